@@ -1,0 +1,103 @@
+/** Every kind of finding. One report has one kind, the most specific. */
+export const findingKinds = [
+  'panic',
+  'oops',
+  'bug',
+  'warning',
+  'kasan',
+  'ubsan',
+  'kcsan',
+  'lockdep',
+  'atomic-sleep',
+  'debug-objects',
+  'stall',
+  'hang',
+  'leak',
+  'leftover',
+  'overrun',
+  'unload-while-open',
+] as const;
+
+export type FindingKind = (typeof findingKinds)[number];
+
+/** One line that the kernel printed. */
+export interface LogLine {
+  /** Microseconds since boot. */
+  time: number;
+  /** The syslog level, from 0 (emergency) to 7 (debug). */
+  level: number;
+  /** `T123` for a task or `C1` for a CPU in an interrupt; absent without CONFIG_PRINTK_CALLER. */
+  caller?: string;
+  text: string;
+}
+
+/** A code address as the kernel prints it: `func+0x1c/0x40 [module]`, or a bare address. */
+export interface RawFrame {
+  symbol?: string;
+  offset?: number;
+  size?: number;
+  module?: string;
+  address?: bigint;
+  /** The instruction itself, as in `RIP:`, rather than a return address. */
+  exact?: boolean;
+}
+
+/** One defect as the log tells it, before any file is read. */
+export interface Report {
+  kind: FindingKind;
+  /** The same from run to run: no address, offset, pid, CPU or count. */
+  title: string;
+  /** The report's lines, without those that other callers printed meanwhile. */
+  text: string;
+  /** Where its first line stands in the parsed log. */
+  index: number;
+  /** The stack that places the defect, innermost first. */
+  frames: RawFrame[];
+  /** The place, where the report itself names one. */
+  location?: { file: string; line: number };
+  /** The kernel cannot be trusted to answer after it. */
+  fatal: boolean;
+}
+
+export interface Frame {
+  function: string;
+  module?: string;
+  file?: string;
+  line?: number;
+}
+
+/** A report placed in the source. */
+export interface Finding {
+  kind: FindingKind;
+  title: string;
+  report: string;
+  /** The innermost frame in the code under test, relative to its module's folder or the kernel tree. */
+  file?: string;
+  line?: number;
+  /** The text of that line. */
+  source?: string;
+  stack: Frame[];
+}
+
+export interface ModuleSymbols {
+  /** As the kernel spells it, with underscores. */
+  name: string;
+  /** The .ko file, with its debug information. */
+  file: string;
+  /** The user's folder. */
+  sourceDir: string;
+  /** The copy that Kbuild compiled, which paths in the log and the debug information start with. */
+  buildDir: string;
+  /** Section addresses of each load, oldest first; empty where they were not recorded. */
+  loads: Record<string, bigint>[];
+}
+
+/** What is needed to turn addresses into lines. */
+export interface Symbols {
+  vmlinux?: string;
+  /** Reads a file of the kernel's source, given its path within the tree. */
+  readKernelSource: (path: string) => Promise<string | undefined>;
+  /** Folders that paths of the kernel's debug information start with. */
+  kernelDirs: string[];
+  modules: ModuleSymbols[];
+}
