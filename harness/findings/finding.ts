@@ -16,6 +16,7 @@ export const findingKinds = [
   'leftover',
   'overrun',
   'unload-while-open',
+  'oom',
 ] as const;
 
 export type FindingKind = (typeof findingKinds)[number];
@@ -29,6 +30,10 @@ export interface LogLine {
   /** `T123` for a task or `C1` for a CPU in an interrupt; absent without CONFIG_PRINTK_CALLER. */
   caller?: string;
   text: string;
+  /** The rest of the caller's previous line, which another caller cut off. */
+  continued?: boolean;
+  /** On the console with no prefix of printk's, so a program may have written it. */
+  unprefixed?: boolean;
 }
 
 /** A code address as the kernel prints it: `func+0x1c/0x40 [module]`, or a bare address. */
@@ -54,7 +59,7 @@ export interface Report {
   /** The stack that places the defect, innermost first. */
   frames: RawFrame[];
   /** The place, where the report itself names one. */
-  location?: { file: string; line: number };
+  location?: { file: string; line: number; module?: string };
   /** The kernel cannot be trusted to answer after it. */
   fatal: boolean;
 }

@@ -1,0 +1,79 @@
+import { stat } from 'node:fs/promises';
+import { execa } from 'execa';
+
+/** A function in an ELF file. In a module, `value` counts from the start of its section. */
+export interface CodeSymbol {
+  name: string;
+  section: string;
+  value: bigint;
+  size: number;
+}
+
+export interface SymbolTable {
+  /** Static functions of different files may share a name. */
+  functions: Map<string, CodeSymbol[]>;
+  /** The sections that hold code. */
+  sections: Map<string, { address: bigint; size: bigint }>;
+}
+
+export interface SourcePlace {
+  function?: string;
+  file?: string;
+  line?: number;
+}
+
+const options = { env: { LC_ALL: 'C' }, stdin: 'ignore', reject: false, timeout: 120_000 } as const;
+const tables = new Map<string, Promise<SymbolTable>>();
+const cachedTables = 16;
+
+/** The functions and code sections of an ELF file; empty if it cannot be read. */
+export async function readSymbolTable(file: string): Promise<SymbolTable> {
+  const identity = await stat(file).catch(() => undefined);
+  const key = `${file}:${identity?.ino}:${identity?.ctimeMs}`;
+  const table = tables.get(key) ?? loadSymbolTable(file);
+  tables.delete(key);
+  tables.set(key, table);
+  for (const oldest of [...tables.keys()].slice(0, -cachedTables)) tables.delete(oldest);
+  return table;
+}
+
+async function loadSymbolTable(file: string): Promise<SymbolTable> {
+  const { stdout = '' } = await execa('readelf', ['--wide', '--sections', '--syms', file], options);
+  const table: SymbolTable = { functions: new Map(), sections: new Map() };
+  const names = new Map<string, string>();
+  const sectionRow = /^ +\[ *(\d+)\] (\S+) +PROGBITS +([0-9a-f]+) [0-9a-f]+ ([0-9a-f]+) [0-9a-f]+ +\w*X/gm;
+  for (const [, number = '', name = '', address, size] of stdout.matchAll(sectionRow)) {
+    names.set(number, name);
+    table.sections.set(name, { address: BigInt(`0x${address}`), size: BigInt(`0x${size}`) });
+  }
+  const symbolRow = /^ *\d+: ([0-9a-f]+) +(\w+) (?:FUNC|NOTYPE) +\w+ +\w+ +(\d+) (\S+)$/gm;
+  for (const [, value, size, number = '', name = ''] of stdout.matchAll(symbolRow)) {
+    const section = names.get(number);
+    if (!section) continue;
+    const symbol = { name, section, value: BigInt(`0x${value}`), size: Number(size) };
+    table.functions.set(name, [...(table.functions.get(name) ?? []), symbol]);
+  }
+  return table;
+}
+
+/**
+ * The source of each address, with one place for each inlined call, innermost first.
+ * With a section, the addresses count from its start. What cannot be resolved has no places.
+ */
+export async function resolveAddresses(file: string, addresses: bigint[], section?: string): Promise<SourcePlace[][]> {
+  const flags = ['--addresses', '--functions', '--inlines', '--exe', file, ...(section ? ['--section', section] : [])];
+  const { stdout = '' } = await execa(
+    'addr2line',
+    [...flags, ...addresses.map((each) => `0x${each.toString(16)}`)],
+    options,
+  );
+  const answers = stdout.split(/^0x[0-9a-f]+\n/m).slice(1);
+  return addresses.map((_, index) =>
+    [...(answers[index] ?? '').matchAll(/^(.+)\n(.*):(\d+|\?)(?: \(discriminator \d+\))?$/gm)].map(
+      ([, name, path, line]) => ({
+        ...(name !== '??' && { function: name }),
+        ...(Number(line) > 0 && path !== '??' && { file: path, line: Number(line) }),
+      }),
+    ),
+  );
+}

@@ -1,0 +1,96 @@
+import type { RawFrame } from './finding.js';
+
+const symbolic = /^([\w.$]+)\+0x([0-9a-f]+)\/0x([0-9a-f]+)(?: \[([\w-]+)[^\]]*\])?/;
+const bareAddress = /^0x(f[0-9a-f]{15})\b/;
+/** `RIP: 0010:` is x86 in kernel mode, and `pc :` is arm64. */
+const programCounter = /^(?:RIP: 0010:|pc : )/;
+
+/** Reads a code address as `%pS` prints it, from the start of the text. */
+export function parseAddress(text: string): RawFrame | undefined {
+  const [, symbol, offset = '', size = '', module] = symbolic.exec(text) ?? [];
+  if (symbol) {
+    return { symbol, offset: Number.parseInt(offset, 16), size: Number.parseInt(size, 16), ...(module && { module }) };
+  }
+  const address = bareAddress.exec(text)?.[1];
+  return address ? { address: BigInt(`0x${address}`) } : undefined;
+}
+
+/** Reads one line of a stack. A `?` frame is a stale word on the stack, and gives nothing. */
+export function parseFrame(line: string): RawFrame | undefined {
+  const counter = programCounter.exec(line)?.[0];
+  if (counter) {
+    const frame = parseAddress(line.slice(counter.length));
+    return frame && { ...frame, exact: true };
+  }
+  const lead = /^\s*\[<[0-9a-f_()ptrval ]+>\] |^\s+/.exec(line)?.[0];
+  return lead === undefined ? undefined : parseAddress(line.slice(lead.length));
+}
+
+/** The frames among some lines of a log, of /proc/PID/stack or of kmemleak, innermost first. */
+export function parseFrames(lines: readonly string[]): RawFrame[] {
+  const frames: RawFrame[] = [];
+  for (const line of lines) {
+    const frame = parseFrame(line);
+    if (!frame) continue;
+    // A trace may repeat the program counter that the registers above it gave.
+    const last = frames.at(-1);
+    if (last?.exact && last.symbol === frame.symbol && last.offset === frame.offset && last.address === frame.address) {
+      continue;
+    }
+    frames.push(frame);
+  }
+  return frames;
+}
+
+/** The frames of the context that went wrong: the task that an interrupt happened to stop is not to blame. */
+export function faultingFrames(lines: readonly string[]): RawFrame[] {
+  const end = lines.findIndex((line) => /^ <\/(?:IRQ|TASK)>|^---\[ end /.test(line));
+  return parseFrames(end < 0 ? lines : lines.slice(0, end));
+}
+
+/** The frames of the code that a watchdog's interrupt stopped. */
+export function interruptedFrames(lines: readonly string[]): RawFrame[] {
+  const start = lines.findIndex((line) => programCounter.test(line));
+  const rest = lines.slice(Math.max(start, 0));
+  const end = rest.findIndex((line) => line.startsWith(' </TASK>'));
+  return parseFrames(end < 0 ? rest : rest.slice(0, end));
+}
+
+/** A function's name without the endings of the compiler's clones, which change from build to build. */
+export function plainName(symbol: string): string {
+  return symbol.replace(/\..*$/, '');
+}
+
+/** Functions that detect, report, lock, wait or allocate for a caller, who is the one to blame. */
+const machinery = new RegExp(
+  `^_*(?:${[
+    'dump_stack\\w*|show_(?:stack|regs|trace\\w*)|dump_backtrace|(?:arch_)?stack_(?:trace|walk)\\w*',
+    'warn(?:_slowpath\\w*|_printk|_alloc)?|report_bug\\w*|handle_bug|v?panic|nmi_panic|die\\w*|oops_end|stack_chk_fail',
+    '(?:asm_)?(?:exc|sysvec)_\\w+|do_(?:error_)?trap|page_fault_oops|nmi_\\w*backtrace\\w*|irqentry_\\w+',
+    '(?:kasan|asan|hwasan|kcsan|tsan|ubsan|kmemleak|kfence)_\\w+|handle_overflow|check_(?:region\\w*|memory_region)',
+    'print_(?:report|address_description|\\w+_bug)|check_slab_allocation|poison_slab_object',
+    'lock(?:dep)?_\\w+|check_(?:noncircular|prevs?_add|deadlock|irq_usage)|validate_chain|mark_(?:lock\\w*|usage)',
+    'register_lock_class|assign_lock_key|look_up_lock_class|trace_hardirqs_\\w+|spin_(?:bug|dump)',
+    'debug_(?:object\\w*|print_object|check_no_\\w+|smp_processor_id)|check_preemption_disabled',
+    'might_(?:sleep|resched|fault|alloc)|schedule\\w*|preempt_(?:schedule\\w*|count_\\w+)|cond_resched|switch_to\\w*',
+    'rcu_note_context_switch|finish_task_switch|context_switch|msleep\\w*|usleep_range\\w*|io_schedule\\w*',
+    '(?:rt_)?mutex_\\w+|(?:do_)?raw_(?:spin|read|write)_\\w+|(?:down|up)(?:_\\w+)?|rwsem_\\w+|\\w*queued_spin_lock\\w*',
+    '(?:do_)?wait_for_(?:common|completion)\\w*|(?:const_)?[un]?delay(?:_\\w+)?',
+    'refcount_\\w+|list_(?:add|del)\\w*|fortify_\\w+|usercopy_abort|check_(?:heap_object|object_size)',
+    'mem(?:cpy|set|move|cmp)\\w*|str(?:n?len|n?cmp|[ls]?cpy)|(?:inline_)?copy_(?:to|from)_user\\w*',
+    '(?:do_)?(?:kv?|v)[mzc]alloc\\w*|krealloc\\w*|(?:kv?|v)free\\w*|k(?:str|mem)dup\\w*|kmem_cache_\\w+|slab_\\w+',
+    'alloc_(?:frozen_)?pages\\w*|out_of_memory|oom_kill_process|dump_header|create_object',
+  ].join('|')})$`,
+);
+
+/** Whether a function only detects or reports a defect, or serves the caller that has it. */
+export function isMachinery(symbol: string): boolean {
+  return machinery.test(plainName(symbol));
+}
+
+/** The function to name in a title: the innermost one of a module, else the innermost that is not machinery. */
+export function culprit(frames: readonly RawFrame[]): string | undefined {
+  if (frames[0]?.exact && frames[0].symbol === undefined) return 'unloaded code';
+  const frame = frames.find((each) => each.module) ?? frames.find((each) => each.symbol && !isMachinery(each.symbol));
+  return frame?.symbol && plainName(frame.symbol);
+}

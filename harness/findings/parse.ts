@@ -1,0 +1,262 @@
+import type { LogLine, Report } from './finding.js';
+import { culprit, faultingFrames, parseFrame } from './frames.js';
+import { bareStack, consequentPanic, doomedAccess, leadIn, type Pattern, panicStart, patterns } from './patterns.js';
+
+interface Line {
+  index: number;
+  caller: string;
+  text: string;
+}
+
+/** A report while its lines are gathered. */
+interface Draft {
+  pattern: Pattern;
+  match: string[];
+  lines: Line[];
+  /** How far the current stack has come. `bracketed` is between `<TASK>` and `</TASK>`, or their like. */
+  stack: 'awaited' | 'begun' | 'bracketed' | 'done';
+  open: boolean;
+  panicked: boolean;
+}
+
+/** What one task or CPU has printed so far. */
+interface Speaker {
+  draft?: Draft;
+  /** Its lines since that report, the last few only. */
+  recent: Line[];
+  /** Where the stacks of other tasks and CPUs go that it prints or asks for. */
+  host?: Draft;
+}
+
+const stackStart = /^Call [Tt]race:$/;
+const otherStack = /^task:.* state:|^NMI backtrace for cpu \d+/;
+const stackHeading = /^(?:CPU: \d+ |Tainted: |Hardware name: |Workqueue: |Call [Tt]race:$)/;
+const registers = /^(?:R[A-Z0-9]{2}: |Code: |[FC]S: {1,2}[0-9a-f]{4}|[CD]R\d: |PKRU: )/;
+const afterOops = /^note: .* exited with |^Kernel Offset: /;
+const dieLine = / \[#\d+\]/;
+const maxLines = 5000;
+
+/** The lines that no pattern can start are nearly all, so one test rules them out. */
+const anyStart = new RegExp(patterns.map((pattern) => pattern.start.source).join('|'));
+
+function recognise(text: string): { pattern: Pattern; match: string[] } | undefined {
+  if (!anyStart.test(text)) return undefined;
+  for (const pattern of patterns) {
+    const match = pattern.start.exec(text);
+    if (match) return { pattern, match };
+  }
+  return undefined;
+}
+
+/** Puts split lines together, and leaves out what a program may have written to the console. */
+function wholeLines(log: readonly LogLine[]): Line[] {
+  const lines: Line[] = [];
+  const last = new Map<string, Line>();
+  const prefixed = log.some((line) => !line.unprefixed);
+  log.forEach(({ caller = '', text, continued, unprefixed }, index) => {
+    if (unprefixed && prefixed) return;
+    const head = continued && caller !== '' && !recognise(text) ? last.get(caller) : undefined;
+    if (head) {
+      head.text += text;
+      return;
+    }
+    const line = { index, caller, text };
+    lines.push(line);
+    last.set(caller, line);
+  });
+  return lines;
+}
+
+/** Sorts lines into reports, one caller apart from another. */
+class Gatherer {
+  readonly drafts: Draft[] = [];
+  readonly #speakers = new Map<string, Speaker>();
+  /** Whoever last asked the other CPUs for their stacks. */
+  #nmiHost: Draft | undefined;
+
+  take(line: Line): void {
+    const speaker = this.#speakers.get(line.caller) ?? { recent: [] };
+    this.#speakers.set(line.caller, speaker);
+    const { draft } = speaker;
+    const { text } = line;
+    const found = recognise(text);
+
+    if (text.startsWith('Sending NMI from CPU ')) this.#nmiHost = speaker.host;
+    if (draft?.panicked && draft.open) this.#append(draft, line);
+    else if (found) this.#takeStart(speaker, line, found.pattern, found.match);
+    else if (/^sysrq: Show /.test(text)) this.#takeSysrq(speaker, line);
+    else if (otherStack.test(text)) this.#takeOtherStack(speaker, line);
+    else if (draft && belongs(draft, text)) this.#append(draft, line);
+    else if (bareStack.start.test(text)) this.#begin(speaker, line, bareStack, [text]);
+    else {
+      if (draft) draft.open = false;
+      speaker.recent = [...speaker.recent.slice(-3), line];
+    }
+  }
+
+  #takeStart(speaker: Speaker, line: Line, pattern: Pattern, match: string[]): void {
+    const { draft } = speaker;
+    const first = draft?.match[0] ?? '';
+    const heading = draft?.open && draft.stack === 'awaited';
+    if (draft && pattern.start === panicStart && causesPanic(draft, match[1] ?? '')) {
+      Object.assign(draft, { panicked: true, open: true });
+      speaker.host = draft;
+    } else if (draft?.open && pattern.completes?.test(first)) {
+      Object.assign(draft, { pattern, match });
+    } else if (draft && pattern.fatal && doomedAccess.test(first) && speaker.recent.length === 0) {
+      Object.assign(draft, { pattern, match, stack: 'awaited', open: true });
+    } else if (!(heading && isPartOfHeading(draft, pattern, line.text))) {
+      this.#begin(speaker, line, pattern, match);
+      return;
+    }
+    if (draft) this.#append(draft, line);
+  }
+
+  #takeSysrq(speaker: Speaker, line: Line): void {
+    // Without caller ids, the line may stand in the middle of someone else's report.
+    const { draft } = speaker;
+    speaker.host = newDraft({ start: /^sysrq/, showsOthers: true }, [], [line]);
+    if (draft && line.caller !== '') draft.open = false;
+  }
+
+  #takeOtherStack(speaker: Speaker, line: Line): void {
+    const host = (line.text.startsWith('NMI') ? this.#nmiHost : undefined) ?? speaker.host;
+    if (!host) {
+      this.#begin(speaker, line, bareStack, [line.text]);
+      return;
+    }
+    // The stack has a state of its own and shares the host's lines, since several CPUs may print at once.
+    if (speaker.draft === host) Object.assign(host, { stack: 'awaited', open: true });
+    else speaker.draft = newDraft({ start: otherStack }, [], host.lines);
+    if (line.text.includes(' skipped: idling')) speaker.draft.open = speaker.draft === host;
+    host.lines.push(line);
+  }
+
+  #begin(speaker: Speaker, line: Line, pattern: Pattern, match: string[]): void {
+    const before = speaker.recent;
+    let from = before.length;
+    while (from > 0 && leadIn.test(before[from - 1]?.text ?? '')) from--;
+    const draft = newDraft(pattern, match, before.slice(from));
+    draft.panicked = pattern.start === panicStart;
+    Object.assign(speaker, { draft, recent: [], host: pattern.showsOthers ? draft : undefined });
+    if (pattern.showsOthers) this.#nmiHost = undefined;
+    this.drafts.push(draft);
+    this.#append(draft, line);
+  }
+
+  #append(draft: Draft, line: Line): void {
+    const { text } = line;
+    if (draft.lines.length < maxLines) draft.lines.push(line);
+    if (stackStart.test(text)) draft.stack = 'begun';
+    else if (draft.stack !== 'awaited' && /^ <[A-Z#]+>/.test(text)) draft.stack = 'bracketed';
+    else if (text.startsWith(' </TASK>')) draft.stack = 'done';
+    else if (draft.stack === 'bracketed' && text.startsWith(' </')) draft.stack = 'begun';
+    else if (draft.stack === 'begun' && !isStackLine(text)) draft.stack = 'done';
+
+    if (draft.panicked) draft.open = !/^---\[ end Kernel panic|^Rebooting in /.test(text);
+    else if (draft.pattern.end ? draft.pattern.end.test(text) : draft.stack === 'done') draft.open = false;
+  }
+}
+
+function newDraft(pattern: Pattern, match: string[], lines: Line[]): Draft {
+  return { pattern, match, lines, stack: 'awaited', open: true, panicked: false };
+}
+
+function isStackLine(text: string): boolean {
+  return /^ (?:\? |<)/.test(text) || registers.test(text) || parseFrame(text) !== undefined;
+}
+
+/** Whether a line that starts no report goes on with this one. */
+function belongs(draft: Draft, text: string): boolean {
+  const { pattern, stack } = draft;
+  if (!draft.open) return pattern.fatal === true && (registers.test(text) || afterOops.test(text));
+  if (stack === 'awaited') {
+    return !pattern.body || pattern.body.test(text) || stackHeading.test(text);
+  }
+  if (bareStack.start.test(text)) return false;
+  return stack === 'bracketed' || pattern.end !== undefined || isStackLine(text);
+}
+
+/** Whether a line that could start a report is only a later line of this one's heading. */
+function isPartOfHeading(draft: Draft, pattern: Pattern, text: string): boolean {
+  if (draft.pattern.fatal)
+    return pattern.fatal === true && dieLine.test(text) && !draft.lines.some((line) => dieLine.test(line.text));
+  // The message of a WARN stands between the cut and the header, and may read like a report of its own.
+  return (
+    draft.match[0]?.includes('[ cut here ]') === true &&
+    draft.lines.at(-1)?.text === draft.match[0] &&
+    !pattern.fatal &&
+    pattern !== draft.pattern
+  );
+}
+
+function causesPanic(draft: Draft, message: string): boolean {
+  if (!draft.pattern.read) return false;
+  return consequentPanic.test(message) || (draft.pattern.fatal === true && message.startsWith('Attempted to kill'));
+}
+
+function finish({ pattern, match, lines, panicked }: Draft): Report[] {
+  if (!pattern.read) return [];
+  const texts = untangled(lines).map((line) => line.text);
+  const reading = pattern.read(match, texts);
+  const frames = reading.frames ?? faultingFrames(texts);
+  const where = reading.where ?? culprit(frames);
+  return [
+    {
+      kind: reading.kind,
+      title: where ? `${reading.what} in ${where}` : reading.what,
+      text: texts.join('\n'),
+      index: lines[0]?.index ?? 0,
+      frames,
+      ...(reading.location && { location: reading.location }),
+      fatal: panicked || pattern.fatal === true,
+    },
+  ];
+}
+
+/** Keeps each caller's lines together, where several CPUs gave their stacks at once. */
+function untangled(lines: Line[]): Line[] {
+  const callers = [...new Set(lines.map((line) => line.caller))];
+  return callers.flatMap((caller) => lines.filter((line) => line.caller === caller));
+}
+
+/** Every defect that a kernel log reports, in the order of their first lines. */
+export function parseReports(lines: readonly LogLine[]): Report[] {
+  const gatherer = new Gatherer();
+  for (const line of wholeLines(lines)) gatherer.take(line);
+  return gatherer.drafts.flatMap(finish).sort((a, b) => a.index - b.index);
+}
+
+/** Whether the kernel may never answer again after the report that this line starts. */
+export function startsFatalReport(line: LogLine): boolean {
+  return !line.unprefixed && recognise(line.text)?.pattern.fatal === true;
+}
+
+/** A report less what names bystanders: the list of modules, and the `?` frames. */
+export function matchableText(report: string): string {
+  return report
+    .replace(/^Modules linked in:.*(?:\n(?: \w+(?:\([A-Z+-]+\))?| \[last unloaded: .*\])*$)*\n?/gm, '')
+    .replace(/^(?:Unloaded tainted modules:| +\? ).*\n?/gm, '');
+}
+
+/** The detectors that switched themselves off in this log, and so saw nothing of what came later. */
+export function silencedDetectors(lines: readonly LogLine[]): string[] {
+  const silenced = new Set<string>();
+  for (const { text, unprefixed } of lines) {
+    if (unprefixed) continue;
+    if (
+      /^Disabling lock debugging due to |^turning off the locking correctness |^INFO: lockdep is turned off/.test(text)
+    ) {
+      silenced.add('lockdep');
+    }
+    if (/^ODEBUG: Out of memory\. ODEBUG disabled/.test(text)) silenced.add('debug-objects');
+    if (/^kmemleak: Cannot (?:allocate|insert) /.test(text)) silenced.add('kmemleak');
+  }
+  const reports = parseReports(lines);
+  // Of lockdep's reports, only the one on RCU leaves it running.
+  if (reports.some(({ kind, title }) => kind === 'lockdep' && !title.includes('suspicious RCU')))
+    silenced.add('lockdep');
+  // Debug objects prints five reports in a boot.
+  if (reports.filter(({ kind }) => kind === 'debug-objects').length >= 5) silenced.add('debug-objects');
+  return [...silenced].sort();
+}

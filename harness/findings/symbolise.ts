@@ -1,0 +1,185 @@
+import { access, readFile } from 'node:fs/promises';
+import { isAbsolute, join, normalize, relative } from 'node:path';
+import { readSymbolTable, resolveAddresses, type SourcePlace } from './binutils.js';
+import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from './finding.js';
+import { isMachinery, plainName } from './frames.js';
+
+export { parseFrames } from './frames.js';
+
+/** An instruction in an ELF file. */
+interface Target {
+  file: string;
+  /** Only in a module, whose addresses count from the start of a section. */
+  section?: string;
+  address: bigint;
+  module?: ModuleSymbols;
+}
+
+/** A source file, relative to the folder of the module that owns it, or else to the kernel tree. */
+interface SourceFile {
+  file: string;
+  owner?: ModuleSymbols;
+}
+
+interface PlacedFrame extends Frame {
+  owner?: ModuleSymbols;
+}
+
+/** Kernel files that hold detectors, or helpers that are inlined into the code at fault. */
+const machineryFile =
+  /^(?:include\/|arch\/\w+\/include\/|mm\/(?:kasan|kfence)\/|kernel\/(?:locking|kcsan)\/|mm\/(?:slub|slab_common|kmemleak|usercopy)\.c|lib\/(?:debugobjects|list_debug|refcount|ubsan|dump_stack|bug)\.c|kernel\/panic\.c)/;
+
+async function locate(frame: RawFrame, symbols: Symbols): Promise<Target | undefined> {
+  // A return address is that of the instruction after the call, which may belong to the next line.
+  const back = frame.exact ? 0n : 1n;
+  if (frame.symbol === undefined) {
+    return frame.address === undefined ? undefined : locateAddress(frame.address - back, symbols);
+  }
+  const module = symbols.modules.find(({ name }) => name === frame.module);
+  const file = frame.module ? module?.file : symbols.vmlinux;
+  if (!file) return undefined;
+  const named = (await readSymbolTable(file)).functions.get(frame.symbol) ?? [];
+  // The kernel's size is the distance to the next symbol, so it includes padding.
+  const fitting = named.filter(({ size }) => size <= (frame.size ?? size) && size >= (frame.offset ?? 0));
+  const [symbol, rival] = named.length === 1 ? named : fitting.sort((a, b) => b.size - a.size);
+  if (!symbol || rival?.size === symbol.size) return undefined;
+  const address = symbol.value + BigInt(frame.offset ?? 0) - (frame.offset ? back : 0n);
+  return { file, address, ...(module && { module, section: symbol.section }) };
+}
+
+/** The kernel prints a bare address for code that it has unloaded. */
+async function locateAddress(address: bigint, symbols: Symbols): Promise<Target | undefined> {
+  const targets: Target[] = [];
+  for (const module of symbols.modules) {
+    const { sections } = await readSymbolTable(module.file);
+    const [target] = module.loads.toReversed().flatMap((load) =>
+      [...sections].flatMap(([section, { size }]) => {
+        const start = load[section];
+        const inside = start !== undefined && address >= start && address < start + size;
+        return inside ? [{ file: module.file, section, address: address - start, module }] : [];
+      }),
+    );
+    if (target) targets.push(target);
+  }
+  // Init code is freed after the load, and the next module's takes its place. No answer is better than a wrong one.
+  if (targets.length > 0) return targets.length === 1 ? targets[0] : undefined;
+  if (!symbols.vmlinux) return undefined;
+  const { sections } = await readSymbolTable(symbols.vmlinux);
+  const inKernel = [...sections.values()].some((each) => address >= each.address && address < each.address + each.size);
+  return inKernel ? { file: symbols.vmlinux, address } : undefined;
+}
+
+/** Asks addr2line once for each file and section. */
+async function resolveAll(targets: (Target | undefined)[]): Promise<Map<Target, SourcePlace[]>> {
+  const groups = new Map<string, Target[]>();
+  for (const target of targets) {
+    if (!target) continue;
+    const key = `${target.section}:${target.file}`;
+    groups.set(key, [...(groups.get(key) ?? []), target]);
+  }
+  const places = new Map<Target, SourcePlace[]>();
+  await Promise.all(
+    [...groups.values()].map(async (group) => {
+      const { file, section } = group[0] as Target;
+      const answers = await resolveAddresses(
+        file,
+        group.map(({ address }) => address),
+        section,
+      );
+      for (const [index, target] of group.entries()) places.set(target, answers[index] ?? []);
+    }),
+  );
+  return places;
+}
+
+function within(folder: string, path: string): string | undefined {
+  const inner = relative(folder, path);
+  return inner === '..' || inner.startsWith('../') ? undefined : inner;
+}
+
+/** Says whose file a path in a log or in debug information is. `modules` are those that a relative path may be in. */
+async function classify(path: string, modules: ModuleSymbols[], symbols: Symbols): Promise<SourceFile> {
+  if (!isAbsolute(path)) {
+    const file = normalize(path);
+    for (const owner of modules) {
+      const found = await Promise.any([owner.sourceDir, owner.buildDir].map((dir) => access(join(dir, file)))).then(
+        () => true,
+        () => false,
+      );
+      if (found) return { file, owner };
+    }
+    return { file };
+  }
+  for (const owner of [...modules, ...symbols.modules]) {
+    const file = within(owner.buildDir, path);
+    if (file) return { file, owner };
+  }
+  const inKernel = symbols.kernelDirs.flatMap((dir) => within(dir, path) ?? []);
+  return { file: inKernel.sort((a, b) => a.length - b.length)[0] ?? normalize(path) };
+}
+
+async function placeFrames(frames: readonly RawFrame[], symbols: Symbols): Promise<PlacedFrame[]> {
+  const targets = await Promise.all(frames.map((frame) => locate(frame, symbols)));
+  const places = await resolveAll(targets);
+  const stack: PlacedFrame[] = [];
+  for (const [index, frame] of frames.entries()) {
+    const target = targets[index];
+    const module = frame.module ?? target?.module?.name;
+    const inlined = (target && places.get(target)) ?? [];
+    for (const place of inlined.length > 0 ? inlined : [{}]) {
+      const name = place.function ?? frame.symbol;
+      const source = place.file && (await classify(place.file, target?.module ? [target.module] : [], symbols));
+      stack.push({
+        function: name ? plainName(name) : `0x${frame.address?.toString(16)}`,
+        ...(module && { module }),
+        ...(source && { ...source, line: place.line }),
+      });
+    }
+  }
+  return stack;
+}
+
+function withoutOwner({ owner: _, ...frame }: PlacedFrame): Frame {
+  return frame;
+}
+
+/** A stack with its inlined calls, files and lines. A frame that has no symbols keeps its name only. */
+export async function symboliseStack(frames: readonly RawFrame[], symbols: Symbols): Promise<Frame[]> {
+  return (await placeFrames(frames, symbols)).map(withoutOwner);
+}
+
+async function placeLocation({ location, frames }: Report, symbols: Symbols): Promise<PlacedFrame | undefined> {
+  if (!location) return undefined;
+  const name = location.module ?? frames.find((frame) => frame.module)?.module;
+  const modules = symbols.modules.filter((module) => name === undefined || module.name === name);
+  return { function: '', line: location.line, ...(await classify(location.file, modules, symbols)) };
+}
+
+async function readLine({ file, line, owner }: PlacedFrame, symbols: Symbols): Promise<string | undefined> {
+  if (!file || !line) return undefined;
+  // The copy is what was compiled; the user may have edited the original since.
+  const reading = owner
+    ? readFile(join(owner.buildDir, file), 'utf8').catch(() => readFile(join(owner.sourceDir, file), 'utf8'))
+    : symbols.readKernelSource(file);
+  const text = await reading.catch(() => undefined);
+  return text?.split('\n')[line - 1]?.trim();
+}
+
+/** Places a report on a line of the code under test, as far as the symbols allow. */
+export async function symbolise(report: Report, symbols: Symbols): Promise<Finding> {
+  const [stack, named] = await Promise.all([placeFrames(report.frames, symbols), placeLocation(report, symbols)]);
+  const candidates = [...(named ? [named] : []), ...stack].filter(({ file }) => file !== undefined);
+  const place =
+    candidates.find(({ owner }) => owner) ??
+    candidates.find((frame) => !isMachinery(frame.function) && !machineryFile.test(frame.file ?? '')) ??
+    named;
+  const source = place && (await readLine(place, symbols));
+  return {
+    kind: report.kind,
+    title: report.title,
+    report: report.text,
+    ...(place && { file: place.file, line: place.line }),
+    ...(source && { source }),
+    stack: stack.map(withoutOwner),
+  };
+}
