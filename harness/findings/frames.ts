@@ -44,8 +44,11 @@ export function parseFrames(lines: readonly string[]): RawFrame[] {
 
 /** The frames of the context that went wrong: the task that an interrupt happened to stop is not to blame. */
 export function faultingFrames(lines: readonly string[]): RawFrame[] {
-  const end = lines.findIndex((line) => /^ <\/(?:IRQ|TASK)>|^---\[ end /.test(line));
-  return parseFrames(end < 0 ? lines : lines.slice(0, end));
+  // Lockdep lists older stacks before the current one.
+  const start = lines.findIndex((line) => /^CPU: \d+ |^Call [Tt]race:|^task:/.test(line));
+  const rest = start < 0 ? [] : lines.slice(start);
+  const end = rest.findIndex((line) => /^ <\/(?:IRQ|TASK)>|^---\[ end /.test(line));
+  return parseFrames(end < 0 ? rest : rest.slice(0, end));
 }
 
 /** The frames of the code that a watchdog's interrupt stopped. */
@@ -88,9 +91,12 @@ export function isMachinery(symbol: string): boolean {
   return machinery.test(plainName(symbol));
 }
 
+/** Stands in a title for a function that the kernel could not name. */
+export const unloadedCode = 'unloaded code';
+
 /** The function to name in a title: the innermost one of a module, else the innermost that is not machinery. */
 export function culprit(frames: readonly RawFrame[]): string | undefined {
-  if (frames[0]?.exact && frames[0].symbol === undefined) return 'unloaded code';
+  if (frames[0]?.exact && frames[0].symbol === undefined) return unloadedCode;
   const frame = frames.find((each) => each.module) ?? frames.find((each) => each.symbol && !isMachinery(each.symbol));
   return frame?.symbol && plainName(frame.symbol);
 }

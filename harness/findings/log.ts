@@ -2,6 +2,8 @@ import type { LogLine } from './finding.js';
 
 const defaultLevel = 4;
 const consolePrefix = /^(?:<(\d{1,4})>)?(?:\[ *(\d+)\.(\d{6})\])?(?:\[ *([TC]\d+)\])?/;
+/** The console was taken over in the middle of a record, which it now prints again in full. */
+const replayNotice = '** replaying previous printk message **';
 const syslogPrefix = /(?=<\d{1,4}>\[ *\d+\.\d{6}\])/;
 
 /** Reads one record of /dev/kmsg. A facility other than 0 means that a program wrote it. */
@@ -32,15 +34,19 @@ function unescapeBytes(text: string): string {
 export function parseConsole(text: string): LogLine[] {
   const lines: LogLine[] = [];
   let time = 0;
+  let replaying = false;
   const rows = text.split('\n');
   if (rows.at(-1) === '') rows.pop();
   for (const row of rows.flatMap((whole) => splitRow(whole.replaceAll('\r', '')))) {
     const [prefix = '', priority, seconds, micros, caller] = consolePrefix.exec(row) ?? [];
     if (prefix === '') {
-      if (row !== '') lines.push({ time, level: defaultLevel, text: row, unprefixed: true });
+      if (row === replayNotice) replaying = true;
+      else if (row !== '') lines.push({ time, level: defaultLevel, text: row, unprefixed: true });
       continue;
     }
     if (seconds !== undefined) time = Number(seconds) * 1e6 + Number(micros);
+    while (replaying && lines.at(-1)?.time === time && lines.at(-1)?.caller === caller) lines.pop();
+    replaying = false;
     const code = priority === undefined ? defaultLevel : Number(priority);
     if (code >> 3 !== 0) continue;
     const rest = row.slice(prefix.length);

@@ -207,7 +207,11 @@ export const patterns: readonly Pattern[] = [
 
   { start: /^BUG: KASAN: (.+?)(?: in (.*))?$/, end: rule, read: readKasan },
   { start: /^BUG: KCSAN: (.+?) in (.*)/, end: rule, read: readRace },
-  { ...simple(/^BUG: ((?:KFENCE|KMSAN): .+?) in /, 'bug', '$1'), end: rule },
+  {
+    start: /^BUG: ((?:KFENCE|KMSAN): .+?) in /,
+    end: rule,
+    read: ([, what = ''], lines) => ({ kind: 'bug', what, frames: parseFrames(lines) }),
+  },
   {
     start: /^UBSAN: (.+?) in (.+):(\d+):\d+$/,
     end: /^---\[ end trace |^={60,}$/,

@@ -2,7 +2,7 @@ import { access, readFile } from 'node:fs/promises';
 import { isAbsolute, join, normalize, relative } from 'node:path';
 import { readSymbolTable, resolveAddresses, type SourcePlace } from './binutils.js';
 import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from './finding.js';
-import { isMachinery, plainName } from './frames.js';
+import { isMachinery, plainName, unloadedCode } from './frames.js';
 
 export { parseFrames } from './frames.js';
 
@@ -28,6 +28,9 @@ interface PlacedFrame extends Frame {
 /** Kernel files that hold detectors, or helpers that are inlined into the code at fault. */
 const machineryFile =
   /^(?:include\/|arch\/\w+\/include\/|mm\/(?:kasan|kfence)\/|kernel\/(?:locking|kcsan)\/|mm\/(?:slub|slab_common|kmemleak|usercopy)\.c|lib\/(?:debugobjects|list_debug|refcount|ubsan|dump_stack|bug)\.c|kernel\/panic\.c)/;
+
+/** The frames on top of a stack that only print it. */
+const printsReports = /^_*(?:dump_stack\w*|print_\w+|kasan_report\w*|ubsan_epilogue)$/;
 
 async function locate(frame: RawFrame, symbols: Symbols): Promise<Target | undefined> {
   // A return address is that of the instruction after the call, which may belong to the next line.
@@ -155,31 +158,46 @@ async function placeLocation({ location, frames }: Report, symbols: Symbols): Pr
   return { function: '', line: location.line, ...(await classify(location.file, modules, symbols)) };
 }
 
-async function readLine({ file, line, owner }: PlacedFrame, symbols: Symbols): Promise<string | undefined> {
-  if (!file || !line) return undefined;
+async function readSource({ file = '', owner }: PlacedFrame, symbols: Symbols): Promise<string[]> {
   // The copy is what was compiled; the user may have edited the original since.
   const reading = owner
     ? readFile(join(owner.buildDir, file), 'utf8').catch(() => readFile(join(owner.sourceDir, file), 'utf8'))
     : symbols.readKernelSource(file);
-  const text = await reading.catch(() => undefined);
-  return text?.split('\n')[line - 1]?.trim();
+  return (await reading.catch(() => undefined))?.split('\n') ?? [];
+}
+
+async function quote(frame: PlacedFrame, symbols: Symbols): Promise<Pick<Finding, 'file' | 'line' | 'source'>> {
+  const lines = await readSource(frame, symbols);
+  let line = frame.line ?? 0;
+  // A function's first instruction is on its opening brace, where its name says more.
+  if (lines[line - 1]?.trimEnd() === '{') {
+    line = lines.slice(0, line).findLastIndex((text) => text.includes(`${frame.function}(`)) + 1 || line;
+  }
+  const source = lines[line - 1]?.trim();
+  return { file: frame.file, line, ...(source && { source }) };
 }
 
 /** Places a report on a line of the code under test, as far as the symbols allow. */
 export async function symbolise(report: Report, symbols: Symbols): Promise<Finding> {
-  const [stack, named] = await Promise.all([placeFrames(report.frames, symbols), placeLocation(report, symbols)]);
+  const [frames, named] = await Promise.all([placeFrames(report.frames, symbols), placeLocation(report, symbols)]);
+  const stack = frames.slice(
+    Math.max(
+      frames.findIndex((frame) => !printsReports.test(frame.function)),
+      0,
+    ),
+  );
   const candidates = [...(named ? [named] : []), ...stack].filter(({ file }) => file !== undefined);
   const place =
     candidates.find(({ owner }) => owner) ??
     candidates.find((frame) => !isMachinery(frame.function) && !machineryFile.test(frame.file ?? '')) ??
     named;
-  const source = place && (await readLine(place, symbols));
+  // The log has no name for code that is gone.
+  const gone = report.title.endsWith(unloadedCode) && place?.owner ? `${place.function}, after unload` : undefined;
   return {
     kind: report.kind,
-    title: report.title,
+    title: gone ? report.title.replace(unloadedCode, gone) : report.title,
     report: report.text,
-    ...(place && { file: place.file, line: place.line }),
-    ...(source && { source }),
+    ...(place && (await quote(place, symbols))),
     stack: stack.map(withoutOwner),
   };
 }
