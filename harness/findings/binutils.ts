@@ -77,3 +77,27 @@ export async function resolveAddresses(file: string, addresses: bigint[], sectio
     ),
   );
 }
+
+/** A call from a module's code to a function of the kernel or of another module. */
+export interface CallSite {
+  section: string;
+  /** The offset that the call returns to. */
+  returnsTo: bigint;
+}
+
+/** Where a module calls a function that it does not define. */
+export async function findCalls(file: string, callee: string): Promise<CallSite[]> {
+  const sections = [...(await readSymbolTable(file)).sections.keys()];
+  if (sections.length === 0) return [];
+  const { stdout = '' } = await execa(
+    'objdump',
+    ['--reloc', ...sections.map((name) => `--section=${name}`), file],
+    options,
+  );
+  return stdout.split('RELOCATION RECORDS FOR [').flatMap((part) =>
+    // The relocation is the call's last four bytes on x86, and the whole instruction on arm64.
+    [...part.matchAll(/^([0-9a-f]+) R_\w+(?:PLT32|PC32|CALL26) +([\w.]+)/gm)]
+      .filter((row) => row[2] === callee)
+      .map((row) => ({ section: part.slice(0, part.indexOf(']')), returnsTo: BigInt(`0x${row[1]}`) + 4n })),
+  );
+}

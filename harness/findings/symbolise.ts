@@ -1,19 +1,11 @@
 import { access, readFile } from 'node:fs/promises';
 import { isAbsolute, join, normalize, relative } from 'node:path';
-import { readSymbolTable, resolveAddresses, type SourcePlace } from './binutils.js';
+import { resolveAddresses, type SourcePlace } from './binutils.js';
 import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from './finding.js';
 import { isMachinery, plainName, unloadedCode } from './frames.js';
+import { locate, type Target } from './locate.js';
 
 export { parseFrames } from './frames.js';
-
-/** An instruction in an ELF file. */
-interface Target {
-  file: string;
-  /** Only in a module, whose addresses count from the start of a section. */
-  section?: string;
-  address: bigint;
-  module?: ModuleSymbols;
-}
 
 /** A source file, relative to the folder of the module that owns it, or else to the kernel tree. */
 interface SourceFile {
@@ -31,46 +23,6 @@ const machineryFile =
 
 /** The frames on top of a stack that only print it. */
 const printsReports = /^_*(?:dump_stack\w*|print_\w+|kasan_report\w*|ubsan_epilogue)$/;
-
-async function locate(frame: RawFrame, symbols: Symbols): Promise<Target | undefined> {
-  // A return address is that of the instruction after the call, which may belong to the next line.
-  const back = frame.exact ? 0n : 1n;
-  if (frame.symbol === undefined) {
-    return frame.address === undefined ? undefined : locateAddress(frame.address - back, symbols);
-  }
-  const module = symbols.modules.find(({ name }) => name === frame.module);
-  const file = frame.module ? module?.file : symbols.vmlinux;
-  if (!file) return undefined;
-  const named = (await readSymbolTable(file)).functions.get(frame.symbol) ?? [];
-  // The kernel's size is the distance to the next symbol, so it includes padding.
-  const fitting = named.filter(({ size }) => size <= (frame.size ?? size) && size >= (frame.offset ?? 0));
-  const [symbol, rival] = named.length === 1 ? named : fitting.sort((a, b) => b.size - a.size);
-  if (!symbol || rival?.size === symbol.size) return undefined;
-  const address = symbol.value + BigInt(frame.offset ?? 0) - (frame.offset ? back : 0n);
-  return { file, address, ...(module && { module, section: symbol.section }) };
-}
-
-/** The kernel prints a bare address for code that it has unloaded. */
-async function locateAddress(address: bigint, symbols: Symbols): Promise<Target | undefined> {
-  const targets: Target[] = [];
-  for (const module of symbols.modules) {
-    const { sections } = await readSymbolTable(module.file);
-    const [target] = module.loads.toReversed().flatMap((load) =>
-      [...sections].flatMap(([section, { size }]) => {
-        const start = load[section];
-        const inside = start !== undefined && address >= start && address < start + size;
-        return inside ? [{ file: module.file, section, address: address - start, module }] : [];
-      }),
-    );
-    if (target) targets.push(target);
-  }
-  // Init code is freed after the load, and the next module's takes its place. No answer is better than a wrong one.
-  if (targets.length > 0) return targets.length === 1 ? targets[0] : undefined;
-  if (!symbols.vmlinux) return undefined;
-  const { sections } = await readSymbolTable(symbols.vmlinux);
-  const inKernel = [...sections.values()].some((each) => address >= each.address && address < each.address + each.size);
-  return inKernel ? { file: symbols.vmlinux, address } : undefined;
-}
 
 /** Asks addr2line once for each file and section. */
 async function resolveAll(targets: (Target | undefined)[]): Promise<Map<Target, SourcePlace[]>> {
@@ -122,7 +74,7 @@ async function classify(path: string, modules: ModuleSymbols[], symbols: Symbols
 }
 
 async function placeFrames(frames: readonly RawFrame[], symbols: Symbols): Promise<PlacedFrame[]> {
-  const targets = await Promise.all(frames.map((frame) => locate(frame, symbols)));
+  const targets = await Promise.all(frames.map((frame, index) => locate(frame, frames[index - 1], symbols)));
   const places = await resolveAll(targets);
   const stack: PlacedFrame[] = [];
   for (const [index, frame] of frames.entries()) {
@@ -159,9 +111,9 @@ async function placeLocation({ location, frames }: Report, symbols: Symbols): Pr
 }
 
 async function readSource({ file = '', owner }: PlacedFrame, symbols: Symbols): Promise<string[]> {
-  // The copy is what was compiled; the user may have edited the original since.
+  // Only a generated file is read from the copy, which a later build may have changed.
   const reading = owner
-    ? readFile(join(owner.buildDir, file), 'utf8').catch(() => readFile(join(owner.sourceDir, file), 'utf8'))
+    ? readFile(join(owner.sourceDir, file), 'utf8').catch(() => readFile(join(owner.buildDir, file), 'utf8'))
     : symbols.readKernelSource(file);
   return (await reading.catch(() => undefined))?.split('\n') ?? [];
 }
@@ -192,10 +144,10 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
     candidates.find((frame) => !isMachinery(frame.function) && !machineryFile.test(frame.file ?? '')) ??
     named;
   // The log has no name for code that is gone.
-  const gone = report.title.endsWith(unloadedCode) && place?.owner ? `${place.function}, after unload` : undefined;
+  const name = report.title.endsWith(unloadedCode) && place?.owner ? place.function : unloadedCode;
   return {
     kind: report.kind,
-    title: gone ? report.title.replace(unloadedCode, gone) : report.title,
+    title: report.title.replace(unloadedCode, name),
     report: report.text,
     ...(place && (await quote(place, symbols))),
     stack: stack.map(withoutOwner),
