@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef XO_NUMBER_H
+#define XO_NUMBER_H
+
+#include <ctype.h>
+#include <err.h>
+#include <stdlib.h>
+
+/* The decimal value of an option; exits with 2 if it is none, or out of range. */
+static inline unsigned int option_number(const char *name, const char *text,
+					 unsigned int min, unsigned int max)
+{
+	char *end;
+	unsigned long long value = strtoull(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || value < min || value > max)
+		errx(2, "--%s takes a number from %u to %u, not \"%s\"", name, min, max, text);
+	return value;
+}
+
+#endif
