@@ -1,0 +1,133 @@
+import { existsSync, futimesSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Progress } from '../../host/progress.js';
+import { digest } from '../digest.js';
+import { type Lock, lock, tryLock } from './lock.js';
+import { type Manifest, verifiedManifest, writeManifest } from './manifest.js';
+
+/** Something built, which never changes. */
+export interface Artifact<T> extends Manifest<T> {
+  key: string;
+  folder: string;
+}
+
+/** A folder to build in, locked until it is disposed of. */
+export interface BuildTree extends Lock {
+  folder: string;
+}
+
+/** What to look up: `inputs` must hold everything that the result depends on. */
+export interface Recipe {
+  kind: string;
+  label: string;
+  inputs: unknown[];
+}
+
+/** Raise it when a change to kernrig changes what the same inputs build. */
+const format = 1;
+
+/**
+ * Immutable artifacts, published by rename, and reusable build trees. Each entry has two locks: users
+ * share `.use`, which keeps it from being pruned, and whoever writes it holds `.write`.
+ */
+export class Cache implements Disposable {
+  readonly #artifacts = new Map<string, Promise<Artifact<unknown>>>();
+  readonly #inUse = new Map<string, Promise<Lock>>();
+  readonly #held: Lock[] = [];
+  /** Whether this run has added anything. */
+  grew = false;
+
+  constructor(
+    readonly folder: string,
+    private readonly progress: Progress,
+    private readonly signal: AbortSignal,
+  ) {
+    for (const name of ['artifacts', 'trees', 'locks', 'notes']) mkdirSync(join(folder, name), { recursive: true });
+  }
+
+  /** Finds an artifact, or has `build` fill an empty folder and return the facts to keep with it. */
+  artifact<T>(recipe: Recipe, build: (folder: string) => Promise<T>): Promise<Artifact<T>> {
+    const key = this.#name(recipe);
+    const found = this.#artifacts.get(key) ?? this.#obtain(key, recipe.label, build);
+    this.#artifacts.set(key, found);
+    return found as Promise<Artifact<T>>;
+  }
+
+  /** Where a build tree is or would be, for reading without its lock. */
+  treeFolder(recipe: Recipe): string {
+    return join(this.folder, 'trees', this.#name(recipe));
+  }
+
+  /** Locks a build tree, which holds whatever its last user left. */
+  async tree(recipe: Recipe): Promise<BuildTree> {
+    await this.#use(this.#name(recipe));
+    const held = await this.#write(this.#name(recipe), recipe.label);
+    const folder = this.treeFolder(recipe);
+    try {
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, 'label'), recipe.label);
+    } catch (error) {
+      held[Symbol.dispose]();
+      throw error;
+    }
+    return { ...held, folder };
+  }
+
+  /** The file for a small remembered answer, which may go at any time. */
+  note(topic: string, ...inputs: unknown[]): string {
+    return join(this.folder, 'notes', `${topic}-${digest(format, ...inputs)}.json`);
+  }
+
+  [Symbol.dispose](): void {
+    for (const held of this.#held.splice(0)) held[Symbol.dispose]();
+  }
+
+  #name({ kind, inputs }: Recipe): string {
+    return `${kind}-${digest(format, ...inputs)}`;
+  }
+
+  async #use(name: string): Promise<void> {
+    const take = async (): Promise<Lock> => {
+      const held = await lock(join(this.folder, 'locks', `${name}.use`), 'shared', this.signal);
+      this.#held.push(held);
+      futimesSync(held.fd, new Date(), new Date());
+      return held;
+    };
+    if (!this.#inUse.has(name)) this.#inUse.set(name, take());
+    await this.#inUse.get(name);
+  }
+
+  async #write(name: string, label: string): Promise<Lock> {
+    const path = join(this.folder, 'locks', `${name}.write`);
+    const held = await tryLock(path);
+    if (held) return held;
+    using _waiting = this.progress.task(`waiting for another run that is working on ${label}`);
+    return await lock(path, 'exclusive', this.signal);
+  }
+
+  async #obtain<T>(key: string, label: string, build: (folder: string) => Promise<T>): Promise<Artifact<T>> {
+    const folder = join(this.folder, 'artifacts', key);
+    await this.#use(key);
+    const ready = verifiedManifest<T>(folder);
+    if (ready) return { ...ready, key, folder };
+
+    using _writing = await this.#write(key, label);
+    const builtMeanwhile = verifiedManifest<T>(folder);
+    if (builtMeanwhile) return { ...builtMeanwhile, key, folder };
+    if (existsSync(folder)) this.progress.note(`the cached copy of ${label} is damaged; making it again`);
+    const draft = `${folder}.draft`;
+    for (const stale of [folder, draft]) await rm(stale, { recursive: true, force: true });
+    mkdirSync(draft);
+    this.grew = true;
+    try {
+      const facts = await build(draft);
+      this.signal.throwIfAborted();
+      const manifest = writeManifest(draft, label, facts);
+      renameSync(draft, folder);
+      return { ...manifest, key, folder };
+    } finally {
+      await rm(draft, { recursive: true, force: true });
+    }
+  }
+}

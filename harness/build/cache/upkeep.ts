@@ -1,0 +1,102 @@
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { attempt } from '../../host/subprocess.js';
+import { readJson, writeJson } from './json-file.js';
+import { tryLock } from './lock.js';
+import { type Manifest, manifestName } from './manifest.js';
+
+export interface CacheEntry {
+  name: string;
+  folder: string;
+  kind: string;
+  label: string;
+  bytes: number;
+  lastUsed: Date;
+  /** What a killed run left half made or half removed. */
+  debris: boolean;
+}
+
+const useLock = (cache: string, name: string): string => join(cache, 'locks', `${name}.use`);
+
+function labelOf(folder: string): string {
+  const file = join(folder, 'label');
+  return (
+    readJson<Manifest<unknown>>(join(folder, manifestName))?.label ??
+    (existsSync(file) ? readFileSync(file, 'utf8') : '')
+  );
+}
+
+/** Every artifact and build tree, the least recently used first. */
+export async function listCache(cache: string): Promise<CacheEntry[]> {
+  const entries: CacheEntry[] = [];
+  for (const half of ['artifacts', 'trees']) {
+    for (const fileName of existsSync(join(cache, half)) ? readdirSync(join(cache, half)) : []) {
+      const [, name, kind, suffix] = /^(([a-z-]+)-[0-9a-f]{24})(\.draft|\.gone)?$/.exec(fileName) ?? [];
+      if (name === undefined || kind === undefined) continue;
+      const folder = join(cache, half, fileName);
+      // Files may vanish under du while another run builds; its total is still good.
+      const { stdout } = await attempt('du', ['-sk', folder]);
+      entries.push({
+        name,
+        folder,
+        kind: half === 'trees' ? `${kind} tree` : kind,
+        label: suffix ? '(unfinished)' : labelOf(folder),
+        bytes: (Number.parseInt(stdout, 10) || 0) * 1024,
+        lastUsed: statSync(useLock(cache, name), { throwIfNoEntry: false })?.mtime ?? new Date(0),
+        debris: suffix !== undefined,
+      });
+    }
+  }
+  return entries.sort((a, b) => a.lastUsed.getTime() - b.lastUsed.getTime());
+}
+
+async function remove(cache: string, { name, folder, debris }: CacheEntry): Promise<boolean> {
+  using unused = await tryLock(useLock(cache, name));
+  if (!unused) return false;
+  // Renamed first: half a build tree must never be taken for a whole one.
+  const doomed = debris ? folder : `${folder}.gone`;
+  if (!debris && existsSync(folder)) {
+    await rm(doomed, { recursive: true, force: true });
+    renameSync(folder, doomed);
+  }
+  await rm(doomed, { recursive: true, force: true });
+  return true;
+}
+
+export interface PruneLimits {
+  maxBytes?: number;
+  unusedSince?: Date;
+}
+
+/** Removes debris, old entries, then the least recently used until the rest fits. It spares what a run is using. */
+export async function pruneCache(
+  cache: string,
+  { maxBytes = Number.POSITIVE_INFINITY, unusedSince = new Date(0) }: PruneLimits,
+): Promise<{ removed: CacheEntry[]; spared: CacheEntry[]; bytesLeft: number }> {
+  const entries = await listCache(cache);
+  const [removed, spared]: [CacheEntry[], CacheEntry[]] = [[], []];
+  let bytesLeft = entries.reduce((sum, entry) => sum + entry.bytes, 0);
+  for (const entry of entries.toSorted((a, b) => Number(b.debris) - Number(a.debris))) {
+    if (!entry.debris && entry.lastUsed >= unusedSince && bytesLeft <= maxBytes && maxBytes > 0) continue;
+    const gone = await remove(cache, entry);
+    (gone ? removed : spared).push(entry);
+    if (gone) bytesLeft -= entry.bytes;
+  }
+  if (maxBytes === 0 && existsSync(join(cache, 'notes'))) {
+    for (const note of readdirSync(join(cache, 'notes'))) rmSync(join(cache, 'notes', note), { force: true });
+  }
+  return { removed, spared, bytesLeft };
+}
+
+const capFile = (cache: string): string => join(cache, 'cap.json');
+
+/** The size that the cache is pruned to after a run that added to it. */
+export function cacheCap(cache: string): number | undefined {
+  return readJson<{ bytes?: number }>(capFile(cache))?.bytes;
+}
+
+/** Sets or lifts the cap. */
+export function setCacheCap(cache: string, bytes: number | undefined): void {
+  writeJson(capFile(cache), { bytes });
+}

@@ -1,0 +1,11 @@
+import type { Progress } from '../host/progress.js';
+import type { Cache } from './cache/cache.js';
+
+/** What every build needs. */
+export interface BuildContext {
+  cache: Cache;
+  progress: Progress;
+  signal: AbortSignal;
+  /** The CPU budget: make's jobs while building, and machines while testing. */
+  jobs: number;
+}

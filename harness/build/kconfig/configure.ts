@@ -1,0 +1,37 @@
+import { appendFileSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../../errors.js';
+import { formatOption, type KconfigOption } from '../../spec/kconfig-option.js';
+import { formatPosition } from '../../spec/problems.js';
+import { holds, parseConfig } from './config.js';
+import { explainDropped } from './explain.js';
+import { readSymbols } from './symbols.js';
+
+export interface Configuration {
+  src: string;
+  out: string;
+  base: string;
+  options: KconfigOption[];
+  make: (target: string) => Promise<unknown>;
+}
+
+/** Writes `.config`, and refuses it if Kconfig dropped anything that was asked for, which it does silently. */
+export async function configure({ src, out, base, options, make }: Configuration): Promise<void> {
+  const file = join(out, '.config');
+  rmSync(file, { force: true });
+  await make(base);
+  appendFileSync(file, options.map((option) => `${formatOption(option)}\n`).join(''));
+  await make('olddefconfig');
+
+  const config = parseConfig(readFileSync(file, 'utf8'));
+  const differing = options.filter((option) => !holds(config, option));
+  if (differing.length === 0) return;
+  const symbols = readSymbols(src, 'x86');
+  const messages = differing
+    .filter((option) => !option.optional || symbols.has(option.name))
+    .map((option) => {
+      const asked = `CONFIG_${option.name}=${option.value}`;
+      return `${formatPosition(option.at)}: ${asked} was dropped: ${explainDropped(option, config, symbols)}`;
+    });
+  if (messages.length > 0) throw new UsageError(messages.join('\n'));
+}

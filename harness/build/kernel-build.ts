@@ -1,0 +1,128 @@
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { checkHost } from '../host/checks.js';
+import { formatDuration } from '../host/progress.js';
+import type { KconfigOption } from '../spec/kconfig-option.js';
+import type { Profile } from '../spec/profile.js';
+import type { Recipe } from './cache/cache.js';
+import { readJson, writeJson } from './cache/json-file.js';
+import type { BuildContext } from './context.js';
+import { digest } from './digest.js';
+import { mergeOptions, parseConfig } from './kconfig/config.js';
+import { configure } from './kconfig/configure.js';
+import { imagePath, type Kernel } from './kernel.js';
+import { packHeaders, unpackedHeaders } from './kernel-headers.js';
+import { make } from './make.js';
+import type { Patch } from './patches.js';
+import { prepareSource, readIfThere, readPristine } from './source-tree.js';
+import type { SourceCode } from './sources/source-code.js';
+import type { Toolchain } from './toolchain.js';
+
+export interface KernelRecipe {
+  source: SourceCode;
+  patches: Patch[];
+  profile: Profile;
+  /** On top of the profile's. */
+  options: KconfigOption[];
+  toolchain: Toolchain;
+}
+
+interface KernelFacts {
+  release: string;
+  debugFolders: string[];
+}
+
+/** Compiled files for each option that is on; it gives the estimate for a first build. */
+const filesPerOption = 1.9;
+
+const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
+
+function settings({ profile, options }: KernelRecipe): { options: KconfigOption[]; id: string } {
+  const merged = mergeOptions([...profile.options, ...options]);
+  return {
+    options: merged,
+    id: digest(
+      profile.base,
+      merged.map(({ name, value, optional }) => [name, value, optional]),
+    ),
+  };
+}
+
+async function compile(recipe: KernelRecipe, draft: string, context: BuildContext): Promise<KernelFacts> {
+  const { source, patches, profile, toolchain } = recipe;
+  await checkHost('kernel');
+  using tree = await context.cache.tree(treeOf(source));
+  const touched = await prepareSource(tree.folder, source, patches);
+  const src = join(tree.folder, 'src');
+  const patched = Object.fromEntries(touched.map((path) => [path, readIfThere(join(src, path))]));
+  const out = join(tree.folder, `out-${digest(profile.name, toolchain.id).slice(0, 8)}`);
+  mkdirSync(out, { recursive: true });
+
+  const started = performance.now();
+  using task = context.progress.task(
+    `building the ${profile.name} kernel from ${source.description} with ${toolchain.description}`,
+  );
+  const kbuild = (targets: string[], onCompile?: () => void): Promise<string[]> => {
+    const args = ['-C', src, `O=${out}`, 'ARCH=x86_64', `CC=${toolchain.compiler}`, ...targets];
+    const rename = (line: string): string => line.replaceAll(`${src}/`, '').replace(/^\.\.\/src\//, '');
+    return make({ what: 'the kernel', args, output: out, lock: tree, rename, onCompile }, context);
+  };
+
+  const { options, id } = settings(recipe);
+  const stampFile = join(out, '.kernrig-configured');
+  const stamp = digest(
+    id,
+    source.id,
+    Object.entries(patched).filter(([path]) => /Kconfig|configs\/|^Makefile$|^scripts\//.test(path)),
+  );
+  if (readJson<string>(stampFile) !== stamp) {
+    rmSync(stampFile, { force: true });
+    await configure({ src, out, base: profile.base, options, make: (target) => kbuild([target]) });
+    writeJson(stampFile, stamp);
+  }
+
+  const config = parseConfig(readFileSync(join(out, '.config'), 'utf8'));
+  const expected = existsSync(join(out, 'vmlinux')) ? undefined : config.size * filesPerOption;
+  let compiled = 0;
+  // Line tables alone place a finding, at a fraction of the cost of full debug information.
+  const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
+  await kbuild([...lineTables, 'bzImage', 'modules'], () => task.advance(++compiled, expected));
+
+  const products = { bzImage: imagePath, vmlinux: 'vmlinux', config: '.config' };
+  for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
+  writeJson(join(draft, 'patched.json'), patched);
+  await packHeaders(src, out, join(draft, 'headers.tar'), context);
+  const release = readFileSync(join(out, 'include/config/kernel.release'), 'utf8').trim();
+  context.progress.note(
+    `built ${release} in ${formatDuration(performance.now() - started)}, ${compiled} files compiled`,
+  );
+  return { release, debugFolders: [src, out] };
+}
+
+/** The kernel for these inputs, built only if the cache lacks it. */
+export async function buildKernel(recipe: KernelRecipe, context: BuildContext): Promise<Kernel> {
+  const { source, patches, profile, toolchain } = recipe;
+  const inputs = [source.id, settings(recipe).id, toolchain.id, 'x86_64', ...patches.map((patch) => patch.content)];
+  const label = `the ${profile.name} kernel from ${source.description}`;
+  const { folder, facts, files } = await context.cache.artifact({ kind: 'kernel', label, inputs }, (draft) =>
+    compile(recipe, draft, context),
+  );
+  const headersId = files['headers.tar']?.digest ?? folder;
+  return {
+    ...facts,
+    id: files.bzImage?.digest ?? folder,
+    source: source.description,
+    commit: source.commit,
+    profile: profile.name,
+    toolchain,
+    builtWith: toolchain.description,
+    image: join(folder, 'bzImage'),
+    vmlinux: join(folder, 'vmlinux'),
+    config: parseConfig(readFileSync(join(folder, 'config'), 'utf8')),
+    headersId,
+    headers: () => unpackedHeaders(join(folder, 'headers.tar'), headersId, facts.release, context),
+    readSource: (path) =>
+      readJson<Record<string, string>>(join(folder, 'patched.json'))?.[path] ??
+      readPristine(context.cache.treeFolder(treeOf(source)), source.id, path),
+  };
+}

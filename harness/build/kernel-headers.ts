@@ -1,0 +1,50 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { capture } from '../host/subprocess.js';
+import type { BuildContext } from './context.js';
+
+const fromSource = ['Makefile', 'include', 'scripts', 'arch/x86/include'];
+const fromOutput = [
+  '.config',
+  'Module.symvers',
+  'include',
+  'scripts',
+  'arch/x86/include',
+  'tools/objtool/objtool',
+  'tools/bpf/resolve_btfids/resolve_btfids',
+];
+
+/** Packs what Kbuild needs to build a module, so that a kernel outlives its build tree. Equal content packs equally. */
+export async function packHeaders(src: string, out: string, tarball: string, { signal }: BuildContext): Promise<void> {
+  const makefiles = readdirSync(join(src, 'arch/x86')).filter((name) => name.startsWith('Makefile'));
+  const from = (folder: string, paths: string[]): string[] => [
+    '-C',
+    folder,
+    ...paths.filter((path) => existsSync(join(folder, path))),
+  ];
+  const same = ['--sort=name', '--mtime=@1', '--owner=0', '--group=0', '--numeric-owner', '--mode=go=rX'];
+  const unneeded = ['.*.cmd', '*.o', 'scripts/kconfig', 'scripts/dtc'].map((pattern) => `--exclude=${pattern}`);
+  const sources = [...fromSource, ...makefiles.sort().map((name) => `arch/x86/${name}`)];
+  await capture(
+    'tar',
+    ['--create', '--file', tarball, ...same, ...unneeded, ...from(src, sources), ...from(out, fromOutput)],
+    { signal },
+  );
+}
+
+/** The unpacked headers, made when a module first needs them. */
+export async function unpackedHeaders(
+  tarball: string,
+  id: string,
+  release: string,
+  context: BuildContext,
+): Promise<string> {
+  const { folder } = await context.cache.artifact(
+    { kind: 'headers', label: `the headers of ${release}`, inputs: [id] },
+    async (draft) => {
+      await capture('tar', ['--extract', '--no-same-owner', '--file', tarball], { cwd: draft, signal: context.signal });
+      return {};
+    },
+  );
+  return folder;
+}

@@ -1,0 +1,79 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../errors.js';
+import { packageManager } from '../host/tools.js';
+import type { KconfigOption } from '../spec/kconfig-option.js';
+import { type KernelSource, parseKernelSource } from '../spec/kernel-source.js';
+import { defaultProfile } from '../spec/profile.js';
+import type { Project } from '../spec/project.js';
+import type { BuildContext } from './context.js';
+import { checkFinishedKernel, finishedBuildAt, openFinishedKernel } from './finished-kernel.js';
+import { mergeOptions } from './kconfig/config.js';
+import { imagePath, type Kernel } from './kernel.js';
+import { buildKernel } from './kernel-build.js';
+import { readPatch } from './patches.js';
+import { debianSource } from './sources/debian.js';
+import { folderSource, isKernelTree } from './sources/folder.js';
+import { gitSource } from './sources/git.js';
+import type { SourceCode } from './sources/source-code.js';
+import { tarballSource } from './sources/tarball.js';
+import { findToolchain } from './toolchain.js';
+
+/** What the command line says of the kernel. */
+export interface KernelChoice {
+  kernel?: KernelSource;
+  patch?: string[];
+  toolchain?: string;
+}
+
+/** Gives the kernel for a profile and further options, all from one state of one source. */
+export type KernelSupply = (profile: string | undefined, options: KconfigOption[]) => Promise<Kernel>;
+
+async function resolveSource(source: KernelSource, project: Project, context: BuildContext): Promise<SourceCode> {
+  if (source.type === 'debian') return debianSource(source.series, context);
+  if (source.type !== 'path') return gitSource(source, project.mirrors, context);
+  if (statSync(source.path).isFile()) return tarballSource(source.path, context);
+  if (!isKernelTree(source.path)) {
+    throw new UsageError(
+      `${source.path} is neither a kernel's source (with a Kconfig) nor a finished build (with a .config)`,
+    );
+  }
+  const image = join(source.path, imagePath);
+  if (existsSync(image))
+    context.progress.note(`building from a copy of the source; to boot its own build, pass --kernel ${image}`);
+  return folderSource(source.path, context);
+}
+
+/** Resolves the source once, so that a moving name means the same kernel for the whole run. */
+export async function openKernelSupply(
+  choice: KernelChoice,
+  project: Project,
+  context: BuildContext,
+): Promise<KernelSupply> {
+  const source =
+    choice.kernel ?? project.kernel ?? parseKernelSource(packageManager() === 'apt' ? 'debian' : 'next', '.');
+  const finished = source.type === 'path' ? finishedBuildAt(source.path) : undefined;
+  if (finished && choice.patch?.length)
+    throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);
+  const patches = finished ? [] : [...project.patches, ...(choice.patch ?? [])].map(readPatch);
+  const toolchain = await findToolchain(choice.toolchain);
+
+  if (finished) {
+    const kernel = openFinishedKernel(finished, toolchain);
+    if (project.patches.length > 0)
+      context.progress.note(`${finished} is a finished kernel, so the project's patches are left out`);
+    return async (profile, options) => {
+      checkFinishedKernel(
+        kernel,
+        mergeOptions([...(profile ? project.profiles.get(profile).defining : []), ...options]),
+      );
+      return { ...kernel, profile };
+    };
+  }
+  const code = await resolveSource(source, project, context);
+  return (profile, options) =>
+    buildKernel(
+      { source: code, patches, profile: project.profiles.get(profile ?? defaultProfile), options, toolchain },
+      context,
+    );
+}

@@ -1,0 +1,30 @@
+import type { KernelConfig } from './kconfig/config.js';
+import type { Toolchain } from './toolchain.js';
+
+/** A kernel that is ready to boot and to build modules for. */
+export interface Kernel {
+  /** Names the image. */
+  id: string;
+  release: string;
+  source: string;
+  commit?: string;
+  /** Absent for a finished kernel that no profile was asked of. */
+  profile?: string;
+  toolchain: Toolchain;
+  /** The compiler that built it, as results show it. */
+  builtWith: string;
+  image: string;
+  vmlinux?: string;
+  config: KernelConfig;
+  /** Names what modules are built against; kernels that differ only inside .c files share it. */
+  headersId: string;
+  /** The folder for `make -C`. */
+  headers(): Promise<string>;
+  /** The folders that paths in its debug information start with. */
+  debugFolders: string[];
+  /** A file of its source, patches included, if that is still at hand. */
+  readSource(path: string): string | undefined;
+}
+
+/** Where Kbuild leaves the image. */
+export const imagePath = 'arch/x86/boot/bzImage';

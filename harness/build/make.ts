@@ -1,0 +1,99 @@
+import { existsSync, lstatSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { CodeError, EnvironmentError, environmentFaultIn } from '../errors.js';
+import { shellLine } from '../host/shell-line.js';
+import { spawnTethered } from '../host/subprocess.js';
+import type { Lock } from './cache/lock.js';
+import type { BuildContext } from './context.js';
+import { buildEnvironment } from './toolchain.js';
+
+export interface MakeJob {
+  /** For messages: "the kernel", "the module ./tally". */
+  what: string;
+  args: string[];
+  /** The folder that make writes to, and the lock on it. */
+  output: string;
+  lock: Lock;
+  /** Turns paths of the copy into the user's own. */
+  rename?: (text: string) => string;
+  onCompile?: () => void;
+}
+
+const errorLine =
+  /\berror\b[: ]|\bError:|ERROR:|undefined reference|multiple definition|\*\*\* |syntax error|not found$/;
+const missingTool =
+  /: (?:command )?not found$|(?:gelf|libelf|openssl\/\w+|zlib)\.h'?:? (?:No such file|file not found)/m;
+
+/** The first error in a build's output, with the lines that show it. */
+export function firstError(lines: string[]): string {
+  const start = lines.findIndex((line) => errorLine.test(line));
+  if (start < 0) return lines.slice(-5).join('\n');
+  const after = lines.slice(start + 1, start + 6);
+  const end = after.findIndex((line) => !/^\s*\d* \||^ERROR:/.test(line));
+  return [lines[start], ...(end < 0 ? after : after.slice(0, end))].join('\n');
+}
+
+/**
+ * A killed make leaves half-written files that look up to date. Kbuild writes `.NAME.cmd` after each
+ * product, so those are the products newer than their record, and the records written last.
+ */
+function removeUnfinished(output: string): void {
+  const records: { path: string; mtime: number }[] = [];
+  const visit = (folder: string): void => {
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) visit(path);
+      const name = /^\.(.+)\.cmd$/.exec(entry.name)?.[1];
+      const record = name ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
+      if (!name || !record) continue;
+      records.push({ path, mtime: record.mtimeMs });
+      const product = lstatSync(join(folder, name), { throwIfNoEntry: false });
+      if (product && product.mtimeMs > record.mtimeMs) rmSync(path);
+    }
+  };
+  visit(output);
+  const newest = records.reduce((latest, { mtime }) => Math.max(latest, mtime), 0);
+  for (const { path, mtime } of records) if (mtime > newest - 2000) rmSync(path, { force: true });
+}
+
+/** Runs make and returns the compiler's warnings. A failure names the first error and the whole log. */
+export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promise<string[]> {
+  const marker = join(job.output, '.kernrig-making');
+  if (existsSync(marker)) removeUnfinished(job.output);
+  writeFileSync(marker, '');
+
+  const args = [`-j${jobs}`, ...job.args];
+  const group = spawnTethered('make', args, {
+    cwd: job.output,
+    env: buildEnvironment(),
+    extendEnv: false,
+    signal,
+    // Should kernrig be killed, the lock lasts until every compiler is dead.
+    descriptors: [job.lock.fd],
+  });
+  const log = [shellLine(['make', ...args])];
+  const complaints: string[] = [];
+  createInterface(group.stdout).on('line', (line) => {
+    log.push(line);
+    if (/^ {2}(CC|AS) /.test(line)) job.onCompile?.();
+  });
+  createInterface(group.stderr).on('line', (line) => {
+    log.push(line);
+    complaints.push(job.rename?.(line) ?? line);
+  });
+  const exit = await group.exited;
+  signal.throwIfAborted();
+
+  const said = complaints.join('\n');
+  const fault = exit.signal ? `make was ended by ${exit.signal}` : exit.exitCode !== 0 && environmentFaultIn(said);
+  if (fault) throw new EnvironmentError(`cannot build ${job.what}: ${fault}`);
+  rmSync(marker);
+  const logFile = join(job.output, '.kernrig-make.log');
+  writeFileSync(logFile, `${log.join('\n')}\n`);
+  if (exit.exitCode === 0) return complaints.filter((line) => /\bwarning:/i.test(line));
+  const first = firstError(complaints);
+  const detail = `${first}\nthe whole log: ${logFile}`;
+  if (missingTool.test(first)) throw new EnvironmentError(`cannot build ${job.what}; run "kernrig doctor":\n${detail}`);
+  throw new CodeError(`${job.what} does not build:\n${detail}`);
+}

@@ -1,0 +1,152 @@
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
+import { CodeError, UsageError } from '../errors.js';
+import { capture } from '../host/subprocess.js';
+import { displayPath } from '../spec/problems.js';
+import { readJson, writeJson } from './cache/json-file.js';
+import type { BuildContext } from './context.js';
+import { type Content, scanFolder, syncFolder } from './folder-content.js';
+import type { Kernel } from './kernel.js';
+import { make } from './make.js';
+import { readIfThere } from './source-tree.js';
+
+export interface BuiltModule {
+  /** As the kernel spells it, with underscores. */
+  name: string;
+  /** With debug information, for the host. */
+  file: string;
+  /** Without, for the guest. */
+  stripped: string;
+  depends: string[];
+  /** The names of its parameters. */
+  parameters: string[];
+  sourceDir: string;
+  buildDir: string;
+}
+
+/** What one folder builds, dependencies first. */
+export interface ModuleFolder {
+  modules: BuiltModule[];
+  /** Its Module.symvers, for folders that use what it exports. */
+  exports: string;
+}
+
+interface ModuleFacts {
+  modules: Pick<BuiltModule, 'name' | 'depends' | 'parameters'>[];
+  buildDir: string;
+  exports: string;
+}
+
+interface ModuleRecipe {
+  folder: string;
+  content: Content;
+  kernel: Kernel;
+  imports: string;
+}
+
+/** Makes the copy hold `content`. Objects are kept only while no file comes or goes, which make would miss. */
+async function updateCopy(
+  tree: string,
+  copy: string,
+  { folder, content }: ModuleRecipe,
+  signal: AbortSignal,
+): Promise<void> {
+  const record = join(tree, 'content.json');
+  const found = readJson<Content>(record);
+  const before = found && Object.keys(found).join('\0') === Object.keys(content).join('\0') ? found : undefined;
+  rmSync(record, { force: true });
+  if (!before) await rm(copy, { recursive: true, force: true });
+  mkdirSync(copy, { recursive: true });
+  await syncFolder(folder, copy, content, before ?? {}, signal);
+  writeJson(record, content);
+}
+
+async function collect(
+  built: string,
+  draft: string,
+  { signal }: BuildContext,
+): Promise<ModuleFacts['modules'][number]> {
+  const name = basename(built, '.ko').replaceAll('-', '_');
+  const [stripped, modinfo] = [join(draft, `${name}.stripped.ko`), join(draft, 'modinfo')];
+  copyFileSync(built, join(draft, `${name}.ko`));
+  await capture('objcopy', ['--strip-debug', '--dump-section', `.modinfo=${modinfo}`, built, stripped], { signal });
+  const fields = readFileSync(modinfo, 'utf8').split('\0');
+  rmSync(modinfo);
+  const values = (pattern: RegExp): string[] => fields.flatMap((field) => pattern.exec(field)?.[1] ?? []);
+  return {
+    name,
+    depends: values(/^depends=(.+)/).flatMap((list) => list.replaceAll('-', '_').split(',')),
+    parameters: [...new Set(values(/^parm(?:type)?=([^:]+)/))],
+  };
+}
+
+async function compile(recipe: ModuleRecipe, draft: string, context: BuildContext): Promise<ModuleFacts> {
+  const { folder, kernel, imports } = recipe;
+  const shown = displayPath(folder);
+  const headers = await kernel.headers();
+  using tree = await context.cache.tree({
+    kind: 'module',
+    label: folder,
+    inputs: [folder, kernel.headersId, kernel.toolchain.id],
+  });
+  using _task = context.progress.task(`building ${shown} for ${kernel.release}`);
+  const copy = join(tree.folder, 'copy');
+  await updateCopy(tree.folder, copy, recipe, context.signal);
+  const importsFile = join(tree.folder, 'imports.symvers');
+  if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
+
+  // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
+  const args = ['-C', headers, `M=${copy}`, 'ARCH=x86_64', `CC=${kernel.toolchain.compiler}`, 'KCFLAGS=-g'];
+  const rename = (line: string): string => {
+    const local = /^(?:\.\/)?([^\s:]+):\d/.exec(line)?.[1];
+    return local && local in recipe.content ? `${shown}/${line.replace(/^\.\//, '')}` : line.replaceAll(copy, shown);
+  };
+  const job = { what: `the module in ${shown}`, output: copy, lock: tree, rename };
+  const warnings = await make({ ...job, args: [...args, `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules'] }, context);
+  for (const warning of warnings) context.progress.note(warning);
+
+  const listed = (readIfThere(join(copy, 'modules.order')) ?? '').split('\n').filter(Boolean);
+  if (listed.length === 0)
+    throw new CodeError(`${shown} builds no module: its Kbuild or Makefile adds nothing to obj-m`);
+  const modules: ModuleFacts['modules'] = [];
+  for (const path of new Set(listed))
+    modules.push(await collect(resolve(copy, path.replace(/\.k?o$/, '.ko')), draft, context));
+  return { modules, buildDir: copy, exports: readIfThere(join(copy, 'Module.symvers')) ?? '' };
+}
+
+function dependenciesFirst(modules: BuiltModule[]): BuiltModule[] {
+  const ordered = new Set<BuiltModule>();
+  const add = (module: BuiltModule): void => {
+    for (const other of modules) if (module.depends.includes(other.name) && !ordered.has(other)) add(other);
+    ordered.add(module);
+  };
+  for (const module of modules) add(module);
+  return [...ordered];
+}
+
+/** Builds a folder's modules with Kbuild, on a copy. `imports` are the exports of the folders before it. */
+export async function buildModules(
+  folder: string,
+  kernel: Kernel,
+  imports: string,
+  context: BuildContext,
+): Promise<ModuleFolder> {
+  if (!['Kbuild', 'Makefile'].some((name) => existsSync(join(folder, name)))) {
+    throw new UsageError(`${displayPath(folder)} has no Kbuild or Makefile; one line is enough: obj-m := name.o`);
+  }
+  const content = await scanFolder(folder, 'module', context);
+  const inputs = [content, kernel.headersId, kernel.toolchain.id, imports];
+  const label = `${basename(folder)} for ${kernel.release}`;
+  const built = await context.cache.artifact({ kind: 'modules', label, inputs }, (draft) =>
+    compile({ folder, content, kernel, imports }, draft, context),
+  );
+  const modules = built.facts.modules.map((module) => ({
+    ...module,
+    file: join(built.folder, `${module.name}.ko`),
+    stripped: join(built.folder, `${module.name}.stripped.ko`),
+    sourceDir: folder,
+    buildDir: built.facts.buildDir,
+  }));
+  return { modules: dependenciesFirst(modules), exports: built.facts.exports };
+}

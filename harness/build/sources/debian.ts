@@ -1,0 +1,79 @@
+import { readdirSync, renameSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { EnvironmentError } from '../../errors.js';
+import { scratchFolder } from '../../host/scratch.js';
+import { capture } from '../../host/subprocess.js';
+import { readJson, writeJson } from '../cache/json-file.js';
+import type { BuildContext } from '../context.js';
+import { type AptPackage, openApt } from './apt.js';
+import type { SourceCode } from './source-code.js';
+import { unpack } from './tarball.js';
+
+/** Asking apt takes seconds, and its answer changes about once a week. */
+const answerLastsMs = 12 * 3_600_000;
+
+const seriesOf = ({ name }: AptPackage): string | undefined => /^linux-source-(\d+\.\d+)(?:\.\d+)?$/.exec(name)?.[1];
+
+/** The newest package, of one series if given. As in dpkg, `~` sorts before anything, even the end. */
+export function newestPackage(packages: AptPackage[], series?: string): AptPackage | undefined {
+  const sortKey = ({ version }: AptPackage): string =>
+    `${version}!`.replace(/\d+/g, (digits) => digits.padStart(12, '0')).replaceAll('~', ' ');
+  return packages
+    .filter((it) => seriesOf(it) !== undefined && (series === undefined || seriesOf(it) === series))
+    .sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1))
+    .at(-1);
+}
+
+async function available(context: BuildContext): Promise<AptPackage[]> {
+  const memo = context.cache.note('debian');
+  const last = readJson<{ at: number; packages: AptPackage[] }>(memo);
+  if (last && Math.abs(Date.now() - last.at) < answerLastsMs) return last.packages;
+  using apt = await openApt(context);
+  const packages = await apt.find('linux-source-');
+  if (packages.length === 0) throw new EnvironmentError(`apt offers no linux-source package\n${apt.complaints}`.trim());
+  if (apt.complete) writeJson(memo, { at: Date.now(), packages });
+  else context.progress.note('apt could not read every suite, so there may be a newer kernel than it knows of');
+  return packages;
+}
+
+async function fetchTarball(wanted: AptPackage, folder: string, context: BuildContext): Promise<{ file: string }> {
+  await using scratch = await scratchFolder(folder);
+  using apt = await openApt(context);
+  try {
+    await apt.download(wanted, scratch.path);
+  } catch (error) {
+    // The archive may have moved on since its answer was noted; the next run asks again.
+    if (error instanceof EnvironmentError) rmSync(context.cache.note('debian'), { force: true });
+    throw error;
+  }
+  const options = { cwd: scratch.path, signal: context.signal };
+  await capture('dpkg-deb', ['--extract', ...readdirSync(scratch.path), 'files'], options);
+  const tarball = readdirSync(scratch.path, { recursive: true, withFileTypes: true }).find(
+    (entry) => entry.isFile() && /^linux-source-.*\.tar\.\w+$/.test(entry.name),
+  );
+  if (!tarball) throw new EnvironmentError(`${wanted.name} holds no source tarball`);
+  renameSync(join(tarball.parentPath, tarball.name), join(folder, tarball.name));
+  return { file: basename(tarball.name) };
+}
+
+/** The newest `linux-source` package that apt can get; nothing is downloaded until it is built. */
+export async function debianSource(series: string | undefined, context: BuildContext): Promise<SourceCode> {
+  const packages = await available(context);
+  const wanted = newestPackage(packages, series);
+  if (!wanted) {
+    const offered = [...new Set(packages.map(seriesOf))].filter(Boolean).join(', ');
+    throw new EnvironmentError(`apt offers no linux-source-${series}; it has ${offered}`);
+  }
+  const description = `debian:${seriesOf(wanted)} (${wanted.version})`;
+  return {
+    family: wanted.name,
+    id: wanted.sha256,
+    description,
+    incremental: false,
+    async checkOut(folder: string, records: string): Promise<void> {
+      const recipe = { kind: 'source', label: description, inputs: [wanted.sha256] };
+      const fetched = await context.cache.artifact(recipe, (draft) => fetchTarball(wanted, draft, context));
+      await unpack(join(fetched.folder, fetched.facts.file), folder, records, context);
+    },
+  };
+}

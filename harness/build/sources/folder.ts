@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { attempt } from '../../host/subprocess.js';
+import { readJson, writeJson } from '../cache/json-file.js';
+import type { BuildContext } from '../context.js';
+import { digest } from '../digest.js';
+import { type Content, scanFolder, syncFolder } from '../folder-content.js';
+import type { SourceCode } from './source-code.js';
+
+/** Whether a folder is the top of a kernel's source. */
+export function isKernelTree(folder: string): boolean {
+  return ['Kconfig', 'Makefile', 'arch'].every((name) => existsSync(join(folder, name)));
+}
+
+/** A user's own tree as it stands, uncommitted edits included. It is only ever read. */
+export async function folderSource(path: string, context: BuildContext): Promise<SourceCode> {
+  const content = await scanFolder(path, 'kernel', context);
+  const head = existsSync(join(path, '.git')) ? await attempt('git', ['-C', path, 'rev-parse', 'HEAD']) : undefined;
+  return {
+    family: path,
+    id: digest(content),
+    description: path,
+    commit: head?.exitCode === 0 ? head.stdout.trim() : undefined,
+    incremental: true,
+    async checkOut(folder: string, records: string): Promise<void> {
+      using _task = context.progress.task(`copying what changed in ${path}`);
+      const record = join(records, 'content.json');
+      await syncFolder(path, folder, content, readJson<Content>(record) ?? {}, context.signal);
+      writeJson(record, content);
+    },
+  };
+}

@@ -1,0 +1,136 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { EnvironmentError, UsageError } from '../../errors.js';
+import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
+import type { KernelSource } from '../../spec/kernel-source.js';
+import type { Mirrors } from '../../spec/project.js';
+import { readJson, writeJson } from '../cache/json-file.js';
+import type { BuildContext } from '../context.js';
+import type { SourceCode } from './source-code.js';
+
+const upstream = 'https://git.kernel.org/pub/scm/linux/kernel/git';
+const treeUrls: Required<Mirrors> = {
+  next: `${upstream}/next/linux-next.git`,
+  mainline: `${upstream}/torvalds/linux.git`,
+  stable: `${upstream}/stable/linux.git`,
+};
+
+/** Git hooks export these, and they would point our commands at the user's repository. */
+export const noRepository = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+
+const remoteOptions = ({ signal }: BuildContext): SpawnOptions => ({
+  signal,
+  env: { ...noRepository, GIT_TERMINAL_PROMPT: '0', GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '600' },
+});
+
+/** A URL without its password or token, as it may be shown and stored. */
+const shown = (url: string): string => url.replace(/^(https?:\/\/)[^/]*@/, '$1');
+
+/** The commits of the remote's refs that fit the patterns, by full name. */
+async function listRefs(url: string, patterns: string[], context: BuildContext): Promise<Map<string, string>> {
+  const { exitCode, stdout, stderr } = await attempt(
+    'git',
+    ['ls-remote', '--', url, ...patterns],
+    remoteOptions(context),
+  );
+  if (exitCode !== 0) throw new EnvironmentError(`cannot reach ${shown(url)}: ${stderr.trim().split('\n')[0]}`);
+  // A tag's commit follows the tag itself, as NAME^{}, and so replaces it.
+  return new Map(
+    [...stdout.matchAll(/^(\w+)\t(.+?)(?:\^\{\})?$/gm)].map(([, id, name]) => [name as string, id as string]),
+  );
+}
+
+interface Revision {
+  ref: string;
+  commit: string;
+}
+
+async function findRef(url: string, ref: string, context: BuildContext): Promise<Revision> {
+  if (/^[0-9a-f]{40}$/.test(ref)) return { ref, commit: ref };
+  const refs = await listRefs(url, [ref, `${ref}^{}`], context);
+  for (const name of [ref, `refs/tags/${ref}`, `refs/heads/${ref}`]) {
+    const commit = refs.get(name);
+    if (commit) return { ref: name, commit };
+  }
+  const hint = /^[0-9a-f]{7,}$/.test(ref) ? '; a commit needs all 40 digits' : '';
+  const old = ref.startsWith('next-') ? '; linux-next has none on holidays, and keeps about three months' : '';
+  throw new UsageError(`${shown(url)} has no branch or tag "${ref}"${hint}${old}`);
+}
+
+/** A release tag never moves, so a second run needs no network. */
+async function findTag(url: string, tag: string, context: BuildContext): Promise<Revision> {
+  const memo = context.cache.note('tag', url, tag);
+  const revision = readJson<Revision>(memo) ?? (await findRef(url, tag, context));
+  writeJson(memo, revision);
+  return revision;
+}
+
+async function newestNext(url: string, context: BuildContext): Promise<Revision> {
+  const tags = [...(await listRefs(url, ['refs/tags/next-*'], context))].filter(([ref]) => /\/next-\d{8}$/.test(ref));
+  const [ref, commit] = tags.sort(([a], [b]) => a.localeCompare(b)).at(-1) ?? [];
+  if (!ref || !commit) throw new EnvironmentError(`${shown(url)} has no next-YYYYMMDD tag; is it linux-next?`);
+  return { ref, commit };
+}
+
+/** Fetches one commit without history, which a rewritten branch cannot upset, and checks it out by content. */
+async function checkOut(
+  url: string,
+  { ref, commit }: Revision,
+  folder: string,
+  records: string,
+  context: BuildContext,
+): Promise<void> {
+  using objects = await context.cache.tree({ kind: 'git', label: shown(url), inputs: [url] });
+  const repository = join(objects.folder, 'repository');
+  const options = { ...remoteOptions(context), descriptors: [objects.fd] };
+  const git = ['--git-dir', repository, '-c', 'core.autocrlf=false', '-c', 'gc.autoDetach=false'];
+  // We hold the tree's lock, so any of git's own was left by a killed run.
+  for (const name of existsSync(repository) ? readdirSync(repository) : []) {
+    if (name.endsWith('.lock')) rmSync(join(repository, name));
+  }
+  await capture('git', ['init', '--quiet', '--bare', '--template=', repository], options);
+  const kept = `refs/kernrig/${commit}`;
+  if ((await attempt('git', [...git, 'rev-parse', '--verify', '--quiet', kept], options)).exitCode !== 0) {
+    using _task = context.progress.task(`fetching ${ref} from ${shown(url)}`);
+    rmSync(join(repository, `${kept}.lock`), { force: true });
+    const fetch = (what: string) =>
+      attempt('git', [...git, 'fetch', '--quiet', '--depth=1', '--no-tags', '--', url, `+${what}:${kept}`], options);
+    // By its name, a branch may have moved since it was resolved; but not every server hands out a bare commit.
+    const byCommit = await fetch(commit);
+    const { exitCode, stderr } = byCommit.exitCode === 0 || ref === commit ? byCommit : await fetch(ref);
+    if (exitCode !== 0) throw new EnvironmentError(`cannot fetch ${ref} from ${shown(url)}: ${stderr.trim()}`);
+  }
+  using _task = context.progress.task(`checking out ${commit.slice(0, 12)}`);
+  await capture('git', [...git, '--work-tree', folder, 'read-tree', '--reset', '-u', commit], {
+    ...options,
+    cwd: folder,
+    env: { ...options.env, GIT_INDEX_FILE: join(records, 'index') },
+  });
+}
+
+/** Resolves a well-known tree or a git URL to one commit; nothing is fetched until it is built. */
+export async function gitSource(
+  source: Extract<KernelSource, { type: 'tree' | 'git' }>,
+  mirrors: Mirrors,
+  context: BuildContext,
+): Promise<SourceCode> {
+  const url = source.type === 'git' ? source.url : (mirrors[source.tree] ?? treeUrls[source.tree]);
+  let revision: Revision;
+  let description = source.text;
+  if (source.type === 'git') {
+    revision = await findRef(url, source.ref, context);
+    description = `git+${shown(url)}#${source.ref}`;
+  } else if (source.tag) revision = await findTag(url, source.tag, context);
+  else if (source.tree === 'next') {
+    revision = await newestNext(url, context);
+    description = revision.ref.replace('refs/tags/', '');
+  } else revision = await findRef(url, 'HEAD', context);
+  return {
+    family: shown(url),
+    id: revision.commit,
+    description,
+    commit: revision.commit,
+    incremental: true,
+    checkOut: (folder, records) => checkOut(url, revision, folder, records, context),
+  };
+}

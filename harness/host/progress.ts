@@ -1,0 +1,52 @@
+/** A long step that is under way. */
+export interface Task extends Disposable {
+  /** `total` may be a guess; it gives the estimate. */
+  advance(done: number, total?: number): void;
+}
+
+/** Where long steps say what they are doing. */
+export interface Progress {
+  note(text: string): void;
+  task(label: string): Task;
+}
+
+/** A duration as people read it. */
+export function formatDuration(ms: number): string {
+  if (ms < 9_950) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  return seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+function status(elapsed: number, done: number, total: number | undefined): string {
+  if (total === undefined || done < total / 50) return `${formatDuration(elapsed)}${done ? `, ${done} files` : ''}`;
+  const share = Math.min(done / total, 0.99);
+  return `${Math.floor(share * 100)}%, about ${formatDuration((elapsed * (1 - share)) / share)} left`;
+}
+
+/** Redraws one line on a terminal; elsewhere prints a line now and then. */
+export function streamProgress(stream: NodeJS.WriteStream): Progress {
+  const clear = stream.isTTY ? '\r\x1b[K' : '';
+  const note = (text: string): void => void stream.write(`${clear}kernrig: ${text}\n`);
+  return {
+    note,
+    task(label: string): Task {
+      const started = performance.now();
+      let [done, total]: [number, number | undefined] = [0, undefined];
+      note(label);
+      const draw = (): void => {
+        const text = `  ${status(performance.now() - started, done, total)}`;
+        stream.write(stream.isTTY ? `${clear}${text}` : `${text}\n`);
+      };
+      const timer = setInterval(draw, stream.isTTY ? 1000 : 20_000).unref();
+      return {
+        advance(...counts: [number, number?]): void {
+          [done, total] = counts;
+        },
+        [Symbol.dispose](): void {
+          clearInterval(timer);
+          if (clear) stream.write(clear);
+        },
+      };
+    },
+  };
+}

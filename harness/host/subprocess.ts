@@ -1,0 +1,96 @@
+import type { Duplex, Readable } from 'node:stream';
+import { execa, type Options } from 'execa';
+import { EnvironmentError, environmentFaultIn } from '../errors.js';
+import { requireProgram } from './tools.js';
+
+export interface SpawnOptions {
+  cwd?: string;
+  env?: Record<string, string | undefined>;
+  /** Whether `env` adds to this process's environment (the default) or replaces it. */
+  extendEnv?: boolean;
+  signal?: AbortSignal;
+  /** Descriptors from 4 upwards: a socket pair, or one of ours, such as a lock that must outlast us. */
+  descriptors?: ('pipe' | number)[];
+}
+
+export interface Exit {
+  exitCode?: number;
+  signal?: string;
+}
+
+/** A process and all its descendants. */
+export interface ProcessGroup {
+  stdout: Readable;
+  stderr: Readable;
+  /** Our ends of `descriptors`. */
+  sockets: Duplex[];
+  exited: Promise<Exit>;
+  kill(): void;
+}
+
+// A watcher holds descriptor 3, whose other end closes however kernrig ends, even by SIGKILL. It then
+// kills the whole group, which no signal handler of ours could promise.
+const tether = '(read _ <&3; kill -KILL 0) >/dev/null 2>&1 4>&- 5>&- 6>&- & exec "$@" 3<&-';
+
+/** Starts a program that cannot outlive this process, and whose descendants cannot outlive it. */
+export function spawnTethered(program: string, args: string[], options: SpawnOptions = {}): ProcessGroup {
+  const { signal, descriptors = [], ...rest } = options;
+  signal?.throwIfAborted();
+  const child = execa('/bin/sh', ['-c', tether, program, requireProgram(program), ...args], {
+    ...rest,
+    stdio: ['ignore', 'pipe', 'pipe', 'pipe', ...descriptors] as Options['stdio'],
+    detached: true,
+    buffer: false,
+    reject: false,
+  });
+  const [, stdout, stderr, lifeline, ...sockets] = child.stdio as unknown as [
+    null,
+    Duplex,
+    Duplex,
+    Duplex,
+    ...Duplex[],
+  ];
+  let running = child.pid !== undefined;
+  const kill = (): void => {
+    if (running) process.kill(-(child.pid as number), 'SIGKILL');
+  };
+  signal?.addEventListener('abort', kill);
+  child.once('exit', () => {
+    running = false;
+    signal?.removeEventListener('abort', kill);
+    lifeline.end();
+  });
+  const exited = child.then((result): Exit => {
+    if (child.pid === undefined) throw new EnvironmentError(`cannot start ${program}: ${result.originalMessage}`);
+    return { exitCode: result.exitCode, signal: result.signal };
+  });
+  return { stdout, stderr, sockets, exited, kill };
+}
+
+export interface Output extends Exit {
+  stdout: string;
+  stderr: string;
+}
+
+/** Runs a program to its end. A failure is returned, unless it is an interruption or a full disk. */
+export async function attempt(program: string, args: string[], options: SpawnOptions = {}): Promise<Output> {
+  const group = spawnTethered(program, args, { ...options, env: { LC_ALL: 'C', ...options.env } });
+  const text = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr'] as const) {
+    group[name].setEncoding('utf8').on('data', (chunk: string) => {
+      text[name] += chunk;
+    });
+  }
+  const exit = await group.exited;
+  options.signal?.throwIfAborted();
+  const fault = exit.exitCode === 0 ? undefined : environmentFaultIn(text.stderr);
+  if (fault) throw new EnvironmentError(`${program} failed: ${fault}`);
+  return { ...exit, ...text };
+}
+
+/** Runs a program that only the host can make fail, and returns what it printed. */
+export async function capture(program: string, args: string[], options: SpawnOptions = {}): Promise<string> {
+  const { exitCode, signal, stdout, stderr } = await attempt(program, args, options);
+  if (exitCode === 0) return stdout;
+  throw new EnvironmentError(`${program} failed (${signal ?? `exit ${exitCode}`}): ${stderr.trim()}`);
+}

@@ -1,0 +1,34 @@
+import { existsSync } from 'node:fs';
+import { suggest } from './problems.js';
+import { Refusal } from './schema.js';
+import { resolveFrom } from './values.js';
+
+/** Where a kernel comes from. `text` is what the user wrote. */
+export type KernelSource = { text: string } & (
+  | { type: 'tree'; tree: 'next' | 'mainline' | 'stable'; tag?: string }
+  | { type: 'git'; url: string; ref: string }
+  | { type: 'debian'; series?: string }
+  | { type: 'path'; path: string }
+);
+
+/** Reads `--kernel` or `kernel:`; a path is relative to `folder`. */
+export function parseKernelSource(text: string, folder: string): KernelSource {
+  if (text === 'next' || text === 'mainline') return { text, type: 'tree', tree: text };
+  if (/^next-\d{8}$/.test(text)) return { text, type: 'tree', tree: 'next', tag: text };
+  if (/^v\d+\.\d+(-rc\d+)?$/.test(text)) return { text, type: 'tree', tree: 'mainline', tag: text };
+  if (/^v\d+\.\d+\.\d+$/.test(text)) return { text, type: 'tree', tree: 'stable', tag: text };
+  const debian = /^debian(?::(\d+\.\d+))?$/.exec(text);
+  if (debian) return { text, type: 'debian', series: debian[1] };
+  if (text.startsWith('git+')) {
+    const [, url, ref = 'HEAD'] = /^git\+([^#-][^#]*)(?:#([^\s-]\S*))?$/.exec(text) ?? [];
+    if (url === undefined) throw new Refusal(`must look like git+URL#REF, not "${text}"`);
+    return { text, type: 'git', url: url.includes(':') ? url : resolveFrom(folder, url), ref };
+  }
+  const path = resolveFrom(folder, text);
+  if (text !== '' && existsSync(path)) return { text, type: 'path', path };
+  if (/^[.~]|\//.test(text)) throw new Refusal(`names ${path}, which does not exist`);
+  const hint = /^\d+\.\d+/.test(text)
+    ? `; write v${text} for the tag, or debian:${text.split('.', 2).join('.')} for the package`
+    : suggest(text, ['next', 'next-YYYYMMDD', 'mainline', 'vX.Y.Z', 'git+URL#REF', 'debian', 'debian:X.Y']);
+  throw new Refusal(`is "${text}", which is neither a kernel source nor a path${hint}`);
+}

@@ -1,0 +1,54 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { parseYaml } from './document.js';
+import { type KernelSource, parseKernelSource } from './kernel-source.js';
+import { Problems } from './problems.js';
+import { Profiles } from './profile.js';
+import { oneOrMore, scalar, validate } from './schema.js';
+import { readText } from './text-file.js';
+import { formatVersion, hostPath, line, resolveFrom } from './values.js';
+
+export const projectFileName = 'kernrig.yaml';
+
+/** URLs that replace those of the well-known trees. */
+export type Mirrors = Partial<Record<'next' | 'mainline' | 'stable', string>>;
+
+/** What `kernrig.yaml` says, or the defaults where there is none. */
+export interface Project {
+  file?: string;
+  folder: string;
+  kernel?: KernelSource;
+  patches: string[];
+  mirrors: Mirrors;
+  profiles: Profiles;
+}
+
+function projectSchema(folder: string) {
+  const mirror = line.transform((url) => (/^[.~]/.test(url) ? resolveFrom(folder, url) : url)).optional();
+  return z.strictObject({
+    version: formatVersion.optional(),
+    kernel: scalar((text) => parseKernelSource(text, folder)).optional(),
+    patches: oneOrMore(hostPath(folder, 'file')).optional(),
+    mirrors: z.strictObject({ next: mirror, mainline: mirror, stable: mirror }).optional(),
+  });
+}
+
+function findUpwards(folder: string): string | undefined {
+  const file = join(folder, projectFileName);
+  if (existsSync(file)) return file;
+  return dirname(folder) === folder ? undefined : findUpwards(dirname(folder));
+}
+
+/** Reads the named project file, or the nearest one from the working folder upwards. */
+export function readProject(named?: string): Project {
+  const file = named === undefined ? findUpwards(process.cwd()) : resolve(named);
+  const folder = file ? dirname(file) : process.cwd();
+  const problems = new Problems();
+  const root = file ? parseYaml(readText(file), file, problems) : undefined;
+  const read =
+    root && root.kind !== 'empty' ? validate(projectSchema(folder), root, projectFileName, problems) : undefined;
+  problems.check();
+  const { kernel, patches = [], mirrors = {} } = read ?? {};
+  return { file, folder, kernel, patches, mirrors, profiles: new Profiles(folder) };
+}

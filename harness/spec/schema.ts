@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import type { Node } from './document.js';
+import { type Problems, suggest } from './problems.js';
+
+/** What zod sees of a node: strings, arrays, objects, and null for an empty value. */
+function plain(node: Node, opaque: readonly string[] = []): unknown {
+  if (node.kind === 'empty') return null;
+  if (node.kind === 'text') return node.text;
+  if (node.kind === 'list') return node.items.map((item) => plain(item));
+  return Object.fromEntries(
+    [...node.entries].map(([key, { value }]) => [key, opaque.includes(key) ? true : plain(value)]),
+  );
+}
+
+function descend(node: Node, path: readonly PropertyKey[]): Node {
+  const [first, ...rest] = path;
+  if (first === undefined) return node;
+  const next =
+    node.kind === 'list' ? node.items[Number(first)] : node.kind === 'map' && node.entries.get(String(first))?.value;
+  return next ? descend(next, rest) : node;
+}
+
+const shapeNames: Record<string, string> = {
+  string: 'a plain value',
+  array: 'a list',
+  object: 'a map',
+  record: 'a map',
+};
+
+function shapeOf(input: unknown): 'string' | 'array' | 'object' {
+  return typeof input === 'string' ? 'string' : Array.isArray(input) ? 'array' : 'object';
+}
+
+/** The message for a value that is absent, empty or of the wrong shape. */
+function wrongShape(input: unknown, expected: string[]): string {
+  if (input === undefined) return 'is missing';
+  const wanted = expected.map((shape) => shapeNames[shape] ?? shape).join(' or ');
+  if (input !== null) return `must be ${wanted}, not ${shapeNames[shapeOf(input)]}`;
+  return `is empty; give it ${wanted}${expected.includes('string') ? ', or "" for no text' : ''}`;
+}
+
+const messages: z.core.$ZodErrorMap = (issue) => {
+  if (issue.code === 'invalid_type') return wrongShape(issue.input, [issue.expected]);
+  if (issue.code === 'too_small') return 'is empty; give it something, or remove it';
+  if (issue.code === 'invalid_key') return issue.issues[0]?.message;
+  if (issue.code !== 'unrecognized_keys') return undefined;
+  // The known keys travel in the message to `validate`, which reports each unknown key at its own place.
+  return Object.keys((issue.inst as z.ZodObject).shape).join(' ');
+};
+
+/**
+ * Checks a node against a schema, and reports each mistake at its place. `label` names the node in
+ * messages; the values of `opaque` keys are left for the caller to read.
+ */
+export function validate<T>(
+  schema: z.ZodType<T>,
+  node: Node,
+  label: string,
+  problems: Problems,
+  opaque?: readonly string[],
+): T | undefined {
+  const result = schema.safeParse(plain(node, opaque), { error: messages });
+  for (const issue of result.error?.issues ?? []) {
+    const found = descend(node, issue.path);
+    if (issue.code === 'unrecognized_keys' && found.kind === 'map') {
+      const known = issue.message.split(' ').filter(Boolean);
+      for (const key of issue.keys) {
+        problems.add(found.entries.get(key)?.keyAt ?? found.at, `unknown key "${key}"${suggest(key, known)}`);
+      }
+    } else {
+      const key = issue.path.findLast((part) => typeof part === 'string');
+      problems.add(found.at, `${key === undefined ? label : `"${key}"`} ${issue.message}`);
+    }
+  }
+  return result.data;
+}
+
+/** A value with a short and a long form. Unlike a union, it reports the mistakes of the form that was used. */
+export function forms<T>(schemas: Partial<Record<'string' | 'array' | 'object', z.ZodType<T>>>): z.ZodType<T> {
+  return z.unknown().transform((input, context): T => {
+    const schema = input === null || input === undefined ? undefined : schemas[shapeOf(input)];
+    if (!schema) {
+      context.addIssue(wrongShape(input, Object.keys(schemas)));
+      return z.NEVER;
+    }
+    const result = schema.safeParse(input, { error: messages });
+    for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
+    return result.data as T;
+  });
+}
+
+/** Why a scalar was refused; it reads on from the key's name. */
+export class Refusal extends Error {}
+
+/** A scalar that `convert` turns into a value, or refuses by throwing a Refusal. */
+export function scalar<T>(convert: (text: string) => T): z.ZodType<T> {
+  return z.string().transform((text, context): T => {
+    try {
+      return convert(text);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      context.addIssue(error.message);
+      return z.NEVER;
+    }
+  });
+}
+
+/** A list, or its one item alone. */
+export function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  const single = item.transform((value) => [value]);
+  return forms({ array: z.array(item), string: single, object: single });
+}
+
+/** Stands for a key that is listed as opaque. */
+export const readLater = z.unknown().optional();

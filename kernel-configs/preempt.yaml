@@ -1,0 +1,2 @@
+# The smallest kernel that runs the suites.
+fragments: [preempt.config]

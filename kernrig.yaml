@@ -1,0 +1,3 @@
+version: 1
+patches:
+  - kernel-configs/patches/mysyscall.patch
