@@ -35,6 +35,8 @@ const registers = /^(?:R[A-Z0-9]{2}: |Code: |[FC]S: {1,2}[0-9a-f]{4}|[CD]R\d: |P
 const afterOops = /^note: .* exited with |^Kernel Offset: /;
 const dieLine = / \[#\d+\]/;
 const maxLines = 5000;
+/** For stacks that somebody asked for. */
+const unreported: Pattern = { start: otherStack, read: () => undefined };
 
 /** The lines that no pattern can start are nearly all, so one test rules them out. */
 const anyStart = new RegExp(patterns.map((pattern) => pattern.start.source).join('|'));
@@ -115,7 +117,7 @@ class Gatherer {
   #takeSysrq(speaker: Speaker, line: Line): void {
     // Without caller ids, the line may stand in the middle of someone else's report.
     const { draft } = speaker;
-    speaker.host = newDraft({ start: /^sysrq/, showsOthers: true }, [], [line]);
+    speaker.host = newDraft(unreported, [], [line]);
     if (draft && line.caller !== '') draft.open = false;
   }
 
@@ -127,7 +129,7 @@ class Gatherer {
     }
     // The stack has a state of its own and shares the host's lines, since several CPUs may print at once.
     if (speaker.draft === host) Object.assign(host, { stack: 'awaited', open: true });
-    else speaker.draft = newDraft({ start: otherStack }, [], host.lines);
+    else speaker.draft = newDraft(unreported, [], host.lines);
     if (line.text.includes(' skipped: idling')) speaker.draft.open = speaker.draft === host;
     host.lines.push(line);
   }
@@ -191,14 +193,13 @@ function isPartOfHeading(draft: Draft, pattern: Pattern, text: string): boolean 
 }
 
 function causesPanic(draft: Draft, message: string): boolean {
-  if (!draft.pattern.read) return false;
   return consequentPanic.test(message) || (draft.pattern.fatal === true && message.startsWith('Attempted to kill'));
 }
 
 function finish({ pattern, match, lines, panicked }: Draft): Report[] {
-  if (!pattern.read) return [];
   const texts = untangled(lines).map((line) => line.text);
   const reading = pattern.read(match, texts);
+  if (!reading) return [];
   const frames = reading.frames ?? faultingFrames(texts);
   const where = reading.where ?? culprit(frames);
   return [

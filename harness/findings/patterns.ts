@@ -26,14 +26,15 @@ export interface Pattern {
   fatal?: boolean;
   /** It is the second half of an unfinished report whose first line fits this. */
   completes?: RegExp;
-  /** Absent where the lines are no finding. */
-  read?: (match: string[], lines: string[]) => Reading;
+  /** Gives nothing where the lines turn out to be no finding. */
+  read: (match: string[], lines: string[]) => Reading | undefined;
 }
 
 const cutHere = /^-+\[ cut here \]-+$/;
 const endTrace = /^---\[ end trace /;
 const rule = /^={60,}$/;
-const heldLocks = /^-+$|^\S.* is leaving the kernel |^(?:\d+|no) locks? held by |^locks held by |^ +#\d+: /;
+const heldLocks =
+  /^-+$|(?:Not tainted|Tainted: )|^\S.* is leaving the kernel |^(?:\d+|no) locks? held by |^locks held by |^ +#\d+: /;
 
 /** The first line of a panic. */
 export const panicStart = /^Kernel panic - not syncing: (.*)/;
@@ -44,7 +45,7 @@ export const consequentPanic =
 
 /** Lines before a report's first that belong to it. */
 export const leadIn =
-  /^={16,}$|^usercopy: |^list_(?:add|del) |^ ?slab |detected buffer overflow|^skbuff: |^kernel tried to execute |^unable to execute userspace |^ODEBUG: object /;
+  /^={16,}$|^usercopy: |^list_(?:add|del) |^ ?slab |detected buffer overflow|^skbuff: |^kernel tried to execute |^unable to execute userspace |^ODEBUG: object |^FAULT_INJECTION: |^name \S+, interval /;
 
 /** Takes out of a message what changes from run to run. */
 function steady(message: string): string {
@@ -144,6 +145,8 @@ function readOops(what: string, lines: string[]): Reading {
   const hint = find(lines, /^KASAN: (?:maybe |probably )?([\w-]+) in range /)?.[1];
   const start = lines.findIndex((line) => /\[#\d+\]/.test(line));
   const frames = faultingFrames(lines.slice(Math.max(start, 0)));
+  // One kernel unmaps the code of an unloaded module, and another fills it with traps.
+  if (frames[0]?.exact && !frames[0].symbol) return { kind: 'oops', what: 'oops: instruction fetch', frames };
   return { kind: 'oops', what: `oops: ${hint === 'null-ptr-deref' ? 'NULL pointer dereference' : what}`, frames };
 }
 
@@ -169,16 +172,19 @@ const simple = (start: RegExp, kind: FindingKind, what: string): Pattern => ({
 });
 
 /** A stack that no report announced. */
-export const bareStack: Pattern = simple(
-  /^CPU: \d+ (?:UID: \d+ )?PID: \d+ Comm: |^Call [Tt]race:$/,
-  'warning',
-  'stack dump',
-);
+export const bareStack: Pattern = {
+  start: /^CPU: \d+ (?:UID: \d+ )?PID: \d+ Comm: |^Call [Tt]race:$/,
+  read: (_, lines) => (showsInjectedFault(lines) ? undefined : { kind: 'warning', what: 'stack dump' }),
+};
+
+/** Fault injection may announce a failure without a stack, so the next stack is its own only if the frames say so. */
+function showsInjectedFault(lines: string[]): boolean {
+  const caller = parseFrames(lines).find((frame) => !frame.symbol?.includes('dump_stack'));
+  return caller ? /^(?:should_fail|fail_dump)/.test(caller.symbol ?? '') : /^FAULT_INJECTION: /.test(lines[0] ?? '');
+}
 
 /** Every report that the kernel prints; the first pattern that fits a line wins. */
 export const patterns: readonly Pattern[] = [
-  { start: /^FAULT_INJECTION: forcing a failure/, body: /^name \S+, interval / },
-
   { start: cutHere, end: endTrace, read: (_, lines) => readWarning(lines) },
   {
     start: /^WARNING: CPU: \d+ PID: \d+ at (?:(.+?):(\d+) )?(\S+\+0x.*|0x.*)?/,

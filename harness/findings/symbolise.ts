@@ -144,7 +144,7 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
     candidates.find((frame) => !isMachinery(frame.function) && !machineryFile.test(frame.file ?? '')) ??
     named;
   // The log has no name for code that is gone.
-  const name = report.title.endsWith(unloadedCode) && place?.owner ? place.function : unloadedCode;
+  const name = place?.owner ? `${place.function}${report.kind === 'leak' ? '' : ', after unload'}` : unloadedCode;
   return {
     kind: report.kind,
     title: report.title.replace(unloadedCode, name),
