@@ -14,6 +14,8 @@
 #define CHUNK		10000000000000000000ULL
 /* (B^2 - 1) / CHUNK - B */
 #define CHUNK_INVERSE	0xd83c94fb6d2ac34aULL
+/* A part with fewer limbs is not halved again. */
+#define LEAF_LIMBS	32
 /* No estimate below is short by more than 6. */
 #define MAX_SHORTFALL	16
 
@@ -197,19 +199,29 @@ static void free_levels(struct conversion *v, unsigned int depth)
 	kvfree(v->levels);
 }
 
+/* The powers are dear to make, but once they are made it pays to halve further. */
+static unsigned int halvings(size_t limbs, size_t threshold)
+{
+	unsigned int depth = 0;
+
+	if (limbs < threshold)
+		return 0;
+	while (limbs >> depth >= min_t(size_t, threshold, LEAF_LIMBS))
+		depth++;
+	return depth;
+}
+
 /* Returns @size digits without a NUL. The caller frees them, also when @c has failed. */
 char *big_to_decimal(struct calc *c, const struct big *a, size_t *size)
 {
 	struct conversion v = { .c = c, .one = { .limb = &(u64){ 1 }, .len = 1 } };
 	/* A chunk holds more than 63 bits. */
 	size_t chunks = a->len + a->len / 63 + 1, total, zeros = 0;
-	unsigned int depth = 0;
+	unsigned int depth = halvings(a->len, c->settings.decimal_threshold);
 	struct big copy = {};
 	char *digits;
 
 	/* The leaf is sized to this number, so that every halving is an even one. */
-	while (a->len >> depth >= c->settings.decimal_threshold)
-		depth++;
 	v.leaf = DIV_ROUND_UP(chunks, (size_t)1 << depth);
 	total = (v.leaf << depth) * CHUNK_DIGITS;
 

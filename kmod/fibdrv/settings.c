@@ -18,8 +18,8 @@ static struct fib_settings defaults = {
 	.multiplier = FIB_AUTO,
 	/* docs/fibdrv.md has the measurements behind these. */
 	.karatsuba_threshold = 24,
-	.ssa_threshold = 1024,
-	.decimal_threshold = 64,
+	.ssa_threshold = 1408,
+	.decimal_threshold = 192,
 };
 
 static const char *const mode_names[] = {

@@ -10,7 +10,7 @@
  * the product wraps around.
  *
  * The products at the points do not recurse into this file: even for the longest
- * operands they are about a thousand limbs long, where Karatsuba is as fast.
+ * operands they are under 600 limbs long, where Karatsuba is faster.
  */
 #include "big.h"
 
@@ -176,8 +176,8 @@ static void assemble(const struct ssa *s, u64 *r, size_t rn, u64 *vector)
 
 static void plan(struct ssa *s, size_t rn)
 {
-	/* From 1 to 2 times the square root of 2 rn, which measured best. */
-	s->log_points = fls64(rn) / 2 + 1;
+	/* About 4 times the square root of rn, which measured best. */
+	s->log_points = fls64(rn) / 2 + 2;
 	s->points = (size_t)1 << s->log_points;
 	/* The operands have at most K + 1 pieces together, so the product has at most K. */
 	s->piece = DIV_ROUND_UP(rn, s->points);
