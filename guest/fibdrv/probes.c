@@ -100,31 +100,36 @@ void probe_ioctls(struct client *client, const char *word)
 	free(a);
 }
 
-/* Makes the nth chance to fail a failure; returns how many of the last n were left unused. */
-static long fail_nth(int control, long n)
+/* Makes this thread's nth chance to fail a failure; 0 makes none. */
+static void fail_nth(int control, long n)
 {
-	char text[24] = "";
-	long left;
+	char text[24];
 
-	if (pread(control, text, sizeof(text) - 1, 0) < 0)
-		err(1, "cannot read fail-nth");
-	left = atol(text);
 	if (pwrite(control, text, sprintf(text, "%ld", n), 0) < 0)
 		err(1, "cannot write fail-nth");
-	return left;
 }
 
+/* Asking is itself a chance to fail, so an error too means that the failure was still to come. */
+static bool failure_unused(int control)
+{
+	char text[24] = "";
+
+	return pread(control, text, sizeof(text) - 1, 0) < 0 || atol(text);
+}
+
+/* Prints how many failures gave ENOMEM. */
 void probe_faults(struct client *client, uint64_t k)
 {
 	size_t count = read_count(client, k);
 	char *truth = allocate(count), *buffer = allocate(count);
 	ssize_t size = pread(client->fd, truth, count, k);
 	int control = open("/proc/thread-self/fail-nth", O_RDWR);
-	long no_memory = 0, left = 0;
+	bool past_last = false;
+	long no_memory = 0;
 
 	if (size < 0 || control < 0 || !is_big(client))
 		errx(1, "faults needs fail-nth, and a big number that it can read");
-	for (long n = 1; !left; n++) {
+	for (long n = 1; !past_last; n++) {
 		ssize_t ret;
 		int error;
 
@@ -132,7 +137,7 @@ void probe_faults(struct client *client, uint64_t k)
 		fail_nth(control, n);
 		ret = pread(client->fd, buffer, count, k);
 		error = errno;
-		left = fail_nth(control, 0);
+		past_last = failure_unused(control);
 
 		/* An allocator may get over a failure by itself. Then the value must be right. */
 		if (ret < 0 && error == ENOMEM)
@@ -142,6 +147,7 @@ void probe_faults(struct client *client, uint64_t k)
 		else if (ret >= 0 && (ret != size || memcmp(buffer, truth, size)))
 			errx(1, "failure %ld gave no error, and a wrong F(%" PRIu64 ")", n, k);
 	}
+	fail_nth(control, 0);
 	printf("%ld\n", no_memory);
 	close(control);
 	free(buffer);

@@ -17,9 +17,9 @@ static struct fib_settings defaults = {
 	.algorithm = FIB_CLZ,
 	.multiplier = FIB_AUTO,
 	/* docs/fibdrv.md has the measurements behind these. */
-	.karatsuba_threshold = 24,
-	.ssa_threshold = 1408,
-	.decimal_threshold = 192,
+	.karatsuba_threshold = 28,
+	.ssa_threshold = 1536,
+	.decimal_threshold = 160,
 };
 
 static const char *const mode_names[] = {
