@@ -33,7 +33,7 @@ interface KernelFacts {
 }
 
 /** Compiled files for each option that is on; it gives the estimate for a first build. */
-const filesPerOption = 1.9;
+const filesPerOption = 1.1;
 
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
 

@@ -38,6 +38,9 @@ interface ModuleFacts {
   exports: string;
 }
 
+// A tail call, such as a final kfree(), would leave no frame of the module to place a finding on.
+const flags = 'KCFLAGS=-g -fno-optimize-sibling-calls';
+
 interface ModuleRecipe {
   folder: string;
   content: Content;
@@ -97,7 +100,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
 
   // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
-  const args = ['-C', headers, `M=${copy}`, 'ARCH=x86_64', `CC=${kernel.toolchain.compiler}`, 'KCFLAGS=-g'];
+  const args = ['-C', headers, `M=${copy}`, 'ARCH=x86_64', `CC=${kernel.toolchain.compiler}`, flags];
   const rename = (line: string): string => {
     const local = /^(?:\.\/)?([^\s:]+):\d/.exec(line)?.[1];
     return local && local in recipe.content ? `${shown}/${line.replace(/^\.\//, '')}` : line.replaceAll(copy, shown);
@@ -136,7 +139,7 @@ export async function buildModules(
     throw new UsageError(`${displayPath(folder)} has no Kbuild or Makefile; one line is enough: obj-m := name.o`);
   }
   const content = await scanFolder(folder, 'module', context);
-  const inputs = [content, kernel.headersId, kernel.toolchain.id, imports];
+  const inputs = [content, kernel.headersId, kernel.toolchain.id, flags, imports];
   const label = `${basename(folder)} for ${kernel.release}`;
   const built = await context.cache.artifact({ kind: 'modules', label, inputs }, (draft) =>
     compile({ folder, content, kernel, imports }, draft, context),

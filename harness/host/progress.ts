@@ -23,10 +23,10 @@ function status(elapsed: number, done: number, total: number | undefined): strin
   return `${Math.floor(share * 100)}%, about ${formatDuration((elapsed * (1 - share)) / share)} left`;
 }
 
-/** Redraws one line on a terminal; elsewhere prints a line now and then. */
-export function streamProgress(stream: NodeJS.WriteStream): Progress {
+/** Redraws one line on a terminal; elsewhere prints a line now and then. Notes may quote a compiler, so they go through `sanitise`. */
+export function streamProgress(stream: NodeJS.WriteStream, sanitise = (text: string): string => text): Progress {
   const clear = stream.isTTY ? '\r\x1b[K' : '';
-  const note = (text: string): void => void stream.write(`${clear}kernrig: ${text}\n`);
+  const note = (text: string): void => void stream.write(`${clear}kernrig: ${sanitise(text)}\n`);
   return {
     note,
     task(label: string): Task {

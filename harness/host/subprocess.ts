@@ -30,7 +30,7 @@ export interface ProcessGroup {
 
 // A watcher holds descriptor 3, whose other end closes however kernrig ends, even by SIGKILL. It then
 // kills the whole group, which no signal handler of ours could promise.
-const tether = '(read _ <&3; kill -KILL 0) >/dev/null 2>&1 4>&- 5>&- 6>&- & exec "$@" 3<&-';
+const tether = '(read _ <&3; kill -KILL 0) >/dev/null 2>&1 4>&- 5>&- 6>&- 7>&- & exec "$@" 3<&-';
 
 /** Starts a program that cannot outlive this process, and whose descendants cannot outlive it. */
 export function spawnTethered(program: string, args: string[], options: SpawnOptions = {}): ProcessGroup {

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+/* The agent's duties as init. */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/random.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+static void mount_on(const char *path, const char *type, bool required)
+{
+	mkdir(path, 0755);
+	if (mount(type, path, type, 0, NULL) && required)
+		die(path);
+}
+
+/* The port's node appears a little after init starts, under the number of its device. */
+static int open_port(void)
+{
+	for (;;) {
+		DIR *dev = opendir("/dev");
+		struct dirent *entry;
+		int port = -1;
+
+		if (!dev)
+			die("/dev");
+		while (port < 0 && (entry = readdir(dev))) {
+			if (strncmp(entry->d_name, "vport", 5))
+				continue;
+			port = openat(dirfd(dev), entry->d_name, O_RDWR | O_CLOEXEC);
+			if (port >= 0)
+				unlinkat(dirfd(dev), entry->d_name, 0);
+		}
+		closedir(dev);
+		if (port >= 0)
+			return port;
+		usleep(2000);
+	}
+}
+
+int boot_guest(void)
+{
+	mount_on("/dev", "devtmpfs", true);
+	mount_on("/proc", "proc", true);
+	mount_on("/sys", "sysfs", true);
+	mount_on("/dev/pts", "devpts", false);
+	mount_on("/dev/shm", "tmpfs", false);
+	mount_on("/sys/kernel/debug", "debugfs", false);
+	mount_on("/sys/kernel/tracing", "tracefs", false);
+
+	/* The console is the kernel's alone: its text is evidence when the guest dies. */
+	unlink("/dev/console");
+	unlink("/dev/ttyS0");
+
+	if (symlink("/proc/self/fd", "/dev/fd") || symlink("fd/0", "/dev/stdin") ||
+	    symlink("fd/1", "/dev/stdout") || symlink("fd/2", "/dev/stderr"))
+		die("link /dev/fd");
+	if (chdir("/tmp") || clearenv() || setenv("HOME", "/root", 1) ||
+	    setenv("PATH", "/usr/local/bin:/bin", 1))
+		die("set up the environment");
+	return open_port();
+}
+
+/* Every machine restored from one snapshot wakes with the same time and the same random state. */
+void refresh_guest(int64_t now_ns, const char *entropy, size_t size)
+{
+	struct timespec now = { now_ns / 1000000000, now_ns % 1000000000 };
+	struct rand_pool_info *pool = malloc(sizeof(*pool) + size);
+	int random = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
+
+	if (clock_settime(CLOCK_REALTIME, &now))
+		die("set the clock");
+	if (!pool || random < 0)
+		die("open /dev/urandom");
+	pool->entropy_count = size * 8;
+	pool->buf_size = size;
+	memcpy(pool->buf, entropy, size);
+	if (ioctl(random, RNDADDENTROPY, pool) || ioctl(random, RNDRESEEDCRNG))
+		die("add entropy");
+	close(random);
+	free(pool);
+}

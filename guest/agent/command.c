@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/* Runs a shell line, and sends its output as it comes. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+#define CHUNK_SIZE	65536
+
+struct stream {
+	int fd;
+	/* All that was printed; what lies past MAX_BUFFER is only counted. */
+	int64_t size;
+};
+
+/* Moves one chunk on, and closes the stream at its end. Returns the bytes moved. */
+static ssize_t relay(const struct request *request, struct stream *streams, int64_t index)
+{
+	struct header header = { .op = OP_OUTPUT, .id = request->header.id, .nr_ints = 1 };
+	struct stream *stream = &streams[index];
+	int64_t room = MAX_BUFFER - stream->size;
+	char chunk[CHUNK_SIZE];
+	ssize_t size;
+
+	size = TEMP_FAILURE_RETRY(read(stream->fd, chunk, sizeof(chunk)));
+	if (size <= 0) {
+		close(stream->fd);
+		stream->fd = -1;
+		return 0;
+	}
+	stream->size += size;
+	if (room > 0) {
+		header.size = size < room ? size : room;
+		frame_send(request->reply_fd, header, &index, chunk);
+	}
+	return size;
+}
+
+static void *discard(void *argument)
+{
+	int fd = (intptr_t)argument;
+	char chunk[CHUNK_SIZE];
+
+	while (TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk))) > 0)
+		;
+	close(fd);
+	return NULL;
+}
+
+/* Takes what the shell left in a pipe. A daemon may hold the pipe still, and must not block on it. */
+static void finish(const struct request *request, struct stream *streams, int index)
+{
+	struct stream *stream = &streams[index];
+	struct pollfd state = { stream->fd, POLLIN, 0 };
+	pthread_t thread;
+	int left = 0;
+
+	if (stream->fd >= 0)
+		ioctl(stream->fd, FIONREAD, &left);
+	while (left > 0 && stream->fd >= 0)
+		left -= relay(request, streams, index);
+	if (stream->fd < 0)
+		return;
+	poll(&state, 1, 0);
+	if (state.revents & POLLHUP ||
+	    pthread_create(&thread, NULL, discard, (void *)(intptr_t)stream->fd))
+		close(stream->fd);
+	else
+		pthread_detach(thread);
+}
+
+/* In a session of its own, so that "kill 0" ends only the command. Returns an errno. */
+static int spawn_shell(pid_t *pid, char *line, int out, int err)
+{
+	char *argv[] = { "sh", "-c", "--", line, NULL };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+	int error;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
+
+	posix_spawnattr_init(&attributes);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigaddset(&signals, SIGPIPE);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+				 POSIX_SPAWN_SETSIGDEF);
+
+	error = posix_spawn(pid, "/bin/sh", &actions, &attributes, argv, environ);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	return error;
+}
+
+static int wait_for(const struct request *request, pid_t pid, struct stream *streams)
+{
+	/* Before Linux 5.3 there is no descriptor to wait on, so the loop ticks. */
+	int exit_fd = syscall(SYS_pidfd_open, pid, 0);
+	int status = 0;
+
+	for (;;) {
+		struct pollfd fds[] = {
+			{ streams[0].fd, POLLIN, 0 },
+			{ streams[1].fd, POLLIN, 0 },
+			{ exit_fd, POLLIN, 0 },
+		};
+		pid_t ended;
+
+		poll(fds, ARRAY_SIZE(fds), exit_fd < 0 ? 10 : -1);
+		for (int i = 0; i < 2; i++)
+			if (fds[i].revents)
+				relay(request, streams, i);
+		ended = exit_fd < 0 || fds[2].revents ? waitpid(pid, &status, WNOHANG) : 0;
+		if (ended < 0)
+			die("wait for a command");
+		if (ended)
+			break;
+	}
+	close(exit_fd);
+	return status;
+}
+
+int64_t handle_run(const struct request *request, struct reply *reply)
+{
+	struct lane *lane = &shared->lanes[request->header.lane];
+	int out[2], err[2], error, status = -1;
+	struct stream streams[2];
+	pid_t pid;
+
+	if (pipe2(out, O_CLOEXEC) || pipe2(err, O_CLOEXEC))
+		die("make a command's pipes");
+	streams[0] = (struct stream){ .fd = out[0] };
+	streams[1] = (struct stream){ .fd = err[0] };
+	error = spawn_shell(&pid, request->data, out[1], err[1]);
+	close(out[1]);
+	close(err[1]);
+	if (!error) {
+		lane->shell = pid;
+		status = wait_for(request, pid, streams);
+		lane->shell = 0;
+	}
+	for (int i = 0; i < 2; i++) {
+		finish(request, streams, i);
+		reply->extra[i] = streams[i].size;
+	}
+	errno = error;
+	return status;
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+#define _GNU_SOURCE
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+/* The size of the frame at the head of a buffer, or 0 until all of it is there. */
+size_t frame_size(const struct buffer *buffer)
+{
+	struct header header;
+	size_t size;
+
+	if (buffer_size(buffer) < sizeof(header))
+		return 0;
+	memcpy(&header, buffer->bytes + buffer->start, sizeof(header));
+	if (header.magic != FRAME_MAGIC || header.nr_ints > MAX_INTS || header.size > MAX_DATA) {
+		errno = EPROTO;
+		die("read a frame");
+	}
+	size = sizeof(header) + header.nr_ints * sizeof(int64_t) + header.size;
+	return buffer_size(buffer) < size ? 0 : size;
+}
+
+/* Moves a whole frame out of a buffer. The caller frees request->data. */
+void frame_take(struct buffer *buffer, struct request *request)
+{
+	const char *next = buffer->bytes + buffer->start;
+	struct header *header = &request->header;
+
+	buffer->start += frame_size(buffer);
+	memcpy(header, next, sizeof(*header));
+	next += sizeof(*header);
+	memset(request->ints, 0, sizeof(request->ints));
+	memcpy(request->ints, next, header->nr_ints * sizeof(int64_t));
+	next += header->nr_ints * sizeof(int64_t);
+
+	request->data = malloc(header->size + 1);
+	if (!request->data)
+		die("hold a request");
+	memcpy(request->data, next, header->size);
+	request->data[header->size] = '\0';
+}
+
+void write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, (char *)bytes + done, size - done));
+
+		if (written < 0)
+			die("send a frame");
+		done += written;
+	}
+}
+
+void frame_send(int fd, struct header header, const int64_t *ints, const void *data)
+{
+	struct buffer frame = { 0 };
+
+	header.magic = FRAME_MAGIC;
+	buffer_add(&frame, &header, sizeof(header));
+	buffer_add(&frame, ints, header.nr_ints * sizeof(*ints));
+	buffer_add(&frame, data, header.size);
+	write_all(fd, frame.bytes, frame.end);
+	free(frame.bytes);
+}
+
+void frame_reply(const struct request *request, int64_t result, int error,
+		 const struct reply *reply)
+{
+	int64_t ints[] = { result, error, reply->extra[0], reply->extra[1] };
+	struct header header = request->header;
+
+	header.nr_ints = ARRAY_SIZE(ints);
+	header.size = reply->data.end;
+	frame_send(request->reply_fd, header, ints, reply->data.bytes);
+}
+
+/* Runs a handler, which may be NULL for an op that is unknown here, and replies. */
+void frame_serve(const struct request *request, handler_fn *handler)
+{
+	struct reply reply = { 0 };
+	int64_t result;
+
+	errno = handler ? 0 : ENOSYS;
+	result = handler ? handler(request, &reply) : -1;
+	frame_reply(request, result, result == -1 ? errno : 0, &reply);
+	free(reply.data.bytes);
+}

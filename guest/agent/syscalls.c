@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/* The raw system calls of a spec. Each is made exactly once, and never retried. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+#define GUARD_SIZE	4096
+#define GUARD_BYTE	0xa5
+/* Inaccessible, and as large as any page. */
+#define FENCE_SIZE	65536
+#define AREA_SIZE	(MAX_BUFFER + FENCE_SIZE)
+
+/*
+ * The host numbers descriptors itself, so that it can send a call without
+ * waiting for the open before it. A slot holds its descriptor plus one.
+ */
+static atomic_int slots[NR_SLOTS];
+static _Thread_local unsigned char *area;
+
+static atomic_int *slot(const struct request *request)
+{
+	return &slots[(uint64_t)request->ints[0] % NR_SLOTS];
+}
+
+static int descriptor(const struct request *request)
+{
+	return *slot(request) - 1;
+}
+
+void close_descriptors(void)
+{
+	for (int i = 0; i < NR_SLOTS; i++)
+		if (slots[i])
+			close(slots[i] - 1);
+}
+
+/* A zeroed buffer, then guard bytes, then a fence: an overrun is seen, and harms nothing. */
+static unsigned char *guarded_buffer(int64_t size)
+{
+	unsigned char *buffer;
+
+	if (size < 0 || size > MAX_BUFFER) {
+		errno = E2BIG;
+		die("make a buffer");
+	}
+	if (!area) {
+		area = mmap(NULL, AREA_SIZE + FENCE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
+		if (area == MAP_FAILED || mprotect(area, AREA_SIZE, PROT_READ | PROT_WRITE))
+			die("map a buffer");
+	}
+	buffer = area + ((AREA_SIZE - GUARD_SIZE - size) & ~15L);
+	memset(buffer, 0, size);
+	memset(buffer + size, GUARD_BYTE, area + AREA_SIZE - buffer - size);
+	return buffer;
+}
+
+void release_buffer(void)
+{
+	if (area)
+		munmap(area, AREA_SIZE + FENCE_SIZE);
+}
+
+/* How far past its end a buffer was written. */
+static int64_t overrun(const unsigned char *end)
+{
+	const unsigned char *last = area + AREA_SIZE;
+
+	while (last > end && last[-1] == GUARD_BYTE)
+		last--;
+	return last - end;
+}
+
+int64_t handle_open(const struct request *request, struct reply *reply)
+{
+	int fd = open(request->data, request->ints[1] | O_CLOEXEC, 0644);
+
+	if (fd >= 0 && request->ints[0] >= 0)
+		*slot(request) = fd + 1;
+	return fd;
+}
+
+int64_t handle_read(const struct request *request, struct reply *reply)
+{
+	int64_t count = request->ints[1], result;
+	unsigned char *buffer = guarded_buffer(count);
+
+	if (request->ints[2])
+		result = pread(descriptor(request), buffer, count, request->ints[3]);
+	else
+		result = read(descriptor(request), buffer, count);
+	reply->extra[0] = overrun(buffer + count);
+	if (result > 0)
+		buffer_add(&reply->data, buffer, result < count ? result : count);
+	return result;
+}
+
+int64_t handle_write(const struct request *request, struct reply *reply)
+{
+	size_t size = request->header.size;
+
+	if (request->ints[1])
+		return pwrite(descriptor(request), request->data, size, request->ints[2]);
+	return write(descriptor(request), request->data, size);
+}
+
+int64_t handle_lseek(const struct request *request, struct reply *reply)
+{
+	return lseek(descriptor(request), request->ints[1], request->ints[2]);
+}
+
+/* Not through ioctl(), which would cut the result to an int. */
+int64_t handle_ioctl(const struct request *request, struct reply *reply)
+{
+	int64_t size = request->ints[3], result;
+	unsigned char *buffer;
+	int error;
+
+	if (size < 0)
+		return syscall(SYS_ioctl, descriptor(request), request->ints[1], request->ints[2]);
+
+	buffer = guarded_buffer(size);
+	memcpy(buffer, request->data, request->header.size < size ? request->header.size : size);
+	result = syscall(SYS_ioctl, descriptor(request), request->ints[1], buffer);
+	error = errno;
+	reply->extra[0] = overrun(buffer + size);
+	buffer_add(&reply->data, buffer, size);
+	errno = error;
+	return result;
+}
+
+int64_t handle_poll(const struct request *request, struct reply *reply)
+{
+	struct pollfd watched = { descriptor(request), request->ints[1], 0 };
+	int result;
+
+	/* poll() would ignore -1, where a closed descriptor gives POLLNVAL. */
+	if (watched.fd < 0)
+		watched.fd = INT32_MAX;
+	result = poll(&watched, 1, request->ints[2]);
+	reply->extra[0] = watched.revents;
+	return result;
+}
+
+int64_t handle_close(const struct request *request, struct reply *reply)
+{
+	return close(atomic_exchange(slot(request), 0) - 1);
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+/* What runs on the machine, from /proc. */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+/* The next entry of /proc or /proc/PID/task that is a number, or 0. */
+static pid_t next_id(DIR *folder)
+{
+	struct dirent *entry;
+
+	while (folder && (entry = readdir(folder)))
+		if (atoi(entry->d_name) > 0)
+			return atoi(entry->d_name);
+	return 0;
+}
+
+/* The lane that a task is, or whose command it is a part of; else -1. */
+static int lane_of(pid_t tid, pid_t session)
+{
+	for (int i = 0; i < NR_LANES; i++)
+		if (shared->lanes[i].tid == tid || (session > 0 && shared->lanes[i].shell == session))
+			return i;
+	return -1;
+}
+
+/* A record is four strings: "lane serving pid", and the task's stat, status and stack. */
+static void describe(struct buffer *records, pid_t pid, pid_t tid, int lane)
+{
+	static const char *const files[] = { "stat", "status", "stack" };
+	char head[48];
+
+	snprintf(head, sizeof(head), "%d %u %d", lane, lane < 0 ? 0 : shared->lanes[lane].serving,
+		 pid);
+	buffer_add(records, head, strlen(head) + 1);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		buffer_read_file(records, "/proc/%d/task/%d/%s", pid, tid, files[i]);
+		buffer_add(records, "", 1);
+	}
+}
+
+/* Returns how many tasks are runnable on the whole machine, the router among them. */
+int64_t handle_tasks(const struct request *request, struct reply *reply)
+{
+	int64_t wanted = request->ints[0];
+	struct buffer load = { 0 };
+	DIR *processes = opendir("/proc");
+	int runnable = 0;
+	pid_t pid, tid;
+
+	while ((pid = next_id(processes)) && reply->data.end < MAX_BUFFER / 2) {
+		pid_t session = getsid(pid);
+		char path[32];
+		DIR *threads;
+
+		if (wanted >= 0 && wanted < NR_LANES && shared->lanes[wanted].pid != pid &&
+		    lane_of(pid, session) != wanted)
+			continue;
+		snprintf(path, sizeof(path), "/proc/%d/task", pid);
+		threads = opendir(path);
+		while ((tid = next_id(threads)) && reply->data.end < MAX_BUFFER / 2)
+			if (wanted < 0 || lane_of(tid, session) == wanted)
+				describe(&reply->data, pid, tid, lane_of(tid, session));
+		if (threads)
+			closedir(threads);
+	}
+	if (processes)
+		closedir(processes);
+
+	buffer_read_file(&load, "/proc/loadavg");
+	buffer_add(&load, "", 1);
+	if (sscanf(load.bytes, "%*s %*s %*s %d", &runnable) != 1)
+		runnable = 0;
+	free(load.bytes);
+	return runnable;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+	struct buffer stat = { 0 };
+	char *name_end;
+	pid_t parent;
+
+	buffer_read_file(&stat, "/proc/%d/stat", pid);
+	buffer_add(&stat, "", 1);
+	name_end = strrchr(stat.bytes, ')');
+	if (!name_end || sscanf(name_end, ") %*c %d", &parent) != 1)
+		parent = 0;
+	free(stat.bytes);
+	return parent;
+}
+
+/* Anywhere but as init it kills only its own children; theirs come to it as they die. */
+void kill_descendants(void)
+{
+	DIR *processes;
+	pid_t pid;
+
+	if (getpid() == 1) {
+		kill(-1, SIGKILL);
+		return;
+	}
+	processes = opendir("/proc");
+	if (!processes)
+		die("/proc");
+	while ((pid = next_id(processes)))
+		if (parent_of(pid) == getpid())
+			kill(pid, SIGKILL);
+	closedir(processes);
+}

@@ -1,0 +1,58 @@
+import { constants } from 'node:os';
+
+/** What Node lacks: rarer errors, and the kernel's own, which drivers let slip to user space. */
+const others = {
+  ENOTBLK: 15,
+  ECHRNG: 44,
+  EBADE: 52,
+  EBADR: 53,
+  EBADRQC: 56,
+  ENONET: 64,
+  ENOPKG: 65,
+  EREMOTE: 66,
+  ECOMM: 70,
+  ENOTUNIQ: 76,
+  EBADFD: 77,
+  ELIBBAD: 80,
+  ERESTART: 85,
+  ESTRPIPE: 86,
+  EUSERS: 87,
+  ESHUTDOWN: 108,
+  EHOSTDOWN: 112,
+  EUCLEAN: 117,
+  EREMOTEIO: 121,
+  ENOMEDIUM: 123,
+  EMEDIUMTYPE: 124,
+  ENOKEY: 126,
+  EKEYEXPIRED: 127,
+  EKEYREVOKED: 128,
+  EKEYREJECTED: 129,
+  EOWNERDEAD: 130,
+  ENOTRECOVERABLE: 131,
+  ERFKILL: 132,
+  EHWPOISON: 133,
+  ERESTARTSYS: 512,
+  ENOIOCTLCMD: 515,
+  EPROBE_DEFER: 517,
+  ENOTSUPP: 524,
+};
+
+/** Linux's error numbers by name. Of two names for one number, the usual one comes first. */
+export const errnos: Readonly<Record<string, number>> = Object.assign({ EOPNOTSUPP: 95 }, constants.errno, others);
+
+export function errnoName(errno: number): string {
+  return Object.keys(errnos).find((name) => errnos[name] === errno) ?? `errno ${errno}`;
+}
+
+export const signals: Readonly<Record<string, number>> = { ...constants.signals };
+
+export function signalName(signal: number): string {
+  return Object.keys(signals).find((name) => signals[name] === signal) ?? `signal ${signal}`;
+}
+
+/** Takes a status of waitpid() apart. */
+export function decodeStatus(
+  status: number,
+): { exit: number; signal?: undefined } | { exit?: undefined; signal: number } {
+  return status & 0x7f ? { signal: status & 0x7f } : { exit: (status >> 8) & 0xff };
+}

@@ -1,0 +1,63 @@
+import { cacheFolder } from '../build/cache/location.js';
+import {
+  type CacheEntry,
+  cacheCap,
+  listCache,
+  type PruneLimits,
+  pruneCache,
+  setCacheCap,
+} from '../build/cache/upkeep.js';
+import { UsageError } from '../errors.js';
+import { inert } from '../report/printable.js';
+import { parseSize } from '../spec/values.js';
+import { readOption } from './read-option.js';
+
+const print = (line: string): void => void process.stdout.write(`${inert(line)}\n`);
+const total = (entries: CacheEntry[]): number => entries.reduce((sum, entry) => sum + entry.bytes, 0);
+const size = (bytes: number): string =>
+  bytes < 2 ** 30 ? `${(bytes / 2 ** 20).toFixed(1)}M` : `${(bytes / 2 ** 30).toFixed(1)}G`;
+
+/** `kernrig cache list`. */
+export async function list(): Promise<void> {
+  const { folder } = cacheFolder();
+  const entries = await listCache(folder);
+  for (const { bytes, lastUsed, kind, label } of entries) {
+    print(
+      `${size(bytes).padStart(7)}  ${lastUsed.toISOString().slice(0, 16).replace('T', ' ')}  ${kind.padEnd(11)}  ${label}`,
+    );
+  }
+  const limit = cacheCap(folder);
+  print(`${size(total(entries)).padStart(7)}  in ${folder}${limit === undefined ? '' : `, capped at ${size(limit)}`}`);
+}
+
+async function pruneTo(limits: PruneLimits): Promise<void> {
+  const { removed, spared, bytesLeft } = await pruneCache(cacheFolder().folder, limits);
+  for (const { kind, label } of spared) print(`in use, so kept: ${kind}, ${label}`);
+  print(`removed ${removed.length} of ${size(total(removed))}; ${size(bytesLeft)} is left`);
+}
+
+/** `kernrig cache prune`. */
+export async function prune({
+  all,
+  olderThan,
+  maxSize,
+}: {
+  all?: boolean;
+  olderThan?: string;
+  maxSize?: string;
+}): Promise<void> {
+  const days = olderThan ?? (maxSize === undefined ? '30' : undefined);
+  if (days !== undefined && !/^\d{1,5}d?$/.test(days))
+    throw new UsageError(`--older-than must be a number of days, not "${days}"`);
+  await pruneTo({
+    maxBytes: all ? 0 : maxSize === undefined ? undefined : readOption('--max-size', () => parseSize(maxSize)),
+    unusedSince: days === undefined ? undefined : new Date(Date.now() - Number.parseInt(days, 10) * 86_400_000),
+  });
+}
+
+/** `kernrig cache cap`. */
+export async function cap(text: string): Promise<void> {
+  const maxBytes = text === 'none' ? undefined : readOption('the cap', () => parseSize(text));
+  setCacheCap(cacheFolder().folder, maxBytes);
+  await pruneTo({ maxBytes });
+}

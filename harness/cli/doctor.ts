@@ -1,0 +1,97 @@
+import { accessSync, constants, statfsSync } from 'node:fs';
+import { execa } from 'execa';
+import { cacheFolder } from '../build/cache/location.js';
+import { EnvironmentError, errorText, exitCodes } from '../errors.js';
+import { type Need, needs, unmet } from '../host/checks.js';
+import { findProgram, installLine, packageManager } from '../host/tools.js';
+import { kvmObstacle } from '../target/qemu/accelerator.js';
+
+const everything = Object.values(needs).flat();
+
+/** A source tree and the output of one profile. */
+const gibibytesPerKernel = 3;
+
+async function install(gaps: Need[], signal: AbortSignal): Promise<void> {
+  const wanted = gaps.map((gap) => gap.packages);
+  const asRoot = process.getuid?.() === 0;
+  if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) {
+    throw new EnvironmentError(
+      `this host lacks ${gaps.map((gap) => gap.name).join(', ')}; to fix it:\n${installLine(wanted)}`,
+    );
+  }
+  const packages = [...new Set(wanted.map(({ apt }) => apt))];
+  process.stderr.write(`kernrig: installing with apt${asRoot ? '' : ', through sudo'}: ${packages.join(' ')}\n`);
+  const apt = async (...args: string[]): Promise<boolean> => {
+    const command = [
+      'DEBIAN_FRONTEND=noninteractive',
+      'apt-get',
+      '-qq',
+      '-o',
+      'DPkg::Lock::Timeout=300',
+      '-o',
+      'Dpkg::Use-Pty=0',
+      ...args,
+    ];
+    const options = {
+      stdin: 'ignore',
+      stdout: 'ignore',
+      stderr: 'inherit',
+      reject: false,
+      cancelSignal: signal,
+    } as const;
+    return !(await (asRoot ? execa('env', command, options) : execa('sudo', ['env', ...command], options))).failed;
+  };
+  // One unreachable repository fails an update, yet the packages may all be in the others.
+  await apt('update');
+  if (!(await apt('install', '--yes', '--no-install-recommends', ...packages))) {
+    throw new EnvironmentError(`apt could not install them; try: ${installLine(wanted)}`);
+  }
+}
+
+function checkCache(): { ok: boolean; text: string } {
+  try {
+    const { folder } = cacheFolder();
+    accessSync(folder, constants.W_OK);
+    const { bavail, bsize } = statfsSync(folder);
+    const free = (bavail * bsize) / 2 ** 30;
+    const fix =
+      free < gibibytesPerKernel
+        ? `; a kernel takes about ${gibibytesPerKernel}: run "kernrig cache prune", or set KERNRIG_CACHE`
+        : '';
+    return { ok: !fix, text: `the cache ${folder}, with ${free.toFixed(1)} GiB free${fix}` };
+  } catch (error) {
+    return { ok: false, text: `the cache: ${errorText(error)}` };
+  }
+}
+
+/** `kernrig doctor`. With `--install` it is silent on a host that has everything. */
+export async function doctor(options: { install?: boolean }, signal: AbortSignal): Promise<number> {
+  let gaps = await unmet(everything);
+  if (options.install) {
+    if (gaps.length === 0) return exitCodes.pass;
+    await install(gaps, signal);
+    gaps = await unmet(everything);
+    if (gaps.length === 0) return exitCodes.pass;
+  }
+  const checks = [
+    {
+      ok: process.platform === 'linux' && process.arch === 'x64',
+      text: `a Linux host on x86-64 (this is ${process.platform} on ${process.arch})`,
+    },
+    ...everything.map((need) => ({
+      ok: !gaps.includes(need),
+      text: gaps.includes(need) ? `${need.name}: ${installLine([need.packages])}` : need.name,
+    })),
+    checkCache(),
+  ];
+  const obstacle = kvmObstacle();
+  const lines = [
+    ...checks.map(({ ok, text }) => `${ok ? '✓' : '✗'} ${text}`),
+    obstacle
+      ? `- KVM: ${obstacle}. Tests run under emulation until then`
+      : '✓ /dev/kvm opens; the first run tries a boot with it',
+    ...(gaps.length > 1 ? ['', `to install all that is missing: ${installLine(gaps.map((gap) => gap.packages))}`] : []),
+  ];
+  process.stdout.write(`${lines.join('\n')}\n`);
+  return checks.every(({ ok }) => ok) ? exitCodes.pass : exitCodes.environment;
+}

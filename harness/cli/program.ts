@@ -1,0 +1,47 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { packageFile } from '../package-files.js';
+import { addConfigOption, addKernelOptions, addRunOptions } from './options.js';
+
+/** The commands. Each is imported only when it is run, so that `--help` and `lint` start quickly. */
+export function createProgram(signal: AbortSignal, exitWith: (code: number) => void): Command {
+  const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
+  const program = new Command('kernrig').description(description).version(version).exitOverride();
+
+  addRunOptions(program.command('run').description('run suites, each test on a fresh kernel'))
+    .argument('[path...]', 'suite files or folders (default: suites/)')
+    .action(async (paths, options) => exitWith(await (await import('./run.js')).run(paths, options, signal)));
+
+  addConfigOption(program.command('lint').description('check suites and kernrig.yaml; builds nothing'))
+    .argument('[path...]', 'suite files or folders (default: suites/)')
+    .action(async (paths, options) => (await import('./lint.js')).lint(paths, options));
+
+  addKernelOptions(program.command('build').description('build a kernel and print the path of its image')).action(
+    async (options) => (await import('./build.js')).build(options, signal),
+  );
+
+  program
+    .command('doctor')
+    .description('check the host, and give the fix for each gap')
+    .option('--install', 'install what is missing, on a host with apt')
+    .action(async (options) => exitWith(await (await import('./doctor.js')).doctor(options, signal)));
+
+  const cache = program.command('cache').description('list, prune or cap the cache');
+  cache
+    .command('list', { isDefault: true })
+    .description('list what the cache holds')
+    .action(async () => (await import('./cache.js')).list());
+  cache
+    .command('prune')
+    .description('remove what no run is using and none has used for 30 days')
+    .option('--all', 'however lately it was used')
+    .option('--older-than <days>', 'another number of days')
+    .option('--max-size <size>', 'instead, the least recently used until the rest fits, such as 10G')
+    .action(async (options) => (await import('./cache.js')).prune(options));
+  cache
+    .command('cap')
+    .description('keep the cache under a size from now on')
+    .argument('<size>', 'such as 20G, or none')
+    .action(async (size) => (await import('./cache.js')).cap(size));
+  return program;
+}

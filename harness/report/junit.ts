@@ -1,0 +1,65 @@
+import { XMLBuilder } from 'fast-xml-parser';
+import { countStatuses, type Results, type TestResult } from '../run/results.js';
+import { explanation } from './explanation.js';
+import { printable } from './printable.js';
+
+function totals(tests: readonly TestResult[]): Record<string, string | number> {
+  const { fail, error, skip } = countStatuses(tests);
+  const time = tests.reduce((sum, test) => sum + test.durationMs, 0) / 1000;
+  return { '@tests': tests.length, '@failures': fail, '@errors': error, '@skipped': skip, '@time': time };
+}
+
+function testCase(test: TestResult): object {
+  const element = { pass: undefined, fail: 'failure', error: 'error', skip: 'skipped' }[test.status];
+  const reports = test.findings.filter((finding) => !finding.excused).map((finding) => finding.report);
+  const why = {
+    '@message': printable(test.message ?? '')
+      .replace(/\s*\n\s*/g, '; ')
+      .slice(0, 500),
+    '#text': printable([explanation(test).join('\n'), ...reports].join('\n\n')),
+  };
+  return {
+    '@name': printable(test.name),
+    '@classname': printable(test.suite),
+    '@file': printable(test.file),
+    '@line': test.line,
+    '@time': test.durationMs / 1000,
+    ...(element && { [element]: why }),
+  };
+}
+
+/** A run that was cut short must not read as a pass, so that is a test of its own. */
+function unfinished({ error = 'the run did not finish' }: Results): TestResult {
+  const empty = { notes: [], detectors: [], findings: [], metrics: [] };
+  return {
+    id: '',
+    suite: 'kernrig',
+    name: 'the run finishes',
+    file: '',
+    line: 0,
+    status: 'error',
+    message: error,
+    durationMs: 0,
+    ...empty,
+  };
+}
+
+/** The text of junit.xml. */
+export function renderJunit(results: Results): string {
+  const all = results.complete ? results.tests : [...results.tests, unfinished(results)];
+  const suites = new Map<string, TestResult[]>();
+  for (const test of all) suites.get(test.file)?.push(test) ?? suites.set(test.file, [test]);
+  const testsuite = [...suites.values()].map((tests) => ({
+    '@name': printable(tests[0]?.suite ?? ''),
+    ...totals(tests),
+    testcase: tests.map(testCase),
+  }));
+  const builder = new XMLBuilder({
+    ignoreAttributes: false,
+    attributeNamePrefix: '@',
+    format: true,
+    suppressEmptyNode: true,
+    suppressBooleanAttributes: false,
+  });
+  return `<?xml version="1.0" encoding="UTF-8"?>\n${builder.build({ testsuites: { '@name': 'kernrig', ...totals(all), testsuite } })}`;
+}

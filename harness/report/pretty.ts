@@ -1,0 +1,64 @@
+import { join } from 'node:path';
+import picocolors from 'picocolors';
+import { formatDuration } from '../host/progress.js';
+import { countStatuses, type Results, type TestResult } from '../run/results.js';
+import { explanation } from './explanation.js';
+import { inert } from './printable.js';
+import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
+
+/** The closing line: `3 passed, 1 failed`. */
+export function summary({ tests, complete }: Results): string {
+  const { pass, fail, skip, error } = countStatuses(tests);
+  const parts = [`${pass} passed`, `${fail} failed`, skip && `${skip} skipped`, error && `${error} could not run`];
+  return `${parts.filter(Boolean).join(', ')}${complete ? '' : '; the run did not finish'}`;
+}
+
+/** Each different kernel and target of a run, on a line. */
+export function benches({ tests }: Results): string[] {
+  const lines = tests.flatMap(({ kernel, target }) => {
+    if (!kernel || !target) return [];
+    const facts = [kernel.source, kernel.commit?.slice(0, 12), kernel.profile, kernel.toolchain].filter(Boolean);
+    return `Linux ${kernel.release} (${facts.join(', ')}) on ${target.name}${target.accel ? ` with ${target.accel.toUpperCase()}` : ''}`;
+  });
+  return [...new Set(lines)];
+}
+
+/** For people: a line for each test, and a screen at most for each failure. */
+export function prettyReporter({ write, folder, colour }: ReporterOptions): Reporter {
+  const { green, red, yellow, dim, bold } = picocolors.createColors(colour);
+  const marks = { pass: green('✓'), fail: red('✗'), skip: yellow('-'), error: red('!') };
+  let previous: TestResult | undefined;
+
+  function details(result: TestResult): string[] {
+    // One module that does not build fails many tests, and is explained once.
+    if (!result.target && result.message === previous?.message) return ['as above'];
+    const log = result.log ? [`log:   ${join(folder, result.log)}`] : [];
+    return [...explanation(result), ...log, `again: ${result.again}`];
+  }
+
+  return {
+    test(result: TestResult): void {
+      const { status, message = '', durationMs, notes } = result;
+      const aside = status === 'skip' ? `skipped: ${message}` : formatDuration(durationMs);
+      write(`${marks[status]} ${inert(fullName(result))} ${dim(`(${inert(aside)})`)}\n`);
+      for (const note of notes) write(`  ${dim(`note: ${inert(note)}`)}\n`);
+      if (status === 'fail' || status === 'error')
+        write(
+          `${details(result)
+            .map((line) => `  ${inert(line)}\n`)
+            .join('')}`,
+        );
+      previous = result;
+    },
+    end(results: Results): void {
+      const failed = results.tests.filter(({ status }) => status === 'fail' || status === 'error');
+      const recap =
+        results.tests.length > 20
+          ? failed.slice(0, 20).map((test) => `${marks[test.status]} ${inert(fullName(test))}`)
+          : [];
+      const about = [...benches(results), `results in ${folder}, after ${formatDuration(results.durationMs)}`];
+      const tint = failed.length > 0 || !results.complete ? red : green;
+      write(`\n${[...recap, ...about.map((line) => dim(inert(line))), bold(tint(summary(results)))].join('\n')}\n`);
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { writeWhole } from '../build/cache/json-file.js';
+import { errorCode, UsageError } from '../errors.js';
+import type { Results, TestResult } from '../run/results.js';
+import { renderHtml } from './html.js';
+import { renderJunit } from './junit.js';
+
+/** A name as a part of a path: no separator, no dots, and short enough for any file system. */
+function slug(name: string): string {
+  const words = name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['test'];
+  return [...words.join('-')].slice(0, 60).join('');
+}
+
+function newFolder(): string {
+  const parent = resolve('.kernrig', 'results');
+  mkdirSync(parent, { recursive: true });
+  if (!existsSync(join(parent, '..', '.gitignore'))) writeFileSync(join(parent, '..', '.gitignore'), '*\n');
+  const folder = mkdtempSync(join(parent, `${new Date().toISOString().slice(0, 19).replaceAll(':', '')}-`));
+  chmodSync(folder, 0o755);
+  try {
+    rmSync(join(parent, 'latest'), { force: true });
+    symlinkSync(basename(folder), join(parent, 'latest'));
+  } catch {
+    // The link is a convenience, which another run may have just made, or the file system may not offer.
+  }
+  return folder;
+}
+
+/** The files of one run. */
+export class ResultsFolder {
+  readonly path: string;
+  readonly #logs = new Set<string>();
+
+  constructor(named?: string) {
+    this.path = named === undefined ? newFolder() : resolve(named);
+    try {
+      mkdirSync(this.path, { recursive: true });
+    } catch (error) {
+      if (errorCode(error) === 'EEXIST' || errorCode(error) === 'ENOTDIR')
+        throw new UsageError(`--out ${named} is a file, not a folder`);
+      throw error;
+    }
+  }
+
+  /** Writes a test's log, and returns its path within the folder. */
+  writeLog({ suite, name }: TestResult, text: string): string {
+    const stem = join(slug(suite), slug(name));
+    let path = `${stem}.log`;
+    for (let twin = 2; this.#logs.has(path); twin++) path = `${stem}.${twin}.log`;
+    this.#logs.add(path);
+    mkdirSync(dirname(join(this.path, path)), { recursive: true });
+    writeFileSync(join(this.path, path), text);
+    return path;
+  }
+
+  /** Writes results.json, junit.xml and report.html. */
+  write(results: Results): void {
+    writeWhole(join(this.path, 'results.json'), `${JSON.stringify(results, null, 2)}\n`);
+    writeWhole(join(this.path, 'junit.xml'), renderJunit(results));
+    writeWhole(join(this.path, 'report.html'), renderHtml(results));
+  }
+}

@@ -1,0 +1,74 @@
+import type { Matcher } from '../spec/matcher.js';
+import type { ModuleParams } from '../spec/payload.js';
+import type { Row } from '../spec/rows.js';
+import type { Step } from '../spec/steps.js';
+import type { Activity, Session } from './session.js';
+
+/** Why a step did not answer as expected. */
+export interface Failure {
+  message: string;
+  /** The innermost step at fault; whoever runs the step fills it in. */
+  step?: Step<Action>;
+  /** Where in the outer steps that was, outermost first: "round 3", "thread a". */
+  within?: string[];
+}
+
+/** What a step runs with. */
+export interface StepContext {
+  session: Session;
+  /** Aborted once the steps have been given up; nothing more may then be started. */
+  signal: AbortSignal;
+  lane: number;
+  /** The name of the thread, inside `parallel` or `interleave`. */
+  thread?: string;
+  /** The step's entry in the session's activities. */
+  activity?: Activity;
+  vars: Row;
+  /** Whether to send the next system calls without waiting, so that they follow each other closely. */
+  sendAhead?: boolean;
+  /** The variant of an exploring step that this run of the test is to take. */
+  variant?: string;
+}
+
+export interface ExploreOptions {
+  seed: number;
+  /** Replay this variant alone. */
+  order?: string;
+}
+
+/** A step that needs the whole test run several times, each on a fresh kernel. */
+export interface Exploration {
+  variants: string[];
+  note?: string;
+  /** The verdict, from the variants in which this step or a later one did not answer as expected. */
+  conclude(
+    failed: { variant: string; message: string }[],
+    vars: Row,
+  ): Promise<{ message: string; replay: string[] } | undefined>;
+}
+
+/** What a step does. */
+export interface Action {
+  /** For messages: "write 49 bytes to dev". */
+  summary: string;
+  /** It sends one request before it first waits, so the next step need not wait for its answer. */
+  immediate?: boolean;
+  /** It waits on the host, and gives its lane nothing to do. */
+  hostOnly?: boolean;
+  /** The steps inside it. */
+  children?: Step<Action>[];
+  /** What it counts on, to be checked before any test starts. */
+  uses?: { matchers?: (Matcher | undefined)[]; module?: { name: string; params: ModuleParams } };
+  perform(context: StepContext): Promise<Failure | undefined>;
+  explore?(options: ExploreOptions): Exploration;
+}
+
+/** Makes a Failure of a reason, if there is one. */
+export function failure(message: string | undefined): Failure | undefined {
+  return message === undefined ? undefined : { message };
+}
+
+/** Every step of a list, inner ones included. */
+export function allSteps(steps: readonly Step<Action>[]): Step<Action>[] {
+  return steps.flatMap((step) => [step, ...allSteps(step.action.children ?? [])]);
+}

@@ -1,0 +1,24 @@
+import type { Kernel } from '../build/kernel.js';
+import { formatLogLine, parseConsole } from '../findings/log.js';
+import { parseReports } from '../findings/parse.js';
+import type { BootError } from '../target/target.js';
+import { symbolsOf } from './evidence.js';
+import { judge } from './judge.js';
+import { describeFinding, type Verdict } from './verdict.js';
+
+const explained = new WeakMap<BootError, Promise<Verdict>>();
+
+async function explain(error: BootError, kernel: Kernel): Promise<Verdict> {
+  const lines = parseConsole(error.console);
+  const reports = parseReports(lines).map((report) => ({ report, step: 'setup' as const }));
+  const { findings } = await judge(reports, { expect: [], allow: [] }, symbolsOf(kernel));
+  const lastWords = lines.length > 0 ? lines.slice(-4).map(({ text }) => `console: ${text}`) : ['its console is empty'];
+  const message = [error.message, ...(findings.length > 0 ? findings.map(describeFinding) : lastWords)].join('\n');
+  return { status: 'fail', message, findings, log: lines.map((line) => `${formatLogLine(line)}\n`).join('') };
+}
+
+/** The verdict for the tests of a kernel that does not boot, with what its console says of the cause. */
+export function bootFailure(error: BootError, kernel: Kernel): Promise<Verdict> {
+  if (!explained.has(error)) explained.set(error, explain(error, kernel));
+  return explained.get(error) as Promise<Verdict>;
+}

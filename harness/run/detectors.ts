@@ -1,0 +1,30 @@
+import type { KernelConfig } from '../build/kconfig/config.js';
+
+/** The option that builds each detector in. The leak detectors are chosen per test. */
+const options = {
+  warning: 'BUG',
+  kasan: 'KASAN',
+  ubsan: 'UBSAN',
+  kcsan: 'KCSAN',
+  lockdep: 'PROVE_LOCKING',
+  'atomic-sleep': 'DEBUG_ATOMIC_SLEEP',
+  'debug-objects': 'DEBUG_OBJECTS',
+  'rcu-stall': 'RCU_STALL_COMMON',
+  'soft-lockup': 'SOFTLOCKUP_DETECTOR',
+  'hung-task': 'DETECT_HUNG_TASK',
+};
+
+const switchedOffBy: Record<string, RegExp> = {
+  lockdep: /^lockdep\.prove_locking=0$/,
+  'debug-objects': /^no_debug_objects$/,
+  'rcu-stall': /^rcupdate\.rcu_cpu_stall_suppress=1$/,
+  'soft-lockup': /^no(softlockup|watchdog)$/,
+};
+
+/** The detectors that a kernel starts with, given its command line. */
+export function builtInDetectors(config: KernelConfig, cmdline: string): string[] {
+  const words = cmdline.split(/\s+/);
+  return Object.entries(options)
+    .filter(([name, option]) => config.has(option) && !words.some((word) => switchedOffBy[name]?.test(word)))
+    .map(([name]) => name);
+}

@@ -1,0 +1,161 @@
+import { lanes } from '../agent/protocol.js';
+import type { GuestTask } from '../agent/tasks.js';
+import { readSymbolTable } from '../findings/binutils.js';
+import type { LogLine, Report, Symbols } from '../findings/finding.js';
+import { culprit } from '../findings/frames.js';
+import { parseConsole } from '../findings/log.js';
+import { startsFatalReport } from '../findings/parse.js';
+import { blockedReport, hangReport, spinningReport } from '../findings/stuck.js';
+import { parseFrames, symbolise } from '../findings/symbolise.js';
+import { late, within } from '../host/deadline.js';
+import type { Session } from './session.js';
+
+export interface Diagnosis {
+  /** Follows "timed out after 3 s: ". */
+  why: string;
+  /** Whether the test's processes can still be ended, so that a teardown is worth trying. */
+  recoverable: boolean;
+}
+
+/** A task that outlives SIGKILL by this long is stuck. */
+const killMs = 1000;
+/** From the timeout: when the agent is given up on, and when the stacks that an NMI asks for are. */
+const agentMs = 2800;
+const totalMs = 4300;
+
+/** What is left of the time for one diagnosis. */
+class Budget {
+  readonly #start = performance.now();
+
+  constructor(private readonly session: Session) {}
+
+  until(ms: number): number {
+    return Math.max(this.#start + ms - performance.now(), 1);
+  }
+
+  /** An answer of the agent's, unless it comes too late or the machine stops first. */
+  ask<T>(question: Promise<T>, ms = agentMs): Promise<T | typeof late> {
+    const stopped = this.session.machine.stopped.then((): typeof late => late);
+    return within(Math.min(ms, this.until(agentMs)), Promise.race([question, stopped]));
+  }
+}
+
+const stackOf = (task: GuestTask): string[] => task.stack.trimEnd().split('\n');
+
+/** The tasks that were busy with the steps under way. */
+async function busyTasks({ agent, activities }: Session): Promise<GuestTask[]> {
+  const busy = new Set([...activities].map(({ lane }) => lane));
+  const lists = await Promise.all([...busy].map((lane) => agent.tasks(lane)));
+  return lists.flatMap(({ tasks }) => tasks).filter(({ serving }) => serving);
+}
+
+/** Says what a step that was merely slow had been doing. */
+async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<string> {
+  const inModule = tasks.find((task) => task.state !== 'R' && parseFrames(stackOf(task)).some(({ module }) => module));
+  if (inModule) {
+    const report = hangReport('', '', parseFrames(stackOf(inModule)), []);
+    const { file, line, source } = await symbolise(report, { ...symbols, vmlinux: undefined });
+    const place = file ? ` at ${file}:${line}${source ? `: ${source}` : ''}` : '';
+    return `it could be killed, and was waiting in ${culprit(report.frames)}${place}`;
+  }
+  // The newest task is the one that the shell and the agent wait for.
+  const newest = tasks.filter(({ state }) => state !== 'Z').sort((a, b) => b.tid - a.tid);
+  const task = newest.find(({ state }) => state === 'R') ?? newest[0];
+  if (!task) return 'it was only just done';
+  if (task.state === 'R') return `it could be killed, and ${task.name} was still running`;
+  const where = culprit(parseFrames(stackOf(task)));
+  return `it could be killed, and ${task.name} was asleep${where ? ` in ${where}` : ''}`;
+}
+
+/** Makes the kernel panic with the stack of every CPU, which works with interrupts off, and returns what it printed. */
+async function stopByNmi({ machine }: Session, budget: Budget): Promise<LogLine[]> {
+  await within(
+    budget.until(totalMs),
+    machine.interrupt().then(() => machine.stopped),
+  );
+  const lines = parseConsole(machine.console());
+  const start = lines.findLastIndex(({ text }) => text.startsWith('Kernel panic - not syncing: NMI'));
+  return start < 0 ? [] : lines.slice(start);
+}
+
+/** /proc leaves the locks' own functions out of a stack, so only SysRq shows whether a task waits for a lock. */
+async function explainSleepers(session: Session, sleepers: GuestTask[], budget: Budget): Promise<Report | undefined> {
+  const [first] = sleepers;
+  if (!first) return undefined;
+  const { agent } = session;
+  const start = agent.log.lines.length;
+  await budget.ask(agent.control('/proc/sysrq-trigger', 'w', lanes.router).then(() => agent.sync()));
+  const shown = blockedReport(
+    agent.log.lines.slice(start),
+    sleepers.map(({ tid }) => tid),
+  );
+  const stack = stackOf(first);
+  return (
+    shown ??
+    hangReport('blocked task', `${first.name} sleeps in the kernel and does not return`, parseFrames(stack), stack)
+  );
+}
+
+async function explainSurvivors(
+  session: Session,
+  before: GuestTask[],
+  tasks: GuestTask[],
+  budget: Budget,
+): Promise<Report | undefined> {
+  // Of the agent's own threads, only the one that loads and unloads can be stuck.
+  const stuck = tasks.filter((task) => !task.kernelThread && task.state !== 'Z' && (task.pid !== 1 || task.serving));
+  const running = stuck.filter(({ state }) => state === 'R');
+  const blocked = await explainSleepers(
+    session,
+    stuck.filter((task) => !running.includes(task)),
+    budget,
+  );
+  const threadRuns = tasks.some(({ kernelThread, state }) => kernelThread && state === 'R');
+  if (running.length === 0 && !(blocked && threadRuns)) return blocked;
+
+  const ticking = tasks.filter((task) =>
+    before.some(({ tid, systemTicks }) => tid === task.tid && systemTicks < task.systemTicks),
+  );
+  const ids = (some: GuestTask[]): number[] => some.map(({ tid }) => tid);
+  const spinning = spinningReport(await stopByNmi(session, budget), ids(running), ids(ticking));
+  if (running.length > 0) return spinning ?? blocked;
+  // A kernel thread that runs may be what the sleeper waits for, or just at its usual work.
+  return blocked && spinning ? { ...blocked, text: `${blocked.text}\nmeanwhile, ${spinning.text}` } : blocked;
+}
+
+async function explainSilence(session: Session, budget: Budget): Promise<Report> {
+  const lines = await stopByNmi(session, budget);
+  const texts = lines.map(({ text }) => text);
+  return (
+    spinningReport(lines, [], []) ??
+    blockedReport(lines) ??
+    hangReport('no answer', 'the agent is silent, and no CPU shows why', [], texts)
+  );
+}
+
+/** Finds out why a phase ran out of time. A kernel that is stuck is added to the session as a `hang`. */
+export async function diagnoseTimeout(session: Session, symbols: Symbols): Promise<Diagnosis> {
+  const budget = new Budget(session);
+  const { agent, machine } = session;
+  const crashed = (): boolean =>
+    agent.log.lines.some(startsFatalReport) || parseConsole(machine.console()).some(startsFatalReport);
+  const before = await budget.ask(busyTasks(session));
+  const ended = before !== late && (await budget.ask(agent.reset(), killMs)) !== late;
+  // The thread that loads and unloads is the agent's own, and is not killed.
+  if (ended && !before.some(({ lane }) => lane === lanes.admin)) {
+    return { why: await describeSlow(before, symbols), recoverable: true };
+  }
+
+  // Read the kernel's symbols meanwhile, since placing the hang will need them.
+  if (symbols.vmlinux) void readSymbolTable(symbols.vmlinux);
+  const after = before === late ? late : await budget.ask(agent.tasks());
+  if (crashed()) return { why: 'the kernel had crashed', recoverable: false };
+  if (session.end) return { why: 'the machine stopped', recoverable: false };
+  const report =
+    before === late || after === late
+      ? await explainSilence(session, budget)
+      : await explainSurvivors(session, before, after.tasks, budget);
+  if (!report) return { why: 'it was slow, even to end when killed', recoverable: !session.end };
+  session.report(report);
+  return { why: report.text.replace(/^.*?: |\n.*/gs, ''), recoverable: false };
+}

@@ -1,0 +1,38 @@
+import type { Kernel } from '../build/kernel.js';
+import type { Suite, Test } from '../spec/suite.js';
+import type { Launcher } from '../target/target.js';
+import type { Action } from './action.js';
+import type { SuiteModule } from './guest-modules.js';
+import type { LeakDetector } from './leaks.js';
+
+/** A file for the guest. */
+export interface GuestFile {
+  path: string;
+  /** On the host. */
+  source: string;
+  mode: number;
+}
+
+/** What a suite puts on each of its machines. */
+export interface Payload {
+  modules: SuiteModule[];
+  files: GuestFile[];
+}
+
+/** A test that was selected to run. */
+export interface Selected {
+  id: string;
+  suite: Suite<Action>;
+  test: Test<Action>;
+}
+
+/** A test with everything built that it needs. */
+export interface Job extends Selected {
+  kernel: Kernel;
+  payload: Payload;
+  launcher: Launcher;
+  cmdline: string;
+  leaks?: LeakDetector;
+  /** The limit on each phase, where the spec states none. */
+  defaultTimeout: number;
+}

@@ -1,0 +1,69 @@
+import { readFile } from 'node:fs/promises';
+import { errnoName } from '../agent/errno.js';
+import { lanes } from '../agent/protocol.js';
+import { type Failure, failure } from './action.js';
+import type { Job } from './job.js';
+import { runStep } from './sequence.js';
+import type { Session } from './session.js';
+
+/** Names what a phase is doing, for the log and for a timeout's message. */
+function doing(session: Session, what: string): void {
+  session.record(what);
+  session.activities.clear();
+  session.activities.add({ lane: lanes.admin, heading: () => what });
+}
+
+/** Sends the suite's files, starts the detectors that wait for it, and loads the modules. */
+export async function setUp(session: Session, { payload, kernel, leaks }: Job): Promise<Failure | undefined> {
+  const { agent, modules } = session;
+  doing(session, "send the suite's files");
+  for (const { path, source, mode } of payload.files) {
+    const errno = await agent.putFile(path, await readFile(source), mode);
+    if (errno !== 0) return failure(`cannot write ${path} in the guest: ${errnoName(errno)}`);
+  }
+  if (kernel.config.has('KCSAN')) {
+    const errno = await agent.control('/sys/kernel/debug/kcsan', 'on');
+    if (errno !== 0) return failure(`cannot switch KCSAN on: ${errnoName(errno)}`);
+  }
+  await leaks?.start?.(session);
+  for (const { name } of modules.all.filter((module) => module.load)) {
+    doing(session, `load ${name}`);
+    const before = agent.log.lines.length;
+    const { errno } = await modules.load(name);
+    const said = agent.log.lines.slice(before).filter(({ text }) => !text.includes('taints kernel'));
+    if (errno !== 0)
+      return failure(
+        [`cannot load ${name}: ${errnoName(errno)}`, ...said.slice(-4).map(({ text }) => `kernel: ${text}`)].join('\n'),
+      );
+  }
+  return undefined;
+}
+
+/** Runs the test's steps until one fails. */
+export async function runSteps(
+  session: Session,
+  { test }: Job,
+  variant: string | undefined,
+  signal: AbortSignal,
+): Promise<Failure | undefined> {
+  for (const [index, step] of test.steps.entries()) {
+    if (signal.aborted) break;
+    session.enter(index + 1);
+    const failed = await runStep(step, { session, signal, lane: lanes.test, vars: test.vars, variant });
+    if (failed) return failed;
+  }
+  return undefined;
+}
+
+/** Ends the test's processes, unloads the modules, looks for leaks, and reads the log to its end. */
+export async function tearDown(session: Session, { leaks }: Job): Promise<Failure | undefined> {
+  doing(session, "end the test's processes and close its descriptors");
+  await session.agent.reset();
+  doing(session, 'unload the modules');
+  const stuck = await session.modules.unloadAll(session.notes);
+  doing(session, 'look for leaks');
+  const blind = stuck ? undefined : await leaks?.finish?.(session);
+  doing(session, 'read the kernel log to its end');
+  await session.agent.sync();
+  return failure(stuck ?? blind);
+}

@@ -1,0 +1,108 @@
+import type { BuildContext } from '../build/context.js';
+import { buildInitramfs, type Initramfs } from '../build/initramfs.js';
+import { holds } from '../build/kconfig/config.js';
+import type { Kernel } from '../build/kernel.js';
+import type { KernelSupply } from '../build/kernel-supply.js';
+import { CodeError } from '../errors.js';
+import { checkHost } from '../host/checks.js';
+import { defaultProfile, type Profiles } from '../spec/profile.js';
+import { type Requirements, withinBound } from '../spec/requirements.js';
+import type { LeakCheck, Suite } from '../spec/suite.js';
+import { BootError, type Launcher, type Target } from '../target/target.js';
+import type { Action } from './action.js';
+import { bootFailure } from './boot-failure.js';
+import type { Job, Payload, Selected } from './job.js';
+import { chooseLeakDetector } from './leaks.js';
+import { buildPayload } from './payload.js';
+import type { Verdict } from './verdict.js';
+
+/** Where tests get their kernels and machines, and what the command line overrides. */
+export interface Bench {
+  kernels: KernelSupply;
+  profiles: Profiles;
+  target: Target;
+  profile?: string;
+  cmdline?: string;
+  leaks?: LeakCheck;
+  /** Run timing suites too, though their figures mean little here. */
+  rehearse?: boolean;
+}
+
+/** A test that is ready to run, or that has its verdict without running. */
+export type Prepared = { job: Job; verdict?: undefined } | { job?: undefined; verdict: Verdict; kernel?: Kernel };
+
+const baseTimeoutMs = 30_000;
+
+function unmetRequirement({ kconfig, kernel: bounds }: Requirements, kernel: Kernel): string | undefined {
+  const option = kconfig.find((it) => !holds(kernel.config, it));
+  if (option) return `needs CONFIG_${option.name}=${option.value}`;
+  const bound = bounds.find((it) => !withinBound(kernel.release, it));
+  return bound && `needs a kernel ${bound.text}, and this is ${kernel.release}`;
+}
+
+/** Does each piece of work once, failed or not. */
+function remembering<Key, Value>(): (key: Key, work: () => Promise<Value>) => Promise<Value> {
+  const known = new Map<Key, Promise<Value>>();
+  return (key, work) => {
+    if (!known.has(key)) known.set(key, work());
+    return known.get(key) as Promise<Value>;
+  };
+}
+
+/** Returns what builds and boots all that a test needs. What does not apply, build or boot fails the tests that need it. */
+export function preparer(bench: Bench, context: BuildContext): (selected: Selected) => Promise<Prepared> {
+  const kernels = remembering<string, Kernel>();
+  const guests = remembering<string, Initramfs>();
+  const payloads = remembering<Suite<Action>, Payload>();
+  const launchers = remembering<string, Launcher>();
+  let hostChecked: Promise<void> | undefined;
+
+  async function prepareOn(kernel: Kernel, selected: Selected): Promise<Prepared> {
+    const { suite, test } = selected;
+    const leaks = chooseLeakDetector(bench.leaks ?? test.leaks, kernel.config);
+    const unmet = unmetRequirement(test.requires, kernel);
+    if (unmet) return { kernel, verdict: { status: 'skip', message: unmet } };
+    if (typeof leaks === 'string') return { kernel, verdict: { status: 'skip', message: leaks } };
+
+    const initramfs = await guests(kernel.toolchain.id, () => buildInitramfs(kernel.toolchain, context));
+    const payload = await payloads(suite, () => buildPayload(suite, kernel, initramfs, context));
+    const profile = bench.profiles.get(kernel.profile ?? (kernel.config.has('KASAN') ? 'debug' : defaultProfile));
+    const cmdline = [profile.cmdline, leaks?.cmdline, suite.cmdline, bench.cmdline].filter(Boolean).join(' ');
+    const plan = {
+      kernel,
+      initramfs,
+      cmdline,
+      cpus: suite.vm.cpus,
+      memory: suite.vm.memory ?? profile.memory,
+      slowdown: profile.slowdown,
+    };
+    const launcher = await launchers(JSON.stringify([kernel.id, cmdline, plan.cpus, plan.memory]), () =>
+      bench.target.prepare(plan),
+    );
+    const defaultTimeout = baseTimeoutMs * profile.slowdown * (launcher.info.accel === 'tcg' ? 2 : 1);
+    return { job: { ...selected, kernel, payload, launcher, cmdline, leaks, defaultTimeout } };
+  }
+
+  return async (selected) => {
+    const { suite } = selected;
+    if (suite.kind === 'timing' && !bench.rehearse) {
+      return {
+        verdict: { status: 'skip', message: 'a timing suite needs a bare-metal runner; --target qemu rehearses it' },
+      };
+    }
+    // A missing QEMU should not come to light after minutes of building.
+    hostChecked ??= checkHost('guests');
+    await hostChecked;
+    const profile = bench.profile ?? suite.profile;
+    let kernel: Kernel | undefined;
+    try {
+      const key = JSON.stringify([profile, suite.kconfig.map(({ name, value }) => [name, value])]);
+      kernel = await kernels(key, () => bench.kernels(profile, suite.kconfig));
+      return await prepareOn(kernel, selected);
+    } catch (error) {
+      if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };
+      if (error instanceof CodeError) return { kernel, verdict: { status: 'fail', message: error.message } };
+      throw error;
+    }
+  };
+}

@@ -1,0 +1,67 @@
+import type { Finding } from '../findings/finding.js';
+import type { TargetInfo } from '../target/target.js';
+
+/** A top-level step, counted from 1, or what comes before or after the steps. */
+export type Phase = number | 'setup' | 'teardown';
+
+export interface FindingResult extends Finding {
+  step: Phase;
+  /** Whether the spec named it; if not, it failed the test. */
+  excused?: 'expected' | 'allowed';
+  /** How often it was reported. */
+  count: number;
+}
+
+export interface KernelInfo {
+  release: string;
+  source: string;
+  commit?: string;
+  profile?: string;
+  toolchain: string;
+}
+
+/** One entry of `tests` in results.json. */
+export interface TestResult {
+  id: string;
+  suite: string;
+  name: string;
+  /** Where the test is written. */
+  file: string;
+  line: number;
+  /** `error` is the environment's fault. */
+  status: 'pass' | 'fail' | 'skip' | 'error';
+  /** Why, where it did not pass. */
+  message?: string;
+  /** What a reader should know even of a pass. */
+  notes: string[];
+  durationMs: number;
+  kernel?: KernelInfo;
+  target?: TargetInfo;
+  /** The detectors that were active for the whole test. */
+  detectors: string[];
+  findings: FindingResult[];
+  metrics: never[];
+  /** Its log, relative to the results' folder. */
+  log?: string;
+  /** The command that runs it alone. */
+  again?: string;
+}
+
+/** results.json. */
+export interface Results {
+  version: 1;
+  /** False if the run was cut short, so that `tests` lacks some. */
+  complete: boolean;
+  started: string;
+  durationMs: number;
+  /** What cut it short. */
+  error?: string;
+  tests: TestResult[];
+}
+
+/** How many tests have each status. */
+export function countStatuses(tests: readonly TestResult[]): Record<TestResult['status'], number> {
+  const counts = { pass: 0, fail: 0, skip: 0, error: 0 };
+  for (const { status } of tests) counts[status]++;
+  return counts;
+}

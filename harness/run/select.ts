@@ -1,0 +1,22 @@
+import { relative } from 'node:path';
+import { UsageError } from '../errors.js';
+import type { Suite } from '../spec/suite.js';
+import type { Action } from './action.js';
+import type { Selected } from './job.js';
+
+export interface Selection {
+  grep?: string;
+  shard?: { index: number; count: number };
+}
+
+/** The tests to run, in the specs' order. An id is the suite's path from `root` and the test's name. */
+export function selectTests(suites: Suite<Action>[], root: string, { grep, shard }: Selection): Selected[] {
+  const all = suites.flatMap((suite) =>
+    suite.tests.map((test) => ({ id: `${relative(root, suite.file)}#${test.name}`, suite, test })),
+  );
+  const matching =
+    grep === undefined ? all : all.filter(({ suite, test }) => `${suite.name} › ${test.name}`.includes(grep));
+  if (matching.length === 0)
+    throw new UsageError(grep === undefined ? 'there is no test to run' : `no test's name contains "${grep}"`);
+  return shard ? matching.filter((_, index) => index % shard.count === shard.index - 1) : matching;
+}

@@ -1,0 +1,104 @@
+import { z } from 'zod';
+import type { Reply, Request } from '../../agent/connection.js';
+import { errnoName, errnos } from '../../agent/errno.js';
+import { maxBuffer, slotCount } from '../../agent/protocol.js';
+import { child } from '../../spec/document.js';
+import type { Matcher } from '../../spec/matcher.js';
+import { suggest } from '../../spec/problems.js';
+import { Refusal, scalar } from '../../spec/schema.js';
+import type { StepSource } from '../../spec/steps.js';
+import { hexBytes } from '../../spec/values.js';
+import { type Action, failure, type StepContext } from '../action.js';
+import { firstMismatch } from '../match.js';
+
+// What the steps that make one system call have in common.
+
+/** An errno by name, in either case and with or without a kernel programmer's minus; `0` is none. */
+export const errno = scalar((text) => {
+  const name = text.replace(/^-/, '').toUpperCase();
+  if (/^(0|[1-9]\d{0,3})$/.test(name)) return Number(name);
+  if (!Object.hasOwn(errnos, name)) throw new Refusal(`cannot be "${text}"${suggest(name, Object.keys(errnos))}`);
+  return errnos[name] as number;
+});
+
+const notTooLarge = (bytes: Buffer): boolean => bytes.length <= maxBuffer;
+
+/** The two ways to give bytes. */
+export const bytesShape = {
+  data: z
+    .string()
+    .transform((text) => Buffer.from(text))
+    .refine(notTooLarge, 'is longer than 8 MiB')
+    .optional(),
+  hex: hexBytes.optional(),
+};
+
+export function countOf(bytes: number): string {
+  return `${bytes} byte${bytes === 1 ? '' : 's'}`;
+}
+
+/** Gives a descriptor's name its slot. It is done even for an `open` with mistakes, so that later steps are not blamed. */
+export function declareDescriptor({ node, scope, problems }: StepSource<Action>): number | undefined {
+  const name = child(node, 'as');
+  if (name?.kind !== 'text') return -1;
+  if (!scope.descriptors.includes(name.text)) scope.descriptors.push(name.text);
+  const slot = scope.descriptors.indexOf(name.text);
+  return slot < slotCount ? slot : problems.add(name.at, `a test can name at most ${slotCount} descriptors`);
+}
+
+/** The slot of the step's `fd`. */
+export function findDescriptor({ node, scope, problems }: StepSource<Action>): number | undefined {
+  const name = child(node, 'fd');
+  if (name?.kind !== 'text') return undefined;
+  const slot = scope.descriptors.indexOf(name.text);
+  if (slot >= 0) return slot;
+  return problems.add(
+    name.at,
+    `no step before this opens "${name.text}"${suggest(name.text, scope.descriptors) || `; add "as: ${name.text}" to an open`}`,
+  );
+}
+
+export interface Call {
+  summary: string;
+  send: Request | ((context: StepContext) => Promise<Reply>);
+  expect: { errno?: number; ret?: Matcher; data?: Matcher };
+  /** The size of the buffer that the call may write to, where guard bytes follow it. */
+  guarded?: number;
+  /** A further check of a call that set the right errno. */
+  check?(reply: Reply): string | undefined;
+}
+
+function wrongErrno({ ret, errno: actual }: Reply, expected = 0): string | undefined {
+  if (actual === expected) return undefined;
+  if (actual === 0) return `it succeeded and returned ${ret}, expected ${errnoName(expected)}`;
+  return `it failed with ${errnoName(actual)}${expected ? `, expected ${errnoName(expected)}` : ''}`;
+}
+
+/** The action that makes a call and checks its answer. */
+export function callAction({ summary, send, expect, guarded, check }: Call): Action {
+  return {
+    summary,
+    immediate: true,
+    uses: { matchers: [expect.ret, expect.data] },
+    async perform(context) {
+      const { session, lane, vars } = context;
+      const reply = await (typeof send === 'function' ? send(context) : session.agent.call(lane, send));
+      session.record(`${summary}: ${reply.errno ? errnoName(reply.errno) : `returned ${reply.ret}`}`);
+      const [overrun = 0n] = reply.extra;
+      if (guarded !== undefined && overrun > 0n && typeof send !== 'function') {
+        const text = `${summary}: the kernel wrote up to ${countOf(Number(overrun))} past the end of a buffer of ${countOf(guarded)}`;
+        session.report({
+          kind: 'overrun',
+          title: `${send.op} writes past the end of its buffer`,
+          text,
+          frames: [],
+          fatal: false,
+        });
+      }
+      const checks = { ret: [expect.ret, reply.ret], data: [expect.data, { bytes: reply.data }] } satisfies Parameters<
+        typeof firstMismatch
+      >[0];
+      return failure(wrongErrno(reply, expect.errno) ?? (await firstMismatch(checks, vars)) ?? check?.(reply));
+    },
+  };
+}

@@ -1,0 +1,163 @@
+import { UsageError } from '../../errors.js';
+import type { Matcher } from '../../spec/matcher.js';
+import type { Step, Verb } from '../../spec/steps.js';
+import {
+  type Action,
+  allSteps,
+  type Exploration,
+  type ExploreOptions,
+  type Failure,
+  type StepContext,
+} from '../action.js';
+import { mismatch } from '../match.js';
+import { labelled, runStep } from '../sequence.js';
+import { untilEndedOrBlocked } from './blocking.js';
+import { chooseOrders, countOrders } from './orders.js';
+import { contextOf, readThreads, type Thread, withThreads } from './threads.js';
+
+const mostOrders = 120;
+
+/** One step's turn, as the table of an order shows it. */
+interface Turn {
+  thread: Thread;
+  step: Step<Action>;
+  remark: string;
+}
+
+function table(threads: Thread[], turns: Turn[]): string[] {
+  const label = ({ step }: Turn): string => (step.name ?? step.action.summary).slice(0, 36);
+  const widths = threads.map((thread) =>
+    Math.max(thread.name.length, ...turns.filter((turn) => turn.thread === thread).map((turn) => label(turn).length)),
+  );
+  const row = (number: string, cells: string[], remark: string): string =>
+    [number.padStart(3), ...cells.map((cell, index) => cell.padEnd(widths[index] ?? 0)), remark].join(' | ').trimEnd();
+  return [
+    row(
+      '',
+      threads.map(({ name }) => name),
+      '',
+    ),
+    ...turns.map((turn, index) =>
+      row(
+        `${index + 1}`,
+        threads.map((thread) => (thread === turn.thread ? label(turn) : '')),
+        turn.remark,
+      ),
+    ),
+  ];
+}
+
+/** Runs one order. A thread whose step blocks misses its turns, and takes them as soon as that step returns. */
+async function runOrder(threads: Thread[], order: Thread[], context: StepContext): Promise<Failure | undefined> {
+  const turns: Turn[] = [];
+  const waiting = [...order];
+  const blocked = new Map<Thread, { turn: Turn; running: Promise<Failure | undefined>; mark?: string }>();
+
+  /** Looks at every step under way, again after each that ends, since it may have woken another. */
+  async function settle(): Promise<Failure | undefined> {
+    for (const [thread, step] of [...blocked].reverse()) {
+      step.mark = await untilEndedOrBlocked(step.running, contextOf(thread, context), step.mark);
+      if (step.mark !== undefined) {
+        step.turn.remark = 'blocks';
+        continue;
+      }
+      blocked.delete(thread);
+      const failed = await step.running;
+      const after = step.turn.remark && `blocks until ${turns.length}`;
+      step.turn.remark = [after, failed?.message.split('\n')[0]].filter(Boolean).join('; ') || 'ok';
+      return failed ? labelled(failed, `thread ${thread.name}`) : settle();
+    }
+    return undefined;
+  }
+
+  while (waiting.length > 0 || blocked.size > 0) {
+    const next = waiting.findIndex((thread) => !blocked.has(thread));
+    if (next < 0) {
+      // Only a timer can help now; if none does, the test's timeout finds out what each is waiting for.
+      await Promise.race([...blocked.values()].map(({ running }) => running));
+    } else {
+      const [thread] = waiting.splice(next, 1) as [Thread];
+      const step = thread.steps[turns.filter((turn) => turn.thread === thread).length] as Step<Action>;
+      const turn = { thread, step, remark: '' };
+      turns.push(turn);
+      blocked.set(thread, { turn, running: runStep(step, contextOf(thread, context)) });
+    }
+    const failed = await settle();
+    if (failed) return { ...failed, message: [failed.message, ...table(threads, turns)].join('\n') };
+  }
+  context.session.epilogue = table(threads, turns);
+  return undefined;
+}
+
+function replay(threads: Thread[], order: string): Exploration {
+  const names = order.split(',').map((name) => name.trim());
+  const each = threads.flatMap(({ name, steps }) => steps.map(() => name));
+  if (names.toSorted().join() !== each.toSorted().join()) {
+    throw new UsageError(`--order must name each thread once for each of its steps, as in ${each.join()}`);
+  }
+  return {
+    variants: [names.join()],
+    conclude: async ([failed]) =>
+      failed && {
+        message: `the order ${failed.variant} fails\n${failed.message}`,
+        replay: ['--order', failed.variant],
+      },
+  };
+}
+
+function explore(threads: Thread[], failing: Matcher, { seed, order }: ExploreOptions): Exploration {
+  if (order !== undefined) return replay(threads, order);
+  const lengths = threads.map(({ steps }) => steps.length);
+  const variants = chooseOrders(lengths, mostOrders, seed).map((turns) =>
+    turns.map((index) => threads[index]?.name).join(),
+  );
+  const sampled = countOrders(lengths) > variants.length;
+  return {
+    variants,
+    note: sampled ? `ran ${variants.length} of ${countOrders(lengths)} orders, sampled with --seed ${seed}` : undefined,
+    async conclude(failed, vars) {
+      const why = await mismatch(failing, BigInt(failed.length), vars);
+      if (why === undefined) return undefined;
+      const [first] = failed;
+      const lines = [`${failed.length} of ${variants.length} orders fail: "failing" ${why}`];
+      if (first) lines.push(`the first is ${first.variant}, at ${first.message}`);
+      return {
+        message: lines.join('\n'),
+        replay: first ? ['--order', first.variant] : sampled ? ['--seed', `${seed}`] : [],
+      };
+    },
+  };
+}
+
+/** `interleave: { NAME: STEPS, ... }`: every order of the threads' steps, each on a fresh kernel. */
+export const interleave: Verb<Action> = (source) => {
+  const { scope, problems, node } = source;
+  const threads = readThreads('interleave', source);
+  const expect = source.expect(() => ({ failing: source.matchers.integer }));
+  if (scope.inside.includes('repeat') || scope.earlier.includes('interleave')) {
+    return problems.add(
+      node.at,
+      'a test has one "interleave", at its top level, since each order runs the whole test afresh',
+    );
+  }
+  if (!threads || !expect) return undefined;
+  const children = threads.flatMap(({ steps }) => steps);
+  const waitsOnHost = allSteps(children).find((step) => step.action.hostOnly);
+  if (waitsOnHost)
+    return problems.add(
+      waitsOnHost.at,
+      'this step makes no system call, so it has no turn in an "interleave"; put it after',
+    );
+  return {
+    summary: `interleave ${threads.map(({ name }) => name).join(', ')}`,
+    children,
+    uses: { matchers: [expect.failing] },
+    explore: (options) => explore(threads, expect.failing ?? { equals: 0n }, options),
+    perform(context) {
+      const order = (context.variant ?? '')
+        .split(',')
+        .map((name) => threads.find((thread) => thread.name === name) as Thread);
+      return withThreads(threads, context, () => runOrder(threads, order, context));
+    },
+  };
+};

@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import { late, within } from '../../host/deadline.js';
+import type { Verb } from '../../spec/steps.js';
+import type { Action } from '../action.js';
+import { excerpt } from '../excerpt.js';
+import { mismatch } from '../match.js';
+
+/** How long the log may be quiet before the agent is asked for a line that lacks its newline. */
+const quietMs = 500;
+
+/** `log: MATCHER`: waits for a kernel line. */
+export const log: Verb<Action> = (source) => {
+  const matcher = source.value(source.matchers.text);
+  if (!matcher) return undefined;
+  const { equals, contains, matches } = matcher;
+  const wanted =
+    equals !== undefined
+      ? `equal to ${excerpt(`${equals}`)}`
+      : contains
+        ? `with ${excerpt(contains)}`
+        : matches && `that matches /${matches.source}/`;
+  return {
+    summary: `wait for a kernel line ${wanted ?? 'that fits'}`,
+    hostOnly: true,
+    uses: { matchers: [matcher] },
+    async perform({ session, signal, vars, activity }) {
+      const { agent } = session;
+      const { lines } = agent.log;
+      if (activity) activity.progress = () => lines.slice(-3).map(({ text }) => `seen: ${excerpt(text)}`);
+      for (let next = session.logCursor; !signal.aborted; ) {
+        const line = lines[next];
+        if (!line) {
+          const waiting = new AbortController();
+          const quiet = (await within(quietMs, once(agent.log, 'line', waiting))) === late;
+          waiting.abort();
+          if (quiet && !signal.aborted) await agent.sync();
+        } else if ((await mismatch(matcher, { bytes: Buffer.from(line.text) }, vars)) === undefined) {
+          session.logCursor = Math.max(session.logCursor, next + 1);
+          return undefined;
+        } else next++;
+      }
+      return { message: 'no such line came' };
+    },
+  };
+};

@@ -1,0 +1,50 @@
+import { basename } from 'node:path';
+import { z } from 'zod';
+import { type ModuleParams, moduleParams } from '../../spec/payload.js';
+import { forms } from '../../spec/schema.js';
+import type { Verb } from '../../spec/steps.js';
+import { line } from '../../spec/values.js';
+import type { Action } from '../action.js';
+import { kernelName } from '../guest-modules.js';
+import { callAction, errno } from './call.js';
+
+const name = line.transform((text) => kernelName(basename(text)));
+
+const loadSchema = forms<{ module: string; params: ModuleParams }>({
+  string: name.transform((module) => ({ module, params: {} })),
+  object: z.strictObject({ module: name, params: moduleParams.default({}) }),
+});
+
+/** `load: NAME` or `load: { module, params }`: one of the suite's modules. */
+export const load: Verb<Action> = (source) => {
+  const [value, expect] = [source.value(loadSchema), source.expect(() => ({ errno }))];
+  if (!value || !expect) return undefined;
+  const { module, params } = value;
+  return {
+    ...callAction({
+      summary: `load ${module}`,
+      send: ({ session, lane }) => session.modules.load(module, params, lane),
+      expect,
+    }),
+    uses: { module: { name: module, params } },
+  };
+};
+
+const unloadSchema = forms({
+  string: name,
+  object: z.strictObject({ module: name }).transform(({ module }) => module),
+});
+
+/** `unload: NAME` or `unload: { module }`. */
+export const unload: Verb<Action> = (source) => {
+  const [module, expect] = [source.value(unloadSchema), source.expect(() => ({ errno }))];
+  if (module === undefined || !expect) return undefined;
+  return {
+    ...callAction({
+      summary: `unload ${module}`,
+      send: ({ session, lane }) => session.modules.unload(module, lane),
+      expect,
+    }),
+    uses: { module: { name: module, params: {} } },
+  };
+};

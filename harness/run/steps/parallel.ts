@@ -1,0 +1,37 @@
+import { lanes } from '../../agent/protocol.js';
+import type { Verb } from '../../spec/steps.js';
+import type { Action, Failure, StepContext } from '../action.js';
+import { labelled, runSequence } from '../sequence.js';
+import { contextOf, readThreads, type Thread, withThreads } from './threads.js';
+
+/** Each thread's first requests wait behind the barrier, so that they start together and with no word from the host. */
+function race(threads: Thread[], context: StepContext): Promise<Failure | undefined> {
+  const { session } = context;
+  session.arrivals += threads.length + 1;
+  const running = threads.map(async (thread) => {
+    void session.agent.call(thread.lane, { op: 'arrive', ints: [session.arrivals] });
+    const failed = await runSequence(
+      thread.steps.map((step) => ({ step })),
+      { ...contextOf(thread, context), sendAhead: true },
+    );
+    return failed && labelled(failed, `thread ${thread.name}`);
+  });
+  void session.agent.call(lanes.router, { op: 'release' });
+  // The first failure ends the step, since the other threads may wait for the failed one for ever.
+  return new Promise((resolve, reject) => {
+    const watched = running.map((thread) => thread.then((failed) => failed && resolve(failed)));
+    Promise.all(watched).then(() => resolve(undefined), reject);
+  });
+}
+
+/** `parallel: { NAME: STEPS, ... }`. */
+export const parallel: Verb<Action> = (source) => {
+  const threads = readThreads('parallel', source);
+  return (
+    threads && {
+      summary: `run ${threads.map(({ name }) => name).join(', ')} in parallel`,
+      children: threads.flatMap(({ steps }) => steps),
+      perform: (context) => withThreads(threads, context, () => race(threads, context)),
+    }
+  );
+};

@@ -1,0 +1,72 @@
+import { decodeStatus, errnoName, signalName, signals } from '../../agent/errno.js';
+import type { Verb } from '../../spec/steps.js';
+import { choice, cString } from '../../spec/values.js';
+import { type Action, failure } from '../action.js';
+import { tail } from '../excerpt.js';
+import { firstMismatch } from '../match.js';
+
+// The kernel's limit on one argument of execve.
+const shellLine = cString.refine(
+  (line) => Buffer.byteLength(line) < 128 * 1024,
+  'is longer than 128 KiB; put the script under "files"',
+);
+
+/** `run: LINE`: a line for the guest's shell. */
+export const run: Verb<Action> = (source) => {
+  const { text, integer } = source.matchers;
+  const line = source.value(shellLine);
+  const expect = source.expect(() => ({
+    exit: integer,
+    signal: choice(Object.keys(signals), 'SIG'),
+    stdout: text,
+    stderr: text,
+  }));
+  if (line === undefined || !expect) return undefined;
+  if (expect.exit && expect.signal)
+    return source.problems.add(source.node.at, 'a command ends with an "exit" or a "signal"; expect one');
+
+  function wrongEnd(signal: number | undefined, exit: number | undefined): string | undefined {
+    const ended = signal === undefined ? `exited with status ${exit}` : `was killed by ${signalName(signal)}`;
+    if (expect?.signal)
+      return signal === signals[expect.signal] ? undefined : `the command ${ended}, expected ${expect.signal}`;
+    // The shell reports a child's death by signal as 128 and its number: no range of statuses is meant to take that.
+    const crashed =
+      exit !== undefined &&
+      exit > 128 &&
+      exit <= 128 + 31 &&
+      expect?.exit?.equals !== BigInt(exit) &&
+      expect?.exit?.max === undefined;
+    if (crashed) return `the command ${ended}, the shell's word for a death by ${signalName(exit - 128)}`;
+    return signal !== undefined || (exit !== 0 && !expect?.exit) ? `the command ${ended}` : undefined;
+  }
+
+  const [first = '', ...more] = line.trim().split('\n');
+  return {
+    summary: `run ${first.slice(0, 100)}${more.length > 0 || first.length > 100 ? ' …' : ''}`,
+    uses: { matchers: [expect.exit, expect.stdout, expect.stderr] },
+    async perform({ session, lane, vars, activity }) {
+      const chunks: [Buffer[], Buffer[]] = [[], []];
+      const printed = (index: 0 | 1): Buffer => Buffer.concat(chunks[index]);
+      const tails = (): string[] => [...tail('stdout', printed(0)), ...tail('stderr', printed(1))];
+      if (activity) activity.progress = tails;
+      const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
+      const { ret, errno, extra } = await session.agent.call(lane, { op: 'run', data: [line], onOutput });
+      if (errno !== 0) return failure(`the shell could not be started: ${errnoName(errno)}`);
+
+      const output = (index: 0 | 1) => ({ bytes: printed(index), size: Number(extra[index]) });
+      const [stdout, stderr] = [output(0), output(1)];
+      for (const [name, { bytes, size }] of Object.entries({ stdout, stderr })) {
+        const logged = bytes.subarray(0, 16_384);
+        if (size > 0)
+          session.record(`${name}:\n${logged}${size > logged.length ? `\n[cut: ${size} bytes in all]` : ''}`);
+        if (size > bytes.length)
+          session.notes.push(`the ${name} of step ${session.phase} was cut after ${bytes.length} of ${size} bytes`);
+      }
+      const { signal, exit } = decodeStatus(Number(ret));
+      const ending = wrongEnd(signal, exit) ?? (await firstMismatch({ exit: [expect.exit, BigInt(exit ?? 0)] }, vars));
+      if (ending) return failure([ending, ...tails()].join('\n'));
+      const wrong = await firstMismatch({ stdout: [expect.stdout, stdout], stderr: [expect.stderr, stderr] }, vars);
+      return failure(wrong && [wrong, ...(wrong.startsWith('stdout') ? tail('stderr', stderr.bytes) : [])].join('\n'));
+    },
+  };
+};

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { errnoName } from '../../agent/errno.js';
+import { lanes } from '../../agent/protocol.js';
+import { child, type Entry } from '../../spec/document.js';
+import { readLater, validate } from '../../spec/schema.js';
+import type { Step, StepSource } from '../../spec/steps.js';
+import { boolean, integer } from '../../spec/values.js';
+import { type Action, type Failure, failure, type StepContext } from '../action.js';
+
+// What `parallel` and `interleave` have in common.
+
+export interface Thread {
+  name: string;
+  lane: number;
+  steps: Step<Action>[];
+  cpu?: number;
+  process?: boolean;
+}
+
+const mostThreads = lanes.count - lanes.firstThread;
+const longForm = z.strictObject({ steps: readLater, cpu: integer(0, 1023).optional(), process: boolean.optional() });
+
+function readThread(
+  name: string,
+  { keyAt, value }: Entry,
+  source: StepSource<Action>,
+): Omit<Thread, 'lane'> | undefined {
+  const { problems, scope } = source;
+  if (!/^[^\s,]+$/.test(name)) problems.add(keyAt, "a thread's name has no spaces or commas");
+  const options = value.kind === 'map' ? validate(longForm, value, `"${name}"`, problems, ['steps']) : {};
+  const steps = source.steps(value.kind === 'map' ? child(value, 'steps') : value);
+  if (options?.cpu !== undefined && options.cpu >= scope.cpus) {
+    return problems.add(
+      child(value, 'cpu')?.at ?? keyAt,
+      `the guest has CPUs 0 to ${scope.cpus - 1}; raise "vm: { cpus }"`,
+    );
+  }
+  return options && steps && { name, steps, cpu: options.cpu, process: options.process };
+}
+
+/** Reads a map of threads by name. */
+export function readThreads(verb: string, source: StepSource<Action>): Thread[] | undefined {
+  const { node, scope, problems } = source;
+  if (node.kind !== 'map' || node.entries.size < 2 || node.entries.size > mostThreads) {
+    return problems.add(node.at, `"${verb}" must be a map of 2 to ${mostThreads} threads, each a name with its steps`);
+  }
+  const outer = scope.inside.find((it) => it !== 'repeat');
+  if (outer)
+    return problems.add(node.at, `"${verb}" cannot stand inside "${outer}"; add its threads to the outer step`);
+  const threads = [...node.entries].map(([name, entry]) => readThread(name, entry, source));
+  if (!threads.every((thread) => thread !== undefined)) return undefined;
+  return threads.map((thread, index) => ({ ...thread, lane: lanes.firstThread + index }));
+}
+
+/** The context for a thread's steps. */
+export function contextOf({ name, lane }: Thread, context: StepContext): StepContext {
+  return { ...context, lane, thread: name };
+}
+
+/** Starts the threads, runs `work`, and ends them. After a failure one may be stuck, so they are left to the teardown. */
+export async function withThreads(
+  threads: Thread[],
+  { session, lane: parent }: StepContext,
+  work: () => Promise<Failure | undefined>,
+): Promise<Failure | undefined> {
+  const { agent } = session;
+  for (const { name, lane, cpu, process = false } of threads) {
+    const { errno } = await agent.call(parent, { op: 'spawn', ints: [lane, process] });
+    if (errno !== 0) return failure(`cannot start thread ${name}: ${errnoName(errno)}`);
+    const ready = await agent.call(lane, cpu === undefined ? { op: 'arrive', ints: [0] } : { op: 'pin', ints: [cpu] });
+    if (ready.errno !== 0) return failure(`cannot pin thread ${name} to CPU ${cpu}: ${errnoName(ready.errno)}`);
+  }
+  const failed = await work();
+  if (!failed) await Promise.all(threads.map(({ lane }) => agent.call(lane, { op: 'leave' })));
+  return failed;
+}

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { child, type Node } from './document.js';
+import { type KconfigOption, readOptions } from './kconfig-option.js';
+import type { Problems } from './problems.js';
+import { Refusal, readLater, scalar, validate } from './schema.js';
+
+/** One bound on the kernel's version, such as `>=6.9`. */
+export interface VersionBound {
+  text: string;
+  operator: string;
+  version: number[];
+}
+
+/** What a kernel must be for a test to make sense. */
+export interface Requirements {
+  kconfig: KconfigOption[];
+  kernel: VersionBound[];
+}
+
+const bounds = scalar((text) =>
+  text
+    .trim()
+    .split(/(?<=\d)[\s,]+/)
+    .map((part): VersionBound => {
+      const [, operator, version] = /^(>=|<=|==?|>|<)?\s*v?(\d+(?:\.\d+){0,2})$/.exec(part) ?? [];
+      if (version === undefined) throw new Refusal(`must look like ">=6.9" or ">=6.9 <7", not "${text}"`);
+      if (operator === undefined) throw new Refusal(`needs a comparison; write ">=${version}" or "=${version}"`);
+      return { text: part, operator, version: version.split('.').map(Number) };
+    }),
+);
+
+const schema = z.strictObject({ kconfig: readLater, kernel: bounds.optional() });
+
+/** Reads a `requires`. */
+export function readRequirements(node: Node | undefined, problems: Problems): Requirements {
+  const read = node && validate(schema, node, '"requires"', problems);
+  return { kconfig: readOptions(child(node, 'kconfig'), problems), kernel: read?.kernel ?? [] };
+}
+
+/** Whether a release is within a bound, compared in as many places as the bound has: 6.12.30 is `<=6.12`. */
+export function withinBound(release: string, { operator, version }: VersionBound): boolean {
+  const actual = (/^\d+(\.\d+)*/.exec(release)?.[0] ?? '').split('.').map(Number);
+  const order = version.map((part, index) => (actual[index] ?? 0) - part).find((difference) => difference !== 0) ?? 0;
+  return operator.includes(order < 0 ? '<' : order > 0 ? '>' : '=');
+}

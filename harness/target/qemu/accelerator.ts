@@ -1,0 +1,61 @@
+import { accessSync, constants } from 'node:fs';
+import { hostname, release } from 'node:os';
+import { readJson, writeJson } from '../../build/cache/json-file.js';
+import type { BuildContext } from '../../build/context.js';
+import { EnvironmentError, errorCode, errorText } from '../../errors.js';
+import { BootError, type MachinePlan } from '../target.js';
+import type { Accelerator } from './arguments.js';
+import { boot } from './boot.js';
+
+export type AcceleratorChoice = Accelerator | 'auto';
+
+/** Under a working KVM, even a debug kernel is up in a second or two. */
+const trialMs = 6000;
+
+/** Why /dev/kvm cannot be opened, with the fix. */
+export function kvmObstacle(): string | undefined {
+  try {
+    accessSync('/dev/kvm', constants.R_OK | constants.W_OK);
+    return undefined;
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return 'there is no /dev/kvm; turn on virtualisation in the firmware';
+    return 'this user may not open /dev/kvm; join the group "kvm" and log in again';
+  }
+}
+
+/** Why a boot under KVM fails, if it does. */
+async function trial(plan: MachinePlan, context: BuildContext): Promise<string | undefined> {
+  using _task = context.progress.task('trying a boot under KVM');
+  try {
+    await using _qemu = await boot({ plan, accel: 'kvm' }, context.signal, trialMs * plan.slowdown);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof BootError || error instanceof EnvironmentError)) throw error;
+    return `/dev/kvm opens, but a trial boot failed (${errorText(error).split('\n')[0]})`;
+  }
+}
+
+export interface AcceleratorDecision {
+  accel: Accelerator;
+  /** Why it is not KVM. */
+  reason?: string;
+  /** Call once a kernel has booted: until then, a failed trial may have been the kernel's fault. */
+  confirm(): void;
+}
+
+/** /dev/kvm may open and still not work, as in some nested machines, so only a boot proves it. */
+export async function chooseAccelerator(
+  choice: AcceleratorChoice,
+  plan: MachinePlan,
+  host: string,
+  context: BuildContext,
+): Promise<AcceleratorDecision> {
+  if (choice === 'tcg') return { accel: 'tcg', confirm() {} };
+  const memo = context.cache.note('kvm', host, hostname(), release());
+  const obstacle = kvmObstacle();
+  let known = obstacle ? { reason: obstacle } : readJson<{ reason?: string }>(memo);
+  if (!obstacle && known?.reason && choice === 'kvm') known = undefined;
+  const { reason } = known ?? { reason: await trial(plan, context) };
+  if (reason && choice === 'kvm') throw new EnvironmentError(`--accel kvm cannot be used: ${reason}`);
+  return { accel: reason ? 'tcg' : 'kvm', reason, confirm: () => void (known || writeJson(memo, { reason })) };
+}

@@ -1,0 +1,51 @@
+import type { MachinePlan } from '../target.js';
+
+export type Accelerator = 'kvm' | 'tcg';
+
+/** One QEMU process. */
+export interface Invocation {
+  plan: MachinePlan;
+  accel: Accelerator;
+  /** The rate of the host's TSC, which an emulated guest shares. */
+  tscKhz?: number;
+  /** The file that holds the guest's memory: written to for a snapshot, copy on write after a restore. */
+  memoryFile?: { path: string; use: 'save' | 'restore' };
+}
+
+const always = [
+  // Warnings and worse reach the console, marked with their facility. The agent reads the whole log.
+  'console=ttyS0 loglevel=5 console_msg_format=syslog printk.devkmsg=on',
+  // After an oops nothing can be trusted, so the kernel stops, and QEMU with it.
+  'oops=panic panic=-1 reboot=t',
+  // An NMI from the host then prints every CPU's stack, even one that has interrupts off.
+  'unknown_nmi_panic sysctl.kernel.panic_on_unrecovered_nmi=1 panic_print=64',
+  'nokaslr',
+];
+
+/** The kernel's command line; the plan's own words come last, and so win. */
+export function commandLine({ plan, accel, tscKhz }: Invocation): string {
+  const timers = accel === 'tcg' ? ['tsc=reliable no_timer_check', tscKhz && `tsc_early_khz=${tscKhz}`] : [];
+  return [...always, ...timers, plan.cmdline].filter(Boolean).join(' ');
+}
+
+/** QEMU's arguments. The guest gets a console and the agent's port: no network, no disk, no host file. */
+export function qemuArguments(invocation: Invocation): string[] {
+  const { plan, accel, memoryFile } = invocation;
+  const restoring = memoryFile?.use === 'restore';
+  const backend = memoryFile
+    ? `memory-backend-file,mem-path=${memoryFile.path.replaceAll(',', ',,')},share=${restoring ? 'off' : 'on'}`
+    : 'memory-backend-ram';
+  return [
+    ['-machine', 'microvm,acpi=off,rtc=on,memory-backend=ram'],
+    ['-nodefaults', '-no-user-config', '-no-reboot', '-display', 'none'],
+    ['-accel', accel, '-cpu', accel === 'kvm' ? 'host' : 'qemu64', '-smp', `${plan.cpus}`],
+    ['-m', `${plan.memory}M`, '-object', `${backend},id=ram,size=${plan.memory}M`],
+    ['-kernel', plan.kernel.image, '-initrd', plan.initramfs.file, '-append', commandLine(invocation)],
+    // Inherited socket pairs: no port or path that another process could take or reach.
+    ['-chardev', 'socket,id=qmp,fd=4', '-mon', 'chardev=qmp,mode=control'],
+    ['-chardev', 'socket,id=console,fd=5', '-serial', 'chardev:console'],
+    ['-chardev', 'socket,id=agent,fd=6', '-device', 'virtio-serial-device,max_ports=2'],
+    ['-device', 'virtserialport,chardev=agent,name=kernrig'],
+    restoring ? ['-incoming', 'defer'] : [],
+  ].flat();
+}

@@ -1,0 +1,102 @@
+import type { Duplex } from 'node:stream';
+import { Agent } from '../../agent/agent.js';
+import { EnvironmentError } from '../../errors.js';
+import type { LogLine } from '../../findings/finding.js';
+import { late, within } from '../../host/deadline.js';
+import { formatDuration } from '../../host/progress.js';
+import { type ProcessGroup, spawnTethered } from '../../host/subprocess.js';
+import { BootError, type Machine, type Stop } from '../target.js';
+import { type Invocation, qemuArguments } from './arguments.js';
+import { Qmp } from './qmp.js';
+
+export const qemuProgram = 'qemu-system-x86_64';
+
+const consoleKept = 2 ** 20;
+
+/** Without ACPI a guest cannot switch itself off; it says this, and spins. */
+const halted = /^<0>\[[^\n]*\] reboot: (System halted|Power down|Power off not available)/m;
+
+/** One running QEMU. */
+export class QemuProcess implements Machine {
+  readonly agent: Agent;
+  readonly qmp: Qmp;
+  readonly stopped: Promise<Stop>;
+  bootLog: readonly LogLine[] = [];
+  readonly #group: ProcessGroup;
+  readonly #signal: AbortSignal;
+  #console = '';
+  #stderr = '';
+  #cause?: Stop;
+
+  /** `extra` become its descriptors from 7 upwards. */
+  constructor(invocation: Invocation, signal: AbortSignal, nextRecord = 0, extra: number[] = []) {
+    this.#signal = signal;
+    this.#group = spawnTethered(qemuProgram, qemuArguments(invocation), {
+      signal,
+      descriptors: ['pipe', 'pipe', 'pipe', ...extra],
+    });
+    const [control, serial, port] = this.#group.sockets as [Duplex, Duplex, Duplex];
+    this.agent = new Agent(port, port, nextRecord);
+    this.qmp = new Qmp(control);
+    this.qmp.on('SHUTDOWN', ({ guest, reason }) => {
+      if (guest)
+        this.#cause ??= {
+          fault: 'guest',
+          why: reason === 'guest-reset' ? 'the guest rebooted' : 'the guest powered off',
+        };
+    });
+    serial.setEncoding('utf8').on('data', (text: string) => this.#onConsole(text));
+    this.#group.stdout.resume();
+    this.#group.stderr.setEncoding('utf8').on('data', (text: string) => {
+      this.#stderr = (this.#stderr + text).slice(0, 4096);
+      // QEMU only pauses after this.
+      if (/KVM internal error|KVM: entry failed/.test(text))
+        this.#end({ fault: 'environment', why: text.split('\n')[0] ?? text });
+    });
+    const drained = [control, serial].map((socket) => new Promise((resolve) => socket.once('close', resolve)));
+    this.stopped = Promise.all([this.#group.exited, ...drained]).then(([{ signal: by, exitCode }]) => {
+      const how = by ? `was killed by ${by}` : `exited with status ${exitCode}`;
+      const full = by === 'SIGBUS' ? '; the disk that holds the cache may be full' : '';
+      return (
+        this.#cause ?? { fault: 'environment', why: `QEMU ${how}${full}${this.#stderr && `: ${this.#stderr.trim()}`}` }
+      );
+    });
+  }
+
+  console(): string {
+    return this.#console;
+  }
+
+  async interrupt(): Promise<void> {
+    await Promise.race([this.qmp.execute('inject-nmi'), this.stopped]);
+  }
+
+  /** Waits for a part of starting up, and says whose fault it is if the machine stops or takes too long instead. */
+  async during<T>(what: 'boot' | 'restore' | 'save', ms: number, work: Promise<T>): Promise<T> {
+    const outcome = await within(ms, Promise.race([work.then((value) => ({ value })), this.stopped]));
+    this.#signal.throwIfAborted();
+    if (outcome !== late && 'value' in outcome) return outcome.value;
+    const why = outcome === late ? `the agent did not answer within ${formatDuration(ms)}` : outcome.why;
+    const guestsFault = what === 'boot' && (outcome === late || outcome.fault === 'guest');
+    if (guestsFault) throw new BootError(`the kernel did not boot: ${why}`, this.#console);
+    throw new EnvironmentError(`cannot ${what} the machine: ${why}`);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#group.kill();
+    await this.stopped;
+  }
+
+  #onConsole(text: string): void {
+    this.#console += text;
+    if (this.#console.length > 2 * consoleKept) this.#console = this.#console.slice(-consoleKept);
+    if (text.includes('\n') && halted.test(this.#console.slice(-text.length - 200))) {
+      this.#end({ fault: 'guest', why: 'the guest powered off' });
+    }
+  }
+
+  #end(cause: Stop): void {
+    this.#cause ??= cause;
+    this.#group.kill();
+  }
+}

@@ -1,0 +1,59 @@
+import { statSync } from 'node:fs';
+import { cpus } from 'node:os';
+import type { BuildContext } from '../../build/context.js';
+import { digest } from '../../build/digest.js';
+import { capture } from '../../host/subprocess.js';
+import { requireProgram } from '../../host/tools.js';
+import type { Launcher, Machine, MachinePlan, Target } from '../target.js';
+import { type AcceleratorChoice, type AcceleratorDecision, chooseAccelerator } from './accelerator.js';
+import { boot, startOrEnd } from './boot.js';
+import { qemuProgram } from './process.js';
+import { obtainSnapshot, restore } from './snapshot.js';
+
+export interface QemuOptions {
+  accel?: AcceleratorChoice;
+  /** Boot for every test, rather than restore a snapshot. */
+  cold?: boolean;
+}
+
+/** Names this QEMU and this processor; a snapshot fits no other. */
+async function identifyHost(): Promise<string> {
+  const { size, ctimeMs } = statSync(requireProgram(qemuProgram));
+  return digest(await capture(qemuProgram, ['--version']), size, ctimeMs, cpus()[0]?.model);
+}
+
+/** Runs kernels in QEMU on this host. */
+export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, context: BuildContext): Target {
+  const { signal, progress } = context;
+  let identity: Promise<string> | undefined;
+  let decision: Promise<AcceleratorDecision> | undefined;
+
+  async function decide(plan: MachinePlan, host: string): Promise<AcceleratorDecision> {
+    const decided = await chooseAccelerator(choice, plan, host, context);
+    progress.note(
+      decided.accel === 'kvm' ? 'using KVM' : `using TCG emulation${decided.reason ? `: ${decided.reason}` : ''}`,
+    );
+    return decided;
+  }
+
+  return {
+    async prepare(plan: MachinePlan): Promise<Launcher> {
+      identity ??= identifyHost();
+      const host = await identity;
+      decision ??= decide(plan, host);
+      const { accel, confirm } = await decision;
+      const invocation = { plan, accel };
+      const snapshot = cold ? undefined : await obtainSnapshot(invocation, host, context);
+      // A kernel that does not boot is found out once, not by every test.
+      if (cold) await (await boot(invocation, signal))[Symbol.asyncDispose]();
+      confirm();
+      return {
+        info: { name: 'qemu', accel, virtual: true },
+        async start(): Promise<Machine> {
+          const qemu = await (snapshot ? restore(invocation, snapshot, signal) : boot(invocation, signal));
+          return startOrEnd(qemu, async () => void (await qemu.during('restore', 60_000, qemu.agent.hello())));
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import type { Agent } from '../agent/agent.js';
+import type { Initramfs } from '../build/initramfs.js';
+import type { Kernel } from '../build/kernel.js';
+import { CodeError } from '../errors.js';
+import type { LogLine } from '../findings/finding.js';
+
+/** What a test's machine must be. */
+export interface MachinePlan {
+  kernel: Kernel;
+  initramfs: Initramfs;
+  cmdline: string;
+  cpus: number;
+  /** In MiB. */
+  memory: number;
+  /** The profile's; it scales the time that a boot may take. */
+  slowdown: number;
+}
+
+/** Where a test ran, as results record it. */
+export interface TargetInfo {
+  name: string;
+  accel?: 'kvm' | 'tcg';
+  virtual: boolean;
+}
+
+/** Why a machine is no longer running: its kernel's doing, or the host's. */
+export interface Stop {
+  fault: 'guest' | 'environment';
+  why: string;
+}
+
+/** A running kernel whose agent has said hello. It does not outlive its scope. */
+export interface Machine extends AsyncDisposable {
+  agent: Agent;
+  /** What the kernel logged before the test began. */
+  bootLog: readonly LogLine[];
+  /** Settles if the machine stops by itself, once its console has been read to the end. */
+  stopped: Promise<Stop>;
+  /** The latest console output, which is all there is once the agent is dead. */
+  console(): string;
+  /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off. */
+  interrupt(): Promise<void>;
+}
+
+/** A kernel did not get as far as its agent. */
+export class BootError extends CodeError {
+  constructor(
+    message: string,
+    readonly console: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Starts machines of one plan, each with a fresh kernel. */
+export interface Launcher {
+  info: TargetInfo;
+  start(): Promise<Machine>;
+}
+
+/** A place where kernels run. Nothing above this interface knows which it has. */
+export interface Target {
+  prepare(plan: MachinePlan): Promise<Launcher>;
+}
