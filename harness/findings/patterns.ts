@@ -150,6 +150,13 @@ function readOops(what: string, lines: string[]): Reading {
   return { kind: 'oops', what: `oops: ${hint === 'null-ptr-deref' ? 'NULL pointer dereference' : what}`, frames };
 }
 
+function readPanic([, message = '']: string[]): Reading | undefined {
+  // This is how kernrig gets the stacks of a machine that hangs; the finding is the hang.
+  if (message === 'NMI: Not continuing') return undefined;
+  const what = `panic: ${steady(message.replace(/ exitcode=.*| in: .*/, ''))}`;
+  return { kind: 'panic', what, ...(message.startsWith('Attempted to kill init') && { frames: [] }) };
+}
+
 /** KASAN's notice of an access that is about to fault. The oops that follows takes it in. */
 export const doomedAccess = /^BUG: KASAN: (?:null-ptr-deref|user-memory-access|wild-memory-access) /;
 
@@ -298,11 +305,7 @@ export const patterns: readonly Pattern[] = [
     end: /^---\[ end Kernel panic|^Rebooting in /,
     showsOthers: true,
     fatal: true,
-    read: ([, message = '']) => ({
-      kind: 'panic',
-      what: `panic: ${steady(message.replace(/ exitcode=.*| in: .*/, ''))}`,
-      ...(message.startsWith('Attempted to kill init') && { where: false, frames: [] }),
-    }),
+    read: readPanic,
   },
 
   simple(/^BUG: (using \S+ in preemptible) /, 'bug', 'BUG: $1 code'),

@@ -18,7 +18,7 @@ const always = [
   // After an oops nothing can be trusted, so the kernel stops, and QEMU with it.
   'oops=panic panic=-1 reboot=t',
   // An NMI from the host then prints every CPU's stack, even one that has interrupts off.
-  'unknown_nmi_panic sysctl.kernel.panic_on_unrecovered_nmi=1 panic_print=64',
+  'unknown_nmi_panic sysctl.kernel.panic_on_unrecovered_nmi=1 panic_print=192',
   'nokaslr',
 ];
 

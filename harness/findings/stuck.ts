@@ -1,0 +1,112 @@
+import type { LogLine, RawFrame, Report } from './finding.js';
+import { culprit, parseFrames } from './frames.js';
+
+/** The stack of one task, asleep or on a CPU. */
+interface Dump {
+  tid: number;
+  name: string;
+  lines: string[];
+  frames: RawFrame[];
+}
+
+const sleepingLock =
+  /^_*(?:(?:rt_|ww_)?mutex_lock|rwsem_down|percpu_(?:rwsem_wait|down)|down(?:_common|_read|_write|_killable)?$)/;
+const spinningLock = /^_*(?:\w*queued_(?:spin|read|write)_lock|(?:do_)?raw_(?:spin|read|write)_lock)/;
+/** A CPU in one of these waits for another CPU, or for work. */
+const bystander = /^(?:smp_call_function|csd_lock_wait|multi_cpu_stop|do_idle|cpu_startup_entry)/;
+const interruptFlag = 0x200;
+
+const passes = (frames: RawFrame[], functions: RegExp): boolean =>
+  frames.some(({ symbol }) => functions.test(symbol ?? ''));
+const inModule = (frames: RawFrame[]): boolean => frames.some(({ module }) => module !== undefined);
+
+/** Cuts each caller's lines into the stacks that `heading` starts, with groups `name` and `tid`. */
+function dumps(log: readonly LogLine[], heading: RegExp): Dump[] {
+  const found: Omit<Dump, 'frames'>[] = [];
+  const open = new Map<string | undefined, string[]>();
+  for (const { caller, text } of log) {
+    const { name, tid } = heading.exec(text)?.groups ?? {};
+    if (name !== undefined) {
+      const lines: string[] = [];
+      found.push({ tid: Number(tid), name, lines });
+      open.set(caller, lines);
+    }
+    open.get(caller)?.push(text);
+    if (text.startsWith(' </TASK>')) open.delete(caller);
+  }
+  return found.map((dump) => ({ ...dump, frames: parseFrames(dump.lines) }));
+}
+
+/** A hang, from what it is, a sentence about it, and the stacks that show it. */
+export function hangReport(what: string, why: string, frames: RawFrame[], evidence: string[]): Report {
+  const where = culprit(frames);
+  const title = where ? `${what} in ${where}` : what;
+  return { kind: 'hang', title, text: [`${what}: ${why}`, ...evidence].join('\n'), index: 0, frames, fatal: true };
+}
+
+/**
+ * Explains why tasks sleep for good, from what SysRq-w logged. `tids` are the tasks that the test waits for, if known.
+ * The other tasks that sleep in a module or on a lock are shown too, since one of them is often the cause.
+ */
+export function blockedReport(log: readonly LogLine[], tids?: number[]): Report | undefined {
+  const all = dumps(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
+  const waitsForLock = ({ frames }: Dump): boolean => passes(frames, sleepingLock);
+  const own = all.filter(({ tid, frames }) => tids?.includes(tid) ?? inModule(frames));
+  if (own.length === 0) return undefined;
+  const others = all.filter((dump) => !own.includes(dump) && (inModule(dump.frames) || waitsForLock(dump)));
+  const involved = [...own, ...others];
+  // A task that sleeps in a module on something other than a lock may be holding the lock that the rest wait for.
+  const sleeper = own.find(
+    (dump) =>
+      inModule(dump.frames) && !waitsForLock(dump) && !passes(dump.frames, /flush_work|cancel_work|kthread_stop/),
+  );
+  const locked = sleeper ? undefined : involved.find(waitsForLock);
+  const first = locked ?? sleeper ?? involved.find(({ frames }) => inModule(frames)) ?? (own[0] as Dump);
+  const evidence = [first, ...involved.filter((dump) => dump !== first)].flatMap(({ lines }) => lines);
+  return locked
+    ? hangReport('deadlock', `${first.name} waits for a lock that is not released`, first.frames, evidence)
+    : hangReport('blocked task', `${first.name} sleeps in the kernel and cannot be killed`, first.frames, evidence);
+}
+
+/** What a CPU was doing, less an interrupt that it happened to serve. Nothing if it was in user space. */
+function runningCode({ lines }: Dump): { frames: RawFrame[]; interruptsOff: boolean } | undefined {
+  const starts = lines.flatMap((line, index) => (line.startsWith('RIP: ') ? [index] : []));
+  const contexts = starts
+    .map((start, index) => lines.slice(start, starts[index + 1]))
+    .filter(([counter]) => counter?.startsWith('RIP: 0010:'))
+    .map((context) => ({
+      frames: parseFrames(context),
+      interruptsOff: (Number.parseInt(/EFLAGS: (\w+)/.exec(context.join())?.[1] ?? '200', 16) & interruptFlag) === 0,
+    }));
+  return (
+    contexts.find(({ frames }) => inModule(frames)) ?? contexts.findLast(({ frames }) => !passes(frames, bystander))
+  );
+}
+
+/**
+ * Explains why a CPU never leaves the kernel, from the stacks that an NMI made the CPUs print.
+ * `tids` are the tasks known to be stuck, if any are; `ticking` are those known to take timer interrupts.
+ */
+export function spinningReport(log: readonly LogLine[], tids: number[], ticking: number[]): Report | undefined {
+  const cpus = dumps(log, /^CPU: \d+ (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/).flatMap((dump) => {
+    const code = runningCode(dump);
+    if (!code) return [];
+    const dead = code.interruptsOff && !ticking.includes(dump.tid);
+    // Outside a module, a task that is on its way out is just slow, and one that nobody suspects may be at its usual work.
+    const suspect = tids.includes(dump.tid) ? !passes(code.frames, /^do_exit/) : dead;
+    if (!inModule(code.frames) && !suspect) return [];
+    const waits = passes(code.frames, spinningLock);
+    const signs = [!passes(code.frames, bystander), inModule(code.frames), !waits, tids.includes(dump.tid), dead];
+    return [
+      { ...dump, frames: code.frames, dead, waits, rank: signs.reduce((rank, sign) => rank * 2 + Number(sign), 0) },
+    ];
+  });
+  const [first] = cpus.sort((a, b) => b.rank - a.rank);
+  if (!first) return undefined;
+  const evidence = cpus.flatMap(({ lines }) => lines);
+  const { name, frames } = first;
+  const off = first.dead ? ' with interrupts off' : '';
+  if (first.waits)
+    return hangReport('deadlock', `${name} waits${off} for a spinlock that is not released`, frames, evidence);
+  return hangReport(first.dead ? 'dead CPU' : 'endless loop', `${name} spins in the kernel${off}`, frames, evidence);
+}
