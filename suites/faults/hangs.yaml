@@ -1,0 +1,49 @@
+# A stuck step has its own short timeout. It only has to outlast the system call's way into the module.
+name: faults-hangs
+modules:
+  - { path: ../../kmod/faults, load: false }
+tests:
+  - name: $node is found as $says
+    for:
+      - { node: blocked, says: blocked task, source: wait_for_completion(&reply) }
+      - { node: deadlock, says: deadlock, source: mutex_lock(&right) }
+      - { node: spin, says: endless loop, source: READ_ONCE(ready) }
+      - { node: dead, says: dead CPU, source: READ_ONCE(acknowledged) }
+    steps:
+      - load: fault_hang
+      - open: { path: /dev/fault-$node, as: dev }
+      - write: { fd: dev, data: x }
+        timeout: 500ms
+    findings:
+      expect: [{ kind: hang, matches: "^$says:", file: fault_hang.c, source: $source }]
+      allow: [{ kind: lockdep, matches: partner_work, reason: lockdep foresees the deadlock }]
+
+  - name: a hang in init code is found
+    steps:
+      - load: { module: fault_life, params: { defect: init-hang } }
+        timeout: 2s
+    findings:
+      expect: [{ kind: hang, file: fault_life.c, source: before the first use }]
+
+  - name: a hang in exit code is found
+    steps:
+      - load: { module: fault_life, params: { defect: exit-hang } }
+      - unload: fault_life
+        timeout: 500ms
+    findings:
+      expect: [{ kind: hang, file: fault_life.c, source: after the last use }]
+
+  - name: a CPU that does not schedule is found as stall
+    steps:
+      - load: fault_hang
+      - run: echo 3 >/sys/module/rcupdate/parameters/rcu_cpu_stall_timeout
+      - run: taskset -p 1 $$; taskset 2 sh -c 'echo >/dev/fault-stall' &
+      - log: { contains: stall_write }
+      - run: echo 1 >/sys/module/fault_hang/parameters/relent
+    findings:
+      expect: [{ kind: stall, file: fault_hang.c, source: READ_ONCE(relent) }]
+
+  - name: the twins are silent
+    steps:
+      - load: { module: fault_hang, params: { fixed: 1 } }
+      - run: for node in blocked deadlock spin dead stall; do echo >/dev/fault-$node || exit; done

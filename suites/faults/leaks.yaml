@@ -1,0 +1,55 @@
+name: faults-leaks
+requires: { kconfig: [CONFIG_DEBUG_KMEMLEAK=y] }
+modules:
+  - { path: ../../kmod/faults, load: false }
+tests:
+  - name: a leak is placed on its allocation ($check)
+    for: { check: [auto, kmemleak] }
+    leaks: $check
+    steps:
+      - load: fault_memory
+      - open: { path: /dev/fault-leak, as: dev }
+      - repeat: { times: 8, steps: [write: { fd: dev, data: x }] }
+    findings:
+      expect: [{ kind: leak, file: fault_memory.c, source: lost = kzalloc }]
+
+  - name: a leak on the error path of init is found
+    steps:
+      - load: { module: fault_life, params: { defect: init-leak } }
+        expect: { errno: ENODEV }
+    findings:
+      expect: [{ kind: leak, file: fault_life.c, source: buffer = kzalloc }]
+
+  - name: kmemleak finds what a helper allocated
+    leaks: kmemleak
+    steps:
+      - load: fault_memory
+      - open: { path: /dev/fault-helper-leak, as: dev }
+      - write: { fd: dev, data: x }
+    findings:
+      expect: [{ kind: leak, file: fault_memory.c, source: cdev_alloc() }]
+
+  - name: kmemleak places a leak in init code, though another module has taken its address
+    leaks: kmemleak
+    steps:
+      - load: { module: fault_life, params: { defect: init-helper } }
+      - unload: fault_life
+      - load: fault_crash
+    findings:
+      expect: [{ kind: leak, file: fault_life.c, source: cdev_alloc() }]
+
+  - name: the twins and deferred frees are silent ($check)
+    for: { check: [auto, kmemleak] }
+    leaks: $check
+    steps:
+      - load: { module: fault_life, params: { defect: init-leak, fixed: 1 } }
+        expect: { errno: ENODEV }
+      - load: { module: fault_life, params: { defect: init-helper, fixed: 1 } }
+      - load: { module: fault_memory, params: { fixed: 1 } }
+      - run: for node in leak helper-leak deferred deferred deferred; do echo >/dev/fault-$node || exit; done
+
+  - name: a kfree_rcu that is pending at unload is silent
+    steps:
+      - load: fault_memory
+      - open: { path: /dev/fault-deferred, as: dev }
+      - write: { fd: dev, data: x }
