@@ -1,0 +1,52 @@
+# Big Fibonacci numbers against BigInt. A plan is the client's arguments; the oracle reads it too.
+name: fibdrv big numbers
+modules: [../../kmod/fibdrv]
+programs:
+  - name: fib
+    sources:
+      - ../../guest/fibdrv/main.c
+      - ../../guest/fibdrv/device.c
+      - ../../guest/fibdrv/numbers.c
+      - ../../guest/fibdrv/print.c
+      - ../../guest/fibdrv/measure.c
+      - ../../guest/fibdrv/race.c
+      - ../../guest/fibdrv/probes.c
+      - ../../guest/fibdrv/kill.c
+tests:
+  - name: $what
+    for:
+      # Iteration to 5,000 is a quarter of a billion additions of limbs: three equal shares.
+      - { what: every k to 3499 by iteration, plan: mode=limbs algorithm=iterate 0..3499 }
+      - { what: every k from 3500 to 4399 by iteration, plan: mode=limbs algorithm=iterate 3500..4399 }
+      - { what: every k from 4400 to 5000 by iteration, plan: mode=limbs algorithm=iterate 4400..5000 }
+      - { what: every k to 5000 by doubling, plan: mode=limbs algorithm=double 0..5000 }
+      - { what: every k to 5000 by doubling with clz, plan: mode=limbs algorithm=clz 0..5000 }
+      - { what: every k to 5000 in decimal, plan: mode=decimal 0..5000 }
+
+      # F(5000) has 55 limbs, so the tests above have crossed the boundaries below that.
+      - what: both sides of each limb boundary to 256 limbs
+        plan: mode=limbs limbs:55..256 algorithm=iterate limbs:127..128
+
+      # settings.yaml pins the three thresholds that these lengths are one short of.
+      - what: both sides of each threshold
+        plan: mode=limbs halves:27 halves:1535 mode=decimal limbs:159 limbs:255
+
+      - what: each multiplier on its own
+        plan: >-
+          mode=limbs multiplier=schoolbook 0..100 random:2:5:50000
+          multiplier=karatsuba 0..100 random:3:5:50000
+          multiplier=ssa 0..100 random:4:5:50000
+
+      - what: seeded large k
+        plan: >-
+          mode=limbs random:5:5:1000000 algorithm=double random:6:3:500000
+          mode=decimal random:7:5:200000 algorithm=iterate random:8:3:40000
+    steps:
+      - run: fib print $plan
+        expect: { stdout: { verify: ./values.js } }
+
+  - name: F(1000000) as limbs and in decimal
+    for: [{ plan: mode=limbs 1000000 mode=decimal 1000000 }]
+    steps:
+      - run: fib print $plan
+        expect: { stdout: { verify: ./values.js, matches: '^1000000 1953282128\d{208968}8242546875$$' } }
