@@ -1,0 +1,88 @@
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { execa } from 'execa';
+import { packageFile } from '../package-files.js';
+
+/** A small module with parameters that make it log, fail, warn or stay loaded. */
+export const greeter = packageFile('harness/testing/greeter');
+
+/** Writes files, given by path, under a folder. */
+export function writeFiles(root, files) {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content);
+  }
+}
+
+/** A folder outside the checkout that holds these files until the test ends. */
+export function folderWith(t, files = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'kernrig-test-')));
+  t.teardown(() => rmSync(root, { recursive: true, force: true }));
+  writeFiles(root, files);
+  return root;
+}
+
+/** Starts the real command, with no terminal and no stdin. */
+export function kernrig(args, options = {}) {
+  const env = { NODE_OPTIONS: undefined, FORCE_COLOR: undefined, ...options.env };
+  return execa(process.execPath, [packageFile('bin/kernrig.js'), ...args], {
+    stdin: 'ignore',
+    reject: false,
+    ...options,
+    env,
+  });
+}
+
+/** Waits for a started `kernrig run`, and adds its results.json, and `named` to look a test up. */
+export async function withResults(started, out) {
+  const ended = await started;
+  const file = join(out, 'results.json');
+  const results = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
+  return { ...ended, out, results, named: (name) => results.tests.find((test) => test.name === name) };
+}
+
+/** Runs the suites at some paths on this project's kernel. */
+export function runPaths(t, paths, args = [], options = {}) {
+  const out = join(folderWith(t), 'out');
+  return withResults(
+    kernrig(['run', ...paths, '--config', packageFile('kernrig.yaml'), '--out', out, ...args], options),
+    out,
+  );
+}
+
+/** Runs a suite, given as text, on this project's kernel. `files` lie beside it. */
+export async function runSuite(t, yaml, { args = [], files = {}, env = {} } = {}) {
+  const cwd = folderWith(t, { 'suite.yaml': yaml, ...files });
+  return { ...(await runPaths(t, ['suite.yaml'], args, { cwd, env })), cwd };
+}
+
+/** Asserts that a run passed, with an assertion for each of its tests. */
+export function assertPassed(t, { results, exitCode, stderr }) {
+  for (const { status, suite, name, message } of results?.tests ?? []) {
+    if (status === 'skip') t.match(message, /^(needs|a timing suite)/, `${suite} › ${name} is skipped: ${message}`);
+    else t.equal(status, 'pass', `${suite} › ${name}`, { why: message });
+  }
+  t.equal(exitCode, 0, 'exit 0', { stderr });
+}
+
+/** Asserts, for each test by name, that it failed with a message that fits a pattern. */
+export function assertFailures(t, run, patterns) {
+  for (const [name, pattern] of Object.entries(patterns))
+    t.match(run.named(name), { status: 'fail', message: pattern }, name);
+}
+
+/** Waits until something holds; the test runner's own timeout is the only limit. */
+export async function until(condition) {
+  while (!condition()) await setTimeout(20);
+}
+
+/** Whether a process runs. One that nobody has reaped does not. */
+export function isAlive(pid) {
+  try {
+    return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,17 @@
+import { cpSync, mkdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { packageFile } from '../package-files.js';
+import { kernrig } from './cli.js';
+
+/** Makes a cache under `parent` that holds a copy of this project's kernel and nothing else built, for tests that spoil one. */
+export async function cacheWithKernel(parent) {
+  const { stdout: image } = await kernrig(['build'], { cwd: packageFile(), reject: true });
+  const [artifact, spare] = [dirname(image), join(parent, 'cache')];
+  mkdirSync(join(spare, 'artifacts'), { recursive: true });
+  cpSync(artifact, join(spare, 'artifacts', basename(artifact)), { recursive: true });
+  cpSync(join(artifact, '../../notes'), join(spare, 'notes'), {
+    recursive: true,
+    filter: (path) => /notes(\/debian-\w+\.json)?$/.test(path),
+  });
+  return spare;
+}

@@ -1,0 +1,11 @@
+#!/bin/sh
+# Makes a fresh clone ready to run: npm packages, the compiled harness, and the host's tools.
+set -eu
+cd "$(dirname "$0")/.."
+
+if [ ! -e node_modules/.package-lock.json ] || [ package-lock.json -nt node_modules/.package-lock.json ]; then
+	echo "kernrig: installing npm packages" >&2
+	npm ci --include=dev --ignore-scripts --no-audit --no-fund >&2
+fi
+npm run --silent build
+exec node bin/kernrig.js doctor --install
