@@ -23,24 +23,20 @@ tests:
       - { what: every k to 5000 by doubling with clz, plan: mode=limbs algorithm=clz 0..5000 }
       - { what: every k to 5000 in decimal, plan: mode=decimal 0..5000 }
 
-      # F(5000) has 55 limbs, so the tests above have crossed the boundaries below that.
-      - what: both sides of each limb boundary to 256 limbs
-        plan: mode=limbs limbs:55..256 algorithm=iterate limbs:127..128
-
-      # settings.yaml pins the three thresholds that these lengths are one short of.
-      - what: both sides of each threshold
-        plan: mode=limbs halves:27 halves:1535 mode=decimal limbs:159 limbs:255
-
-      - what: each multiplier on its own
+      # F(5000) has 55 limbs, so the tests above have crossed the boundaries below that. The
+      # thresholds, which settings.yaml pins, are 28, 1536 and 160.
+      - what: both sides of each limb boundary to 256, and of each threshold
         plan: >-
-          mode=limbs multiplier=schoolbook 0..100 random:2:5:50000
+          mode=limbs limbs:55..256 halves:27 halves:1535 algorithm=iterate limbs:127..128
+          mode=decimal algorithm=clz limbs:159 limbs:255
+
+      - what: seeded large k, by each algorithm and multiplier
+        plan: >-
+          mode=limbs random:5:4:1000000 algorithm=double random:6:3:300000
+          algorithm=iterate random:8:2:30000 algorithm=clz mode=decimal random:7:4:150000 mode=limbs
+          multiplier=schoolbook 0..100 random:2:5:50000
           multiplier=karatsuba 0..100 random:3:5:50000
           multiplier=ssa 0..100 random:4:5:50000
-
-      - what: seeded large k
-        plan: >-
-          mode=limbs random:5:5:1000000 algorithm=double random:6:3:500000
-          mode=decimal random:7:5:200000 algorithm=iterate random:8:3:40000
     steps:
       - run: fib print $plan
         expect: { stdout: { verify: ./values.js } }

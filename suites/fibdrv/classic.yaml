@@ -23,8 +23,19 @@ tests:
       - { lseek: { fd: dev, offset: 0, whence: cur }, expect: { ret: 10 } }
       - lseek: { fd: dev, offset: 92 }
       - { read: { fd: dev, count: 1 }, expect: { ret: 7540113804746346429 } }
+      - close: { fd: dev }
+      - name: it touches no buffer
+        run: fib buffers 92
+        expect:
+          stdout: |
+            exact count: ok
+            one byte more: ok
+            one byte less: ok
+            no bytes: ok
+            bad pointer: ok
+            bad last byte: ok
 
-  - name: lseek clamps k to 0..92
+  - name: lseek and pread clamp k to 0..92
     steps:
       - open: { path: /dev/fibonacci, as: dev }
       - { lseek: { fd: dev, offset: 92 }, expect: { ret: 92 } }
@@ -43,34 +54,17 @@ tests:
         lseek: { fd: dev, offset: -9223372036854775808, whence: end }
         expect: { ret: 92 }
       - { name: 2^32 + 5 is not 5, lseek: { fd: dev, offset: 4294967301 }, expect: { ret: 92 } }
-
-  - name: pread clamps k too
-    steps:
-      - open: { path: /dev/fibonacci, as: dev }
+      - lseek: { fd: dev, offset: 0 }
       - { read: { fd: dev, count: 1, offset: 93 }, expect: { ret: 7540113804746346429 } }
       - { read: { fd: dev, count: 1, offset: 4294967301 }, expect: { ret: 7540113804746346429 } }
       - { lseek: { fd: dev, offset: 0, whence: cur }, expect: { ret: 0 } }
 
-  - name: read touches no buffer
-    steps:
-      - run: fib buffers 92
-        expect:
-          stdout: |
-            exact count: ok
-            one byte more: ok
-            one byte less: ok
-            no bytes: ok
-            bad pointer: ok
-            bad last byte: ok
-
-  - name: every k to 100, $how
+  - name: every k to 100, by each algorithm, by count and by the cursor
     for:
-      - how: by each algorithm
-        plan: algorithm=iterate 0..100 algorithm=double 0..100 algorithm=clz 0..100
-      - how: with the algorithm picked by count
-        plan: mode=by-count algorithm=iterate 0..100 algorithm=double 0..100 algorithm=clz 0..100
-      - how: and back and forth with the cursor
-        plan: mode=cursor 0..100 random:1:200:100
+      - plan: >-
+          algorithm=iterate 0..100 algorithm=double 0..100 algorithm=clz 0..100
+          mode=by-count algorithm=iterate 0..100 algorithm=double 0..100 algorithm=clz 0..100
+          mode=cursor 0..100 random:1:200:100
     steps:
       - run: fib print $plan
         expect: { stdout: { verify: ./values.js } }

@@ -38,11 +38,10 @@ tests:
         expect: { ret: 16, data: { hex: bff60b84d08af311 0100000000000000 } }
       - { lseek: { fd: dev, offset: 0, whence: cur }, expect: { ret: 94 } }
 
-  - name: short and bad buffers, as $mode
-    for: { mode: [limbs, decimal] }
+  - name: short and bad buffers
     steps:
-      - run: fib buffers mode=$mode 30000
-        expect:
+      - run: fib buffers mode=limbs 30000
+        expect: &refusals
           stdout: |
             exact count: ok
             one byte more: ok
@@ -50,6 +49,8 @@ tests:
             no bytes: ok
             bad pointer: EFAULT
             bad last byte: EFAULT
+      - run: fib buffers mode=decimal 30000
+        expect: *refusals
 
   - name: ioctls refuse bad lengths and pointers
     steps:
@@ -76,16 +77,15 @@ tests:
       - { ioctl: { fd: dev, request: 0xfb7f, arg: 0 }, expect: { errno: ENOTTY } }
 
   # Left alone, all but the transform would run for minutes or hours, and the test would time out.
-  - name: a kill ends $what
-    for:
-      - { what: an iteration, plan: algorithm=iterate 10000000 }
-      - { what: a schoolbook product, plan: multiplier=schoolbook 1000000x1000000 }
-      - { what: a Karatsuba product, plan: multiplier=karatsuba karatsuba_threshold=2 1000000x1000000 }
-      - { what: a Schönhage–Strassen product, plan: multiplier=ssa 1000000x1000000 }
-      - { what: a decimal conversion, plan: decimal_threshold=1048576 digits:500000 }
+  - name: a kill ends each kind of long computation
     steps:
-      - run: fib kill $plan
-        expect: { stdout: killed }
+      - run: >-
+          fib kill algorithm=iterate 10000000
+          multiplier=ssa 1000000x1000000
+          multiplier=schoolbook 1000000x1000000
+          multiplier=karatsuba karatsuba_threshold=2 1000000x1000000
+          decimal_threshold=1048576 digits:500000
+        expect: { stdout: { matches: '^(killed\n){5}' } }
       - open: { path: /dev/fibonacci, as: dev }
       - { read: { fd: dev, count: 8, offset: 10 }, expect: { data: { hex: "3700000000000000" } } }
 

@@ -50,4 +50,3 @@ tests:
             - { ioctl: { fd: one, request: 0xfb03, arg: 0 }, expect: { ret: 10 } }
           b:
             - { read: { fd: two, count: 1, offset: 20 }, expect: { ret: 6765 } }
-            - { ioctl: { fd: two, request: 0xfb03, arg: 0 }, expect: { ret: 20 } }

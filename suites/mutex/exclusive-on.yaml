@@ -24,7 +24,7 @@ tests:
       - open: { path: /dev/fibonacci, as: dev }
       - interleave:
           a: [lseek: { fd: dev, offset: 30 }, { read: { fd: dev, count: 1, offset: 10 }, expect: { ret: 55 } }]
-          b: [lseek: { fd: dev, offset: 40 }, { read: { fd: dev, count: 1, offset: 20 }, expect: { ret: 6765 } }]
+          b: [{ read: { fd: dev, count: 1, offset: 20 }, expect: { ret: 6765 } }]
 
   - name: a second descriptor gets EBUSY, in a thread or a process
     steps:

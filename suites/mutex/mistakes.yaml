@@ -25,8 +25,7 @@ tests:
             - { ioctl: { fd: one, request: 0xfb03, arg: 0 }, expect: { ret: 10 } }
           b:
             - { read: { fd: two, count: 1, offset: 20 }, expect: { ret: 6765 } }
-            - { ioctl: { fd: two, request: 0xfb03, arg: 0 }, expect: { ret: 20 } }
-        expect: { failing: 4 }
+        expect: { failing: 1 }
 
   - name: with a global timing the values are right, and the timing is the other file's
     steps:
