@@ -105,7 +105,8 @@ static void fail_nth(int control, long n)
 {
 	char text[24];
 
-	if (pwrite(control, text, sprintf(text, "%ld", n), 0) < 0)
+	/* The failure that 0 is to call off may strike this very write, and is then gone too. */
+	if (pwrite(control, text, sprintf(text, "%ld", n), 0) < 0 && (n || errno != EFAULT))
 		err(1, "cannot write fail-nth");
 }
 
