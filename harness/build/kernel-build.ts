@@ -16,6 +16,7 @@ import { make } from './make.js';
 import type { Patch } from './patches.js';
 import { prepareSource, readIfThere, readPristine } from './source-tree.js';
 import type { SourceCode } from './sources/source-code.js';
+import { removeOrphans } from './stale-objects.js';
 import type { Toolchain } from './toolchain.js';
 
 export interface KernelRecipe {
@@ -57,6 +58,7 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   const patched = Object.fromEntries(touched.map((path) => [path, readIfThere(join(src, path))]));
   const out = join(tree.folder, `out-${digest(profile.name, toolchain.id).slice(0, 8)}`);
   mkdirSync(out, { recursive: true });
+  removeOrphans(src, out);
 
   const started = performance.now();
   using task = context.progress.task(

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { CodeError, EnvironmentError, environmentFaultIn } from '../errors.js';
@@ -6,6 +6,7 @@ import { shellLine } from '../host/shell-line.js';
 import { spawnTethered } from '../host/subprocess.js';
 import type { Lock } from './cache/lock.js';
 import type { BuildContext } from './context.js';
+import { forgetUnfinished } from './stale-objects.js';
 import { buildEnvironment } from './toolchain.js';
 
 export interface MakeJob {
@@ -34,33 +35,10 @@ export function firstError(lines: string[]): string {
   return [lines[start], ...(end < 0 ? after : after.slice(0, end))].join('\n');
 }
 
-/**
- * A killed make leaves half-written files that look up to date. Kbuild writes `.NAME.cmd` after each
- * product, so those are the products newer than their record, and the records written last.
- */
-function removeUnfinished(output: string): void {
-  const records: { path: string; mtime: number }[] = [];
-  const visit = (folder: string): void => {
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
-      const path = join(folder, entry.name);
-      if (entry.isDirectory()) visit(path);
-      const name = /^\.(.+)\.cmd$/.exec(entry.name)?.[1];
-      const record = name ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
-      if (!name || !record) continue;
-      records.push({ path, mtime: record.mtimeMs });
-      const product = lstatSync(join(folder, name), { throwIfNoEntry: false });
-      if (product && product.mtimeMs > record.mtimeMs) rmSync(path);
-    }
-  };
-  visit(output);
-  const newest = records.reduce((latest, { mtime }) => Math.max(latest, mtime), 0);
-  for (const { path, mtime } of records) if (mtime > newest - 2000) rmSync(path, { force: true });
-}
-
 /** Runs make and returns the compiler's warnings. A failure names the first error and the whole log. */
 export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promise<string[]> {
   const marker = join(job.output, '.kernrig-making');
-  if (existsSync(marker)) removeUnfinished(job.output);
+  if (existsSync(marker)) forgetUnfinished(job.output);
   writeFileSync(marker, '');
 
   const args = [`-j${jobs}`, ...job.args];

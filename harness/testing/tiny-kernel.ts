@@ -20,7 +20,7 @@ $(O)/%.o: %.c
 	@echo half > $@
 	@sh scripts/compile $<
 	cat $^ > $@
-	@touch $(O)/.$*.o.cmd
+	@echo 'source_$*.o := $(CURDIR)/$<' > $(O)/.$*.o.cmd
 bzImage: $(objects)
 	mkdir -p $(O)/arch/x86/boot $(O)/include/config
 	cat $^ $(O)/.config | tee $(O)/vmlinux > $(O)/arch/x86/boot/bzImage

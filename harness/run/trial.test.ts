@@ -1,0 +1,119 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { assertFailures, assertPassed, greeter, runSuite } from '../testing/cli.js';
+
+const warn = (text) => `run: echo ${text} > /sys/module/greeter_test/parameters/warn`;
+const crash = 'run: echo c > /proc/sysrq-trigger';
+
+t.test('silence and death are never a pass', async (t) => {
+  const run = await runSuite(
+    t,
+    `vm: { memory: 128M }
+tests:
+  - { name: signal, steps: [run: kill -SEGV $$] }
+  - { name: signal for any failure, steps: [{ run: kill -SEGV $$, expect: { exit: { min: 0 } } }] }
+  - { name: signal behind the shell, steps: [{ run: "sh -c 'kill -SEGV $$'; exit", expect: { exit: { min: 1 } } }] }
+  - { name: worker, steps: [run: kill -9 $PPID] }
+  - { name: agent, steps: [run: dd if=/dev/zero of=/proc/1/mem bs=4096 seek=1025 count=64] }
+  - { name: reboot, steps: [run: reboot -f] }
+  - { name: power, steps: [run: poweroff -f] }
+  - { name: halt, steps: [run: halt -f] }
+  - { name: memory, steps: [run: tail /dev/zero || true] }
+  - { name: slow, timeout: 1s, steps: [run: echo started; sleep 600] }
+  - { name: allowed panic, findings: { allow: [kind: panic] }, steps: [${crash}] }
+  - { name: steps after a panic, findings: { expect: [kind: panic] }, steps: [${crash}, run: "true"] }
+  - { name: forged panic, findings: { expect: [kind: panic] }, steps: [run: "echo '<0>Kernel panic - not syncing: x' | tee /dev/kmsg /dev/console; reboot -f"] }
+  - { name: expected panic, findings: { expect: [kind: panic] }, steps: [${crash}] }
+`,
+  );
+  assertFailures(t, run, {
+    signal: 'killed by SIGSEGV',
+    'signal for any failure': 'killed by SIGSEGV',
+    'signal behind the shell': 'death by SIGSEGV',
+    worker: "the agent's process that runs the steps was killed by SIGKILL",
+    agent: /kill init/,
+    reboot: 'the guest rebooted',
+    power: 'the guest powered off',
+    halt: 'the guest powered off',
+    memory: /out of memory/i,
+    slow: /^step 1, .*timed out after 1.0 s/s,
+    'allowed panic': /^step 1/,
+    'steps after a panic': /^step 1/,
+    'forged panic': 'the guest rebooted',
+  });
+  t.match(run.named('expected panic'), { status: 'pass', findings: [{ kind: 'panic', step: 1, excused: 'expected' }] });
+  t.equal(run.exitCode, 1);
+});
+
+t.test('findings fail a test unless its spec names them', async (t) => {
+  const run = await runSuite(
+    t,
+    `modules: [${greeter}]
+tests:
+  - { name: unnamed, steps: [run: "true", ${warn('a')}, run: "true"] }
+  - { name: repeats, findings: { expect: [{ kind: warning, file: greeter.c, source: WARN }] }, steps: [${warn('a')}, ${warn('b')}] }
+  - { name: one of two, findings: { allow: [matches: "warn: a"] }, steps: [${warn('a')}, ${warn('b')}] }
+  - { name: absent, findings: { expect: [kind: oops] }, steps: [run: "true"] }
+  - { name: bystander, findings: { allow: [matches: Modules linked in] }, steps: [${warn('a')}] }
+  - { name: text, steps: [run: "echo 'BUG: KASAN: use-after-free in x+0x1/0x2' | tee /dev/kmsg /dev/console /dev/stderr"] }
+`,
+  );
+  const line =
+    readFileSync(join(greeter, 'greeter.c'), 'utf8')
+      .split('\n')
+      .findIndex((text) => text.includes('WARN(')) + 1;
+  t.match(run.named('unnamed'), {
+    status: 'fail',
+    findings: [{ kind: 'warning', step: 2, file: /^greeter.c$/, line, source: /WARN\(1/ }],
+  });
+  assertFailures(t, run, {
+    'one of two': /\(step 2\)$/,
+    absent: 'the expected finding { kind: oops } did not appear',
+    bystander: /WARNING/,
+  });
+  t.match(run.named('repeats'), { status: 'pass' });
+  t.has(run.named('text'), { status: 'pass', findings: { length: 0 } });
+  t.match(
+    readFileSync(join(run.out, run.named('unnamed').log), 'utf8'),
+    /^# suite.yaml:3: run echo a.*\n(.*\n)*.*told to warn: a/m,
+  );
+});
+
+t.test('a gap in the log is an error', async (t) => {
+  const run = await runSuite(
+    t,
+    `vm: { cpus: 1 }\nmodules: [{ path: ${greeter}, params: { flood: 20000 } }]\ntests: [{ name: t, steps: [run: "true"] }]`,
+  );
+  t.match(run, { exitCode: 3, results: { tests: [{ status: 'error', message: /gap of \d+ records/ }] } });
+});
+
+t.test('a module that does not load fails the test before its steps', async (t) => {
+  const run = await runSuite(
+    t,
+    `modules: [{ path: ${greeter}, params: { error: 12 } }]\ntests: [{ name: t, steps: [run: "true"] }]`,
+  );
+  assertFailures(t, run, { t: 'setup: cannot load greeter_test: ENOMEM\nkernel: hello, kernel' });
+});
+
+t.test('neither a flood of output nor a daemon holds up the run or fills the host', async (t) => {
+  const files = {
+    'memory.mjs': 'export default () => process.resourceUsage().maxRSS < 400_000 || "kernrig took too much memory";',
+  };
+  const run = await runSuite(
+    t,
+    `tests:
+  - name: flood
+    timeout: 10m
+    steps: [run: dd if=/dev/zero bs=1M count=1024, { run: "true", expect: { stdout: { verify: ./memory.mjs } } }]
+  - name: daemon
+    steps:
+      - { run: "(until [ -e go ]; do sleep 0.1; done; seq 100000; touch done; sleep 600) & echo started", expect: { stdout: started } }
+      - run: touch go; until [ -e done ]; do sleep 0.1; done
+`,
+    { files },
+  );
+  assertPassed(t, run);
+  t.strictSame(run.named('flood').notes, ['the stdout of step 1 was cut after 8388608 of 1073741824 bytes']);
+  t.match(readFileSync(join(run.out, run.named('flood').log), 'utf8'), '[cut: 1073741824 bytes in all]');
+});

@@ -1,0 +1,46 @@
+import { availableParallelism } from 'node:os';
+import { execa } from 'execa';
+import t from 'tap';
+import { packageFile } from './package-files.js';
+import { runPaths, runSuite } from './testing/cli.js';
+
+const failures = ({ results }) =>
+  results.tests
+    .filter(({ status }) => status !== 'pass' && status !== 'skip')
+    .map(({ name, message }) => `${name}: ${message}`);
+
+t.test('200 tests of correct modules on the debug kernel, with every CPU busy', async (t) => {
+  for (let cpu = 0; cpu < availableParallelism(); cpu++) {
+    // In a session of its own, as each QEMU is, so that the scheduler gives it as much.
+    const hog = execa('sh', ['-c', 'while kill -0 $PPID; do :; done'], { detached: true, reject: false });
+    t.teardown(() => hog.kill());
+  }
+  const run = await runSuite(
+    t,
+    `profile: debug
+modules: [${packageFile('kmod/fibdrv')}, { path: ${packageFile('kmod/kxo')}, params: { tick_ms: 1, mcts_iterations: 20, negamax_depth: 2 } }]
+tests:
+  - name: round $n
+    for: { n: { from: 1, to: 200 } }
+    steps:
+      - open: { path: /dev/fibonacci, as: fib }
+      - { read: { fd: fib, count: 1, offset: 92 }, expect: { ret: 7540113804746346429 } }
+      - open: { path: /dev/kxo, flags: rdonly, as: kxo }
+      - { read: { fd: kxo, count: 66 }, expect: { ret: 66 } }
+      - { run: cat /sys/class/kxo/kxo/kxo_state, expect: { stdout: 1 1 0 } }
+`,
+  );
+  t.equal(run.exitCode, 0, 'exit 0', { stderr: run.stderr });
+  t.strictSame(failures(run), []);
+  t.equal(
+    run.results.tests.filter(({ detectors }) => detectors.includes('kasan') && detectors.includes('lockdep')).length,
+    200,
+  );
+});
+
+t.test('the mutex suites give the same verdicts 100 times of 100', async (t) => {
+  for (let round = 1; round <= 100; round++) {
+    const run = await runPaths(t, [packageFile('suites/mutex')]);
+    t.strictSame([run.exitCode, ...failures(run)], [0], `round ${round}`);
+  }
+});
