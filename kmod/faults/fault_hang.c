@@ -104,6 +104,9 @@ static struct miscdevice nodes[] = {
 
 static int __init hang_init(void)
 {
+	/* Leave the deadlock for the host to find; fault_locking tests lockdep. */
+	lockdep_set_novalidate_class(&left);
+	lockdep_set_novalidate_class(&right);
 	return fault_add_nodes(nodes, ARRAY_SIZE(nodes));
 }
 module_init(hang_init);

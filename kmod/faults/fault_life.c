@@ -63,6 +63,7 @@ static int __init life_init(void)
 {
 	int *setting = NULL;
 
+	pr_info("fault_life: init with defect=%s\n", defect);
 	OPTIMIZER_HIDE_VAR(setting);
 	if (fixed)
 		complete_all(&device_idle);

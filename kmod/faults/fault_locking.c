@@ -59,9 +59,7 @@ static ssize_t rcu_write(struct file *file, const char __user *buf,
 	return count;
 }
 
-/* Guards nothing. */
-static DEFINE_SPINLOCK(busy);
-
+/* The copy could sleep, though it does not here. */
 static ssize_t sleep_write(struct file *file, const char __user *buf,
 			   size_t count, loff_t *pos)
 {
@@ -72,10 +70,10 @@ static ssize_t sleep_write(struct file *file, const char __user *buf,
 		return 0;
 	if (fixed)
 		err = get_user(byte, buf);
-	spin_lock(&busy);
+	preempt_disable();
 	if (!fixed)
 		err = copy_from_user(&byte, buf, 1);
-	spin_unlock(&busy);
+	preempt_enable();
 	return err ? -EFAULT : count;
 }
 

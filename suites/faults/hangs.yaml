@@ -16,12 +16,14 @@ tests:
         timeout: 500ms
     findings:
       expect: [{ kind: hang, matches: "^$says:", file: fault_hang.c, source: $source }]
-      allow: [{ kind: lockdep, matches: partner_work, reason: lockdep foresees the deadlock }]
 
   - name: a hang in init code is found
     steps:
-      - load: { module: fault_life, params: { defect: init-hang } }
-        timeout: 2s
+      # How long a load takes depends on the host, so the clock starts only once init has been reached.
+      - run: insmod /lib/modules/fault_life.ko defect=init-hang &
+      - log: { contains: "fault_life: init" }
+      - run: while grep -q Loading /proc/modules; do sleep 1; done
+        timeout: 100ms
     findings:
       expect: [{ kind: hang, file: fault_life.c, source: before the first use }]
 
@@ -39,7 +41,7 @@ tests:
       - run: echo 3 >/sys/module/rcupdate/parameters/rcu_cpu_stall_timeout
       - run: taskset -p 1 $$; taskset 2 sh -c 'echo >/dev/fault-stall' &
       - log: { contains: stall_write }
-      - run: echo 1 >/sys/module/fault_hang/parameters/relent
+      - run: cd /sys/module; echo 21 >rcupdate/parameters/rcu_cpu_stall_timeout; echo 1 >fault_hang/parameters/relent
     findings:
       expect: [{ kind: stall, file: fault_hang.c, source: READ_ONCE(relent) }]
 

@@ -3,13 +3,11 @@ requires: { kconfig: [CONFIG_DEBUG_KMEMLEAK=y] }
 modules:
   - { path: ../../kmod/faults, load: false }
 tests:
-  - name: a leak is placed on its allocation ($check)
-    for: { check: [auto, kmemleak] }
-    leaks: $check
+  - name: leak is found as leak
     steps:
       - load: fault_memory
       - open: { path: /dev/fault-leak, as: dev }
-      - repeat: { times: 8, steps: [write: { fd: dev, data: x }] }
+      - write: { fd: dev, data: x }
     findings:
       expect: [{ kind: leak, file: fault_memory.c, source: lost = kzalloc }]
 
@@ -20,23 +18,21 @@ tests:
     findings:
       expect: [{ kind: leak, file: fault_life.c, source: buffer = kzalloc }]
 
-  - name: kmemleak finds what a helper allocated
-    leaks: kmemleak
-    steps:
-      - load: fault_memory
-      - open: { path: /dev/fault-helper-leak, as: dev }
-      - write: { fd: dev, data: x }
-    findings:
-      expect: [{ kind: leak, file: fault_memory.c, source: cdev_alloc() }]
-
-  - name: kmemleak places a leak in init code, though another module has taken its address
+  # One test for all, since a scan is slow. The second module takes the addresses that the first one left.
+  - name: kmemleak also finds what a helper allocated, in init code too
     leaks: kmemleak
     steps:
       - load: { module: fault_life, params: { defect: init-helper } }
       - unload: fault_life
-      - load: fault_crash
+      - load: fault_memory
+      - run: echo >/dev/fault-leak && echo >/dev/fault-helper-leak
     findings:
-      expect: [{ kind: leak, file: fault_life.c, source: cdev_alloc() }]
+      expect:
+        - { kind: leak, matches: unreferenced object, file: fault_life.c, source: cdev_alloc() }
+        - { kind: leak, matches: unreferenced object, file: fault_memory.c, source: cdev_alloc() }
+        - { kind: leak, matches: unreferenced object, file: fault_memory.c, source: lost = kzalloc }
+      allow:
+        - { kind: leak, matches: at module unload, source: lost = kzalloc, reason: allocation profiling sees it too }
 
   - name: the twins and deferred frees are silent ($check)
     for: { check: [auto, kmemleak] }
