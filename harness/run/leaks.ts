@@ -48,7 +48,14 @@ async function scanTwice(session: Session): Promise<string | undefined> {
   return undefined;
 }
 
-const kmemleak: LeakDetector = { name: 'kmemleak', cmdline: 'kmemleak=on', extraMs: 120_000, finish: scanTwice };
+const kmemleak: LeakDetector = {
+  name: 'kmemleak',
+  // The slab allocator's per-CPU arrays keep pointers to what they last handed out, which hides those objects
+  // from the scan. Poisoning switches the arrays off, and wipes old pointers out of reused objects too.
+  cmdline: 'kmemleak=on slub_debug=P kmemleak.min_unref_scans=1',
+  extraMs: 180_000,
+  finish: scanTwice,
+};
 
 /** In place of allocation profiling, it has the same scope: a suite without modules pays for no scan. */
 const kmemleakForModules: LeakDetector = {
