@@ -30,7 +30,6 @@ interface Speaker {
 
 const stackStart = /^Call [Tt]race:$/;
 const otherStack = /^task:.* state:|^NMI backtrace for cpu \d+/;
-const stackHeading = /^(?:CPU: \d+ |Tainted: |Hardware name: |Workqueue: |Call [Tt]race:$)/;
 const registers = /^(?:R[A-Z0-9]{2}: |Code: |[FC]S: {1,2}[0-9a-f]{4}|[CD]R\d: |PKRU: )/;
 const afterOops = /^note: .* exited with |^Kernel Offset: /;
 const dieLine = / \[#\d+\]/;
@@ -57,8 +56,9 @@ function wholeLines(log: readonly LogLine[]): Line[] {
   const prefixed = log.some((line) => !line.unprefixed);
   log.forEach(({ caller = '', text, continued, unprefixed }, index) => {
     if (unprefixed && prefixed) return;
-    const head = continued && caller !== '' && !recognise(text) ? last.get(caller) : undefined;
-    if (head) {
+    const head = continued && caller !== '' ? last.get(caller) : undefined;
+    // The log does not say whether the line before was finished, so a join must not hide the start of a report.
+    if (head && (!recognise(text) || recognise(head.text + text))) {
       head.text += text;
       return;
     }
@@ -99,13 +99,14 @@ class Gatherer {
   #takeStart(speaker: Speaker, line: Line, pattern: Pattern, match: string[]): void {
     const { draft } = speaker;
     const first = draft?.match[0] ?? '';
+    const follows = speaker.recent.length === 0 || line.caller === '';
     const heading = draft?.open && draft.stack === 'awaited';
     if (draft && pattern.start === panicStart && causesPanic(draft, match[1] ?? '')) {
       Object.assign(draft, { panicked: true, open: true });
       speaker.host = draft;
     } else if (draft?.open && pattern.completes?.test(first)) {
       Object.assign(draft, { pattern, match });
-    } else if (draft && pattern.fatal && doomedAccess.test(first) && speaker.recent.length === 0) {
+    } else if (draft && pattern.fatal && doomedAccess.test(first) && follows) {
       Object.assign(draft, { pattern, match, stack: 'awaited', open: true });
     } else if (!(heading && isPartOfHeading(draft, pattern, line.text))) {
       this.#begin(speaker, line, pattern, match);
@@ -172,9 +173,7 @@ function isStackLine(text: string): boolean {
 function belongs(draft: Draft, text: string): boolean {
   const { pattern, stack } = draft;
   if (!draft.open) return pattern.fatal === true && (registers.test(text) || afterOops.test(text));
-  if (stack === 'awaited') {
-    return !pattern.body || pattern.body.test(text) || stackHeading.test(text);
-  }
+  if (stack === 'awaited') return pattern.body?.test(text) ?? true;
   if (bareStack.start.test(text)) return false;
   return stack === 'bracketed' || pattern.end !== undefined || isStackLine(text);
 }

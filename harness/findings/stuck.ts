@@ -85,15 +85,15 @@ function runningCode({ lines }: Dump): { frames: RawFrame[]; interruptsOff: bool
 
 /**
  * Explains why a CPU never leaves the kernel, from the stacks that an NMI made the CPUs print.
- * `tids` are the tasks known to be stuck, if any are; `ticking` are those known to take timer interrupts.
+ * `tids` are the tasks known to be stuck, if any are; `preempted` have left their CPU since the timeout, so it is alive.
  */
-export function spinningReport(log: readonly LogLine[], tids: number[], ticking: number[]): Report | undefined {
+export function spinningReport(log: readonly LogLine[], tids: number[], preempted: number[]): Report | undefined {
   const cpus = dumps(log, /^CPU: \d+ (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/).flatMap((dump) => {
     const code = runningCode(dump);
     if (!code) return [];
-    const dead = code.interruptsOff && !ticking.includes(dump.tid);
-    // Outside a module, a task that is on its way out is just slow, and one that nobody suspects may be at its usual work.
-    const suspect = tids.includes(dump.tid) ? !passes(code.frames, /^do_exit/) : dead;
+    const dead = code.interruptsOff && !preempted.includes(dump.tid);
+    // Outside a module, an exit or a leak scan is just slow, and a task that nobody suspects may be at its usual work.
+    const suspect = tids.includes(dump.tid) ? !passes(code.frames, /^(?:do_exit|kmemleak_write)/) : dead;
     if (!inModule(code.frames) && !suspect) return [];
     const waits = passes(code.frames, spinningLock);
     const signs = [!passes(code.frames, bystander), inModule(code.frames), !waits, tids.includes(dump.tid), dead];

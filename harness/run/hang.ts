@@ -113,11 +113,11 @@ async function explainSurvivors(
   const threadRuns = tasks.some(({ kernelThread, state }) => kernelThread && state === 'R');
   if (running.length === 0 && !(blocked && threadRuns)) return blocked;
 
-  const ticking = tasks.filter((task) =>
-    before.some(({ tid, systemTicks }) => tid === task.tid && systemTicks < task.systemTicks),
+  const preempted = tasks.filter((task) =>
+    before.some(({ tid, switches }) => tid === task.tid && switches < task.switches),
   );
   const ids = (some: GuestTask[]): number[] => some.map(({ tid }) => tid);
-  const spinning = spinningReport(await stopByNmi(session, budget), ids(running), ids(ticking));
+  const spinning = spinningReport(await stopByNmi(session, budget), ids(running), ids(preempted));
   if (running.length > 0) return spinning ?? blocked;
   // A kernel thread that runs may be what the sleeper waits for, or just at its usual work.
   return blocked && spinning ? { ...blocked, text: `${blocked.text}\nmeanwhile, ${spinning.text}` } : blocked;

@@ -11,6 +11,8 @@ export interface LeakDetector {
   name: string;
   /** What it needs on the kernel's command line. */
   cmdline?: string;
+  /** How many times longer it makes a boot. */
+  slowdown?: number;
   /** Time to add to the teardown's limit. */
   extraMs?: number;
   /** Runs before the modules are loaded. */
@@ -53,6 +55,7 @@ const kmemleak: LeakDetector = {
   // The slab allocator's per-CPU arrays keep pointers to what they last handed out, which hides those objects
   // from the scan. Poisoning switches the arrays off, and wipes old pointers out of reused objects too.
   cmdline: 'kmemleak=on slub_debug=P kmemleak.min_unref_scans=1',
+  slowdown: 3,
   extraMs: 180_000,
   finish: scanTwice,
 };
