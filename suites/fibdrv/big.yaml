@@ -15,10 +15,14 @@ programs:
 tests:
   - name: $what
     for:
-      # Iteration to 5,000 is a quarter of a billion additions of limbs: three equal shares.
-      - { what: every k to 3499 by iteration, plan: mode=limbs algorithm=iterate 0..3499 }
-      - { what: every k from 3500 to 4399 by iteration, plan: mode=limbs algorithm=iterate 3500..4399 }
-      - { what: every k from 4400 to 5000 by iteration, plan: mode=limbs algorithm=iterate 4400..5000 }
+      # Iteration to 5,000 is a quarter of a billion additions of limbs, each checked on a debug
+      # kernel. Six equal shares keep every test well inside its timeout.
+      - { what: every k from 0 to 2749 by iteration, plan: mode=limbs algorithm=iterate 0..2749 }
+      - { what: every k from 2750 to 3469 by iteration, plan: mode=limbs algorithm=iterate 2750..3469 }
+      - { what: every k from 3470 to 3969 by iteration, plan: mode=limbs algorithm=iterate 3470..3969 }
+      - { what: every k from 3970 to 4369 by iteration, plan: mode=limbs algorithm=iterate 3970..4369 }
+      - { what: every k from 4370 to 4709 by iteration, plan: mode=limbs algorithm=iterate 4370..4709 }
+      - { what: every k from 4710 to 5000 by iteration, plan: mode=limbs algorithm=iterate 4710..5000 }
       - { what: every k to 5000 by doubling, plan: mode=limbs algorithm=double 0..5000 }
       - { what: every k to 5000 by doubling with clz, plan: mode=limbs algorithm=clz 0..5000 }
       - { what: every k to 5000 in decimal, plan: mode=decimal 0..5000 }
