@@ -18,7 +18,7 @@ t.test('200 tests of correct modules on the debug kernel, with every CPU busy', 
   const run = await runSuite(
     t,
     `profile: debug
-modules: [${packageFile('kmod/fibdrv')}, { path: ${packageFile('kmod/kxo')}, params: { tick_ms: 1, mcts_iterations: 20, negamax_depth: 2 } }]
+modules: [${packageFile('kmod/fibdrv')}, { path: ${packageFile('kmod/kxo')}, params: { tick_us: 10000, iterations: 20, depth: 2 } }]
 tests:
   - name: round $n
     for: { n: { from: 1, to: 200 } }

@@ -74,7 +74,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
       cmdline,
       cpus: suite.vm.cpus,
       memory: suite.vm.memory ?? profile.memory,
-      slowdown: profile.slowdown,
+      slowdown: profile.slowdown * (leaks?.slowdown ?? 1),
     };
     const launcher = await launchers(JSON.stringify([kernel.id, cmdline, plan.cpus, plan.memory]), () =>
       bench.target.prepare(plan),
