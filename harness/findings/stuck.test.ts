@@ -75,6 +75,7 @@ t.test('spinning on a lock is a deadlock', async (t) => {
 
 t.test('a kernel that is only busy does not hang', async (t) => {
   t.equal(title(cpu(0, 0, [on, 'default_idle', 'do_idle'])), undefined);
+  t.equal(title(cpu(0, 0, [off, 'lapic_next_event', 'hrtimer_interrupt'], [on, 'default_idle', 'do_idle'])), undefined);
   t.equal(title(cpu(0, 1, [on, 'seq_printf', 'proc_pid_status'])), undefined);
   t.equal(title(cpu(0, 7, [on, 'zap_pte_range', 'do_exit']), [7]), undefined);
   t.equal(

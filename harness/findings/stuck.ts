@@ -93,7 +93,9 @@ export function spinningReport(log: readonly LogLine[], tids: number[], preempte
     if (!code) return [];
     const dead = code.interruptsOff && !preempted.includes(dump.tid);
     // Outside a module, an exit or a leak scan is just slow, and a task that nobody suspects may be at its usual work.
-    const suspect = tids.includes(dump.tid) ? !passes(code.frames, /^(?:do_exit|kmemleak_write)/) : dead;
+    const suspect = tids.includes(dump.tid)
+      ? !passes(code.frames, /^(?:do_exit|kmemleak_write)/)
+      : dead && dump.tid > 1 && !dump.name.startsWith('ksoftirqd');
     if (!inModule(code.frames) && !suspect) return [];
     const waits = passes(code.frames, spinningLock);
     const signs = [!passes(code.frames, bystander), inModule(code.frames), !waits, tids.includes(dump.tid), dead];

@@ -1,3 +1,4 @@
+import { availableParallelism, loadavg } from 'node:os';
 import { lanes } from '../agent/protocol.js';
 import type { GuestTask } from '../agent/tasks.js';
 import { readSymbolTable } from '../findings/binutils.js';
@@ -22,21 +23,33 @@ const killMs = 1000;
 /** From the timeout: when the agent is given up on, and when the stacks that an NMI asks for are. */
 const agentMs = 2800;
 const totalMs = 4300;
+/** A guest that lists a step's tasks in this time can answer all the rest within those limits. */
+const briskMs = 300;
+const mostStretch = 10;
 
-/** What is left of the time for one diagnosis. */
+/**
+ * What is left of the time for one diagnosis. A guest that is starved looks like one that is dead, so the
+ * limits stretch on a host with more than two runnable tasks a core, and once the guest has answered slowly.
+ */
 class Budget {
   readonly #start = performance.now();
+  #stretch = Math.min(Math.max((loadavg()[0] ?? 0) / availableParallelism() / 2, 1), mostStretch);
 
   constructor(private readonly session: Session) {}
 
   until(ms: number): number {
-    return Math.max(this.#start + ms - performance.now(), 1);
+    return Math.max(this.#start + ms * this.#stretch - performance.now(), 1);
+  }
+
+  /** Takes the time so far as that of one short question. */
+  calibrate(): void {
+    this.#stretch = Math.min(Math.max((performance.now() - this.#start) / briskMs, this.#stretch), mostStretch);
   }
 
   /** An answer of the agent's, unless it comes too late or the machine stops first. */
   ask<T>(question: Promise<T>, ms = agentMs): Promise<T | typeof late> {
     const stopped = this.session.machine.stopped.then((): typeof late => late);
-    return within(Math.min(ms, this.until(agentMs)), Promise.race([question, stopped]));
+    return within(Math.min(ms * this.#stretch, this.until(agentMs)), Promise.race([question, stopped]));
   }
 }
 
@@ -140,6 +153,7 @@ export async function diagnoseTimeout(session: Session, symbols: Symbols): Promi
   const crashed = (): boolean =>
     agent.log.lines.some(startsFatalReport) || parseConsole(machine.console()).some(startsFatalReport);
   const before = await budget.ask(busyTasks(session));
+  if (before !== late) budget.calibrate();
   const ended = before !== late && (await budget.ask(agent.reset(), killMs)) !== late;
   // The thread that loads and unloads is the agent's own, and is not killed.
   if (ended && !before.some(({ lane }) => lane === lanes.admin)) {
