@@ -99,7 +99,8 @@ class Gatherer {
   #takeStart(speaker: Speaker, line: Line, pattern: Pattern, match: string[]): void {
     const { draft } = speaker;
     const first = draft?.match[0] ?? '';
-    const follows = speaker.recent.length === 0 || line.caller === '';
+    const follows =
+      line.caller === '' || speaker.recent.every(({ text }) => text.startsWith('Disabling lock debugging'));
     const heading = draft?.open && draft.stack === 'awaited';
     if (draft && pattern.start === panicStart && causesPanic(draft, match[1] ?? '')) {
       Object.assign(draft, { panicked: true, open: true });

@@ -26,6 +26,7 @@ const totalMs = 4300;
 /** A guest that lists a step's tasks in this time can answer all the rest within those limits. */
 const briskMs = 300;
 const mostStretch = 10;
+const mutePanicMs = 60_000;
 
 /**
  * What is left of the time for one diagnosis. A guest that is starved looks like one that is dead, so the
@@ -82,13 +83,16 @@ async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<strin
 
 /** Makes the kernel panic with the stack of every CPU, which works with interrupts off, and returns what it printed. */
 async function stopByNmi({ machine }: Session, budget: Budget): Promise<LogLine[]> {
-  await within(
-    budget.until(totalMs),
-    machine.interrupt().then(() => machine.stopped),
-  );
-  const lines = parseConsole(machine.console());
-  const start = lines.findLastIndex(({ text }) => text.startsWith('Kernel panic - not syncing: NMI'));
-  return start < 0 ? [] : lines.slice(start);
+  const stopped = machine.interrupt().then(() => machine.stopped);
+  const printed = (): LogLine[] => {
+    const lines = parseConsole(machine.console());
+    const start = lines.findLastIndex(({ text }) => text.startsWith('Kernel panic - not syncing: NMI'));
+    return start < 0 ? [] : lines.slice(start);
+  };
+  await within(budget.until(totalMs), stopped);
+  // Linux 6.12 prints nothing until it has given up on stopping a dead CPU, which is slow under emulation.
+  if (printed().length === 0) await within(mutePanicMs, stopped);
+  return printed();
 }
 
 /** /proc leaves the locks' own functions out of a stack, so only SysRq shows whether a task waits for a lock. */

@@ -53,8 +53,8 @@ async function scanTwice(session: Session): Promise<string | undefined> {
 const kmemleak: LeakDetector = {
   name: 'kmemleak',
   // The slab allocator's per-CPU arrays keep pointers to what they last handed out, which hides those objects
-  // from the scan. Poisoning switches the arrays off, and wipes old pointers out of reused objects too.
-  cmdline: 'kmemleak=on slub_debug=P kmemleak.min_unref_scans=1',
+  // from the scan. Any debug flag switches the arrays off; red zones are the cheapest.
+  cmdline: 'kmemleak=on slub_debug=Z,kmalloc-* kmemleak.min_unref_scans=1',
   slowdown: 3,
   extraMs: 180_000,
   finish: scanTwice,

@@ -117,7 +117,8 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
 
   const log = wholeLog(session, readToEnd);
   const judgement = await judge(
-    reportsOf(session, log),
+    // Allocation profiling logs at unload whether or not the test wants leaks looked for.
+    reportsOf(session, log).filter(({ report }) => job.leaks || report.kind !== 'leak'),
     job.test.findings,
     symbolsOf(job.kernel, session.modules.symbols),
   );
