@@ -75,7 +75,7 @@ async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<strin
   // The newest task is the one that the shell and the agent wait for.
   const newest = tasks.filter(({ state }) => state !== 'Z').sort((a, b) => b.tid - a.tid);
   const task = newest.find(({ state }) => state === 'R') ?? newest[0];
-  if (!task) return 'it was only just done';
+  if (!task) return 'the kernel still answers, and no task is busy with the step';
   if (task.state === 'R') return `it could be killed, and ${task.name} was still running`;
   const where = culprit(parseFrames(stackOf(task)));
   return `it could be killed, and ${task.name} was asleep${where ? ` in ${where}` : ''}`;

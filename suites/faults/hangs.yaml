@@ -39,7 +39,9 @@ tests:
     steps:
       - load: fault_hang
       - run: echo 3 >/sys/module/rcupdate/parameters/rcu_cpu_stall_timeout
-      - run: taskset -p 1 $$; taskset 2 sh -c 'echo >/dev/fault-stall' &
+      # Neither the agent nor RCU's own thread may be left waiting behind the stall.
+      - run: for pid in 1 $PPID $(pidof rcu_preempt rcu_sched); do taskset -p 1 $pid; done
+      - run: taskset 2 sh -c 'echo >/dev/fault-stall' &
       - log: { contains: stall_write }
       - run: cd /sys/module; echo 21 >rcupdate/parameters/rcu_cpu_stall_timeout; echo 1 >fault_hang/parameters/relent
     findings:
