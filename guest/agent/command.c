@@ -22,6 +22,17 @@ struct stream {
 	int64_t size;
 };
 
+/* Drops what waits in a pipe, without copying it where the kernel can. */
+static ssize_t drop(int fd)
+{
+	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	ssize_t size = splice(fd, NULL, null, NULL, MAX_BUFFER, 0);
+	char chunk[CHUNK_SIZE];
+
+	close(null);
+	return size < 0 ? TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk))) : size;
+}
+
 /* Moves one chunk on, and closes the stream at its end. Returns the bytes moved. */
 static ssize_t relay(const struct request *request, struct stream *streams, int64_t index)
 {
@@ -31,7 +42,10 @@ static ssize_t relay(const struct request *request, struct stream *streams, int6
 	char chunk[CHUNK_SIZE];
 	ssize_t size;
 
-	size = TEMP_FAILURE_RETRY(read(stream->fd, chunk, sizeof(chunk)));
+	if (room > 0)
+		size = TEMP_FAILURE_RETRY(read(stream->fd, chunk, sizeof(chunk)));
+	else
+		size = drop(stream->fd);
 	if (size <= 0) {
 		close(stream->fd);
 		stream->fd = -1;
@@ -48,9 +62,8 @@ static ssize_t relay(const struct request *request, struct stream *streams, int6
 static void *discard(void *argument)
 {
 	int fd = (intptr_t)argument;
-	char chunk[CHUNK_SIZE];
 
-	while (TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk))) > 0)
+	while (drop(fd) > 0)
 		;
 	close(fd);
 	return NULL;

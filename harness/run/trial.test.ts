@@ -4,6 +4,8 @@ import t from 'tap';
 import { assertFailures, assertPassed, greeter, runSuite } from '../testing/cli.js';
 
 const warn = (text) => `run: echo ${text} > /sys/module/greeter_test/parameters/warn`;
+const wipeAgentsStack =
+  'top=$(grep stack /proc/1/maps | cut -d- -f2 | cut -c-12); dd if=/dev/zero of=/proc/1/mem bs=4096 seek=$((0x$top / 4096 - 8)) count=8';
 const crash = 'run: echo c > /proc/sysrq-trigger';
 
 t.test('silence and death are never a pass', async (t) => {
@@ -15,7 +17,7 @@ tests:
   - { name: signal for any failure, steps: [{ run: kill -SEGV $$, expect: { exit: { min: 0 } } }] }
   - { name: signal behind the shell, steps: [{ run: "sh -c 'kill -SEGV $$'; exit", expect: { exit: { min: 1 } } }] }
   - { name: worker, steps: [run: kill -9 $PPID] }
-  - { name: agent, steps: [run: dd if=/dev/zero of=/proc/1/mem bs=4096 seek=1025 count=64] }
+  - { name: agent, steps: [run: '${wipeAgentsStack}'] }
   - { name: reboot, steps: [run: reboot -f] }
   - { name: power, steps: [run: poweroff -f] }
   - { name: halt, steps: [run: halt -f] }
@@ -98,17 +100,27 @@ t.test('a module that does not load fails the test before its steps', async (t) 
 
 t.test('neither a flood of output nor a daemon holds up the run or fills the host', async (t) => {
   const files = {
+    // It lends the pipe its pages, since emulation takes a minute to copy a gigabyte.
+    'flood.c': `#define _GNU_SOURCE
+#include <fcntl.h>
+static char zeros[1 << 20];
+int main(void) {
+  fcntl(1, F_SETPIPE_SZ, sizeof(zeros));
+  for (long left = 1L << 30, sent; left > 0; left -= sent)
+    if ((sent = vmsplice(1, &(struct iovec){ zeros, left < sizeof(zeros) ? left : sizeof(zeros) }, 1, 0)) < 0) return 1;
+}`,
     'memory.mjs': 'export default () => process.resourceUsage().maxRSS < 400_000 || "kernrig took too much memory";',
   };
   const run = await runSuite(
     t,
-    `tests:
+    `programs: [flood.c]
+tests:
   - name: flood
     timeout: 10m
-    steps: [run: dd if=/dev/zero bs=1M count=1024, { run: "true", expect: { stdout: { verify: ./memory.mjs } } }]
+    steps: [run: flood, { run: "true", expect: { stdout: { verify: ./memory.mjs } } }]
   - name: daemon
     steps:
-      - { run: "(until [ -e go ]; do sleep 0.1; done; seq 100000; touch done; sleep 600) & echo started", expect: { stdout: started } }
+      - { run: "(until [ -e go ]; do sleep 0.1; done; head -c 200000 /dev/zero; touch done; sleep 600) & echo started", expect: { stdout: started } }
       - run: touch go; until [ -e done ]; do sleep 0.1; done
 `,
     { files },

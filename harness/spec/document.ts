@@ -37,10 +37,17 @@ const tooDeep = (at: Position): UsageError =>
 
 const advice: Record<string, string> = {
   BLOCK_AS_IMPLICIT_KEY: 'quote a value that holds ": "',
-  TAB_AS_INDENT: 'indent with spaces',
   TAG_RESOLVE_FAILED: 'quote a value that starts with "!"',
   BAD_DQ_ESCAPE: 'put a pattern in single quotes',
 };
+
+/** What pasting brings along. The parser trips over these only later, and blames something else. */
+const pasted: [RegExp, string][] = [
+  [/^```/gm, "remove this line, which is Markdown's"],
+  [/\t(?<=^ {0,200}.)/gm, 'a tab; indent with spaces'],
+  [/[^\S \t\n](?<=^[ -]{0,200}(?:\w{1,40}:)?.)/gm, 'this only looks like a space; type a plain one'],
+  [/\uff1a(?<=^[ -]{0,200}\w{1,40}.)/gm, 'a full-width colon; type ": "'],
+];
 
 /** The composer recurses, so depth is checked on the parser's stack before it runs. */
 function checkDepth(text: string, place: (offset: number) => Position): void {
@@ -66,6 +73,9 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
   checkDepth(text, place);
   const document = parseDocument(text, { schema: 'failsafe', prettyErrors: false, uniqueKeys: false });
   const mistakes = [...document.errors, ...document.warnings];
+  if (mistakes.length > 0) {
+    for (const [sign, cause] of pasted) for (const { index } of text.matchAll(sign)) problems.add(place(index), cause);
+  }
   for (const { code, message, pos } of mistakes) {
     const said = code === 'MULTIPLE_DOCS' ? 'a file holds one YAML document; split it at "---"' : message;
     problems.add(place(pos[0]), advice[code] ? `${said}; ${advice[code]}` : said);

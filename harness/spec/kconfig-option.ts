@@ -13,7 +13,7 @@ export interface KconfigOption {
   optional?: boolean;
 }
 
-const notSet = /^#\s*(?:CONFIG_)?([A-Z0-9_][A-Za-z0-9_]*) is not set$/;
+const notSet = /^#\s*(?:CONFIG_)?([A-Z0-9_]\w*)\s+is\s+not\s+set\b/;
 
 function parseOption(text: string): Pick<KconfigOption, 'name' | 'value'> {
   const off = notSet.exec(text)?.[1];

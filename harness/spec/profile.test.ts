@@ -16,7 +16,7 @@ t.test("a project's profile hides a built-in one, and may extend it", async (t) 
     folderWith(t, {
       'kernel-configs/debug.yaml': 'extends: debug\nfragments: mine.config\ncmdline: quiet',
       'kernel-configs/mine.config': Buffer.from(
-        '\ufeff# a comment\r\nKUNIT=y\r\n# CONFIG_UBSAN is not set\r\nCONFIG_LOCALVERSION="-a b"',
+        '\ufeff# a comment\r\nKUNIT=y\r\n# CONFIG_UBSAN\u00a0is not set\r\nCONFIG_LOCALVERSION="-a b"',
         'utf16le',
       ),
       'kernel-configs/loop.yaml': 'extends: loop',

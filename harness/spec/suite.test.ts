@@ -177,6 +177,14 @@ t.test('a file reads the same however it was saved', async (t) => {
   t.throws(() => load('large'), /larger than the limit of 1 MiB/);
 });
 
+t.test('what pasting does to a file is named', async (t) => {
+  const text = withSteps('run: x');
+  t.match(mistakes(`\`\`\`yaml\n${text}\`\`\`\n`)[0], "1:1: remove this line, which is Markdown's");
+  t.match(mistakes(`name:\u00a0x\n${text}`).join(), '1:6: this only looks like a space');
+  t.match(mistakes(`name\uff1ax\n${text}`).join(), '1:5: a full-width colon');
+  t.match(mistakes(text.replace('    steps', '\tsteps')).join(), '3:1: a tab; indent with spaces');
+});
+
 t.test('limits refuse a file that would not end', async (t) => {
   const laughs = Array.from({ length: 12 }, (_, n) => `k${n}: &k${n} [${Array(9).fill(n ? `*k${n - 1}` : 'x')}]`).join(
     '\n',
