@@ -64,6 +64,7 @@ export async function tearDown(session: Session, { leaks }: Job): Promise<Failur
   doing(session, 'look for leaks');
   const blind = stuck ? undefined : await leaks?.finish?.(session);
   doing(session, 'read the kernel log to its end');
+  session.taint = Number(await session.agent.readText('/proc/sys/kernel/tainted'));
   await session.agent.sync();
   return failure(stuck ?? blind);
 }

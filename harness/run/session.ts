@@ -39,6 +39,8 @@ export class Session {
   readonly activities = new Set<Activity>();
   /** The first kernel line that no `log` step has passed over. */
   logCursor = 0;
+  /** The kernel's taint flags at the end, if it got that far. */
+  taint = 0;
   /** How many have come to the agent's barrier so far. */
   arrivals = 0;
   /** Lines that help to explain the failure of any later step, such as the order that led to it. */

@@ -23,6 +23,7 @@ tests:
   - { name: halt, steps: [run: halt -f] }
   - { name: memory, steps: [run: tail /dev/zero || true] }
   - { name: slow, timeout: 1s, steps: [run: echo started; sleep 600] }
+  - { name: tainted, steps: [run: echo 512 > /proc/sys/kernel/tainted] }
   - { name: allowed panic, findings: { allow: [kind: panic] }, steps: [${crash}] }
   - { name: steps after a panic, findings: { expect: [kind: panic] }, steps: [${crash}, run: "true"] }
   - { name: forged panic, findings: { expect: [kind: panic] }, steps: [run: "echo '<0>Kernel panic - not syncing: x' | tee /dev/kmsg /dev/console; reboot -f"] }
@@ -39,11 +40,13 @@ tests:
     power: 'the guest powered off',
     halt: 'the guest powered off',
     memory: /out of memory/i,
-    slow: /^step 1, .*timed out after 1.0 s/s,
+    slow: /^step 1, .*timed out after 1.0 s: it could be killed/s,
+    tainted: 'tainted by a warning',
     'allowed panic': /^step 1/,
     'steps after a panic': /^step 1/,
     'forged panic': 'the guest rebooted',
   });
+  t.strictSame(run.named('slow').findings, [], 'a slow command is no hang');
   t.match(run.named('expected panic'), { status: 'pass', findings: [{ kind: 'panic', step: 1, excused: 'expected' }] });
   t.equal(run.exitCode, 1);
 });

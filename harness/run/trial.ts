@@ -1,7 +1,7 @@
 import { silencedDetectors } from '../findings/parse.js';
 import { formatDuration } from '../host/progress.js';
 import { allSteps, type Failure } from './action.js';
-import { reportsOf, symbolsOf, transcript, wholeLog } from './evidence.js';
+import { harmRecorded, reportsOf, symbolsOf, transcript, wholeLog } from './evidence.js';
 import { diagnoseTimeout } from './hang.js';
 import type { Job } from './job.js';
 import { type Judgement, judge } from './judge.js';
@@ -116,9 +116,15 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
     troubles.push({ type: 'error', phase: session.phase, message: `${hole}, so a finding may have been missed` });
 
   const log = wholeLog(session, readToEnd);
+  const reports = reportsOf(session, log);
+  const harm = reports.length === 0 && harmRecorded(session);
+  if (harm) {
+    const message = `the kernel is tainted by ${harm}, yet its log holds no report that kernrig knows; read the log`;
+    troubles.push({ type: 'mismatch', phase: 'teardown', message });
+  }
   const judgement = await judge(
     // Allocation profiling logs at unload whether or not the test wants leaks looked for.
-    reportsOf(session, log).filter(({ report }) => job.leaks || report.kind !== 'leak'),
+    reports.filter(({ report }) => job.leaks || report.kind !== 'leak'),
     job.test.findings,
     symbolsOf(job.kernel, session.modules.symbols),
   );

@@ -22,9 +22,15 @@ const always = [
   'nokaslr',
 ];
 
+/** An emulated guest that times its own clock or delay loop on a busy host gets it wrong, so it is told both. */
+function clockRate(tscKhz: number | undefined, { kernel }: MachinePlan): string | undefined {
+  const hz = Number(kernel.config.get('HZ'));
+  return tscKhz === undefined ? undefined : `tsc_early_khz=${tscKhz} lpj=${Math.round((tscKhz * 1000) / hz)}`;
+}
+
 /** The kernel's command line; the plan's own words come last, and so win. */
 export function commandLine({ plan, accel, tscKhz }: Invocation): string {
-  const timers = accel === 'tcg' ? ['tsc=reliable no_timer_check', tscKhz && `tsc_early_khz=${tscKhz}`] : [];
+  const timers = accel === 'tcg' ? ['tsc=reliable no_timer_check', clockRate(tscKhz, plan)] : [];
   return [...always, ...timers, plan.cmdline].filter(Boolean).join(' ');
 }
 

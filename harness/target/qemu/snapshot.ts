@@ -62,7 +62,8 @@ async function save(invocation: Invocation, folder: string, context: BuildContex
 /** The snapshot for an invocation, taken only if the cache lacks it. `host` names QEMU and the processor. */
 export async function obtainSnapshot(invocation: Invocation, host: string, context: BuildContext): Promise<Snapshot> {
   const { kernel, initramfs } = invocation.plan;
-  const byContent = qemuArguments(invocation).map((word) =>
+  // The measured rate differs a little each time; the processor's name stands for it.
+  const byContent = qemuArguments({ ...invocation, tscKhz: 1 }).map((word) =>
     word === kernel.image ? kernel.id : word === initramfs.file ? initramfs.id : word,
   );
   const recipe = {
