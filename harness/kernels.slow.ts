@@ -16,7 +16,7 @@ const rows = [
   ['debian:6.12', 'preempt', ['suites']],
   ['debian:6.12', 'debug', ['suites/faults']],
   ['debian:6.1', 'debug', [...faults, ...subjects], ['--leaks', 'off']],
-  ['debian:6.1', 'debug', ['suites/faults/leaks.yaml']],
+  ['debian:6.1', 'debug', ['suites/faults/leaks.yaml', 'suites/faults/kmemleak.yaml']],
 ];
 
 for (const [kernel, profile, paths, flags = []] of rows) {

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import t from 'tap';
 import { packageFile } from './package-files.js';
 import { assertPassed, runPaths } from './testing/cli.js';
@@ -8,6 +9,15 @@ t.test('every suite passes on the default kernel', async (t) => {
   t.notMatch(run.stderr, /warning:/, 'and what it built has no warning');
 });
 
+// kmemleak takes minutes, and is left to the slow tests.
 t.test('every planted fault is found on the debug kernel', async (t) => {
-  assertPassed(t, await runPaths(t, [packageFile('suites/faults')], ['--profile', 'debug']));
+  const quick = readdirSync(packageFile('suites/faults')).filter((name) => name !== 'kmemleak.yaml');
+  assertPassed(
+    t,
+    await runPaths(
+      t,
+      quick.map((name) => packageFile('suites/faults', name)),
+      ['--profile', 'debug'],
+    ),
+  );
 });

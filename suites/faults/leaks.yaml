@@ -18,25 +18,7 @@ tests:
     findings:
       expect: [{ kind: leak, file: fault_life.c, source: buffer = kzalloc }]
 
-  # One test for all, since a scan is slow. The second module takes the addresses that the first one left.
-  - name: kmemleak also finds what a helper allocated, in init code too
-    leaks: kmemleak
-    steps:
-      - load: { module: fault_life, params: { defect: init-helper } }
-      - unload: fault_life
-      - load: fault_memory
-      - run: echo >/dev/fault-leak && echo >/dev/fault-helper-leak
-    findings:
-      expect:
-        - { kind: leak, matches: unreferenced object, file: fault_life.c, source: cdev_alloc() }
-        - { kind: leak, matches: unreferenced object, file: fault_memory.c, source: cdev_alloc() }
-        - { kind: leak, matches: unreferenced object, file: fault_memory.c, source: lost = kzalloc }
-      allow:
-        - { kind: leak, matches: at module unload, source: lost = kzalloc, reason: allocation profiling sees it too }
-
-  - name: the twins and deferred frees are silent ($check)
-    for: { check: [auto, kmemleak] }
-    leaks: $check
+  - name: the twins and deferred frees are silent
     steps:
       - load: { module: fault_life, params: { defect: init-leak, fixed: 1 } }
         expect: { errno: ENODEV }
