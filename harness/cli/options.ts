@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Clock, clocks } from '../spec/clock.js';
 
 /** The options of every command that needs a kernel. */
 export interface KernelOptions {
@@ -14,6 +15,7 @@ export interface RunOptions extends KernelOptions {
   cmdline?: string;
   target?: string;
   accel?: 'auto' | 'kvm' | 'tcg';
+  clock?: Clock;
   cold?: boolean;
   leaks?: 'auto' | 'kmemleak' | 'off';
   grep?: string;
@@ -84,6 +86,7 @@ export function addRunOptions(command: Command): Command {
         'tcg',
       ]),
     )
+    .addOption(new Option('--clock <name>', 'what timed tests measure by (default: wall)').choices(clocks))
     .option('--cold', 'boot for each test, rather than restore a snapshot')
     .addOption(
       new Option('--leaks <check>', "how to look for leaks; overrides the suite's").choices([

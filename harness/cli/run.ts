@@ -22,7 +22,18 @@ const reporters = { pretty: prettyReporter, tap: tapReporter, github: githubRepo
 
 /** The command that runs one test alone, as it ran here. */
 function commandFor({ result, replay }: Finished, options: RunOptions): string {
-  const kept = ['config', 'kernel', 'profile', 'patch', 'toolchain', 'cmdline', 'target', 'accel', 'leaks'] as const;
+  const kept = [
+    'config',
+    'kernel',
+    'profile',
+    'patch',
+    'toolchain',
+    'cmdline',
+    'target',
+    'accel',
+    'clock',
+    'leaks',
+  ] as const;
   const flags = kept.flatMap((name) => [options[name] ?? []].flat().flatMap((value) => [`--${name}`, value]));
   const file = result.file.startsWith('-') ? `./${result.file}` : result.file;
   return shellLine([
@@ -46,6 +57,8 @@ function exitCodeOf({ tests }: Results, { failOn = [] }: RunOptions): number {
 
 /** `kernrig run`. */
 export async function run(paths: string[], options: RunOptions, signal: AbortSignal): Promise<number> {
+  if (options.clock === 'instructions' && options.accel === 'kvm')
+    throw new UsageError('--clock instructions needs the emulator; leave out --accel kvm');
   const project = readProject(options.config);
   const suites = loadSuites(paths, project);
   for (const name of options.profile === undefined ? suites.flatMap((it) => it.profile ?? []) : [options.profile])
@@ -77,9 +90,11 @@ export async function run(paths: string[], options: RunOptions, signal: AbortSig
       profile,
       cmdline,
       leaks,
+      clock: options.clock,
       rehearse: target === 'qemu',
     };
     await execute(tests, bench, explore, context, (finished) => recorder.add(finished, commandFor(finished, options)));
+    await recorder.plot();
   } catch (error) {
     recorder.end(signal.aborted ? errorText(signal.reason) : blame(error).message);
     throw error;

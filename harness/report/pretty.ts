@@ -3,6 +3,7 @@ import picocolors from 'picocolors';
 import { formatDuration } from '../host/progress.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { explanation } from './explanation.js';
+import { metricsLines } from './metrics-table.js';
 import { inert } from './printable.js';
 import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
 
@@ -41,6 +42,7 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
       const { status, message = '', durationMs, notes } = result;
       const aside = status === 'skip' ? `skipped: ${message}` : formatDuration(durationMs);
       write(`${marks[status]} ${inert(fullName(result))} ${dim(`(${inert(aside)})`)}\n`);
+      for (const line of metricsLines(result.metrics)) write(`  ${inert(line)}\n`);
       for (const note of notes) write(`  ${dim(`note: ${inert(note)}`)}\n`);
       if (status === 'fail' || status === 'error')
         write(

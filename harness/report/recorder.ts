@@ -24,6 +24,11 @@ export class Recorder {
       this.reporter.test(next);
   }
 
+  /** Draws the plots. It waits for the end of the tests, whose timers it would hold up. */
+  async plot(): Promise<void> {
+    for (const result of this.#finished) if (result) result.plots = await this.folder.writePlots(result);
+  }
+
   /** Writes the files. `error` says what cut the run short, if anything did. */
   end(error?: string): Results {
     const results = this.#results(error === undefined, error);

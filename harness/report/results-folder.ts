@@ -3,8 +3,11 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { writeWhole } from '../build/cache/json-file.js';
 import { errorCode, UsageError } from '../errors.js';
 import type { Results, TestResult } from '../run/results.js';
+import { chartsOf } from './charts.js';
+import { writeCsv } from './csv.js';
 import { renderHtml } from './html.js';
 import { renderJunit } from './junit.js';
+import { fullName } from './reporter.js';
 
 /** A name as a part of a path: no separator, no dots, and short enough for any file system. */
 function slug(name: string): string {
@@ -26,6 +29,9 @@ function newFolder(): string {
   }
   return folder;
 }
+
+/** For one test. */
+const mostPlots = 40;
 
 /** The files of one run. */
 export class ResultsFolder {
@@ -54,10 +60,27 @@ export class ResultsFolder {
     return path;
   }
 
-  /** Writes results.json, junit.xml and report.html. */
+  /** Draws a test's metrics beside its log, and returns the paths within the folder. */
+  async writePlots(result: TestResult): Promise<string[] | undefined> {
+    const charts = chartsOf(result.metrics).slice(0, mostPlots);
+    if (charts.length === 0 || result.log === undefined) return undefined;
+    const { renderChart } = await import('./plot.js');
+    const paths: string[] = [];
+    for (const chart of charts) {
+      const stem = `${result.log.replace(/\.log$/, '')}.${slug(chart.metric)}.${chart.x ? 'curve' : 'distribution'}`;
+      let path = `${stem}.svg`;
+      for (let twin = 2; paths.includes(path); twin++) path = `${stem}.${twin}.svg`;
+      paths.push(path);
+      writeFileSync(join(this.path, path), renderChart(chart, fullName(result)));
+    }
+    return paths;
+  }
+
+  /** Writes results.json, junit.xml and report.html, and the CSV files if anything was measured. */
   write(results: Results): void {
     writeWhole(join(this.path, 'results.json'), `${JSON.stringify(results, null, 2)}\n`);
     writeWhole(join(this.path, 'junit.xml'), renderJunit(results));
     writeWhole(join(this.path, 'report.html'), renderHtml(results));
+    writeCsv(this.path, results.tests);
   }
 }

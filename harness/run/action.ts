@@ -2,6 +2,7 @@ import type { Matcher } from '../spec/matcher.js';
 import type { ModuleParams } from '../spec/payload.js';
 import type { Row } from '../spec/rows.js';
 import type { Step } from '../spec/steps.js';
+import type { Measurements } from './measure/measurements.js';
 import type { Activity, Session } from './session.js';
 
 /** Why a step did not answer as expected. */
@@ -28,6 +29,8 @@ export interface StepContext {
   sendAhead?: boolean;
   /** The variant of an exploring step that this run of the test is to take. */
   variant?: string;
+  /** Where the test's samples go. */
+  measurements?: Measurements;
 }
 
 export interface ExploreOptions {
@@ -55,6 +58,8 @@ export interface Action {
   immediate?: boolean;
   /** It waits on the host, and gives its lane nothing to do. */
   hostOnly?: boolean;
+  /** It takes samples, so `--clock` applies to its test. */
+  measures?: boolean;
   /** The steps inside it. */
   children?: Step<Action>[];
   /** What it counts on, to be checked before any test starts. */

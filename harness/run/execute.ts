@@ -4,10 +4,11 @@ import type { Kernel } from '../build/kernel.js';
 import { EnvironmentError, UsageError } from '../errors.js';
 import { displayPath } from '../spec/problems.js';
 import { BootError } from '../target/target.js';
-import { allSteps, type ExploreOptions } from './action.js';
+import { allSteps, type ExploreOptions, type StepContext } from './action.js';
 import { bootFailure } from './boot-failure.js';
 import type { Job, Selected } from './job.js';
 import { loadOracle } from './match.js';
+import { Measurements } from './measure/measurements.js';
 import { type Bench, type Prepared, preparer } from './prepare.js';
 import type { KernelInfo, TestResult } from './results.js';
 import { runTest, type Verdict } from './verdict.js';
@@ -39,6 +40,15 @@ function kernelInfo({ release, source, commit, profile, builtWith }: Kernel): Ke
   return { release, source, commit, profile, toolchain: builtWith };
 }
 
+/** Gives a job's steps a place for their samples. */
+function measuring(job: Job, measurements: Measurements): Job {
+  const steps = job.test.steps.map(({ action, ...step }) => ({
+    ...step,
+    action: { ...action, perform: (context: StepContext) => action.perform({ ...context, measurements }) },
+  }));
+  return { ...job, test: { ...job.test, steps } };
+}
+
 async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): Promise<Verdict> {
   try {
     return await runTest(job, options, signal);
@@ -65,7 +75,10 @@ export async function execute(
   async function finish(index: number): Promise<void> {
     const [selected, ready] = [tests[index] as Selected, prepared[index] as Prepared];
     const started = performance.now();
-    const verdict = ready.job ? await runJob(ready.job, options, context.signal) : ready.verdict;
+    const measurements = new Measurements(ready.job?.clock ?? 'wall', ready.job?.launcher.rehearsal ?? true);
+    const verdict = ready.job
+      ? await runJob(measuring(ready.job, measurements), options, context.signal)
+      : ready.verdict;
     const kernel = ready.job ? ready.job.kernel : ready.kernel;
     const { status, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;
     const { id, suite, test } = selected;
@@ -83,7 +96,7 @@ export async function execute(
       target: ready.job?.launcher.info,
       detectors,
       findings,
-      metrics: [],
+      metrics: await measurements.metrics(),
     };
     onFinished({ index, selected, result, replay, log });
   }

@@ -1,4 +1,5 @@
 import type { Kernel } from '../build/kernel.js';
+import type { Clock } from '../spec/clock.js';
 import type { Suite, Test } from '../spec/suite.js';
 import type { Launcher } from '../target/target.js';
 import type { Action } from './action.js';
@@ -32,6 +33,7 @@ export interface Job extends Selected {
   payload: Payload;
   launcher: Launcher;
   cmdline: string;
+  clock: Clock;
   leaks?: LeakDetector;
   /** The limit on each phase, where the spec states none. */
   defaultTimeout: number;

@@ -23,11 +23,12 @@ export async function loadOracle(module: string): Promise<Oracle> {
 
 const sandbox = createContext({});
 const search = new Script('pattern.test(text)');
+const searchAll = new Script('[...text.matchAll(pattern)]');
 
 /** Tries a spec's pattern. One that backtracks without end would stop every timer of the run, so it has a limit. */
-export function testPattern(pattern: RegExp, text: string): boolean {
+function limited<T>(script: Script, pattern: RegExp, text: string): T {
   try {
-    return search.runInContext(Object.assign(sandbox, { pattern, text }), { timeout: 10_000 });
+    return script.runInContext(Object.assign(sandbox, { pattern, text }), { timeout: 10_000 });
   } catch (error) {
     if (errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     throw new UsageError(
@@ -35,6 +36,13 @@ export function testPattern(pattern: RegExp, text: string): boolean {
     );
   }
 }
+
+/** Whether a spec's pattern matches. */
+export const testPattern = (pattern: RegExp, text: string): boolean => limited(search, pattern, text);
+
+/** Every match of a spec's pattern. */
+export const findAll = (pattern: RegExp, text: string): RegExpExecArray[] =>
+  limited(searchAll, new RegExp(pattern, `${pattern.flags}g`), text);
 
 function difference(
   actual: Buffer,

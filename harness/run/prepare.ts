@@ -5,12 +5,14 @@ import type { Kernel } from '../build/kernel.js';
 import type { KernelSupply } from '../build/kernel-supply.js';
 import { CodeError } from '../errors.js';
 import { checkHost } from '../host/checks.js';
+import type { Clock } from '../spec/clock.js';
 import { defaultProfile, type Profiles } from '../spec/profile.js';
 import { type Requirements, withinBound } from '../spec/requirements.js';
 import type { LeakCheck, Suite } from '../spec/suite.js';
 import { BootError, type Launcher, type Target } from '../target/target.js';
 import type { Action } from './action.js';
 import { bootFailure } from './boot-failure.js';
+import { type Timing, timingOf } from './clock.js';
 import type { Job, Payload, Selected } from './job.js';
 import { chooseLeakDetector } from './leaks.js';
 import { buildPayload } from './payload.js';
@@ -26,6 +28,7 @@ export interface Bench {
   leaks?: LeakCheck;
   /** Run timing suites too, though their figures mean little here. */
   rehearse?: boolean;
+  clock?: Clock;
 }
 
 /** A test that is ready to run, or that has its verdict without running. */
@@ -57,7 +60,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
   const launchers = remembering<string, Launcher>();
   let hostChecked: Promise<void> | undefined;
 
-  async function prepareOn(kernel: Kernel, selected: Selected): Promise<Prepared> {
+  async function prepareOn(kernel: Kernel, selected: Selected, { clock, cpus, slowdown }: Timing): Promise<Prepared> {
     const { suite, test } = selected;
     const leaks = chooseLeakDetector(bench.leaks ?? test.leaks, kernel.config);
     const unmet = unmetRequirement(test.requires, kernel);
@@ -72,24 +75,22 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
       kernel,
       initramfs,
       cmdline,
-      cpus: suite.vm.cpus,
+      cpus,
+      clock,
       memory: suite.vm.memory ?? profile.memory,
-      slowdown: profile.slowdown,
+      slowdown: profile.slowdown * slowdown,
     };
-    const launcher = await launchers(JSON.stringify([kernel.id, cmdline, plan.cpus, plan.memory]), () =>
+    const launcher = await launchers(JSON.stringify([kernel.id, cmdline, cpus, clock, plan.memory]), () =>
       bench.target.prepare(plan),
     );
-    const defaultTimeout = baseTimeoutMs * profile.slowdown * (launcher.info.accel === 'tcg' ? 2 : 1);
-    return { job: { ...selected, kernel, payload, launcher, cmdline, leaks, defaultTimeout } };
+    const defaultTimeout = baseTimeoutMs * plan.slowdown * (launcher.info.accel === 'tcg' ? 2 : 1);
+    return { job: { ...selected, kernel, payload, launcher, cmdline, clock, leaks, defaultTimeout } };
   }
 
   return async (selected) => {
     const { suite } = selected;
-    if (suite.kind === 'timing' && !bench.rehearse) {
-      return {
-        verdict: { status: 'skip', message: 'a timing suite needs a bare-metal runner; --target qemu rehearses it' },
-      };
-    }
+    const timing = timingOf(selected, bench);
+    if (typeof timing === 'string') return { verdict: { status: 'skip', message: timing } };
     // A missing QEMU should not come to light after minutes of building.
     hostChecked ??= checkHost('guests');
     await hostChecked;
@@ -98,7 +99,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     try {
       const key = JSON.stringify([profile, suite.kconfig.map(({ name, value }) => [name, value])]);
       kernel = await kernels(key, () => bench.kernels(profile, suite.kconfig));
-      return await prepareOn(kernel, selected);
+      return await prepareOn(kernel, selected, timing);
     } catch (error) {
       if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };
       if (error instanceof CodeError) return { kernel, verdict: { status: 'fail', message: error.message } };

@@ -1,5 +1,6 @@
 import type { Finding } from '../findings/finding.js';
 import type { TargetInfo } from '../target/target.js';
+import type { Metric } from './measure/metric.js';
 
 /** A top-level step, counted from 1, or what comes before or after the steps. */
 export type Phase = number | 'setup' | 'teardown';
@@ -40,7 +41,9 @@ export interface TestResult {
   /** The detectors that were active for the whole test. */
   detectors: string[];
   findings: FindingResult[];
-  metrics: never[];
+  metrics: Metric[];
+  /** Pictures of its metrics, relative to the results' folder. */
+  plots?: string[];
   /** Its log, relative to the results' folder. */
   log?: string;
   /** The command that runs it alone. */

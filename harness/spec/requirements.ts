@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import { type Clock, clocks } from './clock.js';
 import { child, type Node } from './document.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';
 import type { Problems } from './problems.js';
 import { Refusal, readLater, scalar, validate } from './schema.js';
+import { choice, integer } from './values.js';
 
 /** One bound on the kernel's version, such as `>=6.9`. */
 export interface VersionBound {
@@ -11,10 +13,13 @@ export interface VersionBound {
   version: number[];
 }
 
-/** What a kernel must be for a test to make sense. */
+/** What a kernel and its machine must be for a test to make sense. */
 export interface Requirements {
   kconfig: KconfigOption[];
   kernel: VersionBound[];
+  /** At least so many. */
+  cpus?: number;
+  clock?: Clock;
 }
 
 const bounds = scalar((text) =>
@@ -29,12 +34,29 @@ const bounds = scalar((text) =>
     }),
 );
 
-const schema = z.strictObject({ kconfig: readLater, kernel: bounds.optional() });
+const schema = z.strictObject({
+  kconfig: readLater,
+  kernel: bounds.optional(),
+  cpus: integer(1, 8192).optional(),
+  clock: choice(clocks).optional(),
+});
 
 /** Reads a `requires`. */
 export function readRequirements(node: Node | undefined, problems: Problems): Requirements {
   const read = node && validate(schema, node, '"requires"', problems);
-  return { kconfig: readOptions(child(node, 'kconfig'), problems), kernel: read?.kernel ?? [] };
+  return { ...read, kconfig: readOptions(child(node, 'kconfig'), problems), kernel: read?.kernel ?? [] };
+}
+
+/** A suite's requirements with a test's own. */
+export function addRequirements(suite: Requirements, own: Requirements): Requirements {
+  const cpus = (own.cpus ?? 0) > (suite.cpus ?? 0) ? { cpus: own.cpus } : suite.cpus && { cpus: suite.cpus };
+  return {
+    ...suite,
+    ...own,
+    ...cpus,
+    kconfig: [...suite.kconfig, ...own.kconfig],
+    kernel: [...suite.kernel, ...own.kernel],
+  };
 }
 
 /** Whether a release is within a bound, compared in as many places as the bound has: 6.12.30 is `<=6.12`. */

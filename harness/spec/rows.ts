@@ -34,9 +34,9 @@ const product = z
 
 const rowsSchema = forms({ array: z.array(z.record(name, z.string())).min(1), object: product });
 
-/** Reads a test's `for`. */
-export function readRows(node: Node, problems: Problems): Row[] | undefined {
-  const rows = validate(rowsSchema, node, '"for"', problems);
+/** Reads a test's `for`, or rows of the same form under another key. */
+export function readRows(node: Node, problems: Problems, label = '"for"'): Row[] | undefined {
+  const rows = validate(rowsSchema, node, label, problems);
   if (!rows || node.kind !== 'list') return rows;
   const names = [...new Set(rows.flatMap(Object.keys))];
   let whole = true;

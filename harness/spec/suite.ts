@@ -5,7 +5,7 @@ import { type FindingRules, findingRulesSchema } from './finding-rules.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';
 import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { formatPosition, type Position, type Problems } from './problems.js';
-import { type Requirements, readRequirements } from './requirements.js';
+import { addRequirements, type Requirements, readRequirements } from './requirements.js';
 import { mostTests, type Row, readRows, substitute } from './rows.js';
 import { readLater, validate } from './schema.js';
 import { type Step, StepReader, type Verb } from './steps.js';
@@ -136,7 +136,7 @@ export function parseSuite<Action>(
         steps,
         timeout: test.timeout ?? suite?.timeout,
         leaks: test.leaks ?? suite?.leaks ?? 'auto',
-        requires: { kconfig: [...requires.kconfig, ...own.kconfig], kernel: [...requires.kernel, ...own.kernel] },
+        requires: addRequirements(requires, own),
         findings: { expect: rules('expect'), allow: rules('allow') },
       });
     }

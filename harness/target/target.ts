@@ -3,6 +3,7 @@ import type { Initramfs } from '../build/initramfs.js';
 import type { Kernel } from '../build/kernel.js';
 import { CodeError } from '../errors.js';
 import type { LogLine } from '../findings/finding.js';
+import type { Clock } from '../spec/clock.js';
 
 /** What a test's machine must be. */
 export interface MachinePlan {
@@ -14,6 +15,8 @@ export interface MachinePlan {
   memory: number;
   /** The profile's; it scales the time that a boot may take. */
   slowdown: number;
+  /** Default: `wall`. A machine that counts instructions has one CPU. */
+  clock?: Clock;
 }
 
 /** Where a test ran, as results record it. */
@@ -55,6 +58,8 @@ export class BootError extends CodeError {
 /** Starts machines of one plan, each with a fresh kernel. */
 export interface Launcher {
   info: TargetInfo;
+  /** Whether times taken on these machines say nothing of the code, so that none may be judged. */
+  rehearsal: boolean;
   start(): Promise<Machine>;
 }
 

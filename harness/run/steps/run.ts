@@ -5,8 +5,8 @@ import { type Action, failure } from '../action.js';
 import { tail } from '../excerpt.js';
 import { firstMismatch } from '../match.js';
 
-// The kernel's limit on one argument of execve.
-const shellLine = cString.refine(
+/** A command, within the kernel's limit on one argument of execve. */
+export const shellLine = cString.refine(
   (line) => Buffer.byteLength(line) < 128 * 1024,
   'is longer than 128 KiB; put the script under "files"',
 );

@@ -4,6 +4,7 @@ import { close, lseek, open } from './descriptors.js';
 import { interleave } from './interleave.js';
 import { ioctl } from './ioctl.js';
 import { log } from './log.js';
+import { measure } from './measure.js';
 import { load, unload } from './modules.js';
 import { parallel } from './parallel.js';
 import { poll } from './poll.js';
@@ -24,6 +25,7 @@ export const verbs: Record<string, Verb<Action>> = {
   load,
   unload,
   log,
+  measure,
   repeat,
   parallel,
   interleave,

@@ -22,10 +22,22 @@ const always = [
   'nokaslr',
 ];
 
+/**
+ * An instruction lasts a nanosecond, and so does a tick of the TSC. An idle guest leaps to its next timer,
+ * since a real sleep would bring the host's delays into the count. The APIC timer is left
+ * out, as its calibration spins for 240 million instructions, which is most of a boot.
+ */
+const counting = {
+  arguments: ['-icount', 'shift=0,sleep=off'],
+  cmdline: 'tsc_early_khz=1000000 nolapic_timer norandmaps',
+};
+
 /** The kernel's command line; the plan's own words come last, and so win. */
 export function commandLine({ plan, accel, tscKhz }: Invocation): string {
   const timers = accel === 'tcg' ? ['tsc=reliable no_timer_check', tscKhz && `tsc_early_khz=${tscKhz}`] : [];
-  return [...always, ...timers, plan.cmdline].filter(Boolean).join(' ');
+  return [...always, ...timers, plan.clock === 'instructions' && counting.cmdline, plan.cmdline]
+    .filter(Boolean)
+    .join(' ');
 }
 
 /** QEMU's arguments. The guest gets a console and the agent's port: no network, no disk, no host file. */
@@ -39,6 +51,7 @@ export function qemuArguments(invocation: Invocation): string[] {
     ['-machine', 'microvm,acpi=off,rtc=on,memory-backend=ram'],
     ['-nodefaults', '-no-user-config', '-no-reboot', '-display', 'none'],
     ['-accel', accel, '-cpu', accel === 'kvm' ? 'host' : 'qemu64', '-smp', `${plan.cpus}`],
+    plan.clock === 'instructions' ? counting.arguments : [],
     ['-m', `${plan.memory}M`, '-object', `${backend},id=ram,size=${plan.memory}M`],
     ['-kernel', plan.kernel.image, '-initrd', plan.initramfs.file, '-append', commandLine(invocation)],
     // Inherited socket pairs: no port or path that another process could take or reach.

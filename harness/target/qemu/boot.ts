@@ -22,7 +22,8 @@ export async function boot(
   limitMs = 60_000 * invocation.plan.slowdown,
 ): Promise<QemuProcess> {
   const { plan, accel } = invocation;
-  const tscKhz = accel === 'tcg' ? Number(await capture(plan.initramfs.agent, ['--tsc-khz'], { signal })) : undefined;
+  const hostsTsc = accel === 'tcg' && plan.clock !== 'instructions';
+  const tscKhz = hostsTsc ? Number(await capture(plan.initramfs.agent, ['--tsc-khz'], { signal })) : undefined;
   const qemu = new QemuProcess({ ...invocation, tscKhz }, signal);
   return startOrEnd(qemu, async () => {
     const { readsLog } = await qemu.during('boot', limitMs, qemu.agent.hello());

@@ -40,8 +40,10 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
     async prepare(plan: MachinePlan): Promise<Launcher> {
       identity ??= identifyHost();
       const host = await identity;
-      decision ??= decide(plan, host);
-      const { accel, confirm } = await decision;
+      const counting = plan.clock === 'instructions';
+      // Only the emulator can count, whatever the other machines of the run use.
+      if (!counting) decision ??= decide(plan, host);
+      const { accel, confirm } = await ((!counting && decision) || chooseAccelerator('tcg', plan, host, context));
       const invocation = { plan, accel };
       const snapshot = cold ? undefined : await obtainSnapshot(invocation, host, context);
       // A kernel that does not boot is found out once, not by every test.
@@ -49,6 +51,7 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       confirm();
       return {
         info: { name: 'qemu', accel, virtual: true },
+        rehearsal: !counting,
         async start(): Promise<Machine> {
           const qemu = await (snapshot ? restore(invocation, snapshot, signal) : boot(invocation, signal));
           return startOrEnd(qemu, async () => void (await qemu.during('restore', 60_000, qemu.agent.hello())));

@@ -1,0 +1,65 @@
+import { appendFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'csv-stringify/sync';
+import type { Metric } from '../run/measure/metric.js';
+import type { TestResult } from '../run/results.js';
+import { printable } from './printable.js';
+
+type Cell = string | number | boolean | undefined;
+
+/** A spreadsheet runs a cell that starts like a formula, also after spaces; an apostrophe keeps it text. */
+const asText = (text: string): string => printable(text).replace(/^(?=[\t\n]|\s*[=+\-@＝＋－＠])/, "'");
+
+/** Text is always quoted, so that a reader that splits at semicolons finds no new cell in it. */
+const format = (rows: Cell[][]): string =>
+  stringify(rows, { quoted_string: true, cast: { string: asText, boolean: String } });
+
+const figures = ['min', 'p5', 'p25', 'p75', 'p95', 'p99', 'max', 'mad'] as const;
+
+const tables: Record<string, { head: string[]; rows(metric: Metric): Cell[][] }> = {
+  'metrics.csv': {
+    head: ['median', 'low', 'high', ...figures, 'twoSigmaMean', 'rounds', 'samples'],
+    rows: (it) => [
+      [
+        it.median,
+        it.interval?.[0],
+        it.interval?.[1],
+        ...figures.map((name) => it[name]),
+        it.twoSigma?.mean,
+        it.rounds.length,
+        it.samples.length,
+      ],
+    ],
+  },
+  'samples.csv': {
+    head: ['round', 'value'],
+    rows: ({ rounds, samples }) =>
+      rounds.flatMap((count, round) => Array<number>(count).fill(round + 1)).map((round, at) => [round, samples[at]]),
+  },
+};
+
+/** Writes metrics.csv, a row for each series, and samples.csv, a row for each sample. Without metrics, neither is there. */
+export function writeCsv(folder: string, tests: readonly TestResult[]): void {
+  const all = tests.flatMap((test) => test.metrics.map((metric) => ({ test, metric })));
+  const names = [...new Set(all.flatMap(({ metric }) => Object.keys(metric.params)))];
+  const labels = ['suite', 'test', 'metric', ...names.map((name) => `params.${name}`), 'unit', 'clock', 'rehearsal'];
+  for (const [name, { head, rows }] of Object.entries(tables)) {
+    const file = join(folder, name);
+    rmSync(file, { force: true });
+    if (all.length > 0) appendFileSync(file, format([[...labels, ...head]]));
+    for (const { test, metric } of all) {
+      const params = new Map(Object.entries(metric.params));
+      const { unit, clock, rehearsal } = metric;
+      const label = [
+        test.suite,
+        test.name,
+        metric.metric,
+        ...names.map((it) => params.get(it)),
+        unit,
+        clock,
+        rehearsal,
+      ];
+      appendFileSync(file, format(rows(metric).map((cells) => [...label, ...cells])));
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import { describeClock, formatFigure, formatParams, type Metric, type Params } from '../run/measure/metric.js';
+
+/** The parameters that all the metrics have, with one value. */
+export function sharedParams([first, ...rest]: readonly Metric[]): Params {
+  const shared = ([name, value]: [string, unknown]): boolean => rest.every(({ params }) => params[name] === value);
+  return Object.fromEntries(Object.entries(first?.params ?? {}).filter(shared));
+}
+
+/** Parameters without some names. */
+export function without(params: Params, names: string[]): Params {
+  return Object.fromEntries(Object.entries(params).filter(([name]) => !names.includes(name)));
+}
+
+export interface MetricsTable {
+  /** The clock, and the parameters that every row has. */
+  caption: string;
+  head: string[];
+  rows: string[][];
+}
+
+/** A test's metrics for people. The first column is a name, the last a unit, and those between are figures. */
+export function metricsTable(metrics: readonly Metric[]): MetricsTable {
+  const shared = sharedParams(metrics);
+  const twoSigma = metrics.some((it) => it.twoSigma);
+  const names = [...new Set(metrics.map(({ metric }) => metric))];
+  const row = (it: Metric): string[] => [
+    `${it.metric} ${formatParams(without(it.params, Object.keys(shared)))}`.trimEnd(),
+    formatFigure(it.median),
+    it.interval?.map(formatFigure).join(' to ') ?? '',
+    formatFigure(it.p99),
+    ...(twoSigma ? [it.twoSigma ? `${formatFigure(it.twoSigma.mean)} (${it.twoSigma.dropped} out)` : ''] : []),
+    formatFigure(it.samples.length),
+    it.unit,
+  ];
+  return {
+    caption: [...new Set(metrics.map(describeClock)), formatParams(shared)].filter(Boolean).join('; '),
+    head: ['metric', 'median', '95% interval', 'p99', ...(twoSigma ? ['two-sigma mean'] : []), 'samples', 'unit'],
+    rows: metrics.toSorted((a, b) => names.indexOf(a.metric) - names.indexOf(b.metric)).map(row),
+  };
+}
+
+const mostRows = 30;
+
+/** The table in aligned lines, cut to a screen; none without metrics. */
+export function metricsLines(metrics: readonly Metric[]): string[] {
+  if (metrics.length === 0) return [];
+  const { caption, head, rows } = metricsTable(metrics);
+  const shown = [head, ...rows.slice(0, mostRows)];
+  const widths = head.map((_, column) => Math.max(...shown.map((row) => row[column]?.length ?? 0)));
+  const align = (cell: string, column: number): string =>
+    column === 0 || column === head.length - 1 ? cell.padEnd(widths[column] ?? 0) : cell.padStart(widths[column] ?? 0);
+  const left = rows.length > mostRows ? [`and ${rows.length - mostRows} more, in metrics.csv`] : [];
+  return [caption, ...shown.map((row) => row.map(align).join('  ').trimEnd()), ...left];
+}

@@ -1,0 +1,58 @@
+import { type Interval, meanInterval } from './intervals.js';
+import { median, type Rounds } from './summary.js';
+
+export type Better = 'lower' | 'higher';
+export type Verdict = 'faster' | 'slower' | 'same' | 'inconclusive';
+
+/** One metric on two sides. Rounds of the same number were taken next to each other. */
+export interface Sides {
+  base: Rounds;
+  changed: Rounds;
+  better: Better;
+}
+
+export interface Comparison {
+  /** The medians of each side's samples. */
+  base: number;
+  changed: number;
+  /** For the mean over the rounds of `changed` less `base`; absent with too few rounds. */
+  interval?: Interval;
+  verdict: Verdict;
+}
+
+/** With fewer, a coarse clock too often gives the same difference in every round by chance. */
+export const fewestRounds = 5;
+
+/** The smallest change worth a verdict, as a share of the base, unless another is asked for. */
+export const defaultEffect = 0.01;
+
+/** The chance that any interval of a whole set of comparisons misses. */
+const risk = 0.01;
+
+/** The order in which to take the sides in a round, counted from 0: AB, BA, AB..., so that a steady drift cancels. */
+export function inTurn<Side>(sides: readonly Side[], round: number): readonly Side[] {
+  return round % 2 === 0 ? sides : sides.toReversed();
+}
+
+function verdictOf([low, high]: Interval, margin: number, better: Better): Verdict {
+  if (low >= -margin && high <= margin) return 'same';
+  if ((low <= 0 && high >= 0) || Math.abs(low + high) / 2 <= margin) return 'inconclusive';
+  return low > 0 === (better === 'lower') ? 'slower' : 'faster';
+}
+
+/**
+ * Compares each metric by the differences between its sides' medians, round by round. The intervals hold
+ * together (Bonferroni), so give all the metrics of a question in one call.
+ */
+export function compare(metrics: readonly Sides[], effect = defaultEffect): Comparison[] {
+  return metrics.map(({ base, changed, better }) => {
+    const medians = { base: median(base.flat()), changed: median(changed.flat()) };
+    const differences = base.flatMap((round, index) => {
+      const other = changed[index];
+      return round.length > 0 && other?.length ? [median(other) - median(round)] : [];
+    });
+    if (differences.length < fewestRounds) return { ...medians, verdict: 'inconclusive' };
+    const interval = meanInterval(differences, risk / metrics.length);
+    return { ...medians, interval, verdict: verdictOf(interval, effect * Math.abs(medians.base), better) };
+  });
+}
