@@ -91,7 +91,7 @@ export function renderChart(chart: Chart, title: string): string {
     return label ? [swatch, text(label, { dx: dx + 10, dy })] : [];
   });
   const svg = Plot.plot({
-    document: parseHTML('').document,
+    document: parseHTML('<html></html>').document,
     width: marginLeft + plotWidth + marginRight,
     height,
     marginTop,

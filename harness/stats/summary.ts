@@ -1,4 +1,4 @@
-import { mean, medianAbsoluteDeviation, numericSort, quantileSorted, standardDeviation } from 'simple-statistics';
+import { mean, medianAbsoluteDeviation, quantileSorted, standardDeviation } from 'simple-statistics';
 import { type Interval, meanInterval, medianInterval } from './intervals.js';
 
 /** The samples of one metric, by the round or boot that gave them. A round may have none. */
@@ -22,16 +22,18 @@ export interface Summary {
 
 const risk = 0.05;
 
+const ascending = (values: readonly number[]): number[] => [...new Float64Array(values).sort()];
+
 /** A percentile, from 0 to 100, of one or more values; between two of them it is interpolated. */
 export function percentile(values: readonly number[], rank: number): number {
-  return quantileSorted(numericSort([...values]), rank / 100);
+  return quantileSorted(ascending(values), rank / 100);
 }
 
 export const median = (values: readonly number[]): number => percentile(values, 50);
 
 /** Samples of one round share its luck, so where there are several rounds, each counts once. */
 function confidence(rounds: Rounds, sorted: number[], middle: number): Interval | undefined {
-  const medians = numericSort(rounds.filter((round) => round.length > 0).map(median));
+  const medians = ascending(rounds.filter((round) => round.length > 0).map(median));
   if (medians.length === 1) return medianInterval(sorted, risk);
   const [low, high] = medianInterval(medians, risk) ?? meanInterval(medians, risk);
   return [Math.min(low, middle), Math.max(high, middle)];
@@ -39,7 +41,7 @@ function confidence(rounds: Rounds, sorted: number[], middle: number): Interval 
 
 /** Summarises one or more samples, and leaves none out. */
 export function summarise(rounds: Rounds): Summary {
-  const sorted = numericSort(rounds.flat());
+  const sorted = ascending(rounds.flat());
   const at = (rank: number): number => quantileSorted(sorted, rank / 100);
   return {
     median: at(50),

@@ -39,6 +39,8 @@ function casesOf(threshold: Threshold, all: Series[]): Case[] | string {
   return cases;
 }
 
+const mostNotes = 4;
+
 const signed = (value: number): string => `${value > 0 ? '+' : ''}${formatFigure(value)}`;
 
 /** What was found, in words, and each way in which it is not what was expected. */
@@ -56,7 +58,8 @@ function weigh({ threshold, series, base }: Case, unit: string, comparison?: Com
   let found = `${formatSeries(series)}: ${name} is ${amount}`;
   if (base) found += `${from === 0 ? '' : ` (${signed(percent)}%)`} against ${formatParams(against)}`;
   if (comparison) {
-    const why = comparison.interval?.map(signed).join(' to ') ?? `fewer than ${fewestRounds} rounds have both`;
+    const range = comparison.interval?.map(signed).join(' to ');
+    const why = range ? `round by round, ${range}` : `fewer than ${fewestRounds} rounds have both`;
     found += `: ${comparison.verdict} (${why})`;
   }
   const wanted = [
@@ -83,10 +86,12 @@ export function assess(thresholds: Threshold[], measurements: Measurements, effe
     compared.map(({ series, base }) => ({ base: base?.rounds ?? [], changed: series.rounds, better: series.better })),
     effect,
   );
+  const held: string[] = [];
   for (const it of cases) {
     const [found, wanted] = weigh(it, measurements.unitOf(it.series), comparisons[compared.indexOf(it)]);
     if (wanted.length > 0) failures.push(`${found}, expected ${wanted.join(' and ')} (${describeClock(measurements)})`);
-    else if (it.base) notes.push(found);
+    else if (it.base) held.push(found);
   }
-  return { failures, notes };
+  const left = held.length > mostNotes ? [`${held.length - mostNotes} more comparisons came out as expected`] : [];
+  return { failures, notes: [...notes, ...held.slice(0, mostNotes), ...left] };
 }
