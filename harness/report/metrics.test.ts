@@ -70,5 +70,5 @@ t.test('plots are well-formed, and hold only text of a name', async (t) => {
   }
   const curve = renderChart(chartsOf(sweep)[0], 'title');
   for (const mark of ['area', 'line'])
-    t.equal(new RegExp(`<g aria-label="${mark}".*?</g>`).exec(curve)[0].match(/<path/g).length, 2, `two of ${mark}`);
+    t.equal(new RegExp(`aria-label="${mark}".*?</g>`).exec(curve)[0].match(/<path/g).length, 2, `two of ${mark}`);
 });

@@ -1,15 +1,18 @@
 import * as Plot from '@observablehq/plot';
 import { parseHTML } from 'linkedom';
-import { formatFigure, type Metric } from '../run/measure/metric.js';
+import type { Metric } from '../run/measure/metric.js';
 import type { Chart } from './charts.js';
 import { printable } from './printable.js';
 
 // These libraries take a while to load: import this file only when there is something to draw.
 
-const [plotWidth, height, marginTop, marginLeft] = [620, 420, 76, 64];
+const [plotWidth, height, marginTop, marginLeft] = [620, 430, 86, 64];
 const [characterWidth, legendStep] = [6.6, 18];
 /** A distribution of more samples is drawn through this many of them, evenly spaced by rank. */
 const mostSteps = 400;
+
+const tick = (value: number): string =>
+  value.toLocaleString('en-US', { maximumSignificantDigits: 6, notation: Math.abs(value) < 1e6 ? 'standard' : 'compact' });
 
 /** Logarithmic where the values are positive and span much. */
 function scale(values: number[], label: string): Plot.ScaleOptions {
@@ -18,7 +21,7 @@ function scale(values: number[], label: string): Plot.ScaleOptions {
   // Left to itself, an axis has no extent where all the values are one.
   const domain = low === high ? [low - 1, high + 1] : undefined;
   const common = { label: printable(`${label}${log ? ', log scale' : ''}`), grid: true, labelArrow: false, domain };
-  return log ? { ...common, type: 'log' } : { ...common, nice: true, ticks: 7, tickFormat: formatFigure };
+  return log ? { ...common, type: 'log' } : { ...common, nice: true, ticks: 7, tickFormat: tick };
 }
 
 const withUnit = (name: string, unit: string): string => (unit ? `${name} (${unit})` : name);
@@ -41,8 +44,8 @@ function curves({ lines, metric, unit }: Chart, name: string): Plot.PlotOptions 
     ),
     y: y.type === 'log' ? y : { ...y, zero: true },
     marks: [
-      Plot.areaY(points, { x: 'x', y1: 'low', y2: 'high', fill: 'line', fillOpacity: 0.2 }),
-      Plot.line(points, { x: 'x', y: 'y', stroke: 'line' }),
+      Plot.areaY(points, { x: 'x', y1: 'low', y2: 'high', z: 'line', fill: 'line', fillOpacity: 0.2 }),
+      Plot.line(points, { x: 'x', y: 'y', z: 'line', stroke: 'line' }),
       Plot.dot(points, { x: 'x', y: 'y', fill: 'line', r: points.length > 150 ? 1.2 : 2.5 }),
     ],
   };
@@ -66,7 +69,7 @@ function distributions({ lines, metric, unit }: Chart): Plot.PlotOptions {
       withUnit(metric, unit),
     ),
     y: { label: 'samples at or below (%)', labelArrow: false, domain: [0, 100], grid: true },
-    marks: [Plot.line(points, { x: 'x', y: 'y', stroke: 'line', curve: 'step-after', strokeWidth: 2 })],
+    marks: [Plot.line(points, { x: 'x', y: 'y', z: 'line', stroke: 'line', curve: 'step-after', strokeWidth: 2 })],
   };
 }
 
@@ -74,7 +77,7 @@ function distributions({ lines, metric, unit }: Chart): Plot.PlotOptions {
 export function renderChart(chart: Chart, title: string): string {
   const labels = chart.lines.map(({ label }) => printable(label).slice(0, 60));
   const marginRight = 50 + characterWidth * Math.max(...labels.map((label) => label.length));
-  const { marks = [], ...scales } = chart.x === undefined ? distributions(chart) : curves(chart, chart.x);
+  const { marks = [], x, y } = chart.x === undefined ? distributions(chart) : curves(chart, chart.x);
   const text = (words: string, options: Plot.TextOptions): Plot.Markish =>
     Plot.text([printable(words)], { text: (it) => it, frameAnchor: 'top-left', ...options });
   const legend = labels.flatMap((label, line) => {
@@ -98,16 +101,18 @@ export function renderChart(chart: Chart, title: string): string {
     marginLeft,
     marginRight,
     marginBottom: 44,
-    style: 'background: white; color: #222; font-size: 12px',
     color: { type: 'categorical', domain: labels.map((_, line) => line) },
-    ...scales,
+    x: { ...x, labelAnchor: 'center' },
+    y: { ...y, label: null },
     marks: [
       ...marks,
       ...legend,
       text(title, { dx: 8 - marginLeft, dy: 10 - marginTop, fontSize: 15, fontWeight: 'bold' }),
+      text(y?.label ?? '', { dx: 8 - marginLeft, dy: -24 }),
       text(chart.caption, { dx: 8 - marginLeft, dy: 32 - marginTop }),
     ],
   });
   svg.setAttribute('xmlns', 'http://www.w3.org/2000/svg');
+  svg.setAttribute('style', 'background: white; color: #222; font-size: 12px');
   return `${svg.toString()}\n`;
 }
