@@ -5,6 +5,7 @@ requires: { kconfig: [CONFIG_MYSYSCALL=y] }
 programs:
   - { name: mysyscall, sources: [../../guest/mysyscall/client.c, ../../guest/mysyscall/player.c] }
 files: { /finish-task-switch.sh: ./finish-task-switch.sh }
+timeout: 10m
 tests:
   - name: with the default mitigations
     steps:

@@ -5,6 +5,7 @@ modules:
   # Hasty players: only what follows a move is timed.
   - { path: ../../kmod/kxo, params: { tick_us: 1000, iterations: 1, depth: 1, seed: 1 } }
 programs: [../../guest/kxo/xo-latency.c]
+timeout: 10m
 tests:
   - name: classic frames against compact moves
     steps:

@@ -4,6 +4,7 @@ name: switch timing
 kind: timing
 programs:
   - { name: switch-cost, sources: [../../guest/switch/switch-cost.c, ../../guest/switch/ring.c] }
+timeout: 10m
 tests:
   - name: a bare system call
     steps:
@@ -31,7 +32,6 @@ tests:
 
   # The rise with the working set is cache misses, which only real hardware has.
   - name: processes with working sets
-    timeout: 10m
     steps:
       - measure:
           run: switch-cost processes --tasks $tasks --kib $kib --rounds 1 --samples 25

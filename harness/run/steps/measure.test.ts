@@ -54,12 +54,18 @@ tests:
           parse: { from: log, pattern: 'drop_caches: (?<during>\d)' }
           rounds: 2
       - measure: { parse: { from: log, pattern: 'drop_caches: (?<ever>\d)' } }
-  - name: zero stamp
+  - name: impossible
     steps:
       - measure:
-          run: if test -e again; then read up idle </proc/uptime; fi; >again; echo "took ${'$'}{up:-0.001} s"
+          run: if test -e again; then echo took 99999 s; else echo took 0.001 s; fi; >again
           parse: took (?<wait>\S+) (?<unit>s)
           rounds: 2
+  - name: crash
+    steps:
+      - repeat:
+          times: 3
+          steps:
+            - measure: { run: 'test -e b && echo c >/proc/sysrq-trigger; test -e a && >b; >a; echo 7', parse: '(?<value>\d)' }
   - { name: silent, steps: [measure: { run: echo hello }] }
   - { name: failing, steps: [measure: { run: 'echo 1; exit 3', parse: '(?<value>\d)' }] }
   - { name: mislabelled, steps: [measure: { run: echo 1 2, parse: '(?<k>\d) (?<value>\d)', sweep: { k: 5 } }] }
@@ -80,12 +86,14 @@ tests:
     ],
   );
   assertFailures(t, run, {
-    'zero stamp': /round 2 of 2.*\nsample 1, [\d.]+ s for wait, is impossible: .*start stamp is zero/,
+    impossible: /round 2 of 2.*\nsample 1, 99999 s for wait, is impossible: .*start stamp is zero/,
+    crash: /panic/i,
     silent: /there is no sample.*\nstdout: hello/,
     failing: /exited with status 3/,
     mislabelled: /value k=1 was printed where the sweep has k=5/,
   });
-  t.strictSame(run.named('zero stamp').metrics[0].samples, [0.001], 'the round before is kept');
+  t.strictSame(run.named('impossible').metrics[0].samples, [0.001], 'the round before is kept');
+  t.strictSame(run.named('crash').metrics[0].rounds, [1, 1], 'so are those before a crash');
   t.strictSame(run.named('failing').metrics, []);
   t.match(run.stdout, /wall clock, rehearsal only\n.*median.*\n +turn side=a of=a +5 /);
   t.equal(readFileSync(join(run.out, 'samples.csv'), 'utf8').match(/"turn"/g).length, 6);
