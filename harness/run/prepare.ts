@@ -78,12 +78,12 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
       cpus,
       clock,
       memory: suite.vm.memory ?? profile.memory,
-      slowdown: profile.slowdown * slowdown,
+      slowdown: profile.slowdown * slowdown * (leaks?.slowdown ?? 1),
     };
     const launcher = await launchers(JSON.stringify([kernel.id, cmdline, cpus, clock, plan.memory]), () =>
       bench.target.prepare(plan),
     );
-    const defaultTimeout = baseTimeoutMs * plan.slowdown * (launcher.info.accel === 'tcg' ? 2 : 1);
+    const defaultTimeout = baseTimeoutMs * profile.slowdown * slowdown * (launcher.info.accel === 'tcg' ? 2 : 1);
     return { job: { ...selected, kernel, payload, launcher, cmdline, clock, leaks, defaultTimeout } };
   }
 
