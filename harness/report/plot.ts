@@ -12,7 +12,10 @@ const [characterWidth, legendStep] = [6.6, 18];
 const mostSteps = 400;
 
 const tick = (value: number): string =>
-  value.toLocaleString('en-US', { maximumSignificantDigits: 6, notation: Math.abs(value) < 1e6 ? 'standard' : 'compact' });
+  value.toLocaleString('en-US', {
+    maximumSignificantDigits: 6,
+    notation: Math.abs(value) < 1e6 ? 'standard' : 'compact',
+  });
 
 /** Logarithmic where the values are positive and span much. */
 function scale(values: number[], label: string): Plot.ScaleOptions {
