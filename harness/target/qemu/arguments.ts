@@ -29,15 +29,21 @@ const always = [
  */
 const counting = {
   arguments: ['-icount', 'shift=0,sleep=off'],
-  cmdline: 'tsc_early_khz=1000000 nolapic_timer norandmaps',
+  tscKhz: 1_000_000,
+  cmdline: 'nolapic_timer norandmaps',
 };
+
+/** An emulated guest that times its own clock or delay loop on a busy host gets it wrong, so it is told both. */
+function clockRate(tscKhz: number | undefined, { kernel }: MachinePlan): string | undefined {
+  const hz = Number(kernel.config.get('HZ'));
+  return tscKhz === undefined ? undefined : `tsc_early_khz=${tscKhz} lpj=${Math.round((tscKhz * 1000) / hz)}`;
+}
 
 /** The kernel's command line; the plan's own words come last, and so win. */
 export function commandLine({ plan, accel, tscKhz }: Invocation): string {
-  const timers = accel === 'tcg' ? ['tsc=reliable no_timer_check', tscKhz && `tsc_early_khz=${tscKhz}`] : [];
-  return [...always, ...timers, plan.clock === 'instructions' && counting.cmdline, plan.cmdline]
-    .filter(Boolean)
-    .join(' ');
+  const counted = plan.clock === 'instructions' ? counting : undefined;
+  const timers = accel === 'tcg' ? ['tsc=reliable no_timer_check', clockRate(counted?.tscKhz ?? tscKhz, plan)] : [];
+  return [...always, ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
 }
 
 /** QEMU's arguments. The guest gets a console and the agent's port: no network, no disk, no host file. */
