@@ -3,11 +3,8 @@ import picocolors from 'picocolors';
 import { type KernelSupply, openKernelSupply } from '../build/kernel-supply.js';
 import { blame, errorText, exitCodes, UsageError } from '../errors.js';
 import { shellLine } from '../host/shell-line.js';
-import { githubReporter } from '../report/github.js';
-import { prettyReporter } from '../report/pretty.js';
 import { Recorder } from '../report/recorder.js';
 import { ResultsFolder } from '../report/results-folder.js';
-import { tapReporter } from '../report/tap.js';
 import { checkSteps, execute, type Finished } from '../run/execute.js';
 import { countStatuses, type Results } from '../run/results.js';
 import { selectTests } from '../run/select.js';
@@ -18,7 +15,11 @@ import type { RunOptions } from './options.js';
 import { loadSuites } from './suites.js';
 import { kernelChoice, openWorkspace } from './workspace.js';
 
-const reporters = { pretty: prettyReporter, tap: tapReporter, github: githubReporter };
+const reporters = {
+  pretty: async () => (await import('../report/pretty.js')).prettyReporter,
+  tap: async () => (await import('../report/tap.js')).tapReporter,
+  github: async () => (await import('../report/github.js')).githubReporter,
+};
 
 /** The command that runs one test alone, as it ran here. */
 function commandFor({ result, replay }: Finished, options: RunOptions): string {
@@ -73,7 +74,7 @@ export async function run(paths: string[], options: RunOptions, signal: AbortSig
   const colour = picocolors.isColorSupported && (process.stdout.isTTY || process.env.FORCE_COLOR !== undefined);
   const recorder = new Recorder(
     folder,
-    reporters[options.reporter]({ write, folder: displayPath(folder.path), colour }),
+    (await reporters[options.reporter]())({ write, folder: displayPath(folder.path), colour }),
   );
   try {
     await using context = openWorkspace(options, signal);

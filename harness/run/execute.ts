@@ -4,7 +4,7 @@ import type { Kernel } from '../build/kernel.js';
 import { EnvironmentError, UsageError } from '../errors.js';
 import { displayPath } from '../spec/problems.js';
 import { BootError } from '../target/target.js';
-import { allSteps, type ExploreOptions, type StepContext } from './action.js';
+import { allSteps, type ExploreOptions } from './action.js';
 import { bootFailure } from './boot-failure.js';
 import type { Job, Selected } from './job.js';
 import { loadOracle } from './match.js';
@@ -40,15 +40,6 @@ function kernelInfo({ release, source, commit, profile, builtWith }: Kernel): Ke
   return { release, source, commit, profile, toolchain: builtWith };
 }
 
-/** Gives a job's steps a place for their samples. */
-function measuring(job: Job, measurements: Measurements): Job {
-  const steps = job.test.steps.map(({ action, ...step }) => ({
-    ...step,
-    action: { ...action, perform: (context: StepContext) => action.perform({ ...context, measurements }) },
-  }));
-  return { ...job, test: { ...job.test, steps } };
-}
-
 async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): Promise<Verdict> {
   try {
     return await runTest(job, options, signal);
@@ -76,9 +67,7 @@ export async function execute(
     const [selected, ready] = [tests[index] as Selected, prepared[index] as Prepared];
     const started = performance.now();
     const measurements = new Measurements(ready.job?.clock ?? 'wall', ready.job?.launcher.rehearsal ?? true);
-    const verdict = ready.job
-      ? await runJob(measuring(ready.job, measurements), options, context.signal)
-      : ready.verdict;
+    const verdict = ready.job ? await runJob({ ...ready.job, measurements }, options, context.signal) : ready.verdict;
     const kernel = ready.job ? ready.job.kernel : ready.kernel;
     const { status, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;
     const { id, suite, test } = selected;

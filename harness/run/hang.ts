@@ -1,4 +1,3 @@
-import { availableParallelism, loadavg } from 'node:os';
 import { lanes } from '../agent/protocol.js';
 import type { GuestTask } from '../agent/tasks.js';
 import { readSymbolTable } from '../findings/binutils.js';
@@ -9,6 +8,7 @@ import { startsFatalReport } from '../findings/parse.js';
 import { blockedReport, hangReport, spinningReport } from '../findings/stuck.js';
 import { parseFrames, symbolise } from '../findings/symbolise.js';
 import { late, within } from '../host/deadline.js';
+import { hostStretch, mostStretch } from '../host/load.js';
 import type { Session } from './session.js';
 
 export interface Diagnosis {
@@ -25,7 +25,6 @@ const agentMs = 2800;
 const totalMs = 4300;
 /** A guest that lists a step's tasks in this time can answer all the rest within those limits. */
 const briskMs = 300;
-const mostStretch = 10;
 const mutePanicMs = 60_000;
 
 /**
@@ -34,7 +33,7 @@ const mutePanicMs = 60_000;
  */
 class Budget {
   readonly #start = performance.now();
-  #stretch = Math.min(Math.max((loadavg()[0] ?? 0) / availableParallelism() / 2, 1), mostStretch);
+  #stretch = hostStretch();
 
   constructor(private readonly session: Session) {}
 

@@ -5,6 +5,7 @@ import type { Launcher } from '../target/target.js';
 import type { Action } from './action.js';
 import type { SuiteModule } from './guest-modules.js';
 import type { LeakDetector } from './leaks.js';
+import type { Measurements } from './measure/measurements.js';
 
 /** A file for the guest. */
 export interface GuestFile {
@@ -35,6 +36,8 @@ export interface Job extends Selected {
   cmdline: string;
   clock: Clock;
   leaks?: LeakDetector;
+  /** Where its steps put their samples, once it runs. */
+  measurements?: Measurements;
   /** The limit on each phase, where the spec states none. */
   defaultTimeout: number;
 }

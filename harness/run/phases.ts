@@ -42,14 +42,14 @@ export async function setUp(session: Session, { payload, kernel, leaks }: Job): 
 /** Runs the test's steps until one fails. */
 export async function runSteps(
   session: Session,
-  { test }: Job,
+  { test, measurements }: Job,
   variant: string | undefined,
   signal: AbortSignal,
 ): Promise<Failure | undefined> {
   for (const [index, step] of test.steps.entries()) {
     if (signal.aborted) break;
     session.enter(index + 1);
-    const failed = await runStep(step, { session, signal, lane: lanes.test, vars: test.vars, variant });
+    const failed = await runStep(step, { session, signal, lane: lanes.test, vars: test.vars, variant, measurements });
     if (failed) return failed;
   }
   return undefined;

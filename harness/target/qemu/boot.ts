@@ -1,4 +1,5 @@
 import { EnvironmentError } from '../../errors.js';
+import { hostStretch } from '../../host/load.js';
 import { capture } from '../../host/subprocess.js';
 import { BootError } from '../target.js';
 import type { Invocation } from './arguments.js';
@@ -19,7 +20,7 @@ export async function startOrEnd(qemu: QemuProcess, start: () => Promise<void>):
 export async function boot(
   invocation: Invocation,
   signal: AbortSignal,
-  limitMs = 60_000 * invocation.plan.slowdown,
+  limitMs = 60_000 * invocation.plan.slowdown * hostStretch(),
 ): Promise<QemuProcess> {
   const { plan, accel } = invocation;
   const tscKhz = accel === 'tcg' ? Number(await capture(plan.initramfs.agent, ['--tsc-khz'], { signal })) : undefined;
