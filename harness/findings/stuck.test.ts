@@ -23,6 +23,11 @@ for (const version of ['6.1', '6.12', '7.3']) {
     const report = blockedReport(lines, [taskIn(lines, 'deadlock_write')]);
     t.equal(report?.title, 'deadlock in deadlock_write');
     t.match(report?.text, /deadlock_write.*partner_work/s, 'both sides are shown');
+    t.equal(
+      blockedReport(lines)?.title,
+      'deadlock in deadlock_write',
+      'the same side, when the agent could not name it',
+    );
     t.equal(blockedReport(lines, [1]), undefined, "another task's stack explains nothing");
   });
 

@@ -51,7 +51,11 @@ export function hangReport(what: string, why: string, frames: RawFrame[], eviden
 export function blockedReport(log: readonly LogLine[], tids?: number[]): Report | undefined {
   const all = dumps(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
   const waitsForLock = ({ frames }: Dump): boolean => passes(frames, sleepingLock);
-  const own = all.filter(({ tid, frames }) => tids?.includes(tid) ?? inModule(frames));
+  // Where the tasks are not known, one in a system call is more likely the test's than a kernel thread is.
+  const inCall = ({ frames }: Dump): number => Number(passes(frames, /^do_syscall_/));
+  const own = all
+    .filter(({ tid, frames }) => tids?.includes(tid) ?? inModule(frames))
+    .sort((a, b) => inCall(b) - inCall(a));
   if (own.length === 0) return undefined;
   const others = all.filter((dump) => !own.includes(dump) && (inModule(dump.frames) || waitsForLock(dump)));
   const involved = [...own, ...others];
