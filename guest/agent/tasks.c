@@ -30,8 +30,20 @@ static int lane_of(pid_t tid, pid_t session)
 	return -1;
 }
 
-/* A record is four strings: "lane serving pid", and the task's stat, status and stack. */
-static void describe(struct buffer *records, pid_t pid, pid_t tid, int lane)
+/* Outside any session, and not ours: the kernel started it. */
+static bool is_kernels(pid_t pid, pid_t session)
+{
+	for (int i = 0; i < NR_LANES; i++)
+		if (shared->lanes[i].pid == pid)
+			return false;
+	return !session;
+}
+
+/*
+ * A record is four strings: "lane serving pid", and the task's stat, status and
+ * stack. A brief one leaves the last two empty, which are the slow ones.
+ */
+static void describe(struct buffer *records, pid_t pid, pid_t tid, int lane, bool brief)
 {
 	static const char *const files[] = { "stat", "status", "stack" };
 	char head[48];
@@ -40,7 +52,8 @@ static void describe(struct buffer *records, pid_t pid, pid_t tid, int lane)
 		 pid);
 	buffer_add(records, head, strlen(head) + 1);
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		buffer_read_file(records, "/proc/%d/task/%d/%s", pid, tid, files[i]);
+		if (!i || !brief)
+			buffer_read_file(records, "/proc/%d/task/%d/%s", pid, tid, files[i]);
 		buffer_add(records, "", 1);
 	}
 }
@@ -62,11 +75,15 @@ int64_t handle_tasks(const struct request *request, struct reply *reply)
 		if (wanted >= 0 && wanted < NR_LANES && shared->lanes[wanted].pid != pid &&
 		    lane_of(pid, session) != wanted)
 			continue;
+		if (is_kernels(pid, session)) {
+			describe(&reply->data, pid, pid, -1, true);
+			continue;
+		}
 		snprintf(path, sizeof(path), "/proc/%d/task", pid);
 		threads = opendir(path);
 		while ((tid = next_id(threads)) && reply->data.end < MAX_BUFFER / 2)
 			if (wanted < 0 || lane_of(tid, session) == wanted)
-				describe(&reply->data, pid, tid, lane_of(tid, session));
+				describe(&reply->data, pid, tid, lane_of(tid, session), false);
 		if (threads)
 			closedir(threads);
 	}

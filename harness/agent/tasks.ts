@@ -1,4 +1,4 @@
-/** A thread on the machine under test. */
+/** A thread on the machine under test. A kernel thread's has no `switches` and no `stack`. */
 export interface GuestTask {
   pid: number;
   tid: number;
@@ -12,13 +12,6 @@ export interface GuestTask {
   serving: boolean;
   /** Times that it has left a CPU; it stands still while the task sleeps. */
   switches: number;
-  /** CPU time in ticks of 10 ms. */
-  userTicks: number;
-  systemTicks: number;
-  /** The CPU that it ran on last. */
-  cpu: number;
-  /** Whether SIGKILL is pending. */
-  killed: boolean;
   /** The text of /proc/PID/stack, which leaves out the scheduler's and the locks' own functions. */
   stack: string;
 }
@@ -36,7 +29,6 @@ export function parseTasks(records: Buffer): GuestTask[] {
       // proc(5) numbers the fields from 1, and the state is the third.
       const fields = rest.split(' ');
       const field = (number: number): number => Number(fields[number - 3]);
-      const pending = [...status.matchAll(/^(?:Sig|Shd)Pnd:\s*(\w+)/gm)].map(([, mask]) => BigInt(`0x${mask}`));
       return [
         {
           pid,
@@ -47,10 +39,6 @@ export function parseTasks(records: Buffer): GuestTask[] {
           lane: lane < 0 ? undefined : lane,
           serving: serving !== 0,
           switches: [...status.matchAll(/ctxt_switches:\s*(\d+)/g)].reduce((sum, [, count]) => sum + Number(count), 0),
-          userTicks: field(14),
-          systemTicks: field(15),
-          cpu: field(39),
-          killed: pending.some((mask) => mask & 0x100n),
           stack,
         },
       ];
