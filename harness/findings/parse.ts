@@ -1,6 +1,7 @@
 import type { LogLine, Report } from './finding.js';
 import { culprit, faultingFrames, parseFrame } from './frames.js';
 import { bareStack, consequentPanic, doomedAccess, leadIn, type Pattern, panicStart, patterns } from './patterns.js';
+import { allocationLeft } from './readers.js';
 
 interface Line {
   index: number;
@@ -58,7 +59,8 @@ function wholeLines(log: readonly LogLine[]): Line[] {
     if (unprefixed && prefixed) return;
     const head = continued && caller !== '' ? last.get(caller) : undefined;
     // The log does not say whether the line before was finished, so a join must not hide the start of a report.
-    if (head && (!recognise(text) || recognise(head.text + text))) {
+    // The "BUG:" of "ODEBUG:" is no such start.
+    if (head && (!recognise(text) || recognise(head.text + text) || /^[A-Z]+$/.test(head.text))) {
       head.text += text;
       return;
     }
@@ -186,7 +188,7 @@ function isPartOfHeading(draft: Draft, pattern: Pattern, text: string): boolean 
   // The message of a WARN stands between the cut and the header, and may read like a report of its own.
   return (
     draft.match[0]?.includes('[ cut here ]') === true &&
-    draft.lines.at(-1)?.text === draft.match[0] &&
+    (draft.lines.at(-1)?.text === draft.match[0] || pattern.start === allocationLeft) &&
     !pattern.fatal &&
     pattern !== draft.pattern
   );
