@@ -135,6 +135,6 @@ t.test('it works for an ordinary user, with stdin closed, installed under a path
     execa('sh', ['-c', 'exec "$@" <&-', 'sh', ...args], { cwd: home, env, extendEnv: false, reject: false, ...nobody }),
     join(home, 'out'),
   );
-  t.match(run, { exitCode: 0, results: { tests: [{ status: 'pass' }] } });
+  t.match(run, { exitCode: 0, results: { tests: [{ status: 'pass' }] } }, 'it passes', { stderr: run.stderr });
   t.match(readFileSync(join(home, 'out/suite/t.log'), 'utf8'), 'hello, kernel');
 });

@@ -5,7 +5,7 @@ import { assertFailures, assertPassed, greeter, runSuite } from '../testing/cli.
 
 const warn = (text) => `run: echo ${text} > /sys/module/greeter_test/parameters/warn`;
 const wipeAgentsStack =
-  'top=$(grep stack /proc/1/maps | cut -d- -f2 | cut -c-12); dd if=/dev/zero of=/proc/1/mem bs=4096 seek=$((0x$top / 4096 - 8)) count=8';
+  'top=$(grep stack /proc/1/maps | cut -d- -f2 | cut -c-12); dd if=/dev/zero of=/proc/1/mem bs=4096 seek=$((0x$top / 4096 - 8)) count=8 conv=notrunc';
 const crash = 'run: echo c > /proc/sysrq-trigger';
 
 t.test('silence and death are never a pass', async (t) => {
