@@ -132,7 +132,13 @@ t.test('it works for an ordinary user, with stdin closed, installed under a path
     'out',
   ];
   const run = await withResults(
-    execa('sh', ['-c', 'exec "$@" <&-', 'sh', ...args], { cwd: home, env, extendEnv: false, reject: false, ...nobody }),
+    execa('sh', ['-c', 'unset NODE_OPTIONS; exec "$@" <&-', 'sh', ...args], {
+      cwd: home,
+      env,
+      extendEnv: false,
+      reject: false,
+      ...nobody,
+    }),
     join(home, 'out'),
   );
   t.match(run, { exitCode: 0, results: { tests: [{ status: 'pass' }] } }, 'it passes', { stderr: run.stderr });

@@ -24,10 +24,10 @@ export function folderWith(t, files = {}) {
   return root;
 }
 
-/** Starts the real command, with no terminal and no stdin. */
+/** Starts the real command, with no terminal and no stdin, and without the loader that tap puts into every child. */
 export function kernrig(args, options = {}) {
-  const env = { NODE_OPTIONS: undefined, FORCE_COLOR: undefined, ...options.env };
-  return execa(process.execPath, [packageFile('bin/kernrig.js'), ...args], {
+  const env = { FORCE_COLOR: undefined, ...options.env };
+  return execa('/usr/bin/env', ['-u', 'NODE_OPTIONS', process.execPath, packageFile('bin/kernrig.js'), ...args], {
     stdin: 'ignore',
     reject: false,
     ...options,
