@@ -15,9 +15,7 @@ export interface LeakDetector {
   slowdown?: number;
   /** Time to add to the teardown's limit. */
   extraMs?: number;
-  /** Runs before the modules are loaded. */
-  start?(session: Session): Promise<void>;
-  /** Runs after they are unloaded, and adds its findings to the session. Returns why it could not look. */
+  /** Runs after the modules are unloaded, and adds its findings to the session. Returns why it could not look. */
   finish?(session: Session): Promise<string | undefined>;
 }
 

@@ -14,7 +14,7 @@ function doing(session: Session, what: string): void {
 }
 
 /** Sends the suite's files, starts the detectors that wait for it, and loads the modules. */
-export async function setUp(session: Session, { payload, kernel, leaks }: Job): Promise<Failure | undefined> {
+export async function setUp(session: Session, { payload, kernel }: Job): Promise<Failure | undefined> {
   const { agent, modules } = session;
   doing(session, "send the suite's files");
   for (const { path, source, mode } of payload.files) {
@@ -25,7 +25,6 @@ export async function setUp(session: Session, { payload, kernel, leaks }: Job): 
     const errno = await agent.control('/sys/kernel/debug/kcsan', 'on');
     if (errno !== 0) return failure(`cannot switch KCSAN on: ${errnoName(errno)}`);
   }
-  await leaks?.start?.(session);
   for (const { name } of modules.all.filter((module) => module.load)) {
     doing(session, `load ${name}`);
     const before = agent.log.lines.length;
