@@ -9,7 +9,7 @@ export interface KconfigOption {
   name: string;
   value: string;
   at: Position;
-  /** Left out where the tree has no such symbol. */
+  /** Left out where the kernel cannot have it. */
   optional?: boolean;
 }
 

@@ -30,6 +30,9 @@ export const defaultProfile = 'preempt';
 /** The profile that only makes a guest work; its options say nothing of what a kernel is for. */
 const foundation = 'guest';
 
+/** What `extends` says to start from `base` alone. */
+const noParent = 'none';
+
 const profileSchema = (folder: string) =>
   z.strictObject({
     extends: line.optional(),
@@ -86,7 +89,8 @@ export class Profiles {
     problems.check();
     const parentName =
       read?.extends ?? (name === foundation && file.startsWith(packageFile()) ? undefined : foundation);
-    const parent = parentName === undefined ? undefined : this.#read(parentName, [...children, file]);
+    const parent =
+      parentName === undefined || parentName === noParent ? undefined : this.#read(parentName, [...children, file]);
     return {
       name,
       base: read?.base ?? parent?.base ?? 'tinyconfig',

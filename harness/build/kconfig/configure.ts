@@ -24,14 +24,12 @@ export async function configure({ src, out, base, options, make }: Configuration
   await make('olddefconfig');
 
   const config = parseConfig(readFileSync(file, 'utf8'));
-  const differing = options.filter((option) => !holds(config, option));
+  const differing = options.filter((option) => !option.optional && !holds(config, option));
   if (differing.length === 0) return;
   const symbols = readSymbols(src, 'x86');
-  const messages = differing
-    .filter((option) => !option.optional || symbols.has(option.name))
-    .map((option) => {
-      const asked = `CONFIG_${option.name}=${option.value}`;
-      return `${formatPosition(option.at)}: ${asked} was dropped: ${explainDropped(option, config, symbols)}`;
-    });
-  if (messages.length > 0) throw new UsageError(messages.join('\n'));
+  const messages = differing.map((option) => {
+    const asked = `CONFIG_${option.name}=${option.value}`;
+    return `${formatPosition(option.at)}: ${asked} was dropped: ${explainDropped(option, config, symbols)}`;
+  });
+  throw new UsageError(messages.join('\n'));
 }
