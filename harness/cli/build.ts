@@ -1,13 +1,13 @@
 import { openKernelSupply } from '../build/kernel-supply.js';
 import { readProject } from '../spec/project.js';
+import { kernelChoice } from './bench.js';
 import type { KernelOptions } from './options.js';
-import { kernelChoice, openWorkspace } from './workspace.js';
+import { openWorkspace } from './workspace.js';
 
 /** `kernrig build`. */
 export async function build(options: KernelOptions, signal: AbortSignal): Promise<void> {
   const project = readProject(options.config);
-  if (options.profile !== undefined) project.profiles.get(options.profile);
-  const choice = kernelChoice(options);
+  const choice = kernelChoice(options, project);
   await using context = openWorkspace(options, signal);
   const kernel = await (await openKernelSupply(choice, project, context))(options.profile, []);
   context.progress.note(`Linux ${kernel.release} from ${kernel.source}${kernel.commit ? ` at ${kernel.commit}` : ''}`);

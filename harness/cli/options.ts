@@ -11,23 +11,35 @@ export interface KernelOptions {
   jobs?: number;
 }
 
-export interface RunOptions extends KernelOptions {
+/** The options of every command that starts machines. */
+export interface MachineOptions extends KernelOptions {
   cmdline?: string;
   target?: string;
   accel?: 'auto' | 'kvm' | 'tcg';
   clock?: Clock;
   cold?: boolean;
   leaks?: 'auto' | 'kmemleak' | 'off';
+}
+
+/** The options that say which tests run. */
+export interface SelectionOptions {
   grep?: string;
   shard?: { index: number; count: number };
   seed?: number;
   order?: string;
+}
+
+/** The options of every command that writes results. */
+export interface ResultOptions {
   failOn?: string[];
   reporter: 'pretty' | 'tap' | 'github';
   out?: string;
 }
 
-function wholeNumber(min: number, max: number): (text: string) => number {
+export type RunOptions = MachineOptions & SelectionOptions & ResultOptions;
+
+/** Reads an option's value. */
+export function wholeNumber(min: number, max: number): (text: string) => number {
   return (text) => {
     if (!/^\d+$/.test(text) || Number(text) < min || Number(text) > max)
       throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
@@ -35,7 +47,7 @@ function wholeNumber(min: number, max: number): (text: string) => number {
   };
 }
 
-function shard(text: string): RunOptions['shard'] {
+function shard(text: string): SelectionOptions['shard'] {
   const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(text)?.slice(1).map(Number) ?? [];
   if (index < 1 || index > count) throw new InvalidArgumentError('Give I/N, with I from 1 to N.');
   return { index, count };
@@ -49,59 +61,73 @@ function failOn(text: string, earlier: string[] = []): string[] {
 }
 
 /** Commander would keep the last value and drop the others in silence. */
-function once(text: string, earlier: string | undefined): string {
+export function once(text: string, earlier: string | undefined): string {
   if (earlier !== undefined) throw new InvalidArgumentError('It may be given only once.');
   return text;
 }
+
+/** For an option that may be repeated. */
+export function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
+/** Whether a command runs on every combination of several kernels, toolchains, profiles and command lines. */
+export interface Breadth {
+  cells?: boolean;
+}
+
+function axis(flags: string, description: string, { cells }: Breadth): Option {
+  return cells
+    ? new Option(flags, `${description}; may be repeated`).argParser(collect)
+    : new Option(flags, description).argParser(once);
+}
+
+const choice = (flags: string, description: string, choices: readonly string[]): Option =>
+  new Option(flags, description).choices(choices);
 
 export function addConfigOption(command: Command): Command {
   return command.option('--config <file>', 'the project file (default: the nearest kernrig.yaml)', once);
 }
 
-export function addKernelOptions(command: Command): Command {
+export function addKernelOptions(command: Command, breadth: Breadth = {}): Command {
+  const sources = 'next, next-YYYYMMDD, mainline, vX.Y.Z, git+URL#REF, debian, debian:X.Y, or a path';
   return addConfigOption(command)
-    .option(
-      '--kernel <source>',
-      'next, next-YYYYMMDD, mainline, vX.Y.Z, git+URL#REF, debian, debian:X.Y, or a path',
-      once,
+    .addOption(axis('--kernel <source>', sources, breadth))
+    .addOption(
+      axis('--profile <name>', "preempt, debug, kcsan, timing or the project's; overrides the suite's", breadth),
     )
-    .option('--profile <name>', "preempt, debug, kcsan or one of the project's; overrides the suite's", once)
-    .option(
-      '--patch <file>',
-      "a patch to apply after the project's own; may be repeated",
-      (file: string, files: string[] = []) => [...files, file],
-    )
-    .option('--toolchain <name>', 'an installed compiler (default: gcc)', once)
+    .option('--patch <file>', "a patch to apply after the project's own; may be repeated", collect)
+    .addOption(axis('--toolchain <name>', 'an installed compiler (default: gcc)', breadth))
     .option('-j, --jobs <n>', 'compilers or machines at a time (default: one for each CPU)', wholeNumber(1, 4096));
 }
 
-export function addRunOptions(command: Command): Command {
-  return addKernelOptions(command)
-    .option('--cmdline <text>', "add to the kernel's command line", once)
-    .addOption(new Option('--target <name>', 'where the tests run, timing suites too').choices(['qemu']))
+export function addMachineOptions(command: Command, breadth: Breadth = {}): Command {
+  return addKernelOptions(command, breadth)
+    .addOption(axis('--cmdline <text>', "add to the kernel's command line", breadth))
+    .addOption(choice('--target <name>', 'where the tests run, timing suites too', ['qemu']))
     .addOption(
-      new Option('--accel <name>', "QEMU's accelerator (default: KVM where a trial boot works)").choices([
-        'auto',
-        'kvm',
-        'tcg',
-      ]),
+      choice('--accel <name>', "QEMU's accelerator (default: KVM where a trial boot works)", ['auto', 'kvm', 'tcg']),
     )
-    .addOption(new Option('--clock <name>', 'what timed tests measure by (default: wall)').choices(clocks))
+    .addOption(choice('--clock <name>', 'what timed tests measure by (default: wall)', clocks))
     .option('--cold', 'boot for each test, rather than restore a snapshot')
-    .addOption(
-      new Option('--leaks <check>', "how to look for leaks; overrides the suite's").choices([
-        'auto',
-        'kmemleak',
-        'off',
-      ]),
-    )
+    .addOption(choice('--leaks <check>', "how to look for leaks; overrides the suite's", ['auto', 'kmemleak', 'off']));
+}
+
+export function addSelectionOptions(command: Command): Command {
+  return command
     .option('--grep <text>', 'run only the tests whose "SUITE › NAME" contains this', once)
     .option('--shard <i/n>', 'run the I-th of N parts of the tests', shard)
     .option('--seed <n>', 'for the sample of a large interleave (default: a new one)', wholeNumber(0, 2 ** 32 - 1))
-    .option('--order <threads>', 'run only this order of an interleave, such as a,b,a,b', once)
+    .option('--order <threads>', 'run only this order of an interleave, such as a,b,a,b', once);
+}
+
+export function addResultOptions(command: Command): Command {
+  return command
     .option('--fail-on <what>', 'also fail on some of skip, slower and flaky', failOn)
-    .addOption(
-      new Option('--reporter <name>', 'the format of stdout').choices(['pretty', 'tap', 'github']).default('pretty'),
-    )
+    .addOption(choice('--reporter <name>', 'the format of stdout', ['pretty', 'tap', 'github']).default('pretty'))
     .option('--out <dir>', 'where the results go (default: a new folder under .kernrig/results)', once);
+}
+
+export function addRunOptions(command: Command, breadth: Breadth = {}): Command {
+  return addResultOptions(addSelectionOptions(addMachineOptions(command, breadth)));
 }

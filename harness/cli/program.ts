@@ -8,7 +8,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
   const program = new Command('kernrig').description(description).version(version).exitOverride();
 
-  addRunOptions(program.command('run').description('run suites, each test on a fresh kernel'))
+  addRunOptions(program.command('run').description('run suites, each test on a fresh kernel'), { cells: true })
     .argument('[path...]', 'suite files or folders (default: suites/)')
     .action(async (paths, options) => exitWith(await (await import('./run.js')).run(paths, options, signal)));
 

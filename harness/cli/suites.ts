@@ -1,11 +1,16 @@
+import { randomInt } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../errors.js';
-import type { Action } from '../run/action.js';
+import type { Action, ExploreOptions } from '../run/action.js';
+import { checkSteps } from '../run/execute.js';
+import type { Selected } from '../run/job.js';
+import { selectTests } from '../run/select.js';
 import { verbs } from '../run/steps/verbs.js';
 import type { Project } from '../spec/project.js';
 import type { Suite } from '../spec/suite.js';
 import { findSuiteFiles, readSuites } from '../spec/suite-files.js';
+import type { SelectionOptions } from './options.js';
 
 /** `suites/` in the working folder, or else beside kernrig.yaml. */
 export function defaultSuiteFolder(project: Project): string | undefined {
@@ -18,4 +23,18 @@ export function loadSuites(paths: string[], project: Project): Suite<Action>[] {
   if (paths.length === 0 && !fallback)
     throw new UsageError('there is no suites/ folder here; name a suite file or folder');
   return readSuites(findSuiteFiles(fallback ? [fallback] : paths), { verbs, profiles: project.profiles.names });
+}
+
+/** The tests that a command selects, checked as far as they can be before anything is built. */
+export async function loadTests(
+  paths: string[],
+  project: Project,
+  options: SelectionOptions,
+): Promise<{ tests: Selected[]; explore: ExploreOptions }> {
+  const suites = loadSuites(paths, project);
+  for (const name of suites.flatMap((suite) => suite.profile ?? [])) project.profiles.get(name);
+  const tests = selectTests(suites, project.folder, options);
+  const explore = { seed: options.seed ?? randomInt(2 ** 32), order: options.order };
+  await checkSteps(tests, explore);
+  return { tests, explore };
 }

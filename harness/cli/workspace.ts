@@ -1,21 +1,20 @@
 import { availableParallelism, totalmem } from 'node:os';
-import { resolve } from 'node:path';
 import { Cache } from '../build/cache/cache.js';
 import { cacheFolder } from '../build/cache/location.js';
 import { cacheCap, pruneCache } from '../build/cache/upkeep.js';
 import type { BuildContext } from '../build/context.js';
-import type { KernelChoice } from '../build/kernel-supply.js';
 import { streamProgress } from '../host/progress.js';
 import { inert } from '../report/printable.js';
-import { parseKernelSource } from '../spec/kernel-source.js';
 import type { KernelOptions } from './options.js';
-import { readOption } from './read-option.js';
 
 /** A machine or a compiler may take about this much memory. */
 const bytesPerJob = 2 ** 30;
 
 /** The cache, progress on stderr and the CPU budget. When it ends, a cache that grew is brought under its cap. */
-export function openWorkspace(options: KernelOptions, signal: AbortSignal): BuildContext & AsyncDisposable {
+export function openWorkspace(
+  options: Pick<KernelOptions, 'jobs'>,
+  signal: AbortSignal,
+): BuildContext & AsyncDisposable {
   const progress = streamProgress(process.stderr, inert);
   const { folder, askedFor } = cacheFolder();
   if (askedFor) progress.note(`Kbuild cannot work under "${askedFor}", so the cache is in ${folder}`);
@@ -32,14 +31,5 @@ export function openWorkspace(options: KernelOptions, signal: AbortSignal): Buil
       const maxBytes = cacheCap(folder);
       if (maxBytes !== undefined && cache.grew && !signal.aborted) await pruneCache(folder, { maxBytes });
     },
-  };
-}
-
-/** The kernel that the command line asks for. */
-export function kernelChoice({ kernel, patch, toolchain }: KernelOptions): KernelChoice {
-  return {
-    kernel: kernel === undefined ? undefined : readOption('--kernel', () => parseKernelSource(kernel, process.cwd())),
-    patch: patch?.map((file) => resolve(file)),
-    toolchain,
   };
 }

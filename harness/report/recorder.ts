@@ -1,5 +1,5 @@
-import type { Finished } from '../run/execute.js';
 import type { Results, TestResult } from '../run/results.js';
+import type { Finished } from '../run/tester.js';
 import type { Reporter } from './reporter.js';
 import type { ResultsFolder } from './results-folder.js';
 
@@ -17,7 +17,8 @@ export class Recorder {
     folder.write(this.#results(false));
   }
 
-  add({ index, result, log }: Finished, again: string): void {
+  /** `index` is the test's place in the run. */
+  add(index: number, { result, log }: Pick<Finished, 'result' | 'log'>, again?: string): void {
     const recorded = { ...result, log: log === undefined ? undefined : this.folder.writeLog(result, log), again };
     this.#finished[index] = recorded;
     for (let next = this.#finished[this.#reported]; next; next = this.#finished[++this.#reported])

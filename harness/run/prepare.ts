@@ -5,6 +5,7 @@ import type { Kernel } from '../build/kernel.js';
 import type { KernelSupply } from '../build/kernel-supply.js';
 import { CodeError } from '../errors.js';
 import { checkHost } from '../host/checks.js';
+import type { Cell } from '../spec/cell.js';
 import type { Clock } from '../spec/clock.js';
 import { defaultProfile, type Profiles } from '../spec/profile.js';
 import { type Requirements, withinBound } from '../spec/requirements.js';
@@ -29,6 +30,8 @@ export interface Bench {
   /** Run timing suites too, though their figures mean little here. */
   rehearse?: boolean;
   clock?: Clock;
+  /** What sets this bench apart from the others of its run. */
+  cell?: Cell;
 }
 
 /** A test that is ready to run, or that has its verdict without running. */

@@ -1,4 +1,5 @@
 import type { Finding } from '../findings/finding.js';
+import type { Cell } from '../spec/cell.js';
 import type { TargetInfo } from '../target/target.js';
 import type { Metric } from './measure/metric.js';
 
@@ -26,6 +27,8 @@ export interface TestResult {
   id: string;
   suite: string;
   name: string;
+  /** In a run on several kernels, toolchains, profiles or command lines: those of them that vary. */
+  cell?: Cell;
   /** Where the test is written. */
   file: string;
   line: number;

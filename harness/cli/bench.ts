@@ -1,0 +1,60 @@
+import { resolve } from 'node:path';
+import type { BuildContext } from '../build/context.js';
+import { type KernelChoice, type KernelSupply, openKernelSupply } from '../build/kernel-supply.js';
+import { UsageError } from '../errors.js';
+import type { Bench } from '../run/prepare.js';
+import { type Axis, type Cell, combine, distinguish } from '../spec/cell.js';
+import { parseKernelSource } from '../spec/kernel-source.js';
+import type { Project } from '../spec/project.js';
+import { qemuTarget } from '../target/qemu/qemu-target.js';
+import type { KernelOptions, MachineOptions } from './options.js';
+import { readOption } from './read-option.js';
+
+/** A command's options where each axis may be repeated. */
+export type WithAxes<Options> = Omit<Options, Axis> & Partial<Record<Axis, string[]>>;
+
+/** The options of each cell of a run. */
+export function cellsOf<Options extends MachineOptions>(
+  options: WithAxes<Options>,
+  cells: Cell[] = combine(options),
+): (Options & { cell?: Cell })[] {
+  return cells.map((cell) => ({ ...options, ...cell, cell: distinguish(cell, cells) }) as Options & { cell?: Cell });
+}
+
+/** The kernel that the command line asks for. Wrong options are refused here, before anything is built. */
+export function kernelChoice({ kernel, patch, toolchain, profile }: KernelOptions, project: Project): KernelChoice {
+  if (profile !== undefined) project.profiles.get(profile);
+  return {
+    kernel: kernel === undefined ? undefined : readOption('--kernel', () => parseKernelSource(kernel, process.cwd())),
+    patch: patch?.map((file) => resolve(file)),
+    toolchain,
+  };
+}
+
+/** The kernels and machines that the command line asks for. Nothing is fetched or started until a test needs it. */
+export function openBench(
+  options: MachineOptions & { cell?: Cell },
+  project: Project,
+  context: BuildContext,
+): Bench & AsyncDisposable {
+  const { profile, cmdline, leaks, target, clock, accel, cell } = options;
+  if (clock === 'instructions' && accel === 'kvm')
+    throw new UsageError('--clock instructions needs the emulator; leave out --accel kvm');
+  const choice = kernelChoice(options, project);
+  let supply: Promise<KernelSupply> | undefined;
+  return {
+    async kernels(...wanted) {
+      supply ??= openKernelSupply(choice, project, context);
+      return (await supply)(...wanted);
+    },
+    profiles: project.profiles,
+    target: qemuTarget(options, context),
+    profile,
+    cmdline,
+    leaks,
+    clock,
+    cell,
+    rehearse: target === 'qemu',
+    async [Symbol.asyncDispose](): Promise<void> {},
+  };
+}

@@ -1,0 +1,84 @@
+import type { BuildContext } from '../build/context.js';
+import type { Kernel } from '../build/kernel.js';
+import { EnvironmentError } from '../errors.js';
+import { displayPath } from '../spec/problems.js';
+import { BootError } from '../target/target.js';
+import type { ExploreOptions } from './action.js';
+import { bootFailure } from './boot-failure.js';
+import type { Job, Selected } from './job.js';
+import { Measurements } from './measure/measurements.js';
+import { type Bench, type Prepared, preparer } from './prepare.js';
+import type { KernelInfo, TestResult } from './results.js';
+import { runTest, type Verdict } from './verdict.js';
+
+/** A test has its verdict. */
+export interface Finished {
+  selected: Selected;
+  result: TestResult;
+  /** Options that repeat its failure. */
+  replay: string[];
+  log?: string;
+}
+
+/** Runs tests on one bench, any of them any number of times. */
+export interface Tester {
+  /** Builds and boots what a test needs, once. It takes the whole CPU budget, so call it for one test at a time. */
+  prepare(selected: Selected): Promise<Prepared>;
+  run(selected: Selected): Promise<Finished>;
+}
+
+function kernelInfo({ release, source, commit, profile, builtWith }: Kernel): KernelInfo {
+  return { release, source, commit, profile, toolchain: builtWith };
+}
+
+async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): Promise<Verdict> {
+  try {
+    return await runTest(job, options, signal);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof BootError) return bootFailure(error, job.kernel);
+    if (error instanceof EnvironmentError) return { status: 'error', message: error.message };
+    throw error;
+  }
+}
+
+export function tester(bench: Bench, options: ExploreOptions, context: BuildContext): Tester {
+  const prepareAnew = preparer(bench, context);
+  const prepared = new Map<Selected, Promise<Prepared>>();
+
+  function prepare(selected: Selected): Promise<Prepared> {
+    const ready = prepared.get(selected) ?? prepareAnew(selected);
+    prepared.set(selected, ready);
+    return ready;
+  }
+
+  async function run(selected: Selected): Promise<Finished> {
+    const ready = await prepare(selected);
+    const started = performance.now();
+    const measurements = new Measurements(ready.job?.clock ?? 'wall', ready.job?.launcher.rehearsal ?? true);
+    const verdict = ready.job ? await runJob({ ...ready.job, measurements }, options, context.signal) : ready.verdict;
+    const kernel = ready.job ? ready.job.kernel : ready.kernel;
+    const { status, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;
+    const { id, suite, test } = selected;
+    const result: TestResult = {
+      id,
+      suite: suite.name,
+      name: test.name,
+      cell: bench.cell,
+      file: displayPath(suite.file),
+      line: test.at.line,
+      status,
+      message,
+      notes,
+      durationMs: Math.round(performance.now() - started),
+      kernel: kernel && kernelInfo(kernel),
+      target: ready.job?.launcher.info,
+      detectors,
+      findings,
+      metrics: await measurements.metrics(),
+    };
+    return { selected, result, replay, log };
+  }
+
+  return { prepare, run };
+}

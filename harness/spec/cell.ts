@@ -1,0 +1,28 @@
+/** What a run may have several of. Each is also the name of its option. */
+export const axes = ['kernel', 'toolchain', 'profile', 'cmdline'] as const;
+export type Axis = (typeof axes)[number];
+
+/** One value on each of some axes, as the user wrote it. */
+export type Cell = Partial<Record<Axis, string>>;
+
+/** Every combination of some values, the first axis changing slowest. */
+export function combine(values: Partial<Record<Axis, readonly string[]>>): Cell[] {
+  return axes.reduce<Cell[]>(
+    (cells, axis) =>
+      values[axis]?.length
+        ? cells.flatMap((cell) => [...new Set(values[axis])].map((value) => ({ ...cell, [axis]: value })))
+        : cells,
+    [{}],
+  );
+}
+
+/** What tells a cell from the others, or nothing if it is the only one. */
+export function distinguish(cell: Cell, all: readonly Cell[]): Cell | undefined {
+  const varying = axes.filter((axis) => all.some((other) => other[axis] !== cell[axis]));
+  return varying.length > 0 ? Object.fromEntries(varying.map((axis) => [axis, cell[axis] ?? ''])) : undefined;
+}
+
+/** A cell for people: `debian:6.12, clang-19`. */
+export function cellName(cell: Cell = {}): string {
+  return axes.flatMap((axis) => cell[axis] || []).join(', ') || 'default';
+}
