@@ -14,6 +14,15 @@ export interface FindingResult extends Finding {
   count: number;
 }
 
+/** One KUnit or kselftest result that a `ktap` step read. A parent stands before its children. */
+export interface CaseResult {
+  /** The names from the outermost parent down to its own; no two cases of a test share them. */
+  path: string[];
+  status: 'pass' | 'fail' | 'skip';
+  /** Why it was skipped, or what it printed before it failed. */
+  message?: string;
+}
+
 export interface KernelInfo {
   release: string;
   source: string;
@@ -45,6 +54,8 @@ export interface TestResult {
   detectors: string[];
   findings: FindingResult[];
   metrics: Metric[];
+  /** Present if it has any. A case that fails also fails the test. */
+  cases?: CaseResult[];
   /** Pictures of its metrics, relative to the results' folder. */
   plots?: string[];
   /** Its log, relative to the results' folder. */
