@@ -1,22 +1,29 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { capture } from '../host/subprocess.js';
+import type { Architecture } from '../spec/architecture.js';
 import type { BuildContext } from './context.js';
 
-const fromSource = ['Makefile', 'include', 'scripts', 'arch/x86/include'];
-const fromOutput = [
+const fromSource = ({ folder }: Architecture): string[] => ['Makefile', 'include', 'scripts', `${folder}/include`];
+const fromOutput = ({ folder }: Architecture): string[] => [
   '.config',
   'Module.symvers',
   'include',
   'scripts',
-  'arch/x86/include',
+  `${folder}/include`,
   'tools/objtool/objtool',
   'tools/bpf/resolve_btfids/resolve_btfids',
 ];
 
 /** Packs what Kbuild needs to build a module, so that a kernel outlives its build tree. Equal content packs equally. */
-export async function packHeaders(src: string, out: string, tarball: string, { signal }: BuildContext): Promise<void> {
-  const makefiles = readdirSync(join(src, 'arch/x86')).filter((name) => name.startsWith('Makefile'));
+export async function packHeaders(
+  src: string,
+  out: string,
+  arch: Architecture,
+  tarball: string,
+  { signal }: BuildContext,
+): Promise<void> {
+  const makefiles = readdirSync(join(src, arch.folder)).filter((name) => name.startsWith('Makefile'));
   const from = (folder: string, paths: string[]): string[] => [
     '-C',
     folder,
@@ -24,10 +31,10 @@ export async function packHeaders(src: string, out: string, tarball: string, { s
   ];
   const same = ['--sort=name', '--mtime=@1', '--owner=0', '--group=0', '--numeric-owner', '--mode=go=rX'];
   const unneeded = ['.*.cmd', '*.o', 'scripts/kconfig', 'scripts/dtc'].map((pattern) => `--exclude=${pattern}`);
-  const sources = [...fromSource, ...makefiles.sort().map((name) => `arch/x86/${name}`)];
+  const sources = [...fromSource(arch), ...makefiles.sort().map((name) => `${arch.folder}/${name}`)];
   await capture(
     'tar',
-    ['--create', '--file', tarball, ...same, ...unneeded, ...from(src, sources), ...from(out, fromOutput)],
+    ['--create', '--file', tarball, ...same, ...unneeded, ...from(src, sources), ...from(out, fromOutput(arch))],
     { signal },
   );
 }

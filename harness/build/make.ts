@@ -3,16 +3,18 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { CodeError, EnvironmentError, environmentFaultIn } from '../errors.js';
 import { shellLine } from '../host/shell-line.js';
-import { spawnTethered } from '../host/subprocess.js';
 import type { Lock } from './cache/lock.js';
 import type { BuildContext } from './context.js';
 import { forgetUnfinished } from './stale-objects.js';
-import { buildEnvironment } from './toolchain.js';
+import { kbuildVariables, type Toolchain } from './toolchain.js';
 
 export interface MakeJob {
   /** For messages: "the kernel", "the module ./tally". */
   what: string;
+  toolchain: Toolchain;
   args: string[];
+  /** What make reads besides its output. */
+  reads: string[];
   /** The folder that make writes to, and the lock on it. */
   output: string;
   lock: Lock;
@@ -41,15 +43,9 @@ export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promis
   if (existsSync(marker)) forgetUnfinished(job.output);
   writeFileSync(marker, '');
 
-  const args = [`-j${jobs}`, ...job.args];
-  const group = spawnTethered('make', args, {
-    cwd: job.output,
-    env: buildEnvironment(),
-    extendEnv: false,
-    signal,
-    // Should kernrig be killed, the lock lasts until every compiler is dead.
-    descriptors: [job.lock.fd],
-  });
+  const { toolchain, output, reads, lock } = job;
+  const args = [`-j${jobs}`, ...kbuildVariables(toolchain), ...job.args];
+  const group = await toolchain.start('make', args, { cwd: output, reads, writes: [output], signal, lock });
   const log = [shellLine(['make', ...args])];
   const complaints: string[] = [];
   createInterface(group.stdout).on('line', (line) => {

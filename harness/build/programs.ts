@@ -1,13 +1,11 @@
 import { statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { CodeError } from '../errors.js';
-import { checkHost } from '../host/checks.js';
-import { attempt } from '../host/subprocess.js';
 import { readJson, writeJson } from './cache/json-file.js';
 import type { BuildContext } from './context.js';
 import { digest, digestFile, settleMs } from './digest.js';
 import { firstError } from './make.js';
-import { buildEnvironment, type Toolchain } from './toolchain.js';
+import { attemptTool, type Toolchain } from './toolchain.js';
 
 export interface ProgramRecipe {
   name: string;
@@ -41,10 +39,10 @@ export async function buildProgram(
 ): Promise<{ id: string; file: string }> {
   const { name, sources, cflags, folder } = recipe;
   const compiler = async (args: string[]): Promise<{ stdout: string; stderr: string }> => {
-    const options = { cwd: folder, env: buildEnvironment(), extendEnv: false, signal: context.signal };
-    const output = await attempt(toolchain.compiler, [...flags, ...args], options);
+    const options = { cwd: folder, signal: context.signal };
+    const output = await attemptTool(toolchain, toolchain.compiler, [...flags, ...args], options);
     if (output.exitCode === 0) return output;
-    await checkHost('programs');
+    await toolchain.check('programs');
     throw new CodeError(`the program ${name} does not build:\n${firstError(output.stderr.trim().split('\n'))}`);
   };
 

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EnvironmentError } from '../errors.js';
+import { type Architecture, defaultArchitecture } from '../spec/architecture.js';
 import { scratchFolder } from './scratch.js';
 import { attempt } from './subprocess.js';
 import { findProgram, installLine, type Packages, packaged, programs } from './tools.js';
@@ -77,7 +78,7 @@ export async function unmet(wanted: Need[]): Promise<Need[]> {
 }
 
 /** Fails before long work starts, with the one line that installs what it lacks. */
-export async function checkHost(part: keyof typeof needs): Promise<void> {
+export async function checkHost(part: keyof typeof needs, _arch: Architecture = defaultArchitecture): Promise<void> {
   const gaps = await unmet(needs[part]);
   if (gaps.length === 0) return;
   const fix = installLine(gaps.map((gap) => gap.packages));

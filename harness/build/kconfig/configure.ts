@@ -1,6 +1,7 @@
 import { appendFileSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { UsageError } from '../../errors.js';
+import type { Architecture } from '../../spec/architecture.js';
 import { formatOption, type KconfigOption } from '../../spec/kconfig-option.js';
 import { formatPosition } from '../../spec/problems.js';
 import { holds, parseConfig } from './config.js';
@@ -10,13 +11,14 @@ import { readSymbols } from './symbols.js';
 export interface Configuration {
   src: string;
   out: string;
+  arch: Architecture;
   base: string;
   options: KconfigOption[];
   make: (target: string) => Promise<unknown>;
 }
 
 /** Writes `.config`, and refuses it if Kconfig dropped anything that was asked for, which it does silently. */
-export async function configure({ src, out, base, options, make }: Configuration): Promise<void> {
+export async function configure({ src, out, arch, base, options, make }: Configuration): Promise<void> {
   const file = join(out, '.config');
   rmSync(file, { force: true });
   await make(base);
@@ -26,7 +28,7 @@ export async function configure({ src, out, base, options, make }: Configuration
   const config = parseConfig(readFileSync(file, 'utf8'));
   const differing = options.filter((option) => !option.optional && !holds(config, option));
   if (differing.length === 0) return;
-  const symbols = readSymbols(src, 'x86');
+  const symbols = readSymbols(src, basename(arch.folder));
   const messages = differing.map((option) => {
     const asked = `CONFIG_${option.name}=${option.value}`;
     return `${formatPosition(option.at)}: ${asked} was dropped: ${explainDropped(option, config, symbols)}`;

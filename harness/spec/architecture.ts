@@ -1,0 +1,103 @@
+import { basename } from 'node:path';
+import { type Packages, packaged } from '../host/tools.js';
+import type { KconfigOption } from './kconfig-option.js';
+import { Refusal } from './schema.js';
+
+/** All that kernrig knows of an architecture. Its kernel options are in `kernel-configs/NAME.config`. */
+export interface Architecture {
+  /** As `--arch` and Kbuild's `ARCH=` spell it. */
+  name: string;
+  /** What Node, Debian, GNU tools and an ELF header call it. */
+  node: string;
+  debian: string;
+  triplet: string;
+  elfMachine: number;
+  /** Its folder in a kernel's source. */
+  folder: string;
+  /** Where Kbuild leaves the image; the file's name is also the make target. */
+  imagePath: string;
+  /** What a finished kernel must have built in to boot on QEMU's machine and have a console there. */
+  essentials: string[];
+  qemu: {
+    program: string;
+    packages: Packages;
+    machine: string;
+    /** The processor under emulation. */
+    cpu: string;
+    /** The device of the serial console. */
+    console: string;
+    /** How the kernel resets the machine. */
+    reboot?: string;
+    /** The words that make an NMI from the host print every CPU's stack; absent if the machine has no NMI. */
+    nmi?: string;
+    /** Whether an emulated guest shares the host's TSC, and must be told its rate. */
+    tsc: boolean;
+  };
+}
+
+export const architectures = {
+  x86_64: {
+    name: 'x86_64',
+    node: 'x64',
+    debian: 'amd64',
+    triplet: 'x86_64-linux-gnu',
+    elfMachine: 62,
+    folder: 'arch/x86',
+    imagePath: 'arch/x86/boot/bzImage',
+    essentials: ['X86_64', 'SERIAL_8250_CONSOLE', 'VIRTIO_MMIO_CMDLINE_DEVICES'],
+    qemu: {
+      program: 'qemu-system-x86_64',
+      packages: packaged('qemu-system-x86', { zypper: 'qemu-x86 qemu-microvm' }),
+      machine: 'microvm,acpi=off,rtc=on',
+      cpu: 'qemu64',
+      console: 'ttyS0',
+      reboot: 'reboot=t',
+      nmi: 'unknown_nmi_panic sysctl.kernel.panic_on_unrecovered_nmi=1',
+      tsc: true,
+    },
+  },
+  arm64: {
+    name: 'arm64',
+    node: 'arm64',
+    debian: 'arm64',
+    triplet: 'aarch64-linux-gnu',
+    elfMachine: 183,
+    folder: 'arch/arm64',
+    imagePath: 'arch/arm64/boot/Image',
+    essentials: ['ARM64', 'SERIAL_AMBA_PL011_CONSOLE'],
+    qemu: {
+      program: 'qemu-system-aarch64',
+      packages: packaged('qemu-system-aarch64', { apt: 'qemu-system-arm', zypper: 'qemu-arm' }),
+      // Version 2 of the interrupt controller stops at eight CPUs.
+      machine: 'virt,gic-version=3',
+      // "max" has pointer authentication, which is very slow to emulate.
+      cpu: 'cortex-a72',
+      console: 'ttyAMA0',
+      tsc: false,
+    },
+  },
+} satisfies Record<string, Architecture>;
+
+export const defaultArchitecture: Architecture = architectures.x86_64;
+
+const all: Architecture[] = Object.values(architectures);
+
+/** The architecture that `--arch` names. */
+export function architectureNamed(name = defaultArchitecture.name): Architecture {
+  const found = all.find((arch) => arch.name === name);
+  if (found) return found;
+  const meant = all.find((arch) => [arch.node, arch.debian, arch.triplet.split('-')[0]].includes(name));
+  const advice = meant ? `write ${meant.name}` : `give ${all.map((arch) => arch.name).join(' or ')}`;
+  throw new Refusal(`cannot be "${name}"; ${advice}`);
+}
+
+/** Whether this host runs an architecture's programs, and so needs no cross tools for it. */
+export function isNative(arch: Architecture): boolean {
+  return arch.node === process.arch;
+}
+
+/** Leaves out the options of fragments that are named for another architecture: `ARCH.config` or `NAME.ARCH.config`. */
+export function optionsFor(arch: Architecture, options: readonly KconfigOption[]): KconfigOption[] {
+  const others = all.filter((other) => other !== arch).map((other) => `.${other.name}.config`);
+  return options.filter(({ at }) => !others.some((ending) => `.${basename(at.file)}`.endsWith(ending)));
+}
