@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { checkHost } from '../host/checks.js';
+import { basename, join } from 'node:path';
 import { formatDuration } from '../host/progress.js';
+import { optionsFor } from '../spec/architecture.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import type { Profile } from '../spec/profile.js';
 import type { Recipe } from './cache/cache.js';
@@ -10,7 +10,7 @@ import type { BuildContext } from './context.js';
 import { digest } from './digest.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { configure } from './kconfig/configure.js';
-import { imagePath, type Kernel } from './kernel.js';
+import type { Kernel } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
 import { make } from './make.js';
 import type { Patch } from './patches.js';
@@ -38,8 +38,8 @@ const filesPerOption = 1.1;
 
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
 
-function settings({ profile, options }: KernelRecipe): { options: KconfigOption[]; id: string } {
-  const merged = mergeOptions([...profile.options, ...options]);
+function settings({ profile, options, toolchain }: KernelRecipe): { options: KconfigOption[]; id: string } {
+  const merged = mergeOptions([...optionsFor(toolchain.arch, profile.options), ...options]);
   return {
     options: merged,
     id: digest(
@@ -51,7 +51,9 @@ function settings({ profile, options }: KernelRecipe): { options: KconfigOption[
 
 async function compile(recipe: KernelRecipe, draft: string, context: BuildContext): Promise<KernelFacts> {
   const { source, patches, profile, toolchain } = recipe;
-  await checkHost('kernel');
+  const { arch } = toolchain;
+  const image = basename(arch.imagePath);
+  await toolchain.check('kernel');
   using tree = await context.cache.tree(treeOf(source));
   const touched = await prepareSource(tree.folder, source, patches);
   const src = join(tree.folder, 'src');
@@ -65,9 +67,12 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
     `building the ${profile.name} kernel from ${source.description} with ${toolchain.description}`,
   );
   const kbuild = (targets: string[], onCompile?: () => void): Promise<string[]> => {
-    const args = ['-C', src, `O=${out}`, 'ARCH=x86_64', `CC=${toolchain.compiler}`, ...targets];
+    const args = ['-C', src, `O=${out}`, ...targets];
     const rename = (line: string): string => line.replaceAll(`${src}/`, '').replace(/^\.\.\/src\//, '');
-    return make({ what: 'the kernel', args, output: out, lock: tree, rename, onCompile }, context);
+    return make(
+      { what: 'the kernel', toolchain, args, reads: [src], output: out, lock: tree, rename, onCompile },
+      context,
+    );
   };
 
   const { options, id } = settings(recipe);
@@ -79,7 +84,7 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   );
   if (readJson<string>(stampFile) !== stamp) {
     rmSync(stampFile, { force: true });
-    await configure({ src, out, base: profile.base, options, make: (target) => kbuild([target]) });
+    await configure({ src, out, arch, base: profile.base, options, make: (target) => kbuild([target]) });
     writeJson(stampFile, stamp);
   }
 
@@ -88,12 +93,12 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   let compiled = 0;
   // Line tables alone place a finding, at a fraction of the cost of full debug information.
   const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
-  await kbuild([...lineTables, 'bzImage', 'modules'], () => task.advance(++compiled, expected));
+  await kbuild([...lineTables, image, 'modules'], () => task.advance(++compiled, expected));
 
-  const products = { bzImage: imagePath, vmlinux: 'vmlinux', config: '.config' };
+  const products = { [image]: arch.imagePath, vmlinux: 'vmlinux', config: '.config' };
   for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
   writeJson(join(draft, 'patched.json'), patched);
-  await packHeaders(src, out, join(draft, 'headers.tar'), context);
+  await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
   const release = readFileSync(join(out, 'include/config/kernel.release'), 'utf8').trim();
   context.progress.note(
     `built ${release} in ${formatDuration(performance.now() - started)}, ${compiled} files compiled`,
@@ -104,7 +109,9 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
 /** The kernel for these inputs, built only if the cache lacks it. */
 export async function buildKernel(recipe: KernelRecipe, context: BuildContext): Promise<Kernel> {
   const { source, patches, profile, toolchain } = recipe;
-  const inputs = [source.id, settings(recipe).id, toolchain.id, 'x86_64', ...patches.map((patch) => patch.content)];
+  const { arch } = toolchain;
+  const image = basename(arch.imagePath);
+  const inputs = [source.id, settings(recipe).id, toolchain.id, arch.name, ...patches.map((patch) => patch.content)];
   const label = `the ${profile.name} kernel from ${source.description}`;
   const { folder, facts, files } = await context.cache.artifact({ kind: 'kernel', label, inputs }, (draft) =>
     compile(recipe, draft, context),
@@ -112,13 +119,13 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
   const headersId = files['headers.tar']?.digest ?? folder;
   return {
     ...facts,
-    id: files.bzImage?.digest ?? folder,
+    id: files[image]?.digest ?? folder,
     source: source.description,
     commit: source.commit,
     profile: profile.name,
     toolchain,
     builtWith: toolchain.description,
-    image: join(folder, 'bzImage'),
+    image: join(folder, image),
     vmlinux: join(folder, 'vmlinux'),
     config: parseConfig(readFileSync(join(folder, 'config'), 'utf8')),
     headersId,

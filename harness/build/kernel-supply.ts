@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../errors.js';
 import { packageManager } from '../host/tools.js';
+import { optionsFor } from '../spec/architecture.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import { type KernelSource, parseKernelSource } from '../spec/kernel-source.js';
 import { defaultProfile } from '../spec/profile.js';
@@ -17,13 +18,12 @@ import { folderSource, isKernelTree } from './sources/folder.js';
 import { gitSource } from './sources/git.js';
 import type { SourceCode } from './sources/source-code.js';
 import { tarballSource } from './sources/tarball.js';
-import { findToolchain } from './toolchain.js';
+import { openToolchain, type ToolchainChoice } from './toolchain-choice.js';
 
 /** What the command line says of the kernel. */
-export interface KernelChoice {
+export interface KernelChoice extends ToolchainChoice {
   kernel?: KernelSource;
   patch?: string[];
-  toolchain?: string;
 }
 
 /** Gives the kernel for a profile and further options, all from one state of one source. */
@@ -56,7 +56,7 @@ export async function openKernelSupply(
   if (finished && choice.patch?.length)
     throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);
   const patches = finished ? [] : [...project.patches, ...(choice.patch ?? [])].map(readPatch);
-  const toolchain = await findToolchain(choice.toolchain);
+  const toolchain = await openToolchain(choice, project, context);
 
   if (finished) {
     const kernel = openFinishedKernel(finished, toolchain);
@@ -65,7 +65,10 @@ export async function openKernelSupply(
     return async (profile, options) => {
       checkFinishedKernel(
         kernel,
-        mergeOptions([...(profile ? project.profiles.get(profile).defining : []), ...options]),
+        mergeOptions([
+          ...(profile ? optionsFor(toolchain.arch, project.profiles.get(profile).defining) : []),
+          ...options,
+        ]),
       );
       return { ...kernel, profile };
     };

@@ -2,7 +2,6 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSyn
 import { rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { CodeError, UsageError } from '../errors.js';
-import { capture } from '../host/subprocess.js';
 import { displayPath } from '../spec/problems.js';
 import { readJson, writeJson } from './cache/json-file.js';
 import type { BuildContext } from './context.js';
@@ -10,6 +9,7 @@ import { type Content, scanFolder, syncFolder } from './folder-content.js';
 import type { Kernel } from './kernel.js';
 import { make } from './make.js';
 import { readIfThere } from './source-tree.js';
+import { binutil, type Toolchain } from './toolchain.js';
 
 export interface BuiltModule {
   /** As the kernel spells it, with underscores. */
@@ -68,12 +68,14 @@ async function updateCopy(
 async function collect(
   built: string,
   draft: string,
+  toolchain: Toolchain,
   { signal }: BuildContext,
 ): Promise<ModuleFacts['modules'][number]> {
   const name = basename(built, '.ko').replaceAll('-', '_');
   const [stripped, modinfo] = [join(draft, `${name}.stripped.ko`), join(draft, 'modinfo')];
   copyFileSync(built, join(draft, `${name}.ko`));
-  await capture('objcopy', ['--strip-debug', '--dump-section', `.modinfo=${modinfo}`, built, stripped], { signal });
+  const args = ['--strip-debug', '--dump-section', `.modinfo=${modinfo}`, built, stripped];
+  await binutil(toolchain, 'objcopy', args, { writes: [draft], signal });
   const fields = readFileSync(modinfo, 'utf8').split('\0');
   rmSync(modinfo);
   const values = (pattern: RegExp): string[] => fields.flatMap((field) => pattern.exec(field)?.[1] ?? []);
@@ -100,12 +102,20 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
 
   // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
-  const args = ['-C', headers, `M=${copy}`, 'ARCH=x86_64', `CC=${kernel.toolchain.compiler}`, flags];
+  const args = ['-C', headers, `M=${copy}`, flags];
   const rename = (line: string): string => {
     const local = /^(?:\.\/)?([^\s:]+):\d/.exec(line)?.[1];
     return local && local in recipe.content ? `${shown}/${line.replace(/^\.\//, '')}` : line.replaceAll(copy, shown);
   };
-  const job = { what: `the module in ${shown}`, output: copy, lock: tree, rename };
+  const { toolchain } = kernel;
+  const job = {
+    what: `the module in ${shown}`,
+    toolchain,
+    reads: [headers, importsFile],
+    output: copy,
+    lock: tree,
+    rename,
+  };
   const warnings = await make({ ...job, args: [...args, `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules'] }, context);
   for (const warning of warnings) context.progress.note(warning);
 
@@ -114,7 +124,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
     throw new CodeError(`${shown} builds no module: its Kbuild or Makefile adds nothing to obj-m`);
   const modules: ModuleFacts['modules'] = [];
   for (const path of new Set(listed))
-    modules.push(await collect(resolve(copy, path.replace(/\.k?o$/, '.ko')), draft, context));
+    modules.push(await collect(resolve(copy, path.replace(/\.k?o$/, '.ko')), draft, toolchain, context));
   return { modules, buildDir: copy, exports: readIfThere(join(copy, 'Module.symvers')) ?? '' };
 }
 

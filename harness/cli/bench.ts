@@ -3,6 +3,7 @@ import type { BuildContext } from '../build/context.js';
 import { type KernelChoice, type KernelSupply, openKernelSupply } from '../build/kernel-supply.js';
 import { UsageError } from '../errors.js';
 import type { Bench } from '../run/prepare.js';
+import { architectureNamed } from '../spec/architecture.js';
 import { type Axis, type Cell, combine, distinguish } from '../spec/cell.js';
 import { parseKernelSource } from '../spec/kernel-source.js';
 import type { Project } from '../spec/project.js';
@@ -22,11 +23,15 @@ export function cellsOf<Options extends MachineOptions>(
 }
 
 /** The kernel that the command line asks for. Wrong options are refused here, before anything is built. */
-export function kernelChoice({ kernel, patch, toolchain, profile }: KernelOptions, project: Project): KernelChoice {
+export function kernelChoice(
+  { kernel, patch, arch, toolchain, profile }: KernelOptions,
+  project: Project,
+): KernelChoice {
   if (profile !== undefined) project.profiles.get(profile);
   return {
     kernel: kernel === undefined ? undefined : readOption('--kernel', () => parseKernelSource(kernel, process.cwd())),
     patch: patch?.map((file) => resolve(file)),
+    arch: readOption('--arch', () => architectureNamed(arch)),
     toolchain,
   };
 }
@@ -49,6 +54,7 @@ export function openBench(
     },
     profiles: project.profiles,
     target: qemuTarget(options, context),
+    arch: choice.arch,
     profile,
     cmdline,
     leaks,

@@ -7,6 +7,7 @@ export interface KernelOptions {
   kernel?: string;
   profile?: string;
   patch?: string[];
+  arch?: string;
   toolchain?: string;
   jobs?: number;
 }
@@ -97,7 +98,8 @@ export function addKernelOptions(command: Command, breadth: Breadth = {}): Comma
       axis('--profile <name>', "preempt, debug, kcsan, timing or the project's; overrides the suite's", breadth),
     )
     .option('--patch <file>', "a patch to apply after the project's own; may be repeated", collect)
-    .addOption(axis('--toolchain <name>', 'an installed compiler (default: gcc)', breadth))
+    .addOption(axis('--arch <name>', 'x86_64 (default) or arm64', breadth))
+    .addOption(axis('--toolchain <name>', 'an installed compiler (default: gcc), or a container', breadth))
     .option('-j, --jobs <n>', 'compilers or machines at a time (default: one for each CPU)', wholeNumber(1, 4096));
 }
 

@@ -72,9 +72,12 @@ export interface Output extends Exit {
   stderr: string;
 }
 
-/** Runs a program to its end. A failure is returned, unless it is an interruption or a full disk. */
-export async function attempt(program: string, args: string[], options: SpawnOptions = {}): Promise<Output> {
-  const group = spawnTethered(program, args, { ...options, env: { LC_ALL: 'C', ...options.env } });
+/** Waits for a program's end. A failure is returned, unless it is an interruption or a full disk. */
+export async function outputOf(
+  program: string,
+  group: Pick<ProcessGroup, 'stdout' | 'stderr' | 'exited'>,
+  signal?: AbortSignal,
+): Promise<Output> {
   const text = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
     group[name].setEncoding('utf8').on('data', (chunk: string) => {
@@ -82,10 +85,16 @@ export async function attempt(program: string, args: string[], options: SpawnOpt
     });
   }
   const exit = await group.exited;
-  options.signal?.throwIfAborted();
+  signal?.throwIfAborted();
   const fault = exit.exitCode === 0 ? undefined : environmentFaultIn(text.stderr);
   if (fault) throw new EnvironmentError(`${program} failed: ${fault}`);
   return { ...exit, ...text };
+}
+
+/** Runs a program to its end, and returns a failure as `outputOf` does. */
+export async function attempt(program: string, args: string[], options: SpawnOptions = {}): Promise<Output> {
+  const group = spawnTethered(program, args, { ...options, env: { LC_ALL: 'C', ...options.env } });
+  return outputOf(program, group, options.signal);
 }
 
 /** Runs a program that only the host can make fail, and returns what it printed. */

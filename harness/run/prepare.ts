@@ -5,6 +5,7 @@ import type { Kernel } from '../build/kernel.js';
 import type { KernelSupply } from '../build/kernel-supply.js';
 import { CodeError } from '../errors.js';
 import { checkHost } from '../host/checks.js';
+import type { Architecture } from '../spec/architecture.js';
 import type { Cell } from '../spec/cell.js';
 import type { Clock } from '../spec/clock.js';
 import { defaultProfile, type Profiles } from '../spec/profile.js';
@@ -24,6 +25,7 @@ export interface Bench {
   kernels: KernelSupply;
   profiles: Profiles;
   target: Target;
+  arch?: Architecture;
   profile?: string;
   cmdline?: string;
   leaks?: LeakCheck;
@@ -95,7 +97,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const timing = timingOf(selected, bench);
     if (typeof timing === 'string') return { verdict: { status: 'skip', message: timing } };
     // A missing QEMU should not come to light after minutes of building.
-    hostChecked ??= checkHost('guests');
+    hostChecked ??= checkHost('guests', bench.arch);
     await hostChecked;
     const profile = bench.profile ?? suite.profile;
     let kernel: Kernel | undefined;

@@ -28,6 +28,7 @@ export interface KernelInfo {
   source: string;
   commit?: string;
   profile?: string;
+  arch?: string;
   toolchain: string;
 }
 

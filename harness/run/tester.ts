@@ -27,8 +27,8 @@ export interface Tester {
   run(selected: Selected): Promise<Finished>;
 }
 
-function kernelInfo({ release, source, commit, profile, builtWith }: Kernel): KernelInfo {
-  return { release, source, commit, profile, toolchain: builtWith };
+function kernelInfo({ release, source, commit, profile, toolchain, builtWith }: Kernel): KernelInfo {
+  return { release, source, commit, profile, arch: toolchain.arch.name, toolchain: builtWith };
 }
 
 async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): Promise<Verdict> {

@@ -1,5 +1,5 @@
 /** What a run may have several of. Each is also the name of its option. */
-export const axes = ['kernel', 'toolchain', 'profile', 'cmdline'] as const;
+export const axes = ['kernel', 'arch', 'toolchain', 'profile', 'cmdline'] as const;
 export type Axis = (typeof axes)[number];
 
 /** One value on each of some axes, as the user wrote it. */

@@ -7,6 +7,7 @@ import { Problems } from './problems.js';
 import { Profiles } from './profile.js';
 import { oneOrMore, scalar, validate } from './schema.js';
 import { readText } from './text-file.js';
+import { type ToolchainSpec, toolchainsSchema } from './toolchains.js';
 import { formatVersion, hostPath, line, resolveFrom } from './values.js';
 
 export const projectFileName = 'kernrig.yaml';
@@ -21,6 +22,7 @@ export interface Project {
   kernel?: KernelSource;
   patches: string[];
   mirrors: Mirrors;
+  toolchains?: Record<string, ToolchainSpec>;
   profiles: Profiles;
 }
 
@@ -31,6 +33,7 @@ function projectSchema(folder: string) {
     kernel: scalar((text) => parseKernelSource(text, folder)).optional(),
     patches: oneOrMore(hostPath(folder, 'file')).optional(),
     mirrors: z.strictObject({ next: mirror, mainline: mirror, stable: mirror }).optional(),
+    toolchains: toolchainsSchema(folder).optional(),
   });
 }
 
@@ -49,6 +52,6 @@ export function readProject(named?: string): Project {
   const read =
     root && root.kind !== 'empty' ? validate(projectSchema(folder), root, projectFileName, problems) : undefined;
   problems.check();
-  const { kernel, patches = [], mirrors = {} } = read ?? {};
-  return { file, folder, kernel, patches, mirrors, profiles: new Profiles(folder) };
+  const { kernel, patches = [], mirrors = {}, toolchains } = read ?? {};
+  return { file, folder, kernel, patches, mirrors, toolchains, profiles: new Profiles(folder) };
 }

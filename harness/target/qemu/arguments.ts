@@ -1,3 +1,4 @@
+import type { Architecture } from '../../spec/architecture.js';
 import type { MachinePlan } from '../target.js';
 
 export type Accelerator = 'kvm' | 'tcg';
@@ -12,13 +13,15 @@ export interface Invocation {
   memoryFile?: { path: string; use: 'save' | 'restore' };
 }
 
-const always = [
+const always = ({ qemu }: Architecture): (string | undefined)[] => [
   // Warnings and worse reach the console, marked with their facility. The agent reads the whole log.
-  'console=ttyS0 loglevel=5 console_msg_format=syslog printk.devkmsg=on',
+  `console=${qemu.console} loglevel=5 console_msg_format=syslog printk.devkmsg=on`,
   // After an oops nothing can be trusted, so the kernel stops, and QEMU with it.
-  'oops=panic panic=-1 reboot=t',
+  'oops=panic panic=-1',
+  qemu.reboot,
   // An NMI from the host then prints every CPU's stack, even one that has interrupts off.
-  'unknown_nmi_panic sysctl.kernel.panic_on_unrecovered_nmi=1 panic_print=192',
+  qemu.nmi,
+  'panic_print=192',
   'nokaslr',
 ];
 
@@ -42,21 +45,24 @@ function clockRate(tscKhz: number | undefined, { kernel }: MachinePlan): string 
 /** The kernel's command line; the plan's own words come last, and so win. */
 export function commandLine({ plan, accel, tscKhz }: Invocation): string {
   const counted = plan.clock === 'instructions' ? counting : undefined;
-  const timers = accel === 'tcg' ? ['tsc=reliable no_timer_check', clockRate(counted?.tscKhz ?? tscKhz, plan)] : [];
-  return [...always, ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
+  const { arch } = plan.kernel.toolchain;
+  const timers =
+    accel === 'tcg' && arch.qemu.tsc ? ['tsc=reliable no_timer_check', clockRate(counted?.tscKhz ?? tscKhz, plan)] : [];
+  return [...always(arch), ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
 }
 
 /** QEMU's arguments. The guest gets a console and the agent's port: no network, no disk, no host file. */
 export function qemuArguments(invocation: Invocation): string[] {
   const { plan, accel, memoryFile } = invocation;
+  const { machine, cpu } = plan.kernel.toolchain.arch.qemu;
   const restoring = memoryFile?.use === 'restore';
   const backend = memoryFile
     ? `memory-backend-file,mem-path=${memoryFile.path.replaceAll(',', ',,')},share=${restoring ? 'off' : 'on'}`
     : 'memory-backend-ram';
   return [
-    ['-machine', 'microvm,acpi=off,rtc=on,memory-backend=ram'],
+    ['-machine', `${machine},memory-backend=ram`],
     ['-nodefaults', '-no-user-config', '-no-reboot', '-display', 'none'],
-    ['-accel', accel, '-cpu', accel === 'kvm' ? 'host' : 'qemu64', '-smp', `${plan.cpus}`],
+    ['-accel', accel, '-cpu', accel === 'kvm' ? 'host' : cpu, '-smp', `${plan.cpus}`],
     plan.clock === 'instructions' ? counting.arguments : [],
     ['-m', `${plan.memory}M`, '-object', `${backend},id=ram,size=${plan.memory}M`],
     ['-kernel', plan.kernel.image, '-initrd', plan.initramfs.file, '-append', commandLine(invocation)],

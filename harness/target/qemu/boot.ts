@@ -23,7 +23,8 @@ export async function boot(
   limitMs = 60_000 * invocation.plan.slowdown * hostStretch(),
 ): Promise<QemuProcess> {
   const { plan, accel } = invocation;
-  const tscKhz = accel === 'tcg' ? Number(await capture(plan.initramfs.agent, ['--tsc-khz'], { signal })) : undefined;
+  const sharesTsc = accel === 'tcg' && plan.kernel.toolchain.arch.qemu.tsc;
+  const tscKhz = sharesTsc ? Number(await capture(plan.initramfs.agent, ['--tsc-khz'], { signal })) : undefined;
   const qemu = new QemuProcess({ ...invocation, tscKhz }, signal);
   return startOrEnd(qemu, async () => {
     const { readsLog } = await qemu.during('boot', limitMs, qemu.agent.hello());

@@ -9,8 +9,6 @@ import { BootError, type Machine, type Stop } from '../target.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { Qmp } from './qmp.js';
 
-export const qemuProgram = 'qemu-system-x86_64';
-
 const consoleKept = 2 ** 20;
 
 /** Without ACPI a guest cannot switch itself off; it says this, and spins. */
@@ -31,7 +29,7 @@ export class QemuProcess implements Machine {
   /** `extra` become its descriptors from 7 upwards. */
   constructor(invocation: Invocation, signal: AbortSignal, nextRecord = 0, extra: number[] = []) {
     this.#signal = signal;
-    this.#group = spawnTethered(qemuProgram, qemuArguments(invocation), {
+    this.#group = spawnTethered(invocation.plan.kernel.toolchain.arch.qemu.program, qemuArguments(invocation), {
       signal,
       descriptors: ['pipe', 'pipe', 'pipe', ...extra],
     });

@@ -7,7 +7,6 @@ import { requireProgram } from '../../host/tools.js';
 import type { Launcher, Machine, MachinePlan, Target } from '../target.js';
 import { type AcceleratorChoice, type AcceleratorDecision, chooseAccelerator } from './accelerator.js';
 import { boot, startOrEnd } from './boot.js';
-import { qemuProgram } from './process.js';
 import { obtainSnapshot, restore } from './snapshot.js';
 
 export interface QemuOptions {
@@ -17,7 +16,7 @@ export interface QemuOptions {
 }
 
 /** Names this QEMU and this processor; a snapshot fits no other. */
-async function identifyHost(): Promise<string> {
+async function identifyHost(qemuProgram: string): Promise<string> {
   const { size, ctimeMs } = statSync(requireProgram(qemuProgram));
   return digest(await capture(qemuProgram, ['--version']), size, ctimeMs, cpus()[0]?.model);
 }
@@ -38,7 +37,7 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
 
   return {
     async prepare(plan: MachinePlan): Promise<Launcher> {
-      identity ??= identifyHost();
+      identity ??= identifyHost(plan.kernel.toolchain.arch.qemu.program);
       const host = await identity;
       const counting = plan.clock === 'instructions';
       // Only the emulator can count, whatever the other machines of the run use.
