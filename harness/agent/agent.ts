@@ -38,11 +38,16 @@ export class Agent extends Connection {
     return { readsLog: extra[0] === 1n };
   }
 
-  /** Ends one stretch of the log, and returns it. The agent is then silent until the next `hello`. */
-  async idle(): Promise<KernelLog> {
+  /** The agent is silent from now until the next `hello`. */
+  async pause(): Promise<void> {
     // The test's process answers only once it is up and waiting.
     await this.call(lanes.test, { op: 'arrive', ints: [0] });
     await this.call(lanes.router, { op: 'idle' });
+  }
+
+  /** Pauses, and returns the log so far. What follows goes into a new one. */
+  async idle(): Promise<KernelLog> {
+    await this.pause();
     const ended = this.log;
     this.log = new KernelLog(ended.next);
     return ended;

@@ -6,6 +6,7 @@ import type { Action } from './action.js';
 import type { SuiteModule } from './guest-modules.js';
 import type { LeakDetector } from './leaks.js';
 import type { Measurements } from './measure/measurements.js';
+import type { SharedSetUp } from './shared-set-up.js';
 
 /** A file for the guest. */
 export interface GuestFile {
@@ -33,6 +34,7 @@ export interface Job extends Selected {
   kernel: Kernel;
   payload: Payload;
   launcher: Launcher;
+  machines: SharedSetUp;
   cmdline: string;
   clock: Clock;
   leaks?: LeakDetector;

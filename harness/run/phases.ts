@@ -5,6 +5,7 @@ import { type Failure, failure } from './action.js';
 import type { Job } from './job.js';
 import { runStep } from './sequence.js';
 import type { Session } from './session.js';
+import type { Start } from './shared-set-up.js';
 
 /** Names what a phase is doing, for the log and for a timeout's message. */
 function doing(session: Session, what: string): void {
@@ -14,7 +15,7 @@ function doing(session: Session, what: string): void {
 }
 
 /** Sends the suite's files, starts the detectors that wait for it, and loads the modules. */
-export async function setUp(session: Session, { payload, kernel }: Job): Promise<Failure | undefined> {
+async function install(session: Session, { payload, kernel }: Job): Promise<Failure | undefined> {
   const { agent, modules } = session;
   doing(session, "send the suite's files");
   for (const { path, source, mode } of payload.files) {
@@ -36,6 +37,18 @@ export async function setUp(session: Session, { payload, kernel }: Job): Promise
       );
   }
   return undefined;
+}
+
+/** Brings a machine to where a test's steps begin. */
+export async function setUp(session: Session, job: Job, { resume }: Start): Promise<Failure | undefined> {
+  if (resume) {
+    resume(session);
+    await session.agent.sync();
+    return undefined;
+  }
+  const failed = await install(session, job);
+  if (!failed) await job.machines.offer(session);
+  return failed;
 }
 
 /** Runs the test's steps until one fails. */

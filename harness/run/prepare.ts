@@ -18,6 +18,7 @@ import { type Timing, timingOf } from './clock.js';
 import type { Job, Payload, Selected } from './job.js';
 import { chooseLeakDetector } from './leaks.js';
 import { buildPayload } from './payload.js';
+import { SharedSetUp } from './shared-set-up.js';
 import type { Verdict } from './verdict.js';
 
 /** Where tests get their kernels and machines, and what the command line overrides. */
@@ -40,6 +41,8 @@ export interface Bench {
 export type Prepared = { job: Job; verdict?: undefined } | { job?: undefined; verdict: Verdict; kernel?: Kernel };
 
 const baseTimeoutMs = 30_000;
+/** The orders of two threads of two steps. */
+const usualVariants = 6;
 
 function unmetRequirement({ kconfig, kernel: bounds }: Requirements, kernel: Kernel): string | undefined {
   const option = kconfig.find((it) => !holds(kernel.config, it));
@@ -63,6 +66,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
   const guests = remembering<string, Initramfs>();
   const payloads = remembering<Suite<Action>, Payload>();
   const launchers = remembering<string, Launcher>();
+  const setUps = remembering<Payload, Map<Launcher, SharedSetUp>>();
   let hostChecked: Promise<void> | undefined;
 
   async function prepareOn(kernel: Kernel, selected: Selected, { clock, cpus, slowdown }: Timing): Promise<Prepared> {
@@ -88,8 +92,12 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const launcher = await launchers(JSON.stringify([kernel.id, cmdline, cpus, clock, plan.memory]), () =>
       bench.target.prepare(plan),
     );
+    const ofSuite = await setUps(payload, async () => new Map());
+    const machines = ofSuite.get(launcher) ?? new SharedSetUp(launcher);
+    ofSuite.set(launcher, machines);
+    if (payload.files.length > 0) machines.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);
     const defaultTimeout = baseTimeoutMs * profile.slowdown * slowdown * (launcher.info.accel === 'tcg' ? 2 : 1);
-    return { job: { ...selected, kernel, payload, launcher, cmdline, clock, leaks, defaultTimeout } };
+    return { job: { ...selected, kernel, payload, launcher, machines, cmdline, clock, leaks, defaultTimeout } };
   }
 
   return async (selected) => {

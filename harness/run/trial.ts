@@ -53,6 +53,7 @@ async function runPhases(
   session: Session,
   job: Job,
   variant: string | undefined,
+  prepare: () => Promise<Failure | undefined>,
 ): Promise<{ troubles: Trouble[]; readToEnd: boolean }> {
   const troubles: Trouble[] = [];
   let mustEndBy: number | undefined;
@@ -86,7 +87,7 @@ async function runPhases(
   const otherPhases = Math.max(defaultTimeout, test.timeout ?? 0);
   // A step's own timeout is kept as written, so the default for the whole must leave room for it.
   const stated = allSteps(test.steps).reduce((sum, step) => sum + (step.timeout ?? 0), 0);
-  await attempt(otherPhases, () => setUp(session, job));
+  await attempt(otherPhases, prepare);
   if (troubles.length === 0)
     await attempt(test.timeout ?? Math.min(defaultTimeout + stated, 2 ** 31 - 1), (signal) =>
       runSteps(session, job, variant, signal),
@@ -107,9 +108,10 @@ async function runPhases(
 
 /** Runs a test once, on a machine of its own. */
 export async function runTrial(job: Job, variant: string | undefined, signal: AbortSignal): Promise<Trial> {
-  await using machine = await job.launcher.start();
+  const start = await job.machines.start();
+  await using machine = start.machine;
   const session = new Session(machine, job.payload.modules);
-  const { troubles, readToEnd } = await runPhases(session, job, variant);
+  const { troubles, readToEnd } = await runPhases(session, job, variant, () => setUp(session, job, start));
   signal.throwIfAborted();
   const { hole } = session.agent.log;
   if (hole)

@@ -43,6 +43,17 @@ export interface Machine extends AsyncDisposable {
   console(): string;
   /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off. */
   interrupt(): Promise<void>;
+  /** Saves it as it is now, and lets it run on. Only one that was started `toSave` can, and not on every target. */
+  save?(): Promise<SavedMachine>;
+}
+
+/** The state of a machine at some moment, from which others can start. */
+export interface SavedMachine {
+  /**
+   * Its log starts with what the saved one had logged. The code under test runs at once, so the agent may
+   * never answer. Gives nothing if the state has been dropped to make room.
+   */
+  start(): Promise<Machine | undefined>;
 }
 
 /** A kernel did not get as far as its agent. */
@@ -60,7 +71,7 @@ export interface Launcher {
   info: TargetInfo;
   /** Whether times taken on these machines say nothing of the code, so that none may be judged. */
   rehearsal: boolean;
-  start(): Promise<Machine>;
+  start(options?: { toSave?: boolean }): Promise<Machine>;
 }
 
 /** A place where kernels run. Nothing above this interface knows which it has. */

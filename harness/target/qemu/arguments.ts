@@ -9,8 +9,10 @@ export interface Invocation {
   accel: Accelerator;
   /** The rate of the host's TSC, which an emulated guest shares. */
   tscKhz?: number;
-  /** The file that holds the guest's memory: written to for a snapshot, copy on write after a restore. */
-  memoryFile?: { path: string; use: 'save' | 'restore' };
+  /** The file that holds the guest's memory. Unless it is shared, it is copy on write. */
+  memoryFile?: { path: string; shared: boolean };
+  /** Wait for a snapshot's state, rather than boot. */
+  restoring?: boolean;
 }
 
 const always = ({ qemu }: Architecture): (string | undefined)[] => [
@@ -53,11 +55,10 @@ export function commandLine({ plan, accel, tscKhz }: Invocation): string {
 
 /** QEMU's arguments. The guest gets a console and the agent's port: no network, no disk, no host file. */
 export function qemuArguments(invocation: Invocation): string[] {
-  const { plan, accel, memoryFile } = invocation;
+  const { plan, accel, memoryFile, restoring } = invocation;
   const { machine, cpu } = plan.kernel.toolchain.arch.qemu;
-  const restoring = memoryFile?.use === 'restore';
   const backend = memoryFile
-    ? `memory-backend-file,mem-path=${memoryFile.path.replaceAll(',', ',,')},share=${restoring ? 'off' : 'on'}`
+    ? `memory-backend-file,mem-path=${memoryFile.path.replaceAll(',', ',,')},share=${memoryFile.shared ? 'on' : 'off'}`
     : 'memory-backend-ram';
   return [
     ['-machine', `${machine},memory-backend=ram`],

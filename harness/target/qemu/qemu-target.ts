@@ -7,6 +7,8 @@ import { requireProgram } from '../../host/tools.js';
 import type { Launcher, Machine, MachinePlan, Target } from '../target.js';
 import { type AcceleratorChoice, type AcceleratorDecision, chooseAccelerator } from './accelerator.js';
 import { boot, startOrEnd } from './boot.js';
+import type { QemuProcess } from './process.js';
+import { restoreToSave } from './saved-machines.js';
 import { obtainSnapshot, restore } from './snapshot.js';
 
 export interface QemuOptions {
@@ -48,11 +50,18 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       // A kernel that does not boot is found out once, not by every test.
       if (cold) await (await boot(invocation, signal))[Symbol.asyncDispose]();
       confirm();
+      const launch = (toSave?: boolean): Promise<QemuProcess> => {
+        if (!snapshot) return boot(invocation, signal);
+        // A count of instructions must not depend on which other tests were selected.
+        return toSave && !counting
+          ? restoreToSave(invocation, snapshot, context)
+          : restore(invocation, snapshot, signal);
+      };
       return {
         info: { name: 'qemu', accel, virtual: true },
         rehearsal: !counting,
-        async start(): Promise<Machine> {
-          const qemu = await (snapshot ? restore(invocation, snapshot, signal) : boot(invocation, signal));
+        async start({ toSave } = {}): Promise<Machine> {
+          const qemu = await launch(toSave);
           return startOrEnd(qemu, async () => void (await qemu.during('restore', 60_000, qemu.agent.hello())));
         },
       };

@@ -7,15 +7,18 @@ import { buffer } from 'node:stream/consumers';
 import type { BuildContext } from '../../build/context.js';
 import { EnvironmentError } from '../../errors.js';
 import type { LogLine } from '../../findings/finding.js';
+import { scratchFolder } from '../../host/scratch.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { boot, startOrEnd } from './boot.js';
 import { QemuProcess } from './process.js';
 import type { Qmp } from './qmp.js';
 
-/** A booted machine with an idle agent and nothing of any suite, so that it serves them all. */
+/** A machine at rest, with an idle agent. */
 export interface Snapshot {
-  folder: string;
-  bootLog: LogLine[];
+  /** The files of its memory and of its devices' state. */
+  memory: string;
+  devices: string;
+  bootLog: readonly LogLine[];
   nextRecord?: number;
 }
 
@@ -36,30 +39,38 @@ async function migrate(qmp: Qmp, command: 'migrate' | 'migrate-incoming', uri: s
 }
 
 /** Takes the devices' state through a socket: QEMU would not notice a command of its own failing on a full disk. */
-async function takeState(qmp: Qmp, folder: string): Promise<Buffer> {
+export async function stopAndTakeState(qemu: QemuProcess): Promise<Buffer> {
+  await qemu.during('save', limitMs, qemu.qmp.execute('stop'));
+  await using folder = await scratchFolder();
   // A socket's path may have 107 bytes, so the folder is named through a descriptor.
-  await using handle = await open(folder);
+  await using handle = await open(folder.path);
   const path = `/proc/${process.pid}/fd/${handle.fd}/socket`;
   const server = createServer().listen(path).unref();
   try {
     await once(server, 'listening');
     const state = once(server, 'connection').then(([socket]) => buffer(socket));
-    return (await Promise.all([state, migrate(qmp, 'migrate', `unix:${path}`)]))[0];
+    return (await qemu.during('save', limitMs, Promise.all([state, migrate(qemu.qmp, 'migrate', `unix:${path}`)])))[0];
   } finally {
     server.close();
   }
 }
 
-async function save(invocation: Invocation, folder: string, context: BuildContext): Promise<Omit<Snapshot, 'folder'>> {
+async function save(
+  invocation: Invocation,
+  folder: string,
+  context: BuildContext,
+): Promise<Omit<Snapshot, 'memory' | 'devices'>> {
   using _task = context.progress.task(`booting ${invocation.plan.kernel.release} to take its snapshot`);
-  const memoryFile = { path: join(folder, 'memory'), use: 'save' } as const;
+  const memoryFile = { path: join(folder, 'memory'), shared: true };
   await using qemu = await boot({ ...invocation, memoryFile }, context.signal);
-  await qemu.during('save', limitMs, qemu.qmp.execute('stop'));
-  writeFileSync(join(folder, 'devices'), await qemu.during('save', limitMs, takeState(qemu.qmp, folder)));
+  writeFileSync(join(folder, 'devices'), await stopAndTakeState(qemu));
   return { bootLog: [...qemu.bootLog], nextRecord: qemu.agent.log.next };
 }
 
-/** The snapshot for an invocation, taken only if the cache lacks it. `host` names QEMU and the processor. */
+/**
+ * The snapshot for an invocation, taken only if the cache lacks it. It holds nothing of any suite, and so
+ * serves them all. `host` names QEMU and the processor.
+ */
 export async function obtainSnapshot(invocation: Invocation, host: string, context: BuildContext): Promise<Snapshot> {
   const { kernel, initramfs } = invocation.plan;
   // The measured rate differs a little each time; the processor's name stands for it.
@@ -72,14 +83,21 @@ export async function obtainSnapshot(invocation: Invocation, host: string, conte
     inputs: [byContent, host],
   };
   const { folder, facts } = await context.cache.artifact(recipe, (draft) => save(invocation, draft, context));
-  return { ...facts, folder };
+  return { ...facts, memory: join(folder, 'memory'), devices: join(folder, 'devices') };
 }
 
-/** Starts a machine from a snapshot. Its memory is copy on write, so any number can run at once. */
-export async function restore(invocation: Invocation, snapshot: Snapshot, signal: AbortSignal): Promise<QemuProcess> {
-  await using devices = await open(join(snapshot.folder, 'devices'));
-  const memoryFile = { path: join(snapshot.folder, 'memory'), use: 'restore' } as const;
-  const qemu = new QemuProcess({ ...invocation, memoryFile }, signal, snapshot.nextRecord, [devices.fd]);
+/** Starts a machine from a snapshot. Unless its memory is `shared` with the file, any number can run at once. */
+export async function restore(
+  invocation: Invocation,
+  snapshot: Snapshot,
+  signal: AbortSignal,
+  { shared = false } = {},
+): Promise<QemuProcess> {
+  await using devices = await open(snapshot.devices);
+  const memoryFile = { path: snapshot.memory, shared };
+  const qemu = new QemuProcess({ ...invocation, memoryFile, restoring: true }, signal, snapshot.nextRecord, [
+    devices.fd,
+  ]);
   qemu.bootLog = snapshot.bootLog;
   return await startOrEnd(qemu, async () => {
     await qemu.during(
