@@ -79,10 +79,12 @@ async function collect(
   const fields = readFileSync(modinfo, 'utf8').split('\0');
   rmSync(modinfo);
   const values = (pattern: RegExp): string[] => fields.flatMap((field) => pattern.exec(field)?.[1] ?? []);
+  // module_param_cb() and its kin leave nothing in .modinfo, but every parameter has a symbol.
+  const symbols = [...readFileSync(stripped, 'latin1').matchAll(/__param_str_(\w+)\0/g)];
   return {
     name,
     depends: values(/^depends=(.+)/).flatMap((list) => list.replaceAll('-', '_').split(',')),
-    parameters: [...new Set(values(/^parm(?:type)?=([^:]+)/))],
+    parameters: [...new Set([...values(/^parm(?:type)?=([^:]+)/), ...symbols.map((match) => match[1] as string)])],
   };
 }
 

@@ -25,5 +25,5 @@ t.test('a finding of the set-up fails every test, at its line', async (t) => {
 
 t.test('a set-up that fails is not shared', async (t) => {
   const { results } = await runSuite(t, suite('error: 22', 'open: { path: /dev/null }'), oneAtATime);
-  t.match(results.tests, Array(4).fill({ status: 'fail', message: /cannot load greeter: EINVAL/ }));
+  t.match(results.tests, Array(4).fill({ status: 'fail', message: /cannot load greeter_test: EINVAL/ }));
 });
