@@ -1,12 +1,20 @@
 import { XMLBuilder } from 'fast-xml-parser';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { explanation } from './explanation.js';
+import { groupBy } from './grid.js';
 import { printable } from './printable.js';
+import { benchName } from './reporter.js';
 
 function totals(tests: readonly TestResult[]): Record<string, string | number> {
   const { fail, error, skip } = countStatuses(tests);
   const time = tests.reduce((sum, test) => sum + test.durationMs, 0) / 1000;
   return { '@tests': tests.length, '@failures': fail, '@errors': error, '@skipped': skip, '@time': time };
+}
+
+/** CI systems tell tests apart by their class and name alone. */
+function suiteName(test: TestResult): string {
+  const bench = benchName(test);
+  return `${test.suite}${bench && ` [${bench}]`}`;
 }
 
 function testCase(test: TestResult): object {
@@ -20,7 +28,7 @@ function testCase(test: TestResult): object {
   };
   return {
     '@name': printable(test.name),
-    '@classname': printable(test.suite),
+    '@classname': printable(suiteName(test)),
     '@file': printable(test.file),
     '@line': test.line,
     '@time': test.durationMs / 1000,
@@ -47,10 +55,9 @@ function unfinished({ error = 'the run did not finish' }: Results): TestResult {
 /** The text of junit.xml. */
 export function renderJunit(results: Results): string {
   const all = results.complete ? results.tests : [...results.tests, unfinished(results)];
-  const suites = new Map<string, TestResult[]>();
-  for (const test of all) suites.get(test.file)?.push(test) ?? suites.set(test.file, [test]);
+  const suites = groupBy(all, (test) => JSON.stringify([test.file, suiteName(test)]));
   const testsuite = [...suites.values()].map((tests) => ({
-    '@name': printable(tests[0]?.suite ?? ''),
+    '@name': printable(suiteName(tests[0] as TestResult)),
     ...totals(tests),
     testcase: tests.map(testCase),
   }));

@@ -1,8 +1,10 @@
 import { relative } from 'node:path';
+import { digest } from '../build/digest.js';
 import { UsageError } from '../errors.js';
 import type { Suite } from '../spec/suite.js';
 import type { Action } from './action.js';
 import type { Selected } from './job.js';
+import type { Results } from './results.js';
 
 export interface Selection {
   grep?: string;
@@ -10,7 +12,11 @@ export interface Selection {
 }
 
 /** The tests to run, in the specs' order. An id is the suite's path from `root` and the test's name. */
-export function selectTests(suites: Suite<Action>[], root: string, { grep, shard }: Selection): Selected[] {
+export function selectTests(
+  suites: Suite<Action>[],
+  root: string,
+  { grep, shard }: Selection,
+): { tests: Selected[]; shard: Results['shard'] } {
   const all = suites.flatMap((suite) =>
     suite.tests.map((test) => ({ id: `${relative(root, suite.file)}#${test.name}`, suite, test })),
   );
@@ -18,5 +24,9 @@ export function selectTests(suites: Suite<Action>[], root: string, { grep, shard
     grep === undefined ? all : all.filter(({ suite, test }) => `${suite.name} › ${test.name}`.includes(grep));
   if (matching.length === 0)
     throw new UsageError(grep === undefined ? 'there is no test to run' : `no test's name contains "${grep}"`);
-  return shard ? matching.filter((_, index) => index % shard.count === shard.index - 1) : matching;
+  if (!shard) return { tests: matching, shard };
+  return {
+    tests: matching.filter((_, index) => index % shard.count === shard.index - 1),
+    shard: { ...shard, of: digest(matching.map(({ id }) => id)) },
+  };
 }
