@@ -29,9 +29,22 @@ export interface KernelChoice extends ToolchainChoice {
 /** Gives the kernel for a profile and further options, all from one state of one source. */
 export type KernelSupply = (profile: string | undefined, options: KconfigOption[]) => Promise<Kernel>;
 
+/** The kernel of a command that names none. */
+export function defaultSource(project: Project): KernelSource {
+  return project.kernel ?? parseKernelSource(packageManager() === 'apt' ? 'debian' : 'next', '.');
+}
+
+/** What each run has resolved, so that all its cells get the same state of a tree. */
+const resolved = new WeakMap<BuildContext, Map<string, SourceCode>>();
+
 async function resolveSource(source: KernelSource, project: Project, context: BuildContext): Promise<SourceCode> {
   if (source.type === 'debian') return debianSource(source.series, context);
-  if (source.type !== 'path') return gitSource(source, project.mirrors, context);
+  if (source.type !== 'path') {
+    const known = resolved.get(context) ?? new Map<string, SourceCode>();
+    const code = known.get(source.text) ?? (await gitSource(source, project.mirrors, context));
+    resolved.set(context, known.set(source.text, code));
+    return code;
+  }
   if (statSync(source.path).isFile()) return tarballSource(source.path, context);
   if (!isKernelTree(source.path)) {
     throw new UsageError(
@@ -50,8 +63,7 @@ export async function openKernelSupply(
   project: Project,
   context: BuildContext,
 ): Promise<KernelSupply> {
-  const source =
-    choice.kernel ?? project.kernel ?? parseKernelSource(packageManager() === 'apt' ? 'debian' : 'next', '.');
+  const source = choice.kernel ?? defaultSource(project);
   const finished = source.type === 'path' ? finishedBuildAt(source.path) : undefined;
   if (finished && choice.patch?.length)
     throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);

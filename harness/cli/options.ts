@@ -1,4 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Reporter, ReporterOptions } from '../report/reporter.js';
+import { axes } from '../spec/cell.js';
 import { type Clock, clocks } from '../spec/clock.js';
 
 /** The options of every command that needs a kernel. */
@@ -34,6 +36,8 @@ export interface SelectionOptions {
 export interface ResultOptions {
   failOn?: string[];
   reporter: 'pretty' | 'tap' | 'github';
+  /** The library's, in place of `reporter`. */
+  listener?: (options: ReporterOptions) => Reporter;
   out?: string;
 }
 
@@ -113,6 +117,12 @@ export function addMachineOptions(command: Command, breadth: Breadth = {}): Comm
     .addOption(choice('--clock <name>', 'what timed tests measure by (default: wall)', clocks))
     .option('--cold', 'boot for each test, rather than restore a snapshot')
     .addOption(choice('--leaks <check>', "how to look for leaks; overrides the suite's", ['auto', 'kmemleak', 'off']));
+}
+
+/** The options that replace axes of the project's matrix. */
+export function addMatrixOptions(command: Command): Command {
+  for (const name of axes) command.option(`--${name} <value>`, "replaces the matrix's; may be repeated", collect);
+  return addConfigOption(command);
 }
 
 export function addSelectionOptions(command: Command): Command {

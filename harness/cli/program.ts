@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { packageFile } from '../package-files.js';
-import { addConfigOption, addKernelOptions, addRunOptions } from './options.js';
+import { addConfigOption, addKernelOptions, addMatrixOptions, addRunOptions } from './options.js';
 
 /** The commands. Each is imported only when it is run, so that `--help` and `lint` start quickly. */
 export function createProgram(signal: AbortSignal, exitWith: (code: number) => void): Command {
@@ -9,6 +9,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   const program = new Command('kernrig').description(description).version(version).exitOverride();
 
   addRunOptions(program.command('run').description('run suites, each test on a fresh kernel'), { cells: true })
+    .option('--matrix', "run every cell of kernrig.yaml's matrix")
     .argument('[path...]', 'suite files or folders (default: suites/)')
     .action(async (paths, options) => exitWith(await (await import('./run.js')).run(paths, options, signal)));
 
@@ -19,6 +20,12 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   addKernelOptions(program.command('build').description('build a kernel and print the path of its image')).action(
     async (options) => (await import('./build.js')).build(options, signal),
   );
+
+  addMatrixOptions(
+    program
+      .command('matrix')
+      .description("print kernrig.yaml's matrix as a workflow takes it, with its kernels pinned"),
+  ).action(async (options) => (await import('./matrix.js')).matrix(options, signal));
 
   program
     .command('doctor')

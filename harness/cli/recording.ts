@@ -5,7 +5,7 @@ import type { Reporter, ReporterOptions } from '../report/reporter.js';
 import { ResultsFolder } from '../report/results-folder.js';
 import { countStatuses, type Results } from '../run/results.js';
 import { displayPath } from '../spec/problems.js';
-import type { ResultOptions } from './options.js';
+import type { ResultOptions, SelectionOptions } from './options.js';
 
 type Reporters = Record<ResultOptions['reporter'], () => Promise<(options: ReporterOptions) => Reporter>>;
 
@@ -17,15 +17,20 @@ const reporters: Reporters = {
 
 /** Reports and stores the results of some work, also if it is cut short. */
 export async function record(
-  options: ResultOptions,
+  options: ResultOptions & Pick<SelectionOptions, 'shard'>,
   signal: AbortSignal,
   work: (recorder: Recorder) => Promise<void>,
 ): Promise<Results> {
   const folder = new ResultsFolder(options.out);
   const write = (text: string): void => void process.stdout.write(text);
   const colour = picocolors.isColorSupported && (process.stdout.isTTY || process.env.FORCE_COLOR !== undefined);
-  const reporter = (await reporters[options.reporter]())({ write, folder: displayPath(folder.path), colour });
+  const reporter = (options.listener ?? (await reporters[options.reporter]()))({
+    write,
+    folder: displayPath(folder.path),
+    colour,
+  });
   const recorder = new Recorder(folder, reporter);
+  recorder.describe({ shard: options.shard });
   try {
     await work(recorder);
     await recorder.plot();

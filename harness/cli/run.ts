@@ -1,21 +1,29 @@
 import { execute } from '../run/execute.js';
 import { tester } from '../run/tester.js';
+import { combine } from '../spec/cell.js';
 import { readProject } from '../spec/project.js';
 import { commandFor } from './again.js';
 import { cellsOf, kernelChoice, openBench, type WithAxes } from './bench.js';
+import { projectCells } from './matrix.js';
 import type { RunOptions } from './options.js';
 import { exitCodeOf, record } from './recording.js';
 import { loadTests } from './suites.js';
 import { openWorkspace } from './workspace.js';
 
 /** `kernrig run`. */
-export async function run(paths: string[], options: WithAxes<RunOptions>, signal: AbortSignal): Promise<number> {
+export async function run(
+  paths: string[],
+  options: WithAxes<RunOptions> & { matrix?: boolean },
+  signal: AbortSignal,
+): Promise<number> {
   const project = readProject(options.config);
-  const cells = cellsOf<RunOptions>(options);
+  const asked = options.matrix ? projectCells(project, options) : combine(options);
+  const cells = cellsOf<RunOptions>(options, asked);
   for (const cell of cells) kernelChoice(cell, project);
-  const { tests, explore } = await loadTests(paths, project, options);
+  const { tests, explore, shard } = await loadTests(paths, project, options);
 
   const results = await record(options, signal, async (recorder) => {
+    recorder.describe({ cells: asked, shard });
     await using context = openWorkspace(options, signal);
     for (const [column, cell] of cells.entries()) {
       await using bench = openBench(cell, project, context);

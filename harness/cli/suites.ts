@@ -5,6 +5,7 @@ import { UsageError } from '../errors.js';
 import type { Action, ExploreOptions } from '../run/action.js';
 import { checkSteps } from '../run/execute.js';
 import type { Selected } from '../run/job.js';
+import type { Results } from '../run/results.js';
 import { selectTests } from '../run/select.js';
 import { verbs } from '../run/steps/verbs.js';
 import type { Project } from '../spec/project.js';
@@ -30,11 +31,11 @@ export async function loadTests(
   paths: string[],
   project: Project,
   options: SelectionOptions,
-): Promise<{ tests: Selected[]; explore: ExploreOptions }> {
+): Promise<{ tests: Selected[]; explore: ExploreOptions; shard: Results['shard'] }> {
   const suites = loadSuites(paths, project);
   for (const name of suites.flatMap((suite) => suite.profile ?? [])) project.profiles.get(name);
-  const tests = selectTests(suites, project.folder, options);
+  const { tests, shard } = selectTests(suites, project.folder, options);
   const explore = { seed: options.seed ?? randomInt(2 ** 32), order: options.order };
   await checkSteps(tests, explore);
-  return { tests, explore };
+  return { tests, explore, shard };
 }

@@ -79,6 +79,8 @@ export interface Finding {
   /** The innermost frame in the code under test, relative to its module's folder or the kernel tree. */
   file?: string;
   line?: number;
+  /** Where that file is from the working folder, if it is a module's. */
+  path?: string;
   /** The text of that line. */
   source?: string;
   stack: Frame[];

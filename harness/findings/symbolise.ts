@@ -1,5 +1,6 @@
 import { access, readFile } from 'node:fs/promises';
 import { isAbsolute, join, normalize, relative } from 'node:path';
+import { displayPath } from '../spec/problems.js';
 import { resolveAddresses, type SourcePlace } from './binutils.js';
 import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from './finding.js';
 import { isMachinery, plainName, unloadedCode } from './frames.js';
@@ -150,6 +151,7 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
     title: report.title.replace(unloadedCode, name),
     report: report.text,
     ...(place && (await quote(place, symbols))),
+    ...(place?.owner && { path: displayPath(join(place.owner.sourceDir, place.file ?? '')) }),
     stack: stack.map(withoutOwner),
   };
 }

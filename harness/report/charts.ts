@@ -1,4 +1,5 @@
 import { describeClock, formatParams, type Metric } from '../run/measure/metric.js';
+import { groupBy } from './grid.js';
 import { sharedParams, without } from './metrics-table.js';
 
 /** One picture: curves of medians against the parameter `x`, or without one, distributions. */
@@ -16,12 +17,6 @@ const mostLines = 10;
 /** For each metric and kind of chart. */
 const mostCharts = 4;
 
-function grouped<Item>(items: readonly Item[], key: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) groups.get(key(item))?.push(item) ?? groups.set(key(item), [item]);
-  return groups;
-}
-
 const valuesOf = (metrics: Metric[], name: string): number => new Set(metrics.map(({ params }) => params[name])).size;
 
 /** The numeric parameter with the most values, if it has three. */
@@ -36,7 +31,7 @@ function chartsOfOne(metrics: Metric[]): Chart[] {
   const shared = sharedParams(metrics);
   const caption = [describeClock(first), formatParams(shared)].filter(Boolean).join('; ');
   const split = (hidden: string[], x?: string): Chart[] => {
-    const groups = grouped(metrics, ({ params }) => formatParams(without(params, hidden)));
+    const groups = groupBy(metrics, ({ params }) => formatParams(without(params, hidden)));
     const lines = [...groups].map(([label, members]) => ({ label, metrics: members }));
     return Array.from({ length: Math.min(Math.ceil(lines.length / mostLines), mostCharts) }, (_, page) => ({
       metric: first.metric,
@@ -49,12 +44,12 @@ function chartsOfOne(metrics: Metric[]): Chart[] {
   const x = axisOf(metrics);
   if (x === undefined) return metrics.some(({ samples }) => samples.length > 1) ? split(Object.keys(shared)) : [];
   // A parameter that only follows x, as a second operand's length may, would make a line of every point.
-  const points = [...grouped(metrics, ({ params }) => `${params[x]}`).values()];
+  const points = [...groupBy(metrics, ({ params }) => `${params[x]}`).values()];
   const following = Object.keys(first.params).filter((name) => points.every((it) => valuesOf(it, name) === 1));
   return [...split(following, x), ...(metrics.length <= mostLines ? split(Object.keys(shared)) : [])];
 }
 
 /** Decides what to draw of a test's metrics. */
 export function chartsOf(metrics: readonly Metric[]): Chart[] {
-  return [...grouped(metrics, ({ metric, unit }) => JSON.stringify([metric, unit])).values()].flatMap(chartsOfOne);
+  return [...groupBy(metrics, ({ metric, unit }) => JSON.stringify([metric, unit])).values()].flatMap(chartsOfOne);
 }

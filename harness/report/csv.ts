@@ -4,6 +4,7 @@ import { stringify } from 'csv-stringify/sync';
 import type { Metric } from '../run/measure/metric.js';
 import type { TestResult } from '../run/results.js';
 import { printable } from './printable.js';
+import { benchName } from './reporter.js';
 
 type Cell = string | number | boolean | undefined;
 
@@ -42,7 +43,17 @@ const tables: Record<string, { head: string[]; rows(metric: Metric): Cell[][] }>
 export function writeCsv(folder: string, tests: readonly TestResult[]): void {
   const all = tests.flatMap((test) => test.metrics.map((metric) => ({ test, metric })));
   const names = [...new Set(all.flatMap(({ metric }) => Object.keys(metric.params)))];
-  const labels = ['suite', 'test', 'metric', ...names.map((name) => `params.${name}`), 'unit', 'clock', 'rehearsal'];
+  const several = tests.some((test) => benchName(test));
+  const labels = [
+    'suite',
+    'test',
+    ...(several ? ['cell'] : []),
+    'metric',
+    ...names.map((name) => `params.${name}`),
+    'unit',
+    'clock',
+    'rehearsal',
+  ];
   for (const [name, { head, rows }] of Object.entries(tables)) {
     const file = join(folder, name);
     rmSync(file, { force: true });
@@ -53,6 +64,7 @@ export function writeCsv(folder: string, tests: readonly TestResult[]): void {
       const label = [
         test.suite,
         test.name,
+        ...(several ? [benchName(test)] : []),
         metric.metric,
         ...names.map((it) => params.get(it)),
         unit,

@@ -8,6 +8,7 @@ export class Recorder {
   readonly #started = new Date();
   readonly #finished: (TestResult | undefined)[] = [];
   #reported = 0;
+  #about: Partial<Results> = {};
 
   constructor(
     private readonly folder: ResultsFolder,
@@ -23,6 +24,11 @@ export class Recorder {
     this.#finished[index] = recorded;
     for (let next = this.#finished[this.#reported]; next; next = this.#finished[++this.#reported])
       this.reporter.test(next);
+  }
+
+  /** Adds keys to the top of results.json. */
+  describe(about: Partial<Results>): void {
+    this.#about = { ...this.#about, ...about };
   }
 
   /** Draws the plots. It waits for the end of the tests, whose timers it would hold up. */
@@ -47,6 +53,7 @@ export class Recorder {
       started: this.#started.toISOString(),
       durationMs: Date.now() - this.#started.getTime(),
       error,
+      ...this.#about,
       tests,
     };
   }

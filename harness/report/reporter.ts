@@ -1,4 +1,5 @@
 import type { Results, TestResult } from '../run/results.js';
+import { cellName } from '../spec/cell.js';
 
 /** Listens to a run. Tests come in the specs' order, however they ran. */
 export interface Reporter {
@@ -14,7 +15,13 @@ export interface ReporterOptions {
   colour: boolean;
 }
 
-/** A test's full name. */
-export function fullName({ suite, name }: TestResult): string {
-  return `${suite} › ${name}`;
+/** What sets a result apart from the others of the same test, if there are any: `v6.12, patched`. */
+export function benchName({ cell, side }: Pick<TestResult, 'cell' | 'side'>): string {
+  return [cell && cellName(cell), side].filter(Boolean).join(', ');
+}
+
+/** A test's full name, which no other result of its run has. */
+export function fullName(result: TestResult): string {
+  const bench = benchName(result);
+  return `${result.suite} › ${result.name}${bench && ` [${bench}]`}`;
 }

@@ -7,7 +7,7 @@ import { chartsOf } from './charts.js';
 import { writeCsv } from './csv.js';
 import { renderHtml } from './html.js';
 import { renderJunit } from './junit.js';
-import { fullName } from './reporter.js';
+import { benchName, fullName } from './reporter.js';
 
 /** A name as a part of a path: no separator, no dots, and short enough for any file system. */
 function slug(name: string): string {
@@ -50,8 +50,9 @@ export class ResultsFolder {
   }
 
   /** Writes a test's log, and returns its path within the folder. */
-  writeLog({ suite, name }: TestResult, text: string): string {
-    const stem = join(slug(suite), slug(name));
+  writeLog(result: TestResult, text: string): string {
+    const bench = benchName(result);
+    const stem = join(bench && slug(bench), slug(result.suite), slug(result.name));
     let path = `${stem}.log`;
     for (let twin = 2; this.#logs.has(path); twin++) path = `${stem}.${twin}.log`;
     this.#logs.add(path);

@@ -1,3 +1,4 @@
+import type { Reply } from '../agent/connection.js';
 import type { Matcher } from '../spec/matcher.js';
 import type { ModuleParams } from '../spec/payload.js';
 import type { Row } from '../spec/rows.js';
@@ -31,6 +32,8 @@ export interface StepContext {
   variant?: string;
   /** Where the test's samples go. */
   measurements?: Measurements;
+  /** Hears the reply to a system call or a command, whatever was expected of it. */
+  answered?(reply: Reply, output?: Record<'stdout' | 'stderr', { bytes: Buffer; size: number }>): void;
 }
 
 export interface ExploreOptions {

@@ -9,7 +9,7 @@ import type { Start } from './shared-set-up.js';
 
 /** Names what a phase is doing, for the log and for a timeout's message. */
 function doing(session: Session, what: string): void {
-  session.record(what);
+  session.announce(what);
   session.activities.clear();
   session.activities.add({ lane: lanes.admin, heading: () => what });
 }

@@ -39,6 +39,8 @@ export interface TestResult {
   name: string;
   /** In a run on several kernels, toolchains, profiles or command lines: those of them that vary. */
   cell?: Cell;
+  /** In a validation: without the patches, or with them. */
+  side?: 'base' | 'patched';
   /** Where the test is written. */
   file: string;
   line: number;
@@ -74,6 +76,10 @@ export interface Results {
   durationMs: number;
   /** What cut it short. */
   error?: string;
+  /** What the options or the matrix asked for, on every axis that they named. */
+  cells?: Cell[];
+  /** With `--shard`. `of` names the list of tests that was split. */
+  shard?: { index: number; count: number; of?: string };
   tests: TestResult[];
 }
 

@@ -16,7 +16,7 @@ export async function runStep(step: Step<Action>, context: StepContext): Promise
   if (signal.aborted) return { message: 'given up' };
   const activity = { lane, heading: () => heading(step) };
   if (!step.action.children) session.activities.add(activity);
-  session.record(`${context.thread ? `${context.thread}: ` : ''}${heading(step)}`);
+  session.announce(`${context.thread ? `${context.thread}: ` : ''}${heading(step)}`);
   using _deadline = step.timeout === undefined ? undefined : session.deadline(step.timeout);
   const failed = await step.action.perform({ ...context, activity });
   if (!signal.aborted) session.activities.delete(activity);

@@ -93,7 +93,13 @@ export class Session {
     return this.#phases.findLast((mark) => mark.index <= index)?.phase ?? 'setup';
   }
 
+  /** Puts in the log what the step under way was answered, or how far it has come. */
   record(text: string): void {
+    this.announce(text.trimEnd().replace(/^/gm, '  '));
+  }
+
+  /** Puts in the log that a step begins. */
+  announce(text: string): void {
     // A repeat of a million rounds keeps its first entries and its latest.
     if (this.journal.length >= 4000)
       this.journal.splice(1000, 2000, { index: this.journal[1000]?.index ?? 0, text: '(entries left out)' });

@@ -24,5 +24,6 @@ export function distinguish(cell: Cell, all: readonly Cell[]): Cell | undefined 
 
 /** A cell for people: `debian:6.12, clang-19`. */
 export function cellName(cell: Cell = {}): string {
-  return axes.flatMap((axis) => cell[axis] || []).join(', ') || 'default';
+  const values = axes.flatMap((axis) => cell[axis]?.replace(/(#[0-9a-f]{12})[0-9a-f]{28}$/, '$1') || []);
+  return values.join(', ') || 'default';
 }

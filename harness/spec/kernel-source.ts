@@ -14,6 +14,7 @@ export type KernelSource = { text: string } & (
 /** Reads `--kernel` or `kernel:`; a path is relative to `folder`. */
 export function parseKernelSource(text: string, folder: string): KernelSource {
   if (text === 'next' || text === 'mainline') return { text, type: 'tree', tree: text };
+  if (/^mainline#[0-9a-f]{40}$/.test(text)) return { text, type: 'tree', tree: 'mainline', tag: text.slice(-40) };
   if (/^next-\d{8}$/.test(text)) return { text, type: 'tree', tree: 'next', tag: text };
   if (/^v\d+\.\d+(-rc\d+)?$/.test(text)) return { text, type: 'tree', tree: 'mainline', tag: text };
   if (/^v\d+\.\d+\.\d+$/.test(text)) return { text, type: 'tree', tree: 'stable', tag: text };

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
 import { parseYaml } from './document.js';
 import { type KernelSource, parseKernelSource } from './kernel-source.js';
+import { type Matrix, matrixSchema } from './matrix.js';
 import { Problems } from './problems.js';
 import { Profiles } from './profile.js';
 import { oneOrMore, scalar, validate } from './schema.js';
@@ -23,6 +24,7 @@ export interface Project {
   patches: string[];
   mirrors: Mirrors;
   toolchains?: Record<string, ToolchainSpec>;
+  matrix?: Matrix;
   profiles: Profiles;
 }
 
@@ -34,6 +36,7 @@ function projectSchema(folder: string) {
     patches: oneOrMore(hostPath(folder, 'file')).optional(),
     mirrors: z.strictObject({ next: mirror, mainline: mirror, stable: mirror }).optional(),
     toolchains: toolchainsSchema(folder).optional(),
+    matrix: matrixSchema(folder, new Profiles(folder).names).optional(),
   });
 }
 
@@ -52,6 +55,6 @@ export function readProject(named?: string): Project {
   const read =
     root && root.kind !== 'empty' ? validate(projectSchema(folder), root, projectFileName, problems) : undefined;
   problems.check();
-  const { kernel, patches = [], mirrors = {}, toolchains } = read ?? {};
-  return { file, folder, kernel, patches, mirrors, toolchains, profiles: new Profiles(folder) };
+  const { kernel, patches = [], mirrors = {}, toolchains, matrix } = read ?? {};
+  return { file, folder, kernel, patches, mirrors, toolchains, matrix, profiles: new Profiles(folder) };
 }

@@ -48,7 +48,7 @@ export class Cache implements Disposable {
 
   /** Finds an artifact, or has `build` fill an empty folder and return the facts to keep with it. */
   artifact<T>(recipe: Recipe, build: (folder: string) => Promise<T>): Promise<Artifact<T>> {
-    const key = this.#name(recipe);
+    const key = this.nameOf(recipe);
     const found = this.#artifacts.get(key) ?? this.#obtain(key, recipe.label, build);
     this.#artifacts.set(key, found);
     return found as Promise<Artifact<T>>;
@@ -56,13 +56,13 @@ export class Cache implements Disposable {
 
   /** Where a build tree is or would be, for reading without its lock. */
   treeFolder(recipe: Recipe): string {
-    return join(this.folder, 'trees', this.#name(recipe));
+    return join(this.folder, 'trees', this.nameOf(recipe));
   }
 
   /** Locks a build tree, which holds whatever its last user left. */
   async tree(recipe: Recipe): Promise<BuildTree> {
-    await this.#use(this.#name(recipe));
-    const held = await this.#write(this.#name(recipe), recipe.label);
+    await this.#use(this.nameOf(recipe));
+    const held = await this.#write(this.nameOf(recipe), recipe.label);
     const folder = this.treeFolder(recipe);
     try {
       mkdirSync(folder, { recursive: true });
@@ -83,7 +83,7 @@ export class Cache implements Disposable {
     for (const held of this.#held.splice(0)) held[Symbol.dispose]();
   }
 
-  #name({ kind, inputs }: Recipe): string {
+  protected nameOf({ kind, inputs }: Recipe): string {
     return `${kind}-${digest(format, ...inputs)}`;
   }
 

@@ -83,6 +83,7 @@ export function callAction({ summary, send, expect, guarded, check }: Call): Act
     async perform(context) {
       const { session, lane, vars } = context;
       const reply = await (typeof send === 'function' ? send(context) : session.agent.call(lane, send));
+      context.answered?.(reply);
       session.record(`${summary}: ${reply.errno ? errnoName(reply.errno) : `returned ${reply.ret}`}`);
       const [overrun = 0n] = reply.extra;
       if (guarded !== undefined && overrun > 0n && typeof send !== 'function') {

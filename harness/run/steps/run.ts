@@ -44,17 +44,19 @@ export const run: Verb<Action> = (source) => {
   return {
     summary: `run ${first.slice(0, 100)}${more.length > 0 || first.length > 100 ? ' …' : ''}`,
     uses: { matchers: [expect.exit, expect.stdout, expect.stderr] },
-    async perform({ session, lane, vars, activity }) {
+    async perform({ session, lane, vars, activity, answered }) {
       const chunks: [Buffer[], Buffer[]] = [[], []];
       const printed = (index: 0 | 1): Buffer => Buffer.concat(chunks[index]);
       const tails = (): string[] => [...tail('stdout', printed(0)), ...tail('stderr', printed(1))];
       if (activity) activity.progress = tails;
       const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
-      const { ret, errno, extra } = await session.agent.call(lane, { op: 'run', data: [line], onOutput });
+      const reply = await session.agent.call(lane, { op: 'run', data: [line], onOutput });
+      const { ret, errno, extra } = reply;
       if (errno !== 0) return failure(`the shell could not be started: ${errnoName(errno)}`);
 
       const output = (index: 0 | 1) => ({ bytes: printed(index), size: Number(extra[index]) });
       const [stdout, stderr] = [output(0), output(1)];
+      answered?.(reply, { stdout, stderr });
       for (const [name, { bytes, size }] of Object.entries({ stdout, stderr })) {
         const logged = bytes.subarray(0, 16_384);
         if (size > 0)
