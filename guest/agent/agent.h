@@ -75,10 +75,11 @@ void refresh_guest(int64_t now_ns, const char *entropy, size_t size);
 int print_tsc_khz(void);
 
 /* router.c */
-_Noreturn void route(int from_host, int to_host);
+_Noreturn void route(int from_host, int to_host, int64_t first_record);
 
 /* kmsg.c */
-int kmsg_open(bool from_start);
+#define KMSG_END	(-1)
+int kmsg_open(int64_t first);
 void kmsg_end_line(void);
 bool kmsg_forward(int to_host);
 

@@ -3,6 +3,8 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "agent.h"
@@ -12,11 +14,14 @@
 #define MAX_BATCHES	32
 
 static int kmsg = -1;
+static int64_t first_record;
 
-int kmsg_open(bool from_start)
+/* Records before the one numbered `first` are left out; with KMSG_END, all that are there now. */
+int kmsg_open(int64_t first)
 {
 	kmsg = open("/dev/kmsg", O_RDWR | O_NONBLOCK | O_CLOEXEC);
-	if (kmsg >= 0 && !from_start)
+	first_record = first;
+	if (kmsg >= 0 && first == KMSG_END)
 		lseek(kmsg, 0, SEEK_END);
 	return kmsg;
 }
@@ -30,6 +35,22 @@ void kmsg_end_line(void)
 		die("write to /dev/kmsg");
 }
 
+/* Adds the next record and a NUL, unless it is an old one. Returns whether there was any. */
+static bool take_record(struct buffer *batch)
+{
+	size_t start = batch->end;
+	const char *comma;
+
+	if (buffer_read(batch, kmsg) <= 0)
+		return false;
+	buffer_add(batch, "", 1);
+	/* It starts with "priority,sequence,". */
+	comma = strchr(batch->bytes + start, ',');
+	if (comma && atoll(comma + 1) < first_record)
+		batch->end = start;
+	return true;
+}
+
 /* Returns whether it reached the end of the log. */
 bool kmsg_forward(int to_host)
 {
@@ -38,9 +59,9 @@ bool kmsg_forward(int to_host)
 
 	for (int i = 0; i < MAX_BATCHES && !at_end; i++) {
 		while (!at_end && batch.end < BATCH_SIZE) {
-			if (buffer_read(&batch, kmsg) > 0)
-				buffer_add(&batch, "", 1);
-			else if (errno == EAGAIN)
+			if (take_record(&batch))
+				continue;
+			if (errno == EAGAIN)
 				at_end = true;
 			else if (errno != EPIPE)	/* The ring wrapped; the host sees the gap. */
 				die("read /dev/kmsg");

@@ -6,6 +6,7 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@ int main(int argc, char **argv)
 	if (getpid() == 1) {
 		int port = boot_guest();
 
-		route(port, port);
+		route(port, port, 0);
 	}
 
 	if (argc == 2 && !strcmp(argv[1], "--tsc-khz"))
@@ -29,5 +30,8 @@ int main(int argc, char **argv)
 	/* Like init, inherit the daemons that a test leaves, so as to end them. */
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
 		die("become a subreaper");
-	route(STDIN_FILENO, STDOUT_FILENO);
+	/* A kernel that serves several tests has one log, which each agent takes up in turn. */
+	if (argc == 3 && !strcmp(argv[1], "--log-from"))
+		route(STDIN_FILENO, STDOUT_FILENO, atoll(argv[2]));
+	route(STDIN_FILENO, STDOUT_FILENO, KMSG_END);
 }

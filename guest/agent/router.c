@@ -194,14 +194,14 @@ static _Noreturn void hang_up(void)
 	_exit(0);
 }
 
-_Noreturn void route(int from_host, int to_host)
+_Noreturn void route(int from_host, int to_host, int64_t first_record)
 {
 	enum { HOST, CHILDREN, LOG, REPLIES, REQUESTS = REPLIES + NR_LANES };
 	struct pollfd fds[REQUESTS + NR_LANES];
 	struct buffer input = { 0 };
 
 	host = to_host;
-	kmsg = kmsg_open(getpid() == 1);
+	kmsg = kmsg_open(first_record);
 	fds[HOST] = (struct pollfd){ from_host, POLLIN, 0 };
 	fds[CHILDREN] = (struct pollfd){ watch_children(), POLLIN, 0 };
 	lanes_create();

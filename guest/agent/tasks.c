@@ -21,6 +21,31 @@ static pid_t next_id(DIR *folder)
 	return 0;
 }
 
+static pid_t parent_of(pid_t pid)
+{
+	struct buffer stat = { 0 };
+	char *name_end;
+	pid_t parent;
+
+	buffer_read_file(&stat, "/proc/%d/stat", pid);
+	buffer_add(&stat, "", 1);
+	name_end = strrchr(stat.bytes, ')');
+	if (!name_end || sscanf(name_end, ") %*c %d", &parent) != 1)
+		parent = 0;
+	free(stat.bytes);
+	return parent;
+}
+
+/* A runner has processes of its own, which are neither the agent's descendants nor kthreadd's. */
+static bool is_bystander(pid_t pid)
+{
+	if (getpid() == 1)
+		return false;
+	while (pid > 2 && pid != getpid())
+		pid = parent_of(pid);
+	return pid < 2;
+}
+
 /* The lane that a task is, or whose command it is a part of; else -1. */
 static int lane_of(pid_t tid, pid_t session)
 {
@@ -40,16 +65,16 @@ static bool is_kernels(pid_t pid, pid_t session)
 }
 
 /*
- * A record is four strings: "lane serving pid", and the task's stat, status and
- * stack. A brief one leaves the last two empty, which are the slow ones.
+ * A record is four strings: "lane serving pid is-agent", and the task's stat, status
+ * and stack. A brief one leaves the last two empty, which are the slow ones.
  */
 static void describe(struct buffer *records, pid_t pid, pid_t tid, int lane, bool brief)
 {
 	static const char *const files[] = { "stat", "status", "stack" };
 	char head[48];
 
-	snprintf(head, sizeof(head), "%d %u %d", lane, lane < 0 ? 0 : shared->lanes[lane].serving,
-		 pid);
+	snprintf(head, sizeof(head), "%d %u %d %d", lane,
+		 lane < 0 ? 0 : shared->lanes[lane].serving, pid, pid == getpid());
 	buffer_add(records, head, strlen(head) + 1);
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		if (!i || !brief)
@@ -75,6 +100,8 @@ int64_t handle_tasks(const struct request *request, struct reply *reply)
 		if (wanted >= 0 && wanted < NR_LANES && shared->lanes[wanted].pid != pid &&
 		    lane_of(pid, session) != wanted)
 			continue;
+		if (is_bystander(pid))
+			continue;
 		if (is_kernels(pid, session)) {
 			describe(&reply->data, pid, pid, -1, true);
 			continue;
@@ -96,21 +123,6 @@ int64_t handle_tasks(const struct request *request, struct reply *reply)
 		runnable = 0;
 	free(load.bytes);
 	return runnable;
-}
-
-static pid_t parent_of(pid_t pid)
-{
-	struct buffer stat = { 0 };
-	char *name_end;
-	pid_t parent;
-
-	buffer_read_file(&stat, "/proc/%d/stat", pid);
-	buffer_add(&stat, "", 1);
-	name_end = strrchr(stat.bytes, ')');
-	if (!name_end || sscanf(name_end, ") %*c %d", &parent) != 1)
-		parent = 0;
-	free(stat.bytes);
-	return parent;
 }
 
 /* Anywhere but as init it kills only its own children; theirs come to it as they die. */

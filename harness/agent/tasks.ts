@@ -6,6 +6,8 @@ export interface GuestTask {
   /** As in ps: R, S, D, I, Z... */
   state: string;
   kernelThread: boolean;
+  /** Whether it is a thread of the agent itself. */
+  agent: boolean;
   /** The lane that it is, or whose command it is a part of. */
   lane?: number;
   /** Whether that lane is in the middle of a request. */
@@ -23,7 +25,7 @@ export function parseTasks(records: Buffer): GuestTask[] {
   return [...records.toString().matchAll(/([^\0]*)\0([^\0]*)\0([^\0]*)\0([^\0]*)\0/g)].flatMap(
     (record): GuestTask[] => {
       const [, head = '', stat = '', status = '', stack = ''] = record;
-      const [lane = -1, serving, pid = 0] = head.split(' ').map(Number);
+      const [lane = -1, serving, pid = 0, agent] = head.split(' ').map(Number);
       const [, tid, name = '', rest] = /^(\d+) \((.*)\) (.*)$/s.exec(stat) ?? [];
       if (rest === undefined) return [];
       // proc(5) numbers the fields from 1, and the state is the third.
@@ -36,6 +38,7 @@ export function parseTasks(records: Buffer): GuestTask[] {
           name,
           state: fields[0] ?? '?',
           kernelThread: (field(9) & kernelThreadFlag) !== 0,
+          agent: agent === 1,
           lane: lane < 0 ? undefined : lane,
           serving: serving !== 0,
           switches: [...status.matchAll(/ctxt_switches:\s*(\d+)/g)].reduce((sum, [, count]) => sum + Number(count), 0),

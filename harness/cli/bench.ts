@@ -46,6 +46,7 @@ export function openBench(
   if (clock === 'instructions' && accel === 'kvm')
     throw new UsageError('--clock instructions needs the emulator; leave out --accel kvm');
   const choice = kernelChoice(options, project);
+  const qemu = qemuTarget(options, context);
   let supply: Promise<KernelSupply> | undefined;
   return {
     async kernels(...wanted) {
@@ -53,14 +54,14 @@ export function openBench(
       return (await supply)(...wanted);
     },
     profiles: project.profiles,
-    target: qemuTarget(options, context),
+    target: qemu,
+    timingTarget: target === 'qemu' ? qemu : undefined,
     arch: choice.arch,
     profile,
     cmdline,
     leaks,
     clock,
     cell,
-    rehearse: target === 'qemu',
     async [Symbol.asyncDispose](): Promise<void> {},
   };
 }

@@ -1,4 +1,5 @@
 import type { Clock } from '../spec/clock.js';
+import type { Target } from '../target/target.js';
 import { allSteps } from './action.js';
 import type { Selected } from './job.js';
 
@@ -8,20 +9,22 @@ export interface Timing {
   cpus: number;
   /** Scales the default timeouts. */
   slowdown: number;
+  /** Whether the test takes times. */
+  timed: boolean;
 }
 
 /** Chooses a test's clock, or says why the test cannot run. A functional test that measures nothing keeps real time. */
-export function timingOf({ suite, test }: Selected, asked: { clock?: Clock; rehearse?: boolean }): Timing | string {
+export function timingOf({ suite, test }: Selected, asked: { clock?: Clock; timingTarget?: Target }): Timing | string {
   const timed = suite.kind === 'timing' || allSteps(test.steps).some(({ action }) => action.measures);
   const { cpus = 1, clock } = test.requires;
   if (asked.clock === 'instructions' && (timed || clock === 'instructions')) {
     if (clock === 'wall') return 'needs real time, which the instruction clock does not keep';
     if (cpus > 1) return `needs ${cpus} CPUs, and the instruction clock has one`;
-    return { clock: 'instructions', cpus: 1, slowdown: 3 };
+    return { clock: 'instructions', cpus: 1, slowdown: 3, timed };
   }
   if (clock === 'instructions') return 'needs --clock instructions';
-  if (suite.kind === 'timing' && !asked.rehearse)
+  if (suite.kind === 'timing' && !asked.timingTarget)
     return 'a timing suite needs a bare-metal runner; --clock instructions counts it in QEMU, and --target qemu rehearses it';
   if (cpus > suite.vm.cpus) return `needs ${cpus} CPUs, and the guest has ${suite.vm.cpus}; raise "vm: { cpus }"`;
-  return { clock: 'wall', cpus: suite.vm.cpus, slowdown: 1 };
+  return { clock: 'wall', cpus: suite.vm.cpus, slowdown: 1, timed };
 }

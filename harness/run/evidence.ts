@@ -57,8 +57,8 @@ const harmfulTaints = {
 };
 
 /** The kernel's own record of harm. It catches a report in a form that the parser does not know yet. */
-export function harmRecorded({ taint }: Session): string | undefined {
-  return Object.entries(harmfulTaints).find(([, bit]) => taint & (1 << bit))?.[0];
+export function harmRecorded({ taint, machine }: Session): string | undefined {
+  return Object.entries(harmfulTaints).find(([, bit]) => taint & ~(machine.taintBefore ?? 0) & (1 << bit))?.[0];
 }
 
 /** The text of a test's log file: what kernrig did, between the kernel's lines. The boot is there only if it had a finding. */

@@ -20,8 +20,8 @@ export async function checkSteps(tests: readonly Selected[], options: ExploreOpt
 }
 
 /**
- * Builds what the tests need with the whole CPU budget, then runs them that many at a time. They finish in
- * any order; `index` is a test's place in `tests`.
+ * Builds what the tests need with the whole CPU budget, then runs them that many at a time, and last those that
+ * must be alone. They finish in any order; `index` is a test's place in `tests`.
  */
 export async function execute(
   tests: readonly Selected[],
@@ -29,6 +29,11 @@ export async function execute(
   context: BuildContext,
   onFinished: (finished: Finished, index: number) => void,
 ): Promise<void> {
-  for (const selected of tests) await tester.prepare(selected);
-  await inParallel(tests, context, async (selected, index) => onFinished(await tester.run(selected), index));
+  const [together, alone]: [[number, Selected][], [number, Selected][]] = [[], []];
+  for (const entry of tests.entries())
+    ((await tester.prepare(entry[1])).job?.launcher.exclusive ? alone : together).push(entry);
+  const run = async ([index, selected]: [number, Selected]): Promise<void> =>
+    onFinished(await tester.run(selected), index);
+  await inParallel(together, context, run);
+  await inParallel(alone, { ...context, jobs: 1 }, run);
 }

@@ -85,7 +85,9 @@ async function stopByNmi({ machine }: Session, budget: Budget): Promise<LogLine[
   const stopped = machine.interrupt().then(() => machine.stopped);
   const printed = (): LogLine[] => {
     const lines = parseConsole(machine.console());
-    const start = lines.findLastIndex(({ text }) => text.startsWith('Kernel panic - not syncing: NMI'));
+    const start = lines.findLastIndex(({ text }) =>
+      /^(Kernel panic - not syncing: NMI|sysrq: Show backtrace)/.test(text),
+    );
     return start < 0 ? [] : lines.slice(start);
   };
   await within(budget.until(totalMs), stopped);
@@ -119,7 +121,7 @@ async function explainSurvivors(
   budget: Budget,
 ): Promise<Report | undefined> {
   // Of the agent's own threads, only the one that loads and unloads can be stuck.
-  const stuck = tasks.filter((task) => !task.kernelThread && task.state !== 'Z' && (task.pid !== 1 || task.serving));
+  const stuck = tasks.filter((task) => !task.kernelThread && task.state !== 'Z' && (!task.agent || task.serving));
   const running = stuck.filter(({ state }) => state === 'R');
   const blocked = await explainSleepers(
     session,
@@ -172,6 +174,8 @@ export async function diagnoseTimeout(session: Session, symbols: Symbols): Promi
     before === late || after === late
       ? await explainSilence(session, budget)
       : await explainSurvivors(session, before, after.tasks, budget);
+  // Behind a link that is cut, any kernel looks stuck.
+  if (session.lostToEnvironment) return { why: 'the machine stopped', recoverable: false };
   if (!report) return { why: 'it was slow, even to end when killed', recoverable: !session.end };
   session.report(report);
   return { why: report.text.replace(/^.*?: |\n.*/gs, ''), recoverable: false };

@@ -26,12 +26,12 @@ export interface Bench {
   kernels: KernelSupply;
   profiles: Profiles;
   target: Target;
+  /** Where timing suites go on the wall clock; without one they are skipped. */
+  timingTarget?: Target;
   arch?: Architecture;
   profile?: string;
   cmdline?: string;
   leaks?: LeakCheck;
-  /** Run timing suites too, though their figures mean little here. */
-  rehearse?: boolean;
   clock?: Clock;
   /** What sets this bench apart from the others of its run. */
   cell?: Cell;
@@ -69,7 +69,8 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
   const setUps = remembering<Payload, Map<Launcher, SharedSetUp>>();
   let hostChecked: Promise<void> | undefined;
 
-  async function prepareOn(kernel: Kernel, selected: Selected, { clock, cpus, slowdown }: Timing): Promise<Prepared> {
+  async function prepareOn(kernel: Kernel, selected: Selected, target: Target, timing: Timing): Promise<Prepared> {
+    const { clock, cpus, slowdown, timed } = timing;
     const { suite, test } = selected;
     const leaks = chooseLeakDetector(bench.leaks ?? test.leaks, kernel.config);
     const unmet = unmetRequirement(test.requires, kernel);
@@ -89,9 +90,11 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
       memory: suite.vm.memory ?? profile.memory,
       slowdown: profile.slowdown * slowdown * (leaks?.slowdown ?? 1),
     };
-    const launcher = await launchers(JSON.stringify([kernel.id, cmdline, cpus, clock, plan.memory]), () =>
-      bench.target.prepare(plan),
-    );
+    const key = JSON.stringify([target === bench.target, kernel.id, cmdline, cpus, clock, plan.memory]);
+    const shared = await launchers(key, () => target.prepare(plan));
+    const modules = payload.modules.map(({ name }) => name);
+    const launcher = shared.forTest?.({ modules, cpus: test.requires.cpus ?? 1, timed }) ?? shared;
+    if (typeof launcher === 'string') return { kernel, verdict: { status: 'skip', message: launcher } };
     const ofSuite = await setUps(payload, async () => new Map());
     const machines = ofSuite.get(launcher) ?? new SharedSetUp(launcher);
     ofSuite.set(launcher, machines);
@@ -107,12 +110,18 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     // A missing QEMU should not come to light after minutes of building.
     hostChecked ??= checkHost('guests', bench.arch);
     await hostChecked;
-    const profile = bench.profile ?? suite.profile;
+    const target = (suite.kind === 'timing' && timing.clock === 'wall' && bench.timingTarget) || bench.target;
+    const name = bench.profile ?? suite.profile;
+    const profile = name === undefined ? undefined : bench.profiles.get(name);
     let kernel: Kernel | undefined;
     try {
-      const key = JSON.stringify([profile, suite.kconfig.map(({ name, value }) => [name, value])]);
-      kernel = await kernels(key, () => bench.kernels(profile, suite.kconfig));
-      return await prepareOn(kernel, selected, timing);
+      const key = JSON.stringify([
+        target === bench.target,
+        name,
+        suite.kconfig.map(({ name, value }) => [name, value]),
+      ]);
+      kernel = await kernels(key, () => target.kernel(profile, suite.kconfig, bench.kernels));
+      return await prepareOn(kernel, selected, target, timing);
     } catch (error) {
       if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };
       if (error instanceof CodeError) return { kernel, verdict: { status: 'fail', message: error.message } };

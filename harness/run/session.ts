@@ -83,6 +83,11 @@ export class Session {
     return this.#end;
   }
 
+  /** Why the machine is gone, if that is not its kernel's doing. */
+  get lostToEnvironment(): string | undefined {
+    return this.#end?.type === 'stopped' && this.#end.fault === 'environment' ? this.#end.why : undefined;
+  }
+
   /** What the kernel logs from now on is put down to this phase. */
   enter(phase: Phase): void {
     this.#phases.push({ phase, index: this.agent.log.lines.length });

@@ -69,7 +69,7 @@ export function tester(bench: Bench, options: ExploreOptions, context: BuildCont
       line: test.at.line,
       status,
       message,
-      notes,
+      notes: [...(ready.job?.launcher.notes ?? []), ...notes],
       durationMs: Math.round(performance.now() - started),
       kernel: kernel && kernelInfo(kernel),
       target: ready.job?.launcher.info,

@@ -1,5 +1,7 @@
-import { silencedDetectors } from '../findings/parse.js';
+import type { LogLine } from '../findings/finding.js';
+import { parseReports, silencedDetectors } from '../findings/parse.js';
 import { formatDuration } from '../host/progress.js';
+import type { Condition } from '../target/target.js';
 import { allSteps, type Failure } from './action.js';
 import { harmRecorded, reportsOf, symbolsOf, transcript, wholeLog } from './evidence.js';
 import { diagnoseTimeout } from './hang.js';
@@ -68,8 +70,8 @@ async function runPhases(
       why += `: ${diagnosis.why}`;
       usable = diagnosis.recoverable;
     }
-    const stop = session.end?.type === 'stopped' && session.end.fault === 'environment' ? session.end : undefined;
-    troubles.push({ type: stop ? 'error' : 'halt', phase, message: describe(stop?.why ?? why) });
+    const lost = session.lostToEnvironment;
+    troubles.push({ type: lost ? 'error' : 'halt', phase, message: describe(lost ?? why) });
     usable &&= !session.end;
   }
 
@@ -106,6 +108,13 @@ async function runPhases(
   return { troubles, readToEnd: !outcome.halt };
 }
 
+/** Any report counts as harm, even one that the spec expects, and so does a teardown that failed. */
+function conditionAfter(session: Session, log: LogLine[], troubles: Trouble[], readToEnd: boolean): Condition {
+  if (session.reports.length > 0 || parseReports(log).length > 0) return 'harmed';
+  if (troubles.some(({ type }) => type === 'error')) return 'unknown';
+  return readToEnd && !troubles.some(({ phase }) => phase === 'teardown') ? 'clean' : 'harmed';
+}
+
 /** Runs a test once, on a machine of its own. */
 export async function runTrial(job: Job, variant: string | undefined, signal: AbortSignal): Promise<Trial> {
   const start = await job.machines.start();
@@ -124,6 +133,7 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
     const message = `the kernel is tainted by ${harm}, yet its log holds no report that kernrig knows; read the log`;
     troubles.push({ type: 'mismatch', phase: 'teardown', message });
   }
+  machine.leave?.(conditionAfter(session, log, troubles, readToEnd));
   const judgement = await judge(
     // Allocation profiling logs at unload whether or not the test wants leaks looked for.
     reports.filter(({ report }) => job.leaks || report.kind !== 'leak'),

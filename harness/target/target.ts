@@ -1,9 +1,12 @@
 import type { Agent } from '../agent/agent.js';
 import type { Initramfs } from '../build/initramfs.js';
 import type { Kernel } from '../build/kernel.js';
+import type { KernelSupply } from '../build/kernel-supply.js';
 import { CodeError } from '../errors.js';
 import type { LogLine } from '../findings/finding.js';
 import type { Clock } from '../spec/clock.js';
+import type { KconfigOption } from '../spec/kconfig-option.js';
+import type { Profile } from '../spec/profile.js';
 
 /** What a test's machine must be. */
 export interface MachinePlan {
@@ -19,12 +22,39 @@ export interface MachinePlan {
   clock?: Clock;
 }
 
+/** What one test asks of its machine, beyond the plan that it shares with others. */
+export interface Demands {
+  /** The names of the modules that it may load. */
+  modules: string[];
+  /** It makes no sense with fewer. */
+  cpus: number;
+  /** Whether it takes times, and so wants a quiet machine. */
+  timed: boolean;
+}
+
+/** One thing that makes a machine quiet for timing, as it was read back. */
+export interface QuietSetting {
+  name: string;
+  /** Whether it was as wanted, before the test and after. */
+  held: boolean;
+  /** What it was, or why it did not hold. */
+  detail: string;
+}
+
 /** Where a test ran, as results record it. */
 export interface TargetInfo {
   name: string;
   accel?: 'kvm' | 'tcg';
   virtual: boolean;
+  /** Of a runner: its processor, its kernel's command line, and what names the boot that the test shared. */
+  processor?: string;
+  cmdline?: string;
+  boot?: string;
+  quiet?: QuietSetting[];
 }
+
+/** How a test left its kernel: `unknown` if the evidence was cut short. */
+export type Condition = 'clean' | 'harmed' | 'unknown';
 
 /** Why a machine is no longer running: its kernel's doing, or the host's. */
 export interface Stop {
@@ -43,6 +73,10 @@ export interface Machine extends AsyncDisposable {
   console(): string;
   /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off. */
   interrupt(): Promise<void>;
+  /** On a kernel that outlives its tests: the taint flags that it had before this one. */
+  taintBefore?: number;
+  /** Tells a kernel that outlives its tests whether another may use it. */
+  leave?(condition: Condition): void;
   /** Saves it as it is now, and lets it run on. Only one that was started `toSave` can, and not on every target. */
   save?(): Promise<SavedMachine>;
 }
@@ -71,10 +105,18 @@ export interface Launcher {
   info: TargetInfo;
   /** Whether times taken on these machines say nothing of the code, so that none may be judged. */
   rehearsal: boolean;
+  /** What a reader of its results should know. */
+  notes?: readonly string[];
+  /** Whether its tests run one at a time, with nothing else under way. */
+  exclusive?: boolean;
+  /** Where tests differ in what the machine must do for them: the launcher for one, or why it cannot run here. */
+  forTest?(demands: Demands): Launcher | string;
   start(options?: { toSave?: boolean }): Promise<Machine>;
 }
 
 /** A place where kernels run. Nothing above this interface knows which it has. */
 export interface Target {
+  /** A suite's kernel: from the supply, with what it needs to boot here, or else the one that is here already. */
+  kernel(profile: Profile | undefined, options: KconfigOption[], supply: KernelSupply): Promise<Kernel>;
   prepare(plan: MachinePlan): Promise<Launcher>;
 }

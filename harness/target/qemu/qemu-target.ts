@@ -4,6 +4,7 @@ import type { BuildContext } from '../../build/context.js';
 import { digest } from '../../build/digest.js';
 import { capture } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
+import { optionsLacking } from '../needed-options.js';
 import type { Launcher, Machine, MachinePlan, Target } from '../target.js';
 import { type AcceleratorChoice, type AcceleratorDecision, chooseAccelerator } from './accelerator.js';
 import { boot, startOrEnd } from './boot.js';
@@ -38,6 +39,8 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
   }
 
   return {
+    kernel: (profile, options, supply) =>
+      supply(profile?.name, [...(profile ? optionsLacking(profile, 'qemu-port.config') : []), ...options]),
     async prepare(plan: MachinePlan): Promise<Launcher> {
       identity ??= identifyHost(plan.kernel.toolchain.arch.qemu.program);
       const host = await identity;
