@@ -9,6 +9,8 @@ export interface Sides {
   base: Rounds;
   changed: Rounds;
   better: Better;
+  /** Its own smallest change worth a verdict, if it has one. */
+  effect?: number;
 }
 
 export interface Comparison {
@@ -44,8 +46,8 @@ function verdictOf([low, high]: Interval, margin: number, better: Better): Verdi
  * Compares each metric by the differences between its sides' medians, round by round. The intervals hold
  * together (Bonferroni), so give all the metrics of a question in one call.
  */
-export function compare(metrics: readonly Sides[], effect = defaultEffect): Comparison[] {
-  return metrics.map(({ base, changed, better }) => {
+export function compare(metrics: readonly Sides[], usualEffect = defaultEffect): Comparison[] {
+  return metrics.map(({ base, changed, better, effect = usualEffect }) => {
     const medians = { base: median(base.flat()), changed: median(changed.flat()) };
     const differences = base.flatMap((round, index) => {
       const other = changed[index];

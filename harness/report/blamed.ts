@@ -1,0 +1,61 @@
+import { byTest, testKey } from '../run/changes.js';
+import { formatFigure, formatSeries } from '../run/measure/metric.js';
+import type { Change, MetricComparison, Results, TestResult } from '../run/results.js';
+import type { PatchResult } from '../run/validation.js';
+
+/** `fails 2 of 4 runs with the series, and 0 of 4 without`. */
+export function describeRuns({ runs }: Change): string {
+  const share = (all: string[]): string => `${all.filter((status) => status === 'fail').length} of ${all.length}`;
+  return `fails ${share(runs.patched)} runs with the series, and ${share(runs.base)} without`;
+}
+
+function describeSlowdown(it: MetricComparison): string {
+  return `${formatSeries(it)} is slower: from ${formatFigure(it.base)} to ${formatFigure(it.patched)} ${it.unit}`.trim();
+}
+
+function blameFor(test: TestResult, change: Change | undefined, failOn: string[]): TestResult {
+  const as = (status: TestResult['status'], why?: string): TestResult => ({
+    ...test,
+    status,
+    message: [why, test.message].filter(Boolean).join('\n'),
+  });
+  if (change?.change === 'broke') return as('fail', change.reason);
+  if (change?.change === 'flaky')
+    return as(failOn.includes('flaky') ? 'fail' : 'skip', `flaky: ${describeRuns(change)}`);
+  if (change?.change === 'still-failing') return as('skip', 'fails without the series too');
+  return test.status === 'fail' ? as('skip', 'not compared with the base') : test;
+}
+
+function patchAsTest({ subject, file, status = 'pass', message }: PatchResult, index: number): TestResult {
+  const name = `${index + 1}: ${subject}`;
+  const empty = { notes: [], detectors: [], findings: [], metrics: [], durationMs: 0 };
+  return { id: `${file}#each`, suite: 'each patch', name, file, line: 1, status, message, ...empty };
+}
+
+/**
+ * The results of `validate` for a reader that knows only pass and fail, as JUnit and TAP do: one for each test,
+ * which fails only if the series is to blame, and one for each patch that `--each` tried. Other runs' are unchanged.
+ */
+export function asBlamed(results: Results): Results {
+  const { tests, changes = [], comparisons = [], validation } = results;
+  if (!tests.some(({ side }) => side)) return results;
+  const failOn = validation?.failOn ?? [];
+  const base = byTest(tests.filter(({ side }) => side === 'base'));
+  const changed = new Map(changes.map((change) => [testKey(change), change]));
+  const slower = failOn.includes('slower') ? comparisons.filter(({ verdict }) => verdict === 'slower') : [];
+
+  const blamed = tests
+    .filter(({ side }) => side === 'patched')
+    .map((test): TestResult => {
+      const key = testKey(test);
+      const upset = base.get(key)?.find(({ status }) => status === 'error');
+      if (upset) return { ...upset, message: `without the series: ${upset.message}` };
+      const result = blameFor(test, changed.get(key), failOn);
+      const slowdowns = slower.filter((it) => testKey(it) === key).map(describeSlowdown);
+      if (slowdowns.length === 0 || result.status === 'fail' || result.status === 'error') return result;
+      return { ...result, status: 'fail', message: slowdowns.join('\n') };
+    })
+    .map((test) => ({ ...test, side: undefined }));
+  const patches = validation?.patches.filter(({ status }) => status).map(patchAsTest) ?? [];
+  return { ...results, tests: [...blamed, ...patches] };
+}

@@ -1,0 +1,77 @@
+import { axes } from '../spec/cell.js';
+import type { Change, TestResult } from './results.js';
+
+/** Equal for the same test in the same cell, on either side and in any run. */
+export function testKey({ id, cell = {} }: Pick<TestResult, 'id' | 'cell'>): string {
+  return JSON.stringify([id, axes.map((axis) => cell[axis])]);
+}
+
+/** Results by `testKey`, in the order in which each test first appears. */
+export function byTest(results: readonly TestResult[]): Map<string, TestResult[]> {
+  const tests = new Map<string, TestResult[]>();
+  for (const result of results) tests.get(testKey(result))?.push(result) ?? tests.set(testKey(result), [result]);
+  return tests;
+}
+
+/** The step that failed, as its message starts: 0 for the set-up, and infinite if every step answered as it should. */
+function failedStep({ message = '' }: TestResult): number {
+  const [, setup, step] = /^(?:in the order .*\n)?(?:(setup)|step (\d+))[,:\n]/.exec(message) ?? [];
+  return setup ? 0 : step ? Number(step) : Number.POSITIVE_INFINITY;
+}
+
+/** The titles of findings that fail a run and that no run of the base had. */
+function newFindings({ findings }: TestResult, base: readonly TestResult[]): string[] {
+  const known = new Set(base.flatMap((run) => run.findings.map(({ title }) => title)));
+  return findings.filter(({ excused, title }) => !excused && !known.has(title)).map(({ title }) => title);
+}
+
+/** How a failure is worse than all of the base's. A test that already failed must not hide a new fault. */
+function worsening(run: TestResult, base: readonly TestResult[]): string | undefined {
+  if (!run.target && base.every(({ target }) => target)) return 'now it does not even start';
+  if (newFindings(run, base).length > 0) return 'now it has a new finding';
+  if (base.every((it) => it.target && failedStep(run) < failedStep(it))) return 'now it fails at an earlier step';
+  const passed = (path: string): boolean =>
+    base.every(({ cases }) => cases?.some((it) => it.status === 'pass' && it.path.join('\0') === path));
+  const lost = run.cases?.findLast(({ status, path }) => status === 'fail' && passed(path.join('\0')));
+  return lost && `now its case ${lost.path.join(' › ')} fails`;
+}
+
+function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'change' | 'reason'> | undefined {
+  const varies = (runs: TestResult[]): boolean => runs.some(({ status }) => status !== runs[0]?.status);
+  if (varies(base) || varies(patched)) return { change: 'flaky' };
+  const [before, after] = [base[0]?.status, patched[0]?.status];
+  if (after === 'pass') return before === 'fail' ? { change: 'fixed' } : undefined;
+  if (after === 'skip')
+    return before === 'pass' ? { change: 'broke', reason: 'it passed before, and now it is skipped' } : undefined;
+  if (before === 'skip') return { change: 'broke', reason: 'it was skipped before' };
+  if (before !== 'fail') return { change: 'broke' };
+  const worse = patched.map((run) => worsening(run, base));
+  if (worse.every(Boolean)) return { change: 'broke', reason: `it failed before, but ${worse[0]}` };
+  return { change: worse.some(Boolean) ? 'flaky' : 'still-failing' };
+}
+
+/**
+ * The tests that broke, were fixed, still fail or are flaky. Either list may hold several runs of a test, and
+ * one whose runs disagree is flaky. A test that the environment upset says nothing, and is left out; one
+ * that fails and that the base lacks has broken.
+ */
+export function changesBetween(base: readonly TestResult[], patched: readonly TestResult[]): Change[] {
+  const before = byTest(base);
+  return [...byTest(patched)].flatMap(([key, runs]): Change[] => {
+    const others = before.get(key) ?? [];
+    const found = [...others, ...runs].some(({ status }) => status === 'error') ? undefined : classify(others, runs);
+    if (!found) return [];
+    const { id, suite, name, cell } = runs[0] as TestResult;
+    return [
+      {
+        id,
+        suite,
+        name,
+        cell,
+        ...found,
+        newFindings: [...new Set(runs.flatMap((run) => newFindings(run, others)))],
+        runs: { base: others.map(({ status }) => status), patched: runs.map(({ status }) => status) },
+      },
+    ];
+  });
+}
