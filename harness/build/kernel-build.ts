@@ -6,6 +6,7 @@ import type { KconfigOption } from '../spec/kconfig-option.js';
 import type { Profile } from '../spec/profile.js';
 import type { Recipe } from './cache/cache.js';
 import { readJson, writeJson } from './cache/json-file.js';
+import { type Diagnostics, watchBuild } from './compiler-warnings.js';
 import type { BuildContext } from './context.js';
 import { digest } from './digest.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
@@ -26,11 +27,14 @@ export interface KernelRecipe {
   /** On top of the profile's. */
   options: KconfigOption[];
   toolchain: Toolchain;
+  /** Files to compile even if they are up to date, for the sake of their warnings. */
+  recompile?: string[];
 }
 
 interface KernelFacts {
   release: string;
   debugFolders: string[];
+  diagnostics?: Diagnostics;
 }
 
 /** Compiled files for each option that is on; it gives the estimate for a first build. */
@@ -66,11 +70,13 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   using task = context.progress.task(
     `building the ${profile.name} kernel from ${source.description} with ${toolchain.description}`,
   );
+  const said: string[] = [];
+  const onComplaint = (line: string): void => void said.push(line);
   const kbuild = (targets: string[], onCompile?: () => void): Promise<string[]> => {
     const args = ['-C', src, `O=${out}`, ...targets];
     const rename = (line: string): string => line.replaceAll(`${src}/`, '').replace(/^\.\.\/src\//, '');
     return make(
-      { what: 'the kernel', toolchain, args, reads: [src], output: out, lock: tree, rename, onCompile },
+      { what: 'the kernel', toolchain, args, reads: [src], output: out, lock: tree, rename, onCompile, onComplaint },
       context,
     );
   };
@@ -93,6 +99,7 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   let compiled = 0;
   // Line tables alone place a finding, at a fraction of the cost of full debug information.
   const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
+  const diagnose = watchBuild(src, out, touched, recipe.recompile);
   await kbuild([...lineTables, image, 'modules'], () => task.advance(++compiled, expected));
 
   const products = { [image]: arch.imagePath, vmlinux: 'vmlinux', config: '.config' };
@@ -103,7 +110,7 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   context.progress.note(
     `built ${release} in ${formatDuration(performance.now() - started)}, ${compiled} files compiled`,
   );
-  return { release, debugFolders: [src, out] };
+  return { release, debugFolders: [src, out], diagnostics: diagnose(said) };
 }
 
 /** The kernel for these inputs, built only if the cache lacks it. */
@@ -112,6 +119,7 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
   const { arch } = toolchain;
   const image = basename(arch.imagePath);
   const inputs = [source.id, settings(recipe).id, toolchain.id, arch.name, ...patches.map((patch) => patch.content)];
+  if (recipe.recompile) inputs.push(digest(recipe.recompile));
   const label = `the ${profile.name} kernel from ${source.description}`;
   const { folder, facts, files } = await context.cache.artifact({ kind: 'kernel', label, inputs }, (draft) =>
     compile(recipe, draft, context),
@@ -130,6 +138,10 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
     config: parseConfig(readFileSync(join(folder, 'config'), 'utf8')),
     headersId,
     headers: () => unpackedHeaders(join(folder, 'headers.tar'), headersId, facts.release, context),
+    async diagnostics(paths: string[]): Promise<Diagnostics | undefined> {
+      if (recipe.recompile || paths.every((path) => facts.diagnostics?.fresh.includes(path))) return facts.diagnostics;
+      return (await buildKernel({ ...recipe, recompile: paths }, context)).diagnostics?.(paths);
+    },
     readSource: (path) =>
       readJson<Record<string, string>>(join(folder, 'patched.json'))?.[path] ??
       readPristine(context.cache.treeFolder(treeOf(source)), source.id, path),

@@ -12,7 +12,7 @@ import { checkFinishedKernel, finishedBuildAt, openFinishedKernel } from './fini
 import { mergeOptions } from './kconfig/config.js';
 import { imagePath, type Kernel } from './kernel.js';
 import { buildKernel } from './kernel-build.js';
-import { readPatch } from './patches.js';
+import { type Patch, readPatch } from './patches.js';
 import { debianSource } from './sources/debian.js';
 import { folderSource, isKernelTree } from './sources/folder.js';
 import { gitSource } from './sources/git.js';
@@ -26,8 +26,8 @@ export interface KernelChoice extends ToolchainChoice {
   patch?: string[];
 }
 
-/** Gives the kernel for a profile and further options, all from one state of one source. */
-export type KernelSupply = (profile: string | undefined, options: KconfigOption[]) => Promise<Kernel>;
+/** Gives the kernel for a profile and further options, all from one state of one source. `series` goes on top of its patches. */
+export type KernelSupply = (profile: string | undefined, options: KconfigOption[], series?: Patch[]) => Promise<Kernel>;
 
 /** The kernel of a command that names none. */
 export function defaultSource(project: Project): KernelSource {
@@ -74,7 +74,9 @@ export async function openKernelSupply(
     const kernel = openFinishedKernel(finished, toolchain);
     if (project.patches.length > 0)
       context.progress.note(`${finished} is a finished kernel, so the project's patches are left out`);
-    return async (profile, options) => {
+    return async (profile, options, series = []) => {
+      if (series.length > 0)
+        throw new UsageError(`${finished} is a finished kernel and cannot take patches; give --kernel a source tree`);
       checkFinishedKernel(
         kernel,
         mergeOptions([
@@ -86,9 +88,15 @@ export async function openKernelSupply(
     };
   }
   const code = await resolveSource(source, project, context);
-  return (profile, options) =>
+  return (profile, options, series = []) =>
     buildKernel(
-      { source: code, patches, profile: project.profiles.get(profile ?? defaultProfile), options, toolchain },
+      {
+        source: code,
+        patches: [...patches, ...series],
+        profile: project.profiles.get(profile ?? defaultProfile),
+        options,
+        toolchain,
+      },
       context,
     );
 }

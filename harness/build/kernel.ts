@@ -1,3 +1,4 @@
+import type { Diagnostics } from './compiler-warnings.js';
 import type { KernelConfig } from './kconfig/config.js';
 import type { Toolchain } from './toolchain.js';
 
@@ -22,6 +23,8 @@ export interface Kernel {
   headers(): Promise<string>;
   /** The folders that paths in its debug information start with. */
   debugFolders: string[];
+  /** What the compiler says of some files. If its build passed them over, they are compiled again. */
+  diagnostics?(paths: string[]): Promise<Diagnostics | undefined>;
   /** A file of its source, patches included, if that is still at hand. */
   readSource(path: string): string | undefined;
 }

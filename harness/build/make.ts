@@ -21,6 +21,8 @@ export interface MakeJob {
   /** Turns paths of the copy into the user's own. */
   rename?: (text: string) => string;
   onCompile?: () => void;
+  /** Takes each line of stderr, renamed. */
+  onComplaint?: (line: string) => void;
 }
 
 const errorLine =
@@ -54,7 +56,9 @@ export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promis
   });
   createInterface(group.stderr).on('line', (line) => {
     log.push(line);
-    complaints.push(job.rename?.(line) ?? line);
+    const renamed = job.rename?.(line) ?? line;
+    complaints.push(renamed);
+    job.onComplaint?.(renamed);
   });
   const exit = await group.exited;
   signal.throwIfAborted();

@@ -11,7 +11,7 @@ export class Recorder {
   #about: Partial<Results> = {};
 
   constructor(
-    private readonly folder: ResultsFolder,
+    readonly folder: ResultsFolder,
     private readonly reporter: Reporter,
   ) {
     // Were the run killed now, the files of an earlier one in this folder would pass for its own.

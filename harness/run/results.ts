@@ -1,7 +1,10 @@
 import type { Finding } from '../findings/finding.js';
 import type { Cell } from '../spec/cell.js';
+import type { Verdict } from '../stats/compare.js';
+import type { Interval } from '../stats/intervals.js';
 import type { TargetInfo } from '../target/target.js';
 import type { Metric } from './measure/metric.js';
+import type { Validation } from './validation.js';
 
 /** A top-level step, counted from 1, or what comes before or after the steps. */
 export type Phase = number | 'setup' | 'teardown';
@@ -32,6 +35,9 @@ export interface KernelInfo {
   toolchain: string;
 }
 
+/** Without or with the patches that `validate` was given. */
+export type Side = 'base' | 'patched';
+
 /** One entry of `tests` in results.json. */
 export interface TestResult {
   id: string;
@@ -40,7 +46,7 @@ export interface TestResult {
   /** In a run on several kernels, toolchains, profiles or command lines: those of them that vary. */
   cell?: Cell;
   /** In a validation: without the patches, or with them. */
-  side?: 'base' | 'patched';
+  side?: Side;
   /** Where the test is written. */
   file: string;
   line: number;
@@ -67,8 +73,39 @@ export interface TestResult {
   again?: string;
 }
 
+type WhichTest = Pick<TestResult, 'id' | 'suite' | 'name' | 'cell'>;
+
+/** One entry of `changes`. A test that passes on both sides has none. */
+export interface Change extends WhichTest {
+  change: 'broke' | 'fixed' | 'still-failing' | 'flaky';
+  /** Why it counts as broken, where it did not simply go from pass to fail. */
+  reason?: string;
+  /** The titles of the findings that only the patched side has. */
+  newFindings: string[];
+  /** The status of each run. */
+  runs: Record<Side, TestResult['status'][]>;
+}
+
+/** One entry of `comparisons`. `base` and `patched` are medians. */
+export interface MetricComparison
+  extends WhichTest,
+    Pick<Metric, 'metric' | 'params' | 'unit' | 'clock' | 'rehearsal' | 'better'>,
+    Record<Side, number> {
+  /** For `patched` less `base`, round by round; absent with too few rounds. */
+  interval?: Interval;
+  rounds: number;
+  verdict: Verdict;
+}
+
+/** What `validate` adds to results.json. */
+export interface Difference {
+  changes: Change[];
+  comparisons: MetricComparison[];
+  validation: Validation;
+}
+
 /** results.json. */
-export interface Results {
+export interface Results extends Partial<Difference> {
   version: 1;
   /** False if the run was cut short, so that `tests` lacks some. */
   complete: boolean;

@@ -7,6 +7,7 @@ export const estimators = ['median', 'two-sigma'] as const;
 /** A `measure` step, as the owner of its series. */
 export interface Taker {
   estimator: (typeof estimators)[number];
+  effect?: number;
 }
 
 /** The samples of one metric with one set of parameters. */
@@ -77,6 +78,7 @@ export class Measurements {
         rehearsal: this.rehearsal,
         params,
         better,
+        effect: taker.effect,
         ...summarise(rounds),
         twoSigma: taker.estimator === 'two-sigma' ? twoSigmaMean(samples) : undefined,
         rounds: rounds.map((round) => round.length),

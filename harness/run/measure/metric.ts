@@ -24,6 +24,8 @@ export interface Metric extends SeriesName, Summary {
   /** Wall time in an emulator or a guest of a shared host, which says nothing of the code. */
   rehearsal: boolean;
   better: Better;
+  /** The step's `effect`, as a share, if it names one. */
+  effect?: number;
   /** With `estimator: two-sigma`. */
   twoSigma?: { mean: number; dropped: number };
   /** How many of the samples each round gave. */
