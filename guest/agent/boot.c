@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/random.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,6 +23,35 @@ static void mount_on(const char *path, const char *type, bool required)
 	mkdir(path, 0755);
 	if (mount(type, path, type, 0, NULL) && required)
 		die(path);
+}
+
+static int is_module(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+/* The port's drivers, where the kernel has them as modules. Their names give the order. */
+static void load_boot_modules(void)
+{
+	struct dirent **entries;
+	int count = scandir("/boot-modules", &entries, is_module, alphasort);
+
+	if (count < 0)
+		return;
+	for (int i = 0; i < count; i++) {
+		char path[PATH_MAX];
+		int fd;
+
+		snprintf(path, sizeof(path), "/boot-modules/%s", entries[i]->d_name);
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+		if (fd < 0 || syscall(SYS_finit_module, fd, "", 0))
+			die(path);
+		close(fd);
+		unlink(path);
+		free(entries[i]);
+	}
+	free(entries);
+	rmdir("/boot-modules");
 }
 
 /* The port's node appears a little after init starts, under the number of its device. */
@@ -67,6 +98,7 @@ int boot_guest(void)
 	if (chdir("/tmp") || clearenv() || setenv("HOME", "/root", 1) ||
 	    setenv("PATH", "/usr/local/bin:/bin", 1))
 		die("set up the environment");
+	load_boot_modules();
 	return open_port();
 }
 

@@ -29,6 +29,6 @@ t.test('a finished build boots as it is, and takes no patches or options', async
   t.match(await run('', '--patch', 'suite.yaml'), { exitCode: 2, stderr: /cannot take --patch/ });
 
   const compiled = join(folder, 'include/config/auto.conf');
-  writeFileSync(compiled, readFileSync(compiled, 'utf8').replace('CONFIG_VIRTIO_CONSOLE=y', 'CONFIG_VIRTIO_CONSOLE=m'));
+  writeFileSync(compiled, readFileSync(compiled, 'utf8').replace('CONFIG_VIRTIO_CONSOLE=y', ''));
   t.match(await run(''), { exitCode: 2, stderr: /build it with CONFIG_VIRTIO_CONSOLE=y$/ });
 });

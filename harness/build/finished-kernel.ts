@@ -1,41 +1,55 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../errors.js';
+import { type Architecture, defaultArchitecture } from '../spec/architecture.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import { formatPosition } from '../spec/problems.js';
 import { suitsKbuild } from './cache/location.js';
+import type { BuildContext } from './context.js';
 import { digest, digestFile } from './digest.js';
-import { holds, parseConfig } from './kconfig/config.js';
-import { imagePath, type Kernel } from './kernel.js';
+import { compiledModules, openInTreeModules } from './in-tree-modules.js';
+import { holds, type KernelConfig, parseConfig } from './kconfig/config.js';
+import type { Bus, Kernel } from './kernel.js';
 import { readIfThere } from './source-tree.js';
 import { isKernelTree } from './sources/folder.js';
 import type { Toolchain } from './toolchain.js';
 
-/** Without these built in, the agent cannot start, be reached, or read the log. */
-const essentials = [
-  'X86_64',
-  'BLK_DEV_INITRD',
-  'BINFMT_ELF',
-  'DEVTMPFS',
-  'PROC_FS',
-  'SYSFS',
-  'PRINTK',
-  'FUTEX',
-  'SIGNALFD',
-  'SERIAL_8250_CONSOLE',
-  'VIRTIO_MMIO',
-  'VIRTIO_MMIO_CMDLINE_DEVICES',
-  'VIRTIO_CONSOLE',
-];
+/** Without these built in, the agent cannot start or read the log. */
+const essentials = ['BLK_DEV_INITRD', 'BINFMT_ELF', 'DEVTMPFS', 'PROC_FS', 'SYSFS', 'PRINTK', 'FUTEX', 'SIGNALFD'];
 
-/** The build folder that a path stands for: an `O=` folder, or the one around a bzImage. */
-export function finishedBuildAt(path: string): string | undefined {
+/** The bus on which a kernel can reach the agent's port, `preferred` if it has both. Refuses one that cannot run the agent. */
+export function busFor(config: KernelConfig, arch: Architecture, source: string, preferred: Bus): Bus {
+  const lacking = (bus: Bus): string[] => {
+    // A PC describes its devices through ACPI, and needs none of them named on the command line.
+    const machine = arch.essentials.flatMap((name) =>
+      bus === 'pci' && name.startsWith('VIRTIO_MMIO') ? ['ACPI'] : [name],
+    );
+    const drivers = [`VIRTIO_${bus.toUpperCase()}`, 'VIRTIO_CONSOLE'];
+    return [
+      ...[...essentials, ...machine].filter((name) => config.get(name) !== 'y'),
+      ...drivers.filter((name) => !config.has(name)),
+    ];
+  };
+  const bus = ([preferred, 'mmio', 'pci'] as const).find((it) => lacking(it).length === 0);
+  if (bus) return bus;
+  const options = lacking(preferred).map((name) => `CONFIG_${name}=y`);
+  throw new UsageError(`${source} cannot run kernrig's agent on ${arch.name}; build it with ${options.join(' ')}`);
+}
+
+/** The compiler that built a kernel, as results show it. */
+export function compilerOf(config: KernelConfig): string {
+  return config.get('CC_VERSION_TEXT')?.replaceAll('"', '') ?? 'unknown';
+}
+
+/** The build folder that a path stands for: an `O=` folder, or the one around an image. */
+export function finishedBuildAt(path: string, { imagePath }: Architecture = defaultArchitecture): string | undefined {
   if (path.endsWith(`/${imagePath}`)) return path.slice(0, -imagePath.length - 1);
   return existsSync(join(path, '.config')) && !isKernelTree(path) ? path : undefined;
 }
 
 /** A kernel that the user built, used where it lies. */
-export function openFinishedKernel(folder: string, toolchain: Toolchain): Kernel {
+export function openFinishedKernel(folder: string, toolchain: Toolchain, context: BuildContext): Kernel {
+  const { imagePath } = toolchain.arch;
   const at = (path: string): string => join(folder, path);
   for (const needed of [imagePath, '.config', 'include/config/kernel.release']) {
     if (!existsSync(at(needed))) throw new UsageError(`${folder} is not a finished build: it has no ${needed}`);
@@ -49,20 +63,20 @@ export function openFinishedKernel(folder: string, toolchain: Toolchain): Kernel
       stated.get(name)?.startsWith('"') && !value.startsWith('"') ? `"${value}"` : value,
     ]),
   );
-  const lacking = essentials.filter((name) => config.get(name) !== 'y').map((name) => `CONFIG_${name}=y`);
-  if (lacking.length > 0)
-    throw new UsageError(`${folder} cannot run kernrig's agent; build it with ${lacking.join(' ')}`);
+  const release = readFileSync(at('include/config/kernel.release'), 'utf8').trim();
   const id = digestFile(at(imagePath));
   const sourceFolder = realpathSync(existsSync(at('source')) ? at('source') : folder);
   return {
     id,
-    release: readFileSync(at('include/config/kernel.release'), 'utf8').trim(),
+    release,
     source: folder,
     toolchain,
-    builtWith: config.get('CC_VERSION_TEXT')?.replaceAll('"', '') ?? 'unknown',
+    builtWith: compilerOf(config),
     image: at(imagePath),
     vmlinux: existsSync(at('vmlinux')) ? at('vmlinux') : undefined,
     config,
+    bus: busFor(config, toolchain.arch, folder, 'mmio'),
+    inTreeModules: openInTreeModules({ release, folder, list: compiledModules }, context),
     headersId: digest(id, compiled, readIfThere(at('Module.symvers'))),
     async headers(): Promise<string> {
       if (!suitsKbuild(realpathSync(folder)))

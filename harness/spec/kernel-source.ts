@@ -8,8 +8,21 @@ export type KernelSource = { text: string } & (
   | { type: 'tree'; tree: 'next' | 'mainline' | 'stable'; tag?: string }
   | { type: 'git'; url: string; ref: string }
   | { type: 'debian'; series?: string }
+  | { type: 'prebuilt'; package: string; file?: string }
+  | { type: 'host' }
   | { type: 'path'; path: string }
 );
+
+function prebuilt(text: string, folder: string): KernelSource {
+  const name = text.slice('prebuilt:'.length).trim();
+  if (name.endsWith('.deb')) {
+    const file = resolveFrom(folder, name);
+    if (!existsSync(file)) throw new Refusal(`names ${file}, which does not exist`);
+    return { text, type: 'prebuilt', package: name, file };
+  }
+  if (/^[a-z0-9][a-z0-9+.-]+$/.test(name)) return { text, type: 'prebuilt', package: name };
+  throw new Refusal(`must name a package or a .deb file, as in prebuilt:linux-image-amd64, not "${text}"`);
+}
 
 /** Reads `--kernel` or `kernel:`; a path is relative to `folder`. */
 export function parseKernelSource(text: string, folder: string): KernelSource {
@@ -20,6 +33,8 @@ export function parseKernelSource(text: string, folder: string): KernelSource {
   if (/^v\d+\.\d+\.\d+$/.test(text)) return { text, type: 'tree', tree: 'stable', tag: text };
   const debian = /^debian(?::(\d+\.\d+))?$/.exec(text);
   if (debian) return { text, type: 'debian', series: debian[1] };
+  if (text === 'host') return { text, type: 'host' };
+  if (/^prebuilt(:|$)/.test(text)) return prebuilt(text, folder);
   if (text.startsWith('git+')) {
     const [, url, ref = 'HEAD'] = /^git\+([^#-][^#]*)(?:#([^\s-]\S*))?$/.exec(text) ?? [];
     if (url === undefined) throw new Refusal(`must look like git+URL#REF, not "${text}"`);
@@ -28,8 +43,19 @@ export function parseKernelSource(text: string, folder: string): KernelSource {
   const path = resolveFrom(folder, text);
   if (text !== '' && existsSync(path)) return { text, type: 'path', path };
   if (/^[.~]|\//.test(text)) throw new Refusal(`names ${path}, which does not exist`);
+  if (text.startsWith('linux-image-')) throw new Refusal(`is a package's name; write prebuilt:${text}`);
   const hint = /^\d+\.\d+/.test(text)
     ? `; write v${text} for the tag, or debian:${text.split('.', 2).join('.')} for the package`
-    : suggest(text, ['next', 'next-YYYYMMDD', 'mainline', 'vX.Y.Z', 'git+URL#REF', 'debian', 'debian:X.Y']);
+    : suggest(text, [
+        'next',
+        'next-YYYYMMDD',
+        'mainline',
+        'vX.Y.Z',
+        'git+URL#REF',
+        'debian',
+        'debian:X.Y',
+        'prebuilt:PACKAGE',
+        'host',
+      ]);
   throw new Refusal(`is "${text}", which is neither a kernel source nor a path${hint}`);
 }

@@ -3,20 +3,50 @@ import { join } from 'node:path';
 import { EnvironmentError } from '../../errors.js';
 import { attempt, capture } from '../../host/subprocess.js';
 import { findProgram, osRelease } from '../../host/tools.js';
+import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 
 export interface AptPackage {
   name: string;
   version: string;
   sha256: string;
+  /** Its Depends field. */
+  depends?: string;
+}
+
+/** The host's own suites, or those and every newer one, which take much longer to read. */
+export type Suites = 'own' | 'newer';
+
+/** Asking apt takes seconds, and its answer changes about once a week. */
+export const answerLastsMs = 12 * 3_600_000;
+
+/** One run may turn to apt several times, and reads its lists once. */
+const listsLastMs = 5 * 60_000;
+
+/** The highest version. As in dpkg, `~` sorts before anything, even the end. */
+export function newest<T extends AptPackage>(packages: T[]): T | undefined {
+  const sortKey = ({ version }: AptPackage): string =>
+    `${version}!`.replace(/\d+/g, (digits) => digits.padStart(12, '0')).replaceAll('~', ' ');
+  return packages.toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1)).at(-1);
+}
+
+/** Reads the records that `apt-cache show` prints. */
+export function parsePackages(records: string): AptPackage[] {
+  return records.split('\n\n').flatMap((record) => {
+    const field = (key: string): string | undefined => new RegExp(`^${key}: (.+)$`, 'm').exec(record)?.[1];
+    const [name, version, sha256] = [field('Package'), field('Version'), field('SHA256')];
+    return name && version && sha256 ? [{ name, version, sha256, depends: field('Depends') }] : [];
+  });
 }
 
 /** An apt of our own, which needs no root and leaves the system's lists alone. */
 export interface Apt extends Disposable {
-  /** Every version of the packages whose names start with `prefix`. */
-  find(prefix: string): Promise<AptPackage[]>;
-  /** Fetches a package, checked against the archive's signature, into `folder`. */
-  download(wanted: AptPackage, folder: string): Promise<void>;
+  /** The names that start with `prefix`. */
+  names(prefix: string): Promise<string[]>;
+  /** Every version of some packages. */
+  show(...names: string[]): Promise<AptPackage[]>;
+  /** Fetches packages, checked against the archive's signature, into `folder`. */
+  download(wanted: AptPackage[], folder: string): Promise<void>;
   /** What went wrong with the suites that could not be read. */
   complaints: string;
   /** Whether every suite that exists was read. */
@@ -48,17 +78,20 @@ async function newerSuites(): Promise<string[]> {
     );
 }
 
-/** Reads the package lists of the host's suites and of newer ones. */
-export async function openApt(context: BuildContext): Promise<Apt> {
-  if (!findProgram('apt-get')) throw new EnvironmentError('the kernel source "debian" needs apt; try --kernel next');
+/** Reads the package lists. */
+export async function openApt(context: BuildContext, suites: Suites = 'newer'): Promise<Apt> {
+  if (!findProgram('apt-get')) throw new EnvironmentError('kernels from packages need apt; try --kernel next');
   const { signal } = context;
-  const tree = await context.cache.tree({ kind: 'apt', label: 'package lists', inputs: [] });
+  const tree = await context.cache.tree({
+    kind: 'apt',
+    label: 'package lists',
+    inputs: suites === 'own' ? [suites] : [],
+  });
   try {
-    using _task = context.progress.task('asking apt which kernels it has');
     const at = (name: string): string => join(tree.folder, name);
     for (const folder of ['lists/partial', 'cache/archives/partial']) mkdirSync(at(folder), { recursive: true });
     const own = existsSync('/etc/apt/sources.list') ? readFileSync('/etc/apt/sources.list', 'utf8') : '';
-    writeFileSync(at('sources.list'), [own, ...(await newerSuites()), ''].join('\n'));
+    writeFileSync(at('sources.list'), [own, ...(suites === 'own' ? [] : await newerSuites()), ''].join('\n'));
     const settings = [
       `Dir::Etc::SourceList "${at('sources.list')}";`,
       `Dir::State::Lists "${at('lists')}";`,
@@ -70,25 +103,29 @@ export async function openApt(context: BuildContext): Promise<Apt> {
     ];
     writeFileSync(at('apt.conf'), `${settings.join('\n')}\n`);
     const config = ['--quiet', '--config-file', at('apt.conf')];
-    const { stderr } = await attempt('apt-get', [...config, 'update'], { signal, descriptors: [tree.fd] });
+    let complaints = '';
+    const complete = (): boolean => !/Failed to fetch/.test(complaints);
+    if (Math.abs(Date.now() - (readJson<number>(at('updated.json')) ?? 0)) > listsLastMs) {
+      using _task = context.progress.task('asking apt which kernels it has');
+      const updated = await attempt('apt-get', [...config, 'update'], { signal, descriptors: [tree.fd] });
+      complaints = updated.stderr.trim();
+      if (complete()) writeJson(at('updated.json'), Date.now());
+    }
     return {
-      complaints: stderr.trim(),
-      complete: !/Failed to fetch/.test(stderr),
-      async find(prefix: string): Promise<AptPackage[]> {
-        const names = (await capture('apt-cache', [...config, 'pkgnames', prefix], { signal }))
-          .split('\n')
-          .filter(Boolean);
-        if (names.length === 0) return [];
-        const records = await capture('apt-cache', [...config, 'show', ...names], { signal });
-        return records.split('\n\n').flatMap((record) => {
-          const field = (key: string): string | undefined => new RegExp(`^${key}: (.+)$`, 'm').exec(record)?.[1];
-          const [name, version, sha256] = [field('Package'), field('Version'), field('SHA256')];
-          return name && version && sha256 ? [{ name, version, sha256 }] : [];
-        });
+      complaints,
+      complete: complete(),
+      async names(prefix: string): Promise<string[]> {
+        return (await capture('apt-cache', [...config, 'pkgnames', prefix], { signal })).split('\n').filter(Boolean);
       },
-      async download({ name, version }: AptPackage, folder: string): Promise<void> {
-        using _downloading = context.progress.task(`downloading ${name} ${version}`);
-        await capture('apt-get', [...config, 'download', `${name}=${version}`], { cwd: folder, signal });
+      async show(...names: string[]): Promise<AptPackage[]> {
+        // apt fails on a name that it does not know, or takes it for a pattern.
+        const { stdout } = await attempt('apt-cache', [...config, 'show', ...names], { signal });
+        return parsePackages(stdout).filter(({ name }) => names.includes(name));
+      },
+      async download(wanted: AptPackage[], folder: string): Promise<void> {
+        using _downloading = context.progress.task(`downloading ${wanted[0]?.name} ${wanted[0]?.version}`);
+        const pinned = wanted.map(({ name, version }) => `${name}=${version}`);
+        await capture('apt-get', [...config, 'download', ...pinned], { cwd: folder, signal });
       },
       [Symbol.dispose]: tree[Symbol.dispose],
     };

@@ -5,23 +5,17 @@ import { scratchFolder } from '../../host/scratch.js';
 import { capture } from '../../host/subprocess.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { type AptPackage, openApt } from './apt.js';
+import { type AptPackage, answerLastsMs, newest, openApt } from './apt.js';
 import type { SourceCode } from './source-code.js';
 import { unpack } from './tarball.js';
 
-/** Asking apt takes seconds, and its answer changes about once a week. */
-const answerLastsMs = 12 * 3_600_000;
-
 const seriesOf = ({ name }: AptPackage): string | undefined => /^linux-source-(\d+\.\d+)(?:\.\d+)?$/.exec(name)?.[1];
 
-/** The newest package, of one series if given. As in dpkg, `~` sorts before anything, even the end. */
+/** The newest package, of one series if given. */
 export function newestPackage(packages: AptPackage[], series?: string): AptPackage | undefined {
-  const sortKey = ({ version }: AptPackage): string =>
-    `${version}!`.replace(/\d+/g, (digits) => digits.padStart(12, '0')).replaceAll('~', ' ');
-  return packages
-    .filter((it) => seriesOf(it) !== undefined && (series === undefined || seriesOf(it) === series))
-    .sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1))
-    .at(-1);
+  return newest(
+    packages.filter((it) => seriesOf(it) !== undefined && (series === undefined || seriesOf(it) === series)),
+  );
 }
 
 async function available(context: BuildContext): Promise<AptPackage[]> {
@@ -29,7 +23,7 @@ async function available(context: BuildContext): Promise<AptPackage[]> {
   const last = readJson<{ at: number; packages: AptPackage[] }>(memo);
   if (last && Math.abs(Date.now() - last.at) < answerLastsMs) return last.packages;
   using apt = await openApt(context);
-  const packages = await apt.find('linux-source-');
+  const packages = await apt.show(...(await apt.names('linux-source-')));
   if (packages.length === 0) throw new EnvironmentError(`apt offers no linux-source package\n${apt.complaints}`.trim());
   if (apt.complete) writeJson(memo, { at: Date.now(), packages });
   else context.progress.note('apt could not read every suite, so there may be a newer kernel than it knows of');
@@ -40,7 +34,7 @@ async function fetchTarball(wanted: AptPackage, folder: string, context: BuildCo
   await using scratch = await scratchFolder(folder);
   using apt = await openApt(context);
   try {
-    await apt.download(wanted, scratch.path);
+    await apt.download([wanted], scratch.path);
   } catch (error) {
     // The archive may have moved on since its answer was noted; the next run asks again.
     if (error instanceof EnvironmentError) rmSync(context.cache.note('debian'), { force: true });
