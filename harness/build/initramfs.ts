@@ -26,7 +26,7 @@ interface CpioEntry {
 }
 
 /** The "newc" format. Writing it here needs no root for the device node, and gives the same bytes each time. */
-function cpio(entries: CpioEntry[]): Buffer {
+export function cpio(entries: CpioEntry[]): Buffer {
   const padded = (bytes: Buffer): Buffer => Buffer.concat([bytes], (bytes.length + 3) & ~3);
   return Buffer.concat(
     [...entries, { name: 'TRAILER!!!', mode: 0 }].flatMap(

@@ -9,6 +9,7 @@ import { readJson, writeJson } from './cache/json-file.js';
 import { type Diagnostics, watchBuild } from './compiler-warnings.js';
 import type { BuildContext } from './context.js';
 import { digest } from './digest.js';
+import { installedModules, keepModules, openInTreeModules } from './in-tree-modules.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { configure } from './kconfig/configure.js';
 import type { Kernel } from './kernel.js';
@@ -104,6 +105,7 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
 
   const products = { [image]: arch.imagePath, vmlinux: 'vmlinux', config: '.config' };
   for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
+  keepModules(out, join(draft, 'modules'));
   writeJson(join(draft, 'patched.json'), patched);
   await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
   const release = readFileSync(join(out, 'include/config/kernel.release'), 'utf8').trim();
@@ -136,6 +138,7 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
     image: join(folder, image),
     vmlinux: join(folder, 'vmlinux'),
     config: parseConfig(readFileSync(join(folder, 'config'), 'utf8')),
+    inTreeModules: openInTreeModules({ ...facts, folder: join(folder, 'modules'), list: installedModules }, context),
     headersId,
     headers: () => unpackedHeaders(join(folder, 'headers.tar'), headersId, facts.release, context),
     async diagnostics(paths: string[]): Promise<Diagnostics | undefined> {

@@ -13,6 +13,7 @@ import { mergeOptions } from './kconfig/config.js';
 import { imagePath, type Kernel } from './kernel.js';
 import { buildKernel } from './kernel-build.js';
 import { type Patch, readPatch } from './patches.js';
+import { openDistributionKernel } from './prebuilt/distribution-kernel.js';
 import { debianSource } from './sources/debian.js';
 import { folderSource, isKernelTree } from './sources/folder.js';
 import { gitSource } from './sources/git.js';
@@ -37,7 +38,11 @@ export function defaultSource(project: Project): KernelSource {
 /** What each run has resolved, so that all its cells get the same state of a tree. */
 const resolved = new WeakMap<BuildContext, Map<string, SourceCode>>();
 
-async function resolveSource(source: KernelSource, project: Project, context: BuildContext): Promise<SourceCode> {
+async function resolveSource(
+  source: Exclude<KernelSource, { type: 'prebuilt' | 'host' }>,
+  project: Project,
+  context: BuildContext,
+): Promise<SourceCode> {
   if (source.type === 'debian') return debianSource(source.series, context);
   if (source.type !== 'path') {
     const known = resolved.get(context) ?? new Map<string, SourceCode>();
@@ -64,14 +69,17 @@ export async function openKernelSupply(
   context: BuildContext,
 ): Promise<KernelSupply> {
   const source = choice.kernel ?? defaultSource(project);
-  const finished = source.type === 'path' ? finishedBuildAt(source.path) : undefined;
+  const distributed = source.type === 'prebuilt' || source.type === 'host';
+  const finished = distributed ? source.text : source.type === 'path' && finishedBuildAt(source.path, choice.arch);
   if (finished && choice.patch?.length)
     throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);
   const patches = finished ? [] : [...project.patches, ...(choice.patch ?? [])].map(readPatch);
   const toolchain = await openToolchain(choice, project, context);
 
-  if (finished) {
-    const kernel = openFinishedKernel(finished, toolchain);
+  if (distributed || finished) {
+    const kernel = distributed
+      ? await openDistributionKernel(source, toolchain, choice.toolchain !== undefined, context)
+      : openFinishedKernel(finished as string, toolchain, context);
     if (project.patches.length > 0)
       context.progress.note(`${finished} is a finished kernel, so the project's patches are left out`);
     return async (profile, options, series = []) => {

@@ -1,6 +1,10 @@
 import type { Diagnostics } from './compiler-warnings.js';
+import type { InTreeModules } from './in-tree-modules.js';
 import type { KernelConfig } from './kconfig/config.js';
 import type { Toolchain } from './toolchain.js';
+
+/** How virtio devices are attached. */
+export type Bus = 'mmio' | 'pci';
 
 /** A kernel that is ready to boot and to build modules for. */
 export interface Kernel {
@@ -17,6 +21,9 @@ export interface Kernel {
   image: string;
   vmlinux?: string;
   config: KernelConfig;
+  /** Default: `mmio`. With `pci` it gets a whole PC, ACPI included. */
+  bus?: Bus;
+  inTreeModules: InTreeModules;
   /** Names what modules are built against; kernels that differ only inside .c files share it. */
   headersId: string;
   /** The folder for `make -C`. */

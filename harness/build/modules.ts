@@ -41,6 +41,9 @@ interface ModuleFacts {
 // A tail call, such as a final kfree(), would leave no frame of the module to place a finding on.
 const flags = 'KCFLAGS=-g -fno-optimize-sibling-calls';
 
+/** A module loads without BTF, which would take pahole and the kernel's vmlinux. Only make sees this, and no C. */
+export const withoutBtf = 'CONFIG_DEBUG_INFO_BTF_MODULES=';
+
 interface ModuleRecipe {
   folder: string;
   content: Content;
@@ -104,7 +107,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
 
   // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
-  const args = ['-C', headers, `M=${copy}`, flags];
+  const args = ['-C', headers, `M=${copy}`, flags, withoutBtf];
   const rename = (line: string): string => {
     const local = /^(?:\.\/)?([^\s:]+):\d/.exec(line)?.[1];
     return local && local in recipe.content ? `${shown}/${line.replace(/^\.\//, '')}` : line.replaceAll(copy, shown);

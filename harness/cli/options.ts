@@ -95,7 +95,8 @@ export function addConfigOption(command: Command): Command {
 }
 
 export function addKernelOptions(command: Command, breadth: Breadth = {}): Command {
-  const sources = 'next, next-YYYYMMDD, mainline, vX.Y.Z, git+URL#REF, debian, debian:X.Y, or a path';
+  const sources =
+    'next, next-YYYYMMDD, mainline, vX.Y.Z, git+URL#REF, debian, debian:X.Y, prebuilt:PACKAGE, host, or a path';
   return addConfigOption(command)
     .addOption(axis('--kernel <source>', sources, breadth))
     .addOption(

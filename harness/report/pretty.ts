@@ -27,7 +27,10 @@ export function benches({ tests }: Results): string[] {
       kernel.profile,
       kernel.toolchain,
     ].filter(Boolean);
-    return `Linux ${kernel.release} (${facts.join(', ')}) on ${target.name}${target.accel ? ` with ${target.accel.toUpperCase()}` : ''}`;
+    // What a profile detects is documented; of any other kernel, a pass may mean less than its reader thinks.
+    const lacks =
+      !kernel.profile && kernel.lacks?.length ? `; it lacks these detectors: ${kernel.lacks.join(', ')}` : '';
+    return `Linux ${kernel.release} (${facts.join(', ')}) on ${target.name}${target.accel ? ` with ${target.accel.toUpperCase()}` : ''}${lacks}`;
   });
   return [...new Set(lines)];
 }

@@ -1,4 +1,5 @@
 import type { KernelConfig } from '../build/kconfig/config.js';
+import { chooseLeakDetector } from './leaks.js';
 
 /** The option that builds each detector in. The leak detectors are chosen per test. */
 const options = {
@@ -27,4 +28,11 @@ export function builtInDetectors(config: KernelConfig, cmdline: string): string[
   return Object.entries(options)
     .filter(([name, option]) => config.has(option) && !words.some((word) => switchedOffBy[name]?.test(word)))
     .map(([name]) => name);
+}
+
+/** The detectors that a kernel was built without. */
+export function lackingDetectors(config: KernelConfig): string[] {
+  const built = builtInDetectors(config, '');
+  const leaks = chooseLeakDetector('auto', config) ? [] : ['leak'];
+  return [...Object.keys(options).filter((name) => !built.includes(name)), ...leaks];
 }

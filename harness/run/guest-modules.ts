@@ -16,7 +16,7 @@ export interface SuiteModule extends BuiltModule {
 export const kernelName = (name: string): string => name.replace(/\.ko$/, '').replaceAll('-', '_');
 
 /** Where a module lies in the guest, for a `run` step's insmod. */
-export const guestPathOf = ({ name }: BuiltModule): string => `/lib/modules/${name}.ko`;
+export const guestPathOf = ({ name }: Pick<BuiltModule, 'name'>): string => `/lib/modules/${name}.ko`;
 
 /** A suite's modules on one machine. */
 export class GuestModules {

@@ -19,6 +19,8 @@ export interface GuestFile {
 /** What a suite puts on each of its machines. */
 export interface Payload {
   modules: SuiteModule[];
+  /** The kernel's own modules that it needs, in order. They are among the files, and stay loaded. */
+  inTree: string[];
   files: GuestFile[];
 }
 

@@ -85,6 +85,9 @@ export async function buildPayload(
     source: module.stripped,
     mode: 0o644,
   }));
+  const needed = [...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];
+  const inTree = await kernel.inTreeModules(needed.filter((name) => !modules.some((it) => it.name === name)));
+  for (const module of inTree) files.push({ path: guestPathOf(module), source: module.file, mode: 0o644 });
   for (const program of suite.programs) {
     if (initramfs.applets.includes(program.name)) {
       throw new UsageError(
@@ -96,5 +99,5 @@ export async function buildPayload(
   }
   for (const [path, source] of Object.entries(suite.files))
     files.push({ path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
-  return { modules, files };
+  return { modules, inTree: inTree.map(({ name }) => name), files };
 }

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
-import { errnoName } from '../agent/errno.js';
+import { errnoName, errnos } from '../agent/errno.js';
 import { lanes } from '../agent/protocol.js';
 import { type Failure, failure } from './action.js';
+import { guestPathOf } from './guest-modules.js';
 import type { Job } from './job.js';
 import { runStep } from './sequence.js';
 import type { Session } from './session.js';
@@ -26,11 +27,16 @@ async function install(session: Session, { payload, kernel }: Job): Promise<Fail
     const errno = await agent.control('/sys/kernel/debug/kcsan', 'on');
     if (errno !== 0) return failure(`cannot switch KCSAN on: ${errnoName(errno)}`);
   }
+  for (const name of payload.inTree) {
+    doing(session, `load the kernel's ${name}`);
+    const { errno } = await agent.call(lanes.admin, { op: 'load', data: [name, guestPathOf({ name }), ''] });
+    if (errno !== 0 && errno !== errnos.EEXIST) return failure(`cannot load the kernel's ${name}: ${errnoName(errno)}`);
+  }
   for (const { name } of modules.all.filter((module) => module.load)) {
     doing(session, `load ${name}`);
     const before = agent.log.lines.length;
     const { errno } = await modules.load(name);
-    const said = agent.log.lines.slice(before).filter(({ text }) => !text.includes('taints kernel'));
+    const said = agent.log.lines.slice(before).filter(({ text }) => !/taint(s|ing) kernel/.test(text));
     if (errno !== 0)
       return failure(
         [`cannot load ${name}: ${errnoName(errno)}`, ...said.slice(-4).map(({ text }) => `kernel: ${text}`)].join('\n'),

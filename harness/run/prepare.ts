@@ -1,3 +1,4 @@
+import { withBootModules } from '../build/boot-modules.js';
 import type { BuildContext } from '../build/context.js';
 import { buildInitramfs, type Initramfs } from '../build/initramfs.js';
 import { holds } from '../build/kconfig/config.js';
@@ -77,7 +78,9 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     if (unmet) return { kernel, verdict: { status: 'skip', message: unmet } };
     if (typeof leaks === 'string') return { kernel, verdict: { status: 'skip', message: leaks } };
 
-    const initramfs = await guests(kernel.toolchain.id, () => buildInitramfs(kernel.toolchain, context));
+    const initramfs = await guests(kernel.id, async () =>
+      withBootModules(await buildInitramfs(kernel.toolchain, context), kernel, context),
+    );
     const payload = await payloads(suite, () => buildPayload(suite, kernel, initramfs, context));
     const profile = bench.profiles.get(kernel.profile ?? (kernel.config.has('KASAN') ? 'debug' : defaultProfile));
     const cmdline = [profile.cmdline, leaks?.cmdline, suite.cmdline, bench.cmdline].filter(Boolean).join(' ');

@@ -33,6 +33,8 @@ export interface KernelInfo {
   profile?: string;
   arch?: string;
   toolchain: string;
+  /** The detectors that it was built without. */
+  lacks?: string[];
 }
 
 /** Without or with the patches that `validate` was given. */

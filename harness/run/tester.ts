@@ -5,6 +5,7 @@ import { displayPath } from '../spec/problems.js';
 import { BootError } from '../target/target.js';
 import type { ExploreOptions } from './action.js';
 import { bootFailure } from './boot-failure.js';
+import { lackingDetectors } from './detectors.js';
 import type { Job, Selected } from './job.js';
 import { Measurements } from './measure/measurements.js';
 import { type Bench, type Prepared, preparer } from './prepare.js';
@@ -27,8 +28,16 @@ export interface Tester {
   run(selected: Selected): Promise<Finished>;
 }
 
-function kernelInfo({ release, source, commit, profile, toolchain, builtWith }: Kernel): KernelInfo {
-  return { release, source, commit, profile, arch: toolchain.arch.name, toolchain: builtWith };
+function kernelInfo({ release, source, commit, profile, toolchain, builtWith, config }: Kernel): KernelInfo {
+  return {
+    release,
+    source,
+    commit,
+    profile,
+    arch: toolchain.arch.name,
+    toolchain: builtWith,
+    lacks: lackingDetectors(config),
+  };
 }
 
 async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): Promise<Verdict> {

@@ -22,6 +22,8 @@ export interface Architecture {
     program: string;
     packages: Packages;
     machine: string;
+    /** The machine for a kernel that wants PCI, if that is another. */
+    pciMachine?: string;
     /** The processor under emulation. */
     cpu: string;
     /** The device of the serial console. */
@@ -49,6 +51,7 @@ export const architectures = {
       program: 'qemu-system-x86_64',
       packages: packaged('qemu-system-x86', { zypper: 'qemu-x86 qemu-microvm' }),
       machine: 'microvm,acpi=off,rtc=on',
+      pciMachine: 'q35,sata=off,smbus=off,smm=off',
       cpu: 'qemu64',
       console: 'ttyS0',
       reboot: 'reboot=t',

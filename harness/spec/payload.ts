@@ -62,6 +62,7 @@ export function payloadShape(folder: string) {
     modules: oneOrMore(module)
       .refine((all) => distinct(all.map((it) => it.path)), 'lists a folder twice')
       .default([]),
+    modprobe: oneOrMore(z.string().regex(/^[\w-]+$/, "must be the name of one of the kernel's modules")).default([]),
     programs: oneOrMore(program)
       .refine((all) => distinct(all.map((it) => it.name)), 'has two of one name; give one a "name"')
       .default([]),

@@ -35,6 +35,8 @@ export interface Suite<Action> {
   cmdline?: string;
   vm: { cpus: number; memory?: number };
   modules: ModuleSpec[];
+  /** Modules of the kernel itself. */
+  modprobe: string[];
   programs: ProgramSpec[];
   files: Record<string, string>;
   tests: Test<Action>[];
@@ -142,6 +144,29 @@ export function parseSuite<Action>(
     }
   }
   if (!suite) return undefined;
-  const { name = basename(file, extname(file)), kind, profile, cmdline, vm, modules, programs, files } = suite;
-  return { file, name, kind, profile, kconfig, cmdline, vm, modules, programs, files, tests: [...tests.values()] };
+  const {
+    name = basename(file, extname(file)),
+    kind,
+    profile,
+    cmdline,
+    vm,
+    modules,
+    modprobe,
+    programs,
+    files,
+  } = suite;
+  return {
+    file,
+    name,
+    kind,
+    profile,
+    kconfig,
+    cmdline,
+    vm,
+    modules,
+    modprobe,
+    programs,
+    files,
+    tests: [...tests.values()],
+  };
 }

@@ -50,18 +50,22 @@ export function commandLine({ plan, accel, tscKhz }: Invocation): string {
   const { arch } = plan.kernel.toolchain;
   const timers =
     accel === 'tcg' && arch.qemu.tsc ? ['tsc=reliable no_timer_check', clockRate(counted?.tscKhz ?? tscKhz, plan)] : [];
-  return [...always(arch), ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
+  // A distribution's log is too small for a long report to wait in.
+  const log = Number(plan.kernel.config.get('LOG_BUF_SHIFT')) < 20 ? 'log_buf_len=1M' : undefined;
+  return [...always(arch), log, ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
 }
 
 /** QEMU's arguments. The guest gets a console and the agent's port: no network, no disk, no host file. */
 export function qemuArguments(invocation: Invocation): string[] {
   const { plan, accel, memoryFile, restoring } = invocation;
-  const { machine, cpu } = plan.kernel.toolchain.arch.qemu;
+  const { machine, pciMachine = machine, cpu } = plan.kernel.toolchain.arch.qemu;
+  const pci = plan.kernel.bus === 'pci';
+  const virtio = (name: string): string => `virtio-${name}-${pci ? 'pci' : 'device'}`;
   const backend = memoryFile
     ? `memory-backend-file,mem-path=${memoryFile.path.replaceAll(',', ',,')},share=${memoryFile.shared ? 'on' : 'off'}`
     : 'memory-backend-ram';
   return [
-    ['-machine', `${machine},memory-backend=ram`],
+    ['-machine', `${pci ? pciMachine : machine},memory-backend=ram`],
     ['-nodefaults', '-no-user-config', '-no-reboot', '-display', 'none'],
     ['-accel', accel, '-cpu', accel === 'kvm' ? 'host' : cpu, '-smp', `${plan.cpus}`],
     plan.clock === 'instructions' ? counting.arguments : [],
@@ -70,7 +74,7 @@ export function qemuArguments(invocation: Invocation): string[] {
     // Inherited socket pairs: no port or path that another process could take or reach.
     ['-chardev', 'socket,id=qmp,fd=4', '-mon', 'chardev=qmp,mode=control'],
     ['-chardev', 'socket,id=console,fd=5', '-serial', 'chardev:console'],
-    ['-chardev', 'socket,id=agent,fd=6', '-device', 'virtio-serial-device,max_ports=2'],
+    ['-chardev', 'socket,id=agent,fd=6', '-device', `${virtio('serial')},max_ports=2`],
     ['-device', 'virtserialport,chardev=agent,name=kernrig'],
     restoring ? ['-incoming', 'defer'] : [],
   ].flat();
