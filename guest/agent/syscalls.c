@@ -4,9 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent.h"
@@ -78,24 +82,64 @@ static int64_t overrun(const unsigned char *end)
 	return last - end;
 }
 
+static void do_nothing(int signal)
+{
+}
+
+/* Signals this thread every @ms, so that a signal that comes before the call is not the last. */
+static timer_t start_interrupting(int64_t ms)
+{
+	struct timespec period = { ms / 1000, ms % 1000 * 1000000 };
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM };
+	timer_t timer;
+
+	/* sigev_notify_thread_id, which glibc does not name. */
+	event._sigev_un._tid = gettid();
+	if (sigaction(SIGALRM, &(struct sigaction){ .sa_handler = do_nothing }, NULL) ||
+	    timer_create(CLOCK_MONOTONIC, &event, &timer) ||
+	    timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL))
+		die("time a call");
+	return timer;
+}
+
+/* A system call that a signal interrupts after @ms, unless that is 0. */
+static int64_t call(int64_t ms, long number, long a, long b, long c, long d)
+{
+	timer_t timer = ms ? start_interrupting(ms) : NULL;
+	int64_t result = syscall(number, a, b, c, d);
+	int error = errno;
+
+	if (ms)
+		timer_delete(timer);
+	errno = error;
+	return result;
+}
+
 int64_t handle_open(const struct request *request, struct reply *reply)
 {
-	int fd = open(request->data, request->ints[1] | O_CLOEXEC, 0644);
+	int fd = call(request->ints[2], SYS_openat, AT_FDCWD, (long)request->data,
+		      request->ints[1] | O_CLOEXEC, 0644);
+	struct stat node;
 
-	if (fd >= 0 && request->ints[0] >= 0)
+	if (fd < 0)
+		return fd;
+	if (request->ints[0] >= 0)
 		*slot(request) = fd + 1;
+	if (!fstat(fd, &node) && S_ISCHR(node.st_mode)) {
+		reply->extra[0] = major(node.st_rdev);
+		reply->extra[1] = minor(node.st_rdev);
+	}
 	return fd;
 }
 
 int64_t handle_read(const struct request *request, struct reply *reply)
 {
-	int64_t count = request->ints[1], result;
+	const int64_t *ints = request->ints;
+	int64_t count = ints[1], result;
 	unsigned char *buffer = guarded_buffer(count);
 
-	if (request->ints[2])
-		result = pread(descriptor(request), buffer, count, request->ints[3]);
-	else
-		result = read(descriptor(request), buffer, count);
+	result = call(ints[4], ints[2] ? SYS_pread64 : SYS_read, descriptor(request),
+		      ints[5] ? ints[6] : (long)buffer, count, ints[3]);
 	reply->extra[0] = overrun(buffer + count);
 	if (result > 0)
 		buffer_add(&reply->data, buffer, result < count ? result : count);
@@ -104,11 +148,10 @@ int64_t handle_read(const struct request *request, struct reply *reply)
 
 int64_t handle_write(const struct request *request, struct reply *reply)
 {
-	size_t size = request->header.size;
+	const int64_t *ints = request->ints;
 
-	if (request->ints[1])
-		return pwrite(descriptor(request), request->data, size, request->ints[2]);
-	return write(descriptor(request), request->data, size);
+	return call(ints[3], ints[1] ? SYS_pwrite64 : SYS_write, descriptor(request),
+		    ints[4] ? ints[5] : (long)request->data, request->header.size, ints[2]);
 }
 
 int64_t handle_lseek(const struct request *request, struct reply *reply)
@@ -119,16 +162,17 @@ int64_t handle_lseek(const struct request *request, struct reply *reply)
 /* Not through ioctl(), which would cut the result to an int. */
 int64_t handle_ioctl(const struct request *request, struct reply *reply)
 {
-	int64_t size = request->ints[3], result;
+	const int64_t *ints = request->ints;
+	int64_t size = ints[3], result;
 	unsigned char *buffer;
 	int error;
 
 	if (size < 0)
-		return syscall(SYS_ioctl, descriptor(request), request->ints[1], request->ints[2]);
+		return call(ints[4], SYS_ioctl, descriptor(request), ints[1], ints[2], 0);
 
 	buffer = guarded_buffer(size);
 	memcpy(buffer, request->data, request->header.size < size ? request->header.size : size);
-	result = syscall(SYS_ioctl, descriptor(request), request->ints[1], buffer);
+	result = call(ints[4], SYS_ioctl, descriptor(request), ints[1], (long)buffer, 0);
 	error = errno;
 	reply->extra[0] = overrun(buffer + size);
 	buffer_add(&reply->data, buffer, size);

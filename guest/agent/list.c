@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+/* Lists folders such as /sys. It looks at no file unless asked, which find(1) would, and slowly. */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+#define for_each_string(string, request)						\
+	for (const char *string = (request)->data;					\
+	     string < (request)->data + (request)->header.size; string += strlen(string) + 1)
+
+static bool is_skipped(const struct request *request, const char *path)
+{
+	for_each_string(pattern, request)
+		if (pattern[0] == '!' && !fnmatch(pattern + 1, path, FNM_PATHNAME))
+			return true;
+	return false;
+}
+
+/* Lists @name in the folder @parent, whose whole path is @path, and all below it. */
+static void list(const struct request *request, struct buffer *listing, int parent,
+		 const char *name, const char *path, mode_t mode)
+{
+	char text[PATH_MAX + 16];
+	_Alignas(struct dirent64) char entries[4096];
+	struct dirent64 *entry;
+	struct stat node;
+	ssize_t size;
+	int fd;
+
+	if (!mode || request->ints[0]) {
+		if (fstatat(parent, name, &node, AT_SYMLINK_NOFOLLOW))
+			return;
+		mode = node.st_mode;
+	}
+	if (strlen(path) >= PATH_MAX || listing->end > MAX_BUFFER ||
+	    (S_ISDIR(mode) && is_skipped(request, path)))
+		return;
+	buffer_add(listing, text, sprintf(text, "%o %s", mode, path) + 1);
+	fd = S_ISDIR(mode) ? openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return;
+	while ((size = getdents64(fd, entries, sizeof(entries))) > 0) {
+		for (char *next = entries; next < entries + size; next += entry->d_reclen) {
+			entry = (struct dirent64 *)next;
+			if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+				continue;
+			snprintf(text, sizeof(text), "%s/%s", path, entry->d_name);
+			list(request, listing, fd, entry->d_name, text, DTTOIF(entry->d_type));
+		}
+	}
+	close(fd);
+}
+
+/* Returns 1 if the listing is whole. */
+int64_t handle_list(const struct request *request, struct reply *reply)
+{
+	for_each_string(path, request)
+		if (path[0] == '/')
+			list(request, &reply->data, AT_FDCWD, path, path, 0);
+	return reply->data.end <= MAX_BUFFER;
+}
