@@ -7,19 +7,24 @@ import type { Matcher } from '../../spec/matcher.js';
 import { suggest } from '../../spec/problems.js';
 import { Refusal, scalar } from '../../spec/schema.js';
 import type { StepSource } from '../../spec/steps.js';
-import { hexBytes } from '../../spec/values.js';
+import { duration, hexBytes } from '../../spec/values.js';
 import { type Action, failure, type StepContext } from '../action.js';
 import { firstMismatch } from '../match.js';
+import { reportOverrun } from '../misuse.js';
 
 // What the steps that make one system call have in common.
 
-/** An errno by name, in either case and with or without a kernel programmer's minus; `0` is none. */
-export const errno = scalar((text) => {
+/** An errno by name, in either case and with or without a kernel programmer's minus; `0` is none, and `any` may be none. */
+export const errno = scalar((text): number | 'any' => {
   const name = text.replace(/^-/, '').toUpperCase();
+  if (name === 'ANY') return 'any';
   if (/^(0|[1-9]\d{0,3})$/.test(name)) return Number(name);
   if (!Object.hasOwn(errnos, name)) throw new Refusal(`cannot be "${text}"${suggest(name, Object.keys(errnos))}`);
   return errnos[name] as number;
 });
+
+/** After how many milliseconds a signal interrupts the call; 0 for never. */
+export const wait = duration.transform(Math.ceil).default(0);
 
 const notTooLarge = (bytes: Buffer): boolean => bytes.length <= maxBuffer;
 
@@ -61,15 +66,15 @@ export function findDescriptor({ node, scope, problems }: StepSource<Action>): n
 export interface Call {
   summary: string;
   send: Request | ((context: StepContext) => Promise<Reply>);
-  expect: { errno?: number; ret?: Matcher; data?: Matcher };
+  expect: { errno?: number | 'any'; ret?: Matcher; data?: Matcher };
   /** The size of the buffer that the call may write to, where guard bytes follow it. */
   guarded?: number;
   /** A further check of a call that set the right errno. */
   check?(reply: Reply): string | undefined;
 }
 
-function wrongErrno({ ret, errno: actual }: Reply, expected = 0): string | undefined {
-  if (actual === expected) return undefined;
+function wrongErrno({ ret, errno: actual }: Reply, expected: number | 'any' = 0): string | undefined {
+  if (actual === expected || expected === 'any') return undefined;
   if (actual === 0) return `it succeeded and returned ${ret}, expected ${errnoName(expected)}`;
   return `it failed with ${errnoName(actual)}${expected ? `, expected ${errnoName(expected)}` : ''}`;
 }
@@ -88,13 +93,7 @@ export function callAction({ summary, send, expect, guarded, check }: Call): Act
       const [overrun = 0n] = reply.extra;
       if (guarded !== undefined && overrun > 0n && typeof send !== 'function') {
         const text = `${summary}: the kernel wrote up to ${countOf(Number(overrun))} past the end of a buffer of ${countOf(guarded)}`;
-        session.report({
-          kind: 'overrun',
-          title: `${send.op} writes past the end of its buffer`,
-          text,
-          frames: [],
-          fatal: false,
-        });
+        await reportOverrun(session, send, text);
       }
       const checks = { ret: [expect.ret, reply.ret], data: [expect.data, { bytes: reply.data }] } satisfies Parameters<
         typeof firstMismatch

@@ -3,7 +3,8 @@ import { oneOrMore } from '../../spec/schema.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice, cString, int64, line } from '../../spec/values.js';
 import type { Action } from '../action.js';
-import { callAction, declareDescriptor, errno, findDescriptor } from './call.js';
+import { openFilesOf } from '../misuse.js';
+import { callAction, declareDescriptor, errno, findDescriptor, wait } from './call.js';
 
 /** Linux's values, on x86-64 and arm64 alike. */
 const openFlags = {
@@ -30,9 +31,10 @@ const openSchema = z.strictObject({
     )
     .default([]),
   as: line.optional(),
+  wait,
 });
 
-/** `open: { path, flags, as }`. A descriptor with no name stays open until the test ends. */
+/** `open: { path, flags, as, wait }`. A descriptor with no name stays open until the test ends. */
 export const open: Verb<Action> = (source) => {
   const [value, slot] = [source.value(openSchema), declareDescriptor(source)];
   const expect = source.expect(() => ({ errno, ret: source.matchers.integer }));
@@ -43,7 +45,14 @@ export const open: Verb<Action> = (source) => {
   const flags = named.reduce((all, flag) => all | openFlags[flag], 0);
   return callAction({
     summary: `open ${value.path}`,
-    send: { op: 'open', ints: [slot, flags], data: [value.path] },
+    async send({ session, lane, thread }) {
+      const { path, wait: ms } = value;
+      const reply = await session.agent.call(lane, { op: 'open', ints: [slot, flags, ms], data: [path] });
+      const [major = 0, minor = 0] = reply.extra.map(Number);
+      // A thread may be a process, whose files close when it ends.
+      if (reply.errno === 0) openFilesOf(session).push({ slot, path, ...(thread === undefined && { major, minor }) });
+      return reply;
+    },
     expect,
   });
 };
@@ -68,5 +77,14 @@ export const close: Verb<Action> = (source) => {
   const [value, slot] = [source.value(closeSchema), findDescriptor(source)];
   const expect = source.expect(() => ({ errno, ret: source.matchers.integer }));
   if (!value || slot === undefined || !expect) return undefined;
-  return callAction({ summary: `close ${value.fd}`, send: { op: 'close', ints: [slot] }, expect });
+  return callAction({
+    summary: `close ${value.fd}`,
+    send({ session, lane }) {
+      const files = openFilesOf(session);
+      const index = files.findLastIndex((file) => file.slot === slot);
+      if (index >= 0) files.splice(index, 1);
+      return session.agent.call(lane, { op: 'close', ints: [slot] });
+    },
+    expect,
+  });
 };

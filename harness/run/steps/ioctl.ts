@@ -3,7 +3,7 @@ import { maxBuffer } from '../../agent/protocol.js';
 import type { Verb } from '../../spec/steps.js';
 import { int64, integer, line } from '../../spec/values.js';
 import type { Action } from '../action.js';
-import { bytesShape, callAction, errno, findDescriptor } from './call.js';
+import { bytesShape, callAction, errno, findDescriptor, wait } from './call.js';
 
 const schema = z
   .strictObject({
@@ -12,6 +12,7 @@ const schema = z
     arg: int64.optional(),
     ...bytesShape,
     size: integer(0, maxBuffer).optional(),
+    wait,
   })
   .refine(({ data, hex }) => !(data && hex), 'takes either "data" or "hex"')
   .refine(
@@ -32,7 +33,7 @@ export const ioctl: Verb<Action> = (source) => {
     return source.problems.add(source.node.at, 'to expect "data", give the ioctl a buffer: add "size"');
   return callAction({
     summary: `ioctl 0x${request.toString(16)} on ${fd}`,
-    send: { op: 'ioctl', ints: [slot, request, arg, size ?? -1], data: [bytes ?? ''] },
+    send: { op: 'ioctl', ints: [slot, request, arg, size ?? -1, value.wait], data: [bytes ?? ''] },
     expect,
     guarded: size,
   });

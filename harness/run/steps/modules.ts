@@ -6,6 +6,7 @@ import type { Verb } from '../../spec/steps.js';
 import { line } from '../../spec/values.js';
 import type { Action } from '../action.js';
 import { kernelName } from '../guest-modules.js';
+import { unloadWatchingFiles } from '../misuse.js';
 import { callAction, errno } from './call.js';
 
 const name = line.transform((text) => kernelName(basename(text)));
@@ -42,9 +43,10 @@ export const unload: Verb<Action> = (source) => {
   return {
     ...callAction({
       summary: `unload ${module}`,
-      send: ({ session, lane }) => session.modules.unload(module, lane),
+      send: ({ session, lane }) => unloadWatchingFiles(session, module, lane),
       expect,
     }),
+    immediate: false,
     uses: { module: { name: module, params: {} } },
   };
 };

@@ -1,0 +1,122 @@
+/** A change of the kernel that breaks modules written before it. */
+export interface Move {
+  /** What a compiler or modpost then says. */
+  error: RegExp;
+  /** The release with the change. */
+  since: string;
+  what: string;
+  fix: string;
+  /** Where the new form is what fails, on an older kernel. */
+  newer?: RegExp;
+}
+
+const gone = (names: string): RegExp =>
+  new RegExp(`(?:function|identifier|named|name) '(?:${names})'|'(?:${names})' undeclared|"(?:${names})" \\[`);
+
+/** The changes that modules most often trip over. */
+export const moves: readonly Move[] = [
+  {
+    error: /access_ok.* (passed 3|too many) arguments|'VERIFY_(READ|WRITE)'/,
+    since: '5.0',
+    what: 'access_ok() has no type argument',
+    fix: 'drop VERIFY_READ or VERIFY_WRITE',
+  },
+  {
+    error: /of 'proc_create\w*' from incompatible|'const struct proc_ops \*'/,
+    since: '5.6',
+    what: 'proc_create() takes a struct proc_ops',
+    fix: 'use .proc_open, .proc_read and .proc_write in one',
+  },
+  {
+    error: gone('getnstimeofday|do_gettimeofday|current_kernel_time'),
+    since: '5.6',
+    what: 'the 32-bit time functions are gone',
+    fix: 'use ktime_get_real_ts64()',
+  },
+  {
+    error: gone('kallsyms_lookup_name'),
+    since: '5.7',
+    what: 'kallsyms_lookup_name() is not exported',
+    fix: 'use exported symbols, or register a kprobe by name',
+  },
+  {
+    error: gone('[gs]et_fs|mm_segment_t|KERNEL_DS'),
+    since: '5.18',
+    what: 'set_fs() is gone',
+    fix: 'use kernel_read() and kernel_write()',
+  },
+  { error: gone('PDE_DATA'), since: '5.17', what: 'PDE_DATA() is renamed', fix: 'write pde_data()' },
+  {
+    error: gone('prandom_u32|get_random_int|prandom_u32_max'),
+    since: '6.1',
+    what: 'prandom_u32() and its like are gone',
+    fix: 'use get_random_u32()',
+  },
+  {
+    error: /read-only member 'vm_flags'|member 'vm_flags' with const/,
+    newer: gone('vm_flags_(set|clear)'),
+    since: '6.3',
+    what: 'vm_flags is read-only',
+    fix: 'use vm_flags_set() and vm_flags_clear()',
+  },
+  {
+    error:
+      /too many arguments to function 'class_create'|of 'class_create' from incompatible|\bclass_create\(THIS_MODULE/,
+    newer: /macro "class_create" requires 2 arguments|identifier 'class_create'/,
+    since: '6.4',
+    what: 'class_create() has no module argument',
+    fix: 'write class_create(name), and keep .owner in the file operations',
+  },
+  {
+    error: /macro "DEFINE_SEMAPHORE" requires 2 arguments/,
+    since: '6.4',
+    what: 'DEFINE_SEMAPHORE() takes a count',
+    fix: 'write DEFINE_SEMAPHORE(name, 1)',
+  },
+  { error: gone('strlcpy'), since: '6.8', what: 'strlcpy() is gone', fix: 'use strscpy()' },
+  {
+    error: /'void \(\*\)\(struct platform_device \*\)'/,
+    since: '6.11',
+    what: "a platform driver's remove() returns nothing",
+    fix: 'make it void',
+  },
+  { error: gone('no_llseek'), since: '6.12', what: 'no_llseek is gone', fix: 'leave .llseek out' },
+  {
+    error: /asm\/unaligned\.h/,
+    since: '6.12',
+    what: '<asm/unaligned.h> has moved',
+    fix: 'include <linux/unaligned.h>',
+  },
+  {
+    error: /\|\s*MODULE_IMPORT_NS\(\w/,
+    since: '6.13',
+    what: 'a symbol namespace is a string',
+    fix: 'write MODULE_IMPORT_NS("NAME")',
+  },
+  {
+    error: gone('del_timer(_sync)?'),
+    since: '6.15',
+    what: 'del_timer() and del_timer_sync() are gone',
+    fix: 'use timer_delete() and timer_delete_sync()',
+  },
+  {
+    error: gone('hrtimer_init'),
+    newer: gone('hrtimer_setup'),
+    since: '6.15',
+    what: 'hrtimer_init() is gone',
+    fix: 'use hrtimer_setup(timer, function, clock, mode)',
+  },
+  {
+    error: gone('from_timer'),
+    newer: gone('timer_container_of'),
+    since: '6.16',
+    what: 'from_timer() is renamed',
+    fix: 'write timer_container_of()',
+  },
+  {
+    error: gone('strncpy'),
+    since: '7.2',
+    what: 'strncpy() is gone',
+    fix: 'use strscpy() or strscpy_pad(), or strtomem_pad() for text without a NUL',
+  },
+];

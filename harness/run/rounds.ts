@@ -1,0 +1,82 @@
+import type { FaultPoint } from '../spec/faults.js';
+import type { Machine } from '../target/target.js';
+import { harmRecorded } from './evidence.js';
+import { Injector } from './injector.js';
+import type { Job } from './job.js';
+import type { FindingResult } from './results.js';
+import { runTrial, type Trial } from './trial.js';
+
+/** One run of a test in a fault sweep. */
+export interface Round {
+  trial: Trial;
+  injector: Injector;
+  /** Whether the kernel is as good as new after it. */
+  sound: boolean;
+}
+
+/** Some allocators print a stack when they fail. That is no defect where kernrig made them. */
+function announcesFailure({ title, stack }: FindingResult): boolean {
+  return (
+    /^(vmalloc error|page allocation failure)/.test(title) ||
+    (title.startsWith('stack dump') && /^_*(pcpu_alloc|kmem_cache_create)/.test(stack[0]?.function ?? ''))
+  );
+}
+
+/**
+ * Runs a test again and again on one machine, each time with its set-up and teardown. That takes a tenth of
+ * the time of a fresh kernel, whose emulator has translated no code yet.
+ */
+export class Rounds implements AsyncDisposable {
+  #machine?: Machine;
+  #injector?: Injector;
+
+  constructor(
+    private readonly job: Job,
+    private readonly variant: string | undefined,
+    private readonly signal: AbortSignal,
+    private readonly verbose: boolean,
+  ) {}
+
+  /** Whether the next round gets a fresh kernel. */
+  get fresh(): boolean {
+    return this.#machine === undefined;
+  }
+
+  async run(point?: FaultPoint): Promise<Round> {
+    const { job } = this;
+    if (this.#machine) await this.#machine.agent.idle().then(() => this.#machine?.agent.hello());
+    const machine = this.#machine ?? (await job.launcher.start());
+    const injector = this.#injector ?? new Injector(job.kernel, this.verbose);
+    [this.#machine, this.#injector, injector.point] = [machine, injector, point];
+    // Each round's session listens to the agent.
+    machine.agent.setMaxListeners(0);
+    const borrowed: Machine = {
+      agent: machine.agent,
+      bootLog: machine.bootLog,
+      stopped: machine.stopped,
+      console: () => machine.console(),
+      interrupt: () => machine.interrupt(),
+      async [Symbol.asyncDispose](): Promise<void> {},
+    };
+    const machines = { start: async () => ({ machine: borrowed }), async offer(): Promise<void> {} };
+    const trial = await runTrial(
+      { ...job, machines, watchers: [injector, ...job.watchers] },
+      this.variant,
+      this.signal,
+    );
+    if (point) trial.findings = trial.findings.filter((finding) => !announcesFailure(finding));
+    const sound =
+      trial.troubles.every(({ type, phase }) => type === 'mismatch' && typeof phase === 'number') &&
+      trial.findings.every(({ kind }) => kind === 'leak') &&
+      !(injector.session && harmRecorded(injector.session));
+    if (!sound) await this[Symbol.asyncDispose]();
+    return { trial, injector, sound };
+  }
+
+  /** Ends the machine; a later round starts another. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    const machine = this.#machine;
+    [this.#machine, this.#injector] = [undefined, undefined];
+    await machine?.[Symbol.asyncDispose]();
+  }
+}

@@ -1,0 +1,14 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** The files that may list a folder's modules, the one that counts first. */
+export const makefiles = ['Kbuild', 'Makefile', 'makefile', 'GNUmakefile'];
+
+/** Whether a folder has anything from which a module might be built. */
+export function mayHoldModules(folder: string, depth = 3): boolean {
+  return readdirSync(folder, { withFileTypes: true }).some((entry) =>
+    entry.isDirectory()
+      ? depth > 0 && !/^(\.|node_modules$)/.test(entry.name) && mayHoldModules(join(folder, entry.name), depth - 1)
+      : makefiles.includes(entry.name) || entry.name.endsWith('.c'),
+  );
+}
