@@ -94,6 +94,9 @@ void kill_descendants(void);
 /* files.c */
 handler_fn handle_put, handle_get, handle_load, handle_unload;
 
+/* list.c */
+handler_fn handle_list;
+
 /* command.c */
 handler_fn handle_run;
 

@@ -110,6 +110,7 @@ static handler_fn *const handlers[256] = {
 	[OP_CLOSE] = handle_close,
 	[OP_LOAD] = handle_load,
 	[OP_UNLOAD] = handle_unload,
+	[OP_LIST] = handle_list,
 };
 
 static void *serve(void *argument)

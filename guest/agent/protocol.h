@@ -36,7 +36,10 @@ struct header {
 	uint32_t size;
 };
 
-/* The comments give (integers; data) -> (more integers; data). */
+/*
+ * The comments give (integers; data) -> (more integers; data). A signal interrupts a
+ * call after `wait` ms, unless that is 0. A `raw` call gets `address` as its buffer.
+ */
 enum op {
 	/* For the router. */
 	OP_HELLO = 1,	/* (version, time in ns; entropy) -> (log is readable); returns the version */
@@ -56,15 +59,16 @@ enum op {
 	OP_ARRIVE,	/* (arrivals to wait for since OP_HELLO); with 0 it only replies */
 	OP_LEAVE,
 	OP_RUN,		/* (; shell line) -> (bytes of stdout, of stderr); returns the wait status */
-	OP_OPEN,	/* (slot or -1, flags; path) */
-	OP_READ,	/* (slot, count, positional, offset) -> (overrun; bytes) */
-	OP_WRITE,	/* (slot, positional, offset; bytes) */
+	OP_OPEN,	/* (slot or -1, flags, wait; path) -> (major, minor of a character device) */
+	OP_READ,	/* (slot, count, positional, offset, wait, raw, address) -> (overrun; bytes) */
+	OP_WRITE,	/* (slot, positional, offset, wait, raw, address; bytes) */
 	OP_LSEEK,	/* (slot, offset, whence) */
-	OP_IOCTL,	/* (slot, request, arg, size or -1; bytes) -> (overrun; bytes) */
+	OP_IOCTL,	/* (slot, request, arg, size or -1, wait; bytes) -> (overrun; bytes) */
 	OP_POLL,	/* (slot, events, ms or -1) -> (revents) */
 	OP_CLOSE,	/* (slot) */
 	OP_LOAD,	/* (; name NUL path NUL parameters) -> (; lines of "section address") */
 	OP_UNLOAD,	/* (; name) */
+	OP_LIST,	/* (exact modes; paths, and patterns to skip after "!") -> (; "mode path" NUL...) */
 
 	/* From the agent, unasked. */
 	OP_LOG = 64,	/* (; /dev/kmsg records, each ending in NUL) */

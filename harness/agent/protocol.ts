@@ -25,6 +25,7 @@ export const ops = {
   close: 20,
   load: 21,
   unload: 22,
+  list: 23,
   log: 64,
   output: 65,
   died: 66,

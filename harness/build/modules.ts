@@ -1,13 +1,15 @@
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import { CodeError, UsageError } from '../errors.js';
+import { CodeError } from '../errors.js';
 import { displayPath } from '../spec/problems.js';
 import { readJson, writeJson } from './cache/json-file.js';
 import type { BuildContext } from './context.js';
 import { type Content, scanFolder, syncFolder } from './folder-content.js';
 import type { Kernel } from './kernel.js';
 import { make } from './make.js';
+import { buildHints } from './module-hints.js';
+import { type Layout, layoutOf } from './module-layout.js';
 import { readIfThere } from './source-tree.js';
 import { binutil, type Toolchain } from './toolchain.js';
 
@@ -47,6 +49,7 @@ export const withoutBtf = 'CONFIG_DEBUG_INFO_BTF_MODULES=';
 interface ModuleRecipe {
   folder: string;
   content: Content;
+  layout: Layout;
   kernel: Kernel;
   imports: string;
 }
@@ -92,7 +95,7 @@ async function collect(
 }
 
 async function compile(recipe: ModuleRecipe, draft: string, context: BuildContext): Promise<ModuleFacts> {
-  const { folder, kernel, imports } = recipe;
+  const { folder, layout, kernel, imports } = recipe;
   const shown = displayPath(folder);
   const headers = await kernel.headers();
   using tree = await context.cache.tree({
@@ -103,11 +106,13 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   using _task = context.progress.task(`building ${shown} for ${kernel.release}`);
   const copy = join(tree.folder, 'copy');
   await updateCopy(tree.folder, copy, recipe, context.signal);
+  if (layout.kbuild) writeFileSync(join(copy, 'Kbuild'), layout.kbuild);
+  else if (!('Kbuild' in recipe.content)) rmSync(join(copy, 'Kbuild'), { force: true });
   const importsFile = join(tree.folder, 'imports.symvers');
   if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
 
   // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
-  const args = ['-C', headers, `M=${copy}`, flags, withoutBtf];
+  const args = ['-C', headers, `M=${copy}`, `PWD=${join(copy, layout.home)}`, ...layout.variables, flags, withoutBtf];
   const rename = (line: string): string => {
     const local = /^(?:\.\/)?([^\s:]+):\d/.exec(line)?.[1];
     return local && local in recipe.content ? `${shown}/${line.replace(/^\.\//, '')}` : line.replaceAll(copy, shown);
@@ -121,7 +126,13 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
     lock: tree,
     rename,
   };
-  const warnings = await make({ ...job, args: [...args, `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules'] }, context);
+  const warnings = await make(
+    { ...job, args: [...args, `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules'] },
+    context,
+  ).catch(async (error) => {
+    if (!(error instanceof CodeError)) throw error;
+    throw new CodeError([error.message, ...(await buildHints(copy, kernel, context.signal))].join('\n'));
+  });
   for (const warning of warnings) context.progress.note(warning);
 
   const listed = (readIfThere(join(copy, 'modules.order')) ?? '').split('\n').filter(Boolean);
@@ -150,14 +161,12 @@ export async function buildModules(
   imports: string,
   context: BuildContext,
 ): Promise<ModuleFolder> {
-  if (!['Kbuild', 'Makefile'].some((name) => existsSync(join(folder, name)))) {
-    throw new UsageError(`${displayPath(folder)} has no Kbuild or Makefile; one line is enough: obj-m := name.o`);
-  }
   const content = await scanFolder(folder, 'module', context);
-  const inputs = [content, kernel.headersId, kernel.toolchain.id, flags, imports];
+  const layout = layoutOf(folder, content, kernel.config);
+  const inputs = [content, layout, kernel.headersId, kernel.toolchain.id, flags, imports];
   const label = `${basename(folder)} for ${kernel.release}`;
   const built = await context.cache.artifact({ kind: 'modules', label, inputs }, (draft) =>
-    compile({ folder, content, kernel, imports }, draft, context),
+    compile({ folder, content, layout, kernel, imports }, draft, context),
   );
   const modules = built.facts.modules.map((module) => ({
     ...module,

@@ -38,7 +38,7 @@ export class GuestModules {
       section,
       BigInt(address as string),
     ]);
-    if (reply.errno === 0) this.symbols.find((it) => it.name === name)?.loads.push(Object.fromEntries(sections));
+    this.symbols.find((it) => it.name === name)?.loads.push(Object.fromEntries(sections));
     return reply;
   }
 

@@ -6,6 +6,7 @@ import type { Action } from './action.js';
 import type { SuiteModule } from './guest-modules.js';
 import type { LeakDetector } from './leaks.js';
 import type { Measurements } from './measure/measurements.js';
+import type { Session } from './session.js';
 import type { SharedSetUp } from './shared-set-up.js';
 
 /** A file for the guest. */
@@ -31,12 +32,19 @@ export interface Selected {
   test: Test<Action>;
 }
 
+/** Does something of its own at points of a trial. Each call returns why it could not, which fails the test. */
+export type Watcher = Partial<
+  Record<'beforeLoad' | 'beforeSteps' | 'afterSteps' | 'afterUnload', (session: Session) => Promise<string | undefined>>
+>;
+
 /** A test with everything built that it needs. */
 export interface Job extends Selected {
   kernel: Kernel;
   payload: Payload;
   launcher: Launcher;
-  machines: SharedSetUp;
+  machines: Pick<SharedSetUp, 'start' | 'offer'>;
+  /** A test that has any does its own set-up. */
+  watchers: Watcher[];
   cmdline: string;
   clock: Clock;
   leaks?: LeakDetector;

@@ -5,7 +5,8 @@ import type { FindingRule, FindingRules } from '../spec/finding-rules.js';
 import { testPattern } from './match.js';
 import type { FindingResult, Phase } from './results.js';
 
-function fits({ kind, matches, file, source }: FindingRule, finding: Finding): boolean {
+/** Whether a rule describes a finding. */
+export function fits({ kind, matches, file, source }: FindingRule, finding: Finding): boolean {
   return (
     (kind === undefined || kind === finding.kind) &&
     (file === undefined || `/${finding.file}`.endsWith(`/${file}`)) &&

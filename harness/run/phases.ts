@@ -3,7 +3,7 @@ import { errnoName, errnos } from '../agent/errno.js';
 import { lanes } from '../agent/protocol.js';
 import { type Failure, failure } from './action.js';
 import { guestPathOf } from './guest-modules.js';
-import type { Job } from './job.js';
+import type { Job, Watcher } from './job.js';
 import { runStep } from './sequence.js';
 import type { Session } from './session.js';
 import type { Start } from './shared-set-up.js';
@@ -15,8 +15,15 @@ function doing(session: Session, what: string): void {
   session.activities.add({ lane: lanes.admin, heading: () => what });
 }
 
+async function notify(session: Session, { watchers }: Job, point: keyof Watcher): Promise<string | undefined> {
+  let why: string | undefined;
+  for (const watcher of watchers) why ??= await watcher[point]?.(session);
+  return why;
+}
+
 /** Sends the suite's files, starts the detectors that wait for it, and loads the modules. */
-async function install(session: Session, { payload, kernel }: Job): Promise<Failure | undefined> {
+async function install(session: Session, job: Job): Promise<Failure | undefined> {
+  const { payload, kernel } = job;
   const { agent, modules } = session;
   doing(session, "send the suite's files");
   for (const { path, source, mode } of payload.files) {
@@ -32,6 +39,8 @@ async function install(session: Session, { payload, kernel }: Job): Promise<Fail
     const { errno } = await agent.call(lanes.admin, { op: 'load', data: [name, guestPathOf({ name }), ''] });
     if (errno !== 0 && errno !== errnos.EEXIST) return failure(`cannot load the kernel's ${name}: ${errnoName(errno)}`);
   }
+  const unwatched = await notify(session, job, 'beforeLoad');
+  if (unwatched) return failure(unwatched);
   for (const { name } of modules.all.filter((module) => module.load)) {
     doing(session, `load ${name}`);
     const before = agent.log.lines.length;
@@ -54,7 +63,7 @@ export async function setUp(session: Session, job: Job, { resume }: Start): Prom
   }
   const failed = await install(session, job);
   if (!failed) await job.machines.offer(session);
-  return failed;
+  return failed ?? failure(await notify(session, job, 'beforeSteps'));
 }
 
 /** Runs the test's steps until one fails. */
@@ -74,15 +83,18 @@ export async function runSteps(
 }
 
 /** Ends the test's processes, unloads the modules, looks for leaks, and reads the log to its end. */
-export async function tearDown(session: Session, { leaks }: Job): Promise<Failure | undefined> {
+export async function tearDown(session: Session, job: Job): Promise<Failure | undefined> {
   doing(session, "end the test's processes and close its descriptors");
   await session.agent.reset();
+  const unwatched = await notify(session, job, 'afterSteps');
   doing(session, 'unload the modules');
   const stuck = await session.modules.unloadAll(session.notes);
   doing(session, 'look for leaks');
-  const blind = stuck ? undefined : await leaks?.finish?.(session);
+  const blind = stuck
+    ? undefined
+    : ((await notify(session, job, 'afterUnload')) ?? (await job.leaks?.finish?.(session)));
   doing(session, 'read the kernel log to its end');
   session.taint = Number(await session.agent.readText('/proc/sys/kernel/tainted'));
   await session.agent.sync();
-  return failure(stuck ?? blind);
+  return failure(stuck ?? unwatched ?? blind);
 }

@@ -9,6 +9,7 @@ import { checkHost } from '../host/checks.js';
 import type { Architecture } from '../spec/architecture.js';
 import type { Cell } from '../spec/cell.js';
 import type { Clock } from '../spec/clock.js';
+import { failsAny } from '../spec/faults.js';
 import { defaultProfile, type Profiles } from '../spec/profile.js';
 import { type Requirements, withinBound } from '../spec/requirements.js';
 import type { LeakCheck, Suite } from '../spec/suite.js';
@@ -16,8 +17,10 @@ import { BootError, type Launcher, type Target } from '../target/target.js';
 import type { Action } from './action.js';
 import { bootFailure } from './boot-failure.js';
 import { type Timing, timingOf } from './clock.js';
+import { whyNoFaults } from './injector.js';
 import type { Job, Payload, Selected } from './job.js';
 import { chooseLeakDetector } from './leaks.js';
+import { Leftovers } from './leftovers.js';
 import { buildPayload } from './payload.js';
 import { SharedSetUp } from './shared-set-up.js';
 import type { Verdict } from './verdict.js';
@@ -99,11 +102,20 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const launcher = shared.forTest?.({ modules, cpus: test.requires.cpus ?? 1, timed }) ?? shared;
     if (typeof launcher === 'string') return { kernel, verdict: { status: 'skip', message: launcher } };
     const ofSuite = await setUps(payload, async () => new Map());
-    const machines = ofSuite.get(launcher) ?? new SharedSetUp(launcher);
-    ofSuite.set(launcher, machines);
-    if (payload.files.length > 0) machines.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);
+    const common = ofSuite.get(launcher) ?? new SharedSetUp(launcher);
+    ofSuite.set(launcher, common);
+    const sweeps = failsAny(test.faults);
+    const noFaults = sweeps && whyNoFaults(kernel, launcher.info);
+    if (noFaults) return { kernel, verdict: { status: 'skip', message: noFaults } };
+    // Only guests start out alike.
+    const watchers = test.leftovers ? [new Leftovers(launcher.info.virtual ? common : test, sweeps)] : [];
+    const machines = sweeps || test.leftovers ? new SharedSetUp(launcher) : common;
+    if (payload.files.length > 0 && machines === common)
+      common.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);
     const defaultTimeout = baseTimeoutMs * profile.slowdown * slowdown * (launcher.info.accel === 'tcg' ? 2 : 1);
-    return { job: { ...selected, kernel, payload, launcher, machines, cmdline, clock, leaks, defaultTimeout } };
+    return {
+      job: { ...selected, kernel, payload, launcher, machines, watchers, cmdline, clock, leaks, defaultTimeout },
+    };
   }
 
   return async (selected) => {

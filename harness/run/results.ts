@@ -1,5 +1,6 @@
 import type { Finding } from '../findings/finding.js';
 import type { Cell } from '../spec/cell.js';
+import type { FaultPoint } from '../spec/faults.js';
 import type { Verdict } from '../stats/compare.js';
 import type { Interval } from '../stats/intervals.js';
 import type { TargetInfo } from '../target/target.js';
@@ -13,6 +14,8 @@ export interface FindingResult extends Finding {
   step: Phase;
   /** Whether the spec named it; if not, it failed the test. */
   excused?: 'expected' | 'allowed';
+  /** In a fault sweep, the first allocation whose failure caused it. */
+  fault?: FaultPoint;
   /** How often it was reported. */
   count: number;
 }

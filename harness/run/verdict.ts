@@ -1,9 +1,11 @@
+import { failsAny, formatFault } from '../spec/faults.js';
 import type { FindingRule } from '../spec/finding-rules.js';
 import type { ExploreOptions } from './action.js';
 import { builtInDetectors } from './detectors.js';
 import type { Job } from './job.js';
 import { describeRule } from './judge.js';
 import type { FindingResult, TestResult } from './results.js';
+import { sweep } from './sweep.js';
 import { runTrial } from './trial.js';
 
 /** How a test went. `replay` holds the options that repeat its failure, and `log` the text of its log. */
@@ -11,8 +13,9 @@ export type Verdict = Pick<TestResult, 'status' | 'message'> &
   Partial<Pick<TestResult, 'notes' | 'detectors' | 'findings'>> & { replay?: string[]; log?: string };
 
 /** A finding on one line. */
-export function describeFinding({ title, file, line, step }: FindingResult): string {
-  return `${title}${file ? ` at ${file}:${line}` : ''} (${typeof step === 'number' ? `step ${step}` : step})`;
+export function describeFinding({ title, file, line, step, fault }: FindingResult): string {
+  const when = `${typeof step === 'number' ? `step ${step}` : step}${fault ? `, with ${formatFault(fault)}` : ''}`;
+  return `${title}${file ? ` at ${file}:${line}` : ''} (${when})`;
 }
 
 const sameFinding = (a: FindingResult, b: FindingResult): boolean =>
@@ -49,7 +52,7 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
   };
 
   for (const variant of exploration?.variants ?? [undefined]) {
-    const trial = await runTrial(job, variant, signal);
+    const trial = await (failsAny(job.test.faults) ? sweep : runTrial)(job, variant, signal);
     log = `${log.length < 2 ** 22 ? log : ''}${variant ? `# order ${variant}\n` : ''}${trial.transcript}`;
     for (const finding of trial.findings) {
       const earlier = findings.find((it) => sameFinding(it, finding));

@@ -1,6 +1,6 @@
-import { existsSync } from 'node:fs';
-import { basename, extname, join } from 'node:path';
+import { basename, extname } from 'node:path';
 import { z } from 'zod';
+import { mayHoldModules } from './module-folder.js';
 import { forms, oneOrMore } from './schema.js';
 import { boolean, cString, hostPath } from './values.js';
 
@@ -29,8 +29,8 @@ export const moduleParams: z.ZodType<ModuleParams> = z.record(
 /** The keys of a suite in `folder` that say what its guests are given. */
 export function payloadShape(folder: string) {
   const modulePath = hostPath(folder, 'folder').refine(
-    (path) => ['Kbuild', 'Makefile'].some((name) => existsSync(join(path, name))),
-    'names a folder with no Kbuild or Makefile; one line is enough: obj-m := name.o',
+    (path) => mayHoldModules(path),
+    'names a folder with no Kbuild, Makefile or C file',
   );
   const module = forms<ModuleSpec>({
     string: modulePath.transform((path) => ({ path, params: {}, load: true })),

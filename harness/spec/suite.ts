@@ -1,6 +1,7 @@
 import { basename, dirname, extname } from 'node:path';
 import { z } from 'zod';
 import { Budget, child, type Node, parseYaml } from './document.js';
+import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';
 import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
@@ -9,7 +10,7 @@ import { addRequirements, type Requirements, readRequirements } from './requirem
 import { mostTests, type Row, readRows, substitute } from './rows.js';
 import { readLater, validate } from './schema.js';
 import { type Step, StepReader, type Verb } from './steps.js';
-import { choice, duration, formatVersion, integer, line, memory } from './values.js';
+import { boolean, choice, duration, formatVersion, integer, line, memory } from './values.js';
 
 export const leakChecks = ['auto', 'kmemleak', 'off'] as const;
 export type LeakCheck = (typeof leakChecks)[number];
@@ -22,6 +23,8 @@ export interface Test<Action> {
   steps: Step<Action>[];
   timeout?: number;
   leaks: LeakCheck;
+  leftovers: boolean;
+  faults: Faults;
   requires: Requirements;
   findings: FindingRules;
 }
@@ -51,6 +54,8 @@ export interface Vocabulary<Action> {
 const inheritable = {
   timeout: duration.optional(),
   leaks: choice(leakChecks).optional(),
+  leftovers: boolean.optional(),
+  faults: faultsSchema.optional(),
   findings: findingRulesSchema.optional(),
   requires: readLater,
 };
@@ -138,6 +143,8 @@ export function parseSuite<Action>(
         steps,
         timeout: test.timeout ?? suite?.timeout,
         leaks: test.leaks ?? suite?.leaks ?? 'auto',
+        leftovers: test.leftovers ?? suite?.leftovers ?? false,
+        faults: test.faults ?? suite?.faults ?? [],
         requires: addRequirements(requires, own),
         findings: { expect: rules('expect'), allow: rules('allow') },
       });
