@@ -1,22 +1,27 @@
-import type { TestResult } from '../run/results.js';
-import { explanation } from './explanation.js';
+import { appendFileSync } from 'node:fs';
+import type { Results, TestResult } from '../run/results.js';
+import { annotateRun, annotator } from './annotations.js';
+import { asBlamed } from './blamed.js';
+import { renderJobSummary } from './job-summary.js';
+import { hasSides } from './outcome.js';
 import { prettyReporter } from './pretty.js';
-import { inert } from './printable.js';
-import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
+import type { Reporter, ReporterOptions } from './reporter.js';
 
-const data = (text: string): string => inert(text).replace(/[%\n]/g, encodeURIComponent);
-const property = (text: string): string => data(text).replace(/[:,]/g, encodeURIComponent);
-
-/** The pretty report, with a workflow command that annotates each failed test in its spec. */
+/** The pretty report, with workflow commands that annotate the lines at fault; and the job's summary, within a job. */
 export function githubReporter(options: ReporterOptions): Reporter {
   const pretty = prettyReporter(options);
+  const annotate = annotator();
   return {
     test(result: TestResult): void {
       pretty.test(result);
-      if (result.status === 'pass' || result.status === 'skip') return;
-      const where = `file=${property(result.file)},line=${result.line},title=${property(fullName(result))}`;
-      options.write(`::error ${where}::${data(explanation(result).join('\n'))}\n`);
+      if (!result.side) options.write(annotate(result));
     },
-    end: pretty.end,
+    end(results: Results): void {
+      if (hasSides(results)) options.write(asBlamed(results).tests.map(annotate).join(''));
+      if (results.error) options.write(annotateRun(results.error));
+      pretty.end(results);
+      const { GITHUB_STEP_SUMMARY } = process.env;
+      if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, renderJobSummary(results));
+    },
   };
 }

@@ -1,4 +1,5 @@
 import type { TestResult } from '../run/results.js';
+import { failed } from './outcome.js';
 import { benchName } from './reporter.js';
 
 /** A run's tests against its cells, or the sides of a validation. */
@@ -35,8 +36,7 @@ export function gridOf(tests: readonly TestResult[]): Grid | undefined {
 /** At most so many rows. Of more, those that are worth a look: first with a failure, then not the same everywhere. */
 export function notableRows({ rows }: Grid, most: number): Grid['rows'] {
   if (rows.length <= most) return rows;
-  const fails = ({ results }: Grid['rows'][number]): boolean =>
-    results.some((it) => it?.status === 'fail' || it?.status === 'error');
+  const fails = ({ results }: Grid['rows'][number]): boolean => results.some((it) => it && failed(it));
   const differing = rows.filter((row) => !fails(row) && new Set(row.results.map((it) => it?.status)).size > 1);
   return [...rows.filter(fails), ...differing].slice(0, most);
 }

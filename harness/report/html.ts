@@ -1,73 +1,84 @@
 import { formatDuration } from '../host/progress.js';
-import type { FindingResult, Results, TestResult } from '../run/results.js';
-import { describeFinding } from '../run/verdict.js';
-import { explanation, formatFrame } from './explanation.js';
-import { metricsTable } from './metrics-table.js';
-import { benches, summary } from './pretty.js';
-import { printable } from './printable.js';
-import { fullName } from './reporter.js';
+import { countStatuses, type Results, type TestResult } from '../run/results.js';
+import { benches } from './benches.js';
+import { gridOf, groupBy } from './grid.js';
+import { changes, comparisons, series } from './html/differences.js';
+import { badge, type Content, html } from './html/markup.js';
+import { matrix } from './html/matrix.js';
+import { style } from './html/style.js';
+import { type Page, testCard } from './html/test-card.js';
+import { culpable, failed, hasFailed, summary } from './outcome.js';
+import { benchName } from './reporter.js';
 
-class Markup {
-  constructor(readonly text: string) {}
+/** How much of logs and plots a page takes in, in characters. Failures come first, and so get theirs. */
+const pageRoom = 2 ** 24;
+/** In each section. */
+const mostOpen = 10;
+
+function newPage({ tests }: Results, read: (path: string) => string | undefined): Page {
+  const numbers = new Map(tests.map((test, index) => [test, index + 1]));
+  let left = pageRoom;
+  return {
+    anchor: (test) => `test-${numbers.get(test)}`,
+    take(path, room) {
+      const text = left > 0 ? read(path) : undefined;
+      left -= Math.min(text?.length ?? 0, room);
+      return text;
+    },
+  };
 }
 
-type Content = Markup | string | undefined | false | Content[];
-
-function render(content: Content): string {
-  if (Array.isArray(content)) return content.map(render).join('');
-  if (content instanceof Markup) return content.text;
-  return printable(content || '').replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+function bySuite(tests: TestResult[], page: Page): Content[] {
+  const suites = groupBy(tests, (test) => JSON.stringify([test.file, test.suite, benchName(test)]));
+  return [...suites.values()].map((members) => {
+    const [first, { pass, fail, skip }] = [members[0] as TestResult, countStatuses(members)];
+    const counts = [pass && `${pass} passed`, fail && `${fail} failed`, skip && `${skip} skipped`].filter(Boolean);
+    const time = formatDuration(members.reduce((sum, test) => sum + test.durationMs, 0));
+    return html`<details class="row suite"${tests.length <= 40 && html` open`}><summary>${badge(fail ? 'fail' : pass ? 'pass' : 'skip')}
+<span class="name">${first.suite} <small>${benchName(first)}</small></span><small class="gist">${counts.join(', ')}</small><small class="time">${time}</small></summary>
+<div>${members.map((test) => testCard(test, page, { named: false }))}</div></details>\n`;
+  });
 }
 
-/** A template in which every value is text, unless it is itself such a template. */
-function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
-  return new Markup(parts.map((part, index) => part + render(values[index])).join(''));
+function header(results: Results): Content {
+  const counts = Object.entries(countStatuses(results.tests)).filter(([, count]) => count > 0);
+  const about = [
+    ...benches(results),
+    `Started ${results.started.slice(0, 16).replace('T', ' ')} UTC, took ${formatDuration(results.durationMs)}`,
+  ];
+  return html`<h1 class="${hasFailed(results) ? 'fail' : 'pass'}">${summary(results)}</h1>
+<div class="bar">${counts.map(([status, count]) => html`<span class="${status}" style="flex:${count}"></span>`)}</div>
+${results.error && html`<pre class="box harm">${results.error}</pre>`}
+<p class="faint">${about.map((line) => html`${line}<br>`)}</p>${results.base?.notes.map((note) => html`<p>Note: ${note}</p>`)}`;
 }
 
-const style = new Markup(`
-:root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
-body { max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }
-details { padding: .2rem 0; } details details, details > p, details > pre { margin-left: 1.2rem; }
-summary { cursor: pointer; } small { opacity: .7; }
-pre { overflow-x: auto; padding: .6rem; background: #8881; font-size: 13px; }
-table, img { margin: .5rem 0 .5rem 1.2rem; max-width: 95%; } caption, tr > :first-child { text-align: left; }
-th, td { padding: 0 .6rem; text-align: right; font-variant-numeric: tabular-nums; }
-b { display: inline-block; width: 3rem; } .pass { color: #2a8f3f; } .fail, .error { color: #dc3b3b; } .skip { color: #b08000; }
-`);
+/** The text of report.html: one file, with no script and the failures first. `read` gives the logs and plots. */
+export function renderHtml(results: Results, read: (path: string) => string | undefined): string {
+  const page = newPage(results, read);
+  const cards = (tests: TestResult[]): Content[] =>
+    tests.map((test, at) => testCard(test, page, { open: at < mostOpen }));
+  const failures = new Set(culpable(results));
+  const others = results.tests.filter((test) => !failures.has(test));
+  const isMeasured = (test: TestResult): boolean => test.metrics.length > 0 && !failed(test);
+  const [measured, rest] = [others.filter(isMeasured), others.filter((test) => !isMeasured(test))];
+  const grid = gridOf(results.tests);
 
-function finding(found: FindingResult): Markup {
-  return html`<details><summary>${describeFinding(found)} <small>${found.excused}</small></summary>
-${found.stack.length > 0 && html`<pre>${found.stack.map(formatFrame).join('\n')}</pre>`}<pre>${found.report}</pre></details>`;
-}
-
-const link = (path: string): string => `./${path.split('/').map(encodeURIComponent).join('/')}`;
-
-function measured({ metrics, plots = [] }: TestResult): Markup {
-  const { caption, head, rows } = metricsTable(metrics);
-  return html`${plots.map((path) => html`<img src="${link(path)}" alt="${path}" loading="lazy">`)}
-<table><caption>${caption}</caption><tr>${head.map((cell) => html`<th>${cell}</th>`)}</tr>
-${rows.map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>\n`)}</table>`;
-}
-
-const failed = ({ status }: TestResult): boolean => status === 'fail' || status === 'error';
-
-function test(result: TestResult): Markup {
-  const { status, message, notes, findings, log, again, detectors } = result;
-  return html`<details${failed(result) && html` open`}>
-<summary><b class="${status}">${status}</b> ${fullName(result)} <small>${formatDuration(result.durationMs)}</small></summary>
-${message && html`<pre>${explanation(result).join('\n')}</pre>`}${notes.map((note) => html`<p>${note}</p>`)}${findings.map(finding)}${result.metrics.length > 0 && measured(result)}
-<p>${log && html`<a href="${link(log)}">log</a> `}<code>${again}</code>
-${detectors.length > 0 && html`<br><small>detectors: ${detectors.join(', ')}</small>`}</p></details>\n`;
-}
-
-/** The text of report.html: one file, with the failures first. */
-export function renderHtml(results: Results): string {
-  const tests = results.tests.toSorted((a, b) => Number(failed(b)) - Number(failed(a)));
+  const sections = Object.entries<Content>({
+    Failures: failures.size > 0 && cards([...failures]),
+    Changes: changes(results, page),
+    Comparisons: comparisons(results),
+    Series: series(results),
+    Matrix: grid && matrix(grid, page),
+    Measurements: measured.length > 0 && cards(measured),
+    [rest.length < results.tests.length ? 'Other tests' : 'Tests']: rest.length > 0 && bySuite(rest, page),
+  }).filter(([, body]) => body);
+  const id = (title: string): string => title.toLowerCase().replace(' ', '-');
   return html`<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>kernrig: ${summary(results)}</title><style>${style}</style>
-<h1>${summary(results)}</h1>
-<p>${[...benches(results), results.error, results.started].map((line) => line && html`${line}<br>`)}</p>
-${tests.map(test)}</html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<title>kernrig: ${summary(results)}</title><link rel="icon" href="data:,"><style>${style}</style></head>
+<body><header>${header(results)}
+${sections.length > 1 && html`<nav>${sections.map(([title]) => html`<a href="#${id(title)}">${title}</a>`)}</nav>`}</header>
+<main>${sections.map(([title, body]) => html`<section id="${id(title)}"><h2>${title}</h2>\n${body}</section>\n`)}</main></body></html>
 `.text;
 }

@@ -1,5 +1,6 @@
 import { XMLBuilder } from 'fast-xml-parser';
-import { countStatuses, type Results, type TestResult } from '../run/results.js';
+import { type CaseResult, countStatuses, type Results, type TestResult } from '../run/results.js';
+import { leafCases } from './cases.js';
 import { explanation } from './explanation.js';
 import { groupBy } from './grid.js';
 import { printable } from './printable.js';
@@ -36,6 +37,20 @@ function testCase(test: TestResult): object {
   };
 }
 
+/** A test, and then each of its KUnit or kselftest cases as a test of its own. Those of an excused test are excused too. */
+function withCases(test: TestResult): TestResult[] {
+  const cases = test.status === 'skip' ? [] : leafCases(test.cases);
+  const asTest = ({ path, status, message }: CaseResult): TestResult => ({
+    ...test,
+    name: [test.name, ...path].join(' › '),
+    status,
+    message,
+    durationMs: 0,
+    findings: [],
+  });
+  return [test, ...cases.map(asTest)];
+}
+
 /** A run that was cut short must not read as a pass, so that is a test of its own. */
 function unfinished({ error = 'the run did not finish' }: Results): TestResult {
   const empty = { notes: [], detectors: [], findings: [], metrics: [] };
@@ -54,7 +69,7 @@ function unfinished({ error = 'the run did not finish' }: Results): TestResult {
 
 /** The text of junit.xml. */
 export function renderJunit(results: Results): string {
-  const all = results.complete ? results.tests : [...results.tests, unfinished(results)];
+  const all = [...results.tests.flatMap(withCases), ...(results.complete ? [] : [unfinished(results)])];
   const suites = groupBy(all, (test) => JSON.stringify([test.file, suiteName(test)]));
   const testsuite = [...suites.values()].map((tests) => ({
     '@name': printable(suiteName(tests[0] as TestResult)),

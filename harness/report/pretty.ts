@@ -2,38 +2,16 @@ import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
 import { formatDuration } from '../host/progress.js';
-import { countStatuses, type Results, type TestResult } from '../run/results.js';
+import type { Results, TestResult } from '../run/results.js';
+import { benches } from './benches.js';
+import { asBlamed } from './blamed.js';
+import { countCases } from './cases.js';
 import { explanation } from './explanation.js';
 import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from './grid.js';
 import { metricsLines } from './metrics-table.js';
+import { failed, hasFailed, hasSides, summary } from './outcome.js';
 import { inert } from './printable.js';
 import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
-
-/** The closing line: `3 passed, 1 failed`. */
-export function summary({ tests, complete }: Results): string {
-  const { pass, fail, skip, error } = countStatuses(tests);
-  const parts = [`${pass} passed`, `${fail} failed`, skip && `${skip} skipped`, error && `${error} could not run`];
-  return `${parts.filter(Boolean).join(', ')}${complete ? '' : '; the run did not finish'}`;
-}
-
-/** Each different kernel and target of a run, on a line. */
-export function benches({ tests }: Results): string[] {
-  const lines = tests.flatMap(({ kernel, target }) => {
-    if (!kernel || !target) return [];
-    const facts = [
-      kernel.source,
-      kernel.commit?.slice(0, 12),
-      kernel.arch === 'x86_64' ? undefined : kernel.arch,
-      kernel.profile,
-      kernel.toolchain,
-    ].filter(Boolean);
-    // What a profile detects is documented; of any other kernel, a pass may mean less than its reader thinks.
-    const lacks =
-      !kernel.profile && kernel.lacks?.length ? `; it lacks these detectors: ${kernel.lacks.join(', ')}` : '';
-    return `Linux ${kernel.release} (${facts.join(', ')}) on ${target.name}${target.accel ? ` with ${target.accel.toUpperCase()}` : ''}${lacks}`;
-  });
-  return [...new Set(lines)];
-}
 
 const mostRows = 40;
 const widestHead = 72;
@@ -77,36 +55,47 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
   function details(result: TestResult): string[] {
     // One module that does not build fails many tests, and is explained once.
     if (!result.target && result.message === previous?.message) return ['as above'];
-    const log = result.log ? [`log:   ${join(folder, result.log)}`] : [];
-    return [...explanation(result), ...log, `again: ${result.again}`];
+    const { log, again } = result;
+    return [
+      ...explanation(result),
+      ...(log ? [`log:   ${join(folder, log)}`] : []),
+      ...(again ? [`again: ${again}`] : []),
+    ];
+  }
+
+  function headline(result: TestResult): string {
+    const { status, message = '', durationMs, cases } = result;
+    const aside =
+      status === 'skip' ? [`skipped: ${message}`] : [...(cases ? [countCases(cases)] : []), formatDuration(durationMs)];
+    return `${marks[status]} ${inert(fullName(result))} ${dim(`(${inert(aside.join('; '))})`)}\n`;
+  }
+
+  function show(result: TestResult): void {
+    write(headline(result));
+    for (const line of metricsLines(result.metrics)) write(`  ${inert(line)}\n`);
+    for (const note of result.notes) write(`  ${dim(`note: ${inert(note)}`)}\n`);
+    for (const line of failed(result) ? details(result) : []) write(`  ${inert(line)}\n`);
+    previous = result;
+  }
+
+  function recap({ tests }: Results): string[] {
+    const grid = gridOf(tests);
+    if (grid) return gridLines(grid, marks);
+    const failures = tests.length > 20 ? tests.filter(failed).slice(0, 20) : [];
+    return failures.map((test) => `${marks[test.status]} ${inert(fullName(test))}`);
   }
 
   return {
-    test(result: TestResult): void {
-      const { status, message = '', durationMs, notes } = result;
-      const aside = status === 'skip' ? `skipped: ${message}` : formatDuration(durationMs);
-      write(`${marks[status]} ${inert(fullName(result))} ${dim(`(${inert(aside)})`)}\n`);
-      for (const line of metricsLines(result.metrics)) write(`  ${inert(line)}\n`);
-      for (const note of notes) write(`  ${dim(`note: ${inert(note)}`)}\n`);
-      if (status === 'fail' || status === 'error')
-        write(
-          `${details(result)
-            .map((line) => `  ${inert(line)}\n`)
-            .join('')}`,
-        );
-      previous = result;
-    },
+    // Whether the failure of one side matters is not known until the end.
+    test: (result) => (result.side ? write(headline(result)) : show(result)),
     end(results: Results): void {
-      const failed = results.tests.filter(({ status }) => status === 'fail' || status === 'error');
-      const grid = gridOf(results.tests);
-      const recap = grid
-        ? gridLines(grid, marks)
-        : results.tests.length > 20
-          ? failed.slice(0, 20).map((test) => `${marks[test.status]} ${inert(fullName(test))}`)
-          : [];
+      if (hasSides(results)) write('\n');
+      if (hasSides(results)) for (const test of asBlamed(results).tests.filter(failed)) show(test);
       const about = [...benches(results), `results in ${folder}, after ${formatDuration(results.durationMs)}`];
-      const tint = failed.length > 0 || !results.complete ? red : green;
-      write(`\n${[...recap, ...about.map((line) => dim(inert(line))), bold(tint(summary(results)))].join('\n')}\n`);
+      const tint = hasFailed(results) ? red : green;
+      write(
+        `\n${[...recap(results), ...about.map((line) => dim(inert(line))), bold(tint(summary(results)))].join('\n')}\n`,
+      );
     },
   };
 }

@@ -1,0 +1,48 @@
+import { EnvironmentError, exitCodes, UsageError } from '../errors.js';
+import { againstBase } from '../report/against-base.js';
+import { merge } from '../report/merge.js';
+import { hasFailed, hasSides } from '../report/outcome.js';
+import { readRuns } from '../report/stored.js';
+import { copyWithin } from '../report/within-folder.js';
+import { axes, type Cell, distinguish } from '../spec/cell.js';
+import { readProject } from '../spec/project.js';
+import { type MatrixOptions, projectCells } from './matrix.js';
+import type { ResultOptions } from './options.js';
+import { exitCodeOf, record } from './recording.js';
+
+type ReportOptions = ResultOptions & MatrixOptions & { base?: string[]; matrix?: boolean };
+
+/** `kernrig report`. All is read before anything is written, so `--out` may be a folder that it reads. */
+export async function report(paths: string[], options: ReportOptions, signal: AbortSignal): Promise<number> {
+  if (!options.matrix && axes.some((axis) => options[axis]))
+    throw new UsageError('an option that replaces an axis of the matrix needs --matrix');
+  const wanted = options.matrix ? projectCells(readProject(options.config), options) : [];
+  const runs = readRuns(paths.length > 0 ? paths : ['.kernrig/results/latest']);
+  const merged = merge(runs, wanted);
+  const { about, entries } = options.base ? againstBase(merge(readRuns(options.base)), merged) : merged;
+
+  const shown = <T extends { cell?: Cell }>(it: T): T => ({
+    ...it,
+    cell: it.cell && distinguish(it.cell, about.cells),
+  });
+  const failOn = [...new Set([...(options.failOn ?? []), ...(about.validation?.failOn ?? [])])];
+  const results = await record(options, signal, async (recorder) => {
+    for (const { folder, results: stored } of runs)
+      for (const { file } of stored.validation?.patches ?? []) copyWithin(folder, recorder.folder.path, file);
+    for (const [index, { result, log }] of entries.entries())
+      recorder.add(index, { result: shown(result), log }, result.again);
+    recorder.describe({
+      ...about,
+      changes: about.changes?.map(shown),
+      comparisons: about.comparisons?.map(shown),
+      validation: about.validation && { ...about.validation, failOn },
+      base: about.base && { ...about.base, failOn },
+    });
+  });
+  if (runs.some((it) => !it.results.complete)) throw new EnvironmentError(results.error);
+  if (!results.complete) throw new UsageError(results.error);
+  if (results.tests.length === 0) throw new UsageError('these results hold no test');
+  if (!hasSides(results)) return exitCodeOf(results, options);
+  if (results.tests.some(({ status }) => status === 'error')) return exitCodes.environment;
+  return hasFailed(results) ? exitCodes.code : exitCodes.pass;
+}

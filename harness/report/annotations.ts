@@ -1,0 +1,67 @@
+import { relative, resolve } from 'node:path';
+import type { TestResult } from '../run/results.js';
+import { explanation } from './explanation.js';
+import { failed } from './outcome.js';
+import { inert } from './printable.js';
+import { fullName } from './reporter.js';
+
+interface Place {
+  file: string;
+  line: number;
+}
+
+const data = (text: string): string => inert(text).replace(/[%\n]/g, encodeURIComponent);
+const property = (text: string): string => data(text).replace(/[:,]/g, encodeURIComponent);
+
+/** The workflow command that marks a line. GitHub takes paths from the top of the repository. */
+function annotation({ file, line }: Place, title: string, message: string): string {
+  const path = relative(process.env.GITHUB_WORKSPACE ?? '.', resolve(file));
+  const where = file === '' ? '' : `file=${property(path)},line=${line},`;
+  return `::error ${where}title=${property(title)}::${data(message)}\n`;
+}
+
+/** The line of the spec that holds the step which failed, if one did. */
+function failedStepLine({ file, message = '' }: TestResult): number | undefined {
+  const heading = message.split('\n').find((line) => /^step \d+, /.test(line));
+  const line = heading?.split(`, ${file}:`)[1]?.match(/^\d+(?=: )/)?.[0];
+  return line === undefined ? undefined : Number(line);
+}
+
+/** The lines at fault: of C where a finding or a compiler names one, and of the spec where a step failed or nothing else is known. */
+function placesAtFault(test: TestResult): Place[] {
+  const found = test.findings.flatMap(({ excused, path, line }) =>
+    !excused && path && line ? { file: path, line } : [],
+  );
+  // Only a test that never started has a compiler's words in its message; a guest could print the like.
+  const [, file, line] =
+    (!test.target && /^([^\s:][^:\n]*):(\d+):\d+: (?:fatal )?error: /m.exec(test.message ?? '')) || [];
+  const inC = file === undefined || file.startsWith('/') ? found : [{ file, line: Number(line) }];
+  const step = failedStepLine(test);
+  return step === undefined && inC.length > 0 ? inC : [...inC, { file: test.file, line: step ?? test.line }];
+}
+
+/** Returns what annotates a test. A line is marked once, as GitHub shows only the first ten of a step. */
+export function annotator(): (test: TestResult) => string {
+  const marked = new Set<string>();
+  const isNew = ({ file, line }: Place, test: TestResult): boolean => {
+    const key = JSON.stringify([file, line, file === test.file && test.id]);
+    return !marked.has(key) && Boolean(marked.add(key));
+  };
+  return (test) =>
+    (failed(test) ? placesAtFault(test) : [])
+      .filter((place) => isNew(place, test))
+      .map((place) => annotation(place, fullName(test), explanation(test).join('\n')))
+      .join('');
+}
+
+/** Annotates a run with what cut it short. */
+export function annotateRun(error: string): string {
+  return annotateMistakes(error) || annotation({ file: '', line: 0 }, 'kernrig', error);
+}
+
+/** Annotates each line of a refusal that starts with its place in a file. */
+function annotateMistakes(message: string): string {
+  return [...message.matchAll(/^([^:\n]+):(\d+):(?:\d+:)? (.*)$/gm)]
+    .map(([, file = '', line, why = '']) => annotation({ file, line: Number(line) }, 'kernrig', why))
+    .join('');
+}

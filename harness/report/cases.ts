@@ -1,0 +1,14 @@
+import type { CaseResult } from '../run/results.js';
+
+/** The cases that have none under them. A parent stands just before its first child. */
+export function leafCases(cases: readonly CaseResult[] = []): CaseResult[] {
+  return cases.filter(({ path }, at) => (cases[at + 1]?.path.length ?? 0) <= path.length);
+}
+
+/** `12 cases passed, 1 skipped`. */
+export function countCases(cases: readonly CaseResult[]): string {
+  const count = (wanted: string): number => leafCases(cases).filter(({ status }) => status === wanted).length;
+  const [pass, fail, skip] = [count('pass'), count('fail'), count('skip')];
+  const parts = [`${pass} case${pass === 1 ? '' : 's'} passed`, fail && `${fail} failed`, skip && `${skip} skipped`];
+  return parts.filter(Boolean).join(', ');
+}

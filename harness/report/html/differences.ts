@@ -1,0 +1,102 @@
+import { testKey } from '../../run/changes.js';
+import { describeClock, formatFigure, formatSeries } from '../../run/measure/metric.js';
+import type { Change, MetricComparison, Results } from '../../run/results.js';
+import type { BothSides, BuildChange, PatchResult } from '../../run/validation.js';
+import { cellName } from '../../spec/cell.js';
+import { describeRuns } from '../blamed.js';
+import { benchName } from '../reporter.js';
+import { badge, beside, type Content, counted, folded, html, table } from './markup.js';
+import type { Page } from './test-card.js';
+
+/** In the order shown. */
+const changeTones = { broke: 'fail', flaky: 'skip', fixed: 'pass', 'still-failing': 'plain' } as const;
+const verdictTones = { slower: 'fail', faster: 'pass', inconclusive: 'skip', same: 'plain' } as const;
+const mostRows = 20;
+
+const rank = (tones: object, word: string): number => Object.keys(tones).indexOf(word);
+const signed = (value: number): string => `${value > 0 ? '+' : ''}${formatFigure(value)}`;
+const share = (change: number, base: number): string =>
+  base === 0 ? signed(change) : `${signed(Number(((100 * change) / Math.abs(base)).toPrecision(3)))}%`;
+const which = (it: Change | MetricComparison): Content =>
+  html`${it.suite} › ${it.name} <small>${benchName(it)}</small>`;
+
+/** The tests that broke, were fixed, are flaky or still fail. */
+export function changes({ changes: all, tests }: Results, page: Page): Content {
+  if (!all) return undefined;
+  if (all.length === 0) return html`<p>No test changed its result.</p>`;
+  const patched = new Map(tests.filter(({ side }) => side === 'patched').map((test) => [testKey(test), test]));
+  const rows = all
+    .toSorted((a, b) => rank(changeTones, a.change) - rank(changeTones, b.change))
+    .map((it) => {
+      const test = patched.get(testKey(it));
+      const why = [
+        it.change === 'flaky' && describeRuns(it),
+        it.reason,
+        ...it.newFindings.map((title) => `new: ${title}`),
+      ];
+      return [
+        badge(changeTones[it.change], it.change.replace('-', ' ')),
+        test ? html`<a href="#${page.anchor(test)}">${which(it)}</a>` : which(it),
+        why.map((line) => line && html`${line}<br>`),
+      ];
+    });
+  return table('ttt', ['', 'Test', ''], rows);
+}
+
+/** Each figure on both sides; those that moved come first. */
+export function comparisons({ comparisons: all = [] }: Results): Content {
+  if (all.length === 0) return undefined;
+  const head = ['', 'Test', 'Metric', 'Base', 'Patched', 'Change', 'Interval', 'Unit'];
+  const some = (list: MetricComparison[]): Content =>
+    table(
+      'tttnnnnt',
+      head,
+      list.map((it) => [
+        badge(verdictTones[it.verdict] ?? 'plain', it.verdict),
+        which(it),
+        formatSeries(it),
+        formatFigure(it.base),
+        formatFigure(it.patched),
+        share(it.patched - it.base, it.base),
+        it.interval?.map((bound) => share(bound, it.base)).join(' to '),
+        html`${it.unit} <small>${describeClock(it)}</small>`,
+      ]),
+    );
+  const sorted = all.toSorted((a, b) => rank(verdictTones, a.verdict) - rank(verdictTones, b.verdict));
+  const shown = Math.max(mostRows, all.filter(({ verdict }) => verdict === 'slower' || verdict === 'faster').length);
+  return [
+    some(sorted.slice(0, shown)),
+    all.length > shown && folded(`${all.length - shown} more`, some(sorted.slice(shown))),
+  ];
+}
+
+const placed = ({ file, line }: { file?: string; line?: number }): string =>
+  file ? `${file}${line ? `:${line}` : ''}: ` : '';
+
+function patch({ subject, file, status, message, checkpatch = [] }: PatchResult): Content {
+  const advice = checkpatch.map((it) => `${placed(it)}${it.level}: ${it.message}`).join('\n');
+  return html`<li>${status && badge(status)} ${beside(file, subject)}${message && html`<pre class="box harm">${message}</pre>`}
+${advice && folded(`checkpatch, as advice: ${counted(checkpatch.length, 'remark')}`, html`<pre class="box">${advice}</pre>`)}</li>`;
+}
+
+function build({ cell, profile, toolchain, text, image, functions, warnings, uncompiled }: BuildChange): Content {
+  const sizes = (title: string, list: (BothSides & { name: string })[]): Content =>
+    table(
+      'tnnn',
+      [title, 'Base', 'Patched', 'Change'],
+      list.map((it) => [it.name, formatFigure(it.base), formatFigure(it.patched), signed(it.patched - it.base)]),
+    );
+  return html`<h3>The ${profile} kernel, built with ${toolchain} <small>${cell && cellName(cell)}</small></h3>
+${warnings.length > 0 && html`<pre class="box harm">${warnings.map((it) => `${placed(it)}new warning: ${it.message}`).join('\n')}</pre>`}
+${uncompiled.length > 0 && html`<p class="skip">Not compiled into this kernel, so not tested: ${uncompiled.join(', ')}</p>`}
+${sizes('Bytes', [{ ...text, name: '.text' }, image])}
+${functions.length > 0 && folded(`${counted(functions.length, 'function')} changed in size`, sizes('Function', functions))}`;
+}
+
+/** The patches of a validation, and what they do to each kernel's build. */
+export function series({ validation }: Results): Content {
+  if (!validation) return undefined;
+  const { title, patches, builds, notes, kernrig, host } = validation;
+  return html`<p><b>${title}</b></p><ol>${patches.map(patch)}</ol>${notes.map((note) => html`<p>Note: ${note}</p>`)}
+${builds.map(build)}<p class="faint">kernrig ${kernrig} on ${host}</p>`;
+}

@@ -1,0 +1,92 @@
+import { formatDuration } from '../../host/progress.js';
+import type { CaseResult, FindingResult, TestResult } from '../../run/results.js';
+import { describeBench } from '../benches.js';
+import { countCases, leafCases } from '../cases.js';
+import { metricsTable } from '../metrics-table.js';
+import { failed } from '../outcome.js';
+import { benchName } from '../reporter.js';
+import { badge, beside, type Content, counted, folded, html, table } from './markup.js';
+import { stepsBesideLog } from './steps.js';
+
+/** What a card needs of its page. */
+export interface Page {
+  /** The fragment that leads to a test's card. */
+  anchor(test: TestResult): string;
+  /** A file of the results' folder, if it is there and the page still has room for so much of it. */
+  take(path: string, room: number): string | undefined;
+}
+
+/** How much of a log is shown, in characters. */
+const logRoom = { failed: 2 ** 18, other: 2 ** 15 };
+
+function finding(found: FindingResult): Content {
+  const { kind, title, file, line, path, source, stack, step, count, excused, report } = found;
+  const culprit = stack.find((frame) => file !== undefined && frame.file === file && frame.line === line);
+  const frames = stack.map(
+    (frame) =>
+      html`<tr${frame === culprit && html` class="at"`}><td><code>${frame.function}${frame.module && ` [${frame.module}]`}</code></td><td><code>${frame.file && `${frame.file}:${frame.line}`}</code></td></tr>`,
+  );
+  const facts = [typeof step === 'number' ? `step ${step}` : step, count > 1 && `${count} times`, excused];
+  const calls = html`<div class="box wide"><table class="stack">${frames}</table></div>`;
+  return html`<h3>${badge(excused ? 'plain' : 'fail', kind)} ${title} <small>${facts.filter(Boolean).join(', ')}</small></h3>
+${file && html`<pre class="box source"><b>${path ?? file}:${line}</b>   ${source}</pre>`}
+${stack.length > 0 && folded(`Stack, ${counted(stack.length, 'frame')}`, calls, !excused)}
+${folded('The whole report', html`<pre class="box">${report}</pre>`, !excused && stack.length === 0)}`;
+}
+
+function cases(all: CaseResult[]): Content {
+  const list = (some: CaseResult[]): Content =>
+    table(
+      'ttt',
+      ['', 'Case', ''],
+      some.map(({ status, path, message }) => [badge(status), path.join(' › '), html`<pre>${message}</pre>`]),
+    );
+  return [list(leafCases(all).filter(({ status }) => status === 'fail')), folded(countCases(all), list(all))];
+}
+
+function measured({ metrics, plots = [] }: TestResult, page: Page): Content {
+  const { caption, head, rows } = metricsTable(metrics);
+  const pictures = plots.map((path) => {
+    const svg = page.take(path, Number.POSITIVE_INFINITY);
+    if (svg === undefined) return html`<p>${beside(path)}</p>`;
+    return html`<img src="data:image/svg+xml;base64,${Buffer.from(svg).toString('base64')}" alt="${path}">`;
+  });
+  const figures = table(`t${'n'.repeat(head.length - 2)}t`, head, rows);
+  return html`<div class="plots">${pictures}</div>${folded(`${counted(rows.length, 'figure')}: ${caption}`, figures, rows.length <= 20)}`;
+}
+
+function facts(test: TestResult): Content {
+  const { file, line, kernel, target, detectors, log, again } = test;
+  const quiet = target?.quiet?.map(({ name, held, detail }) => [
+    badge(held ? 'pass' : 'skip', held ? 'held' : 'did not hold'),
+    name,
+    detail,
+  ]);
+  const all: Record<string, Content> = {
+    Spec: file && `${file}:${line}`,
+    Kernel: describeBench(test),
+    Processor: target?.processor,
+    'Command line': target?.cmdline && html`<code>${target.cmdline}</code>`,
+    Tuning: quiet && table('ttt', ['', 'Setting', 'Read back'], quiet),
+    Detectors: detectors.join(', '),
+    Lacks: kernel?.lacks?.join(', '),
+    Log: log && beside(log),
+    Again: again && html`<code>${again}</code>`,
+  };
+  return html`<dl>${Object.entries(all).map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
+}
+
+/** One test: a line, which opens to all that is known of it. `named` adds its suite and cell. */
+export function testCard(test: TestResult, page: Page, { open = false, named = true } = {}): Content {
+  const { status, suite, name, message, notes, findings, metrics, log } = test;
+  const room = failed(test) ? logRoom.failed : logRoom.other;
+  const text = log === undefined ? undefined : page.take(log, room);
+  const gist = message?.split('\n').slice(0, 2).join(': ').slice(0, 200);
+  const steps = text !== undefined && stepsBesideLog(test, text, room);
+  return html`<details class="row test"${open && html` open`}><summary>${badge(status)}
+<span class="name">${named ? html`${suite} › ${name} <small>${benchName(test)}</small>` : name}</span>
+<small class="gist">${gist}</small><small class="time">${status !== 'skip' && formatDuration(test.durationMs)}</small></summary>
+<div id="${page.anchor(test)}">${message && html`<pre class="box${failed(test) && ' harm'}">${message}</pre>`}
+${notes.map((note) => html`<p class="faint">Note: ${note}</p>`)}${findings.map(finding)}${test.cases && cases(test.cases)}
+${metrics.length > 0 && measured(test, page)}${steps && folded('Steps', steps, failed(test) || metrics.length === 0)}${facts(test)}</div></details>\n`;
+}

@@ -1,0 +1,57 @@
+import { testKey } from '../run/changes.js';
+import { countStatuses, type Results, type TestResult } from '../run/results.js';
+import { asBlamed } from './blamed.js';
+
+/** Whether a test's status is one that fails a run. */
+export const failed = ({ status }: TestResult): boolean => status === 'fail' || status === 'error';
+
+/** Whether results hold two sides, as those of `validate` and of `report --base` do. */
+export const hasSides = ({ tests }: Results): boolean => tests.some(({ side }) => side);
+
+/** Whether a run is other than a pass. */
+export function hasFailed(results: Results): boolean {
+  return !results.complete || asBlamed(results).tests.some(failed);
+}
+
+/** The results that fail a run. Of two sides, that is what the later one is to blame for, and what could not run. */
+export function culpable(results: Results): TestResult[] {
+  if (!hasSides(results)) return results.tests.filter(failed);
+  const blamed = new Set(
+    asBlamed(results)
+      .tests.filter(({ status }) => status === 'fail')
+      .map(testKey),
+  );
+  return results.tests.filter(
+    (test) => test.status === 'error' || (test.side === 'patched' && blamed.has(testKey(test))),
+  );
+}
+
+function countChanges(results: Results): (string | number)[] {
+  const { changes = [], comparisons = [], validation, tests } = results;
+  const of = (kind: string): number =>
+    changes.filter(({ change }) => change === kind).length +
+    comparisons.filter(({ verdict }) => verdict === kind).length;
+  const some = (count: number, what: string): string | 0 => count && `${count} ${what}`;
+  const { pass } = countStatuses(tests.filter(({ side }) => side === 'patched'));
+  const broken = validation?.patches.findIndex(({ status }) => status === 'fail') ?? -1;
+  return [
+    `${of('broke')} broke`,
+    some(of('fixed'), 'fixed'),
+    some(of('still-failing'), 'still failing'),
+    some(of('flaky'), 'flaky'),
+    some(of('slower'), 'slower'),
+    some(of('faster'), 'faster'),
+    broken + 1 && `patch ${broken + 1} fails by itself`,
+    `${pass} passed`,
+  ];
+}
+
+/** The closing line: `3 passed, 1 failed`, or of two sides `1 broke, 2 fixed, 3 passed`. */
+export function summary(results: Results): string {
+  const { pass, fail, skip, error } = countStatuses(results.tests);
+  const counts = results.changes
+    ? countChanges(results)
+    : [`${pass} passed`, `${fail} failed`, skip && `${skip} skipped`];
+  const parts = [...counts, error && `${error} could not run`].filter(Boolean);
+  return `${parts.join(', ')}${results.complete ? '' : '; the run did not finish'}`;
+}
