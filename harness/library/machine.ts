@@ -1,0 +1,174 @@
+import type { Reply } from '../agent/connection.js';
+import { decodeStatus, errnoName, signalName } from '../agent/errno.js';
+import { CodeError, EnvironmentError, UsageError } from '../errors.js';
+import { explanation } from '../report/explanation.js';
+import type { Action, StepContext } from '../run/action.js';
+import { reportsOf, symbolsOf } from '../run/evidence.js';
+import type { Job } from '../run/job.js';
+import { judge } from '../run/judge.js';
+import { checkModuleSteps } from '../run/payload.js';
+import type { FindingResult, TestResult } from '../run/results.js';
+import { heading, runStep } from '../run/sequence.js';
+import { verbs } from '../run/steps/verbs.js';
+import type { Finished } from '../run/tester.js';
+import { describeFinding } from '../run/verdict.js';
+import { type Scope, type Step, StepReader } from '../spec/steps.js';
+import { asNode, callSite, checked } from './as-spec.js';
+import { openDescriptor } from './descriptor.js';
+import type { CallError, Descriptor, Finding, Machine, ModuleParams } from './kernrig.js';
+
+type Heard = Partial<Pick<CallError, 'code' | 'exit' | 'signal' | 'stdout' | 'stderr'>>;
+
+/** A script may think between its calls for as long as a timer can wait. */
+const forever = 2 ** 31 - 1;
+
+const failureOf = (result: TestResult): Error =>
+  new (result.status === 'error' ? EnvironmentError : CodeError)(explanation(result).join('\n'));
+
+/** A test whose one step lasts until the script is done, so that set-up, hangs, teardown and verdict are a suite's. */
+class ScriptedMachine implements Machine {
+  readonly #scope: Scope;
+  readonly #open = new Set<string>();
+  /** The findings that the script has been given. */
+  readonly #shown = new Map<string, number>();
+  #failureShown = false;
+  #queue: Promise<unknown> = Promise.resolve();
+  #calls = 0;
+  #finishing = false;
+
+  constructor(
+    private readonly job: Job,
+    private readonly context: StepContext,
+    private readonly release: () => void,
+    private readonly ended: Promise<TestResult>,
+  ) {
+    this.#scope = { descriptors: [], inside: [], earlier: [], cpus: job.suite.vm.cpus };
+  }
+
+  async load(module: string, params: ModuleParams = {}): Promise<void> {
+    await this.#call({ load: { module, params } });
+  }
+
+  async unload(module: string): Promise<void> {
+    await this.#call({ unload: module });
+  }
+
+  async run(line: string): Promise<{ stdout: string; stderr: string }> {
+    const { stdout = '', stderr = '' } = await this.#call({ run: line });
+    return { stdout, stderr };
+  }
+
+  open(path: string, flags?: string[]): Promise<Descriptor> {
+    return openDescriptor({ path, flags }, this.#open, async (step) => (await this.#call(step)).reply);
+  }
+
+  async log(): Promise<string[]> {
+    const { agent } = this.context.session;
+    await this.#inTurn(() => agent.sync());
+    return agent.log.lines.map(({ text }) => text);
+  }
+
+  async findings(): Promise<Finding[]> {
+    const { job } = this;
+    const { session } = this.context;
+    const soFar = await this.#inTurn(async () => {
+      await session.agent.sync();
+      const reports = reportsOf(session, session.agent.log.lines).filter(
+        (it) => job.leaks || it.report.kind !== 'leak',
+      );
+      return (await judge(reports, job.test.findings, symbolsOf(job.kernel, session.modules.symbols))).findings;
+    });
+    return this.#show(soFar ?? (await this.ended).findings);
+  }
+
+  async finish(): Promise<Finding[]> {
+    const result = await this.#end();
+    if (this.#hasOtherFailure(result)) throw this.#showFailure(result);
+    return this.#show(result.findings);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const result = await this.#end();
+    const unseen = result.findings.some((it) => it.count > (this.#shown.get(describeFinding(it)) ?? 0));
+    if (unseen || this.#hasOtherFailure(result)) throw this.#showFailure(result);
+  }
+
+  #end(): Promise<TestResult> {
+    this.#finishing = true;
+    void this.#queue.then(this.release);
+    return this.ended;
+  }
+
+  /** Whether the test failed for more than its findings, and the script has not been told. */
+  #hasOtherFailure({ status, message = '', findings }: TestResult): boolean {
+    const described = new Set(findings.map(describeFinding));
+    return status !== 'pass' && !this.#failureShown && message.split('\n').some((line) => !described.has(line));
+  }
+
+  #show(findings: FindingResult[]): Finding[] {
+    for (const finding of findings) this.#shown.set(describeFinding(finding), finding.count);
+    return findings;
+  }
+
+  #showFailure(result: TestResult): Error {
+    this.#failureShown = true;
+    this.#show(result.findings);
+    return failureOf(result);
+  }
+
+  /** Does some work after the calls before it, within the limit on a call. Gives nothing if the machine ends first. */
+  #inTurn<T>(work: () => Promise<T>): Promise<T | undefined> {
+    const { session, signal } = this.context;
+    const limited = async (): Promise<T | undefined> => {
+      if (signal.aborted) return undefined;
+      using _deadline = session.deadline(this.job.test.timeout ?? this.job.defaultTimeout);
+      const done = await Promise.race([work(), this.ended.then(() => undefined)]);
+      return signal.aborted ? undefined : done;
+    };
+    const turn = this.#finishing ? this.ended.then(() => undefined) : this.#queue.then(limited);
+    this.#queue = turn.catch(() => {});
+    return turn;
+  }
+
+  /** Reads a step as a suite's would be read, and runs it. */
+  async #call(written: object): Promise<Heard & { reply: Reply }> {
+    if (this.#finishing) throw new UsageError('this machine has finished');
+    const at = callSite();
+    const [step] = checked((problems) =>
+      new StepReader(verbs, process.cwd(), problems).list(asNode([written], at), at, this.#scope),
+    ) as [Step<Action>];
+    checkModuleSteps([step], this.job.payload.modules);
+
+    let [reply, heard, cut]: [Reply | undefined, Heard, boolean] = [undefined, {}, false];
+    const answered: StepContext['answered'] = (it, output) => {
+      reply = it;
+      if (it.errno) heard = { code: errnoName(it.errno) };
+      if (!output) return;
+      const { exit, signal } = decodeStatus(Number(it.ret));
+      const [stdout, stderr] = [output.stdout.bytes.toString(), output.stderr.bytes.toString()];
+      heard = { exit, signal: signal === undefined ? undefined : signalName(signal), stdout, stderr };
+      cut = Object.values(output).some(({ bytes, size }) => size > bytes.length);
+    };
+    const outcome = await this.#inTurn(async () => {
+      this.context.session.enter(++this.#calls);
+      return { failure: await runStep(step, { ...this.context, answered }) };
+    });
+    if (!outcome) throw this.#showFailure(await this.ended);
+    const why =
+      outcome.failure?.message ?? (cut ? 'it printed more than is kept; send its output to a file' : undefined);
+    if (why !== undefined || !reply) throw Object.assign(new CodeError(`${heading(step)}\n${why}`), heard);
+    return { ...heard, reply };
+  }
+}
+
+/** Starts a machine of a job. `runAs` runs the job's test with the one step that it is given. */
+export function startMachine(job: Job, runAs: (step: Step<Action>) => Promise<Finished>): Promise<Machine> {
+  return new Promise((resolve, reject) => {
+    const perform = (context: StepContext): Promise<undefined> =>
+      new Promise((done) => resolve(new ScriptedMachine(job, context, () => done(undefined), ended)));
+    const action = { summary: 'the calls of a script', children: [], perform };
+    const ended = runAs({ at: callSite(), timeout: forever, action }).then(({ result }) => result);
+    // Once the machine has been handed over, this does nothing.
+    ended.then((result) => reject(failureOf(result)), reject);
+  });
+}

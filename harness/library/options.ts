@@ -1,0 +1,24 @@
+import { setMaxListeners } from 'node:events';
+import { Command, CommanderError } from 'commander';
+import { addRunOptions, type Breadth } from '../cli/options.js';
+import { UsageError } from '../errors.js';
+
+/** A script's options as `kernrig run` would read them, so that a wrong name or value is refused alike. */
+export function asRunOptions<Options>(options: object, breadth: Breadth = {}): Options {
+  const words = Object.entries(options).flatMap(([name, value]) => [value ?? []].flat().map((it) => `--${name}=${it}`));
+  const command = addRunOptions(new Command(), breadth)
+    .exitOverride()
+    .configureOutput({ writeErr() {} });
+  try {
+    return command.parse(words, { from: 'user' }).opts() as Options;
+  } catch (error) {
+    throw error instanceof CommanderError ? new UsageError(error.message.replace(/^error: /, '')) : error;
+  }
+}
+
+/** What ends all the work of one call. Signals are left to the script; every child ends with its process. */
+export function newInterruption(): AbortController {
+  const interruption = new AbortController();
+  setMaxListeners(0, interruption.signal);
+  return interruption;
+}

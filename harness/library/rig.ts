@@ -1,0 +1,71 @@
+import { resolve } from 'node:path';
+import { openBench } from '../cli/bench.js';
+import type { MachineOptions } from '../cli/options.js';
+import { openWorkspace } from '../cli/workspace.js';
+import { CodeError, EnvironmentError, UsageError } from '../errors.js';
+import type { Action } from '../run/action.js';
+import type { Selected } from '../run/job.js';
+import { verbs } from '../run/steps/verbs.js';
+import { tester } from '../run/tester.js';
+import { type Project, readProject } from '../spec/project.js';
+import { readSuite, type Test } from '../spec/suite.js';
+import { asNode, checked } from './as-spec.js';
+import type { BuildOptions, Rig } from './kernrig.js';
+import { startMachine } from './machine.js';
+import { asRunOptions, newInterruption } from './options.js';
+
+/** A suite of one test, whose steps each machine replaces with its script's calls. */
+function standIn(keys: object, project: Project): Selected {
+  const file = resolve('build()');
+  const root = asNode({ ...keys, tests: [{ name: 'script', steps: [{ run: 'true' }] }] }, { file, line: 1, column: 1 });
+  const suite = checked((problems) => readSuite(root, file, { verbs, profiles: project.profiles.names }, problems));
+  return { id: 'script', suite, test: suite.tests[0] as Test<Action> };
+}
+
+/** Builds and boots as for a suite's test, and gives what starts its machines. */
+export async function build(given: BuildOptions): Promise<Rig> {
+  const { modules, modprobe, programs, files, kconfig, vm, timeout, ...flags } = given;
+  const options = asRunOptions<MachineOptions>(flags);
+  const project = readProject(options.config);
+  const selected = standIn({ modules, modprobe, programs, files, kconfig, vm, timeout }, project);
+
+  const interruption = newInterruption();
+  const running = new Set<Promise<unknown>>();
+  const context = openWorkspace(options, interruption.signal);
+  let bench: ReturnType<typeof openBench> | undefined;
+  let closing: Promise<void> | undefined;
+  async function release(): Promise<void> {
+    await using _context = context;
+    await using _bench = bench;
+    // An interruption would also stop a runner's way back to its own kernel, so it is kept for machines left running.
+    if (running.size > 0) interruption.abort(new UsageError('the rig was closed while this machine ran'));
+    await Promise.allSettled(running);
+  }
+  const close = (): Promise<void> => (closing ??= release());
+
+  try {
+    bench = openBench(options, project, context);
+    const tests = tester(bench, { seed: 0 }, context);
+    const { job, verdict } = await tests.prepare(selected);
+    if (!job)
+      throw new { fail: CodeError, error: EnvironmentError, skip: UsageError, pass: Error }[verdict.status](
+        verdict.message,
+      );
+    return {
+      release: job.kernel.release,
+      async start() {
+        if (closing) throw new UsageError('this rig is closed');
+        return startMachine(job, (step) => {
+          const finished = tests.run({ ...selected, test: { ...selected.test, timeout: undefined, steps: [step] } });
+          running.add(finished);
+          return finished.finally(() => running.delete(finished));
+        });
+      },
+      close,
+      [Symbol.asyncDispose]: close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
