@@ -14,6 +14,8 @@ import { openWorkspace } from './workspace.js';
 /** The options that name a project, and replace axes of its matrix. */
 export type MatrixOptions = { config?: string } & Partial<Record<Axis, string[]>>;
 
+type Job = Cell & { name: string; shard?: string };
+
 /** The cells of a project's matrix, each of which names its kernel. */
 export function projectCells(project: Project, options: MatrixOptions): Cell[] {
   if (!project.matrix) {
@@ -40,8 +42,8 @@ async function pin(text: string, { mirrors }: Project, context: BuildContext): P
   return text === 'mainline' ? `mainline#${commit}` : description;
 }
 
-/** `kernrig matrix`. It prints one line, which a step can make its output. */
-export async function matrix(options: MatrixOptions, signal: AbortSignal): Promise<void> {
+/** The jobs of a project's matrix, as a workflow's `strategy.matrix` takes them. */
+export async function matrixJobs(options: MatrixOptions, signal: AbortSignal): Promise<{ include: Job[] }> {
   const project = readProject(options.config);
   const cells = projectCells(project, options);
   const count = project.matrix?.shards ?? 1;
@@ -59,5 +61,10 @@ export async function matrix(options: MatrixOptions, signal: AbortSignal): Promi
   const include = [...pinned.values()].flatMap((cell) =>
     shards.map((shard) => ({ name: [cellName(cell), shard].filter(Boolean).join(', '), ...cell, shard })),
   );
-  process.stdout.write(`${JSON.stringify({ include })}\n`);
+  return { include };
+}
+
+/** `kernrig matrix`. It prints one line, which a step can make its output. */
+export async function matrix(options: MatrixOptions, signal: AbortSignal): Promise<void> {
+  process.stdout.write(`${JSON.stringify(await matrixJobs(options, signal))}\n`);
 }

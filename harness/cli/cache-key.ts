@@ -1,0 +1,69 @@
+import { Survey, Surveyed } from '../build/cache/survey.js';
+import type { BuildContext } from '../build/context.js';
+import { type Bench, preparer } from '../run/prepare.js';
+import { combine } from '../spec/cell.js';
+import { type Project, readProject } from '../spec/project.js';
+import { cellsOf, openBench, type WithAxes } from './bench.js';
+import { projectCells } from './matrix.js';
+import type { MachineOptions, SelectionOptions } from './options.js';
+import { loadTests } from './suites.js';
+import { openWorkspace } from './workspace.js';
+
+export type KeyOptions = WithAxes<MachineOptions & SelectionOptions> & { matrix?: boolean };
+
+/** Lists the pieces of work on a bench that each ask it for a kernel. */
+type Demands = (bench: Bench, context: BuildContext) => (() => Promise<unknown>)[];
+
+async function survey(
+  project: Project,
+  options: KeyOptions,
+  signal: AbortSignal,
+  demands: Demands,
+): Promise<Survey['kernels']> {
+  await using workspace = openWorkspace(options, signal);
+  using cache = new Survey(workspace.cache.folder, workspace.progress, signal);
+  const context = { ...workspace, cache };
+  for (const cell of cellsOf<MachineOptions>(
+    options,
+    options.matrix ? projectCells(project, options) : combine(options),
+  )) {
+    await using bench = openBench(cell, project, context);
+    for (const demand of demands(bench, context)) {
+      await demand().catch((error) => {
+        if (!(error instanceof Surveyed)) throw error;
+      });
+    }
+  }
+  return cache.kernels;
+}
+
+/** The kernels that the suites at some paths need. */
+export async function kernelsOfSuites(
+  paths: string[],
+  options: KeyOptions,
+  signal: AbortSignal,
+): Promise<Survey['kernels']> {
+  const project = readProject(options.config);
+  const { tests } = await loadTests(paths, project, options);
+  return survey(project, options, signal, (bench, context) => {
+    const prepare = preparer(bench, context);
+    return tests.map((test) => () => prepare(test));
+  });
+}
+
+/** The kernels of one profile, unless the options name others. */
+export function kernelsOfProfile(
+  profile: string,
+  options: KeyOptions,
+  signal: AbortSignal,
+): Promise<Survey['kernels']> {
+  return survey(readProject(options.config), options, signal, (bench) => [
+    () => bench.kernels(bench.profile ?? profile, []),
+  ]);
+}
+
+/** `kernrig cache key`. */
+export async function cacheKey(paths: string[], options: KeyOptions, signal: AbortSignal): Promise<void> {
+  const { key, folders } = await kernelsOfSuites(paths, options, signal);
+  process.stdout.write(`${[key, ...folders].join('\n')}\n`);
+}
