@@ -13,7 +13,7 @@ function complain(error: unknown): number {
 }
 
 /** Runs the command line, and ends the process with its exit code. */
-export async function main(argv: string[]): Promise<void> {
+export async function main(argv: string[], create = createProgram): Promise<void> {
   const interruption = new AbortController();
   setMaxListeners(0, interruption.signal);
   let interruptedWith: number | undefined;
@@ -38,7 +38,7 @@ export async function main(argv: string[]): Promise<void> {
 
   let exitCode: number = exitCodes.pass;
   try {
-    await createProgram(interruption.signal, (code) => {
+    await create(interruption.signal, (code) => {
       exitCode = code;
     }).parseAsync(argv);
   } catch (error) {

@@ -1,7 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { packageFile } from '../package-files.js';
-import { addConfigOption, addKernelOptions, addMatrixOptions, addRunOptions } from './options.js';
+import {
+  addConfigOption,
+  addKernelOptions,
+  addMachineOptions,
+  addMatrixOptions,
+  addResultOptions,
+  addRunOptions,
+  addSelectionOptions,
+  collect,
+} from './options.js';
 
 /** The commands. Each is imported only when it is run, so that `--help` and `lint` start quickly. */
 export function createProgram(signal: AbortSignal, exitWith: (code: number) => void): Command {
@@ -27,6 +36,12 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
       .description("print kernrig.yaml's matrix as a workflow takes it, with its kernels pinned"),
   ).action(async (options) => (await import('./matrix.js')).matrix(options, signal));
 
+  addResultOptions(addMatrixOptions(program.command('report').description('merge, compare or render stored results')))
+    .argument('[path...]', 'results.json files, or folders that hold some (default: the latest results)')
+    .option('--base <path>', 'earlier results to compare them with; may be repeated', collect)
+    .option('--matrix', "every cell of kernrig.yaml's matrix must have results")
+    .action(async (paths, options) => exitWith(await (await import('./report.js')).report(paths, options, signal)));
+
   program
     .command('doctor')
     .description('check the host, and give the fix for each gap')
@@ -50,5 +65,10 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .description('keep the cache under a size from now on')
     .argument('<size>', 'such as 20G, or none')
     .action(async (size) => (await import('./cache.js')).cap(size));
+  addSelectionOptions(addMachineOptions(cache.command('key'), { cells: true }))
+    .description('print a name for the kernels that a run needs, and then their folders; builds nothing')
+    .argument('[path...]', 'suite files or folders (default: suites/)')
+    .option('--matrix', "for every cell of kernrig.yaml's matrix")
+    .action(async (paths, options) => (await import('./cache-key.js')).cacheKey(paths, options, signal));
   return program;
 }

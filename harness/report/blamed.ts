@@ -22,7 +22,7 @@ function blameFor(test: TestResult, change: Change | undefined, failOn: string[]
   if (change?.change === 'broke') return as('fail', change.reason);
   if (change?.change === 'flaky')
     return as(failOn.includes('flaky') ? 'fail' : 'skip', `flaky: ${describeRuns(change)}`);
-  if (change?.change === 'still-failing') return as('skip', 'fails without the series too');
+  if (change?.change === 'still-failing') return as('skip', 'fails on the base too');
   return test.status === 'fail' ? as('skip', 'not compared with the base') : test;
 }
 
@@ -39,7 +39,7 @@ function patchAsTest({ subject, file, status = 'pass', message }: PatchResult, i
 export function asBlamed(results: Results): Results {
   const { tests, changes = [], comparisons = [], validation } = results;
   if (!tests.some(({ side }) => side)) return results;
-  const failOn = validation?.failOn ?? [];
+  const failOn = (validation ?? results.base)?.failOn ?? [];
   const base = byTest(tests.filter(({ side }) => side === 'base'));
   const changed = new Map(changes.map((change) => [testKey(change), change]));
   const slower = failOn.includes('slower') ? comparisons.filter(({ verdict }) => verdict === 'slower') : [];

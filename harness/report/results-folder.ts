@@ -9,6 +9,7 @@ import { writeCsv } from './csv.js';
 import { renderHtml } from './html.js';
 import { renderJunit } from './junit.js';
 import { benchName, fullName } from './reporter.js';
+import { readWithin } from './within-folder.js';
 
 /** A name as a part of a path: no separator, no dots, and short enough for any file system. */
 function slug(name: string): string {
@@ -82,7 +83,10 @@ export class ResultsFolder {
   write(results: Results): void {
     writeWhole(join(this.path, 'results.json'), `${JSON.stringify(results, null, 2)}\n`);
     writeWhole(join(this.path, 'junit.xml'), renderJunit(asBlamed(results)));
-    writeWhole(join(this.path, 'report.html'), renderHtml(results));
+    writeWhole(
+      join(this.path, 'report.html'),
+      renderHtml(results, (path) => readWithin(this.path, path)?.toString()),
+    );
     writeCsv(this.path, results.tests);
   }
 }

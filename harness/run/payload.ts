@@ -8,6 +8,7 @@ import { buildProgram } from '../build/programs.js';
 import { UsageError } from '../errors.js';
 import type { ModuleParams } from '../spec/payload.js';
 import { displayPath, Problems, suggest } from '../spec/problems.js';
+import type { Step } from '../spec/steps.js';
 import type { Suite } from '../spec/suite.js';
 import { type Action, allSteps } from './action.js';
 import { guestPathOf, kernelName, type SuiteModule } from './guest-modules.js';
@@ -54,9 +55,9 @@ async function buildSuiteModules(suite: Suite<Action>, kernel: Kernel, context: 
 }
 
 /** Only a build tells the modules' names, so the steps that use them are checked now. */
-function checkModuleSteps(suite: Suite<Action>, modules: SuiteModule[]): void {
+export function checkModuleSteps(steps: Step<Action>[], modules: SuiteModule[]): void {
   const problems = new Problems();
-  for (const { at, action } of suite.tests.flatMap((test) => allSteps(test.steps))) {
+  for (const { at, action } of allSteps(steps)) {
     const used = action.uses?.module;
     if (!used) continue;
     const module = modules.find(({ name }) => name === used.name);
@@ -79,7 +80,10 @@ export async function buildPayload(
   context: BuildContext,
 ): Promise<Payload> {
   const modules = await buildSuiteModules(suite, kernel, context);
-  checkModuleSteps(suite, modules);
+  checkModuleSteps(
+    suite.tests.flatMap((test) => test.steps),
+    modules,
+  );
   const files: GuestFile[] = modules.map((module) => ({
     path: guestPathOf(module),
     source: module.stripped,

@@ -120,6 +120,8 @@ export interface Results extends Partial<Difference> {
   error?: string;
   /** What the options or the matrix asked for, on every axis that they named. */
   cells?: Cell[];
+  /** From `report --base`: when the earlier run started, what of it had no counterpart, and `--fail-on`. */
+  base?: { started: string; notes: string[]; failOn: string[] };
   /** With `--shard`. `of` names the list of tests that was split. */
   shard?: { index: number; count: number; of?: string };
   tests: TestResult[];

@@ -107,7 +107,17 @@ export function parseSuite<Action>(
 ): Suite<Action> | undefined {
   const budget = new Budget();
   const root = parseYaml(text, file, problems, budget);
-  if (!root) return undefined;
+  return root && readSuite(root, file, vocabulary, problems, budget);
+}
+
+/** The same, for a suite that has been parsed. */
+export function readSuite<Action>(
+  root: Node,
+  file: string,
+  vocabulary: Vocabulary<Action>,
+  problems: Problems,
+  budget = new Budget(),
+): Suite<Action> | undefined {
   if (root.kind !== 'map') return problems.add(root.at, 'a suite must be a map with a "tests" list');
   const folder = dirname(file);
   const suite = validate(suiteSchema(folder, vocabulary.profiles), root, 'a suite', problems, ['tests']);
