@@ -20,6 +20,7 @@ export interface Exit {
 
 /** A process and all its descendants. */
 export interface ProcessGroup {
+  pid?: number;
   stdout: Readable;
   stderr: Readable;
   /** Our ends of `descriptors`. */
@@ -64,7 +65,7 @@ export function spawnTethered(program: string, args: string[], options: SpawnOpt
     if (child.pid === undefined) throw new EnvironmentError(`cannot start ${program}: ${result.originalMessage}`);
     return { exitCode: result.exitCode, signal: result.signal };
   });
-  return { stdout, stderr, sockets, exited, kill };
+  return { pid: child.pid, stdout, stderr, sockets, exited, kill };
 }
 
 export interface Output extends Exit {

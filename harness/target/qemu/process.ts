@@ -3,6 +3,7 @@ import { Agent } from '../../agent/agent.js';
 import { EnvironmentError } from '../../errors.js';
 import type { LogLine } from '../../findings/finding.js';
 import { late, within } from '../../host/deadline.js';
+import { cpuTimes, starvedShare } from '../../host/load.js';
 import { formatDuration } from '../../host/progress.js';
 import { type ProcessGroup, spawnTethered } from '../../host/subprocess.js';
 import { BootError, type Machine, type Stop } from '../target.js';
@@ -75,6 +76,13 @@ export class QemuProcess implements Machine {
     this.#signal.throwIfAborted();
     if (outcome !== late && 'value' in outcome) return outcome.value;
     const why = outcome === late ? `the agent did not answer within ${formatDuration(ms)}` : outcome.why;
+    // An emulated guest with too little of a CPU spends it all on its timer, and looks just like one that hangs.
+    const share = outcome === late ? starvedShare(cpuTimes(this.#group.pid), ms) : undefined;
+    if (share !== undefined) {
+      throw new EnvironmentError(
+        `cannot ${what} the machine: ${why}, on a host so busy that QEMU got ${Math.round(share * 100)}% of the time it wanted; lower the load or --jobs`,
+      );
+    }
     const guestsFault = what === 'boot' && (outcome === late || outcome.fault === 'guest');
     if (guestsFault) throw new BootError(`the kernel did not boot: ${why}`, this.#console);
     throw new EnvironmentError(`cannot ${what} the machine: ${why}`);
