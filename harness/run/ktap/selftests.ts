@@ -1,0 +1,48 @@
+import { statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { BuildContext } from '../../build/context.js';
+import type { Kernel } from '../../build/kernel.js';
+import { buildSelftests, type SelftestChoice, type SelftestProgram } from '../../build/selftests.js';
+import { shellLine } from '../../host/shell-line.js';
+import type { Test } from '../../spec/suite.js';
+import { type Action, allSteps } from '../action.js';
+import type { Payload } from '../job.js';
+
+const guestRoot = '/usr/local/libexec/kselftest';
+
+/** The status with which a selftest says that it skipped. */
+export const skipStatus = 4;
+
+/** The shell line that runs a program in its folder. A script whose interpreter the guest lacks skips. */
+export function selftestCommand(folder: string, { name, interpreter = [] }: SelftestProgram): string {
+  const [first, ...rest] = basename(interpreter[0] ?? '') === 'env' ? interpreter.slice(1) : interpreter;
+  const enter = `exec 2>&1; ${shellLine(['cd', `${guestRoot}/${folder}`])} &&`;
+  if (first === undefined) return `${enter} exec ${shellLine([`./${name}`])}`;
+  const shell = basename(first);
+  const skip = `${shellLine(['echo', `1..0 # SKIP needs ${shell}`])}; exit ${skipStatus}`;
+  return `${shellLine(['command', '-v', shell])} >/dev/null || { ${skip}; }; ${enter} exec ${shellLine([shell, ...rest, `./${name}`])}`;
+}
+
+/** A suite's payload with the selftests that one of its tests runs, or why that test must be skipped. */
+export async function withSelftests(
+  payload: Payload,
+  test: Test<Action>,
+  kernel: Kernel,
+  context: BuildContext,
+): Promise<Payload | string> {
+  const choices = allSteps(test.steps).flatMap(({ action }) => action.uses?.selftests ?? []);
+  if (choices.length === 0) return payload;
+  if (!kernel.tree) return "needs the kernel's source, to build its selftests";
+  const files = new Map(payload.files.map((file) => [file.path, file]));
+  const selftests = new Map<SelftestChoice, SelftestProgram[]>();
+  for (const choice of choices) {
+    const built = await buildSelftests(choice, kernel.tree, kernel.toolchain, context);
+    selftests.set(choice, built.programs);
+    for (const name of built.files) {
+      const [path, source] = [`${guestRoot}/${name}`, join(built.root, name)];
+      // A suite's own "files" may replace one.
+      if (!files.has(path)) files.set(path, { path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
+    }
+  }
+  return { ...payload, files: [...files.values()], selftests };
+}
