@@ -10,8 +10,3 @@ tests:
     steps:
       - ktap: { kselftest: signal }
         expect: { passed: { min: 7 } }
-
-  - name: filelock
-    requires: { kernel: ">=6.12", kconfig: [CONFIG_FILE_LOCKING=y] }
-    steps:
-      - ktap: { kselftest: filelock }

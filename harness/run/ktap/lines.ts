@@ -26,7 +26,11 @@ function readResult(ok: boolean, number: string | undefined, rest: string): Stat
   return {
     type: 'result',
     number: number === undefined ? undefined : Number(number),
-    name: rest.slice(0, start?.index).replace(/^-(\s|$)/, '').replaceAll('\\#', '#').trim(),
+    name: rest
+      .slice(0, start?.index)
+      .replace(/^-(\s|$)/, '')
+      .replaceAll('\\#', '#')
+      .trim(),
     status: statusOf(ok, remark),
     remark: remark.replace(/^skip\w*:?\s*/i, '') || undefined,
   };

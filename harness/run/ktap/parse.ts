@@ -38,7 +38,7 @@ const deepest = 32;
 const longestLine = 300;
 const linesAtEachEnd = 6;
 
-/** What is wrong with a run's plan. KUnit prints none for a test's parameters, nor, before 6.6, above a module's suites. */
+/** What is wrong with a run's plan. KUnit prints none for a test's parameters, nor, in Linux 6.1, above a module's suites. */
 function planProblem({ headed, plan, cases }: Run, { prefix, name }: Level): string | undefined {
   const count = `${cases.length} result${cases.length === 1 ? '' : 's'}`;
   if (plan !== undefined) return plan === cases.length ? undefined : `the plan is 1..${plan}, and ${count} came`;

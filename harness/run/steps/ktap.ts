@@ -55,10 +55,12 @@ function describeFailures(cases: CaseResult[]): string[] {
   const failed = innermostFailures(cases);
   if (failed.length === 0) return [];
   // What each printed is in its case; the message has room for that of the first few.
-  const shown = failed.slice(0, mostShown).flatMap(({ path, message = '' }, index) => [
-    `not ok: ${path.join(' › ')}`,
-    ...(index < 3 && message ? message.split('\n').map((line) => `  ${line}`) : []),
-  ]);
+  const shown = failed
+    .slice(0, mostShown)
+    .flatMap(({ path, message = '' }, index) => [
+      `not ok: ${path.join(' › ')}`,
+      ...(index < 3 && message ? message.split('\n').map((line) => `  ${line}`) : []),
+    ]);
   return [...shown, ...(failed.length > mostShown ? [`and ${failed.length - mostShown} more`] : [])];
 }
 
