@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../../host/subprocess.js';
-import { readJson, writeJson } from '../cache/json-file.js';
+import { writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { digest } from '../digest.js';
-import { type Content, scanFolder, syncFolder } from '../folder-content.js';
+import { scanFolder, syncFolder } from '../folder-content.js';
+import { claimContent, contentRecord } from './copy-records.js';
 import type { SourceCode } from './source-code.js';
 
 /** Whether a folder is the top of a kernel's source. */
@@ -24,9 +25,8 @@ export async function folderSource(path: string, context: BuildContext): Promise
     incremental: true,
     async checkOut(folder: string, records: string): Promise<void> {
       using _task = context.progress.task(`copying what changed in ${path}`);
-      const record = join(records, 'content.json');
-      await syncFolder(path, folder, content, readJson<Content>(record) ?? {}, context.signal);
-      writeJson(record, content);
+      await syncFolder(path, folder, content, await claimContent(folder, records, context), context.signal);
+      writeJson(contentRecord(records), content);
     },
   };
 }

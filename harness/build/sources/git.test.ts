@@ -1,19 +1,17 @@
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import t from 'tap';
 import { writeFiles } from '../../testing/cli.js';
+import { filesUnder, gitIn } from '../../testing/git.js';
 import { tinyProject } from '../../testing/tiny-kernel.js';
 
 t.test('git sources, on a mirror whose history is rewritten', async (t) => {
-  const { root, build } = tinyProject(t, {
-    'kernrig.yaml': 'mirrors: { next: ./linux, mainline: ./linux, stable: ./nowhere }',
+  const { root, build } = tinyProject(t);
+  // A URL is fetched from, and a path is read in place.
+  writeFiles(root, {
+    'kernrig.yaml': `mirrors: { next: "file://${root}/linux", mainline: ./linux, stable: ./nowhere }`,
   });
-  const git = async (...args) =>
-    (
-      await execa('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
-        cwd: join(root, 'linux'),
-      })
-    ).stdout;
+  const git = gitIn(join(root, 'linux'));
   async function publish(tag, ...flags) {
     writeFiles(root, { 'linux/other.c': `${tag}\n` });
     await git('add', '.');
@@ -43,7 +41,7 @@ t.test('git sources, on a mirror whose history is rewritten', async (t) => {
       `${source} is a commit that is built already`,
     );
   }
-  t.match(await build(['--kernel', 'v7.3']), { compiled: 1, image: /v7.3/, stderr: release });
+  t.match(await build(['--kernel', 'v7.3']), { compiled: 2, image: /v7.3/, stderr: release });
 
   t.match(await build(['--kernel', 'next-20260101']), { exitCode: 2, stderr: /has no branch or tag "next-20260101"/ });
   t.match(
@@ -51,4 +49,38 @@ t.test('git sources, on a mirror whose history is rewritten', async (t) => {
     { exitCode: 3, stderr: /cannot reach .*nowhere/ },
     'a source is never swapped for another',
   );
+});
+
+t.test('a folder and its commits share a build tree, and neither is left stale by the other', async (t) => {
+  const { root, build } = tinyProject(t);
+  const git = gitIn(join(root, 'linux'));
+  await git('init');
+  await git('add', '.');
+  await git('commit', '--message', 'one');
+  writeFiles(root, { 'linux/other.c': 'committed\n' });
+  await git('commit', '--all', '--message', 'two');
+  const [two, one] = (await git('rev-list', 'HEAD')).split('\n');
+  writeFiles(root, { 'linux/other.c': 'edited\n', 'linux/untracked.h': '' });
+  t.match(await build(), { compiled: 2, image: /edited/ });
+  t.match(await build(['--kernel', `git+./linux#${two}`]), { compiled: 1, image: /committed/ });
+  const copied = () => readdirSync(join(root, 'cache/trees'), { recursive: true }).join('\n');
+  t.notMatch(copied(), 'untracked.h');
+  t.notMatch(copied(), /\.pack$|objects\/[0-9a-f]{2}\//m, 'no object of a local repository is copied');
+
+  writeFiles(root, { 'linux/untracked.h': 'only this changes' });
+  t.match(await build(), { compiled: 1, image: /edited/ });
+  t.match(await build(['--kernel', `git+./linux#${one}`]), { compiled: 1, image: /^other$/m });
+});
+
+t.test('a partial clone is not written to', async (t) => {
+  const { root, build } = tinyProject(t);
+  const git = gitIn(join(root, 'linux'));
+  await git('init');
+  await git('config', 'uploadpack.allowFilter', 'true');
+  await git('add', '.');
+  await git('commit', '--message', 'one');
+  await git('clone', '--no-checkout', '--filter=blob:none', `file://${root}/linux`, '../partial');
+  const before = filesUnder(join(root, 'partial'));
+  t.match(await build(['--kernel', 'git+./partial']), { exitCode: 0, image: /^other$/m });
+  t.same(filesUnder(join(root, 'partial')), before);
 });

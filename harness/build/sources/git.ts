@@ -1,11 +1,20 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { EnvironmentError, UsageError } from '../../errors.js';
-import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
+import { attempt, type SpawnOptions } from '../../host/subprocess.js';
 import type { KernelSource } from '../../spec/kernel-source.js';
 import type { Mirrors } from '../../spec/project.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
+import { claimIndex } from './copy-records.js';
+import {
+  borrowObjects,
+  checkOutCommit,
+  inRepository,
+  isLocal,
+  noRepository,
+  openRepository,
+} from './git-repository.js';
 import type { SourceCode } from './source-code.js';
 
 const upstream = 'https://git.kernel.org/pub/scm/linux/kernel/git';
@@ -15,16 +24,16 @@ const treeUrls: Required<Mirrors> = {
   stable: `${upstream}/stable/linux.git`,
 };
 
-/** Git hooks export these, and they would point our commands at the user's repository. */
-export const noRepository = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+export { noRepository };
 
-const remoteOptions = ({ signal }: BuildContext): SpawnOptions => ({
+/** How git is run so that it neither prompts nor waits for ever. */
+export const remoteOptions = ({ signal }: BuildContext): SpawnOptions => ({
   signal,
   env: { ...noRepository, GIT_TERMINAL_PROMPT: '0', GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '600' },
 });
 
 /** A URL without its password or token, as it may be shown and stored. */
-const shown = (url: string): string => url.replace(/^(https?:\/\/)[^/]*@/, '$1');
+export const shown = (url: string): string => url.replace(/^(https?:\/\/)[^/]*@/, '$1');
 
 /** The commits of the remote's refs that fit the patterns, by full name. */
 async function listRefs(url: string, patterns: string[], context: BuildContext): Promise<Map<string, string>> {
@@ -45,7 +54,8 @@ interface Revision {
   commit: string;
 }
 
-async function findRef(url: string, ref: string, context: BuildContext): Promise<Revision> {
+/** The commit that a branch, a tag or all 40 digits mean on a remote. */
+export async function findRef(url: string, ref: string, context: BuildContext): Promise<Revision> {
   if (/^[0-9a-f]{40}$/.test(ref)) return { ref, commit: ref };
   const refs = await listRefs(url, [ref, `${ref}^{}`], context);
   for (const name of [ref, `refs/tags/${ref}`, `refs/heads/${ref}`]) {
@@ -72,40 +82,49 @@ async function newestNext(url: string, context: BuildContext): Promise<Revision>
   return { ref, commit };
 }
 
-/** Fetches one commit without history, which a rewritten branch cannot upset, and checks it out by content. */
-async function checkOut(
+/** Fetches one commit without history, which a rewritten branch cannot upset. */
+async function fetchCommit(
+  repository: string,
   url: string,
   { ref, commit }: Revision,
+  options: SpawnOptions,
+  context: BuildContext,
+): Promise<void> {
+  const git = inRepository(repository);
+  const kept = `refs/kernrig/${commit}`;
+  if ((await attempt('git', [...git, 'rev-parse', '--verify', '--quiet', kept], options)).exitCode === 0) return;
+  using _task = context.progress.task(`fetching ${ref} from ${shown(url)}`);
+  rmSync(join(repository, `${kept}.lock`), { force: true });
+  const fetch = (what: string) =>
+    attempt('git', [...git, 'fetch', '--quiet', '--depth=1', '--no-tags', '--', url, `+${what}:${kept}`], options);
+  // By its name, a branch may have moved since it was resolved; but not every server hands out a bare commit.
+  const byCommit = await fetch(commit);
+  const { exitCode, stderr } = byCommit.exitCode === 0 || ref === commit ? byCommit : await fetch(ref);
+  if (exitCode !== 0) throw new EnvironmentError(`cannot fetch ${ref} from ${shown(url)}: ${stderr.trim()}`);
+}
+
+/** Checks a commit out by content. That of a local repository is read where it lies. */
+async function checkOut(
+  url: string,
+  revision: Revision,
   folder: string,
   records: string,
   context: BuildContext,
 ): Promise<void> {
-  using objects = await context.cache.tree({ kind: 'git', label: shown(url), inputs: [url] });
+  const local = isLocal(url);
+  using objects = await context.cache.tree({ kind: 'git', label: shown(url), inputs: local ? [url, 'lent'] : [url] });
   const repository = join(objects.folder, 'repository');
   const options = { ...remoteOptions(context), descriptors: [objects.fd] };
-  const git = ['--git-dir', repository, '-c', 'core.autocrlf=false', '-c', 'gc.autoDetach=false'];
-  // We hold the tree's lock, so any of git's own was left by a killed run.
-  for (const name of existsSync(repository) ? readdirSync(repository) : []) {
-    if (name.endsWith('.lock')) rmSync(join(repository, name));
-  }
-  await capture('git', ['init', '--quiet', '--bare', '--template=', repository], options);
-  const kept = `refs/kernrig/${commit}`;
-  if ((await attempt('git', [...git, 'rev-parse', '--verify', '--quiet', kept], options)).exitCode !== 0) {
-    using _task = context.progress.task(`fetching ${ref} from ${shown(url)}`);
-    rmSync(join(repository, `${kept}.lock`), { force: true });
-    const fetch = (what: string) =>
-      attempt('git', [...git, 'fetch', '--quiet', '--depth=1', '--no-tags', '--', url, `+${what}:${kept}`], options);
-    // By its name, a branch may have moved since it was resolved; but not every server hands out a bare commit.
-    const byCommit = await fetch(commit);
-    const { exitCode, stderr } = byCommit.exitCode === 0 || ref === commit ? byCommit : await fetch(ref);
-    if (exitCode !== 0) throw new EnvironmentError(`cannot fetch ${ref} from ${shown(url)}: ${stderr.trim()}`);
-  }
-  using _task = context.progress.task(`checking out ${commit.slice(0, 12)}`);
-  await capture('git', [...git, '--work-tree', folder, 'read-tree', '--reset', '-u', commit], {
-    ...options,
-    cwd: folder,
-    env: { ...options.env, GIT_INDEX_FILE: join(records, 'index') },
-  });
+  await openRepository(repository, options);
+  if (local) await borrowObjects(repository, url, options);
+  else await fetchCommit(repository, url, revision, options, context);
+  using _task = context.progress.task(`checking out ${revision.commit.slice(0, 12)}`);
+  await checkOutCommit(repository, revision.commit, { folder, index: claimIndex(records) }, options);
+}
+
+/** The URL of a well-known tree or a git source. */
+export function urlOf(source: Extract<KernelSource, { type: 'tree' | 'git' }>, mirrors: Mirrors): string {
+  return source.type === 'git' ? source.url : (mirrors[source.tree] ?? treeUrls[source.tree]);
 }
 
 /** Resolves a well-known tree or a git URL to one commit; nothing is fetched until it is built. */
@@ -114,7 +133,7 @@ export async function gitSource(
   mirrors: Mirrors,
   context: BuildContext,
 ): Promise<SourceCode> {
-  const url = source.type === 'git' ? source.url : (mirrors[source.tree] ?? treeUrls[source.tree]);
+  const url = urlOf(source, mirrors);
   let revision: Revision;
   let description = source.text;
   if (source.type === 'git') {

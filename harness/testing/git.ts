@@ -1,0 +1,27 @@
+import { lstatSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+
+const settings = [
+  'user.name=kernrig',
+  'user.email=kernrig@example.invalid',
+  'init.defaultBranch=master',
+  'commit.gpgSign=false',
+  'core.compression=0',
+  'gc.auto=0',
+].flatMap((setting) => ['-c', setting]);
+
+/** Returns what runs git in a folder and gives its output. */
+export function gitIn(cwd) {
+  return async (...args) => (await execa('git', [...settings, ...args], { cwd })).stdout;
+}
+
+/** Everything under a folder, with its size and the time of its last change. */
+export function filesUnder(folder) {
+  return readdirSync(folder, { recursive: true })
+    .sort()
+    .map((path) => {
+      const { size, mtimeMs } = lstatSync(join(folder, path));
+      return `${path} ${size} ${mtimeMs}`;
+    });
+}
