@@ -145,6 +145,14 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
       if (recipe.recompile || paths.every((path) => facts.diagnostics?.fresh.includes(path))) return facts.diagnostics;
       return (await buildKernel({ ...recipe, recompile: paths }, context)).diagnostics?.(paths);
     },
+    tree: {
+      id: digest(source.id, ...patches.map((patch) => patch.content)),
+      async visit(work) {
+        using tree = await context.cache.tree(treeOf(source));
+        await prepareSource(tree.folder, source, patches);
+        return await work(tree);
+      },
+    },
     readSource: (path) =>
       readJson<Record<string, string>>(join(folder, 'patched.json'))?.[path] ??
       readPristine(context.cache.treeFolder(treeOf(source)), source.id, path),

@@ -1,3 +1,4 @@
+import type { BuildTree } from './cache/cache.js';
 import type { Diagnostics } from './compiler-warnings.js';
 import type { InTreeModules } from './in-tree-modules.js';
 import type { KernelConfig } from './kconfig/config.js';
@@ -5,6 +6,14 @@ import type { Toolchain } from './toolchain.js';
 
 /** How virtio devices are attached. */
 export type Bus = 'mmio' | 'pci';
+
+/** A kernel's whole source, patches included. */
+export interface KernelTree {
+  /** Names the content. */
+  id: string;
+  /** Locks the build tree for some work, with that source in its `src/`. */
+  visit<T>(work: (tree: BuildTree) => Promise<T>): Promise<T>;
+}
 
 /** A kernel that is ready to boot and to build modules for. */
 export interface Kernel {
@@ -32,6 +41,8 @@ export interface Kernel {
   debugFolders: string[];
   /** What the compiler says of some files. If its build passed them over, they are compiled again. */
   diagnostics?(paths: string[]): Promise<Diagnostics | undefined>;
+  /** Absent for a finished kernel. */
+  tree?: KernelTree;
   /** A file of its source, patches included, if that is still at hand. */
   readSource(path: string): string | undefined;
 }

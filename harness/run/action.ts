@@ -1,4 +1,5 @@
 import type { Reply } from '../agent/connection.js';
+import type { SelftestChoice, SelftestProgram } from '../build/selftests.js';
 import type { Matcher } from '../spec/matcher.js';
 import type { ModuleParams } from '../spec/payload.js';
 import type { Row } from '../spec/rows.js';
@@ -32,6 +33,8 @@ export interface StepContext {
   variant?: string;
   /** Where the test's samples go. */
   measurements?: Measurements;
+  /** The programs that were built for each of `uses.selftests`. */
+  selftests?: Map<SelftestChoice, SelftestProgram[]>;
   /** Hears the reply to a system call or a command, whatever was expected of it. */
   answered?(reply: Reply, output?: Record<'stdout' | 'stderr', { bytes: Buffer; size: number }>): void;
 }
@@ -66,7 +69,11 @@ export interface Action {
   /** The steps inside it. */
   children?: Step<Action>[];
   /** What it counts on, to be checked before any test starts. */
-  uses?: { matchers?: (Matcher | undefined)[]; module?: { name: string; params: ModuleParams } };
+  uses?: {
+    matchers?: (Matcher | undefined)[];
+    module?: { name: string; params: ModuleParams };
+    selftests?: SelftestChoice[];
+  };
   perform(context: StepContext): Promise<Failure | undefined>;
   explore?(options: ExploreOptions): Exploration;
 }

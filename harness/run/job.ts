@@ -2,7 +2,7 @@ import type { Kernel } from '../build/kernel.js';
 import type { Clock } from '../spec/clock.js';
 import type { Suite, Test } from '../spec/suite.js';
 import type { Launcher } from '../target/target.js';
-import type { Action } from './action.js';
+import type { Action, StepContext } from './action.js';
 import type { SuiteModule } from './guest-modules.js';
 import type { LeakDetector } from './leaks.js';
 import type { Measurements } from './measure/measurements.js';
@@ -23,6 +23,7 @@ export interface Payload {
   /** The kernel's own modules that it needs, in order. They are among the files, and stay loaded. */
   inTree: string[];
   files: GuestFile[];
+  selftests?: StepContext['selftests'];
 }
 
 /** A test that was selected to run. */

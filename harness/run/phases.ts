@@ -69,14 +69,22 @@ export async function setUp(session: Session, job: Job, { resume }: Start): Prom
 /** Runs the test's steps until one fails. */
 export async function runSteps(
   session: Session,
-  { test, measurements }: Job,
+  { test, measurements, payload: { selftests } }: Job,
   variant: string | undefined,
   signal: AbortSignal,
 ): Promise<Failure | undefined> {
   for (const [index, step] of test.steps.entries()) {
     if (signal.aborted) break;
     session.enter(index + 1);
-    const failed = await runStep(step, { session, signal, lane: lanes.test, vars: test.vars, variant, measurements });
+    const failed = await runStep(step, {
+      session,
+      signal,
+      lane: lanes.test,
+      vars: test.vars,
+      variant,
+      measurements,
+      selftests,
+    });
     if (failed) return failed;
   }
   return undefined;

@@ -19,6 +19,7 @@ import { bootFailure } from './boot-failure.js';
 import { type Timing, timingOf } from './clock.js';
 import { whyNoFaults } from './injector.js';
 import type { Job, Payload, Selected } from './job.js';
+import { withSelftests } from './ktap/selftests.js';
 import { chooseLeakDetector } from './leaks.js';
 import { Leftovers } from './leftovers.js';
 import { buildPayload } from './payload.js';
@@ -84,7 +85,9 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const initramfs = await guests(kernel.id, async () =>
       withBootModules(await buildInitramfs(kernel.toolchain, context), kernel, context),
     );
-    const payload = await payloads(suite, () => buildPayload(suite, kernel, initramfs, context));
+    const suitesPayload = await payloads(suite, () => buildPayload(suite, kernel, initramfs, context));
+    const payload = await withSelftests(suitesPayload, test, kernel, context);
+    if (typeof payload === 'string') return { kernel, verdict: { status: 'skip', message: payload } };
     const profile = bench.profiles.get(kernel.profile ?? (kernel.config.has('KASAN') ? 'debug' : defaultProfile));
     const cmdline = [profile.cmdline, leaks?.cmdline, suite.cmdline, bench.cmdline].filter(Boolean).join(' ');
     const plan = {

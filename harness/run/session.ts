@@ -6,6 +6,7 @@ import { startsFatalReport } from '../findings/parse.js';
 import { late, within } from '../host/deadline.js';
 import type { Machine, Stop } from '../target/target.js';
 import { GuestModules, type SuiteModule } from './guest-modules.js';
+import type { CaseTree } from './ktap/parse.js';
 import type { Phase } from './results.js';
 
 /** What ends a phase from outside. */
@@ -34,6 +35,9 @@ export class Session {
   /** Findings that the harness made itself, rather than read in the log. */
   readonly reports: { report: Report; step: Phase }[] = [];
   readonly notes: string[] = [];
+  /** For each `ktap` step that began, what gives the results that it has read; it may never have ended. */
+  readonly ktap: (() => CaseTree[])[] = [];
+  caseCount = 0;
   /** What was done and answered, each at the length that the kernel log had then. */
   readonly journal: { index: number; text: string }[] = [];
   readonly activities = new Set<Activity>();

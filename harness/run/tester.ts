@@ -84,6 +84,7 @@ export function tester(bench: Bench, options: ExploreOptions, context: BuildCont
       target: ready.job?.launcher.info,
       detectors,
       findings,
+      cases: verdict.cases,
       metrics: await measurements.metrics(),
     };
     return { selected, result, replay, log };

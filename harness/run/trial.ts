@@ -7,8 +7,9 @@ import { harmRecorded, reportsOf, symbolsOf, transcript, wholeLog } from './evid
 import { diagnoseTimeout } from './hang.js';
 import type { Job } from './job.js';
 import { type Judgement, judge } from './judge.js';
+import { listCases } from './ktap/cases.js';
 import { runSteps, setUp, tearDown } from './phases.js';
-import type { Phase } from './results.js';
+import type { CaseResult, Phase } from './results.js';
 import { heading } from './sequence.js';
 import { type Halt, Session } from './session.js';
 
@@ -25,6 +26,7 @@ export interface Trial extends Judgement {
   troubles: Trouble[];
   notes: string[];
   silenced: string[];
+  cases: CaseResult[];
   transcript: string;
 }
 
@@ -148,6 +150,7 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
     ...judgement,
     troubles: troubles.filter((trouble) => !excused(trouble)),
     notes: session.notes,
+    cases: listCases(session.ktap.flatMap((read) => read())),
     silenced: silencedDetectors([...machine.bootLog, ...log]),
     transcript: transcript(session, log),
   };

@@ -4,13 +4,14 @@ import type { ExploreOptions } from './action.js';
 import { builtInDetectors } from './detectors.js';
 import type { Job } from './job.js';
 import { describeRule } from './judge.js';
-import type { FindingResult, TestResult } from './results.js';
+import { whyAllSkipped } from './ktap/cases.js';
+import type { CaseResult, FindingResult, TestResult } from './results.js';
 import { sweep } from './sweep.js';
 import { runTrial } from './trial.js';
 
 /** How a test went. `replay` holds the options that repeat its failure, and `log` the text of its log. */
 export type Verdict = Pick<TestResult, 'status' | 'message'> &
-  Partial<Pick<TestResult, 'notes' | 'detectors' | 'findings'>> & { replay?: string[]; log?: string };
+  Partial<Pick<TestResult, 'notes' | 'detectors' | 'findings' | 'cases'>> & { replay?: string[]; log?: string };
 
 /** A finding on one line. */
 export function describeFinding({ title, file, line, step, fault }: FindingResult): string {
@@ -34,6 +35,7 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
   ];
   const failedVariants: { variant: string; message: string }[] = [];
   let log = '';
+  let cases: CaseResult[] = [];
 
   const conclude = (status: Verdict['status'], reasons: string[], replay?: string[]): Verdict => {
     const detectors = [...builtInDetectors(job.kernel.config, job.cmdline), ...(job.leaks ? [job.leaks.name] : [])];
@@ -47,6 +49,7 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
       notes: [...notes].slice(0, 20),
       detectors: active,
       findings,
+      cases: cases.length > 0 ? cases : undefined,
       log,
     };
   };
@@ -54,6 +57,7 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
   for (const variant of exploration?.variants ?? [undefined]) {
     const trial = await (failsAny(job.test.faults) ? sweep : runTrial)(job, variant, signal);
     log = `${log.length < 2 ** 22 ? log : ''}${variant ? `# order ${variant}\n` : ''}${trial.transcript}`;
+    cases = trial.cases;
     for (const finding of trial.findings) {
       const earlier = findings.find((it) => sameFinding(it, finding));
       if (earlier) earlier.count += finding.count;
@@ -87,5 +91,7 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
     .filter((rule) => !seen.has(rule))
     .map((rule) => `the expected finding ${describeRule(rule)} did not appear`);
   const reasons = [...(explored ? [explored.message] : []), ...missing];
+  const skipped = reasons.length === 0 && whyAllSkipped(cases);
+  if (skipped) return conclude('skip', [skipped]);
   return conclude(reasons.length > 0 ? 'fail' : 'pass', reasons, explored?.replay);
 }

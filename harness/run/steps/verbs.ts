@@ -3,6 +3,7 @@ import type { Action } from '../action.js';
 import { close, lseek, open } from './descriptors.js';
 import { interleave } from './interleave.js';
 import { ioctl } from './ioctl.js';
+import { ktap } from './ktap.js';
 import { log } from './log.js';
 import { measure } from './measure.js';
 import { load, unload } from './modules.js';
@@ -26,6 +27,7 @@ export const verbs: Record<string, Verb<Action>> = {
   unload,
   log,
   measure,
+  ktap,
   repeat,
   parallel,
   interleave,
