@@ -5,30 +5,55 @@ import { scratchFolder } from '../host/scratch.js';
 import { attempt, type Output } from '../host/subprocess.js';
 import { displayPath } from '../spec/problems.js';
 import { decodeText, readUserFile, sniffEncoding } from '../spec/text-file.js';
-import { noRepository } from './sources/git.js';
+import { parseDiff, stripLevel } from './diff.js';
+import { describeDamage, describeMisfit, placeOf, type Site } from './misfit.js';
+import { noRepository } from './sources/git-repository.js';
 
 export interface Patch {
-  file: string;
+  /** As messages call it. */
+  name: string;
   content: Buffer;
 }
 
-/** Reads a patch however it was saved. Its lines stay bytes, since the files it changes may be in any encoding. */
-export function readPatch(file: string): Patch {
-  const raw = readUserFile(file, 256);
+/** A patch is damaged, or does not fit. */
+export class PatchError extends CodeError {
+  constructor(
+    readonly patch: Patch,
+    why: string,
+  ) {
+    super(`${patch.name} ${why}`);
+  }
+}
+
+/** Whether some text has a unified diff in it. */
+export const holdsDiff = (text: string): boolean => /^(@@ -\d|diff --git )/m.test(text);
+
+/** A patch or a mailbox as it was before an editor or Windows saved it. It is Latin-1, since the files that it changes may be in any encoding. */
+export function patchText(raw: Buffer, file: string): string {
   const bytes = sniffEncoding(raw) === 'utf-8' ? raw : Buffer.from(decodeText(raw, file));
   let text = bytes.toString('latin1').replace(/^\xef\xbb\xbf/, '');
   // A diff's own headers end in CR only if the whole file was converted.
-  if (/^(\+\+\+ |diff --git )[^\r\n]*\r/m.test(text))
+  if (/^(\+\+\+ |diff --git |Subject: )[^\r\n]*\r/m.test(text))
     text = text.replace(text.includes('\n') ? /\r(\n|$)/g : /\r/g, '\n');
-  if (!/^(@@ -\d|diff --git )/m.test(text))
-    throw new UsageError(`${displayPath(file)}: is not a patch: it holds no unified diff`);
-  return { file, content: Buffer.from(text.endsWith('\n') ? text : `${text}\n`, 'latin1') };
+  return text.endsWith('\n') ? text : `${text}\n`;
 }
 
-async function gitApply(patch: Patch, tree: string, flags: string[]): Promise<Output> {
+/** Reads a patch however it was saved. */
+export function readPatch(file: string): Patch {
+  const text = patchText(readUserFile(file, 256), file);
+  if (!holdsDiff(text)) throw new UsageError(`${displayPath(file)}: is not a patch: it holds no unified diff`);
+  return { name: displayPath(file), content: Buffer.from(text, 'latin1') };
+}
+
+/** Reads one of the patches that `kernrig.yaml` lists. */
+export function readOwnPatch(file: string): Patch {
+  return { ...readPatch(file), name: `the project's own patch ${displayPath(file)}` };
+}
+
+async function gitApply(content: Buffer, tree: string, flags: string[]): Promise<Output> {
   await using scratch = await scratchFolder();
   const file = join(scratch.path, 'patch');
-  writeFileSync(file, patch.content);
+  writeFileSync(file, content);
   // The tree is no repository, and must not be taken for a part of one around it.
   const env = {
     ...noRepository,
@@ -36,51 +61,65 @@ async function gitApply(patch: Patch, tree: string, flags: string[]): Promise<Ou
     GIT_CONFIG_GLOBAL: '/dev/null',
     GIT_CONFIG_NOSYSTEM: '1',
   };
-  return await attempt('git', ['apply', '--whitespace=nowarn', ...flags, file], { cwd: tree, env });
+  const args = ['apply', '--whitespace=nowarn', `-p${stripLevel(content)}`, ...flags, file];
+  return await attempt('git', args, { cwd: tree, env });
+}
+
+const listed = (lines: string[]): string => lines.map((line) => `\n  ${line}`).join('');
+
+const complaintsIn = (stderr: string): string[] =>
+  stderr
+    .split('\n')
+    .filter((line) => line !== '' && !line.startsWith('warning: ') && !line.endsWith('patch does not apply'))
+    .map((line) => line.replace(/^error: /, ''));
+
+function damageIn({ content }: Patch): string[] {
+  const lines = content.toString('latin1').split('\n').slice(0, -1);
+  return parseDiff(content).flatMap((file) =>
+    file.hunks.filter(({ brokenAt }) => brokenAt).map((hunk) => describeDamage(file, hunk, lines)),
+  );
 }
 
 /** Every path that a patch reads or writes, both names of a renamed file included. */
 export async function patchedPaths(patch: Patch, tree: string): Promise<string[]> {
   const paths = new Set<string>();
   for (const direction of [[], ['--reverse']]) {
-    const { exitCode, stdout, stderr } = await gitApply(patch, tree, ['--numstat', '-z', ...direction]);
-    if (exitCode !== 0)
-      throw new CodeError(`${displayPath(patch.file)} is damaged: ${stderr.replace(/^error: /gm, '').trim()}`);
+    const { exitCode, stdout, stderr } = await gitApply(patch.content, tree, ['--numstat', '-z', ...direction]);
+    if (exitCode !== 0) {
+      const damage = damageIn(patch);
+      throw new PatchError(
+        patch,
+        `is damaged:${listed(damage.length > 0 ? damage.slice(0, 10) : complaintsIn(stderr))}`,
+      );
+    }
     for (const record of stdout.split('\0').filter(Boolean)) paths.add(record.replace(/^\S+\t\S+\t/, ''));
   }
   const outside = [...paths].find((path) => isAbsolute(path) || path.split('/').includes('..'));
-  if (outside) throw new CodeError(`${displayPath(patch.file)} names ${outside}, which is outside the kernel's tree`);
+  if (outside) throw new PatchError(patch, `names ${outside}, which is outside the kernel's tree`);
   return [...paths];
 }
 
-/** Turns git's "patch failed: FILE:LINE" into the hunk's number and its place in the patch. */
-function describeHunk(patch: Patch, path: string, line: string): string {
-  let [current, number] = [false, 0];
-  for (const [index, text] of patch.content.toString().split('\n').entries()) {
-    const name = /^--- [^/]*\/([^\t]+)/.exec(text)?.[1];
-    if (name !== undefined) [current, number] = [name === path, 0];
-    const header = /^@@ -(\d+).*? @@/.exec(text);
-    if (header) number++;
-    if (current && header?.[1] === line)
-      return `${path}: hunk ${number} (${header[0]}, line ${index + 1} of the patch) does not fit`;
-  }
-  return `${path}: the hunk at line ${line} does not fit`;
-}
-
-/** Applies a patch whole or not at all, with no fuzz. */
-export async function applyPatch(patch: Patch, tree: string, source: string): Promise<void> {
-  const { exitCode, stderr } = await gitApply(patch, tree, []);
+/** Applies a patch whole or not at all, with no fuzz. `later` are those that are to follow it. */
+export async function applyPatch(patch: Patch, later: Patch[], site: Site, source: string): Promise<void> {
+  const { exitCode, stderr } = await gitApply(patch.content, site.src, []);
   if (exitCode === 0) return;
-  const name = displayPath(patch.file);
-  if ((await gitApply(patch, tree, ['--reverse', '--check'])).exitCode === 0) {
-    throw new CodeError(`${name} does not apply to ${source}: its changes are there already`);
+  const files = parseDiff(patch.content);
+
+  // Where a whole series is in the tree, its later patches may have changed what this one made.
+  for (const undone of later.length > 0 ? [[patch], [patch, ...later]] : [[patch]]) {
+    const content = Buffer.concat(undone.map((it) => it.content));
+    if ((await gitApply(content, site.src, ['--reverse', '--check'])).exitCode !== 0) continue;
+    const places = files.slice(0, 10).map((file) => `${placeOf(file, file.hunks[0])} is applied already`);
+    throw new PatchError(patch, `does not apply to ${source}: its changes are there already${listed(places)}`);
   }
-  const reasons = stderr
-    .split('\n')
-    .filter((line) => line !== '' && !line.endsWith('patch does not apply'))
-    .map((line) => {
-      const [, path, number] = /^error: patch failed: (.+):(\d+)$/.exec(line) ?? [];
-      return `  ${path && number ? describeHunk(patch, path, number) : line.replace(/^error: /, '')}`;
-    });
-  throw new CodeError(`${name} does not apply to ${source}:\n${reasons.join('\n')}`);
+
+  const reasons = complaintsIn(stderr).map((complaint) => {
+    const [, failed, start] = /^patch failed: (.+):(\d+)$/.exec(complaint) ?? [];
+    const path =
+      failed ?? /^(.+): (?:already exists in working directory|No such file or directory)$/.exec(complaint)?.[1];
+    const file = files.find(({ from, to }) => path !== undefined && (from ?? to) === path);
+    const hunk = failed ? file?.hunks.find((it) => it.start === Number(start)) : file?.hunks[0];
+    return file ? describeMisfit(file, hunk, site) : complaint;
+  });
+  throw new PatchError(patch, `does not apply to ${source}:${listed(reasons)}`);
 }

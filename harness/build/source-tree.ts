@@ -1,10 +1,20 @@
-import { cpSync, existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, utimesSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  type Stats,
+  utimesSync,
+} from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { CodeError } from '../errors.js';
 import { readJson, writeJson } from './cache/json-file.js';
 import { digest, digestFile } from './digest.js';
-import { applyPatch, type Patch, patchedPaths } from './patches.js';
+import { applyPatch, type Patch, PatchError, patchedPaths } from './patches.js';
 import type { SourceCode } from './sources/source-code.js';
 
 /** What `src/` holds. The file is absent while that is changing, so a killed run leaves no false record. */
@@ -16,23 +26,34 @@ interface TreeState {
   touched: string[];
 }
 
-const exists = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+/** What is at a path. There is nothing, too, where a file stands in place of one of its folders. */
+const entryAt = (path: string): Stats | undefined =>
+  existsSync(`${dirname(path)}/.`) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
 
+/** Copies a file or a link. A folder is left: the files in it that patches touch are copied one by one. */
 function copyFile(from: string, to: string): void {
-  if (exists(from)) cpSync(from, to, { verbatimSymlinks: true, recursive: true });
+  if (entryAt(from)?.isDirectory() === false) cpSync(from, to, { verbatimSymlinks: true, recursive: true });
 }
 
-/** Refuses a path that leads out of the tree through a link, before we save or restore it. */
-function checkInside(src: string, path: string): void {
+/** Whether a path has no link on the way to it. One could lead out of the tree, or to a file that has another name in it. */
+function isDirect(src: string, path: string): boolean {
   let parent = dirname(join(src, path));
   while (!existsSync(parent)) parent = dirname(parent);
-  if (!`${realpathSync(parent)}/`.startsWith(`${src}/`))
-    throw new CodeError(`a patch names ${path}, which is outside the kernel's tree`);
+  return realpathSync(parent) === parent;
+}
+
+/** Takes away what patches left at a path, but no folder that still holds files of the source. */
+function removePatched(src: string, path: string): void {
+  const found = entryAt(join(src, path));
+  const holdsFiles =
+    found?.isDirectory() &&
+    readdirSync(join(src, path), { recursive: true, withFileTypes: true }).some((entry) => !entry.isDirectory());
+  if (found && !holdsFiles) rmSync(join(src, path), { recursive: true, force: true });
 }
 
 /** Notes files as they are now, and returns what gives back their times to those that end up the same. */
 function rememberTimes(files: string[]): () => void {
-  const isFile = (file: string): boolean => lstatSync(file, { throwIfNoEntry: false })?.isFile() ?? false;
+  const isFile = (file: string): boolean => entryAt(file)?.isFile() ?? false;
   const before = files
     .filter(isFile)
     .map((file) => ({ file, content: digestFile(file), time: lstatSync(file).mtimeMs / 1000 }));
@@ -57,8 +78,10 @@ export async function prepareSource(tree: string, source: SourceCode, patches: P
   const before = found?.source === source.id || source.incremental ? found : undefined;
   rmSync(stateFile, { force: true });
   if (!before) for (const folder of [src, records]) await rm(folder, { recursive: true, force: true });
-  const restoreTimes = rememberTimes((before?.touched ?? []).map((path) => join(src, path)));
-  for (const path of before?.touched ?? []) rmSync(join(src, path), { recursive: true, force: true });
+  // A patch may have put a link where an earlier one had a folder, and nothing may be reached through that.
+  const touched = (before?.touched ?? []).filter((path) => isDirect(src, path));
+  const restoreTimes = rememberTimes(touched.map((path) => join(src, path)));
+  for (const path of touched.toSorted().toReversed()) removePatched(src, path);
   for (const path of before?.touched ?? []) copyFile(join(pristine, path), join(src, path));
   await rm(pristine, { recursive: true, force: true });
   if (before?.source !== source.id) {
@@ -67,15 +90,21 @@ export async function prepareSource(tree: string, source: SourceCode, patches: P
   }
 
   const state: TreeState = { source: source.id, touched: [] };
+  const applied: { name: string; paths: string[] }[] = [];
+  const changedBy = (path: string): string[] =>
+    applied.filter(({ paths }) => paths.includes(path)).map(({ name }) => name);
   try {
-    for (const patch of patches) {
-      for (const path of await patchedPaths(patch, src)) {
+    for (const [index, patch] of patches.entries()) {
+      const paths = await patchedPaths(patch, src);
+      for (const path of paths) {
+        if (!isDirect(src, path))
+          throw new PatchError(patch, `names ${path}, which is beyond a link, and so may be outside the kernel's tree`);
         if (state.touched.includes(path)) continue;
-        checkInside(src, path);
         copyFile(join(src, path), join(pristine, path));
         state.touched.push(path);
       }
-      await applyPatch(patch, src, source.description);
+      await applyPatch(patch, patches.slice(index + 1), { src, pristine, changedBy }, source.description);
+      applied.push({ name: patch.name, paths });
     }
     state.patches = wanted;
   } finally {

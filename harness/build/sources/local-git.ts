@@ -1,0 +1,128 @@
+import { cpSync, existsSync, mkdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { UsageError } from '../../errors.js';
+import { scratchFolder } from '../../host/scratch.js';
+import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
+import { writeJson } from '../cache/json-file.js';
+import type { BuildContext } from '../context.js';
+import { digest } from '../digest.js';
+import { type Content, scanFolder, syncFolder } from '../folder-content.js';
+import { claimContent, contentRecord } from './copy-records.js';
+import { isKernelTree } from './folder.js';
+import { noRepository } from './git-repository.js';
+import type { SourceCode } from './source-code.js';
+
+/** Whether a folder is the top of both a kernel's source and a git working tree. */
+export const isGitTree = (folder: string): boolean => isKernelTree(folder) && existsSync(join(folder, '.git'));
+
+/** Runs git in a user's tree, and returns what it printed. */
+export function gitIn(tree: string, args: string[], options: SpawnOptions = {}): Promise<string> {
+  const env = { ...noRepository, ...options.env };
+  return capture('git', ['-c', 'core.splitIndex=false', ...args], { ...options, cwd: tree, env });
+}
+
+/** The commit that a name means in a tree, if any. */
+export async function commitIn(tree: string, name: string): Promise<string | undefined> {
+  const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`];
+  const { exitCode, stdout, stderr } = await attempt('git', args, { cwd: tree, env: noRepository });
+  if (stderr.startsWith('fatal: '))
+    throw new UsageError(`git cannot read ${name} in ${tree}: ${stderr.slice(7).trim()}`);
+  return exitCode === 0 ? stdout.trim() : undefined;
+}
+
+const names = (list: string): string[] => list.split('\0').filter(Boolean);
+const asInput = (paths: string[]): Buffer => Buffer.from(paths.map((path) => `${path}\0`).join(''));
+
+/** Files that git does not know yet count as changes only if a build could use them: not logs, notes or patches. */
+const sourceName = /\.(c|h|S|rs|lds|tbl|dtsi?|sh)$|(^|\/)(Makefile|Kbuild|Kconfig)(\.(?!orig$|rej$)[\w-]+)?$/;
+
+/** An index of a tree as it stands. It and its new objects are in a scratch folder, so the repository is only read. */
+export interface WorkingIndex extends AsyncDisposable {
+  git(args: string[], input?: Buffer): Promise<string>;
+  scratch: string;
+  /** The files in it that the tree's own index lacks. */
+  untracked: string[];
+}
+
+export async function workingIndex(tree: string, signal: AbortSignal): Promise<WorkingIndex> {
+  const places = await gitIn(tree, ['rev-parse', '--git-path', 'index', '--git-path', 'objects']);
+  const [index = '', objects = ''] = places.split('\n').map((path) => resolve(tree, path));
+  const scratch = await scratchFolder();
+  try {
+    const env = {
+      GIT_INDEX_FILE: join(scratch.path, 'index'),
+      GIT_OBJECT_DIRECTORY: join(scratch.path, 'objects'),
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(objects),
+    };
+    mkdirSync(env.GIT_OBJECT_DIRECTORY);
+    // Git tells by the index's own time which of its entries may have changed unseen.
+    if (existsSync(index)) cpSync(index, env.GIT_INDEX_FILE, { preserveTimestamps: true });
+    const git = (args: string[], input?: Buffer): Promise<string> => gitIn(tree, args, { env, input, signal });
+    await git(['add', '--update']);
+    const others = names(await git(['ls-files', '--others', '--exclude-standard', '-z']));
+    const untracked = others.filter((path) => sourceName.test(path));
+    await git(['update-index', '--add', '-z', '--stdin'], asInput(untracked));
+    return { ...scratch, git, scratch: scratch.path, untracked };
+  } catch (error) {
+    await scratch[Symbol.asyncDispose]();
+    throw error;
+  }
+}
+
+/**
+ * A user's tree as it was at a commit: its files as they stand, but for those that differ. It so shares the build
+ * tree of the folder itself, and where the folder is at that commit, its kernels too.
+ */
+export async function committedSource(tree: string, name: string, context: BuildContext): Promise<SourceCode> {
+  const commit = isGitTree(tree) ? await commitIn(tree, name) : undefined;
+  if (!commit) throw new UsageError(`${tree} is not a kernel's git tree with a commit "${name}"`);
+  const kept = await scanFolder(tree, 'kernel', context);
+  await using index = await workingIndex(tree, context.signal);
+  const differing = async (filter: string): Promise<string[]> =>
+    names(
+      await index.git([
+        'diff-index',
+        '--cached',
+        '--name-only',
+        '--no-renames',
+        '-z',
+        `--diff-filter=${filter}`,
+        commit,
+      ]),
+    );
+  const [added, changed] = [await differing('A'), await differing('a')];
+  for (const path of [...added, ...changed]) delete kept[path];
+
+  const recipe = { kind: 'source', label: `files of ${tree} at ${commit.slice(0, 12)}`, inputs: [commit, changed] };
+  const extracted = await context.cache.artifact(recipe, async (draft) => {
+    mkdirSync(join(draft, 'files'));
+    await index.git(['read-tree', commit]);
+    await index.git(['checkout-index', `--prefix=${draft}/files/`, '-z', '--stdin'], asInput(changed));
+    return {};
+  });
+  const older = join(extracted.folder, 'files');
+  mkdirSync(older, { recursive: true });
+  const restored = await scanFolder(older, 'kernel', context);
+  // In the order of a scan, so that the same files have the same name.
+  const inOrder = (path: string): string => path.replaceAll('/', '\0');
+  const content = Object.fromEntries(
+    Object.entries({ ...kept, ...restored }).sort(([a], [b]) => (inOrder(a) < inOrder(b) ? -1 : 1)),
+  );
+
+  return {
+    family: tree,
+    id: digest(content),
+    description: tree,
+    commit,
+    incremental: true,
+    async checkOut(folder: string, records: string): Promise<void> {
+      using _task = context.progress.task(`copying what changed in ${tree} at ${commit.slice(0, 12)}`);
+      const before = Object.entries(await claimContent(folder, records, context));
+      const part = (old: boolean): Content =>
+        Object.fromEntries(before.filter(([path]) => Object.hasOwn(restored, path) === old));
+      await syncFolder(tree, folder, kept, part(false), context.signal);
+      await syncFolder(older, folder, restored, part(true), context.signal);
+      writeJson(contentRecord(records), content);
+    },
+  };
+}
