@@ -43,6 +43,13 @@ t.test('a test that already failed hides no new fault', async (t) => {
     { change: 'broke', newFindings: ['WARNING in new'] },
   ]);
   t.equal(change([old], [old]), 'still-failing');
+  const within = (title, source) => run('fail', { findings: [{ title, source, stack: [{ function: 'helper' }] }] });
+  t.equal(
+    change([within('in helper', 'WARN_ON(a);')], [within('in caller', 'WARN_ON(a);')]),
+    'still-failing',
+    'inlined',
+  );
+  t.equal(change([within('in helper', 'WARN_ON(a);')], [within('in caller', 'WARN_ON(b);')]), 'broke');
   t.equal(change([old], [run('fail', { findings: [{ title: 'new', excused: 'allowed' }] })]), 'still-failing');
   t.equal(change([old, old], [run('fail', found('new')), old]), 'flaky', 'a finding that does not come back');
   t.equal(change([old], [run('fail', { target: undefined })]), 'broke', 'a kernel that does not build');

@@ -1,3 +1,4 @@
+import type { Finding } from '../findings/finding.js';
 import { axes } from '../spec/cell.js';
 import type { Change, TestResult } from './results.js';
 
@@ -19,10 +20,17 @@ function failedStep({ message = '' }: TestResult): number {
   return setup ? 0 : step ? Number(step) : Number.POSITIVE_INFINITY;
 }
 
+/** A title names the function that was running, which becomes another if a patch changes what is inlined. */
+function isSame(a: Finding, b: Finding): boolean {
+  const origin = ({ kind, file, source, stack }: Finding): string =>
+    JSON.stringify([kind, file, source, stack[0]?.function]);
+  return a.title === b.title || (a.source !== undefined && origin(a) === origin(b));
+}
+
 /** The titles of findings that fail a run and that no run of the base had. */
 function newFindings({ findings }: TestResult, base: readonly TestResult[]): string[] {
-  const known = new Set(base.flatMap((run) => run.findings.map(({ title }) => title)));
-  return findings.filter(({ excused, title }) => !excused && !known.has(title)).map(({ title }) => title);
+  const known = base.flatMap((run) => run.findings);
+  return findings.filter((it) => !it.excused && !known.some((other) => isSame(it, other))).map(({ title }) => title);
 }
 
 /** How a failure is worse than all of the base's. A test that already failed must not hide a new fault. */

@@ -1,0 +1,104 @@
+import wrapAnsi from 'wrap-ansi';
+import { printable } from './printable.js';
+
+/** A row of a table, or a line across it that names the rows below. */
+export type Row = string[] | string;
+
+/** A part of a report that is written once, and rendered as plain text or as Markdown. Every string in it is text. */
+export type Block =
+  | { heading: string }
+  | { paragraph: string }
+  | { item: string; detail?: string[] }
+  /** The first column is a label, and the others are aligned to the right. */
+  | { head: string[]; rows: Row[] };
+
+const oneLine = (text: string): string => printable(text).replace(/\s+/g, ' ').trim();
+
+/** Breaks a line at spaces, and within a word only if that is too long for any line. */
+function wrap(text: string, width: number, first = '', rest = ' '.repeat(first.length)): string[] {
+  const lines = wrapAnsi(text, width - rest.length, { hard: true }).split('\n');
+  return lines.map((line, at) => `${at === 0 ? first : rest}${line}`.trimEnd());
+}
+
+/** A line of a compiler or a kernel keeps its spaces if it fits, since a caret below it may point into it. */
+function quote(text: string, width: number): string[] {
+  const line = printable(text)
+    .replace(/[\t\n]/g, ' ')
+    .trimEnd();
+  const fits = !wrapAnsi(line, width - 4, { hard: true, trim: false }).includes('\n');
+  return fits ? [`    ${line}`.trimEnd()] : wrap(line.trim(), width, '    ', '      ');
+}
+
+function textTable(head: string[], rows: Row[], width: number): string[] {
+  const all = [head, ...rows].map((row) => (typeof row === 'string' ? oneLine(row) : row.map(oneLine)));
+  const cells = all.filter((row) => typeof row !== 'string');
+  const widths = head.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
+  const figures = (row: string[]): string =>
+    row
+      .slice(1)
+      .map((cell, at) => `  ${cell.padStart(widths[at + 1] ?? 0)}`)
+      .join('');
+  const indent = rows.some((row) => typeof row === 'string') ? '    ' : '  ';
+  const room = Math.min(width - figures(head).length - indent.length, widths[0] ?? 0);
+  return all.flatMap((row) => {
+    if (typeof row === 'string') return wrap(row, width, '  ');
+    const label = row[0] ?? '';
+    if (label.length <= room && /^[ -~]*$/.test(label))
+      return `${indent}${label.padEnd(room)}${figures(row)}`.trimEnd();
+    // A label that is too long, or whose width is not its length, gets lines of its own.
+    const below = `${indent}${' '.repeat(Math.max(room, 0))}${figures(row)}`.trimEnd();
+    return [...wrap(label, width, indent), ...(below.length <= width ? [below] : wrap(below, width, indent))];
+  });
+}
+
+/** Plain text in which no line is wider than `width`, and no line of detail wider than `detailWidth`. */
+export function renderText(blocks: Block[], width: number, detailWidth = width): string {
+  const lines = blocks.flatMap((block, at) => {
+    const previous = blocks[at - 1];
+    const joined = !previous || 'heading' in previous || ('item' in previous && 'item' in block);
+    const gap = joined ? [] : [''];
+    if ('heading' in block) return [...gap, ...wrap(`${oneLine(block.heading)}:`, width)];
+    if ('paragraph' in block)
+      return [...gap, ...wrap(oneLine(block.paragraph), width, previous && 'heading' in previous ? '  ' : '')];
+    if ('head' in block) return [...gap, ...textTable(block.head, block.rows, width)];
+    return [
+      ...gap,
+      ...wrap(oneLine(block.item), width, '  * '),
+      ...(block.detail ?? []).flatMap((line) => quote(line, detailWidth)),
+    ];
+  });
+  return `${lines.join('\n')}\n`;
+}
+
+/** Text that Markdown shows as it is: no markup, HTML, link, emoji, mention or reference to an issue. */
+export function markdownText(text: string): string {
+  return oneLine(text)
+    .replace(/[\\`*_[\]<>|~&$!#]|^[-+=](?!\d)|(?<=^\d+)[.)](?!\d)/g, '\\$&')
+    .replace(/(?<=[@#])(?=\w)|(?<=:)(?=\/\/|[a-z+][\w\\+-]*:)|(?<=\bwww)(?=\.)/gi, '&#8203;');
+}
+
+function fenced(lines: string[]): string[] {
+  const text = lines.map(printable).join('\n');
+  const fence = '`'.repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return [fence, ...text.split('\n'), fence];
+}
+
+/** Markdown as GitHub reads it. */
+export function renderMarkdown(blocks: Block[]): string {
+  const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
+  const parts = blocks.map((block): string[] => {
+    if ('heading' in block) return [`### ${markdownText(block.heading)}`];
+    if ('paragraph' in block) return [markdownText(block.paragraph)];
+    if ('item' in block) {
+      const detail = block.detail?.length ? fenced(block.detail).map((it) => `  ${it}`) : [];
+      return [`- ${markdownText(block.item)}`, ...detail];
+    }
+    const row = (it: Row): string => line(typeof it === 'string' ? [`**${markdownText(it)}**`] : it.map(markdownText));
+    return [row(block.head), line(block.head.map((_, at) => (at === 0 ? '---' : '--:'))), ...block.rows.map(row)];
+  });
+  const isItem = (at: number): boolean => 'item' in (blocks[at] ?? {});
+  return parts
+    .map((lines, at) => `${lines.join('\n')}\n${isItem(at) && isItem(at + 1) ? '' : '\n'}`)
+    .join('')
+    .replace(/\n$/, '');
+}

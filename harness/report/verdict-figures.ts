@@ -1,0 +1,114 @@
+import { byTest, testKey } from '../run/changes.js';
+import { describeClock, formatFigure, formatSeries, seriesKey } from '../run/measure/metric.js';
+import type { MetricComparison, Results } from '../run/results.js';
+import type { BothSides, BuildChange, Validation } from '../run/validation.js';
+import { cellName } from '../spec/cell.js';
+import type { Block, Row } from './document.js';
+
+const mostComparisons = 40;
+const mostFunctions = 12;
+
+/** `2 tests`, `1 test`. */
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${count} ${count === 1 ? noun : plural}`;
+
+function percentage({ base, patched }: BothSides): string {
+  if (base === patched) return '0';
+  const share = (100 * (patched - base)) / Math.abs(base);
+  return Number.isFinite(share) ? `${share > 0 ? '+' : ''}${share.toFixed(Math.abs(share) < 100 ? 1 : 0)}%` : '';
+}
+
+/** Where there are too many to show, those with news. */
+function notable(all: MetricComparison[]): MetricComparison[] {
+  const rank = ['slower', 'faster', 'inconclusive', 'same'];
+  const shown = new Set(
+    all.toSorted((a, b) => rank.indexOf(a.verdict) - rank.indexOf(b.verdict)).slice(0, mostComparisons),
+  );
+  return all.filter((it) => shown.has(it));
+}
+
+/** How many series were measured on one side only, as when a patch changes a parameter that a workload prints. */
+function unmatched({ tests, comparisons = [] }: Results): number {
+  const compared = new Set(comparisons.map((it) => testKey(it) + seriesKey(it)));
+  const measured = [...byTest(tests)].filter(
+    ([, sides]) => sides.length > 1 && sides.every(({ status }) => status === 'pass'),
+  );
+  return measured.flatMap(([key, sides]) =>
+    sides.flatMap(({ metrics }) => metrics.filter((it) => !compared.has(key + seriesKey(it)))),
+  ).length;
+}
+
+/** The table of medians. With several cells, each metric's rows are its cells. */
+export function timingBlocks(results: Results): Block[] {
+  const { comparisons = [] } = results;
+  const shown = notable(comparisons);
+  const groups = new Map<string, Row[]>();
+  for (const it of shown) {
+    const unit = [it.unit, it.clock === 'wall' && describeClock(it)].filter(Boolean).join(', ');
+    const group = `${it.suite} › ${it.name}${it.cell ? `: ${it.metric}` : ''}${unit && ` (${unit})`}`;
+    const label = it.cell ? formatSeries({ metric: cellName(it.cell), params: it.params }) : formatSeries(it);
+    const row = [label, formatFigure(it.base), formatFigure(it.patched), percentage(it), it.verdict];
+    groups.get(group)?.push(row) ?? groups.set(group, [row]);
+  }
+  const [left, alone] = [comparisons.length - shown.length, unmatched(results)];
+  if (shown.length === 0 && alone === 0) return [];
+  return [
+    { heading: 'Timing' },
+    ...(shown.length > 0
+      ? [
+          {
+            head: ['', 'without', 'with', 'change', 'verdict'],
+            rows: [...groups].flatMap(([group, rows]) => [group, ...rows]),
+          },
+        ]
+      : []),
+    ...(left > 0 ? [{ paragraph: `${left} more are in results.json.` }] : []),
+    ...(alone > 0
+      ? [{ paragraph: `Measured on one side only, and so not compared: ${counted(alone, 'metric')}.` }]
+      : []),
+  ];
+}
+
+/** `preempt, gcc 12.2.0`, with whatever else sets the build apart. */
+function buildName({ cell: { toolchain: _, profile: __, ...cell } = {}, profile, toolchain }: BuildChange): string {
+  return [Object.keys(cell).length > 0 && cellName(cell), profile, toolchain].filter(Boolean).join(', ');
+}
+
+/** The table of sizes, with the functions that changed most. */
+export function sizeBlocks(builds: BuildChange[]): Block[] {
+  const row = (label: string, { base, patched }: BothSides): Row => [
+    label,
+    formatFigure(base),
+    formatFigure(patched),
+    `${patched > base ? '+' : ''}${formatFigure(patched - base)}`,
+  ];
+  const rows = builds.flatMap((build) => {
+    const changed = build.functions.length;
+    const sum = (side: keyof BothSides): number => build.functions.reduce((total, it) => total + it[side], 0);
+    return [
+      buildName(build),
+      row('.text', build.text),
+      row(build.image.name, build.image),
+      ...build.functions.slice(0, mostFunctions).map((it) => row(`${it.name}()`, it)),
+      // Padding can hide a small change from .text, but not from this.
+      ...(changed > 1 ? [row(`all ${changed} changed functions`, { base: sum('base'), patched: sum('patched') })] : []),
+    ];
+  });
+  return builds.length > 0 ? [{ heading: 'Size in bytes' }, { head: ['', 'without', 'with', 'change'], rows }] : [];
+}
+
+/** Sources that the series touches and that none of the kernels was built with. */
+export function untested({ builds }: Validation): string[] {
+  return builds[0]?.uncompiled.filter((path) => builds.every(({ uncompiled }) => uncompiled.includes(path))) ?? [];
+}
+
+/** Each new compiler warning once, with the builds that gave it. */
+export function newWarnings({ builds }: Validation): string[] {
+  const all = builds.flatMap((build) =>
+    build.warnings.map(({ file, line, message }) => ({ build, text: `${file}${line ? `:${line}` : ''}: ${message}` })),
+  );
+  return [...new Set(all.map(({ text }) => text))].map((text) => {
+    const names = all.filter((it) => it.text === text).map(({ build }) => buildName(build));
+    return builds.length > 1 ? `${text} (${names.join('; ')})` : text;
+  });
+}

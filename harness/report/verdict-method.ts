@@ -1,0 +1,67 @@
+import type { Results, TestResult } from '../run/results.js';
+import type { Block } from './document.js';
+import { counted } from './verdict-figures.js';
+
+function kernelLine({ kernel }: TestResult): string[] {
+  if (!kernel) return [];
+  const commit = kernel.commit ? ` at ${kernel.commit.slice(0, 12)}` : '';
+  const built = [kernel.arch, kernel.profile && `profile ${kernel.profile}`, kernel.toolchain].filter(Boolean);
+  return [`Base: Linux ${kernel.release} from ${kernel.source}${commit}; ${built.join(', ')}`];
+}
+
+function machineLines({ target }: TestResult, host: string | undefined): string[] {
+  if (!target) return [];
+  const qemu =
+    target.accel && `QEMU with ${target.accel === 'kvm' ? 'KVM' : 'TCG emulation'}${host ? `, on ${host}` : ''}`;
+  const runner = [target.name, target.virtual ? 'a virtual machine' : 'bare metal', target.processor].filter(Boolean);
+  const unheld = target.quiet?.filter(({ held }) => !held).map(({ name }) => name) ?? [];
+  return [
+    `Machine: ${qemu ?? runner.join(', ')}`,
+    ...(unheld.length > 0 ? [`Not quiet on ${target.name}: ${unheld.join(', ')}`] : []),
+  ];
+}
+
+function clockLines({ comparisons = [] }: Results): string[] {
+  const judged = comparisons.filter(({ rehearsal }) => !rehearsal);
+  const on = (clock: string): boolean => judged.some((it) => it.clock === clock);
+  const rounds = [
+    ...new Set(
+      [Math.min, Math.max].map((pick) =>
+        judged.map((it) => it.rounds).reduce((a, b) => pick(a, b), judged[0]?.rounds ?? 0),
+      ),
+    ),
+  ];
+  return [
+    judged.length > 0 &&
+      `Figures are medians. A verdict comes from the differences in ${rounds.join(' to ')} rounds, with 99% confidence over all metrics together; "same" is within 1%, unless the suite says otherwise.`,
+    on('instructions') &&
+      'Instructions are counted in an emulator. They are not time: caches, branch prediction and the price of mitigations do not show.',
+    judged.length < comparisons.length && 'Wall time in a virtual machine is a rehearsal, and gets no verdict.',
+  ].filter((line) => line !== false);
+}
+
+/** How a verdict was reached and on what, for a reader who was not there. */
+export function methodBlocks(results: Results): Block[] {
+  const { tests, validation, comparisons = [] } = results;
+  const base = tests.filter(({ side }) => side === 'base');
+  const suites = [...new Set(tests.map(({ file }) => file))];
+  const cmdlines = [...new Set((results.cells ?? []).flatMap(({ cmdline }) => cmdline || []))];
+  const onWall = comparisons.some(({ clock, rehearsal }) => clock === 'wall' && !rehearsal);
+  const how = validation &&
+    base.length > 0 && [
+      `kernrig ${validation.kernrig} ran the same tests without and with the ${counted(validation.patches.length, 'patch', 'patches')}.`,
+      'A test that differed was run again on both sides.',
+      onWall ? 'For wall time the sides took turns, with a boot for each round.' : '',
+    ];
+  const lines = [
+    ...(how ? [how.join(' ')] : []),
+    ...(base.length > 0
+      ? [`Suites: ${suites.slice(0, 8).join(', ')}${suites.length > 8 ? `, and ${suites.length - 8} more` : ''}`]
+      : []),
+    ...base.flatMap(kernelLine),
+    ...(cmdlines.length > 0 ? [`Added to the command line: ${cmdlines.join('; ')}`] : []),
+    ...tests.flatMap((test) => machineLines(test, validation?.host)),
+    ...clockLines(results),
+  ];
+  return lines.length > 0 ? [{ heading: 'Method' }, ...[...new Set(lines)].map((item) => ({ item }))] : [];
+}

@@ -1,0 +1,163 @@
+import { join } from 'node:path';
+import { formatDuration } from '../host/progress.js';
+import { testKey } from '../run/changes.js';
+import type { Change, Results, TestResult } from '../run/results.js';
+import type { Validation } from '../run/validation.js';
+import { describeRuns } from './blamed.js';
+import { type Block, markdownText, renderMarkdown, renderText } from './document.js';
+import { explanation } from './explanation.js';
+import { summary } from './outcome.js';
+import { inert } from './printable.js';
+import { fullName } from './reporter.js';
+import { counted, newWarnings, sizeBlocks, timingBlocks, untested } from './verdict-figures.js';
+import { methodBlocks } from './verdict-method.js';
+
+type Item = Extract<Block, { item: string }>;
+
+const mostItems = 20;
+const mostDetail = 16;
+
+function section(heading: string, items: Item[]): Block[] {
+  const left = items.length > mostItems ? [{ item: `and ${items.length - mostItems} more, in results.json` }] : [];
+  return items.length > 0 ? [{ heading }, ...items.slice(0, mostItems), ...left] : [];
+}
+
+const nameOf = (test: TestResult): string => fullName({ ...test, side: undefined });
+
+/** Lines of an explanation, cut to a screen, and less a path that only this computer has unless it is for this computer. */
+function excerpt(lines: string[], local: boolean): string[] {
+  const kept = lines.filter((line) => local || !line.startsWith('the whole log: ')).map((line) => line.slice(0, 400));
+  return kept.length > mostDetail ? [...kept.slice(0, mostDetail), '...'] : kept;
+}
+
+/** Tests with why they failed. Those that never started for one and the same reason stand together. */
+function failures(tests: { test: TestResult; remark?: string }[], folder: string | undefined): Item[] {
+  const groups = new Map<unknown, typeof tests>();
+  for (const it of tests) {
+    const key = it.test.target ? it : it.test.message;
+    groups.get(key)?.push(it) ?? groups.set(key, [it]);
+  }
+  return [...groups.values()].flatMap(([first, ...more]) => {
+    if (!first) return [];
+    const { test, remark } = first;
+    const local =
+      folder === undefined
+        ? []
+        : [test.log && `log:   ${join(folder, test.log)}`, test.again && `again: ${test.again}`];
+    return {
+      item: `${nameOf(test)}${more.length > 0 ? `, and ${more.length} more` : ''}${remark ? ` (${remark})` : ''}`,
+      detail: [...excerpt(explanation(test), folder !== undefined), ...local.filter((line) => line !== undefined)],
+    };
+  });
+}
+
+function testBlocks({ tests, changes = [] }: Results, folder: string | undefined): Block[] {
+  const bySide = new Map(tests.map((test) => [`${test.side}${testKey(test)}`, test]));
+  const of = (kind: Change['change']): { change: Change; test: TestResult }[] =>
+    changes.flatMap((change) => {
+      const test = bySide.get(`patched${testKey(change)}`);
+      return change.change === kind && test ? [{ change, test }] : [];
+    });
+  const named = (kind: Change['change']): Item[] => of(kind).map(({ test }) => ({ item: nameOf(test) }));
+  const found = [...of('broke'), ...of('flaky')].flatMap(({ change, test }) =>
+    change.newFindings.map((title) => ({ title, finding: test.findings.find((it) => it.title === title) })),
+  );
+  const findings = [...new Set(found.map(({ title }) => title))].map((title): Item => {
+    const same = found.filter((it) => it.title === title);
+    const { file, line } = same.find(({ finding }) => finding?.file)?.finding ?? {};
+    return { item: `${title}${file ? ` at ${file}:${line}` : ''}, in ${counted(same.length, 'test')}` };
+  });
+  const upset = tests.filter(({ status }) => status === 'error').map((test) => ({ test, remark: test.side }));
+  return [
+    ...section(
+      'Broke',
+      failures(
+        of('broke').map(({ test, change }) => ({ test, remark: change.reason })),
+        folder,
+      ),
+    ),
+    ...section('New findings', findings),
+    ...section(
+      'Flaky',
+      failures(
+        of('flaky').map(({ test, change }) => ({ test, remark: describeRuns(change) })),
+        folder,
+      ),
+    ),
+    ...section('Fixed', named('fixed')),
+    ...section('Still failing', named('still-failing')),
+    ...section('Could not run', failures(upset, folder)),
+  ];
+}
+
+function eachItems({ patches }: Validation, local: boolean): Item[] {
+  const culprit = patches.findIndex(({ status }) => status === 'fail');
+  const { subject, message = '' } = patches[culprit] ?? {};
+  if (culprit < 0)
+    return patches.every(({ status }) => status)
+      ? [{ item: 'The series builds and breaks nothing after each of its patches.' }]
+      : [];
+  return [
+    {
+      item: `The first that fails is ${culprit + 1}/${patches.length}, "${subject}"`,
+      detail: excerpt(message.split('\n'), local),
+    },
+  ];
+}
+
+function adviceBlocks({ patches }: Validation): Block[] {
+  const items = patches.flatMap(({ checkpatch = [] }, at) =>
+    checkpatch.map(({ level, message, file, line }) => ({
+      item: `${patches.length > 1 ? `${at + 1}/${patches.length}: ` : ''}${file ? `${file}:${line}: ` : ''}${level}: ${message}`,
+    })),
+  );
+  const clean = items.length === 0 && patches.every(({ checkpatch }) => checkpatch);
+  return section('checkpatch, as advice', clean ? [{ item: 'no remarks' }] : items);
+}
+
+function body(results: Results, folder?: string): Block[] {
+  const { validation, error } = results;
+  const items = (texts: string[]): Item[] => texts.map((item) => ({ item }));
+  return [
+    ...section(
+      'Cut short',
+      error ? [{ item: 'The run stopped with this:', detail: excerpt(error.split('\n'), folder !== undefined) }] : [],
+    ),
+    ...testBlocks(results, folder),
+    ...(validation
+      ? [
+          ...section('Each patch', eachItems(validation, folder !== undefined)),
+          ...section('New compiler warnings', items(newWarnings(validation))),
+          ...section('Touched, but not compiled in these profiles, and so not tested', items(untested(validation))),
+        ]
+      : []),
+    ...timingBlocks(results),
+    ...(validation
+      ? [...sizeBlocks(validation.builds), ...adviceBlocks(validation), ...section('Notes', items(validation.notes))]
+      : []),
+    ...methodBlocks(results),
+  ];
+}
+
+const titleOf = ({ validation }: Results): string => (validation ? `kernrig on "${validation.title}"` : 'kernrig');
+
+/** For a reply on a mailing list: within 72 columns, and with no mark of ours that is not ASCII. */
+export function verdictText(results: Results): string {
+  const blocks = [{ paragraph: `${titleOf(results)}: ${summary(results)}.` }, ...body(results)];
+  return renderText(blocks, 72).replaceAll('›', '>');
+}
+
+/** For a pull request. */
+export function verdictMarkdown(results: Results): string {
+  return `## ${markdownText(titleOf(results))}\n\n**${markdownText(summary(results))}**\n\n${renderMarkdown(body(results))}`;
+}
+
+/** For the terminal, above the closing line: with each failure's log and command, and no line broken that one may want to copy. */
+export function verdictLines(results: Results, folder: string): string[] {
+  const end = {
+    paragraph: `results in ${folder}, after ${formatDuration(results.durationMs)}; to post them, take verdict.txt or verdict.md`,
+  };
+  return inert(renderText([...body(results, folder), end], 110, Number.POSITIVE_INFINITY))
+    .trimEnd()
+    .split('\n');
+}
