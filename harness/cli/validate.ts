@@ -1,0 +1,95 @@
+import { readFileSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import { defaultSource } from '../build/kernel-supply.js';
+import { EnvironmentError, exitCodes, UsageError } from '../errors.js';
+import { packageFile } from '../package-files.js';
+import { asBlamed } from '../report/blamed.js';
+import { countStatuses, type Results } from '../run/results.js';
+import { combine } from '../spec/cell.js';
+import { displayPath } from '../spec/problems.js';
+import { readProject } from '../spec/project.js';
+import { chooseBase, treeAround, treeOf } from '../workflows/validate/base.js';
+import { readSeries } from '../workflows/validate/series.js';
+import { storeSeries, Validator } from '../workflows/validate/validator.js';
+import { commandFor } from './again.js';
+import { cellsOf, kernelChoice, openBench, type WithAxes } from './bench.js';
+import type { RunOptions } from './options.js';
+import { record } from './recording.js';
+import { loadTests } from './suites.js';
+import { openWorkspace } from './workspace.js';
+
+export type ValidateOptions = RunOptions & { suite?: string[]; each?: boolean; rounds?: number };
+
+/** The series is at fault only for the difference; and where nothing ran, nothing was validated. */
+function exitCodeOf(results: Results, failOn: string[]): number {
+  const { fail, error } = countStatuses(asBlamed(results).tests);
+  const patched = results.tests.filter(({ side }) => side === 'patched');
+  if (error > 0) return exitCodes.environment;
+  if (fail > 0) return exitCodes.code;
+  const { skip } = countStatuses(patched);
+  if (skip > 0 && skip === patched.length) throw new UsageError('every test was skipped, so nothing was tested');
+  const unstarted = patched.every(({ target }) => !target) && patched.find(({ status }) => status === 'fail');
+  if (unstarted) throw new EnvironmentError(`no test starts, with or without the series: ${unstarted.message}`);
+  return skip > 0 && failOn.includes('skip') ? exitCodes.code : exitCodes.pass;
+}
+
+/** `kernrig validate`. */
+export async function validate(
+  args: string[],
+  options: WithAxes<ValidateOptions>,
+  signal: AbortSignal,
+): Promise<number> {
+  const project = readProject(options.config);
+  const cells = cellsOf<ValidateOptions>(options);
+  const asked = cells.map((cell) => kernelChoice(cell, project).kernel);
+  const tree = asked.map(treeOf).find(Boolean) ?? treeAround(process.cwd()) ?? treeOf(project.kernel);
+  const series = await readSeries(args, tree, signal);
+  const { tests, explore, shard } = await loadTests(options.suite ?? [], project, options);
+  const { failOn = [], each, rounds } = options;
+
+  const results = await record(options, signal, async (recorder) => {
+    await using context = openWorkspace(options, signal);
+    const files = storeSeries(series, recorder.folder.path);
+    const validation = {
+      title: series.title,
+      patches: series.patches.map(({ subject }, at) => ({ subject, file: files[at] as string })),
+      builds: [],
+      notes: [...series.notes],
+      failOn,
+      kernrig: JSON.parse(readFileSync(packageFile('package.json'), 'utf8')).version,
+      host: `${cpus()[0]?.model.trim() ?? process.arch}, ${cpus().length} CPUs`,
+    };
+    const validator = new Validator({ series, tests, explore, each, rounds }, validation, context);
+    for (const note of series.notes) context.progress.note(note);
+    let count = 0;
+    try {
+      for (const [column, cell] of cells.entries()) {
+        const source = asked[column] ?? defaultSource(project);
+        const { kernel = cell.kernel, note } = await chooseBase(
+          series,
+          { source, asked: !!cell.kernel },
+          project,
+          context,
+        );
+        if (note && !validation.notes.includes(note)) {
+          validation.notes.push(note);
+          context.progress.note(note);
+        }
+        const base = { ...cell, kernel };
+        const patch = [...(cell.patch ?? []), ...files.map((file) => displayPath(join(recorder.folder.path, file)))];
+        await using bench = openBench(base, project, context);
+        await validator.validate(bench, (finished) =>
+          recorder.add(
+            count++,
+            finished,
+            commandFor(finished, finished.result.side === 'base' ? base : { ...base, patch }),
+          ),
+        );
+      }
+    } finally {
+      recorder.describe({ cells: combine(options), shard, ...validator.difference });
+    }
+  });
+  return exitCodeOf(results, failOn);
+}

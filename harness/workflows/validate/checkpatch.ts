@@ -1,0 +1,40 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Kernel } from '../../build/kernel.js';
+import { scratchFolder } from '../../host/scratch.js';
+import { attempt } from '../../host/subprocess.js';
+import type { Advice } from '../../run/validation.js';
+import type { Letter } from './mail.js';
+
+/** Reads the output of `checkpatch.pl --terse --showfile --show-types`. A remark on the message names no source. */
+export function parseAdvice(output: string): Advice[] {
+  return [...output.matchAll(/^(?:(\S*):(\d+): )?(ERROR|WARNING|CHECK):(\w+): (.*)$/gm)].map(
+    ([, file, line, level = '', type = '', message = '']) => ({
+      level: level.toLowerCase() as Advice['level'],
+      type,
+      message,
+      ...(file && file !== 'patch' && { file, line: Number(line) }),
+    }),
+  );
+}
+
+/** What checkpatch says of a patch, or why it says nothing. It is the base's own script, which the series cannot have changed. */
+export async function checkpatch(
+  { text, diff }: Letter,
+  base: Kernel,
+  signal: AbortSignal,
+): Promise<Advice[] | string> {
+  const script = join(await base.headers(), 'scripts/checkpatch.pl');
+  if (!existsSync(script)) return 'the source has no scripts/checkpatch.pl';
+  await using scratch = await scratchFolder();
+  writeFileSync(join(scratch.path, 'patch'), text, 'latin1');
+  // A bare diff has no message to find fault with.
+  const bare = text === diff ? ['--no-signoff'] : [];
+  const flags = ['--no-tree', '--terse', '--showfile', '--show-types', '--no-summary', '--color=never', ...bare];
+  const { exitCode, stdout, stderr } = await attempt('perl', [script, ...flags, 'patch'], {
+    cwd: scratch.path,
+    signal,
+  });
+  const advice = parseAdvice(stdout);
+  return exitCode === 0 || advice.length > 0 ? advice : (stderr.trim().split('\n')[0] ?? '');
+}

@@ -1,0 +1,98 @@
+import type { BuildContext } from '../../build/context.js';
+import { DroppedOption } from '../../build/kconfig/configure.js';
+import type { Kernel } from '../../build/kernel.js';
+import type { KernelSupply } from '../../build/kernel-supply.js';
+import { type Patch, PatchError } from '../../build/patches.js';
+import { CodeError, EnvironmentError, UsageError } from '../../errors.js';
+import type { ExploreOptions } from '../../run/action.js';
+import type { Selected } from '../../run/job.js';
+import type { Bench, Prepared } from '../../run/prepare.js';
+import { type Finished, type Tester, tester } from '../../run/tester.js';
+
+/** The kernels with none, some or all of a series, and tests on them. */
+export class Contender implements Tester {
+  /** Those that were built, by their profile and options. */
+  readonly kernels = new Map<string, Kernel>();
+  /** Set if one of its patches is damaged or does not fit. */
+  misfit?: PatchError;
+  /** What was said of options that only the rest of the series brings. */
+  readonly #lacking = new Set<string>();
+  #tester: Tester;
+
+  constructor(
+    private readonly bench: Bench,
+    private readonly series: Patch[],
+    private readonly role: 'base' | 'part' | 'whole',
+    private readonly explore: ExploreOptions,
+    private readonly context: BuildContext,
+  ) {
+    this.#tester = this.#open();
+  }
+
+  /** Forgets that a kernel did not boot, so that the next run tries again. */
+  retry(): void {
+    this.#tester = this.#open();
+  }
+
+  async prepare(selected: Selected): Promise<Prepared> {
+    const ready = await this.#tester.prepare(selected);
+    if (!ready.job) this.#checkBoot(ready.verdict.unbooted, ready.verdict.message);
+    const kernel = ready.job?.kernel;
+    // A target may bring a kernel of its own, which would pass on both sides without ever having seen the series.
+    if (kernel && ![...this.kernels.values()].some(({ id }) => id === kernel.id))
+      throw new UsageError(
+        `${ready.job?.launcher.info.name} keeps the kernel that it runs, so patches cannot be tested on it`,
+      );
+    return ready;
+  }
+
+  async run(selected: Selected): Promise<Finished> {
+    const finished = await this.#tester.run(selected);
+    const { result } = finished;
+    this.#checkBoot(finished.unbooted, result.message);
+    const status = this.#lacking.has(result.message ?? '') ? 'skip' : result.status;
+    return { ...finished, result: { ...result, status, side: this.role === 'base' ? 'base' : 'patched' } };
+  }
+
+  #open(): Tester {
+    return tester(
+      { ...this.bench, kernels: (profile, options) => this.#supply(profile, options) },
+      this.explore,
+      this.context,
+    );
+  }
+
+  #checkBoot(unbooted: boolean | undefined, why: string | undefined): void {
+    if (unbooted && this.role === 'base')
+      throw new EnvironmentError(`the base does not boot, so nothing can be said of the series: ${why}`);
+  }
+
+  async #supply(...[profile, options]: Parameters<KernelSupply>): Promise<Kernel> {
+    try {
+      const kernel = await this.bench.kernels(profile, options, this.series);
+      this.kernels.set(JSON.stringify([profile, options.map(({ name, value }) => [name, value])]), kernel);
+      return kernel;
+    } catch (error) {
+      if (error instanceof DroppedOption)
+        throw await this.#blameDropped(error, () => this.bench.kernels(profile, options));
+      if (!(error instanceof CodeError)) throw error;
+      if (error instanceof PatchError && this.series.includes(error.patch)) this.misfit = error;
+      else if (this.role === 'base' || error instanceof PatchError)
+        throw new EnvironmentError(`the base cannot be built, so nothing can be said of the series: ${error.message}`);
+      throw error;
+    }
+  }
+
+  /** An option that the series takes away is its fault, one that it brings is no test of the base, and one that neither has is the spec's. */
+  async #blameDropped(error: DroppedOption, buildBase: () => Promise<Kernel>): Promise<Error> {
+    const baseLacks =
+      this.role === 'base' ||
+      (await buildBase().then(
+        () => false,
+        (other) => other instanceof DroppedOption,
+      ));
+    if (baseLacks && this.role === 'whole') return error;
+    if (baseLacks) this.#lacking.add(error.message);
+    return new CodeError(error.message);
+  }
+}

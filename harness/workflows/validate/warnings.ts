@@ -1,0 +1,58 @@
+import type { PlacedWarning } from '../../build/compiler-warnings.js';
+import { parseDiff } from '../../build/diff.js';
+import type { Kernel } from '../../build/kernel.js';
+import type { Patch } from '../../build/patches.js';
+import type { BuildChange, CompilerWarning } from '../../run/validation.js';
+
+/** The files that a series leaves changed, each with the name that it had before. */
+export function touchedFiles(series: Patch[]): Map<string, string> {
+  const touched = new Map<string, string>();
+  for (const { from, to } of series.flatMap(({ content }) => parseDiff(content))) {
+    const original = from === undefined ? undefined : (touched.get(from) ?? from);
+    if (to === undefined) touched.delete(from ?? '');
+    else touched.set(to, original ?? to);
+  }
+  return touched;
+}
+
+/** The warnings that lead into some files, each at its first place there. Objtool names an object, which stands for its source. */
+function placedIn(warnings: PlacedWarning[], files: string[]): CompilerWarning[] {
+  const sourceOf = (path: string): string | undefined =>
+    files.find((file) => file === path || file.replace(/\.[cS]$/, '.o') === path);
+  const placed = warnings.flatMap(({ message, places }) => {
+    const at = places.find(({ file }) => sourceOf(file));
+    return at ? [{ file: sourceOf(at.file) as string, line: at.line, message }] : [];
+  });
+  return [...new Map(placed.map((warning) => [JSON.stringify(warning), warning])).values()];
+}
+
+/** Those that the base has not, or has less often. Lines move and so do offsets, so warnings are told by their file and text. */
+export function newWarnings(
+  base: PlacedWarning[],
+  patched: PlacedWarning[],
+  touched: Map<string, string>,
+): CompilerWarning[] {
+  const key = (file: string | undefined, message: string): string => `${file}: ${message.replace(/0x[0-9a-f]+/g, '')}`;
+  const known = placedIn(base, [...touched.values()]).map(({ file, message }) => key(file, message));
+  return placedIn(patched, [...touched.keys()]).filter(({ file, message }) => {
+    const twin = known.indexOf(key(touched.get(file), message));
+    if (twin >= 0) known.splice(twin, 1);
+    return twin < 0;
+  });
+}
+
+/** What the compiler says of the files that a series touches. The base is asked only if there is a warning to excuse. */
+export async function compilerChanges(
+  base: Kernel,
+  patched: Kernel,
+  series: Patch[],
+): Promise<Pick<BuildChange, 'warnings' | 'uncompiled'>> {
+  const touched = touchedFiles(series);
+  const { warnings = [], uncompiled = [] } = (await patched.diagnostics?.([...touched.keys()].sort())) ?? {};
+  const warns = placedIn(warnings, [...touched.keys()]).length > 0;
+  const before = warns ? await base.diagnostics?.([...new Set(touched.values())].sort()) : undefined;
+  return {
+    warnings: newWarnings(before?.warnings ?? [], warnings, touched),
+    uncompiled: uncompiled.filter((path) => touched.has(path)),
+  };
+}
