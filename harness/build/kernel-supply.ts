@@ -12,11 +12,12 @@ import { checkFinishedKernel, finishedBuildAt, openFinishedKernel } from './fini
 import { mergeOptions } from './kconfig/config.js';
 import { imagePath, type Kernel } from './kernel.js';
 import { buildKernel } from './kernel-build.js';
-import { type Patch, readPatch } from './patches.js';
+import { type Patch, readOwnPatch, readPatch } from './patches.js';
 import { openDistributionKernel } from './prebuilt/distribution-kernel.js';
 import { debianSource } from './sources/debian.js';
 import { folderSource, isKernelTree } from './sources/folder.js';
 import { gitSource } from './sources/git.js';
+import { committedSource } from './sources/local-git.js';
 import type { SourceCode } from './sources/source-code.js';
 import { tarballSource } from './sources/tarball.js';
 import { openToolchain, type ToolchainChoice } from './toolchain-choice.js';
@@ -50,6 +51,7 @@ async function resolveSource(
     resolved.set(context, known.set(source.text, code));
     return code;
   }
+  if (source.commit) return committedSource(source.path, source.commit, context);
   if (statSync(source.path).isFile()) return tarballSource(source.path, context);
   if (!isKernelTree(source.path)) {
     throw new UsageError(
@@ -73,7 +75,7 @@ export async function openKernelSupply(
   const finished = distributed ? source.text : source.type === 'path' && finishedBuildAt(source.path, choice.arch);
   if (finished && choice.patch?.length)
     throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);
-  const patches = finished ? [] : [...project.patches, ...(choice.patch ?? [])].map(readPatch);
+  const patches = finished ? [] : [...project.patches.map(readOwnPatch), ...(choice.patch ?? []).map(readPatch)];
   const toolchain = await openToolchain(choice, project, context);
 
   if (distributed || finished) {

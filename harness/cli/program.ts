@@ -10,6 +10,7 @@ import {
   addRunOptions,
   addSelectionOptions,
   collect,
+  wholeNumber,
 } from './options.js';
 
 /** The commands. Each is imported only when it is run, so that `--help` and `lint` start quickly. */
@@ -21,6 +22,17 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .option('--matrix', "run every cell of kernrig.yaml's matrix")
     .argument('[path...]', 'suite files or folders (default: suites/)')
     .action(async (paths, options) => exitWith(await (await import('./run.js')).run(paths, options, signal)));
+
+  addRunOptions(program.command('validate').description('say what patches break, fix, speed up or slow down'), {
+    cells: true,
+  })
+    .option('--suite <path>', 'a suite file or folder; may be repeated (default: suites/)', collect)
+    .option('--each', 'also check that the series builds and passes after each of its patches')
+    .option('--rounds <n>', 'rounds of each timing comparison (default: 10 on the wall clock)', wholeNumber(5, 1000))
+    .argument('[patch...]', 'diffs, mailboxes, folders, A..B or a message id (default: uncommitted changes)')
+    .action(async (patches, options) =>
+      exitWith(await (await import('./validate.js')).validate(patches, options, signal)),
+    );
 
   addConfigOption(program.command('lint').description('check suites and kernrig.yaml; builds nothing'))
     .argument('[path...]', 'suite files or folders (default: suites/)')

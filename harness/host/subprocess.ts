@@ -9,6 +9,8 @@ export interface SpawnOptions {
   /** Whether `env` adds to this process's environment (the default) or replaces it. */
   extendEnv?: boolean;
   signal?: AbortSignal;
+  /** All of its stdin; without it, it has none. */
+  input?: Uint8Array;
   /** Descriptors from 4 upwards: a socket pair, or one of ours, such as a lock that must outlast us. */
   descriptors?: ('pipe' | number)[];
 }
@@ -35,11 +37,11 @@ const tether = '(read _ <&3; kill -KILL 0) >/dev/null 2>&1 4>&- 5>&- 6>&- 7>&- &
 
 /** Starts a program that cannot outlive this process, and whose descendants cannot outlive it. */
 export function spawnTethered(program: string, args: string[], options: SpawnOptions = {}): ProcessGroup {
-  const { signal, descriptors = [], ...rest } = options;
+  const { signal, input, descriptors = [], ...rest } = options;
   signal?.throwIfAborted();
   const child = execa('/bin/sh', ['-c', tether, program, requireProgram(program), ...args], {
     ...rest,
-    stdio: ['ignore', 'pipe', 'pipe', 'pipe', ...descriptors] as Options['stdio'],
+    stdio: [input ?? 'ignore', 'pipe', 'pipe', 'pipe', ...descriptors] as Options['stdio'],
     detached: true,
     buffer: false,
     reject: false,

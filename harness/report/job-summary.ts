@@ -7,6 +7,7 @@ import { metricsLines } from './metrics-table.js';
 import { failed, hasFailed, summary } from './outcome.js';
 import { printable } from './printable.js';
 import { fullName } from './reporter.js';
+import { verdictMarkdown } from './verdict.js';
 
 // GitHub drops the whole summary of a step that writes more than 1 MiB, so each part has a limit.
 const [mostRows, mostTests, longestBlock, longestText] = [40, 20, 4000, 300];
@@ -42,6 +43,7 @@ function someOf(tests: TestResult[], lines: (test: TestResult) => string[]): str
 
 /** A run in Markdown, for the page of a GitHub job. */
 export function renderJobSummary(results: Results): string {
+  if (results.validation) return verdictMarkdown(results);
   const { tests } = asBlamed(results);
   const grid = gridOf(tests);
   const parts = [

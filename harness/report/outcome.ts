@@ -1,6 +1,7 @@
 import { testKey } from '../run/changes.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { asBlamed } from './blamed.js';
+import { counted, newWarnings, untested } from './verdict-figures.js';
 
 /** Whether a test's status is one that fails a run. */
 export const failed = ({ status }: TestResult): boolean => status === 'fail' || status === 'error';
@@ -32,8 +33,11 @@ function countChanges(results: Results): (string | number)[] {
     changes.filter(({ change }) => change === kind).length +
     comparisons.filter(({ verdict }) => verdict === kind).length;
   const some = (count: number, what: string): string | 0 => count && `${count} ${what}`;
-  const { pass } = countStatuses(tests.filter(({ side }) => side === 'patched'));
+  const { pass, skip } = countStatuses(tests.filter(({ side }) => side === 'patched'));
   const broken = validation?.patches.findIndex(({ status }) => status === 'fail') ?? -1;
+  if (validation && changes.length > 0 && !tests.some(({ side }) => side === 'base'))
+    return ['the series does not apply'];
+  const [warnings, unbuilt] = validation ? [newWarnings(validation).length, untested(validation).length] : [0, 0];
   return [
     `${of('broke')} broke`,
     some(of('fixed'), 'fixed'),
@@ -41,8 +45,13 @@ function countChanges(results: Results): (string | number)[] {
     some(of('flaky'), 'flaky'),
     some(of('slower'), 'slower'),
     some(of('faster'), 'faster'),
-    broken + 1 && `patch ${broken + 1} fails by itself`,
+    some(of('same'), 'same'),
+    some(of('inconclusive'), 'inconclusive'),
+    broken + 1 && `patch ${broken + 1} is the first that fails`,
+    warnings && counted(warnings, 'new compiler warning'),
+    unbuilt && `${counted(unbuilt, 'touched file')} not compiled`,
     `${pass} passed`,
+    some(skip, 'skipped'),
   ];
 }
 

@@ -12,6 +12,7 @@ import { metricsLines } from './metrics-table.js';
 import { failed, hasFailed, hasSides, summary } from './outcome.js';
 import { inert } from './printable.js';
 import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
+import { verdictLines } from './verdict.js';
 
 const mostRows = 40;
 const widestHead = 72;
@@ -89,10 +90,14 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
     // Whether the failure of one side matters is not known until the end.
     test: (result) => (result.side ? write(headline(result)) : show(result)),
     end(results: Results): void {
+      const tint = hasFailed(results) ? red : green;
+      if (results.validation) {
+        write(`\n${[...verdictLines(results, folder), bold(tint(summary(results)))].join('\n')}\n`);
+        return;
+      }
       if (hasSides(results)) write('\n');
       if (hasSides(results)) for (const test of asBlamed(results).tests.filter(failed)) show(test);
       const about = [...benches(results), `results in ${folder}, after ${formatDuration(results.durationMs)}`];
-      const tint = hasFailed(results) ? red : green;
       write(
         `\n${[...recap(results), ...about.map((line) => dim(inert(line))), bold(tint(summary(results)))].join('\n')}\n`,
       );

@@ -9,6 +9,7 @@ import { writeCsv } from './csv.js';
 import { renderHtml } from './html.js';
 import { renderJunit } from './junit.js';
 import { benchName, fullName } from './reporter.js';
+import { verdictMarkdown, verdictText } from './verdict.js';
 import { readWithin } from './within-folder.js';
 
 /** A name as a part of a path: no separator, no dots, and short enough for any file system. */
@@ -88,5 +89,9 @@ export class ResultsFolder {
       renderHtml(results, (path) => readWithin(this.path, path)?.toString()),
     );
     writeCsv(this.path, results.tests);
+    for (const [name, render] of Object.entries({ 'verdict.txt': verdictText, 'verdict.md': verdictMarkdown })) {
+      if (results.changes) writeWhole(join(this.path, name), render(results));
+      else rmSync(join(this.path, name), { force: true });
+    }
   }
 }

@@ -14,7 +14,13 @@ async function explain(error: BootError, kernel: Kernel): Promise<Verdict> {
   const { findings } = await judge(reports, { expect: [], allow: [] }, symbolsOf(kernel));
   const lastWords = lines.length > 0 ? lines.slice(-4).map(({ text }) => `console: ${text}`) : ['its console is empty'];
   const message = [error.message, ...(findings.length > 0 ? findings.map(describeFinding) : lastWords)].join('\n');
-  return { status: 'fail', message, findings, log: lines.map((line) => `${formatLogLine(line)}\n`).join('') };
+  return {
+    status: 'fail',
+    unbooted: true,
+    message,
+    findings,
+    log: lines.map((line) => `${formatLogLine(line)}\n`).join(''),
+  };
 }
 
 /** The verdict for the tests of a kernel that does not boot, with what its console says of the cause. */

@@ -19,6 +19,8 @@ export interface Finished {
   /** Options that repeat its failure. */
   replay: string[];
   log?: string;
+  /** Its kernel did not boot. */
+  unbooted?: true;
 }
 
 /** Runs tests on one bench, any of them any number of times. */
@@ -87,7 +89,7 @@ export function tester(bench: Bench, options: ExploreOptions, context: BuildCont
       cases: verdict.cases,
       metrics: await measurements.metrics(),
     };
-    return { selected, result, replay, log };
+    return { selected, result, replay, log, unbooted: verdict.unbooted };
   }
 
   return { prepare, run };

@@ -11,7 +11,11 @@ import { runTrial } from './trial.js';
 
 /** How a test went. `replay` holds the options that repeat its failure, and `log` the text of its log. */
 export type Verdict = Pick<TestResult, 'status' | 'message'> &
-  Partial<Pick<TestResult, 'notes' | 'detectors' | 'findings' | 'cases'>> & { replay?: string[]; log?: string };
+  Partial<Pick<TestResult, 'notes' | 'detectors' | 'findings' | 'cases'>> & {
+    replay?: string[];
+    log?: string;
+    unbooted?: true;
+  };
 
 /** A finding on one line. */
 export function describeFinding({ title, file, line, step, fault }: FindingResult): string {

@@ -5,12 +5,12 @@ import { resolveFrom } from './values.js';
 
 /** Where a kernel comes from. `text` is what the user wrote. */
 export type KernelSource = { text: string } & (
-  | { type: 'tree'; tree: 'next' | 'mainline' | 'stable'; tag?: string }
+  | { type: 'tree'; tree: 'next' | 'mainline' | 'stable'; tag?: string; commit?: string }
   | { type: 'git'; url: string; ref: string }
   | { type: 'debian'; series?: string }
   | { type: 'prebuilt'; package: string; file?: string }
   | { type: 'host' }
-  | { type: 'path'; path: string }
+  | { type: 'path'; path: string; commit?: string }
 );
 
 function prebuilt(text: string, folder: string): KernelSource {
@@ -42,6 +42,11 @@ export function parseKernelSource(text: string, folder: string): KernelSource {
   }
   const path = resolveFrom(folder, text);
   if (text !== '' && existsSync(path)) return { text, type: 'path', path };
+  const [, tree = '', commit = ''] = /^(.+)#([^#]+)$/.exec(text) ?? [];
+  if ((tree === 'next' || tree === 'mainline') && /^[0-9a-f]{40}$/.test(commit))
+    return { text, type: 'tree', tree, commit };
+  if (tree && existsSync(resolveFrom(folder, tree)))
+    return { text, type: 'path', path: resolveFrom(folder, tree), commit };
   if (/^[.~]|\//.test(text)) throw new Refusal(`names ${path}, which does not exist`);
   if (text.startsWith('linux-image-')) throw new Refusal(`is a package's name; write prebuilt:${text}`);
   const hint = /^\d+\.\d+/.test(text)

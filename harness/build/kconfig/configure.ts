@@ -8,6 +8,9 @@ import { holds, parseConfig } from './config.js';
 import { explainDropped } from './explain.js';
 import { readSymbols } from './symbols.js';
 
+/** A kernel cannot have an option that was asked for. */
+export class DroppedOption extends UsageError {}
+
 export interface Configuration {
   src: string;
   out: string;
@@ -33,5 +36,5 @@ export async function configure({ src, out, arch, base, options, make }: Configu
     const asked = `CONFIG_${option.name}=${option.value}`;
     return `${formatPosition(option.at)}: ${asked} was dropped: ${explainDropped(option, config, symbols)}`;
   });
-  throw new UsageError(messages.join('\n'));
+  throw new DroppedOption(messages.join('\n'));
 }

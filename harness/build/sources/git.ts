@@ -103,12 +103,11 @@ async function fetchCommit(
   if (exitCode !== 0) throw new EnvironmentError(`cannot fetch ${ref} from ${shown(url)}: ${stderr.trim()}`);
 }
 
-/** Checks a commit out by content. That of a local repository is read where it lies. */
+/** Checks a commit out by content, or with nowhere to put it only gets it. That of a local repository is read where it lies. */
 async function checkOut(
   url: string,
   revision: Revision,
-  folder: string,
-  records: string,
+  into: { folder: string; records: string } | undefined,
   context: BuildContext,
 ): Promise<void> {
   const local = isLocal(url);
@@ -118,6 +117,8 @@ async function checkOut(
   await openRepository(repository, options);
   if (local) await borrowObjects(repository, url, options);
   else await fetchCommit(repository, url, revision, options, context);
+  if (!into) return;
+  const { folder, records } = into;
   using _task = context.progress.task(`checking out ${revision.commit.slice(0, 12)}`);
   await checkOutCommit(repository, revision.commit, { folder, index: claimIndex(records) }, options);
 }
@@ -125,6 +126,22 @@ async function checkOut(
 /** The URL of a well-known tree or a git source. */
 export function urlOf(source: Extract<KernelSource, { type: 'tree' | 'git' }>, mirrors: Mirrors): string {
   return source.type === 'git' ? source.url : (mirrors[source.tree] ?? treeUrls[source.tree]);
+}
+
+/** Whether a repository hands out a commit, which is then fetched. One that cannot be reached is an error. */
+export async function hasCommit(url: string, commit: string, context: BuildContext): Promise<boolean> {
+  if (isLocal(url))
+    return (
+      (await attempt('git', ['-C', url, 'cat-file', '-e', `${commit}^{commit}`], remoteOptions(context))).exitCode === 0
+    );
+  try {
+    await checkOut(url, { ref: commit, commit }, undefined, context);
+    return true;
+  } catch (error) {
+    if (error instanceof EnvironmentError && /not our ref|unadvertised object|find remote ref/.test(error.message))
+      return false;
+    throw error;
+  }
 }
 
 /** Resolves a well-known tree or a git URL to one commit; nothing is fetched until it is built. */
@@ -139,7 +156,8 @@ export async function gitSource(
   if (source.type === 'git') {
     revision = await findRef(url, source.ref, context);
     description = `git+${shown(url)}#${source.ref}`;
-  } else if (source.tag) revision = await findTag(url, source.tag, context);
+  } else if (source.commit) revision = { ref: source.commit, commit: source.commit };
+  else if (source.tag) revision = await findTag(url, source.tag, context);
   else if (source.tree === 'next') {
     revision = await newestNext(url, context);
     description = revision.ref.replace('refs/tags/', '');
@@ -150,6 +168,6 @@ export async function gitSource(
     description,
     commit: revision.commit,
     incremental: true,
-    checkOut: (folder, records) => checkOut(url, revision, folder, records, context),
+    checkOut: (folder, records) => checkOut(url, revision, { folder, records }, context),
   };
 }
