@@ -4,7 +4,18 @@ import { cacheFolder } from '../build/cache/location.js';
 import { EnvironmentError, errorText, exitCodes } from '../errors.js';
 import { type Need, needs, unmet } from '../host/checks.js';
 import { findProgram, installLine, packageManager } from '../host/tools.js';
+import { inert } from '../report/printable.js';
+import { readProject } from '../spec/project.js';
+import { checkRunner } from '../target/metal/checks.js';
 import { kvmObstacle } from '../target/qemu/accelerator.js';
+import { runnerNamed } from './targets.js';
+import { openWorkspace } from './workspace.js';
+
+interface DoctorOptions {
+  install?: boolean;
+  config?: string;
+  target?: string;
+}
 
 const everything = Object.values(needs).flat();
 
@@ -64,8 +75,8 @@ function checkCache(): { ok: boolean; text: string } {
   }
 }
 
-/** `kernrig doctor`. With `--install` it is silent on a host that has everything. */
-export async function doctor(options: { install?: boolean }, signal: AbortSignal): Promise<number> {
+/** With `--install` it is silent on a host that has everything. */
+async function checkThisHost(options: DoctorOptions, signal: AbortSignal): Promise<number> {
   let gaps = await unmet(everything);
   if (options.install) {
     if (gaps.length === 0) return exitCodes.pass;
@@ -94,4 +105,17 @@ export async function doctor(options: { install?: boolean }, signal: AbortSignal
   ];
   process.stdout.write(`${lines.join('\n')}\n`);
   return checks.every(({ ok }) => ok) ? exitCodes.pass : exitCodes.environment;
+}
+
+/** `kernrig doctor`. */
+export async function doctor(options: DoctorOptions, signal: AbortSignal): Promise<number> {
+  const runner = options.target === undefined ? undefined : runnerNamed(options.target, readProject(options.config));
+  let exitCode = await checkThisHost(options, signal);
+  if (!runner) return exitCode;
+  await using context = openWorkspace({}, signal);
+  for await (const { ok, text } of checkRunner(runner, context)) {
+    process.stdout.write(`${ok === undefined ? '-' : ok ? '✓' : '✗'} ${inert(text)}\n`);
+    if (ok === false) exitCode = exitCodes.environment;
+  }
+  return exitCode;
 }

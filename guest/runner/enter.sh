@@ -1,0 +1,24 @@
+# shellcheck shell=busybox disable=SC2154
+# Starts the agent in a new root that is like a guest's: the $initramfs, with the machine's /dev, /proc and /sys.
+# It runs in a mount namespace of its own, so the root and all that a test puts there go when the test does.
+set -e
+mkdir -p "$work/test"
+mount -t tmpfs -o mode=755 kernrig "$work/test"
+cd "$work/test"
+cpio -i -d <"$initramfs" 2>/dev/null
+mkdir -p proc sys
+: >run/kernrig-test
+mount -o rbind /proc proc
+mount -o bind /sys sys
+mount -o bind /dev dev
+mount -t devpts devpts dev/pts 2>/dev/null || :
+mount -t tmpfs tmpfs dev/shm 2>/dev/null || :
+mount -t debugfs debugfs sys/kernel/debug 2>/dev/null || :
+mount -t tracefs tracefs sys/kernel/tracing 2>/dev/null || :
+# The console is the kernel's alone: its text is evidence when the machine dies.
+for console in dev/console dev/ttyS*; do
+	[ ! -c "$console" ] || mount -o bind /dev/null "$console"
+done
+[ -z "$mask" ] || taskset -p "$mask" $$ >/dev/null
+umask 022
+exec env -i HOME=/root PATH=/usr/local/bin:/bin "$work/bin/chroot" . /bin/sh -c "cd /tmp && exec /init $arguments"

@@ -1,0 +1,63 @@
+#!/bin/sh
+# shellcheck shell=busybox disable=SC2154,SC1091
+# Init of a kernel under test on a runner. It brings up the network and sshd, and mounts no disk.
+# Whatever goes wrong, it reboots, which brings the runner's own kernel back.
+export PATH=/bin
+. /kernrig/settings
+
+go_back() {
+	[ $# = 0 ] || echo "kernrig init: $*"
+	# A harmed kernel may hang in a driver on its way down.
+	reboot -n -f &
+	sleep 10
+	echo b >/proc/sysrq-trigger
+}
+
+# By its hardware address or, where the runner gives it another, by its place on the bus.
+find_card() {
+	for folder in /sys/class/net/*; do
+		[ "$(cat "$folder/address")" != "$mac" ] || { card=${folder##*/} && return; }
+	done
+	for folder in /sys/class/net/*; do
+		case $(readlink -f "$folder/device")/$(cat "$folder/dev_port") in
+		*/"$bus/$port" | */"$bus"/virtio*/"$port") card=${folder##*/} && return ;;
+		esac
+	done
+	return 1
+}
+
+mount -t proc proc /proc && mount -t sysfs sysfs /sys && mount -t devtmpfs devtmpfs /dev ||
+	go_back "cannot mount /proc, /sys and /dev"
+mkdir -p /dev/pts /dev/shm "$work"
+ln -s /bin "$work/bin"
+ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
+
+mkfifo "$state/held"
+{ cat "$state/held"; go_back; } &
+{ sleep "$patience"; [ -e "$state/taken" ] || go_back "the host has not come"; } &
+if [ -n "$watchdog" ]; then
+	[ -c /dev/watchdog ] || go_back 'there is no /dev/watchdog; add its driver to the "kconfig" of the runner'
+	watchdog -T "$patience" -t $((patience / 4 + 1)) /dev/watchdog
+fi
+
+tries=0
+until find_card; do
+	[ $((tries += 1)) -lt 20 ] || go_back "there is no network card $mac; add its driver, $driver, to the \"kconfig\" of the runner"
+	sleep 1
+done
+ip link set lo up
+ip link set "$card" address "$mac" mtu "$mtu"
+ip link set "$card" up
+for address in $addresses; do
+	ip address add "$address" dev "$card"
+done
+echo "$routes" | while read -r route; do
+	# shellcheck disable=SC2086
+	[ -z "$route" ] || ip route add $route dev "$card" 2>/dev/null
+done
+
+"$(readlink /kernrig/sshd)" -D -f /kernrig/sshd_config -E /dev/null
+go_back "sshd has ended"

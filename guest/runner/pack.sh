@@ -1,0 +1,40 @@
+# shellcheck shell=busybox disable=SC2154
+# Completes the initramfs in $work/boot with busybox and with the runner's own sshd, which is checked there.
+set -e
+boot=$work/boot
+sshd=$(which sshd)
+
+copy() {
+	mkdir -p "$boot${1%/*}"
+	cp -L "$1" "$boot$1"
+}
+
+cd "$boot"
+# sshd wants an empty folder, and each distribution has its own name for it.
+mkdir -p bin dev proc sys run/sshd var/run/sshd var/empty/sshd var/lib/empty usr/share/empty.sshd
+mknod -m 600 dev/console c 5 1
+mknod -m 666 dev/null c 1 3
+mknod -m 666 dev/urandom c 1 9
+cp "$work/busybox" bin/
+chroot . /bin/busybox --install -s /bin
+chmod 700 kernrig/init
+chmod 600 kernrig/host-key
+
+# From OpenSSH 9.8 on, sshd is several programs.
+helpers=$("$sshd" -T -f /dev/null -h kernrig/host-key | awk '/^sshd(session|auth)path / { print $2 }')
+for program in $sshd $helpers; do
+	copy "$program"
+	for library in $(ldd "$program" | grep -o '/[^ ]*'); do
+		copy "$library"
+		# Before glibc 2.34, it takes this to read /etc/passwd.
+		users=${library%/*}/libnss_files.so.2
+		[ ! -e "$users" ] || [ -e "$boot$users" ] || copy "$users"
+	done
+done
+[ ! -e /etc/ld.so.cache ] || copy /etc/ld.so.cache
+ln -s "$sshd" kernrig/sshd
+chroot . "$sshd" -t -f /kernrig/sshd_config
+
+find . | cpio -o -H newc >"$work/boot.cpio" 2>/dev/null
+cd "$work"
+rm -rf "$boot"

@@ -1,0 +1,36 @@
+# shellcheck shell=busybox disable=SC2154
+# Undoes what a test has left: its processes, the settings made for it, and its modules. Prints what it could not.
+
+# A test's processes are known by their root, which enter.sh has marked.
+end_test_processes() {
+	for _ in 1 2 3 4 5 6 7 8 9 10; do
+		found=
+		for mark in /proc/[0-9]*/root/run/kernrig-test; do
+			[ -e "$mark" ] || continue
+			found=${mark#/proc/}
+			kill -KILL "${found%%/*}" 2>/dev/null
+		done
+		[ -n "$found" ] || return 0
+		sleep 0.3
+	done
+	echo "stuck process ${found%%/*}"
+}
+
+# /proc/modules has the newest first. An exit function may never return, so it is not waited for long.
+unload_test_modules() {
+	[ -s "$state/modules" ] || return 0
+	for name in $(cut -d' ' -f1 /proc/modules | grep -xFf "$state/modules"); do
+		rmmod "$name" </dev/null >/dev/null 2>&1 &
+		for _ in $(seq 50); do
+			[ -e "/sys/module/$name" ] && [ -e "/proc/$!" ] && sleep 0.2
+		done
+		[ ! -e "/sys/module/$name" ] || echo "stuck module $name"
+	done
+	rm -f "$state/modules"
+}
+
+tidy() {
+	end_test_processes
+	restore_settings
+	unload_test_modules
+}

@@ -1,0 +1,137 @@
+import type { BuildContext } from '../../build/context.js';
+import { checkFinishedKernel } from '../../build/finished-kernel.js';
+import { mergeOptions } from '../../build/kconfig/config.js';
+import type { Kernel } from '../../build/kernel.js';
+import { type KernelChoice, namesFinishedKernel } from '../../build/kernel-supply.js';
+import { withOwnCompiler } from '../../build/prebuilt/distribution-kernel.js';
+import { openToolchain } from '../../build/toolchain-choice.js';
+import { EnvironmentError, UsageError } from '../../errors.js';
+import { defaultArchitecture, optionsFor } from '../../spec/architecture.js';
+import type { Project } from '../../spec/project.js';
+import type { RunnerSpec } from '../../spec/runners.js';
+import { optionsLacking } from '../needed-options.js';
+import type { Condition, Demands, Launcher, Machine, MachinePlan, Target } from '../target.js';
+import { permits } from './fitness.js';
+import { commandLine } from './kexec.js';
+import { ownKernel } from './own-kernel.js';
+import { describeNoise } from './quiet.js';
+import { type Runner, shareRunner } from './runner.js';
+import type { Stay } from './stay.js';
+import type { Survey } from './survey.js';
+import { startVisit } from './visit.js';
+
+/** The profile of a suite that names none. The usual default has no drivers for a real machine. */
+const runnerProfile = 'timing';
+
+const plainTest: Demands = { modules: [], inTree: [], cpus: 1, timed: false };
+
+/** Why a runner cannot give a test what it asks, so that the test is skipped. */
+function unmetDemand(spec: RunnerSpec, own: Survey, plan: MachinePlan, { cpus }: Demands): string | undefined {
+  if (cpus > own.cpus.length) return `needs ${cpus} CPUs, and the runner ${spec.name} has ${own.cpus.length}`;
+  const words = own.cmdline.split(/\s+/);
+  const lacking = spec.mode === 'as-is' && plan.cmdline.split(/\s+/).find((word) => word && !words.includes(word));
+  return lacking ? `needs ${lacking} on the kernel's command line, and ${spec.name} was booted without` : undefined;
+}
+
+async function stayAsItIs(runner: Runner, surveyed: Survey): Promise<Stay> {
+  const stay = await runner.asItIs();
+  if (stay.own.version === surveyed.version && stay.own.cmdline === surveyed.cmdline) return stay;
+  throw new EnvironmentError(`the runner ${runner.spec.name} has rebooted into another kernel: ${stay.own.version}`);
+}
+
+/** The launcher of one test. Its `info` and `notes` are those of its latest machine. */
+function launcherFor(
+  runner: Runner,
+  own: Survey,
+  { plan, demands, bench }: { plan: MachinePlan; demands: Demands; bench: object },
+  { signal }: BuildContext,
+): Launcher {
+  const { spec } = runner;
+  const { kernel, initramfs } = plan;
+  const info = { name: spec.name, virtual: own.virtual, processor: own.processor };
+  const notes = own.virtual ? [`the runner ${spec.name} is a virtual machine`] : [];
+  const cmdline = commandLine(spec, own, kernel, plan.cmdline, demands.timed && demands.cpus === 1);
+
+  async function start(): Promise<Machine> {
+    const turn = await runner.turn();
+    Object.assign(launcher, { info, notes });
+    let ended = false;
+    const onEnd = (condition: Condition): void => {
+      if (!ended && condition !== 'clean') runner.leave(condition);
+      ended = true;
+      turn[Symbol.dispose]();
+    };
+    try {
+      const wish = { kernel, cmdline, bench, once: demands.timed ? launcher : undefined };
+      const stay = await (spec.mode === 'boot' ? runner.booted(wish) : stayAsItIs(runner, own));
+      const { tag: boot = stay.own.boot, cmdline: words } = stay.booted ?? { cmdline: stay.own.cmdline };
+      launcher.info = { ...info, cmdline: words, boot };
+      const onQuiet: Parameters<typeof startVisit>[0]['onQuiet'] = (quiet) => {
+        const noise = describeNoise(quiet);
+        launcher.info = { ...launcher.info, quiet };
+        launcher.notes = noise ? [...notes, `not quiet: ${noise}`] : notes;
+      };
+      return await startVisit({ stay, initramfs, demands, signal, onQuiet, onEnd });
+    } catch (error) {
+      onEnd('unknown');
+      throw error;
+    }
+  }
+
+  const launcher: Launcher = { info, notes, rehearsal: own.virtual, exclusive: true, start };
+  return launcher;
+}
+
+/** Runs kernels on a runner. It is not contacted until a test needs it. */
+export function metalTarget(
+  spec: RunnerSpec,
+  choice: KernelChoice,
+  project: Project,
+  context: BuildContext,
+): Target & AsyncDisposable {
+  const share = shareRunner(spec, context);
+  const { runner } = share;
+  let running: Promise<Kernel> | undefined;
+
+  async function openRunning(): Promise<Kernel> {
+    const kernel = await ownKernel(runner, await openToolchain(choice, project, context), context);
+    if (project.patches.length > 0)
+      context.progress.note(`${spec.name} runs its own kernel, so the project's patches are left out`);
+    return withOwnCompiler(kernel, choice.toolchain !== undefined, context);
+  }
+
+  const target: Target & AsyncDisposable = {
+    async kernel(asked, options, supply): Promise<Kernel> {
+      // A runner that cannot be used should not come to light after minutes of building.
+      await runner.survey();
+      if (spec.mode === 'as-is') {
+        running ??= openRunning();
+        const defining = optionsFor(defaultArchitecture, asked?.defining ?? []);
+        checkFinishedKernel(await running, mergeOptions([...defining, ...options]));
+        return { ...(await running), profile: asked?.name };
+      }
+      const profile = asked ?? (namesFinishedKernel(choice, project) ? undefined : project.profiles.get(runnerProfile));
+      const needed = optionsLacking(profile ?? { options: [] }, 'runner.config');
+      return supply(profile?.name, [...needed, ...spec.kconfig, ...options]);
+    },
+
+    async prepare(plan: MachinePlan): Promise<Launcher> {
+      const own = await runner.survey();
+      const launcherOf = (demands: Demands): Launcher =>
+        launcherFor(runner, own, { plan, demands, bench: target }, context);
+      function forTest(demands: Demands): Launcher | string {
+        const [module] = [...demands.modules, ...demands.inTree];
+        if (module !== undefined && !permits(spec, own, 'modules')) {
+          throw new UsageError(
+            `${module} would be loaded into the kernel that kernrig itself runs on; to allow that, give the runner ${spec.name} "allow: [modules]"`,
+          );
+        }
+        return unmetDemand(spec, own, plan, demands) ?? launcherOf(demands);
+      }
+      return Object.assign(launcherOf(plainTest), { forTest });
+    },
+
+    [Symbol.asyncDispose]: () => share[Symbol.asyncDispose]() as Promise<void>,
+  };
+  return target;
+}

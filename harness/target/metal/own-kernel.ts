@@ -1,0 +1,113 @@
+import { createWriteStream, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { BuildContext } from '../../build/context.js';
+import { digest } from '../../build/digest.js';
+import { compilerOf } from '../../build/finished-kernel.js';
+import { installedModules, openInTreeModules } from '../../build/in-tree-modules.js';
+import { parseConfig } from '../../build/kconfig/config.js';
+import type { Kernel } from '../../build/kernel.js';
+import type { Toolchain } from '../../build/toolchain.js';
+import { EnvironmentError } from '../../errors.js';
+import { shellLine } from '../../host/shell-line.js';
+import { capture } from '../../host/subprocess.js';
+import { Link } from './link.js';
+import { whenFree } from './presence.js';
+import type { Runner } from './runner.js';
+
+const atModules = 'cd "/lib/modules/$(uname -r)" || exit';
+
+const readConfig = `release=$(uname -r)
+gzip -dc /proc/config.gz 2>/dev/null || cat "/boot/config-$release" 2>/dev/null || cat "/lib/modules/$release/build/.config" 2>/dev/null
+echo "# $(cksum 2>/dev/null <"/lib/modules/$release/build/Module.symvers")"`;
+
+/** Headers may be a whole build, of which Kbuild needs only these parts; links are followed, as they lead all over /usr. */
+const packHeaders = (from: string): string => `${atModules}
+${from}
+tar -c -h --exclude='*.o' --exclude='.*.cmd' --exclude=scripts/dtc --exclude=scripts/kconfig -f - $(ls -d Makefile .config \\
+  Module.symvers include scripts arch/x86/include arch/x86/Makefile* arch/x86/module.lds tools/objtool/objtool 2>/dev/null) ||
+  [ $? = 1 ]`;
+
+/** Unpacks what a script packs on the runner. It takes the lease, so as to disturb nobody's timing. */
+async function fetchInto(
+  folder: string,
+  runner: Runner,
+  what: string,
+  text: string,
+  signal: AbortSignal,
+): Promise<void> {
+  using _turn = await runner.turn();
+  const tarball = join(folder, 'fetched.tar');
+  using channel = await (await runner.asItIs()).lease.link.open(text, signal);
+  const [failure] = await Promise.all([channel.ended, pipeline(channel.output, createWriteStream(tarball))]);
+  signal.throwIfAborted();
+  if (failure) throw new EnvironmentError(`cannot fetch ${what} from the runner ${runner.spec.name}: ${failure}`);
+  await capture('tar', ['--extract', '--no-same-owner', '--skip-old-files', '--file', tarball], {
+    cwd: folder,
+    signal,
+  });
+  rmSync(tarball);
+}
+
+/** The kernel that a runner is running. Its modules are built here, against a copy of its headers. */
+export async function ownKernel(runner: Runner, toolchain: Toolchain, context: BuildContext): Promise<Kernel> {
+  const { spec } = runner;
+  const { signal, cache, progress } = context;
+  const { release, version, hasHeaders } = await runner.survey();
+  const text = await whenFree(spec, context, () => Link.to(spec).run('read the config', readConfig, signal));
+  const config = parseConfig(text);
+  if (config.size === 0)
+    progress.note(`${spec.name} does not say how its kernel is configured, so no option counts as set`);
+  const id = digest(version, text);
+
+  async function headers(): Promise<string> {
+    if (!hasHeaders) {
+      throw new EnvironmentError(
+        `modules cannot be built without /lib/modules/${release}/build on the runner ${spec.name}; install its kernel's headers`,
+      );
+    }
+    const label = `the headers of ${release}`;
+    const { folder } = await cache.artifact({ kind: 'headers', label, inputs: [id] }, async (draft) => {
+      using _task = progress.task(`fetching ${label} from ${spec.name}`);
+      // Where source and output lie apart, the two are merged, with the source's Makefile.
+      const fromSource = 'cd source 2>/dev/null || cd build/source 2>/dev/null || cd build';
+      await fetchInto(draft, runner, label, packHeaders(fromSource), signal);
+      if (!readdirSync(draft).includes('Module.symvers'))
+        await fetchInto(draft, runner, label, packHeaders('cd build'), signal);
+      return {};
+    });
+    return folder;
+  }
+
+  async function inTreeModules(names: readonly string[]): ReturnType<Kernel['inTreeModules']> {
+    if (names.length === 0) return [];
+    const label = `${names.join(', ')} of ${release}`;
+    const listing = `modprobe --all --ignore-install --show-depends -- ${shellLine(names)} | sed -n 's,^insmod .*/modules/[^/]*/\\([^ ]*\\).*,\\1,p'`;
+    const { folder } = await cache.artifact({ kind: 'in-tree', label, inputs: [id, names] }, async (draft) => {
+      await fetchInto(
+        draft,
+        runner,
+        label,
+        `${atModules}\ntar -c -h -f - modules.builtin $(${listing} | sort -u)`,
+        signal,
+      );
+      return {};
+    });
+    return openInTreeModules({ release, folder, list: installedModules }, context)(names);
+  }
+
+  return {
+    id,
+    release,
+    source: `runner ${spec.name}`,
+    toolchain,
+    builtWith: compilerOf(config),
+    image: '',
+    config,
+    inTreeModules,
+    headersId: id,
+    headers,
+    debugFolders: [],
+    readSource: () => undefined,
+  };
+}

@@ -1,0 +1,29 @@
+import type { LogLine } from '../../findings/finding.js';
+import type { RunnerConsole } from './console.js';
+import type { Lease } from './lease.js';
+import type { Survey } from './survey.js';
+
+/** A kernel under test that is running on a runner. */
+export interface Booted {
+  /** As `BootImage` has it. */
+  tag: string;
+  cmdline: string;
+  /** Set once the first test has read it. */
+  log?: readonly LogLine[];
+}
+
+/** One lease of one boot of a runner, which tests share until one harms it. */
+export interface Stay {
+  lease: Lease;
+  console: RunnerConsole;
+  /** The runner's own kernel: the one that is running, or that started the one that is. */
+  own: Survey;
+  booted?: Booted;
+  /** The first record of the kernel log that no test has read, if any has read one. */
+  nextRecord?: number;
+}
+
+/** What the kernel of a stay has said on the console. One under test marks its lines, unlike the firmware and the next. */
+export function consoleOf({ console, booted }: Pick<Stay, 'console'> & { booted?: unknown }): string {
+  return booted ? console.text.replace(/^(?![^\n]*<\d+>\[)[^\n]*\n?/gm, '') : console.text;
+}

@@ -1,0 +1,115 @@
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { Cache } from '../../build/cache/cache.js';
+import { cacheFolder } from '../../build/cache/location.js';
+import { digestFile } from '../../build/digest.js';
+import { streamProgress } from '../../host/progress.js';
+import { attempt, capture, spawnTethered } from '../../host/subprocess.js';
+import { osRelease } from '../../host/tools.js';
+import { packageFile } from '../../package-files.js';
+import { Qmp } from '../../target/qemu/qmp.js';
+
+const scriptOf = (name) => packageFile('harness/testing/stand-in', name);
+
+/** What the kernel under test needs for the stand-in's network card and watchdog. The default config has neither. */
+export const standInOptions = ['CONFIG_VMXNET3=y', 'CONFIG_I6300ESB_WDT=y'];
+
+/** The folder with the stand-in's disk. Making it takes root, debootstrap and a few minutes, once. */
+async function standInImage(cache) {
+  const [debian, disk] = [scriptOf('debian.sh'), scriptOf('disk.sh')];
+  const inputs = [digestFile(debian), osRelease('VERSION_CODENAME')];
+  const root = await cache.artifact({ kind: 'debian', label: 'Debian for the stand-in', inputs }, async (draft) => {
+    await capture('sh', [debian, draft]);
+    return {};
+  });
+  const recipe = { kind: 'stand-in', label: 'the disk of the stand-in', inputs: [root.key, digestFile(disk)] };
+  const image = await cache.artifact(recipe, async (draft) => {
+    await capture('sh', [disk, join(root.folder, 'root.tar'), draft]);
+    return {};
+  });
+  return image.folder;
+}
+
+/** The means to reach and steer a stand-in whose files are in a folder. */
+export function standInAt(folder) {
+  const monitor = (command) => writeFileSync(join(folder, 'monitor.in'), `${command}\n`);
+  const ssh = (line) => attempt('ssh', ['-F', join(folder, 'ssh_config'), '-o', 'ConnectTimeout=20', 'stand-in', line]);
+  /** Runs a line on its own kernel, once that answers. */
+  async function run(line) {
+    for (;;) {
+      const { exitCode, stdout, stderr } = await ssh(line);
+      if (exitCode === 0) return stdout;
+      if (exitCode !== 255) throw new Error(`${line} failed on the stand-in: ${stderr}`);
+      await setTimeout(1000);
+    }
+  }
+  return {
+    folder,
+    run,
+    boot: async () => (await run('cat /proc/sys/kernel/random/boot_id')).trim(),
+    console: () => readFileSync(join(folder, 'console.log'), 'latin1'),
+    /** Pulls its network cable, or plugs it in. */
+    cable: (plugged) => monitor(`set_link net ${plugged ? 'on' : 'off'}`),
+    /** Its entry under `runners`. */
+    runner: (more) => ({
+      host: 'stand-in',
+      ssh: ['-F', join(folder, 'ssh_config')],
+      console: `tail -n 0 -s 0.2 -f ${folder}/console.log`,
+      reset: `printf 'system_reset\\nset_link net on\\n' >${folder}/monitor.in`,
+      ...more,
+    }),
+  };
+}
+
+/**
+ * Starts what stands in for a runner: Debian in QEMU, with sshd on a loopback port and no other way out. What it
+ * writes to its disk is dropped. `kernel` replaces Debian's, and `systemd` has that start it.
+ */
+export async function startStandIn(t, folder, { kernel, systemd = false, cpus = '2' } = {}) {
+  const cache = new Cache(cacheFolder().folder, streamProgress(process.stderr), new AbortController().signal);
+  const image = await standInImage(cache);
+  await capture('mkfifo', ['monitor.in', 'monitor.out'], { cwd: folder });
+  const cmdline = [
+    'root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet tsc=reliable no_timer_check cryptomgr.notests',
+    'watchdog.stop_on_reboot=0',
+    systemd ? '' : 'init=/usr/local/sbin/quick-init',
+  ];
+  const args = [
+    ['-machine', 'q35', '-accel', 'tcg', '-cpu', 'qemu64,vendor=GenuineIntel', '-smp', cpus, '-m', '768M'],
+    ['-nodefaults', '-no-user-config', '-display', 'none', '-device', 'i6300esb'],
+    ['-kernel', kernel ?? join(image, 'vmlinuz'), '-append', cmdline.join(' ')],
+    ['-drive', `id=disk,if=none,format=raw,snapshot=on,file=${join(image, 'disk')}`],
+    ['-device', 'nvme,drive=disk,serial=0', '-device', 'vmxnet3,netdev=net,romfile='],
+    ['-netdev', 'user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:0-:22'],
+    ['-serial', 'file:console.log', '-monitor', 'pipe:monitor'],
+    ['-chardev', 'socket,id=qmp,fd=4', '-mon', 'chardev=qmp,mode=control'],
+  ];
+  const qemu = spawnTethered('qemu-system-x86_64', args.flat(), { cwd: folder, descriptors: ['pipe'] });
+  qemu.stderr.pipe(process.stderr);
+  t.teardown(async () => {
+    qemu.kill();
+    await qemu.exited;
+    cache[Symbol.dispose]();
+  });
+  const network = await new Qmp(qemu.sockets[0]).execute('human-monitor-command', { 'command-line': 'info usernet' });
+
+  copyFileSync(join(image, 'key'), join(folder, 'key'));
+  writeFileSync(join(folder, 'known_hosts'), `stand-in ${readFileSync(join(image, 'host-key.pub'))}`);
+  const settings = [
+    `HostName 127.0.0.1`,
+    `Port ${/HOST_FORWARD\] +\d+ +127\.0\.0\.1 +(\d+)/.exec(network)[1]}`,
+    'User root',
+    `IdentityFile ${folder}/key`,
+    'IdentitiesOnly yes',
+    'HostKeyAlias stand-in',
+    `UserKnownHostsFile ${folder}/known_hosts`,
+    // The default takes a second under emulation.
+    'KexAlgorithms curve25519-sha256',
+    'BatchMode yes',
+  ];
+  writeFileSync(join(folder, 'ssh_config'), `Host stand-in\n${settings.join('\n')}\n`);
+  const standIn = standInAt(folder);
+  await standIn.boot();
+  return standIn;
+}
