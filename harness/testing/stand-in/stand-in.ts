@@ -1,5 +1,6 @@
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { Cache } from '../../build/cache/cache.js';
 import { cacheFolder } from '../../build/cache/location.js';
@@ -14,6 +15,9 @@ const scriptOf = (name) => packageFile('harness/testing/stand-in', name);
 
 /** What the kernel under test needs for the stand-in's network card and watchdog. The default config has neither. */
 export const standInOptions = ['CONFIG_VMXNET3=y', 'CONFIG_I6300ESB_WDT=y'];
+
+/** What spares the emulator work. At random addresses, each program is translated anew every time that it starts. */
+export const standInCmdline = 'norandmaps mitigations=off tsc=reliable no_timer_check cryptomgr.notests';
 
 /** The folder with the stand-in's disk. Making it takes root, debootstrap and a few minutes, once. */
 async function standInImage(cache) {
@@ -66,17 +70,18 @@ export function standInAt(folder) {
  * Starts what stands in for a runner: Debian in QEMU, with sshd on a loopback port and no other way out. What it
  * writes to its disk is dropped. `kernel` replaces Debian's, and `systemd` has that start it.
  */
-export async function startStandIn(t, folder, { kernel, systemd = false, cpus = '2' } = {}) {
+export async function startStandIn(t, folder, { kernel, systemd = false } = {}) {
   const cache = new Cache(cacheFolder().folder, streamProgress(process.stderr), new AbortController().signal);
   const image = await standInImage(cache);
   await capture('mkfifo', ['monitor.in', 'monitor.out'], { cwd: folder });
   const cmdline = [
-    'root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet tsc=reliable no_timer_check cryptomgr.notests',
-    'watchdog.stop_on_reboot=0',
+    'root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet watchdog.stop_on_reboot=0',
+    standInCmdline,
     systemd ? '' : 'init=/usr/local/sbin/quick-init',
   ];
   const args = [
-    ['-machine', 'q35', '-accel', 'tcg', '-cpu', 'qemu64,vendor=GenuineIntel', '-smp', cpus, '-m', '768M'],
+    // With a thread for each, a CPU spins while it waits for another that a busy host has not yet run.
+    ['-machine', 'q35', '-accel', 'tcg,thread=single', '-smp', '2', '-m', '768M'],
     ['-nodefaults', '-no-user-config', '-display', 'none', '-device', 'i6300esb'],
     ['-kernel', kernel ?? join(image, 'vmlinuz'), '-append', cmdline.join(' ')],
     ['-drive', `id=disk,if=none,format=raw,snapshot=on,file=${join(image, 'disk')}`],
@@ -86,19 +91,22 @@ export async function startStandIn(t, folder, { kernel, systemd = false, cpus = 
     ['-chardev', 'socket,id=qmp,fd=4', '-mon', 'chardev=qmp,mode=control'],
   ];
   const qemu = spawnTethered('qemu-system-x86_64', args.flat(), { cwd: folder, descriptors: ['pipe'] });
-  qemu.stderr.pipe(process.stderr);
+  const complaints = text(qemu.stderr);
   t.teardown(async () => {
     qemu.kill();
     await qemu.exited;
     cache[Symbol.dispose]();
   });
-  const network = await new Qmp(qemu.sockets[0]).execute('human-monitor-command', { 'command-line': 'info usernet' });
+  const asked = new Qmp(qemu.sockets[0]).execute('human-monitor-command', { 'command-line': 'info usernet' });
+  const network = await Promise.race([asked, complaints]);
+  const port = /HOST_FORWARD\] +\d+ +127\.0\.0\.1 +(\d+)/.exec(network)?.[1];
+  if (!port) throw new Error(`the stand-in did not start: ${network}`);
 
   copyFileSync(join(image, 'key'), join(folder, 'key'));
   writeFileSync(join(folder, 'known_hosts'), `stand-in ${readFileSync(join(image, 'host-key.pub'))}`);
   const settings = [
-    `HostName 127.0.0.1`,
-    `Port ${/HOST_FORWARD\] +\d+ +127\.0\.0\.1 +(\d+)/.exec(network)[1]}`,
+    'HostName 127.0.0.1',
+    `Port ${port}`,
     'User root',
     `IdentityFile ${folder}/key`,
     'IdentitiesOnly yes',

@@ -1,0 +1,37 @@
+import { packageFile } from '../../package-files.js';
+import { assertFailures } from '../cli.js';
+
+/** The suites that every target must run alike. Each test of `harm` costs a runner a reboot. */
+export const contractSuites = {
+  steps: packageFile('harness/testing/contract/steps.yaml'),
+  harm: packageFile('harness/testing/contract/harm.yaml'),
+};
+
+function assertStatuses(t, { results, exitCode, stderr }, target, count) {
+  t.equal(results?.tests.length, count, 'every test has a result', { stderr });
+  for (const { name, status, message, target: ranOn } of results.tests) {
+    t.equal(status, name.startsWith('fails') ? 'fail' : 'pass', name, { why: message });
+    t.match(ranOn, { name: target, virtual: true });
+  }
+  t.equal(exitCode, 1, 'exit 1', { stderr });
+}
+
+/** Asserts on a run of `contractSuites.steps`. */
+export function assertSteps(t, run, target) {
+  assertStatuses(t, run, target, 8);
+  assertFailures(t, run, {
+    'fails on a wrong answer': /ret is 3, expected 2/,
+    'fails when it is too slow': /timed out after 2.0 s: it could be killed/,
+  });
+  t.strictSame(run.results.tests.flatMap(({ findings }) => findings), []);
+  t.match(run.named('samples are taken').metrics, [{ samples: [1, 2, 3, 1, 2, 3], clock: 'wall', rehearsal: true }]);
+}
+
+/** Asserts on a run of `contractSuites.harm`. */
+export function assertHarm(t, run, target) {
+  assertStatuses(t, run, target, 3);
+  t.match(run.named('fails on a panic'), {
+    findings: [{ kind: 'panic', step: 4, file: /fault_crash\.c$/ }],
+    metrics: [{ samples: [7] }],
+  });
+}
