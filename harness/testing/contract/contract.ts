@@ -23,7 +23,10 @@ export function assertSteps(t, run, target) {
     'fails on a wrong answer': /ret is 3, expected 2/,
     'fails when it is too slow': /timed out after 2.0 s: it could be killed/,
   });
-  t.strictSame(run.results.tests.flatMap(({ findings }) => findings), []);
+  t.strictSame(
+    run.results.tests.flatMap(({ findings }) => findings),
+    [],
+  );
   t.match(run.named('samples are taken').metrics, [{ samples: [1, 2, 3, 1, 2, 3], clock: 'wall', rehearsal: true }]);
 }
 
