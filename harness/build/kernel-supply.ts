@@ -36,6 +36,13 @@ export function defaultSource(project: Project): KernelSource {
   return project.kernel ?? parseKernelSource(packageManager() === 'apt' ? 'debian' : 'next', '.');
 }
 
+/** Whether the kernel is taken as it is, rather than built from a profile. */
+export function namesFinishedKernel({ kernel, arch }: KernelChoice, project: Project): boolean {
+  const source = kernel ?? defaultSource(project);
+  if (source.type === 'path') return finishedBuildAt(source.path, arch) !== undefined;
+  return source.type === 'prebuilt' || source.type === 'host';
+}
+
 /** What each run has resolved, so that all its cells get the same state of a tree. */
 const resolved = new WeakMap<BuildContext, Map<string, SourceCode>>();
 

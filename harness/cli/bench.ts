@@ -7,9 +7,9 @@ import { architectureNamed } from '../spec/architecture.js';
 import { type Axis, type Cell, combine, distinguish } from '../spec/cell.js';
 import { parseKernelSource } from '../spec/kernel-source.js';
 import type { Project } from '../spec/project.js';
-import { qemuTarget } from '../target/qemu/qemu-target.js';
 import type { KernelOptions, MachineOptions } from './options.js';
 import { readOption } from './read-option.js';
+import { type KernelUse, openTargets } from './targets.js';
 
 /** A command's options where each axis may be repeated. */
 export type WithAxes<Options> = Omit<Options, Axis> & Partial<Record<Axis, string[]>>;
@@ -41,12 +41,12 @@ export function openBench(
   options: MachineOptions & { cell?: Cell },
   project: Project,
   context: BuildContext,
+  use: KernelUse = {},
 ): Bench & AsyncDisposable {
-  const { profile, cmdline, leaks, target, clock, accel, cell } = options;
+  const { profile, cmdline, leaks, clock, accel, cell } = options;
   if (clock === 'instructions' && accel === 'kvm')
     throw new UsageError('--clock instructions needs the emulator; leave out --accel kvm');
   const choice = kernelChoice(options, project);
-  const qemu = qemuTarget(options, context);
   let supply: Promise<KernelSupply> | undefined;
   return {
     async kernels(...wanted) {
@@ -54,14 +54,12 @@ export function openBench(
       return (await supply)(...wanted);
     },
     profiles: project.profiles,
-    target: qemu,
-    timingTarget: target === 'qemu' ? qemu : undefined,
+    ...openTargets(options, choice, use, project, context),
     arch: choice.arch,
     profile,
     cmdline,
     leaks,
     clock,
     cell,
-    async [Symbol.asyncDispose](): Promise<void> {},
   };
 }

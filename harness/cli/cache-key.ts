@@ -27,7 +27,7 @@ async function survey(
     options,
     options.matrix ? projectCells(project, options) : combine(options),
   )) {
-    await using bench = openBench(cell, project, context);
+    await using bench = openBench(cell, project, context, { anyKernel: true });
     for (const demand of demands(bench, context)) {
       await demand().catch((error) => {
         if (!(error instanceof Surveyed)) throw error;

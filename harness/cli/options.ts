@@ -111,7 +111,7 @@ export function addKernelOptions(command: Command, breadth: Breadth = {}): Comma
 export function addMachineOptions(command: Command, breadth: Breadth = {}): Command {
   return addKernelOptions(command, breadth)
     .addOption(axis('--cmdline <text>', "add to the kernel's command line", breadth))
-    .addOption(choice('--target <name>', 'where the tests run, timing suites too', ['qemu']))
+    .option('--target <name>', 'where the tests run, timing suites too: qemu, or a runner of kernrig.yaml', once)
     .addOption(
       choice('--accel <name>', "QEMU's accelerator (default: KVM where a trial boot works)", ['auto', 'kvm', 'tcg']),
     )

@@ -54,10 +54,10 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .option('--matrix', "every cell of kernrig.yaml's matrix must have results")
     .action(async (paths, options) => exitWith(await (await import('./report.js')).report(paths, options, signal)));
 
-  program
-    .command('doctor')
+  addConfigOption(program.command('doctor'))
     .description('check the host, and give the fix for each gap')
     .option('--install', 'install what is missing, on a host with apt')
+    .option('--target <name>', 'also check this runner of kernrig.yaml')
     .action(async (options) => exitWith(await (await import('./doctor.js')).doctor(options, signal)));
 
   const cache = program.command('cache').description('list, prune or cap the cache');

@@ -44,7 +44,7 @@ export async function build(given: BuildOptions): Promise<Rig> {
   const close = (): Promise<void> => (closing ??= release());
 
   try {
-    bench = openBench(options, project, context);
+    bench = openBench(options, project, context, { anyKernel: true });
     const tests = tester(bench, { seed: 0 }, context);
     const { job, verdict } = await tests.prepare(selected);
     if (!job)

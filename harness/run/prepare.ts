@@ -1,4 +1,3 @@
-import { withBootModules } from '../build/boot-modules.js';
 import type { BuildContext } from '../build/context.js';
 import { buildInitramfs, type Initramfs } from '../build/initramfs.js';
 import { holds } from '../build/kconfig/config.js';
@@ -82,9 +81,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     if (unmet) return { kernel, verdict: { status: 'skip', message: unmet } };
     if (typeof leaks === 'string') return { kernel, verdict: { status: 'skip', message: leaks } };
 
-    const initramfs = await guests(kernel.id, async () =>
-      withBootModules(await buildInitramfs(kernel.toolchain, context), kernel, context),
-    );
+    const initramfs = await guests(kernel.toolchain.id, () => buildInitramfs(kernel.toolchain, context));
     const suitesPayload = await payloads(suite, () => buildPayload(suite, kernel, initramfs, context));
     const payload = await withSelftests(suitesPayload, test, kernel, context);
     if (typeof payload === 'string') return { kernel, verdict: { status: 'skip', message: payload } };
@@ -102,7 +99,8 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const key = JSON.stringify([target === bench.target, kernel.id, cmdline, cpus, clock, plan.memory]);
     const shared = await launchers(key, () => target.prepare(plan));
     const modules = payload.modules.map(({ name }) => name);
-    const launcher = shared.forTest?.({ modules, cpus: test.requires.cpus ?? 1, timed }) ?? shared;
+    const launcher =
+      shared.forTest?.({ modules, inTree: payload.inTree, cpus: test.requires.cpus ?? 1, timed }) ?? shared;
     if (typeof launcher === 'string') return { kernel, verdict: { status: 'skip', message: launcher } };
     const ofSuite = await setUps(payload, async () => new Map());
     const common = ofSuite.get(launcher) ?? new SharedSetUp(launcher);

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { parseYaml } from './document.js';
+import { child, parseYaml } from './document.js';
 import { type KernelSource, parseKernelSource } from './kernel-source.js';
 import { type Matrix, matrixSchema } from './matrix.js';
 import { Problems } from './problems.js';
 import { Profiles } from './profile.js';
-import { oneOrMore, scalar, validate } from './schema.js';
+import { type RunnerSpec, readRunners } from './runners.js';
+import { oneOrMore, readLater, scalar, validate } from './schema.js';
 import { readText } from './text-file.js';
 import { type ToolchainSpec, toolchainsSchema } from './toolchains.js';
 import { formatVersion, hostPath, line, resolveFrom } from './values.js';
@@ -24,6 +25,7 @@ export interface Project {
   patches: string[];
   mirrors: Mirrors;
   toolchains?: Record<string, ToolchainSpec>;
+  runners?: RunnerSpec[];
   matrix?: Matrix;
   profiles: Profiles;
 }
@@ -36,6 +38,7 @@ function projectSchema(folder: string) {
     patches: oneOrMore(hostPath(folder, 'file')).optional(),
     mirrors: z.strictObject({ next: mirror, mainline: mirror, stable: mirror }).optional(),
     toolchains: toolchainsSchema(folder).optional(),
+    runners: readLater,
     matrix: matrixSchema(folder, new Profiles(folder).names).optional(),
   });
 }
@@ -54,7 +57,8 @@ export function readProject(named?: string): Project {
   const root = file ? parseYaml(readText(file), file, problems) : undefined;
   const read =
     root && root.kind !== 'empty' ? validate(projectSchema(folder), root, projectFileName, problems) : undefined;
+  const runners = readRunners(child(root, 'runners'), folder, problems);
   problems.check();
   const { kernel, patches = [], mirrors = {}, toolchains, matrix } = read ?? {};
-  return { file, folder, kernel, patches, mirrors, toolchains, matrix, profiles: new Profiles(folder) };
+  return { file, folder, kernel, patches, mirrors, toolchains, runners, matrix, profiles: new Profiles(folder) };
 }

@@ -26,6 +26,8 @@ export interface MachinePlan {
 export interface Demands {
   /** The names of the modules that it may load. */
   modules: string[];
+  /** Those of the kernel's own that it loads first. */
+  inTree: string[];
   /** It makes no sense with fewer. */
   cpus: number;
   /** Whether it takes times, and so wants a quiet machine. */

@@ -40,15 +40,9 @@ async function tryEmptyModule(kernel: Kernel, headers: string, context: BuildCon
   });
 }
 
-/** `prebuilt:PACKAGE` or `host`. Unless a toolchain was asked for, the kernel's own is used where it is installed. */
-export async function openDistributionKernel(
-  source: KernelSource & { type: 'prebuilt' | 'host' },
-  toolchain: Toolchain,
-  askedFor: boolean,
-  context: BuildContext,
-): Promise<Kernel> {
-  const installed = source.type === 'host' ? hostInstallation() : await prebuiltInstallation(source, context);
-  const kernel = openInstalledKernel(installed, toolchain, context);
+/** Unless a toolchain was asked for, a kernel that was built elsewhere gets its own, where that is installed. */
+export async function withOwnCompiler(kernel: Kernel, askedFor: boolean, context: BuildContext): Promise<Kernel> {
+  const { toolchain } = kernel;
   if (!askedFor && !suits(toolchain, kernel)) {
     kernel.toolchain = await findToolchain(compilerName(kernel), toolchain.arch).catch((error) => {
       if (error instanceof EnvironmentError) return toolchain;
@@ -65,4 +59,15 @@ export async function openDistributionKernel(
       return headers;
     },
   };
+}
+
+/** `prebuilt:PACKAGE` or `host`. */
+export async function openDistributionKernel(
+  source: KernelSource & { type: 'prebuilt' | 'host' },
+  toolchain: Toolchain,
+  askedFor: boolean,
+  context: BuildContext,
+): Promise<Kernel> {
+  const installed = source.type === 'host' ? hostInstallation() : await prebuiltInstallation(source, context);
+  return withOwnCompiler(openInstalledKernel(installed, toolchain, context), askedFor, context);
 }

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { cpus } from 'node:os';
+import { withBootModules } from '../../build/boot-modules.js';
 import type { BuildContext } from '../../build/context.js';
 import { digest } from '../../build/digest.js';
 import { capture } from '../../host/subprocess.js';
@@ -41,7 +42,8 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
   return {
     kernel: (profile, options, supply) =>
       supply(profile?.name, [...(profile ? optionsLacking(profile, 'qemu-port.config') : []), ...options]),
-    async prepare(plan: MachinePlan): Promise<Launcher> {
+    async prepare(asked: MachinePlan): Promise<Launcher> {
+      const plan = { ...asked, initramfs: await withBootModules(asked.initramfs, asked.kernel, context) };
       identity ??= identifyHost(plan.kernel.toolchain.arch.qemu.program);
       const host = await identity;
       const counting = plan.clock === 'instructions';
