@@ -1,0 +1,105 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import type { BuildContext } from '../build/context.js';
+import { digestFile } from '../build/digest.js';
+import { type KernelSupply, openKernelSupply } from '../build/kernel-supply.js';
+import { isKernelTree } from '../build/sources/folder.js';
+import { shown, urlOf } from '../build/sources/git.js';
+import { exitCodes, UsageError } from '../errors.js';
+import { inert } from '../report/printable.js';
+import type { Selected } from '../run/job.js';
+import type { Bench } from '../run/prepare.js';
+import { type Project, readProject } from '../spec/project.js';
+import { type Bisected, describeBisection, findFirstBad } from '../workflows/bisect/bisection.js';
+import { failureHunt } from '../workflows/bisect/failure-hunt.js';
+import { openHistory, topOf } from '../workflows/bisect/history.js';
+import { fingerprint, Journal } from '../workflows/bisect/journal.js';
+import { metricHunt } from '../workflows/bisect/metric-hunt.js';
+import { isWithin, kernelSubject, moduleSubject } from '../workflows/bisect/subject.js';
+import { commandFor, machineFlags } from './again.js';
+import { kernelChoice, openBench } from './bench.js';
+import type { BisectOptions } from './bisect-options.js';
+import { record } from './recording.js';
+import { loadTests } from './suites.js';
+import { openWorkspace } from './workspace.js';
+
+/** The repository of the kernel: the one that was asked for, or else the one that the working folder is in. */
+async function kernelRepository(options: BisectOptions, project: Project, context: BuildContext): Promise<string> {
+  const source = kernelChoice(options, project).kernel ?? project.kernel;
+  if (source?.type === 'git' || source?.type === 'tree') return urlOf(source, project.mirrors);
+  if (source?.type === 'path' && ['.git', 'objects'].some((name) => existsSync(join(source.path, name))))
+    return source.path;
+  const top = source ? undefined : await topOf('.', context);
+  if (top && isKernelTree(top)) return top;
+  throw new UsageError(
+    `${source ? `the kernel ${source.text} has no git history` : 'there is no kernel history here'}; give --kernel a git tree, next, mainline or git+URL, or search a module's history with --module DIR`,
+  );
+}
+
+/** The folder that `--module` names, and the top of its repository. */
+async function moduleRepository(named: string, tests: Selected[], context: BuildContext) {
+  if (!existsSync(named)) throw new UsageError(`--module ${named} does not exist`);
+  const folder = realpathSync(named);
+  if (!tests.some(({ suite }) => suite.modules.some(({ path }) => isWithin(folder, path))))
+    throw new UsageError(`--module ${named} holds no module of the selected tests`);
+  const top = await topOf(folder, context);
+  if (!top) throw new UsageError(`--module ${named} is not in a git repository`);
+  return { folder, top };
+}
+
+/** `kernrig bisect`. */
+export async function bisect(options: BisectOptions, signal: AbortSignal): Promise<number> {
+  const { finding, metric, repeat } = options;
+  const project = readProject(options.config);
+  const choice = kernelChoice(options, project);
+  const { tests, explore } = await loadTests(options.suite ?? [], project, options);
+  await using context = openWorkspace(options, signal);
+  const module = options.module === undefined ? undefined : await moduleRepository(options.module, tests, context);
+  const url = module?.top ?? (await kernelRepository(options, project, context));
+  using history = await openHistory(url, options, context);
+  await using bench = openBench(options, project, context, { anyKernel: module !== undefined });
+
+  const sourceAt = (commit: string) =>
+    ({ type: 'git', url, ref: commit, text: `git+${shown(url)}#${commit}` }) as const;
+  function benchAt(commit: string): Bench {
+    let supply: Promise<KernelSupply> | undefined;
+    return {
+      ...bench,
+      async kernels(...wanted) {
+        supply ??= openKernelSupply({ ...choice, kernel: sourceAt(commit) }, project, context);
+        return (await supply)(...wanted);
+      },
+    };
+  }
+  const subject = module
+    ? moduleSubject(module, history, bench, explore, context)
+    : kernelSubject(benchAt, explore, context);
+  const hunt =
+    metric === undefined
+      ? failureHunt(subject, tests, history, options, context.progress)
+      : metricHunt(subject, tests, history, { metric, repeat }, context.progress);
+
+  const projectFiles = [project.file ?? [], project.patches, choice.patch ?? []].flat().filter(existsSync);
+  const inputs = [
+    [url, module?.folder, history.good, history.bad, finding, metric, repeat, options.seed, options.order],
+    [process.cwd(), machineFlags(options), projectFiles.map(digestFile)],
+    await fingerprint(tests, (path) => module !== undefined && isWithin(module.folder, path), context),
+  ];
+  const journal = new Journal(context.cache.note('bisect', inputs));
+
+  let found!: Bisected;
+  await record(options, signal, async (recorder) => {
+    found = await findFirstBad(history, hunt, journal, context.progress).catch((error) => {
+      if (signal.aborted && journal.quarry) context.progress.note('the same command goes on from here');
+      throw error;
+    });
+    const { bisection, evidence } = found;
+    recorder.describe({ bisection });
+    const kernel = sourceAt(bisection.suspects[0] as string).text;
+    if (evidence) recorder.add(0, evidence, module ? undefined : commandFor(evidence, { ...options, kernel }));
+  });
+  const lines = ['', ...describeBisection(found.bisection)].map((line) => inert(line).replace(/[\r\n]/g, ' '));
+  process.stdout.write(lines.map((line) => `${options.reporter === 'tap' ? '# ' : ''}${line}\n`).join(''));
+  if (found.bisection.firstBad) return exitCodes.pass;
+  return found.unlucky ? exitCodes.environment : exitCodes.code;
+}

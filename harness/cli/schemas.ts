@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import { packageFile } from '../package-files.js';
+import type { Action } from '../run/action.js';
+import { threadSchema } from '../run/steps/threads.js';
+import { verbs } from '../run/steps/verbs.js';
+import { type JsonSchema, type Translation, toJsonSchema } from '../spec/json-schema.js';
+import { matcherSchemas } from '../spec/matcher.js';
+import { Problems } from '../spec/problems.js';
+import { Profiles } from '../spec/profile.js';
+import { projectSchema } from '../spec/project.js';
+import { requirementsSchema } from '../spec/requirements.js';
+import { rowsSchema } from '../spec/rows.js';
+import { runnerSchema } from '../spec/runners.js';
+import { oneOrMore } from '../spec/schema.js';
+import { besideVerb, type Verb } from '../spec/steps.js';
+import { suiteSchema, testSchema } from '../spec/suite.js';
+import { line } from '../spec/values.js';
+
+// The JSON Schemas of suites and of kernrig.yaml, made from what reads those files, so that they cannot differ.
+
+const draft = 'http://json-schema.org/draft-07/schema#';
+const reference = (name: string): JsonSchema => ({ $ref: `#/definitions/${name}` });
+const listOf = (items: JsonSchema): JsonSchema => ({ type: 'array', minItems: 1, items });
+const kconfig = toJsonSchema(oneOrMore(line), { later: {}, variables: false });
+
+/** Gives a verb an empty step, and notes the schemas that it asks to have the step held against. */
+function schemasOf(verb: Verb<Action>): { value?: z.ZodType; expect?: z.ZodType } {
+  const asked: ReturnType<typeof schemasOf> = {};
+  verb({
+    node: { kind: 'empty', at: { file: '', line: 1, column: 1 } },
+    scope: { descriptors: [], inside: [], earlier: [], cpus: 1 },
+    problems: new Problems(),
+    matchers: matcherSchemas('.'),
+    value(schema) {
+      asked.value = schema;
+      return undefined;
+    },
+    expect(shape) {
+      asked.expect = z.strictObject(shape()).partial();
+      return undefined;
+    },
+    steps: () => undefined,
+  });
+  return asked;
+}
+
+/** A step has every verb as a property, for completion; the verb that it holds says what its `expect` takes. */
+function stepSchema(translation: Translation): JsonSchema {
+  const thread = { anyOf: [reference('steps'), toJsonSchema(threadSchema, translation)] };
+  const threads = { type: 'object', minProperties: 2, additionalProperties: thread };
+  const byHand: Record<string, JsonSchema> = { parallel: threads, interleave: threads };
+  const all = Object.entries(verbs).map(([name, verb]) => {
+    const { value, expect } = schemasOf(verb);
+    return {
+      name,
+      value: value ? toJsonSchema(value, translation) : (byHand[name] ?? {}),
+      expect: expect ? toJsonSchema(expect, translation) : false,
+    };
+  });
+  const { properties } = toJsonSchema(z.strictObject(besideVerb), translation);
+  return {
+    type: 'object',
+    properties: { ...Object.fromEntries(all.map(({ name, value }) => [name, value])), ...(properties as JsonSchema) },
+    additionalProperties: false,
+    oneOf: all.map(({ name }) => ({ required: [name] })),
+    dependencies: Object.fromEntries(all.map(({ name, expect }) => [name, { properties: { expect } }])),
+  };
+}
+
+function suiteJsonSchema(): JsonSchema {
+  const later = {
+    kconfig,
+    requires: reference('requires'),
+    for: reference('rows'),
+    sweep: reference('rows'),
+    steps: reference('steps'),
+    tests: listOf(reference('test')),
+    expect: { type: 'object' },
+  };
+  const inTest = { later, variables: true };
+  return {
+    $schema: draft,
+    title: 'A kernrig suite',
+    ...toJsonSchema(suiteSchema('.', new Profiles(packageFile()).names), { later, variables: false }),
+    required: ['tests'],
+    definitions: {
+      test: { ...toJsonSchema(testSchema, inTest), required: ['name', 'steps'] },
+      steps: listOf(stepSchema(inTest)),
+      requires: toJsonSchema(requirementsSchema, inTest),
+      rows: toJsonSchema(rowsSchema, inTest),
+    },
+  };
+}
+
+function projectJsonSchema(): JsonSchema {
+  const runner = toJsonSchema(runnerSchema, { later: { kconfig }, variables: false });
+  const later = { runners: { type: 'object', additionalProperties: runner } };
+  return {
+    $schema: draft,
+    title: "A project's kernrig.yaml",
+    ...toJsonSchema(projectSchema(packageFile()), { later, variables: false }),
+    // The file may be empty.
+    type: ['object', 'null'],
+  };
+}
+
+/** The text of each schema, by its file's name. */
+export function schemaFiles(): Record<'suite.schema.json' | 'kernrig.schema.json', string> {
+  const text = (schema: JsonSchema): string => `${JSON.stringify(schema, undefined, 2)}\n`;
+  return { 'suite.schema.json': text(suiteJsonSchema()), 'kernrig.schema.json': text(projectJsonSchema()) };
+}

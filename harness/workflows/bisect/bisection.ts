@@ -1,0 +1,121 @@
+import { EnvironmentError, UsageError } from '../../errors.js';
+import type { Progress } from '../../host/progress.js';
+import type { Bisection } from '../../run/results.js';
+import { abbreviate, type History, mergeBases } from './history.js';
+import type { Hunt, Judgement, Quarry } from './hunt.js';
+import type { Journal } from './journal.js';
+import { type Mark, search } from './search.js';
+import type { Outcome } from './subject.js';
+
+/** The end of a search. */
+export interface Bisected {
+  bisection: Bisection;
+  /** A run of the earliest commit that is known to be bad. */
+  evidence?: Outcome;
+  /** Whether the host's faults kept it from naming a commit. */
+  unlucky: boolean;
+}
+
+/** Confirms the ends and searches between them, or goes on from where the journal stops. */
+export async function findFirstBad(
+  history: History,
+  hunt: Hunt,
+  journal: Journal,
+  progress: Progress,
+): Promise<Bisected> {
+  const { git, good, bad } = history;
+  const { commits } = journal;
+  const bases = await mergeBases(history);
+  // git log would read the mailmap, which a fetched history does not have.
+  const subjectOf = async (commit: string): Promise<string> =>
+    (await git('rev-list', '-1', '--format=%s', commit, '--'))[1] ?? '';
+  const tell = (commit: string, { mark, why }: Judgement): void =>
+    progress.note(`${abbreviate(commit)} ${mark}: ${why}`);
+
+  if (journal.quarry) progress.note(`resuming, with ${Object.keys(commits).length} commits judged`);
+  journal.quarry ??= await hunt.confirm();
+  const quarry: Quarry = journal.quarry;
+  commits[bad] ??= quarry.ends.bad;
+  commits[good] ??= quarry.ends.good;
+  journal.save();
+  progress.note(`looking for ${quarry.description}`);
+  for (const [commit, judgement] of Object.entries(commits)) tell(commit, judgement);
+
+  async function judge(commit: string, purpose: string): Promise<Judgement> {
+    progress.note(`testing ${abbreviate(commit)} ${await subjectOf(commit)} (${purpose})`);
+    const judgement = await hunt.judge(commit, quarry).catch((error): Judgement => {
+      // The spec fitted both ends, so it is this commit that lacks an option, a module or a parameter.
+      if (error instanceof UsageError) return { mark: 'skip', why: error.message.split('\n')[0] ?? '' };
+      throw error;
+    });
+    tell(commit, judgement);
+    return judgement;
+  }
+
+  async function markOf(commit: string, purpose: string): Promise<Mark> {
+    commits[commit] ??= await judge(commit, purpose);
+    journal.save();
+    return commits[commit].mark;
+  }
+
+  async function checkBases(): Promise<void> {
+    for (const base of bases) {
+      const mark = await markOf(base, 'where the two ends parted');
+      if (mark === 'good') continue;
+      const { why, unlucky } = commits[base] as Judgement;
+      if (unlucky) throw new EnvironmentError(`${abbreviate(base)} cannot be tested: ${why}`);
+      journal.discard();
+      const lead = base === good ? '--good' : '--good is no ancestor of --bad, and their merge base';
+      const state = mark === 'bad' ? 'is bad' : 'cannot be judged';
+      throw new UsageError(`${lead} ${abbreviate(base)} ${state}: ${why}; give an older commit as --good`);
+    }
+  }
+
+  /** One bad commit that passed by chance leads to its child, so the parents of a culprit are tried again. */
+  async function parentsHold(culprit: string): Promise<boolean> {
+    for (const parent of await git('rev-parse', `${culprit}^@`)) {
+      if (commits[parent]?.mark !== 'good') continue;
+      const again = await judge(parent, 'once more, as the last good one');
+      if (again.mark !== 'bad') continue;
+      commits[parent] = again;
+      journal.save();
+      return false;
+    }
+    return true;
+  }
+
+  let suspects: string[];
+  do {
+    await checkBases();
+    suspects = await search(history, bases, (commit, left) =>
+      markOf(commit, `${left} left, about ${Math.ceil(Math.log2(left + 1))} to test`),
+    );
+  } while (suspects.length === 1 && !(await parentsHold(suspects[0] as string)));
+
+  const tested: Bisection['commits'] = [];
+  for (const [commit, { mark, why }] of Object.entries(commits))
+    tested.push({ commit, subject: await subjectOf(commit), mark, why });
+  const unlucky = suspects.some((commit) => commits[commit]?.unlucky);
+  if (!unlucky) journal.discard();
+  const [newest = bad] = suspects;
+  const firstBad = suspects.length === 1 ? newest : undefined;
+  return {
+    bisection: { good, bad, sought: quarry.description, firstBad, suspects, commits: tested },
+    evidence: commits[newest]?.evidence,
+    unlucky,
+  };
+}
+
+/** What a search found, for people. */
+export function describeBisection({ sought, firstBad, suspects, commits }: Bisection): string[] {
+  const row = ({ commit, mark, subject, why }: Bisection['commits'][number]): string =>
+    `  ${mark.padEnd(4)} ${abbreviate(commit)} ${subject}: ${why}`;
+  const subjectOf = (wanted: string): string => commits.find(({ commit }) => commit === wanted)?.subject ?? '';
+  const verdict = firstBad
+    ? [`${firstBad} is the first bad commit`, `  ${subjectOf(firstBad)}`]
+    : [
+        `the first bad commit is one of these ${suspects.length}, of which all but the first were skipped:`,
+        ...suspects.map((commit) => `  ${commit} ${subjectOf(commit)}`),
+      ];
+  return [`looked for ${sought}`, ...commits.map(row), '', ...verdict];
+}

@@ -1,0 +1,121 @@
+import { cpSync, existsSync, realpathSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { BuildContext } from '../../build/context.js';
+import { findRef, remoteOptions, shown } from '../../build/sources/git.js';
+import { borrowObjects, gitPath, inRepository, isLocal, openRepository } from '../../build/sources/git-repository.js';
+import { EnvironmentError, UsageError } from '../../errors.js';
+import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
+
+/** The two ends of a search. */
+export type Ends = Record<'good' | 'bad', string>;
+
+/** A repository of kernrig's own that has the commits of a search, and is locked for it. */
+export interface History extends Ends, Disposable {
+  /** Its folder in the cache; the repository is `repository` in it. */
+  folder: string;
+  repository: string;
+  options: SpawnOptions;
+  /** Runs git there, and returns the lines that it printed. */
+  git(...args: string[]): Promise<string[]>;
+}
+
+/** A commit as people read it. */
+export const abbreviate = (commit: string): string => commit.slice(0, 12);
+
+async function resolveIn(where: string[], name: string, options: SpawnOptions): Promise<string | undefined> {
+  const args = [...where, 'rev-parse', '--verify', '--quiet', '--end-of-options'];
+  // In two steps, since a name such as ":/text" would take the suffix as its own.
+  const object = (await attempt('git', [...args, name], options)).stdout.trim();
+  if (!/^[0-9a-f]+$/.test(object)) return undefined;
+  return (await attempt('git', [...args, `${object}^{commit}`], options)).stdout.trim() || undefined;
+}
+
+/** The top of the working tree that a folder is in, if it is in one. */
+export async function topOf(folder: string, context: BuildContext): Promise<string | undefined> {
+  const args = ['-C', folder, 'rev-parse', '--show-toplevel'];
+  const { exitCode, stdout, stderr } = await attempt('git', args, remoteOptions(context));
+  if (exitCode === 0) return realpathSync(stdout.replace(/\n$/, ''));
+  if (/not a git repository|must be run in a work tree/.test(stderr)) return undefined;
+  throw new UsageError(`git cannot read ${folder}: ${stderr.trim().replace(/^fatal: /, '')}`);
+}
+
+/** Fetches the commits behind some refs, without their files where the server allows it. */
+async function fetchHistory(repository: string, url: string, refs: string[], options: SpawnOptions): Promise<void> {
+  // The URL may hold a token, so it is not written to the repository's config.
+  const remote = [`url=${url}`, 'promisor=true'].flatMap((setting) => ['-c', `remote.searched.${setting}`]);
+  const specs = refs.map((ref, index) => `+${ref}:refs/searched/${index}`);
+  for (const index of refs.keys()) rmSync(join(repository, `refs/searched/${index}.lock`), { force: true });
+  const fetch = ['fetch', '--quiet', '--no-tags', '--filter=tree:0', 'searched', ...specs];
+  const { exitCode, stderr } = await attempt('git', [...inRepository(repository), ...remote, ...fetch], options);
+  if (exitCode !== 0) throw new EnvironmentError(`cannot fetch the history of ${shown(url)}: ${stderr.trim()}`);
+}
+
+type Resolver = (name: string) => Promise<string | undefined>;
+
+async function readRemote(
+  repository: string,
+  url: string,
+  ends: Ends,
+  options: SpawnOptions,
+  context: BuildContext,
+): Promise<Resolver> {
+  const split = (name: string): [string, string] => [name.replace(/[~^].*/, ''), name.replace(/^[^~^]*/, '')];
+  const named = [ends.good, ends.bad].map((name) => split(name)[0]).filter((base) => !/^[0-9a-f]{7,39}$/.test(base));
+  const commits = new Map<string, string>();
+  for (const base of named) commits.set(base, (await findRef(url, base, context)).commit);
+  using _task = context.progress.task(`fetching the history of ${shown(url)}`);
+  await fetchHistory(repository, url, commits.size > 0 ? [...commits.values()] : ['HEAD'], options);
+  return (name) => {
+    const [base, suffix] = split(name);
+    return resolveIn(inRepository(repository), `${commits.get(base) ?? base}${suffix}`, options);
+  };
+}
+
+async function readLocal(repository: string, folder: string, options: SpawnOptions): Promise<Resolver> {
+  await borrowObjects(repository, folder, options);
+  const shallow = await gitPath(folder, 'shallow', options);
+  if (existsSync(shallow)) cpSync(shallow, join(repository, 'shallow'));
+  return (name) => resolveIn(['-C', folder], name, options);
+}
+
+/** Opens the history of a repository, which is only ever read, and finds the two ends in it. */
+export async function openHistory(url: string, ends: Ends, context: BuildContext): Promise<History> {
+  const tree = await context.cache.tree({
+    kind: 'git',
+    label: `the history of ${shown(url)}`,
+    inputs: [url, 'history'],
+  });
+  try {
+    const repository = join(tree.folder, 'repository');
+    const options = { ...remoteOptions(context), cwd: tree.folder, descriptors: [tree.fd] };
+    // What is borrowed may have gone since the last search, and an earlier search's marks are of no use to this one.
+    for (const stale of isLocal(url) ? ['.'] : ['refs/bisect', 'BISECT_START'])
+      rmSync(join(repository, stale), { recursive: true, force: true });
+    await openRepository(repository, options);
+    const resolve = await (isLocal(url)
+      ? readLocal(repository, url, options)
+      : readRemote(repository, url, ends, options, context));
+    const find = async (end: keyof Ends): Promise<string> => {
+      const commit = await resolve(ends[end]);
+      if (!commit) throw new UsageError(`--${end} ${ends[end]} names no commit of ${shown(url)}`);
+      return commit;
+    };
+    const git = async (...args: string[]): Promise<string[]> =>
+      (await capture('git', [...inRepository(repository), ...args], options)).split('\n').filter(Boolean);
+    return { ...tree, repository, options, git, good: await find('good'), bad: await find('bad') };
+  } catch (error) {
+    tree[Symbol.dispose]();
+    throw error;
+  }
+}
+
+/** Where the search starts: the good end, or if that is no ancestor of the bad one, the commits at which they parted. */
+export async function mergeBases({ repository, options, good, bad }: History): Promise<string[]> {
+  const { stdout } = await attempt('git', [...inRepository(repository), 'merge-base', '--all', good, bad], options);
+  const bases = stdout.split('\n').filter(Boolean);
+  if (good === bad) throw new UsageError(`--good and --bad are the same commit, ${abbreviate(bad)}`);
+  if (bases.includes(bad)) throw new UsageError('--bad is an ancestor of --good; are the two swapped?');
+  if (bases.length > 0) return bases;
+  const hint = existsSync(join(repository, 'shallow')) ? '; the clone is shallow, so run "git fetch --unshallow"' : '';
+  throw new UsageError(`--good and --bad have no commit in common${hint}`);
+}

@@ -1,0 +1,53 @@
+import { rmSync } from 'node:fs';
+import { readJson, writeJson } from '../../build/cache/json-file.js';
+import type { BuildContext } from '../../build/context.js';
+import { digest, digestFile } from '../../build/digest.js';
+import { scanFolder } from '../../build/folder-content.js';
+import { allSteps } from '../../run/action.js';
+import type { Selected } from '../../run/job.js';
+import type { Judgement, Quarry } from './hunt.js';
+
+/** What a search has learnt. It is saved after each commit, and lasts until the search ends. */
+export class Journal {
+  quarry?: Quarry;
+  /** In the order in which they were first judged. */
+  readonly commits: Record<string, Judgement>;
+
+  constructor(private readonly file: string) {
+    const saved = readJson<Pick<Journal, 'quarry' | 'commits'>>(file);
+    this.quarry = saved?.quarry;
+    this.commits = Object.fromEntries(Object.entries(saved?.commits ?? {}).filter(([, { unlucky }]) => !unlucky));
+  }
+
+  save(): void {
+    writeJson(this.file, { quarry: this.quarry, commits: this.commits });
+  }
+
+  discard(): void {
+    rmSync(this.file, { force: true });
+  }
+}
+
+/** Names all that some tests are made of, so that a search is not resumed after one was edited. */
+export async function fingerprint(
+  tests: readonly Selected[],
+  fromHistory: (module: string) => boolean,
+  context: BuildContext,
+): Promise<string> {
+  const suites = [...new Set(tests.map(({ suite }) => suite))];
+  const matchers = tests.flatMap(({ test }) => allSteps(test.steps)).flatMap(({ action }) => action.uses?.matchers);
+  const files = [
+    ...suites.flatMap(({ file, files, programs }) => [
+      file,
+      ...Object.values(files),
+      ...programs.flatMap(({ sources }) => sources),
+    ]),
+    ...matchers.flatMap((matcher) => matcher?.verify?.module ?? []),
+  ];
+  const modules = suites.flatMap((suite) => suite.modules.map(({ path }) => path)).filter((path) => !fromHistory(path));
+  return digest(
+    tests.map(({ id }) => id),
+    [...new Set(files)].map(digestFile),
+    await Promise.all([...new Set(modules)].map((path) => scanFolder(path, 'module', context))),
+  );
+}

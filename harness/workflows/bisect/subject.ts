@@ -1,0 +1,83 @@
+import { mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import type { BuildContext } from '../../build/context.js';
+import { checkOutCommit } from '../../build/sources/git-repository.js';
+import type { Action, ExploreOptions } from '../../run/action.js';
+import { execute } from '../../run/execute.js';
+import type { Selected } from '../../run/job.js';
+import type { Bench } from '../../run/prepare.js';
+import { type Finished, type Tester, tester } from '../../run/tester.js';
+import type { Suite } from '../../spec/suite.js';
+import type { History } from './history.js';
+
+/** One run of a test at a commit. */
+export interface Outcome extends Omit<Finished, 'selected' | 'unbooted'> {
+  /** Where it failed before it could start. */
+  stuck?: 'build' | 'boot';
+}
+
+/** Runs tests at a commit, once each. */
+export type Subject = (commit: string, tests: readonly Selected[]) => Promise<Outcome[]>;
+
+async function runOn(on: Tester, tests: readonly Selected[], context: BuildContext): Promise<Outcome[]> {
+  const finished: Finished[] = [];
+  await execute(tests, on, context, (it, index) => {
+    finished[index] = it;
+  });
+  return Promise.all(
+    finished.map(async ({ selected, unbooted, ...outcome }) => {
+      const { verdict } = await on.prepare(selected);
+      return { ...outcome, stuck: unbooted ? 'boot' : verdict?.status === 'fail' ? 'build' : undefined };
+    }),
+  );
+}
+
+/** Makes each value once. */
+function lazyMap<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const made = new Map<Key, Value>();
+  return (key) => {
+    if (!made.has(key)) made.set(key, make(key));
+    return made.get(key) as Value;
+  };
+}
+
+/** The history is a kernel's: each commit has a bench of its own. */
+export function kernelSubject(
+  benchAt: (commit: string) => Bench,
+  explore: ExploreOptions,
+  context: BuildContext,
+): Subject {
+  const testerAt = lazyMap((commit: string) => tester(benchAt(commit), explore, context));
+  return (commit, tests) => runOn(testerAt(commit), tests, context);
+}
+
+/** Whether a module's folder is `folder`, or in it. */
+export const isWithin = (folder: string, path: string): boolean => `${realpathSync(path)}/`.startsWith(`${folder}/`);
+
+/** The history is that of `folder` in the working tree `top`. Its modules come from each commit, and all else from today. */
+export function moduleSubject(
+  { folder, top }: { folder: string; top: string },
+  history: History,
+  bench: Bench,
+  explore: ExploreOptions,
+  context: BuildContext,
+): Subject {
+  const worktree = { folder: join(history.folder, 'worktree'), index: join(history.folder, 'index') };
+  mkdirSync(worktree.folder, { recursive: true });
+  // A killed run may have left files that the index does not know.
+  rmSync(worktree.index, { force: true });
+  const moved = (path: string): string =>
+    isWithin(folder, path) ? join(worktree.folder, relative(top, realpathSync(path))) : path;
+  const suiteThen = lazyMap((suite: Suite<Action>) => ({
+    ...suite,
+    modules: suite.modules.map((module) => ({ ...module, path: moved(module.path) })),
+  }));
+  const testThen = lazyMap((selected: Selected) => ({ ...selected, suite: suiteThen(selected.suite) }));
+  const testerAt = lazyMap((_commit: string) => tester(bench, explore, context));
+  let current: string | undefined;
+  return async (commit, tests) => {
+    if (current !== commit) await checkOutCommit(history.repository, commit, worktree, history.options);
+    current = commit;
+    return runOn(testerAt(commit), tests.map(testThen), context);
+  };
+}

@@ -1,0 +1,35 @@
+import { basename, join } from 'node:path';
+import type { Content } from '../../build/folder-content.js';
+import { layoutOf } from '../../build/module-layout.js';
+import { readIfThere } from '../../build/source-tree.js';
+import { makefiles } from '../../spec/module-folder.js';
+
+const endsModule = /^\s*(module_(exit|\w*driver\w*|misc_device)|(\w+\s+)*cleanup_module)\s*\(/m;
+
+/** A word with the variables replaced that the Makefile sets just once. */
+function expand(word: string, makefile: string): string {
+  return word.replace(/\$[({](\w+)[)}]/g, (whole, name: string) => {
+    const values = [...makefile.matchAll(new RegExp(`^\\s*${name}\\s*[:?+]?=(.*)`, 'gm'))];
+    return values.length === 1 ? (values[0]?.[1] ?? '').trim() : whole;
+  });
+}
+
+/**
+ * The name of a folder's module, where its text leaves no doubt that there is one and that it can be unloaded.
+ * A folder with no module is refused.
+ */
+export function reloadableModule(folder: string, content: Content): string | undefined {
+  const { kbuild } = layoutOf(folder, content, new Map());
+  const paths = Object.keys(content);
+  const read = (path: string): string => readIfThere(join(folder, path)) ?? '';
+  const own = paths.filter((path) => makefiles.includes(basename(path))).map(read);
+  const text = [...new Set([kbuild ?? '', ...own])]
+    .join('\n')
+    .replace(/\\\r?\n/g, ' ')
+    .replace(/#.*/g, '');
+  const listed = [...text.matchAll(/^\s*obj-\S+?\s*[:+?]?=(.*)/gm)]
+    .flatMap(([, words = '']) => expand(words, text).match(/\S+/g) ?? [])
+    .filter((word) => !word.endsWith('/'));
+  const name = new Set(listed).size === 1 ? /^(?:[\w./-]*\/)?([\w-]+)\.o$/.exec(listed[0] ?? '')?.[1] : undefined;
+  return paths.some((path) => path.endsWith('.c') && endsModule.test(read(path))) ? name : undefined;
+}

@@ -1,0 +1,70 @@
+import { stringify } from 'yaml';
+
+/** Where `init` leaves the JSON Schemas, from the module's folder. Git ignores it. */
+export const schemaFolder = '.kernrig/schemas';
+
+/** Text as one YAML scalar. */
+const quoted = (text: string): string => stringify(text, { lineWidth: 0, blockQuote: false }).trimEnd();
+
+/** The first suite of a module. `reloadable` is the module's name, if that is known and it can be unloaded. */
+export function suiteText(reloadable: string | undefined): string {
+  const reload = `
+  - name: loads again
+    steps:
+      - unload: ${quoted(reloadable ?? '')}
+      - load: ${quoted(reloadable ?? '')}
+`;
+  return `# yaml-language-server: $schema=../${schemaFolder}/suite.schema.json
+version: 1
+# KASAN, lockdep and the other detectors. Without this line, tests run faster and find less.
+profile: debug
+modules: [..]
+
+# Each test gets a fresh kernel with the module loaded. It also fails if the kernel
+# reports anything, or if the module leaks or cannot be unloaded afterwards.
+tests:
+  - name: loads and unloads
+    steps:
+      - run: cat /proc/modules
+        expect: { stdout: { contains: Live } }
+${reloadable === undefined ? '' : reload}
+  # - name: reads back what was written
+  #   steps:
+  #     - open: { path: /dev/example, as: dev }
+  #     - write: { fd: dev, data: hello }
+  #     - read: { fd: dev, count: 16, offset: 0 }
+  #       expect: { data: hello }
+`;
+}
+
+/** A project's first kernrig.yaml. */
+export const projectText = `# yaml-language-server: $schema=${schemaFolder}/kernrig.schema.json
+version: 1
+
+# The default is the newest linux-source package on a host with apt, and linux-next elsewhere.
+# Others are mainline, v6.12.30, git+URL#REF, prebuilt:PACKAGE or a path.
+# kernel: next
+`;
+
+/** A workflow that runs the suites. `folder` is the module's place in its repository, empty at the top. */
+export function workflowText(action: string, folder: string): string {
+  // GitHub would evaluate an expression in a folder's name.
+  const literal = folder.replaceAll('${{', () => `$\{{ '$\{{' }}`);
+  return `name: kernrig
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ${action}
+${folder ? `        with:\n          working-directory: ${quoted(literal)}\n` : ''}`;
+}
