@@ -12,7 +12,7 @@ export function machineFlags(options: MachineOptions): string[] {
 }
 
 /** The command that runs one test alone, as it ran here. */
-export function commandFor({ result, replay }: Finished, options: MachineOptions): string {
+export function commandFor({ result, replay }: Pick<Finished, 'result' | 'replay'>, options: MachineOptions): string {
   const file = result.file.startsWith('-') ? `./${result.file}` : result.file;
   return shellLine(['kernrig', 'run', file, ...machineFlags(options), '--grep', result.name, ...replay]);
 }

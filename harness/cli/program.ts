@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { packageFile } from '../package-files.js';
+import { addBisectOptions } from './bisect-options.js';
 import {
   addConfigOption,
   addKernelOptions,
@@ -33,6 +34,15 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .action(async (patches, options) =>
       exitWith(await (await import('./validate.js')).validate(patches, options, signal)),
     );
+
+  addBisectOptions(program.command('bisect').description('find the first bad commit of a kernel or a module')).action(
+    async (options) => exitWith(await (await import('./bisect.js')).bisect(options, signal)),
+  );
+
+  program
+    .command('init')
+    .description('write a suite, kernrig.yaml and a GitHub workflow for the module in this folder')
+    .action(async () => (await import('./init.js')).init(signal));
 
   addConfigOption(program.command('lint').description('check suites and kernrig.yaml; builds nothing'))
     .argument('[path...]', 'suite files or folders (default: suites/)')

@@ -109,6 +109,19 @@ export interface Difference {
   validation: Validation;
 }
 
+/** What `bisect` found. Commits have all their digits. */
+export interface Bisection {
+  good: string;
+  bad: string;
+  /** The failure or the change of a metric that it looked for. */
+  sought: string;
+  firstBad?: string;
+  /** Those that may be the first bad commit, newest first: more than one if some had to be skipped. */
+  suspects: string[];
+  /** Those that were tested, in that order. */
+  commits: { commit: string; subject: string; mark: 'good' | 'bad' | 'skip'; why: string }[];
+}
+
 /** results.json. */
 export interface Results extends Partial<Difference> {
   version: 1;
@@ -125,6 +138,7 @@ export interface Results extends Partial<Difference> {
   /** With `--shard`. `of` names the list of tests that was split. */
   shard?: { index: number; count: number; of?: string };
   tests: TestResult[];
+  bisection?: Bisection;
 }
 
 /** How many tests have each status. */

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { type Axis, axes, type Cell, combine } from './cell.js';
 import { parseKernelSource } from './kernel-source.js';
 import { displayPath } from './problems.js';
+import { profileName } from './profile.js';
 import { oneOrMore, scalar } from './schema.js';
-import { choice, integer, line, resolveFrom } from './values.js';
+import { integer, line, resolveFrom } from './values.js';
 
 /** `matrix:` of kernrig.yaml. Each value is as an option would give it in the working folder. */
 export type Matrix = Partial<Record<Axis, string[]>> & { exclude: Cell[]; include: Cell[]; shards: number };
@@ -28,7 +29,7 @@ export function matrixSchema(folder: string, profiles: string[]): z.ZodType<Matr
   const special: Partial<Record<Axis, z.ZodType<string>>> = {
     kernel: scalar((text) => kernelOption(text, folder)),
     toolchain: line.transform((name) => (/^[.~]/.test(name) ? fromHere(resolveFrom(folder, name)) : name)),
-    profile: choice(profiles),
+    profile: profileName(profiles),
     cmdline: z.string().transform((text) => text.trim().replace(/\s*\n\s*/g, ' ')),
   };
   const onEachAxis = <T>(wrap: (value: z.ZodType<string>) => z.ZodType<T>) =>

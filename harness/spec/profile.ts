@@ -6,9 +6,9 @@ import { packageFile } from '../package-files.js';
 import { child, parseYaml } from './document.js';
 import { type KconfigOption, readFragment, readOptions } from './kconfig-option.js';
 import { displayPath, Problems, suggest } from './problems.js';
-import { oneOrMore, readLater, validate } from './schema.js';
+import { hinted, oneOrMore, readLater, validate } from './schema.js';
 import { readText } from './text-file.js';
-import { hostPath, integer, line, memory } from './values.js';
+import { choice, hostPath, integer, line, memory } from './values.js';
 
 /** A kind of kernel: how it is configured, and what running it takes. */
 export interface Profile {
@@ -26,6 +26,11 @@ export interface Profile {
 }
 
 export const defaultProfile = 'preempt';
+
+/** The name of one of a project's profiles. An editor cannot know them all, so it only offers these. */
+export function profileName(names: readonly string[]): z.ZodType<string> {
+  return hinted({ scalars: [{ enum: names }, { type: ['string', 'number'] }] }, choice(names));
+}
 
 /** The profile that only makes a guest work; its options say nothing of what a kernel is for. */
 const foundation = 'guest';

@@ -30,7 +30,8 @@ export interface Project {
   profiles: Profiles;
 }
 
-function projectSchema(folder: string) {
+/** The keys of a kernrig.yaml in `folder`. */
+export function projectSchema(folder: string) {
   const mirror = line.transform((url) => (/^[.~]/.test(url) ? resolveFrom(folder, url) : url)).optional();
   return z.strictObject({
     version: formatVersion.optional(),

@@ -34,7 +34,7 @@ const bounds = scalar((text) =>
     }),
 );
 
-const schema = z.strictObject({
+export const requirementsSchema = z.strictObject({
   kconfig: readLater,
   kernel: bounds.optional(),
   cpus: integer(1, 8192).optional(),
@@ -43,7 +43,7 @@ const schema = z.strictObject({
 
 /** Reads a `requires`. */
 export function readRequirements(node: Node | undefined, problems: Problems): Requirements {
-  const read = node && validate(schema, node, '"requires"', problems);
+  const read = node && validate(requirementsSchema, node, '"requires"', problems);
   return { ...read, kconfig: readOptions(child(node, 'kconfig'), problems), kernel: read?.kernel ?? [] };
 }
 

@@ -32,7 +32,7 @@ const product = z
     ),
   );
 
-const rowsSchema = forms({ array: z.array(z.record(name, z.string())).min(1), object: product });
+export const rowsSchema = forms({ array: z.array(z.record(name, z.string())).min(1), object: product });
 
 /** Reads a test's `for`, or rows of the same form under another key. */
 export function readRows(node: Node, problems: Problems, label = '"for"'): Row[] | undefined {

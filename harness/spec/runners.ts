@@ -33,7 +33,7 @@ export interface RunnerSpec {
 const atLeast = (seconds: number): z.ZodType<number> =>
   duration.refine((ms) => ms >= seconds * 1000, `must be at least ${seconds}s`);
 
-const schema = z.strictObject({
+export const runnerSchema = z.strictObject({
   host: line
     .refine((host) => /^[^\s-]\S*$/.test(host), 'must be one destination, such as root@lab; options go under "ssh"')
     .refine((host) => !/^[^:]*:\d+$/.test(host), 'has a port; write ssh://USER@HOST:PORT'),
@@ -56,7 +56,7 @@ const onlyForBoot = ['kconfig', 'cmdline', 'watchdog'];
 const onlyForRemote = ['ssh', 'console', 'reset'];
 
 function readRunner(name: string, node: Node, folder: string, problems: Problems): RunnerSpec[] {
-  const read = validate(schema, node, `the runner "${name}"`, problems);
+  const read = validate(runnerSchema, node, `the runner "${name}"`, problems);
   const kconfig = readOptions(child(node, 'kconfig'), problems);
   if (!read) return [];
   const local = read.host === localHost;

@@ -75,9 +75,30 @@ export function validate<T>(
   return result.data;
 }
 
+/** What the JSON Schema cannot see of a schema, because code does the checking. */
+export interface Hint {
+  forms?: z.ZodType[];
+  choice?: { names: readonly string[]; prefix: string };
+  /** JSON Schemas, one of which a scalar must fit. */
+  scalars?: Record<string, unknown>[];
+}
+
+const hints = new WeakMap<z.core.$ZodType, Hint>();
+
+/** Gives a schema its hint. */
+export function hinted<T>(hint: Hint, schema: z.ZodType<T>): z.ZodType<T> {
+  hints.set(schema, hint);
+  return schema;
+}
+
+/** The hint of a schema, or of the one that it refines. */
+export function hintOf(schema: z.core.$ZodType): Hint {
+  return hints.get(schema) ?? (schema._zod.parent ? hintOf(schema._zod.parent) : {});
+}
+
 /** A value with a short and a long form. Unlike a union, it reports the mistakes of the form that was used. */
 export function forms<T>(schemas: Partial<Record<'string' | 'array' | 'object', z.ZodType<T>>>): z.ZodType<T> {
-  return z.unknown().transform((input, context): T => {
+  const either = z.unknown().transform((input, context): T => {
     const schema = input === null || input === undefined ? undefined : schemas[shapeOf(input)];
     if (!schema) {
       context.addIssue(wrongShape(input, Object.keys(schemas)));
@@ -87,6 +108,7 @@ export function forms<T>(schemas: Partial<Record<'string' | 'array' | 'object', 
     for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
     return result.data as T;
   });
+  return hinted({ forms: Object.values(schemas) }, either);
 }
 
 /** Why a scalar was refused; it reads on from the key's name. */

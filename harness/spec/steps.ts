@@ -41,7 +41,7 @@ export interface StepSource<Action> {
 /** Reads a step into its action, or reports what is wrong and returns nothing. */
 export type Verb<Action> = (source: StepSource<Action>) => Action | undefined;
 
-const besideVerb = { name: line.optional(), timeout: duration.optional(), expect: readLater };
+export const besideVerb = { name: line.optional(), timeout: duration.optional(), expect: readLater };
 const common = z.object(besideVerb);
 
 /** Reads the steps of one suite. */

@@ -6,6 +6,7 @@ import { type FindingRules, findingRulesSchema } from './finding-rules.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';
 import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { formatPosition, type Position, type Problems } from './problems.js';
+import { profileName } from './profile.js';
 import { addRequirements, type Requirements, readRequirements } from './requirements.js';
 import { mostTests, type Row, readRows, substitute } from './rows.js';
 import { readLater, validate } from './schema.js';
@@ -60,16 +61,17 @@ const inheritable = {
   requires: readLater,
 };
 
-const testSchema = z.strictObject({ name: line, for: readLater, steps: readLater, ...inheritable });
+export const testSchema = z.strictObject({ name: line, for: readLater, steps: readLater, ...inheritable });
 
 const mostCpus = 64;
 
-function suiteSchema(folder: string, profiles: string[]) {
+/** The keys of a suite in `folder`. */
+export function suiteSchema(folder: string, profiles: string[]) {
   return z.strictObject({
     version: formatVersion.optional(),
     name: line.optional(),
     kind: choice(['functional', 'timing']).default('functional'),
-    profile: choice(profiles).optional(),
+    profile: profileName(profiles).optional(),
     kconfig: readLater,
     cmdline: line.optional(),
     vm: z.strictObject({ cpus: integer(1, mostCpus).default(2), memory: memory.optional() }).default({ cpus: 2 }),

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import type { z } from 'zod';
 import { errorText } from '../errors.js';
 import { displayPath, suggest } from './problems.js';
-import { Refusal, scalar } from './schema.js';
+import { hinted, Refusal, scalar } from './schema.js';
 
 /** Reads a decimal or hexadecimal integer of any size. */
 export function parseInteger(text: string): bigint {
@@ -29,7 +29,9 @@ export const int64 = scalar((text) => BigInt.asIntN(64, bounded(text, -(2n ** 63
 
 /** An integer within bounds. */
 export function integer(min: number, max: number): z.ZodType<number> {
-  return scalar((text) => Number(bounded(text, BigInt(min), BigInt(max))));
+  const schema = scalar((text) => Number(bounded(text, BigInt(min), BigInt(max))));
+  const asText = { type: 'string', pattern: '^[+-]?[0-9]' };
+  return hinted({ scalars: [{ type: 'integer', minimum: min, maximum: max }, asText] }, schema);
 }
 
 const milliseconds: Record<string, number> = { us: 0.001, ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000 };
@@ -43,6 +45,7 @@ export const delay = scalar((text) => {
   if (Number(amount) * scale > 86_400_000) throw new Refusal('must be at most 24h');
   return Number(amount) * scale;
 });
+hinted({ scalars: [{ type: 'string', pattern: '^[0-9.]+ ?[A-Za-z]+$' }] }, delay);
 
 /** Milliseconds, more than zero. */
 export const duration = delay.refine((ms) => ms > 0, 'must be longer than zero');
@@ -65,17 +68,22 @@ export const memory = scalar((text) => {
 /** One of some names, in either case, with or without the prefix that C gives them. */
 export function choice<const T extends string>(names: readonly T[], prefix = ''): z.ZodType<T> {
   const bare = (text: string): string => text.toUpperCase().replace(new RegExp(`^${prefix}`), '');
-  return scalar((text) => {
+  const schema = scalar((text) => {
     const found = names.find((name) => bare(name) === bare(text));
     if (found === undefined) throw new Refusal(`cannot be "${text}"${suggest(text, names)}`);
     return found;
   });
+  return hinted({ choice: { names, prefix } }, schema);
 }
 
 export const boolean = scalar((text) => {
   if (!/^(true|false|yes|no|on|off)$/i.test(text)) throw new Refusal(`must be true or false, not "${text}"`);
   return /^(true|yes|on)$/i.test(text);
 });
+hinted(
+  { choice: { names: ['yes', 'no', 'on', 'off', 'true', 'false'], prefix: '' }, scalars: [{ type: 'boolean' }] },
+  boolean,
+);
 
 /** Text that a C string can hold. */
 export const cString = scalar((text) => {

@@ -18,7 +18,11 @@ export interface Thread {
 }
 
 const mostThreads = lanes.count - lanes.firstThread;
-const longForm = z.strictObject({ steps: readLater, cpu: integer(0, 1023).optional(), process: boolean.optional() });
+export const threadSchema = z.strictObject({
+  steps: readLater,
+  cpu: integer(0, 1023).optional(),
+  process: boolean.optional(),
+});
 
 function readThread(
   name: string,
@@ -27,7 +31,7 @@ function readThread(
 ): Omit<Thread, 'lane'> | undefined {
   const { problems, scope } = source;
   if (!/^[^\s,]+$/.test(name)) problems.add(keyAt, "a thread's name has no spaces or commas");
-  const options = value.kind === 'map' ? validate(longForm, value, `"${name}"`, problems, ['steps']) : {};
+  const options = value.kind === 'map' ? validate(threadSchema, value, `"${name}"`, problems, ['steps']) : {};
   const steps = source.steps(value.kind === 'map' ? child(value, 'steps') : value);
   if (options?.cpu !== undefined && options.cpu >= scope.cpus) {
     return problems.add(
