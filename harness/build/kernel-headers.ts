@@ -1,8 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readlinkSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { capture } from '../host/subprocess.js';
 import type { Architecture } from '../spec/architecture.js';
 import type { BuildContext } from './context.js';
+import { readIfThere } from './source-tree.js';
 
 const fromSource = ({ folder }: Architecture): string[] => ['Makefile', 'include', 'scripts', `${folder}/include`];
 const fromOutput = ({ folder }: Architecture): string[] => [
@@ -54,4 +55,15 @@ export async function unpackedHeaders(
     },
   );
   return folder;
+}
+
+/** The folders that a module's build reads. An `O=` folder or a distribution's headers lead on to others. */
+export function headerFolders(headers: string): string[] {
+  const folders = new Set([headers]);
+  for (const link of readdirSync(headers, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink())) {
+    const target = resolve(headers, readlinkSync(join(headers, link.name)));
+    folders.add(link.name === 'source' ? target : dirname(target));
+  }
+  const included = /^include (\S+)\/Makefile$/m.exec(readIfThere(join(headers, 'Makefile')) ?? '')?.[1];
+  return included ? [...folders, resolve(headers, included)] : [...folders];
 }

@@ -5,7 +5,8 @@ import { readJson, writeJson } from './cache/json-file.js';
 import type { BuildContext } from './context.js';
 import { digest, digestFile, settleMs } from './digest.js';
 import { firstError } from './make.js';
-import { attemptTool, type Toolchain } from './toolchain.js';
+import { programFolders } from './program-folders.js';
+import { attemptTool, type Toolchain, type ToolPaths } from './toolchain.js';
 
 export interface ProgramRecipe {
   name: string;
@@ -38,9 +39,10 @@ export async function buildProgram(
   context: BuildContext,
 ): Promise<{ id: string; file: string }> {
   const { name, sources, cflags, folder } = recipe;
-  const compiler = async (args: string[]): Promise<{ stdout: string; stderr: string }> => {
-    const options = { cwd: folder, signal: context.signal };
-    const output = await attemptTool(toolchain, toolchain.compiler, [...flags, ...args], options);
+  const paths = (): ToolPaths => ({ cwd: folder, reads: programFolders(folder, sources, cflags) });
+  const compiler = async (args: string[], writes?: string[]): Promise<{ stdout: string; stderr: string }> => {
+    const options = { ...paths(), writes, signal: context.signal };
+    const output = await attemptTool(toolchain, toolchain.compiler, [...toolchain.flags, ...flags, ...args], options);
     if (output.exitCode === 0) return output;
     await toolchain.check('programs');
     throw new CodeError(`the program ${name} does not build:\n${firstError(output.stderr.trim().split('\n'))}`);
@@ -55,7 +57,8 @@ export async function buildProgram(
     const read = prerequisites((await compiler(['-M', ...sources, ...cflags])).stdout).map((file) =>
       resolve(folder, file),
     );
-    const files = isAbsolute(libc) ? [...read, libc] : read;
+    const seen = paths();
+    const files = (isAbsolute(libc) ? [...read, libc] : read).filter((file) => toolchain.shares(file, seen));
     const watched = [...new Set([...files, ...files.map((file) => dirname(file))])];
     memo = { watched, stamp: stamp(watched), content: digest(files.map(digestFile)) };
     if (watched.every((file) => statSync(file).ctimeMs < asked - settleMs)) writeJson(memoFile, memo);
@@ -64,7 +67,7 @@ export async function buildProgram(
   const inputs = [memo.content, flags, cflags, toolchain.id];
   const built = await context.cache.artifact({ kind: 'program', label: name, inputs }, async (draft) => {
     using _task = context.progress.task(`building the program ${name}`);
-    const { stderr } = await compiler(['-s', '-o', join(draft, 'program'), ...sources, ...cflags, '-lm']);
+    const { stderr } = await compiler(['-s', '-o', join(draft, 'program'), ...sources, ...cflags, '-lm'], [draft]);
     for (const line of stderr.split('\n')) if (/\bwarning:/.test(line)) context.progress.note(line);
     return {};
   });

@@ -1,5 +1,10 @@
+import { UsageError } from '../errors.js';
+import { findProgram } from '../host/tools.js';
 import { type Architecture, defaultArchitecture } from '../spec/architecture.js';
+import { suggest } from '../spec/problems.js';
 import type { Project } from '../spec/project.js';
+import { Refusal } from '../spec/schema.js';
+import { parseToolchain, type ToolchainSpec } from '../spec/toolchains.js';
 import type { BuildContext } from './context.js';
 import { findToolchain, type Toolchain } from './toolchain.js';
 
@@ -9,11 +14,30 @@ export interface ToolchainChoice {
   arch?: Architecture;
 }
 
-/** The toolchain that `--toolchain` and `--arch` ask for. */
-export function openToolchain(
-  { toolchain, arch = defaultArchitecture }: ToolchainChoice,
-  _project: Project,
-  _context: BuildContext,
+function specOf(name: string, { toolchains = {} }: Project): ToolchainSpec {
+  try {
+    const spec = parseToolchain(name, toolchains);
+    // A slip in one of the project's names is not a compiler to install.
+    const meant =
+      Object.hasOwn(toolchains, name) || /^(?:gcc|clang)(?:-\d+)?$/.test(name)
+        ? ''
+        : suggest(name, Object.keys(toolchains));
+    if (spec.compiler && meant.includes('did you mean') && !findProgram(name))
+      throw new Refusal(`cannot be "${name}"${meant}`);
+    return spec;
+  } catch (error) {
+    throw error instanceof Refusal ? new UsageError(`--toolchain ${error.message}`) : error;
+  }
+}
+
+/** The toolchain that `--toolchain` and `--arch` ask for. Nothing of containers is loaded unless it is one. */
+export async function openToolchain(
+  { toolchain = 'gcc', arch = defaultArchitecture }: ToolchainChoice,
+  project: Project,
+  context: BuildContext,
 ): Promise<Toolchain> {
-  return findToolchain(toolchain, arch);
+  const spec = specOf(toolchain, project);
+  if (!('image' in spec || 'dockerfile' in spec)) return findToolchain(spec.compiler, arch);
+  const { containerToolchain } = await import('./containers/container-toolchain.js');
+  return containerToolchain(spec, arch, context);
 }

@@ -1,19 +1,23 @@
-import { basename, isAbsolute } from 'node:path';
+import { isAbsolute } from 'node:path';
 import { EnvironmentError } from '../errors.js';
-import { checkHost } from '../host/checks.js';
-import { capture, type Output, outputOf, type ProcessGroup, spawnTethered } from '../host/subprocess.js';
+import { needsFor, requireNeeds, staticLibrary } from '../host/checks.js';
+import { attempt, capture, type Output, outputOf, type ProcessGroup, spawnTethered } from '../host/subprocess.js';
 import { requireProgram } from '../host/tools.js';
-import { type Architecture, defaultArchitecture, isNative } from '../spec/architecture.js';
+import { type Architecture, defaultArchitecture, toolPrefix } from '../spec/architecture.js';
 import type { Lock } from './cache/lock.js';
+import { compilerCalled, identifyCompiler } from './compiler.js';
 import { digest, digestFile } from './digest.js';
 
 /** Where a tool works. In a container it sees only these paths of the host, each under its own name. */
-export interface ToolOptions {
+export interface ToolPaths {
   cwd?: string;
   reads?: string[];
   writes?: string[];
+}
+
+export interface ToolOptions extends ToolPaths {
   signal: AbortSignal;
-  /** Should kernrig be killed, this lock lasts until the tool and its children are dead. */
+  /** Should kernrig be killed, this lock lasts until a tool on the host and its children are dead. */
   lock?: Lock;
 }
 
@@ -23,6 +27,8 @@ export type RunningTool = Pick<ProcessGroup, 'stdout' | 'stderr' | 'exited'>;
 export interface Toolchain {
   arch: Architecture;
   compiler: string;
+  /** What makes the compiler build programs for `arch`. */
+  flags: string[];
   /** What the names of its binutils start with: `aarch64-linux-gnu-`, or nothing. */
   prefix: string;
   /** As results show it: `gcc 12.2.0`. */
@@ -32,31 +38,49 @@ export interface Toolchain {
   /** Fails before long work starts, if something that it needs is missing. */
   check(work: 'kernel' | 'programs'): Promise<void>;
   start(program: string, args: string[], options: ToolOptions): Promise<RunningTool>;
+  /** Whether a path that a tool names is the host's file. Any other is part of an image, and `id` covers it. */
+  shares(path: string, paths: ToolPaths): boolean;
+}
+
+/** Nothing of the user's environment, such as ARCH or KCFLAGS, may change a build unseen, so a tool gets little else. */
+export const fixedEnvironment = {
+  LC_ALL: 'C',
+  KBUILD_BUILD_USER: 'kernrig',
+  KBUILD_BUILD_HOST: 'kernrig',
+  KBUILD_BUILD_VERSION: '1',
+  KBUILD_BUILD_TIMESTAMP: 'Thu Jan  1 00:00:00 UTC 1970',
+};
+
+async function startOnHost(program: string, args: string[], { cwd, signal, lock }: ToolOptions): Promise<RunningTool> {
+  const { PATH, HOME, TMPDIR } = process.env;
+  const env = { PATH, HOME, TMPDIR, ...fixedEnvironment };
+  return spawnTethered(program, args, { cwd, env, extendEnv: false, signal, descriptors: lock && [lock.fd] });
 }
 
 /** Finds and identifies an installed compiler by its name or path. */
 export async function findToolchain(name = 'gcc', arch = defaultArchitecture): Promise<Toolchain> {
-  const prefix = isNative(arch) ? '' : `${arch.triplet}-`;
-  const called = /^gcc(-\d+)?$/.test(name) ? `${prefix}${name}` : name;
+  const prefix = toolPrefix(arch);
+  const called = compilerCalled(name, arch);
   const compiler = requireProgram(called);
   const tools = [compiler, requireProgram(`${prefix}ld`), requireProgram(`${prefix}as`)];
-  const versions = await Promise.all(tools.map((tool) => capture(tool, ['--version'])));
-  const version = /\d+\.\d+\.\d+(?=\s|$)/.exec(versions[0] ?? '')?.[0] ?? 'of unknown version';
+  const [versions, machine] = await Promise.all([
+    Promise.all(tools.map((tool) => capture(tool, ['--version']))),
+    attempt(compiler, ['-dumpmachine']),
+  ]);
+  const { description, flags } = identifyCompiler(called, arch, versions[0] ?? '', machine.stdout);
   return {
     arch,
     compiler,
+    flags,
     prefix,
-    description: `${basename(called)} ${version}`,
+    description,
     id: digest(versions, tools.map(digestFile)),
-    check: (work) => checkHost(work, arch),
-    start: async (program, args, { cwd, signal, lock }) =>
-      spawnTethered(program, args, {
-        cwd,
-        env: buildEnvironment(),
-        extendEnv: false,
-        signal,
-        descriptors: lock && [lock.fd],
-      }),
+    start: startOnHost,
+    shares: () => true,
+    check(work): Promise<void> {
+      const { sources, kernel } = needsFor(arch);
+      return requireNeeds(work === 'kernel' ? [...kernel, ...sources] : [staticLibrary(arch, [compiler, ...flags])]);
+    },
   };
 }
 
@@ -87,19 +111,4 @@ export async function binutil(
   const { exitCode, signal, stdout, stderr } = await attemptTool(toolchain, program, args, { ...options, reads });
   if (exitCode === 0) return stdout;
   throw new EnvironmentError(`${program} failed (${signal ?? `exit ${exitCode}`}): ${stderr.trim()}`);
-}
-
-/** The whole environment of a compiler: nothing of the user's, such as ARCH or KCFLAGS, may change a build unseen. */
-export function buildEnvironment(): Record<string, string | undefined> {
-  const { PATH, HOME, TMPDIR } = process.env;
-  return {
-    PATH,
-    HOME,
-    TMPDIR,
-    LC_ALL: 'C',
-    KBUILD_BUILD_USER: 'kernrig',
-    KBUILD_BUILD_HOST: 'kernrig',
-    KBUILD_BUILD_VERSION: '1',
-    KBUILD_BUILD_TIMESTAMP: 'Thu Jan  1 00:00:00 UTC 1970',
-  };
 }

@@ -1,10 +1,11 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EnvironmentError } from '../errors.js';
-import { type Architecture, defaultArchitecture } from '../spec/architecture.js';
+import { type Architecture, defaultArchitecture, isNative, toolPrefix } from '../spec/architecture.js';
+import { isStaticFor } from './elf.js';
 import { scratchFolder } from './scratch.js';
 import { attempt } from './subprocess.js';
-import { findProgram, installLine, type Packages, packaged, programs } from './tools.js';
+import { findProgram, installLine, type Packages, packaged, packagesOf } from './tools.js';
 
 /** Something that the host must have. */
 export interface Need {
@@ -13,63 +14,61 @@ export interface Need {
   met(): Promise<boolean>;
 }
 
-/** A static executable has no PT_INTERP among its program headers. */
-function isStatic(file: string): boolean {
-  const elf = readFileSync(file);
-  if (elf.toString('latin1', 0, 5) !== '\x7fELF\x02') return false;
-  const [start, size, count] = [Number(elf.readBigUInt64LE(32)), elf.readUInt16LE(54), elf.readUInt16LE(56)];
-  return Array.from({ length: count }, (_, index) => elf.readUInt32LE(start + index * size)).every(
-    (type) => type !== 3,
-  );
-}
-
-/** The host's static busybox, which becomes the guest's shell. */
-export function findBusybox(): string | undefined {
-  return ['busybox', 'busybox-static', 'busybox.static', '/usr/sbin/busybox']
+/** The host's static busybox of an architecture, which becomes the guest's shell. */
+export function findBusybox(arch = defaultArchitecture): string | undefined {
+  return [`busybox-${arch.name}`, 'busybox', 'busybox-static', 'busybox.static', '/usr/sbin/busybox']
     .map(findProgram)
-    .find((file) => file && isStatic(file));
+    .find((file) => file && isStaticFor(arch, file));
 }
 
-async function links(header: string, flags: string[]): Promise<boolean> {
-  if (!findProgram('gcc')) return false;
+async function links([compiler = '', ...flags]: string[], header: string): Promise<boolean> {
+  if (!findProgram(compiler)) return false;
   await using scratch = await scratchFolder();
   writeFileSync(join(scratch.path, 'probe.c'), `#include <${header}>\nint main(void) { return 0; }\n`);
-  return (await attempt('gcc', ['probe.c', ...flags], { cwd: scratch.path })).exitCode === 0;
+  return (await attempt(compiler, ['probe.c', ...flags], { cwd: scratch.path })).exitCode === 0;
 }
 
 const installed = (...names: string[]): Need[] =>
-  names.map((name) => ({
-    name,
-    packages: programs[name] ?? packaged(name),
-    met: async () => findProgram(name) !== undefined,
-  }));
+  names.map((name) => ({ name, packages: packagesOf(name), met: async () => findProgram(name) !== undefined }));
 
-/** What each part of the work needs. */
-export const needs = {
-  kernel: [
-    ...installed('gcc', 'make', 'ld', 'flex', 'bison', 'bc', 'perl', 'git', 'tar', 'gzip', 'xz', 'bzip2', 'flock'),
-    {
-      name: 'libelf headers',
-      packages: { apt: 'libelf-dev', dnf: 'elfutils-libelf-devel', pacman: 'libelf', zypper: 'libelf-devel' },
-      met: () => links('gelf.h', ['-lelf']),
-    },
-  ],
-  programs: [
-    {
-      name: 'a static C library',
-      packages: { apt: 'libc6-dev', dnf: 'glibc-static', pacman: 'glibc', zypper: 'glibc-devel-static' },
-      met: () => links('stdio.h', ['-static']),
-    },
-  ],
-  guests: [
-    ...installed('qemu-system-x86_64', 'addr2line', 'objcopy'),
-    {
-      name: 'a static busybox',
-      packages: packaged('busybox', { apt: 'busybox-static', zypper: 'busybox-static' }),
-      met: async () => findBusybox() !== undefined,
-    },
-  ],
-} satisfies Record<string, Need[]>;
+/** What Kbuild runs besides the compiler of the kernel itself. In a container, the image must have these. */
+export const kbuildPrograms = ['gcc', 'make', 'ld', 'flex', 'bison', 'bc', 'perl', 'gzip'];
+
+/** What programs for the guest are linked with. */
+export function staticLibrary(arch: Architecture, compiler = [`${toolPrefix(arch)}gcc`]): Need {
+  return {
+    name: `a static C library${isNative(arch) ? '' : ` for ${arch.name}`}`,
+    packages: isNative(arch)
+      ? { apt: 'libc6-dev', dnf: 'glibc-static', pacman: 'glibc', zypper: 'glibc-devel-static' }
+      : packaged(`${arch.triplet}-glibc`, { apt: `libc6-dev-${arch.debian}-cross` }),
+    met: () => links([...compiler, '-static'], 'stdio.h'),
+  };
+}
+
+/** What each part of the work needs of the host. */
+export function needsFor(arch: Architecture): Record<'sources' | 'kernel' | 'programs' | 'guests', Need[]> {
+  const prefix = toolPrefix(arch);
+  const libelf = {
+    name: 'libelf headers',
+    packages: { apt: 'libelf-dev', dnf: 'elfutils-libelf-devel', pacman: 'libelf', zypper: 'libelf-devel' },
+    met: () => links(['gcc', '-lelf'], 'gelf.h'),
+  };
+  const busybox = {
+    name: 'a static busybox',
+    packages: packaged('busybox', { apt: 'busybox-static', zypper: 'busybox-static' }),
+    met: async () => findBusybox(arch) !== undefined,
+  };
+  return {
+    sources: installed('git', 'tar', 'xz', 'bzip2', 'flock'),
+    kernel: [...installed(...kbuildPrograms), ...(arch.objtool ? [libelf] : [])],
+    programs: [...(prefix ? installed(`${prefix}gcc`) : []), staticLibrary(arch)],
+    // Another architecture's busybox cannot be installed beside the host's, so it is fetched into the cache.
+    guests: [...installed(arch.qemu.program, `${prefix}addr2line`, `${prefix}objcopy`), ...(prefix ? [] : [busybox])],
+  };
+}
+
+/** The needs of the default architecture. */
+export const needs = needsFor(defaultArchitecture);
 
 /** Those of some needs that this host does not meet. */
 export async function unmet(wanted: Need[]): Promise<Need[]> {
@@ -77,10 +76,15 @@ export async function unmet(wanted: Need[]): Promise<Need[]> {
   return wanted.filter((_, index) => !met[index]);
 }
 
-/** Fails before long work starts, with the one line that installs what it lacks. */
-export async function checkHost(part: keyof typeof needs, _arch: Architecture = defaultArchitecture): Promise<void> {
-  const gaps = await unmet(needs[part]);
+/** Fails with the one line that installs what the host lacks. */
+export async function requireNeeds(wanted: Need[]): Promise<void> {
+  const gaps = await unmet(wanted);
   if (gaps.length === 0) return;
   const fix = installLine(gaps.map((gap) => gap.packages));
   throw new EnvironmentError(`this host lacks ${gaps.map((gap) => gap.name).join(', ')}; to fix it: ${fix}`);
+}
+
+/** Fails before long work starts, if the host lacks something for that part of it. */
+export function checkHost(part: keyof typeof needs, arch = defaultArchitecture): Promise<void> {
+  return requireNeeds(needsFor(arch)[part]);
 }

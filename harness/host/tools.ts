@@ -1,6 +1,7 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import { EnvironmentError } from '../errors.js';
+import { allArchitectures } from '../spec/architecture.js';
 
 /** The package that holds something, for each package manager. */
 export type Packages = Record<'apt' | 'dnf' | 'pacman' | 'zypper', string>;
@@ -12,10 +13,10 @@ export function packaged(name: string, exceptions: Partial<Packages> = {}): Pack
 
 /** The programs that kernrig or Kbuild run. */
 export const programs: Record<string, Packages> = {
-  'qemu-system-x86_64': packaged('qemu-system-x86', { zypper: 'qemu-x86 qemu-microvm' }),
   gcc: packaged('gcc'),
   make: packaged('make'),
   ld: packaged('binutils'),
+  as: packaged('binutils'),
   addr2line: packaged('binutils'),
   objcopy: packaged('binutils'),
   flex: packaged('flex'),
@@ -29,6 +30,18 @@ export const programs: Record<string, Packages> = {
   bzip2: packaged('bzip2'),
   flock: packaged('util-linux'),
 };
+
+/** The packages that hold a program, be it one of those, an emulator or a cross tool. */
+export function packagesOf(program: string): Packages {
+  for (const { qemu, triplet } of allArchitectures) {
+    if (program === qemu.program) return packaged(program, qemu.packages);
+    if (!program.startsWith(`${triplet}-`)) continue;
+    const tool = /gcc(?:-\d+)?$/.exec(program)?.[0] ?? 'binutils';
+    const [processor] = triplet.split('-');
+    return packaged(`${tool}-${triplet}`, { pacman: `${triplet}-${tool}`, zypper: `cross-${processor}-${tool}` });
+  }
+  return programs[program] ?? packaged(program);
+}
 
 const installCommands: Record<keyof Packages, string> = {
   apt: 'apt-get install',
@@ -70,7 +83,7 @@ export function installLine(wanted: Packages[]): string {
 export function requireProgram(name: string): string {
   const path = findProgram(name);
   if (path) return path;
-  const fix = name.includes('/') ? '' : `; to fix it: ${installLine([programs[name] ?? packaged(name)])}`;
+  const fix = name.includes('/') ? '' : `; to fix it: ${installLine([packagesOf(name)])}`;
   throw new EnvironmentError(`${name} is not installed${fix}`);
 }
 

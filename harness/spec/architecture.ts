@@ -1,7 +1,16 @@
 import { basename } from 'node:path';
-import { type Packages, packaged } from '../host/tools.js';
 import type { KconfigOption } from './kconfig-option.js';
 import { Refusal } from './schema.js';
+
+/** What QEMU's monitor calls the registers that lead to a CPU's stack. */
+export interface Registers {
+  counter: string;
+  link: string;
+  frame: string;
+  status: string;
+  /** The bit of `status` that masks interrupts. */
+  interruptsOff: number;
+}
 
 /** All that kernrig knows of an architecture. Its kernel options are in `kernel-configs/NAME.config`. */
 export interface Architecture {
@@ -16,11 +25,14 @@ export interface Architecture {
   folder: string;
   /** Where Kbuild leaves the image; the file's name is also the make target. */
   imagePath: string;
+  /** Whether its build runs objtool, which needs libelf. */
+  objtool: boolean;
   /** What a finished kernel must have built in to boot on QEMU's machine and have a console there. */
   essentials: string[];
   qemu: {
     program: string;
-    packages: Packages;
+    /** Its package, where that is not named after the program. */
+    packages: Record<string, string>;
     machine: string;
     /** The machine for a kernel that wants PCI, if that is another. */
     pciMachine?: string;
@@ -32,6 +44,8 @@ export interface Architecture {
     reboot?: string;
     /** The words that make an NMI from the host print every CPU's stack; absent if the machine has no NMI. */
     nmi?: string;
+    /** Without an NMI, a stuck CPU's stack is read from outside, through these. */
+    registers?: Registers;
     /** Whether an emulated guest shares the host's TSC, and must be told its rate. */
     tsc: boolean;
   };
@@ -46,10 +60,16 @@ export const architectures = {
     elfMachine: 62,
     folder: 'arch/x86',
     imagePath: 'arch/x86/boot/bzImage',
+    objtool: true,
     essentials: ['X86_64', 'SERIAL_8250_CONSOLE', 'VIRTIO_MMIO_CMDLINE_DEVICES'],
     qemu: {
       program: 'qemu-system-x86_64',
-      packages: packaged('qemu-system-x86', { zypper: 'qemu-x86 qemu-microvm' }),
+      packages: {
+        apt: 'qemu-system-x86',
+        dnf: 'qemu-system-x86',
+        pacman: 'qemu-system-x86',
+        zypper: 'qemu-x86 qemu-microvm',
+      },
       machine: 'microvm,acpi=off,rtc=on',
       pciMachine: 'q35,sata=off,smbus=off,smm=off',
       cpu: 'qemu64',
@@ -67,15 +87,17 @@ export const architectures = {
     elfMachine: 183,
     folder: 'arch/arm64',
     imagePath: 'arch/arm64/boot/Image',
+    objtool: false,
     essentials: ['ARM64', 'SERIAL_AMBA_PL011_CONSOLE'],
     qemu: {
       program: 'qemu-system-aarch64',
-      packages: packaged('qemu-system-aarch64', { apt: 'qemu-system-arm', zypper: 'qemu-arm' }),
+      packages: { apt: 'qemu-system-arm', zypper: 'qemu-arm' },
       // Version 2 of the interrupt controller stops at eight CPUs.
       machine: 'virt,gic-version=3',
-      // "max" has pointer authentication, which is very slow to emulate.
-      cpu: 'cortex-a72',
+      // "max" has pointer authentication, which is very slow to emulate. The counter ticks each nanosecond, not each 16.
+      cpu: 'cortex-a72,cntfrq=1000000000',
       console: 'ttyAMA0',
+      registers: { counter: 'PC', link: 'X30', frame: 'X29', status: 'PSTATE', interruptsOff: 0x80 },
       tsc: false,
     },
   },
@@ -83,14 +105,14 @@ export const architectures = {
 
 export const defaultArchitecture: Architecture = architectures.x86_64;
 
-const all: Architecture[] = Object.values(architectures);
+export const allArchitectures: Architecture[] = Object.values(architectures);
 
 /** The architecture that `--arch` names. */
 export function architectureNamed(name = defaultArchitecture.name): Architecture {
-  const found = all.find((arch) => arch.name === name);
+  const found = allArchitectures.find((arch) => arch.name === name);
   if (found) return found;
-  const meant = all.find((arch) => [arch.node, arch.debian, arch.triplet.split('-')[0]].includes(name));
-  const advice = meant ? `write ${meant.name}` : `give ${all.map((arch) => arch.name).join(' or ')}`;
+  const meant = allArchitectures.find((arch) => [arch.node, arch.debian, arch.triplet.split('-')[0]].includes(name));
+  const advice = meant ? `write ${meant.name}` : `give ${allArchitectures.map((arch) => arch.name).join(' or ')}`;
   throw new Refusal(`cannot be "${name}"; ${advice}`);
 }
 
@@ -99,8 +121,13 @@ export function isNative(arch: Architecture): boolean {
   return arch.node === process.arch;
 }
 
+/** What the names of an architecture's GCC and binutils start with on this host. */
+export function toolPrefix(arch: Architecture): string {
+  return isNative(arch) ? '' : `${arch.triplet}-`;
+}
+
 /** Leaves out the options of fragments that are named for another architecture: `ARCH.config` or `NAME.ARCH.config`. */
 export function optionsFor(arch: Architecture, options: readonly KconfigOption[]): KconfigOption[] {
-  const others = all.filter((other) => other !== arch).map((other) => `.${other.name}.config`);
+  const others = allArchitectures.filter((other) => other !== arch).map((other) => `.${other.name}.config`);
   return options.filter(({ at }) => !others.some((ending) => `.${basename(at.file)}`.endsWith(ending)));
 }
