@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { UsageError } from '../../errors.js';
-import type { Architecture } from '../../spec/architecture.js';
+import { type Architecture, allArchitectures } from '../../spec/architecture.js';
 import { formatOption, type KconfigOption } from '../../spec/kconfig-option.js';
 import { formatPosition } from '../../spec/problems.js';
 import { holds, parseConfig } from './config.js';
@@ -22,6 +22,11 @@ export interface Configuration {
 
 /** Writes `.config`, and refuses it if Kconfig dropped anything that was asked for, which it does silently. */
 export async function configure({ src, out, arch, base, options, make }: Configuration): Promise<void> {
+  const owner = allArchitectures.find(({ name }) => base.startsWith(`${name}_`)) ?? arch;
+  if (owner !== arch)
+    throw new UsageError(
+      `the profile starts from ${base}, which is for ${owner.name}; ${arch.name} needs one with another "base"`,
+    );
   const file = join(out, '.config');
   rmSync(file, { force: true });
   await make(base);

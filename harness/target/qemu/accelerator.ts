@@ -2,7 +2,8 @@ import { accessSync, constants } from 'node:fs';
 import { hostname, release } from 'node:os';
 import { readJson, writeJson } from '../../build/cache/json-file.js';
 import type { BuildContext } from '../../build/context.js';
-import { EnvironmentError, errorCode, errorText } from '../../errors.js';
+import { EnvironmentError, errorCode, errorText, UsageError } from '../../errors.js';
+import { type Architecture, isNative } from '../../spec/architecture.js';
 import { BootError, type MachinePlan } from '../target.js';
 import type { Accelerator } from './arguments.js';
 import { boot } from './boot.js';
@@ -21,6 +22,12 @@ export function kvmObstacle(): string | undefined {
     if (errorCode(error) === 'ENOENT') return 'there is no /dev/kvm; turn on virtualisation in the firmware';
     return 'this user may not open /dev/kvm; join the group "kvm" and log in again';
   }
+}
+
+/** Refuses KVM for a guest of another architecture. */
+export function checkAccelerator(choice: AcceleratorChoice | undefined, arch: Architecture): void {
+  if (choice === 'kvm' && !isNative(arch))
+    throw new UsageError(`--arch ${arch.name} needs the emulator on this host; leave out --accel kvm`);
 }
 
 /** Why a boot under KVM fails, if it does. */
@@ -51,6 +58,9 @@ export async function chooseAccelerator(
   context: BuildContext,
 ): Promise<AcceleratorDecision> {
   if (choice === 'tcg') return { accel: 'tcg', confirm() {} };
+  const { arch } = plan.kernel.toolchain;
+  checkAccelerator(choice, arch);
+  if (!isNative(arch)) return { accel: 'tcg', reason: `this host is not ${arch.name}`, confirm() {} };
   const memo = context.cache.note('kvm', host, hostname(), release());
   const obstacle = kvmObstacle();
   let known = obstacle ? { reason: obstacle } : readJson<{ reason?: string }>(memo);
