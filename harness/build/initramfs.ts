@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { checkHost, findBusybox } from '../host/checks.js';
-import { capture } from '../host/subprocess.js';
+import { checkHost } from '../host/checks.js';
 import { packageFile } from '../package-files.js';
+import { listApplets, obtainBusybox } from './busybox.js';
 import type { BuildContext } from './context.js';
 import { digestFile } from './digest.js';
 import { buildProgram } from './programs.js';
@@ -69,12 +69,12 @@ export function buildAgent(toolchain: Toolchain, context: BuildContext): Promise
 
 /** Builds the root file system of every guest. */
 export async function buildInitramfs(toolchain: Toolchain, context: BuildContext): Promise<Initramfs> {
-  await checkHost('guests');
-  const busybox = findBusybox() as string;
+  await checkHost('guests', toolchain.arch);
+  const busybox = await obtainBusybox(toolchain.arch, context);
   const agent = await buildAgent(toolchain, context);
   const recipe = { kind: 'initramfs', label: 'the agent and busybox', inputs: [agent.id, digestFile(busybox)] };
   const { folder, facts, key, files } = await context.cache.artifact(recipe, async (draft) => {
-    const applets = (await capture(busybox, ['--list'])).split('\n').filter((name) => name && name !== 'busybox');
+    const applets = await listApplets(busybox, toolchain.arch);
     writeFileSync(join(draft, 'initramfs'), cpio(contents(agent.file, busybox, applets)));
     return { applets };
   });

@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../errors.js';
 import { packageManager } from '../host/tools.js';
-import { optionsFor } from '../spec/architecture.js';
+import { allArchitectures, optionsFor } from '../spec/architecture.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import { type KernelSource, parseKernelSource } from '../spec/kernel-source.js';
 import { defaultProfile } from '../spec/profile.js';
@@ -10,7 +10,7 @@ import type { Project } from '../spec/project.js';
 import type { BuildContext } from './context.js';
 import { checkFinishedKernel, finishedBuildAt, openFinishedKernel } from './finished-kernel.js';
 import { mergeOptions } from './kconfig/config.js';
-import { imagePath, type Kernel } from './kernel.js';
+import type { Kernel } from './kernel.js';
 import { buildKernel } from './kernel-build.js';
 import { type Patch, readOwnPatch, readPatch } from './patches.js';
 import { openDistributionKernel } from './prebuilt/distribution-kernel.js';
@@ -65,9 +65,8 @@ async function resolveSource(
       `${source.path} is neither a kernel's source (with a Kconfig) nor a finished build (with a .config)`,
     );
   }
-  const image = join(source.path, imagePath);
-  if (existsSync(image))
-    context.progress.note(`building from a copy of the source; to boot its own build, pass --kernel ${image}`);
+  const image = allArchitectures.map(({ imagePath }) => join(source.path, imagePath)).find((it) => existsSync(it));
+  if (image) context.progress.note(`building from a copy of the source; to boot its own build, pass --kernel ${image}`);
   return folderSource(source.path, context);
 }
 

@@ -46,6 +46,3 @@ export interface Kernel {
   /** A file of its source, patches included, if that is still at hand. */
   readSource(path: string): string | undefined;
 }
-
-/** Where Kbuild leaves the image. */
-export const imagePath = 'arch/x86/boot/bzImage';

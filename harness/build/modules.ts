@@ -7,6 +7,7 @@ import { readJson, writeJson } from './cache/json-file.js';
 import type { BuildContext } from './context.js';
 import { type Content, scanFolder, syncFolder } from './folder-content.js';
 import type { Kernel } from './kernel.js';
+import { headerFolders } from './kernel-headers.js';
 import { make } from './make.js';
 import { buildHints } from './module-hints.js';
 import { type Layout, layoutOf } from './module-layout.js';
@@ -121,7 +122,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   const job = {
     what: `the module in ${shown}`,
     toolchain,
-    reads: [headers, importsFile],
+    reads: [...headerFolders(headers), importsFile],
     output: copy,
     lock: tree,
     rename,

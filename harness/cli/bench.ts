@@ -7,6 +7,7 @@ import { architectureNamed } from '../spec/architecture.js';
 import { type Axis, type Cell, combine, distinguish } from '../spec/cell.js';
 import { parseKernelSource } from '../spec/kernel-source.js';
 import type { Project } from '../spec/project.js';
+import { checkAccelerator } from '../target/qemu/accelerator.js';
 import type { KernelOptions, MachineOptions } from './options.js';
 import { readOption } from './read-option.js';
 import { type KernelUse, openTargets } from './targets.js';
@@ -47,6 +48,7 @@ export function openBench(
   if (clock === 'instructions' && accel === 'kvm')
     throw new UsageError('--clock instructions needs the emulator; leave out --accel kvm');
   const choice = kernelChoice(options, project);
+  if (choice.arch) checkAccelerator(accel, choice.arch);
   let supply: Promise<KernelSupply> | undefined;
   return {
     async kernels(...wanted) {

@@ -2,22 +2,23 @@ import { accessSync, constants, statfsSync } from 'node:fs';
 import { execa } from 'execa';
 import { cacheFolder } from '../build/cache/location.js';
 import { EnvironmentError, errorText, exitCodes } from '../errors.js';
-import { type Need, needs, unmet } from '../host/checks.js';
+import { type Need, needsFor, unmet } from '../host/checks.js';
 import { findProgram, installLine, packageManager } from '../host/tools.js';
 import { inert } from '../report/printable.js';
+import { architectureNamed } from '../spec/architecture.js';
 import { readProject } from '../spec/project.js';
 import { checkRunner } from '../target/metal/checks.js';
 import { kvmObstacle } from '../target/qemu/accelerator.js';
+import { readOption } from './read-option.js';
 import { runnerNamed } from './targets.js';
 import { openWorkspace } from './workspace.js';
 
 interface DoctorOptions {
   install?: boolean;
+  arch?: string;
   config?: string;
   target?: string;
 }
-
-const everything = Object.values(needs).flat();
 
 /** A source tree and the output of one profile. */
 const gibibytesPerKernel = 3;
@@ -77,6 +78,7 @@ function checkCache(): { ok: boolean; text: string } {
 
 /** With `--install` it is silent on a host that has everything. */
 async function checkThisHost(options: DoctorOptions, signal: AbortSignal): Promise<number> {
+  const everything = Object.values(needsFor(readOption('--arch', () => architectureNamed(options.arch)))).flat();
   let gaps = await unmet(everything);
   if (options.install) {
     if (gaps.length === 0) return exitCodes.pass;

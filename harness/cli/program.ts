@@ -67,6 +67,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   addConfigOption(program.command('doctor'))
     .description('check the host, and give the fix for each gap')
     .option('--install', 'install what is missing, on a host with apt')
+    .option('--arch <name>', 'check what this architecture takes (default: x86_64)')
     .option('--target <name>', 'also check this runner of kernrig.yaml')
     .action(async (options) => exitWith(await (await import('./doctor.js')).doctor(options, signal)));
 

@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { execa } from 'execa';
+import { binutilFor } from '../host/elf.js';
 
 /** A function in an ELF file. In a module, `value` counts from the start of its section. */
 export interface CodeSymbol {
@@ -63,7 +64,7 @@ async function loadSymbolTable(file: string): Promise<SymbolTable> {
 export async function resolveAddresses(file: string, addresses: bigint[], section?: string): Promise<SourcePlace[][]> {
   const flags = ['--addresses', '--functions', '--inlines', '--exe', file, ...(section ? ['--section', section] : [])];
   const { stdout = '' } = await execa(
-    'addr2line',
+    binutilFor(file, 'addr2line'),
     [...flags, ...addresses.map((each) => `0x${each.toString(16)}`)],
     options,
   );
@@ -90,7 +91,7 @@ export async function findCalls(file: string, callee: string | RegExp): Promise<
   const sections = [...(await readSymbolTable(file)).sections.keys()];
   if (sections.length === 0) return [];
   const { stdout = '' } = await execa(
-    'objdump',
+    binutilFor(file, 'objdump'),
     ['--reloc', ...sections.map((name) => `--section=${name}`), file],
     options,
   );

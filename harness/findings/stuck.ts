@@ -92,20 +92,34 @@ function runningCode({ lines }: Dump): { frames: RawFrame[]; interruptsOff: bool
  * `tids` are the tasks known to be stuck, if any are; `preempted` have left their CPU since the timeout, so it is alive.
  */
 export function spinningReport(log: readonly LogLine[], tids: number[], preempted: number[]): Report | undefined {
-  const cpus = dumps(log, /^CPU: \d+ (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/).flatMap((dump) => {
+  const running = dumps(log, /^CPU: \d+ (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/).flatMap((dump) => {
     const code = runningCode(dump);
-    if (!code) return [];
-    const dead = code.interruptsOff && !preempted.includes(dump.tid);
+    return code ? [{ ...dump, ...code }] : [];
+  });
+  return spinningAmong(running, tids, preempted);
+}
+
+/** A CPU that is in the kernel. One that was seen from outside the machine has no `tid`. */
+export interface RunningCpu extends Omit<Dump, 'tid'> {
+  tid?: number;
+  interruptsOff: boolean;
+}
+
+/** As `spinningReport`, from CPUs whose stacks have been read. */
+export function spinningAmong(running: RunningCpu[], tids: number[], preempted: number[]): Report | undefined {
+  const cpus = running.flatMap((cpu) => {
+    const { tid, name, frames } = cpu;
+    if (tid === undefined && !inModule(frames) && passes(frames, bystander)) return [];
+    const stuck = tid === undefined ? tids.length > 0 : tids.includes(tid);
+    const dead = cpu.interruptsOff && !preempted.some((other) => other === tid);
     // Outside a module, an exit or a leak scan is just slow, and a task that nobody suspects may be at its usual work.
-    const suspect = tids.includes(dump.tid)
-      ? !passes(code.frames, /^(?:do_exit|kmemleak_write)/)
-      : dead && dump.tid > 1 && !dump.name.startsWith('ksoftirqd');
-    if (!inModule(code.frames) && !suspect) return [];
-    const waits = passes(code.frames, spinningLock);
-    const signs = [!passes(code.frames, bystander), inModule(code.frames), !waits, tids.includes(dump.tid), dead];
-    return [
-      { ...dump, frames: code.frames, dead, waits, rank: signs.reduce((rank, sign) => rank * 2 + Number(sign), 0) },
-    ];
+    const suspect = stuck
+      ? !passes(frames, /^(?:do_exit|kmemleak_write)/)
+      : dead && (tid === undefined || tid > 1) && !name.startsWith('ksoftirqd');
+    if (!inModule(frames) && !suspect) return [];
+    const waits = passes(frames, spinningLock);
+    const signs = [!passes(frames, bystander), inModule(frames), !waits, stuck, dead];
+    return [{ ...cpu, dead, waits, rank: signs.reduce((rank, sign) => rank * 2 + Number(sign), 0) }];
   });
   const [first] = cpus.sort((a, b) => b.rank - a.rank);
   if (!first) return undefined;

@@ -5,10 +5,11 @@ import type { LogLine, Report, Symbols } from '../findings/finding.js';
 import { culprit } from '../findings/frames.js';
 import { parseConsole } from '../findings/log.js';
 import { startsFatalReport } from '../findings/parse.js';
-import { blockedReport, hangReport, spinningReport } from '../findings/stuck.js';
+import { blockedReport, hangReport, spinningAmong, spinningReport } from '../findings/stuck.js';
 import { parseFrames, symbolise } from '../findings/symbolise.js';
 import { late, within } from '../host/deadline.js';
 import { hostStretch, mostStretch } from '../host/load.js';
+import { sampledCpus } from './sampled-cpus.js';
 import type { Session } from './session.js';
 
 export interface Diagnosis {
@@ -118,6 +119,7 @@ async function explainSurvivors(
   session: Session,
   before: GuestTask[],
   tasks: GuestTask[],
+  symbols: Symbols,
   budget: Budget,
 ): Promise<Report | undefined> {
   // Of the agent's own threads, only the one that loads and unloads can be stuck.
@@ -135,17 +137,20 @@ async function explainSurvivors(
     before.some(({ tid, switches }) => tid === task.tid && switches < task.switches),
   );
   const ids = (some: GuestTask[]): number[] => some.map(({ tid }) => tid);
-  const spinning = spinningReport(await stopByNmi(session, budget), ids(running), ids(preempted));
+  const spinning = session.machine.sampleCpus
+    ? spinningAmong(await sampledCpus(session.machine, symbols), ids(running), [])
+    : spinningReport(await stopByNmi(session, budget), ids(running), ids(preempted));
   if (running.length > 0) return spinning ?? blocked;
   // A kernel thread that runs may be what the sleeper waits for, or just at its usual work.
   return blocked && spinning ? { ...blocked, text: `${blocked.text}\nmeanwhile, ${spinning.text}` } : blocked;
 }
 
-async function explainSilence(session: Session, budget: Budget): Promise<Report> {
-  const lines = await stopByNmi(session, budget);
+async function explainSilence(session: Session, symbols: Symbols, budget: Budget): Promise<Report> {
+  const { machine } = session;
+  const lines = machine.sampleCpus ? [] : await stopByNmi(session, budget);
   const texts = lines.map(({ text }) => text);
   return (
-    spinningReport(lines, [], []) ??
+    (machine.sampleCpus ? spinningAmong(await sampledCpus(machine, symbols), [], []) : spinningReport(lines, [], [])) ??
     blockedReport(lines) ??
     hangReport('no answer', 'the agent is silent, and no CPU shows why', [], texts)
   );
@@ -172,8 +177,8 @@ export async function diagnoseTimeout(session: Session, symbols: Symbols): Promi
   if (session.end) return { why: 'the machine stopped', recoverable: false };
   const report =
     before === late || after === late
-      ? await explainSilence(session, budget)
-      : await explainSurvivors(session, before, after.tasks, budget);
+      ? await explainSilence(session, symbols, budget)
+      : await explainSurvivors(session, before, after.tasks, symbols, budget);
   // Behind a link that is cut, any kernel looks stuck.
   if (session.lostToEnvironment) return { why: 'the machine stopped', recoverable: false };
   if (!report) return { why: 'it was slow, even to end when killed', recoverable: !session.end };

@@ -64,6 +64,16 @@ export interface Stop {
   why: string;
 }
 
+/** Where one CPU was in the kernel, seen from outside. */
+export interface CpuSample {
+  cpu: number;
+  counter: bigint;
+  link: bigint;
+  /** The return addresses on its stack, innermost first. */
+  callers: bigint[];
+  interruptsOff: boolean;
+}
+
 /** A running kernel whose agent has said hello. It does not outlive its scope. */
 export interface Machine extends AsyncDisposable {
   agent: Agent;
@@ -75,6 +85,8 @@ export interface Machine extends AsyncDisposable {
   console(): string;
   /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off. */
   interrupt(): Promise<void>;
+  /** Takes the place of `interrupt` on a machine that has no such interrupt. */
+  sampleCpus?(): Promise<CpuSample[]>;
   /** On a kernel that outlives its tests: the taint flags that it had before this one. */
   taintBefore?: number;
   /** Tells a kernel that outlives its tests whether another may use it. */

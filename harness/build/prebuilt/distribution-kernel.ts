@@ -1,9 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EnvironmentError, UsageError } from '../../errors.js';
+import { isNative } from '../../spec/architecture.js';
 import type { KernelSource } from '../../spec/kernel-source.js';
 import type { BuildContext } from '../context.js';
 import type { Kernel } from '../kernel.js';
+import { headerFolders } from '../kernel-headers.js';
 import { firstError } from '../make.js';
 import { withoutBtf } from '../modules.js';
 import { attemptTool, findToolchain, kbuildVariables, type Toolchain } from '../toolchain.js';
@@ -29,7 +31,7 @@ async function tryEmptyModule(kernel: Kernel, headers: string, context: BuildCon
     writeFileSync(join(draft, 'Kbuild'), 'obj-m := empty.o\n');
     writeFileSync(join(draft, 'empty.c'), '#include <linux/module.h>\nMODULE_LICENSE("GPL");\n');
     const args = [...kbuildVariables(toolchain), '-C', headers, `M=${draft}`, withoutBtf, 'modules'];
-    const options = { reads: [headers], writes: [draft], signal: context.signal };
+    const options = { reads: headerFolders(headers), writes: [draft], signal: context.signal };
     const { exitCode, stderr } = await attemptTool(toolchain, 'make', args, options);
     if (exitCode === 0) return {};
     throw new EnvironmentError(
@@ -68,6 +70,10 @@ export async function openDistributionKernel(
   askedFor: boolean,
   context: BuildContext,
 ): Promise<Kernel> {
+  if (!isNative(toolchain.arch) && (source.type === 'host' || !source.file))
+    throw new UsageError(
+      `${source.text} is a kernel for this host; for ${toolchain.arch.name}, give --kernel a source`,
+    );
   const installed = source.type === 'host' ? hostInstallation() : await prebuiltInstallation(source, context);
   return withOwnCompiler(openInstalledKernel(installed, toolchain, context), askedFor, context);
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { EnvironmentError } from '../../errors.js';
 import { attempt, capture } from '../../host/subprocess.js';
 import { findProgram, osRelease } from '../../host/tools.js';
+import type { Architecture } from '../../spec/architecture.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 
@@ -78,20 +79,28 @@ async function newerSuites(): Promise<string[]> {
     );
 }
 
-/** Reads the package lists. */
-export async function openApt(context: BuildContext, suites: Suites = 'newer'): Promise<Apt> {
+/** Ubuntu keeps its other architectures off the mirrors that an x86 host knows. */
+function portsLine({ debian }: Architecture): string[] {
+  const suite = osRelease('UBUNTU_CODENAME');
+  const options = `arch=${debian} signed-by=/usr/share/keyrings/ubuntu-archive-keyring.gpg target=Packages`;
+  return suite ? [`deb [${options}] http://ports.ubuntu.com/ubuntu-ports ${suite} main`] : [];
+}
+
+/** Reads the package lists of the host's architecture, or of a `foreign` one. */
+export async function openApt(context: BuildContext, suites: Suites = 'newer', foreign?: Architecture): Promise<Apt> {
   if (!findProgram('apt-get')) throw new EnvironmentError('kernels from packages need apt; try --kernel next');
   const { signal } = context;
   const tree = await context.cache.tree({
     kind: 'apt',
     label: 'package lists',
-    inputs: suites === 'own' ? [suites] : [],
+    inputs: [...(suites === 'own' ? [suites] : []), ...(foreign ? [foreign.name] : [])],
   });
   try {
     const at = (name: string): string => join(tree.folder, name);
     for (const folder of ['lists/partial', 'cache/archives/partial']) mkdirSync(at(folder), { recursive: true });
     const own = existsSync('/etc/apt/sources.list') ? readFileSync('/etc/apt/sources.list', 'utf8') : '';
-    writeFileSync(at('sources.list'), [own, ...(suites === 'own' ? [] : await newerSuites()), ''].join('\n'));
+    const more = [...(suites === 'own' ? [] : await newerSuites()), ...(foreign ? portsLine(foreign) : [])];
+    writeFileSync(at('sources.list'), [own, ...more, ''].join('\n'));
     const settings = [
       `Dir::Etc::SourceList "${at('sources.list')}";`,
       `Dir::State::Lists "${at('lists')}";`,
@@ -101,12 +110,18 @@ export async function openApt(context: BuildContext, suites: Suites = 'newer'): 
       'APT::Sandbox::User "";',
       ...['Pre-Invoke', 'Post-Invoke', 'Post-Invoke-Success'].map((hook) => `#clear APT::Update::${hook};`),
     ];
+    if (foreign) {
+      settings.push(`APT::Architecture "${foreign.debian}";`, '#clear APT::Architectures;');
+      settings.push(`APT::Architectures { "${foreign.debian}"; };`, 'Dir::State::status "/dev/null";');
+    }
     writeFileSync(at('apt.conf'), `${settings.join('\n')}\n`);
     const config = ['--quiet', '--config-file', at('apt.conf')];
     let complaints = '';
     const complete = (): boolean => !/Failed to fetch/.test(complaints);
     if (Math.abs(Date.now() - (readJson<number>(at('updated.json')) ?? 0)) > listsLastMs) {
-      using _task = context.progress.task('asking apt which kernels it has');
+      using _task = context.progress.task(
+        `asking apt which ${foreign ? `${foreign.name} packages` : 'kernels'} it has`,
+      );
       const updated = await attempt('apt-get', [...config, 'update'], { signal, descriptors: [tree.fd] });
       complaints = updated.stderr.trim();
       if (complete()) writeJson(at('updated.json'), Date.now());

@@ -8,6 +8,7 @@ import { formatDuration } from '../../host/progress.js';
 import { type ProcessGroup, spawnTethered } from '../../host/subprocess.js';
 import { BootError, type Machine, type Stop } from '../target.js';
 import { type Invocation, qemuArguments } from './arguments.js';
+import { sampleCpus } from './cpu-samples.js';
 import { Qmp } from './qmp.js';
 
 const consoleKept = 2 ** 20;
@@ -20,6 +21,7 @@ export class QemuProcess implements Machine {
   readonly agent: Agent;
   readonly qmp: Qmp;
   readonly stopped: Promise<Stop>;
+  readonly sampleCpus: Machine['sampleCpus'];
   bootLog: readonly LogLine[] = [];
   readonly #group: ProcessGroup;
   readonly #signal: AbortSignal;
@@ -37,6 +39,8 @@ export class QemuProcess implements Machine {
     const [control, serial, port] = this.#group.sockets as [Duplex, Duplex, Duplex];
     this.agent = new Agent(port, port, nextRecord);
     this.qmp = new Qmp(control);
+    const { registers } = invocation.plan.kernel.toolchain.arch.qemu;
+    this.sampleCpus = registers && (() => sampleCpus(this.qmp, invocation.plan.cpus, registers));
     this.qmp.on('SHUTDOWN', ({ guest, reason }) => {
       if (guest)
         this.#cause ??= {
