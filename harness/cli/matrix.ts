@@ -53,12 +53,11 @@ export async function matrixJobs(options: MatrixOptions, signal: AbortSignal): P
   await using context = openWorkspace({}, signal);
   const pins = new Map<string, string>();
   for (const { kernel = '' } of cells) if (!pins.has(kernel)) pins.set(kernel, await pin(kernel, project, context));
-  // Two names may stand for one kernel today; its tests run once.
-  const pinned = new Map(
-    cells.map((cell) => ({ ...cell, kernel: pins.get(cell.kernel ?? '') })).map((cell) => [cellKey(cell), cell]),
-  );
+  const pinned = cells.map((cell) => ({ ...cell, kernel: pins.get(cell.kernel ?? '') }));
+  const twin = pinned.find((cell, at) => pinned.findIndex((other) => cellKey(other) === cellKey(cell)) < at);
+  if (twin) throw new UsageError(`two of the matrix's kernels are ${twin.kernel} today; keep one of them`);
   const shards = count === 1 ? [undefined] : Array.from({ length: count }, (_, index) => `${index + 1}/${count}`);
-  const include = [...pinned.values()].flatMap((cell) =>
+  const include = pinned.flatMap((cell) =>
     shards.map((shard) => ({ name: [cellName(cell), shard].filter(Boolean).join(', '), ...cell, shard })),
   );
   return { include };

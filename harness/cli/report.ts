@@ -1,7 +1,6 @@
-import { EnvironmentError, exitCodes, UsageError } from '../errors.js';
+import { EnvironmentError, UsageError } from '../errors.js';
 import { againstBase } from '../report/against-base.js';
 import { merge } from '../report/merge.js';
-import { hasFailed, hasSides } from '../report/outcome.js';
 import { readRuns } from '../report/stored.js';
 import { copyWithin } from '../report/within-folder.js';
 import { axes, type Cell, distinguish } from '../spec/cell.js';
@@ -25,7 +24,7 @@ export async function report(paths: string[], options: ReportOptions, signal: Ab
     ...it,
     cell: it.cell && distinguish(it.cell, about.cells),
   });
-  const failOn = [...new Set([...(options.failOn ?? []), ...(about.validation?.failOn ?? [])])];
+  const failOn = [...new Set([...(options.failOn ?? []), ...((about.validation ?? about.base)?.failOn ?? [])])];
   const results = await record(options, signal, async (recorder) => {
     for (const { folder, results: stored } of runs)
       for (const { file } of stored.validation?.patches ?? []) copyWithin(folder, recorder.folder.path, file);
@@ -42,7 +41,5 @@ export async function report(paths: string[], options: ReportOptions, signal: Ab
   if (runs.some((it) => !it.results.complete)) throw new EnvironmentError(results.error);
   if (!results.complete) throw new UsageError(results.error);
   if (results.tests.length === 0) throw new UsageError('these results hold no test');
-  if (!hasSides(results)) return exitCodeOf(results, options);
-  if (results.tests.some(({ status }) => status === 'error')) return exitCodes.environment;
-  return hasFailed(results) ? exitCodes.code : exitCodes.pass;
+  return exitCodeOf(results, { failOn });
 }

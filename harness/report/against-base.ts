@@ -51,10 +51,13 @@ export function againstBase(base: Merged, later: Merged): Merged {
       gone.map(({ result }) => fullName({ ...result, side: undefined })),
     ),
   ];
+  const comparisons = comparisonsBetween(earlier, now).map(unpaired);
+  if (comparisons.some(({ clock }) => clock === 'wall'))
+    notes.push('wall times from two separate runs get no verdict; "kernrig validate" takes them in turns');
   const about = {
     ...later.about,
     changes: changesBetween(earlier, now),
-    comparisons: comparisonsBetween(earlier, now).map(unpaired),
+    comparisons,
     validation: undefined,
     base: { started: base.about.started, notes, failOn: [] },
   };

@@ -22,9 +22,7 @@ function testCase(test: TestResult): object {
   const element = { pass: undefined, fail: 'failure', error: 'error', skip: 'skipped' }[test.status];
   const reports = test.findings.filter((finding) => !finding.excused).map((finding) => finding.report);
   const why = {
-    '@message': printable(test.message ?? '')
-      .replace(/\s*\n\s*/g, '; ')
-      .slice(0, 500),
+    '@message': printable((test.message ?? '').slice(0, 500)).replace(/\s*\n\s*/g, '; '),
     '#text': printable([explanation(test).join('\n'), ...reports].join('\n\n')),
   };
   return {

@@ -4,6 +4,7 @@ import type { Results, TestResult } from '../run/results.js';
 import { type Cell, cellName, distinguish } from '../spec/cell.js';
 import { cellKey, pairCells } from '../spec/matrix.js';
 import { groupBy } from './grid.js';
+import { mergeValidations } from './merge-validations.js';
 import { fullName } from './reporter.js';
 import type { StoredRun } from './stored.js';
 import { readWithin } from './within-folder.js';
@@ -29,16 +30,21 @@ interface Part {
   tests: TestResult[];
 }
 
+/** A run in which whatever names a cell names the whole of it, and not only what varied in that run. */
+function withWholeCells(run: StoredRun): StoredRun {
+  const { cells = [], tests, changes, comparisons } = run.results;
+  const named = new Map(cells.map((cell) => [cellKey(distinguish(cell, cells)), cell]));
+  const whole = <T extends { cell?: Cell }>(it: T): T => ({ ...it, cell: named.get(cellKey(it.cell)) ?? it.cell });
+  const mapped = { tests: tests.map(whole), changes: changes?.map(whole), comparisons: comparisons?.map(whole) };
+  return { ...run, results: { ...run.results, ...mapped } };
+}
+
+/** An empty shard is a part too. */
 function partsOf(run: StoredRun): Part[] {
   const { cells = [], tests } = run.results;
-  const named = new Map(cells.map((cell) => [cellKey(distinguish(cell, cells)), cell]));
   const found = groupBy(tests, ({ cell }) => cellKey(cell));
-  const keys = new Set([...named.keys(), ...found.keys()]);
-  return [...(keys.size > 0 ? keys : [cellKey()])].map((key) => ({
-    run,
-    cell: named.get(key) ?? found.get(key)?.[0]?.cell ?? {},
-    tests: found.get(key) ?? [],
-  }));
+  const all = new Map([...cells, ...tests.map(({ cell }) => cell ?? {})].map((cell) => [cellKey(cell), cell]));
+  return [...(all.size > 0 ? all.values() : [{}])].map((cell) => ({ run, cell, tests: found.get(cellKey(cell)) ?? [] }));
 }
 
 const within = (cell: Cell): string => (cellKey(cell) === cellKey() ? '' : ` of ${cellName(cell)}`);
@@ -114,7 +120,7 @@ function mergeCell(parts: Part[], missing: string[]): Entry[] {
 /** Of keys that have no rule of their own, known or not, lists are joined and other values are the first run's. */
 function otherKeys(runs: readonly StoredRun[]): object {
   const entries = groupBy(
-    runs.flatMap(({ results: { tests: _, ...rest } }) => Object.entries(rest)),
+    runs.flatMap(({ results: { tests: _, ...rest } }) => Object.entries(rest).filter(([, value]) => value !== undefined)),
     ([key]) => key,
   );
   return Object.fromEntries(
@@ -126,7 +132,8 @@ function otherKeys(runs: readonly StoredRun[]): object {
 }
 
 /** Merges shards and cells. `wanted` are the cells that must be there, in their order. */
-export function merge(runs: readonly StoredRun[], wanted: readonly Cell[] = []): Merged {
+export function merge(stored: readonly StoredRun[], wanted: readonly Cell[] = []): Merged {
+  const runs = stored.map(withWholeCells);
   const byCell = groupBy(runs.flatMap(partsOf), ({ cell }) => cellKey(cell));
   const found = [...byCell.values()].map((parts) => parts[0]?.cell ?? {});
   const paired = pairCells(wanted, found);
@@ -145,6 +152,7 @@ export function merge(runs: readonly StoredRun[], wanted: readonly Cell[] = []):
   const ends = runs.map(({ results }) => Date.parse(results.started) + results.durationMs);
   const about = {
     ...otherKeys(runs),
+    validation: mergeValidations(runs),
     version: 1 as const,
     complete: errors.length === 0,
     started: new Date(Math.min(...starts)).toISOString(),

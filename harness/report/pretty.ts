@@ -4,12 +4,11 @@ import picocolors from 'picocolors';
 import { formatDuration } from '../host/progress.js';
 import type { Results, TestResult } from '../run/results.js';
 import { benches } from './benches.js';
-import { asBlamed } from './blamed.js';
 import { countCases } from './cases.js';
 import { explanation } from './explanation.js';
 import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from './grid.js';
 import { metricsLines } from './metrics-table.js';
-import { failed, hasFailed, hasSides, summary } from './outcome.js';
+import { failed, hasFailed, summary } from './outcome.js';
 import { inert } from './printable.js';
 import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
 import { verdictLines } from './verdict.js';
@@ -91,12 +90,10 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
     test: (result) => (result.side ? write(headline(result)) : show(result)),
     end(results: Results): void {
       const tint = hasFailed(results) ? red : green;
-      if (results.validation) {
+      if (results.changes) {
         write(`\n${[...verdictLines(results, folder), bold(tint(summary(results)))].join('\n')}\n`);
         return;
       }
-      if (hasSides(results)) write('\n');
-      if (hasSides(results)) for (const test of asBlamed(results).tests.filter(failed)) show(test);
       const about = [...benches(results), `results in ${folder}, after ${formatDuration(results.durationMs)}`];
       write(
         `\n${[...recap(results), ...about.map((line) => dim(inert(line))), bold(tint(summary(results)))].join('\n')}\n`,

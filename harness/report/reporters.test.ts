@@ -1,33 +1,30 @@
+import fc from 'fast-check';
 import { XMLParser, XMLValidator } from 'fast-xml-parser';
+import { parseHTML } from 'linkedom';
 import t from 'tap';
 import { Parser } from 'tap-parser';
+import { changesBetween } from '../run/changes.js';
+import { hostile, result, resultsOf } from '../testing/sample-results.js';
 import { githubReporter } from './github.js';
 import { renderHtml } from './html.js';
+import { renderJobSummary } from './job-summary.js';
 import { renderJunit } from './junit.js';
 import { prettyReporter } from './pretty.js';
 import { tapReporter } from './tap.js';
 
-const hostile = '<script>&amp;"]]>\x00\x1b[2J\ud800\r\nok 9\n  ...\nBail out!\n::error::x ##[error]y # SKIP {';
-const base = {
-  id: 'i',
-  suite: 's',
-  file: 'a,b.yaml',
-  line: 1,
-  durationMs: 5,
-  notes: [],
-  detectors: [],
-  findings: [],
-  metrics: [],
-  again: hostile,
-};
+// These tests may themselves run in a job.
+delete process.env.GITHUB_STEP_SUMMARY;
+delete process.env.GITHUB_WORKSPACE;
+
+const base = { file: 'a,b.yaml', again: hostile, log: 'a.log' };
 const finding = { kind: 'warning', title: hostile, report: hostile, step: 1, stack: [{ function: hostile }], count: 1 };
 const tests = [
-  { ...base, name: 'passes # TODO {', status: 'pass', notes: [hostile] },
-  { ...base, name: 'fails <b> # SKIP', status: 'fail', message: hostile, findings: [finding] },
-  { ...base, name: 'skipped', status: 'skip', message: hostile },
-  { ...base, name: 'true', status: 'error', message: 'no QEMU' },
+  result('passes # TODO {', 'pass', { ...base, notes: [hostile] }),
+  result('fails <b> # SKIP', 'fail', { ...base, message: hostile, findings: [finding] }),
+  result('skipped', 'skip', { ...base, message: hostile }),
+  result('true', 'error', base),
 ];
-const results = { version: 1, complete: true, started: '', durationMs: 20, tests };
+const results = resultsOf(tests);
 
 function report(reporter, ended = results) {
   const parts = [];
@@ -38,6 +35,10 @@ function report(reporter, ended = results) {
 }
 
 const parseTap = (text) => Object.fromEntries(Parser.parse(text, { strict: true })).complete;
+const parseXml = (xml) => new XMLParser({ ignoreAttributes: false, attributeNamePrefix: '' }).parse(xml).testsuites;
+const pageOf = (ended, log = '') => parseHTML(renderHtml(ended, () => log)).document;
+const textsOf = (page, selector) => [...page.querySelectorAll(selector)].map(({ textContent }) => textContent.trim());
+const annotated = (ended) => report(githubReporter, ended).match(/^\s*::.*?(?=::)/gm) ?? [];
 
 t.test('TAP', async (t) => {
   const complete = parseTap(report(tapReporter));
@@ -51,23 +52,44 @@ t.test('TAP', async (t) => {
 });
 
 t.test('JUnit', async (t) => {
-  const xml = renderJunit(results);
-  t.equal(XMLValidator.validate(xml), true);
-  t.notMatch(xml, /[^\P{Cc}\t\n]|\p{Cs}/u);
-  const { testsuites } = new XMLParser({ ignoreAttributes: false, attributeNamePrefix: '' }).parse(xml);
+  const testsuites = parseXml(renderJunit(results));
   t.has(testsuites, { tests: '4', failures: '1', errors: '1', skipped: '1' });
   t.match(testsuites.testsuite.testcase, [
     {},
-    { name: 'fails <b> # SKIP', failure: { '#text': '<script>&amp;"]]>\\x00' } },
+    { name: 'fails <b> # SKIP', failure: { '#text': '</script><img src=x>&amp;"]]>\\x00' } },
     {},
     { name: 'true' },
   ]);
 });
 
-t.test('HTML', async (t) => {
-  const html = renderHtml(results);
-  t.notMatch(html, /<script|<b> #/);
-  t.ok(html.indexOf('fails &#60;b&#62;') < html.indexOf('passes'), 'failures come first');
+t.test('JUnit and TAP stay valid whatever a guest printed', async (t) => {
+  const pieces = fc.oneof(
+    fc.uint8Array().map((bytes) => Buffer.from(bytes).toString()),
+    fc.integer({ min: 0, max: 0xffff }).map((unit) => String.fromCharCode(unit)),
+    fc.constantFrom(hostile, '\n', '---', '...', ' ', '\uffff', `${'x'.repeat(499)}😀`),
+  );
+  const illegal = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
+  const valid = (parts) => {
+    const text = parts.join('');
+    const cases = [{ path: [text], status: 'fail', message: text }];
+    const ended = resultsOf([result(text, 'fail', { message: text, again: text, cases, findings: [{ ...finding, report: text }] })]);
+    const [xml, { count, failures }] = [renderJunit(ended), parseTap(report(tapReporter, ended))];
+    return XMLValidator.validate(xml) === true && !illegal.test(xml) && count === 1 && failures.length === 1 && !failures[0].tapError;
+  };
+  t.doesNotThrow(() => fc.assert(fc.property(fc.array(pieces), valid), { numRuns: 200 }));
+});
+
+t.test('the page has failures first, and each step beside what the kernel logged', async (t) => {
+  const log = `# s.yaml:3: run a\n#   stdout:\n#   s.yaml:9: no step\n# s.yaml:4: run b\n[    1.000000] ${hostile}\n# unload the modules\n[    2.000000] bye\n`;
+  const page = pageOf(results, log);
+  t.strictSame(textsOf(page, 'script, img, b'), [], 'text stays text');
+  t.match(textsOf(page, '.test .name'), [/fails <b>/, /true/, /passes/, /skipped/]);
+
+  const steps = pageOf(resultsOf([result('t', 'fail', { log: 'a', message: 'step 2, s.yaml:4: run b\nno' })]), log);
+  t.match(textsOf(steps, '.steps td'), [/^run a.*no step$/s, /^$/, /^run b/, /<script>/, /^unload/, /bye$/]);
+  t.match(textsOf(steps, '.steps .at td'), { length: 2, 0: /^run b/ }, 'the step that failed is marked');
+  const long = pageOf(results, `# first\n${'[    1.000000] more\n'.repeat(50_000)}# last\n`);
+  t.match(textsOf(long, '.steps')[0], /first.*lines left out.*last/s);
 });
 
 t.test('a terminal and a workflow get only text', async (t) => {
@@ -77,4 +99,60 @@ t.test('a terminal and a workflow get only text', async (t) => {
   const commands = report(githubReporter).match(/^\s*::.*/gm);
   t.equal(commands.length, 2);
   t.match(commands[0], /^::error file=a%2Cb.yaml,line=1,title=s › fails <b> # SKIP::<script>.*%0Aok 9/);
+  const prose = renderJobSummary(resultsOf([result(hostile, 'fail', { message: hostile })])).replace(/^( *)(`{4})\n[\s\S]*?^\1\2$/gm, '');
+  t.notMatch(prose, /(?<!\\)[<`[|]/);
+});
+
+t.test("a compiler's error is marked once, in its C file", async (t) => {
+  const message = 'the module in m does not build:\nm/x.c:12:5: error: no\nthe whole log: l';
+  const unbuilt = ['a', 'b'].map((name) => result(name, 'fail', { message, target: undefined }));
+  t.strictSame(annotated(resultsOf(unbuilt)), ['::error file=m/x.c,line=12,title=s › a']);
+  t.strictSame(annotated(resultsOf([result('a', 'fail', { message })])), ['::error file=s.yaml,line=1,title=s › a'], "a guest's is not");
+});
+
+t.test('every format tells cells apart, and a job summary fits', async (t) => {
+  const inCells = (cells, count) =>
+    resultsOf(
+      cells.flatMap((kernel, column) =>
+        Array.from({ length: count }, (_, at) => result(`t${at}`, column === 1 && at === count - 1 ? 'fail' : 'pass', { cell: { kernel } })),
+      ),
+    );
+  const two = inCells(['next', 'v6.12'], 2);
+  t.match(report(prettyReporter, two), '\nnext  v6.12\n✓     ✓      s › t0\n✓     ✗      s › t1\n2/2   1/2    passed\n');
+  t.match(report(tapReporter, two), '\nnot ok 4 - s › t1 [v6.12]\n');
+  t.match(parseXml(renderJunit(two)).testsuite, [{ name: 's [next]' }, { name: 's [v6.12]', failures: '1' }]);
+  t.match(renderJobSummary(two), '| s › t1 | ✅ | ❌ |');
+  t.strictSame(textsOf(pageOf(two), '#matrix td'), ['s › t0', '✓', '✓', 's › t1', '✓', '✗']);
+
+  const many = inCells(Array.from({ length: 9 }, (_, at) => `next-2026120${at + 1}`), 100);
+  t.match(report(prettyReporter, many), /\n9: next-20261209\n1 +2 .* 9\n✓ +✗ .*s › t99\n100\/100 +99\/100 .*with 99 tests that only report.html lists\n/);
+  const flood = Array.from({ length: 1000 }, (_, at) => result(`t${at}`, 'fail', { message: '字'.repeat(20_000) }));
+  t.ok(Buffer.byteLength(renderJobSummary(resultsOf(flood))) < 2 ** 20);
+});
+
+t.test('KUnit cases are counted, and are tests of their own', async (t) => {
+  const statuses = { list: 'fail', 'list/add': 'pass', 'list/cut': 'fail', bits: 'skip' };
+  const cases = Object.entries(statuses).map(([path, status]) => ({ path: path.split('/'), status }));
+  const ended = resultsOf([result('kunit', 'fail', { cases })]);
+  t.match(report(prettyReporter, ended), 'kunit (1 case passed, 1 failed, 1 skipped; ');
+  t.match(report(tapReporter, ended), '    ok 1 - list › add\n    not ok 2 - list › cut\n    ok 3 - bits # SKIP\n    1..3\nnot ok 1 - s › kunit\n');
+  t.match(parseXml(renderJunit(ended)), { tests: '4', failures: '2', testsuite: { testcase: { 2: { name: 'kunit › list › cut' } } } });
+  t.match(textsOf(pageOf(ended), '.test table')[0], 'list › cut');
+});
+
+t.test('of two sides, only what broke is a failure', async (t) => {
+  const sided = (statuses) => {
+    const [before, after] = ['base', 'patched'].map((side, at) => Object.entries(statuses).map(([name, both]) => result(name, both[at], { side })));
+    return resultsOf([...before, ...after], { changes: changesBetween(before, after), comparisons: [] });
+  };
+  const harmless = { stays: ['fail', 'fail'], mends: ['fail', 'pass'] };
+  t.has(parseTap(report(tapReporter, sided(harmless))), { ok: true, count: 2, skip: 1 });
+  t.strictSame(annotated(sided(harmless)), []);
+  t.match(textsOf(pageOf(sided(harmless)), 'h1.pass, #failures'), { length: 1, 0: /fixed/ });
+
+  const harmful = sided({ ...harmless, breaks: ['pass', 'fail'] });
+  t.match(parseTap(report(tapReporter, harmful)), { ok: false, failures: { length: 1, 0: { name: 's › breaks' } } });
+  t.strictSame(annotated(harmful), ['::error file=s.yaml,line=1,title=s › breaks']);
+  t.strictSame(textsOf(pageOf(harmful), '#failures .name'), ['s › breaks patched']);
+  t.strictSame(textsOf(pageOf(harmful), '#changes .badge'), ['broke', 'fixed', 'still failing']);
 });

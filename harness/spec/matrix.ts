@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { architectureNamed } from './architecture.js';
 import { type Axis, axes, type Cell, combine } from './cell.js';
 import { parseKernelSource } from './kernel-source.js';
 import { displayPath } from './problems.js';
 import { profileName } from './profile.js';
-import { oneOrMore, scalar } from './schema.js';
-import { integer, line, resolveFrom } from './values.js';
+import { oneOrMore, Refusal, scalar } from './schema.js';
+import { integer, resolveFrom } from './values.js';
 
 /** `matrix:` of kernrig.yaml. Each value is as an option would give it in the working folder. */
 export type Matrix = Partial<Record<Axis, string[]>> & { exclude: Cell[]; include: Cell[]; shards: number };
@@ -21,19 +22,26 @@ export function kernelOption(text: string, folder: string): string {
   return source.type === 'git' && !source.url.includes(':') ? `git+${fromHere(source.url)}#${source.ref}` : text;
 }
 
+function toolchainOption(name: string, folder: string): string {
+  if (name === '') throw new Refusal('is empty; give it something, or remove it');
+  if (name.includes(', ')) throw new Refusal(`is one name; for several, write [${name}]`);
+  return /^~|^[^:]*\//.test(name) && !name.startsWith('/') ? fromHere(resolveFrom(folder, name)) : name;
+}
+
 const fits = (cell: Cell, pattern: Cell): boolean =>
   axes.every((axis) => pattern[axis] === undefined || pattern[axis] === cell[axis]);
 
 /** The schema of `matrix:`, for a project in a folder that has these profiles. */
 export function matrixSchema(folder: string, profiles: string[]): z.ZodType<Matrix> {
-  const special: Partial<Record<Axis, z.ZodType<string>>> = {
+  const values: Record<Axis, z.ZodType<string>> = {
     kernel: scalar((text) => kernelOption(text, folder)),
-    toolchain: line.transform((name) => (/^[.~]/.test(name) ? fromHere(resolveFrom(folder, name)) : name)),
+    arch: scalar((name) => architectureNamed(name).name),
+    toolchain: scalar((name) => toolchainOption(name.trim(), folder)),
     profile: profileName(profiles),
     cmdline: z.string().transform((text) => text.trim().replace(/\s*\n\s*/g, ' ')),
   };
   const onEachAxis = <T>(wrap: (value: z.ZodType<string>) => z.ZodType<T>) =>
-    Object.fromEntries(axes.map((axis) => [axis, wrap(special[axis] ?? line).optional()])) as Record<
+    Object.fromEntries(axes.map((axis) => [axis, wrap(values[axis]).optional()])) as Record<
       Axis,
       z.ZodOptional<z.ZodType<T>>
     >;
@@ -42,7 +50,7 @@ export function matrixSchema(folder: string, profiles: string[]): z.ZodType<Matr
   ).default([]);
   return z
     .strictObject({
-      ...onEachAxis((value) => oneOrMore(value).refine((values) => values.length > 0, 'is empty; list something')),
+      ...onEachAxis((value) => oneOrMore(value).refine((list) => list.length > 0, 'is empty; list something')),
       exclude: cells,
       include: cells,
       shards: integer(1, mostJobs).default(1),
@@ -81,20 +89,20 @@ export function cellKey(cell: Cell = {}): string {
   return JSON.stringify(axes.map((axis) => cell[axis] ?? ''));
 }
 
-/** A cell with the name that its kernel may have been pinned from. */
-function unpinned(cell: Cell): string {
-  const kernel = cell.kernel?.replace(/^(next)-\d{8}$|^(debian):.*|#[^#]*$/, '$1$2');
-  return cellKey({ ...cell, kernel });
+/** Whether two kernels may be states of one moving name. Two series or two branches are not. */
+function ofOneLine(...kernels: string[]): boolean {
+  const [one, other] = kernels.map((kernel) => kernel.replace(/^(next)-\d{8}$|^(debian):.*|#[^#]*$/, '$1$2'));
+  return one === other && kernels.some((kernel) => /^debian$|^next|#[0-9a-f]{40}$/.test(kernel));
 }
 
 /** For each of some cells, its like among others: the same, or else the same but for the state of a moving kernel. */
 export function pairCells(cells: readonly Cell[], others: readonly Cell[]): (Cell | undefined)[] {
   const free = new Set(others);
-  const take = (cell: Cell, key: (cell: Cell) => string): Cell | undefined => {
-    const found = [...free].find((other) => key(other) === key(cell));
+  const take = (cell: Cell, alike: (kernel?: string) => boolean): Cell | undefined => {
+    const found = [...free].find((it) => alike(it.kernel) && cellKey({ ...it, kernel: cell.kernel }) === cellKey(cell));
     if (found) free.delete(found);
     return found;
   };
-  const same = cells.map((cell) => take(cell, cellKey));
-  return cells.map((cell, index) => same[index] ?? take(cell, unpinned));
+  const same = cells.map((cell) => take(cell, (kernel) => kernel === cell.kernel));
+  return cells.map((cell, at) => same[at] ?? take(cell, (kernel = '') => ofOneLine(kernel, cell.kernel ?? '')));
 }

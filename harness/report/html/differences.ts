@@ -1,3 +1,4 @@
+import { counted } from '../verdict-figures.js';
 import { testKey } from '../../run/changes.js';
 import { describeClock, formatFigure, formatSeries } from '../../run/measure/metric.js';
 import type { Change, MetricComparison, Results } from '../../run/results.js';
@@ -5,7 +6,7 @@ import type { BothSides, BuildChange, PatchResult } from '../../run/validation.j
 import { cellName } from '../../spec/cell.js';
 import { describeRuns } from '../blamed.js';
 import { benchName } from '../reporter.js';
-import { badge, beside, type Content, counted, folded, html, table } from './markup.js';
+import { badge, beside, type Content, folded, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
 /** In the order shown. */

@@ -44,8 +44,3 @@ export function folded(title: Content, body: Content, open = false): Markup {
 export function beside(path: string, label: string = path): Markup {
   return html`<a href="./${printable(path).split('/').map(encodeURIComponent).join('/')}">${label}</a>`;
 }
-
-/** `1 test`, `2 tests`. */
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
-}

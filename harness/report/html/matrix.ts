@@ -1,6 +1,7 @@
+import { counted } from '../verdict-figures.js';
 import type { TestResult } from '../../run/results.js';
 import { type Grid, marks, notableRows, passedOf } from '../grid.js';
-import { type Content, counted, folded, html, table } from './markup.js';
+import { type Content, folded, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
 const mostRows = 40;

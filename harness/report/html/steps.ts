@@ -1,5 +1,6 @@
+import { counted } from '../verdict-figures.js';
 import type { TestResult } from '../../run/results.js';
-import { type Content, counted, html } from './markup.js';
+import { type Content, html } from './markup.js';
 
 /** One thing that kernrig did, what it was answered, and what the kernel logged meanwhile. */
 interface Row {

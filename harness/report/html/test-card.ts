@@ -1,3 +1,4 @@
+import { counted } from '../verdict-figures.js';
 import { formatDuration } from '../../host/progress.js';
 import type { CaseResult, FindingResult, TestResult } from '../../run/results.js';
 import { describeBench } from '../benches.js';
@@ -5,7 +6,7 @@ import { countCases, leafCases } from '../cases.js';
 import { metricsTable } from '../metrics-table.js';
 import { failed } from '../outcome.js';
 import { benchName } from '../reporter.js';
-import { badge, beside, type Content, counted, folded, html, table } from './markup.js';
+import { badge, beside, type Content, folded, html, table } from './markup.js';
 import { stepsBesideLog } from './steps.js';
 
 /** What a card needs of its page. */

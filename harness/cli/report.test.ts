@@ -1,0 +1,70 @@
+import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { Parser } from 'tap-parser';
+import { packageFile } from '../package-files.js';
+import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
+import { metric, result, resultsOf, storedRuns } from '../testing/sample-results.js';
+
+const report = (cwd, ...args) => withResults(kernrig(['report', '--out', 'out', ...args], { cwd }), join(cwd, 'out'));
+const textOf = ({ out }, file) => readFileSync(join(out, file), 'utf8');
+
+// Never edit this fixture: it is what the first release wrote, and every later one must open it.
+t.test('results of version 1 are rendered again, in place, with nothing lost', async (t) => {
+  const cwd = folderWith(t);
+  cpSync(packageFile('harness/report/fixtures/version-1'), join(cwd, 'out'), { recursive: true });
+  const stored = JSON.parse(readFileSync(join(cwd, 'out/results.json'), 'utf8'));
+  const run = await report(cwd, 'out', '--reporter', 'tap');
+  t.equal(run.exitCode, 1);
+  t.has(run.results, stored);
+  t.has(Object.fromEntries(Parser.parse(`${run.stdout}\n`, { strict: true })).complete, { count: 4, fail: 2, skip: 1 });
+  t.match(textOf(run, 'junit.xml'), '<testsuites name="kernrig" tests="4" failures="2" errors="0" skipped="1"');
+  t.match(textOf(run, 'report.html'), /<mark>.*greeter was told to warn[\s\S]*<img src="data:image\/svg/);
+  t.match(textOf(run, 'samples.csv'), '"count"');
+});
+
+t.test('keys of a later release are kept, and a path cannot lead out of its folder', async (t) => {
+  const tests = [result('a', 'pass', { later: 1, log: '../secret' }), result('b', 'pass', { log: 'link' })];
+  tests[0].kernel.later = 2;
+  const cwd = storedRuns(t, { run: resultsOf(tests, { later: { x: 3 } }) });
+  writeFiles(cwd, { secret: 'a secret' });
+  symlinkSync('../secret', join(cwd, 'run/link'));
+  const run = await report(cwd, 'run/results.json');
+  t.match(run, { exitCode: 0, results: { later: { x: 3 }, tests: [{ later: 1, kernel: { later: 2 } }] } });
+  t.notMatch(textOf(run, 'report.html'), 'a secret');
+  t.notOk(existsSync(join(run.out, 's')));
+});
+
+t.test('what is missing, cut short or not results is never a pass', async (t) => {
+  const cwd = storedRuns(t, {
+    half: resultsOf([result('a')], { shard: { index: 1, count: 2 } }),
+    killed: resultsOf([result('a')], { complete: false }),
+    empty: resultsOf([]),
+    newer: { version: 2 },
+    wrong: resultsOf([result('a', 'passed')]),
+  });
+  writeFiles(cwd, { 'cut/results.json': '{"version": 1, "tes', 'none/x': '' });
+  const half = await report(cwd, 'half');
+  t.match(half, { exitCode: 2, stderr: 'there are no results for shard 2/2', results: { complete: false } });
+  t.match(textOf(half, 'junit.xml'), 'errors="1"');
+  t.match(await report(cwd, 'killed'), { exitCode: 3, stderr: 'the run did not finish' });
+  const refusals = {
+    empty: 'these results hold no test',
+    newer: 'newer/results.json: is of version 2',
+    wrong: "wrong/results.json: is not a results.json of kernrig's: tests[0].status: ",
+    cut: 'cut/results.json: is not JSON, or is cut short',
+    none: 'none: holds no results.json',
+  };
+  for (const [name, stderr] of Object.entries(refusals)) t.match(await report(cwd, name), { exitCode: 2, stderr }, name);
+});
+
+t.test('against a base, only what got worse fails', async (t) => {
+  const run = (status, cost) => resultsOf([result('old', 'fail'), result('a', status, { metrics: [metric(cost, 'instructions')] })]);
+  const cwd = storedRuns(t, { base: run('pass', 100), slower: run('pass', 120), broken: run('fail', 100) });
+  const slower = await report(cwd, 'slower', '--base', 'base');
+  t.match(slower, { exitCode: 0, stdout: '\n0 broke, 1 still failing, 1 slower, 1 passed' });
+  t.match(textOf(slower, 'junit.xml'), 'failures="0"');
+  t.equal((await report(cwd, 'slower', '--base', 'base', '--fail-on', 'slower')).exitCode, 1);
+  t.equal((await report(cwd, 'out')).exitCode, 1, 'and so it does when that is rendered again');
+  t.match(await report(cwd, 'broken', '--base', 'base'), { exitCode: 1, results: { changes: [{ change: 'still-failing' }, { change: 'broke' }] } });
+});

@@ -1,0 +1,15 @@
+import { packageFile } from '../package-files.js';
+import { folderWith } from './cli.js';
+import { gitIn } from './git.js';
+
+/** A git repository of this checkout as it stands, uncommitted edits included, with nothing built or installed. */
+export async function cloneOfCheckout(t) {
+  const clone = folderWith(t);
+  const git = gitIn(clone);
+  await git('init');
+  await git('--work-tree', packageFile(), 'add', '--all');
+  await git('rm', '--cached', '--force', '--ignore-unmatch', 'node_modules');
+  await git('commit', '--message', 'The checkout');
+  await git('reset', '--hard');
+  return clone;
+}
