@@ -53,7 +53,9 @@ runs:
     - name: Install QEMU and the build tools
       if: inputs.command != 'matrix' && inputs.command != 'report'
       shell: bash
-      run: node "$GITHUB_ACTION_PATH/bin/kernrig.js" doctor --install
+      env:
+        KERNRIG_ARCH: ${{ inputs.arch }}
+      run: node "$GITHUB_ACTION_PATH/bin/kernrig.js" doctor --install ${KERNRIG_ARCH:+"--arch=$KERNRIG_ARCH"}
 
     # A self-hosted machine's rules are its owner's business.
     - name: Enable KVM

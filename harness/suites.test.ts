@@ -11,7 +11,9 @@ async function runOurs(t, paths, options = {}) {
   const progress = t.capture(process.stderr, 'write', process.stderr.write);
   await runSuites(t, paths, { config: packageFile('kernrig.yaml'), out, ...options });
   const { tests } = JSON.parse(readFileSync(join(out, 'results.json'), 'utf8'));
-  const unexplained = tests.filter(({ status, message }) => status === 'skip' && !/^(needs|a timing suite)/.test(message));
+  const unexplained = tests.filter(
+    ({ status, message }) => status === 'skip' && !/^(needs|a timing suite)/.test(message),
+  );
   t.strictSame(unexplained, [], 'each skip has its reason');
   t.notMatch(progress.args().join(''), /warning:/, 'what it built has no warning');
 }
@@ -21,5 +23,9 @@ t.test('every suite passes on the default kernel', (t) => runOurs(t, packageFile
 // kmemleak takes minutes, and is left to the slow tests.
 t.test('every planted fault is found on the debug kernel', (t) => {
   const quick = readdirSync(packageFile('suites/faults')).filter((name) => name !== 'kmemleak.yaml');
-  return runOurs(t, quick.map((name) => packageFile('suites/faults', name)), { profile: 'debug' });
+  return runOurs(
+    t,
+    quick.map((name) => packageFile('suites/faults', name)),
+    { profile: 'debug' },
+  );
 });

@@ -26,7 +26,11 @@ t.test('a second machine gets the kernel alone, builds a module and marks the li
 
   const first = await kernrig(['cache', 'key', '--config', config], { cwd: join(workspace, 'my driver') });
   const [key, ...folders] = first.stdout.split('\n');
-  t.strictSame(folders, [dirname((await kernrig(['build', '--config', config])).stdout)], "the key is of the run's kernel");
+  t.strictSame(
+    folders,
+    [dirname((await kernrig(['build', '--config', config])).stdout)],
+    "the key is of the run's kernel",
+  );
   saveCache(store, key, folders);
   // It keeps apt's last answer, so that the test does not wait for a new one.
   const cache = await cacheWithKernel(folderWith(t));
@@ -36,11 +40,18 @@ t.test('a second machine gets the kernel alone, builds a module and marks the li
   const job = await runAction(inputs, { workspace, store, mustHit: true, env: { KERNRIG_CACHE: cache } });
   t.equal(job.exitCode, 1, 'the step fails', { log: job.log });
   t.notMatch(job.log, /building the \w+ kernel/);
-  t.strictSame(readdirSync(join(cache, 'trees')).filter((name) => name.startsWith('linux')), [], 'there is no build tree');
+  t.strictSame(
+    readdirSync(join(cache, 'trees')).filter((name) => name.startsWith('linux')),
+    [],
+    'there is no build tree',
+  );
   t.notOk(job.ran.includes('Save the kernels'), 'what was restored is not saved again');
   t.match(job.sudo, /^tee \/etc\/udev\/rules.d\/\S+\nKERNEL=="kvm".*\nudevadm control.*\nudevadm trigger/);
 
-  const warned = readFileSync(join(greeter, 'greeter.c'), 'utf8').split('\n').findIndex((line) => line.includes('WARN(')) + 1;
+  const warned =
+    readFileSync(join(greeter, 'greeter.c'), 'utf8')
+      .split('\n')
+      .findIndex((line) => line.includes('WARN(')) + 1;
   t.strictSame(job.log.match(/^::error .*?(?=::)/gm), [
     `::error file=my driver/suites/greeter/greeter.c,line=${warned},title=a › warns`,
     '::error file=my driver/suites/a.yaml,line=8,title=a › answers wrongly',
@@ -51,7 +62,10 @@ t.test('a second machine gets the kernel alone, builds a module and marks the li
   for (const file of ['results.json', 'junit.xml', 'report.html', 'a/warns.log'])
     t.ok(existsSync(join(store, 'artifacts', artifact, file)), `${file} is uploaded`);
 
-  const merged = await runAction({ command: 'report', args: `'${join(store, 'artifacts')}'`, 'working-directory': 'my driver' }, { workspace, store });
+  const merged = await runAction(
+    { command: 'report', args: `'${join(store, 'artifacts')}'`, 'working-directory': 'my driver' },
+    { workspace, store },
+  );
   t.match(merged, { exitCode: 1, summary: job.summary, sudo: /^$/ }, 'another job reports the same');
 });
 
@@ -60,7 +74,12 @@ t.test('a kernel that was built is saved, though its tests fail, and one that do
     'suites/a.yaml': 'modules: [../linux]\ntests: [{ name: t, requires: { kernel: ">2" }, steps: [run: "true"] }]',
     'broken.patch': '--- a/other.c\n+++ b/other.c\n@@ -1 +1 @@\n-other\n+run: false\n',
   });
-  const job = { workspace, store: folderWith(t), environment: 'self-hosted', env: { KERNRIG_CACHE: join(workspace, 'cache') } };
+  const job = {
+    workspace,
+    store: folderWith(t),
+    environment: 'self-hosted',
+    env: { KERNRIG_CACHE: join(workspace, 'cache') },
+  };
   const built = await runAction({}, job);
   t.match(built, { exitCode: 2, log: /building the preempt kernel/, sudo: /^$/ });
   const [key] = readdirSync(job.store).filter((name) => name.startsWith('kernrig-'));
@@ -76,19 +95,30 @@ t.test('inputs stay text, and mistakes are found and marked before anything is b
     'kernrig.yaml': 'matrix: { kernel: ./linux, cmdline: ["a=$(touch owned)\\nb"] }',
     'bad.yaml': 'tests:\n  - { name: t, steps: [rn: x] }',
   });
-  const job = { workspace, store: folderWith(t), environment: 'self-hosted', env: { KERNRIG_CACHE: join(workspace, 'cache') } };
+  const job = {
+    workspace,
+    store: folderWith(t),
+    environment: 'self-hosted',
+    env: { KERNRIG_CACHE: join(workspace, 'cache') },
+  };
   const shell = '"; touch owned; $(touch owned) `touch owned`"';
   const hostile = await runAction({ kernel: `${shell}\n::warning::x`, args: `${shell} $(touch owned)` }, job);
   t.match(hostile, { exitCode: 2, log: /touch owned/ });
   t.notMatch(hostile.log, /^::warning/m);
-  t.match(await runAction({ args: 'bad.yaml' }, job), { exitCode: 2, log: /^::error file=bad.yaml,line=2,title=kernrig::unknown key "rn"/m });
+  t.match(await runAction({ args: 'bad.yaml' }, job), {
+    exitCode: 2,
+    log: /^::error file=bad.yaml,line=2,title=kernrig::unknown key "rn"/m,
+  });
   const { outputs } = await runAction({ command: 'matrix' }, job);
   t.match(JSON.parse(outputs.matrix), { include: [{ kernel: './linux', cmdline: 'a=$(touch owned) b' }] });
   t.notOk(existsSync(join(workspace, 'owned')));
 
   t.strictSame(splitWords(` a\n--grep="it's x" '' '$HOME *'`), ['a', "--grep=it's x", '', '$HOME *']);
   t.throws(() => splitWords("it's"), /quote that is not closed/);
-  t.match(artifactName({ kernel: 'git+https://x/y#"z"', shard: '1/2' }, 'test'), /^kernrig-test-git-https-x-y-z-1-2-\w{8}$/);
+  t.match(
+    artifactName({ kernel: 'git+https://x/y#"z"', shard: '1/2' }, 'test'),
+    /^kernrig-test-git-https-x-y-z-1-2-\w{8}$/,
+  );
   t.not(artifactName({ args: 'a' }), artifactName({ args: 'b' }));
 });
 
@@ -107,6 +137,12 @@ t.test('no workflow can write, paste a value into a script, or run a fork on our
       t.strictSame(job.concurrency, { group: 'bare-metal', 'cancel-in-progress': false });
     }
   }
-  t.strictSame(steps.filter((step) => step.run?.includes('${{')), []);
-  t.strictSame(steps.filter((step) => step.uses?.startsWith('actions/checkout') && step.with['persist-credentials'] !== false), []);
+  t.strictSame(
+    steps.filter((step) => step.run?.includes('${{')),
+    [],
+  );
+  t.strictSame(
+    steps.filter((step) => step.uses?.startsWith('actions/checkout') && step.with['persist-credentials'] !== false),
+    [],
+  );
 });

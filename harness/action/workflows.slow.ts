@@ -19,7 +19,10 @@ t.test("so do the action's steps, as a reusable workflow's: actionlint does not 
   const { inputs, runs } = parse(readFileSync(packageFile('action.yml'), 'utf8'));
   const typed = Object.entries(inputs).map(([name, input]) => [name, { ...input, type: 'string' }]);
   const on = { workflow_call: { inputs: Object.fromEntries(typed) } };
-  t.has(await actionlint(['-'], stringify({ on, jobs: { all: { 'runs-on': 'ubuntu-24.04', steps: runs.steps } } })), clean);
+  t.has(
+    await actionlint(['-'], stringify({ on, jobs: { all: { 'runs-on': 'ubuntu-24.04', steps: runs.steps } } })),
+    clean,
+  );
 });
 
 t.test("so do the manual's workflows", async (t) => {
@@ -31,7 +34,10 @@ t.test("so do the manual's workflows", async (t) => {
 t.test('the action installs itself from a bare copy of the repository, as GitHub fetches it', async (t) => {
   const workspace = folderWith(t, { 'kernrig.yaml': 'matrix: { kernel: ., profile: [preempt, debug] }' });
   const env = { KERNRIG_CACHE: join(workspace, 'cache') };
-  const job = await runAction({ command: 'matrix' }, { workspace, store: folderWith(t), actionPath: await cloneOfCheckout(t), env });
+  const job = await runAction(
+    { command: 'matrix' },
+    { workspace, store: folderWith(t), actionPath: await cloneOfCheckout(t), env },
+  );
   t.equal(job.exitCode, 0, 'exit 0', { log: job.log });
   t.match(JSON.parse(job.outputs.matrix), { include: [{ profile: 'preempt' }, { profile: 'debug' }] });
 });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { requireProgram } from '../host/tools.js';
 import { join } from 'node:path';
 import t from 'tap';
+import { requireProgram } from '../host/tools.js';
 import { packageFile } from '../package-files.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
 import { gitIn } from '../testing/git.js';
@@ -50,7 +50,8 @@ matrix: { toolchain: [gcc, ${requireProgram('gcc')}], shards: 2 }`,
       - { name: three, requires: { kernel: <4 }, steps: [run: "true"] }`,
   });
   const start = (out, ...args) => withResults(kernrig([...args, '--out', out], { cwd }), join(cwd, out));
-  const outline = ({ results }) => results.tests.map(({ name, cell, status, log }) => [cell.toolchain, name, status, log]);
+  const outline = ({ results }) =>
+    results.tests.map(({ name, cell, status, log }) => [cell.toolchain, name, status, log]);
 
   const whole = await start('whole', 'run', '--matrix');
   t.equal(whole.exitCode, 1);

@@ -55,16 +55,21 @@ t.test('what is missing, cut short or not results is never a pass', async (t) =>
     cut: 'cut/results.json: is not JSON, or is cut short',
     none: 'none: holds no results.json',
   };
-  for (const [name, stderr] of Object.entries(refusals)) t.match(await report(cwd, name), { exitCode: 2, stderr }, name);
+  for (const [name, stderr] of Object.entries(refusals))
+    t.match(await report(cwd, name), { exitCode: 2, stderr }, name);
 });
 
 t.test('against a base, only what got worse fails', async (t) => {
-  const run = (status, cost) => resultsOf([result('old', 'fail'), result('a', status, { metrics: [metric(cost, 'instructions')] })]);
+  const run = (status, cost) =>
+    resultsOf([result('old', 'fail'), result('a', status, { metrics: [metric(cost, 'instructions')] })]);
   const cwd = storedRuns(t, { base: run('pass', 100), slower: run('pass', 120), broken: run('fail', 100) });
   const slower = await report(cwd, 'slower', '--base', 'base');
   t.match(slower, { exitCode: 0, stdout: '\n0 broke, 1 still failing, 1 slower, 1 passed' });
   t.match(textOf(slower, 'junit.xml'), 'failures="0"');
   t.equal((await report(cwd, 'slower', '--base', 'base', '--fail-on', 'slower')).exitCode, 1);
   t.equal((await report(cwd, 'out')).exitCode, 1, 'and so it does when that is rendered again');
-  t.match(await report(cwd, 'broken', '--base', 'base'), { exitCode: 1, results: { changes: [{ change: 'still-failing' }, { change: 'broke' }] } });
+  t.match(await report(cwd, 'broken', '--base', 'base'), {
+    exitCode: 1,
+    results: { changes: [{ change: 'still-failing' }, { change: 'broke' }] },
+  });
 });

@@ -19,13 +19,17 @@ const fixture = packageFile('harness/report/fixtures/version-1');
 function leastContrast() {
   const channels = (colour) => colour.match(/[\d.]+/g).map(Number);
   const linear = (value) => (value <= 10.3 ? value / 3294.6 : ((value / 255 + 0.055) / 1.055) ** 2.4);
-  const luminance = (colour) => [0.2126, 0.7152, 0.0722].reduce((sum, weight, at) => sum + weight * linear(channels(colour)[at]), 0.05);
+  const luminance = (colour) =>
+    [0.2126, 0.7152, 0.0722].reduce((sum, weight, at) => sum + weight * linear(channels(colour)[at]), 0.05);
   const behind = (element) => {
     const colour = getComputedStyle(element).backgroundColor;
     return channels(colour)[3] === 0 ? behind(element.parentElement) : colour;
   };
-  const hasText = (element) => [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
-  const shown = [...document.body.querySelectorAll('*')].filter((element) => hasText(element) && element.checkVisibility());
+  const hasText = (element) =>
+    [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+  const shown = [...document.body.querySelectorAll('*')].filter(
+    (element) => hasText(element) && element.checkVisibility(),
+  );
   const ratios = shown.map((element) => luminance(getComputedStyle(element).color) / luminance(behind(element)));
   return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
 }
@@ -33,7 +37,11 @@ function leastContrast() {
 /** Renders stored results, opens the page far from its folder, and checks what must hold of any page. */
 async function open(t, name, cwd, ...args) {
   await kernrig(['report', ...args, '--out', 'out'], { cwd });
-  t.equal((await execa('xmllint', ['--noout', join(cwd, 'out/junit.xml')], { reject: false })).exitCode, 0, 'junit.xml is XML');
+  t.equal(
+    (await execa('xmllint', ['--noout', join(cwd, 'out/junit.xml')], { reject: false })).exitCode,
+    0,
+    'junit.xml is XML',
+  );
   const alone = join(folderWith(t), 'report.html');
   copyFileSync(join(cwd, 'out/report.html'), alone);
   const page = await browser.newPage({ viewport: { width: 1280, height: 1400 } });
@@ -50,7 +58,8 @@ async function open(t, name, cwd, ...args) {
     await page.emulateMedia({ colorScheme });
     backgrounds.push(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
     t.ok((await page.evaluate(leastContrast)) >= 4.5, `all text can be read in ${colorScheme}`);
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`) });
+    if (process.env.SCREENSHOTS)
+      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`) });
   }
   t.not(backgrounds[0], backgrounds[1]);
   for (const width of [400, 1280]) {
@@ -68,12 +77,20 @@ t.test('a real run', async (t) => {
   const [step, log] = await Promise.all([0, 1].map((at) => row.locator('td').nth(at).boundingBox()));
   t.ok(step.y === log.y && step.x < log.x, 'a step is beside its log');
   t.match(await row.locator('mark').allInnerTexts().then(String), 'greeter was told to warn');
-  t.ok(await page.locator('.plots img').first().evaluate((image) => image.naturalWidth > 100), 'the plot is drawn');
+  t.ok(
+    await page
+      .locator('.plots img')
+      .first()
+      .evaluate((image) => image.naturalWidth > 100),
+    'the plot is drawn',
+  );
 });
 
 t.test('1,000 tests in each of four cells', async (t) => {
   const [warns, wrong] = JSON.parse(readFileSync(join(fixture, 'results.json'), 'utf8')).tests;
-  const cells = ['next-20261224', 'v6.12.122'].flatMap((kernel) => ['gcc', 'clang'].map((toolchain) => ({ kernel, toolchain })));
+  const cells = ['next-20261224', 'v6.12.122'].flatMap((kernel) =>
+    ['gcc', 'clang'].map((toolchain) => ({ kernel, toolchain })),
+  );
   const tests = cells.flatMap((cell, column) =>
     Array.from({ length: 1000 }, (_, at) => {
       const [suite, name] = [`suite ${Math.floor(at / 100)}`, `test ${at}`];
@@ -82,7 +99,10 @@ t.test('1,000 tests in each of four cells', async (t) => {
       return result(name, at % 333 === 7 && column === 3 ? 'skip' : 'pass', { ...own, log: 'other.log' });
     }),
   );
-  const logs = { 'run/warns.log': readFileSync(join(fixture, warns.log)), 'run/other.log': readFileSync(join(fixture, wrong.log)) };
+  const logs = {
+    'run/warns.log': readFileSync(join(fixture, warns.log)),
+    'run/other.log': readFileSync(join(fixture, wrong.log)),
+  };
   const cwd = folderWith(t, { 'run/results.json': JSON.stringify(resultsOf(tests, { cells })), ...logs });
   const page = await open(t, 'many', cwd, 'run');
   t.equal(await page.locator('.test').count(), 4000);
@@ -93,13 +113,33 @@ t.test('1,000 tests in each of four cells', async (t) => {
 });
 
 t.test('a comparison, with hostile text everywhere', async (t) => {
-  const finding = { kind: hostile, title: hostile, report: hostile, file: hostile, line: 1, source: hostile, step: 1, count: 2, stack: [{ function: hostile }] };
+  const finding = {
+    kind: hostile,
+    title: hostile,
+    report: hostile,
+    file: hostile,
+    line: 1,
+    source: hostile,
+    step: 1,
+    count: 2,
+    stack: [{ function: hostile }],
+  };
   const run = (status, cost) =>
     resultsOf([
-      result(hostile, status, { message: hostile, log: 'log', again: hostile, notes: [hostile], findings: status === 'fail' ? [finding] : [] }),
+      result(hostile, status, {
+        message: hostile,
+        log: 'log',
+        again: hostile,
+        notes: [hostile],
+        findings: status === 'fail' ? [finding] : [],
+      }),
       result('timed', 'pass', { metrics: [{ ...metric(cost, 'instructions'), unit: hostile.slice(0, 25) }] }),
     ]);
-  const cwd = folderWith(t, { 'base/results.json': JSON.stringify(run('pass', 100)), 'new/results.json': JSON.stringify(run('fail', 120)), 'new/log': `# ${hostile}` });
+  const cwd = folderWith(t, {
+    'base/results.json': JSON.stringify(run('pass', 100)),
+    'new/results.json': JSON.stringify(run('fail', 120)),
+    'new/log': `# ${hostile}`,
+  });
   const page = await open(t, 'comparison', cwd, 'new', '--base', 'base');
   t.match(await page.locator('#changes').innerText(), /broke\s+s › <script>alert/);
   t.match(await page.locator('#comparisons').innerText(), /slower\s+s › timed\s+call\s+100\s+120\s+\+20%/);

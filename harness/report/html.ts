@@ -2,7 +2,7 @@ import { formatDuration } from '../host/progress.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { benches } from './benches.js';
 import { gridOf, groupBy } from './grid.js';
-import { changes, comparisons, series } from './html/differences.js';
+import { bisection, changes, comparisons, series } from './html/differences.js';
 import { badge, type Content, html } from './html/markup.js';
 import { matrix } from './html/matrix.js';
 import { style } from './html/style.js';
@@ -65,6 +65,7 @@ export function renderHtml(results: Results, read: (path: string) => string | un
 
   const sections = Object.entries<Content>({
     Failures: failures.size > 0 && cards([...failures]),
+    Bisection: bisection(results),
     Changes: changes(results, page),
     Comparisons: comparisons(results),
     Series: series(results),

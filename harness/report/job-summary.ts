@@ -43,7 +43,10 @@ export function renderJobSummary(results: Results): string {
     ...(error ? [item('The run was cut short:', [error])] : []),
     ...benches(results).map((line) => ({ item: line })),
     ...(grid ? [gridTable(grid)] : []),
-    ...section('Failures', tests.filter(failed), (test) => [...explanation(test), ...(test.again ? [`again: ${test.again}`] : [])]),
+    ...section('Failures', tests.filter(failed), (test) => [
+      ...explanation(test),
+      ...(test.again ? [`again: ${test.again}`] : []),
+    ]),
     ...section('Measurements', measured, (test) => metricsLines(test.metrics)),
   ];
   return `## ${icons[hasFailed(results) ? 'fail' : 'pass']} ${markdownText(summary(results))}\n\n${renderMarkdown(blocks)}`;

@@ -44,7 +44,11 @@ function partsOf(run: StoredRun): Part[] {
   const { cells = [], tests } = run.results;
   const found = groupBy(tests, ({ cell }) => cellKey(cell));
   const all = new Map([...cells, ...tests.map(({ cell }) => cell ?? {})].map((cell) => [cellKey(cell), cell]));
-  return [...(all.size > 0 ? all.values() : [{}])].map((cell) => ({ run, cell, tests: found.get(cellKey(cell)) ?? [] }));
+  return [...(all.size > 0 ? all.values() : [{}])].map((cell) => ({
+    run,
+    cell,
+    tests: found.get(cellKey(cell)) ?? [],
+  }));
 }
 
 const within = (cell: Cell): string => (cellKey(cell) === cellKey() ? '' : ` of ${cellName(cell)}`);
@@ -120,7 +124,9 @@ function mergeCell(parts: Part[], missing: string[]): Entry[] {
 /** Of keys that have no rule of their own, known or not, lists are joined and other values are the first run's. */
 function otherKeys(runs: readonly StoredRun[]): object {
   const entries = groupBy(
-    runs.flatMap(({ results: { tests: _, ...rest } }) => Object.entries(rest).filter(([, value]) => value !== undefined)),
+    runs.flatMap(({ results: { tests: _, ...rest } }) =>
+      Object.entries(rest).filter(([, value]) => value !== undefined),
+    ),
     ([key]) => key,
   );
   return Object.fromEntries(

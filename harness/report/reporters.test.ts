@@ -72,9 +72,17 @@ t.test('JUnit and TAP stay valid whatever a guest printed', async (t) => {
   const valid = (parts) => {
     const text = parts.join('');
     const cases = [{ path: [text], status: 'fail', message: text }];
-    const ended = resultsOf([result(text, 'fail', { message: text, again: text, cases, findings: [{ ...finding, report: text }] })]);
+    const ended = resultsOf([
+      result(text, 'fail', { message: text, again: text, cases, findings: [{ ...finding, report: text }] }),
+    ]);
     const [xml, { count, failures }] = [renderJunit(ended), parseTap(report(tapReporter, ended))];
-    return XMLValidator.validate(xml) === true && !illegal.test(xml) && count === 1 && failures.length === 1 && !failures[0].tapError;
+    return (
+      XMLValidator.validate(xml) === true &&
+      !illegal.test(xml) &&
+      count === 1 &&
+      failures.length === 1 &&
+      !failures[0].tapError
+    );
   };
   t.doesNotThrow(() => fc.assert(fc.property(fc.array(pieces), valid), { numRuns: 200 }));
 });
@@ -99,7 +107,10 @@ t.test('a terminal and a workflow get only text', async (t) => {
   const commands = report(githubReporter).match(/^\s*::.*/gm);
   t.equal(commands.length, 2);
   t.match(commands[0], /^::error file=a%2Cb.yaml,line=1,title=s › fails <b> # SKIP::<script>.*%0Aok 9/);
-  const prose = renderJobSummary(resultsOf([result(hostile, 'fail', { message: hostile })])).replace(/^( *)(`{4})\n[\s\S]*?^\1\2$/gm, '');
+  const prose = renderJobSummary(resultsOf([result(hostile, 'fail', { message: hostile })])).replace(
+    /^( *)(`{4})\n[\s\S]*?^\1\2$/gm,
+    '',
+  );
   t.notMatch(prose, /(?<!\\)[<`[|]/);
 });
 
@@ -107,25 +118,40 @@ t.test("a compiler's error is marked once, in its C file", async (t) => {
   const message = 'the module in m does not build:\nm/x.c:12:5: error: no\nthe whole log: l';
   const unbuilt = ['a', 'b'].map((name) => result(name, 'fail', { message, target: undefined }));
   t.strictSame(annotated(resultsOf(unbuilt)), ['::error file=m/x.c,line=12,title=s › a']);
-  t.strictSame(annotated(resultsOf([result('a', 'fail', { message })])), ['::error file=s.yaml,line=1,title=s › a'], "a guest's is not");
+  t.strictSame(
+    annotated(resultsOf([result('a', 'fail', { message })])),
+    ['::error file=s.yaml,line=1,title=s › a'],
+    "a guest's is not",
+  );
 });
 
 t.test('every format tells cells apart, and a job summary fits', async (t) => {
   const inCells = (cells, count) =>
     resultsOf(
       cells.flatMap((kernel, column) =>
-        Array.from({ length: count }, (_, at) => result(`t${at}`, column === 1 && at === count - 1 ? 'fail' : 'pass', { cell: { kernel } })),
+        Array.from({ length: count }, (_, at) =>
+          result(`t${at}`, column === 1 && at === count - 1 ? 'fail' : 'pass', { cell: { kernel } }),
+        ),
       ),
     );
   const two = inCells(['next', 'v6.12'], 2);
-  t.match(report(prettyReporter, two), '\nnext  v6.12\n✓     ✓      s › t0\n✓     ✗      s › t1\n2/2   1/2    passed\n');
+  t.match(
+    report(prettyReporter, two),
+    '\nnext  v6.12\n✓     ✓      s › t0\n✓     ✗      s › t1\n2/2   1/2    passed\n',
+  );
   t.match(report(tapReporter, two), '\nnot ok 4 - s › t1 [v6.12]\n');
   t.match(parseXml(renderJunit(two)).testsuite, [{ name: 's [next]' }, { name: 's [v6.12]', failures: '1' }]);
   t.match(renderJobSummary(two), '| s › t1 | ✅ | ❌ |');
   t.strictSame(textsOf(pageOf(two), '#matrix td'), ['s › t0', '✓', '✓', 's › t1', '✓', '✗']);
 
-  const many = inCells(Array.from({ length: 9 }, (_, at) => `next-2026120${at + 1}`), 100);
-  t.match(report(prettyReporter, many), /\n9: next-20261209\n1 +2 .* 9\n✓ +✗ .*s › t99\n100\/100 +99\/100 .*with 99 tests that only report.html lists\n/);
+  const many = inCells(
+    Array.from({ length: 9 }, (_, at) => `next-2026120${at + 1}`),
+    100,
+  );
+  t.match(
+    report(prettyReporter, many),
+    /\n9: next-20261209\n1 +2 .* 9\n✓ +✗ .*s › t99\n100\/100 +99\/100 .*with 99 tests that only report.html lists\n/,
+  );
   const flood = Array.from({ length: 1000 }, (_, at) => result(`t${at}`, 'fail', { message: '字'.repeat(20_000) }));
   t.ok(Buffer.byteLength(renderJobSummary(resultsOf(flood))) < 2 ** 20);
 });
@@ -135,14 +161,23 @@ t.test('KUnit cases are counted, and are tests of their own', async (t) => {
   const cases = Object.entries(statuses).map(([path, status]) => ({ path: path.split('/'), status }));
   const ended = resultsOf([result('kunit', 'fail', { cases })]);
   t.match(report(prettyReporter, ended), 'kunit (1 case passed, 1 failed, 1 skipped; ');
-  t.match(report(tapReporter, ended), '    ok 1 - list › add\n    not ok 2 - list › cut\n    ok 3 - bits # SKIP\n    1..3\nnot ok 1 - s › kunit\n');
-  t.match(parseXml(renderJunit(ended)), { tests: '4', failures: '2', testsuite: { testcase: { 2: { name: 'kunit › list › cut' } } } });
+  t.match(
+    report(tapReporter, ended),
+    '    ok 1 - list › add\n    not ok 2 - list › cut\n    ok 3 - bits # SKIP\n    1..3\nnot ok 1 - s › kunit\n',
+  );
+  t.match(parseXml(renderJunit(ended)), {
+    tests: '4',
+    failures: '2',
+    testsuite: { testcase: { 2: { name: 'kunit › list › cut' } } },
+  });
   t.match(textsOf(pageOf(ended), '.test table')[0], 'list › cut');
 });
 
 t.test('of two sides, only what broke is a failure', async (t) => {
   const sided = (statuses) => {
-    const [before, after] = ['base', 'patched'].map((side, at) => Object.entries(statuses).map(([name, both]) => result(name, both[at], { side })));
+    const [before, after] = ['base', 'patched'].map((side, at) =>
+      Object.entries(statuses).map(([name, both]) => result(name, both[at], { side })),
+    );
     return resultsOf([...before, ...after], { changes: changesBetween(before, after), comparisons: [] });
   };
   const harmless = { stays: ['fail', 'fail'], mends: ['fail', 'pass'] };

@@ -124,6 +124,16 @@ export const resultsSchema = z.looseObject({
   }).optional(),
   comparisons: listOf({ ...whichTest, ...series, ...sides, interval, rounds: number, verdict: text }).optional(),
   validation: validation.optional(),
+  bisection: z
+    .looseObject({
+      good: text,
+      bad: text,
+      sought: text,
+      firstBad: text.optional(),
+      suspects: texts,
+      commits: listOf({ commit: text, subject: text, mark: z.enum(['good', 'bad', 'skip']), why: text }),
+    })
+    .optional(),
   base: z.looseObject({ started: text, notes: texts, failOn: texts }).optional(),
   tests: z.array(test),
 });

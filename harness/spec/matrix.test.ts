@@ -5,7 +5,8 @@ import { cellName } from './cell.js';
 import { matrixCells, pairCells } from './matrix.js';
 import { readProject } from './project.js';
 
-const read = (matrix) => readProject(join(folderWith(t, { 'kernrig.yaml': `matrix: ${matrix}` }), 'kernrig.yaml')).matrix;
+const read = (matrix) =>
+  readProject(join(folderWith(t, { 'kernrig.yaml': `matrix: ${matrix}` }), 'kernrig.yaml')).matrix;
 const names = (matrix, replaced) => matrixCells(read(matrix), replaced).map((cell) => cellName(cell));
 
 t.test('cells are every combination, less exclude, and then include', async (t) => {
@@ -36,9 +37,16 @@ t.test('mistakes are refused at their place', async (t) => {
 });
 
 t.test('a cell is paired with itself, or else with another state of its kernel', async (t) => {
-  const pair = (...lists) => pairCells(...lists.map((kernels) => kernels.map((kernel) => ({ kernel })))).map((it) => it?.kernel);
+  const pair = (...lists) =>
+    pairCells(...lists.map((kernels) => kernels.map((kernel) => ({ kernel })))).map((it) => it?.kernel);
   const pinned = ['debian:6.12', 'debian:7.3', `mainline#${'a'.repeat(40)}`, 'next-20261224', 'v6.12.1'];
-  t.strictSame(pair(['debian', 'debian:6.12', 'mainline', 'next-20261223', 'v6.12.2'], pinned), ['debian:7.3', 'debian:6.12', pinned[2], 'next-20261224', undefined]);
+  t.strictSame(pair(['debian', 'debian:6.12', 'mainline', 'next-20261223', 'v6.12.2'], pinned), [
+    'debian:7.3',
+    'debian:6.12',
+    pinned[2],
+    'next-20261224',
+    undefined,
+  ]);
   t.strictSame(pair(['debian:6.1'], ['debian:6.12']), [undefined], 'another series is another kernel');
   t.strictSame(pair(['git+u#one'], ['git+u#two']), [undefined], 'and so is another branch');
   t.strictSame(pairCells([{ kernel: 'next', profile: 'debug' }], [{ kernel: 'next-20261224' }]), [undefined]);

@@ -11,7 +11,9 @@ import { writeFiles } from './cli.js';
 /** The expressions of action.yml are JavaScript too, once names with hyphens are looked up and nothing is undefined. */
 function evaluate(expression, contexts) {
   const get = (path) => path.split('.').reduce((value, key) => value?.[key], contexts) ?? '';
-  const code = expression.replace(/'[^']*'|\b(?:inputs|steps|runner)\b[\w.-]*/g, (word) => (word.startsWith("'") ? word : `get('${word}')`));
+  const code = expression.replace(/'[^']*'|\b(?:inputs|steps|runner)\b[\w.-]*/g, (word) =>
+    word.startsWith("'") ? word : `get('${word}')`,
+  );
   return new Function('get', 'always', 'toJSON', `return ${code}`)(get, () => true, JSON.stringify);
 }
 
@@ -25,11 +27,13 @@ const actions = {
   'actions/cache/restore'({ key, path }, { store, mustHit }) {
     const hit = existsSync(join(store, key));
     if (mustHit && !hit) throw new Error(`the cache lacks ${key}, and a whole kernel would be built`);
-    for (const [at, folder] of hit ? path.split('\n').entries() : []) cpSync(join(store, key, `${at}`), folder, { recursive: true });
+    for (const [at, folder] of hit ? path.split('\n').entries() : [])
+      cpSync(join(store, key, `${at}`), folder, { recursive: true });
     return { 'cache-hit': hit ? 'true' : '' };
   },
   'actions/cache/save': ({ key, path }, { store }) => saveCache(store, key, path.split('\n')),
-  'actions/upload-artifact': ({ name, path }, { store }) => cpSync(path, join(store, 'artifacts', name), { recursive: true }),
+  'actions/upload-artifact': ({ name, path }, { store }) =>
+    cpSync(path, join(store, 'artifacts', name), { recursive: true }),
 };
 
 /** Keeps folders under a key, as actions/cache/save does. */

@@ -10,12 +10,27 @@ export function result(name, status = 'pass', more = {}) {
   const kernel = { release: '7.3.8', source: 'next-20261224', profile: 'preempt', toolchain: 'gcc 12.2.0' };
   const target = { name: 'qemu', accel: 'tcg', virtual: true };
   const message = status === 'pass' ? undefined : `it is a ${status}`;
-  return { id: `s.yaml#${name}`, suite: 's', name, file: 's.yaml', line: 1, status, message, durationMs: 5, kernel, target, ...empty, ...more };
+  return {
+    id: `s.yaml#${name}`,
+    suite: 's',
+    name,
+    file: 's.yaml',
+    line: 1,
+    status,
+    message,
+    durationMs: 5,
+    kernel,
+    target,
+    ...empty,
+    ...more,
+  };
 }
 
 /** A series of five rounds that each gave one value. */
 export function metric(value, clock) {
-  const figures = Object.fromEntries(['median', 'min', 'p5', 'p25', 'p75', 'p95', 'p99', 'max'].map((name) => [name, value]));
+  const figures = Object.fromEntries(
+    ['median', 'min', 'p5', 'p25', 'p75', 'p95', 'p99', 'max'].map((name) => [name, value]),
+  );
   const about = { metric: 'call', params: {}, unit: 'ns', clock, rehearsal: false, better: 'lower' };
   return { ...about, ...figures, mad: 0, rounds: Array(5).fill(1), samples: Array(5).fill(value) };
 }
@@ -27,5 +42,10 @@ export function resultsOf(tests, more = {}) {
 
 /** A folder that holds a folder for each of some runs. */
 export function storedRuns(t, runs) {
-  return folderWith(t, Object.fromEntries(Object.entries(runs).map(([name, results]) => [`${name}/results.json`, JSON.stringify(results)])));
+  return folderWith(
+    t,
+    Object.fromEntries(
+      Object.entries(runs).map(([name, results]) => [`${name}/results.json`, JSON.stringify(results)]),
+    ),
+  );
 }

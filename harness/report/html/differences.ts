@@ -1,4 +1,3 @@
-import { counted } from '../verdict-figures.js';
 import { testKey } from '../../run/changes.js';
 import { describeClock, formatFigure, formatSeries } from '../../run/measure/metric.js';
 import type { Change, MetricComparison, Results } from '../../run/results.js';
@@ -6,6 +5,7 @@ import type { BothSides, BuildChange, PatchResult } from '../../run/validation.j
 import { cellName } from '../../spec/cell.js';
 import { describeRuns } from '../blamed.js';
 import { benchName } from '../reporter.js';
+import { counted } from '../verdict-figures.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
@@ -100,4 +100,22 @@ export function series({ validation }: Results): Content {
   const { title, patches, builds, notes, kernrig, host } = validation;
   return html`<p><b>${title}</b></p><ol>${patches.map(patch)}</ol>${notes.map((note) => html`<p>Note: ${note}</p>`)}
 ${builds.map(build)}<p class="faint">kernrig ${kernrig} on ${host}</p>`;
+}
+
+const markTones = { good: 'pass', bad: 'fail', skip: 'skip' } as const;
+
+/** The commits that a bisection tested, and the one that it blames. */
+export function bisection({ bisection: found }: Results): Content {
+  if (!found) return undefined;
+  const { good, bad, sought, firstBad, suspects, commits } = found;
+  const short = (commit: string): Content => html`<code>${commit.slice(0, 12)}</code> `;
+  const rows = commits.map(({ mark, commit, subject, why }) => [
+    badge(markTones[mark], mark),
+    short(commit),
+    subject,
+    why,
+  ]);
+  return html`<p>From ${short(good)}to ${short(bad)}for: ${sought}</p>
+<p><b>${firstBad ? 'The first bad commit is' : 'The first bad commit is among'}</b> ${(firstBad ? [firstBad] : suspects).map(short)}</p>
+${table('tttt', ['', 'Commit', 'Subject', 'Why'], rows)}`;
 }

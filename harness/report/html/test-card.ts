@@ -1,4 +1,3 @@
-import { counted } from '../verdict-figures.js';
 import { formatDuration } from '../../host/progress.js';
 import type { CaseResult, FindingResult, TestResult } from '../../run/results.js';
 import { describeBench } from '../benches.js';
@@ -6,6 +5,7 @@ import { countCases, leafCases } from '../cases.js';
 import { metricsTable } from '../metrics-table.js';
 import { failed } from '../outcome.js';
 import { benchName } from '../reporter.js';
+import { counted } from '../verdict-figures.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
 import { stepsBesideLog } from './steps.js';
 
