@@ -1,5 +1,6 @@
 import picocolors from 'picocolors';
-import { blame, errorText, exitCodes, UsageError } from '../errors.js';
+import { blame, EnvironmentError, errorText, exitCodes, UsageError } from '../errors.js';
+import { asBlamed } from '../report/blamed.js';
 import { Recorder } from '../report/recorder.js';
 import type { Reporter, ReporterOptions } from '../report/reporter.js';
 import { ResultsFolder } from '../report/results-folder.js';
@@ -41,8 +42,23 @@ export async function record(
   return recorder.end();
 }
 
-/** The exit code of a run in which every test counts. */
-export function exitCodeOf({ tests }: Results, { failOn = [] }: Pick<ResultOptions, 'failOn'>): number {
+/** The series is at fault only for the difference; and where nothing ran, nothing was validated. */
+function exitCodeOfSides(results: Results, failOn: string[]): number {
+  const { fail, error } = countStatuses(asBlamed(results).tests);
+  const patched = results.tests.filter(({ side }) => side === 'patched');
+  if (error > 0) return exitCodes.environment;
+  if (fail > 0) return exitCodes.code;
+  const { skip } = countStatuses(patched);
+  if (skip > 0 && skip === patched.length) throw new UsageError('every test was skipped, so nothing was tested');
+  const unstarted = patched.every(({ target }) => !target) && patched.find(({ status }) => status === 'fail');
+  if (unstarted) throw new EnvironmentError(`no test starts, with or without the series: ${unstarted.message}`);
+  return skip > 0 && failOn.includes('skip') ? exitCodes.code : exitCodes.pass;
+}
+
+/** The exit code of a finished run. */
+export function exitCodeOf(results: Results, { failOn = [] }: Pick<ResultOptions, 'failOn'>): number {
+  if (results.changes) return exitCodeOfSides(results, failOn);
+  const { tests } = results;
   const { fail, skip, error } = countStatuses(tests);
   if (error > 0) return exitCodes.environment;
   if (skip > 0 && skip === tests.length) throw new UsageError('every test was skipped, so nothing was tested');

@@ -2,10 +2,7 @@ import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { defaultSource } from '../build/kernel-supply.js';
-import { EnvironmentError, exitCodes, UsageError } from '../errors.js';
 import { packageFile } from '../package-files.js';
-import { asBlamed } from '../report/blamed.js';
-import { countStatuses, type Results } from '../run/results.js';
 import { combine } from '../spec/cell.js';
 import { displayPath } from '../spec/problems.js';
 import { readProject } from '../spec/project.js';
@@ -15,24 +12,11 @@ import { storeSeries, Validator } from '../workflows/validate/validator.js';
 import { commandFor } from './again.js';
 import { cellsOf, kernelChoice, openBench, type WithAxes } from './bench.js';
 import type { RunOptions } from './options.js';
-import { record } from './recording.js';
+import { exitCodeOf, record } from './recording.js';
 import { loadTests } from './suites.js';
 import { openWorkspace } from './workspace.js';
 
 export type ValidateOptions = RunOptions & { suite?: string[]; each?: boolean; rounds?: number };
-
-/** The series is at fault only for the difference; and where nothing ran, nothing was validated. */
-function exitCodeOf(results: Results, failOn: string[]): number {
-  const { fail, error } = countStatuses(asBlamed(results).tests);
-  const patched = results.tests.filter(({ side }) => side === 'patched');
-  if (error > 0) return exitCodes.environment;
-  if (fail > 0) return exitCodes.code;
-  const { skip } = countStatuses(patched);
-  if (skip > 0 && skip === patched.length) throw new UsageError('every test was skipped, so nothing was tested');
-  const unstarted = patched.every(({ target }) => !target) && patched.find(({ status }) => status === 'fail');
-  if (unstarted) throw new EnvironmentError(`no test starts, with or without the series: ${unstarted.message}`);
-  return skip > 0 && failOn.includes('skip') ? exitCodes.code : exitCodes.pass;
-}
 
 /** `kernrig validate`. */
 export async function validate(
@@ -91,5 +75,5 @@ export async function validate(
       recorder.describe({ cells: combine(options), shard, ...validator.difference });
     }
   });
-  return exitCodeOf(results, failOn);
+  return exitCodeOf(results, options);
 }

@@ -135,6 +135,7 @@ function body(results: Results, folder?: string): Block[] {
     ...(validation
       ? [...sizeBlocks(validation.builds), ...adviceBlocks(validation), ...section('Notes', items(validation.notes))]
       : []),
+    ...section('Notes', items(results.base?.notes ?? [])),
     ...methodBlocks(results),
   ];
 }
