@@ -29,12 +29,11 @@ function moduleArea({ config, release }: Kernel): [start: bigint, end: bigint] {
 }
 
 /** Why allocations cannot be failed on a kernel and machine, if they cannot. */
-export function whyNoFaults({ config }: Kernel, { virtual }: TargetInfo): string | undefined {
+export function whyNoFaults({ config }: Kernel, { accel }: TargetInfo): string | undefined {
   const option = needed.find((name) => !config.has(name));
   if (option) return `needs CONFIG_${option}=y to fail allocations, as in the debug profile since Linux 6.2`;
   // Every module's allocations fail, those of the driver that carries the agent's words too.
-  if (!virtual || config.get('VIRTIO_CONSOLE') !== 'y')
-    return 'needs a guest with virtio built in, to fail allocations';
+  if (!accel || config.get('VIRTIO_CONSOLE') !== 'y') return 'needs a guest with virtio built in, to fail allocations';
   return undefined;
 }
 

@@ -59,6 +59,7 @@ const baselines = new WeakMap<object, Before>();
 export class Leftovers implements Watcher {
   /** Once known, the only paths that are looked at: a walk of everything takes too long to repeat a hundred times. */
   #made?: string[];
+  #startsThreads = true;
 
   /** Machines with the same `origin` start out alike. `repeated` says that the test is to run many times. */
   constructor(
@@ -80,7 +81,9 @@ export class Leftovers implements Watcher {
     if (!this.repeated || this.#made) return;
     const made = outermostNew(this.#before.paths, await list(agent));
     // Steps that unload the modules themselves show nothing of what these make.
-    if (made.length > 0) this.#made = made;
+    if (made.length === 0) return;
+    this.#made = made;
+    this.#startsThreads = (await this.#newThreads(agent)).length > 0;
   }
 
   async afterUnload(session: Session): Promise<undefined> {
@@ -91,7 +94,7 @@ export class Leftovers implements Watcher {
     );
     if (loaded.size > 0) return void session.notes.push('a module is still loaded, so leftovers were not looked for');
     // Threads come first, since one that wakes in unloaded code takes the kernel down.
-    for (const name of await this.#threadsLeft(agent))
+    for (const name of this.#startsThreads ? await this.#threadsLeft(agent) : [])
       await report(session, `the thread ${name}`, name, [/^(kthread_create|alloc_workqueue)/]);
     for (const { name } of newDrivers(this.#before.drivers, await characterDrivers(agent)))
       await report(session, `the device number of ${name}`, name, [/^_*(alloc|register)_chrdev/]);
@@ -104,10 +107,14 @@ export class Leftovers implements Watcher {
     }
   }
 
+  async #newThreads(agent: Agent): Promise<GuestTask[]> {
+    return (await kernelThreads(agent)).filter(({ name }) => !this.#before.threads.includes(name));
+  }
+
   /** A thread that runs may be on its way out, and gets a few seconds. */
   async #threadsLeft(agent: Agent): Promise<Set<string>> {
     for (let looks = 1; ; looks++) {
-      const left = (await kernelThreads(agent)).filter(({ name }) => !this.#before.threads.includes(name));
+      const left = await this.#newThreads(agent);
       if (looks === 30 || left.every(({ state }) => state !== 'R')) return new Set(left.map(({ name }) => name));
       await sleep(100);
     }

@@ -1,9 +1,11 @@
+import { KernelLog } from '../agent/kernel-log.js';
 import type { FaultPoint } from '../spec/faults.js';
 import type { Machine } from '../target/target.js';
 import { harmRecorded } from './evidence.js';
 import { Injector } from './injector.js';
 import type { Job } from './job.js';
 import type { FindingResult } from './results.js';
+import type { Session } from './session.js';
 import { runTrial, type Trial } from './trial.js';
 
 /** One run of a test in a fault sweep. */
@@ -22,9 +24,23 @@ function announcesFailure({ title, stack }: FindingResult): boolean {
   );
 }
 
+/** Readies a session's machine for another. That gets what was logged since this one's last look, and waits for the agent. */
+function carryOn({ agent, journal }: Session): void {
+  const { lines, next } = agent.log;
+  agent.log = new KernelLog(next);
+  agent.log.lines.push(...lines.slice(journal.at(-1)?.index));
+  void agent.hello();
+}
+
+/** A machine that has had a round has these already. */
+function withoutModuleFiles(job: Job): Job {
+  const files = job.payload.files.filter(({ path }) => !/^\/lib\/modules\/[^/]+\.ko$/.test(path));
+  return { ...job, payload: { ...job.payload, files, inTree: [] } };
+}
+
 /**
- * Runs a test again and again on one machine, each time with its set-up and teardown. That takes a tenth of
- * the time of a fresh kernel, whose emulator has translated no code yet.
+ * Runs a test again and again on one machine, each time with its set-up and teardown. That is much quicker
+ * than a fresh kernel, whose emulator has translated no code yet.
  */
 export class Rounds implements AsyncDisposable {
   #machine?: Machine;
@@ -43,8 +59,8 @@ export class Rounds implements AsyncDisposable {
   }
 
   async run(point?: FaultPoint): Promise<Round> {
-    const { job } = this;
-    if (this.#machine) await this.#machine.agent.idle().then(() => this.#machine?.agent.hello());
+    const job = this.fresh ? this.job : withoutModuleFiles(this.job);
+    if (this.#injector?.session) carryOn(this.#injector.session);
     const machine = this.#machine ?? (await job.launcher.start());
     const injector = this.#injector ?? new Injector(job.kernel, this.verbose);
     [this.#machine, this.#injector, injector.point] = [machine, injector, point];

@@ -1,0 +1,24 @@
+import t from 'tap';
+import { packageFile } from '../package-files.js';
+import { runSuite } from '../testing/cli.js';
+
+const suite = `profile: debug
+modules: [${packageFile('harness/testing/notebook')}]
+tests:
+  - name: a command, and a file that stays
+    faults: direct
+    steps:
+      - run: mknod /tmp/book c $(awk '/notebook/ { print $1 }' /proc/devices) 0 && echo hi >/tmp/book
+  - name: past the end
+    faults: { direct: 1 }
+    steps: [open: { path: /dev/null }]`;
+
+t.test('a sweep reaches into commands, also of a test that cannot be repeated on one kernel', async (t) => {
+  const run = await runSuite(t, suite);
+  t.match(run.named('a command, and a file that stays'), {
+    status: 'fail',
+    message: /^memory leak in notebook_open at notebook\.c:21 \(teardown, with faults: \{ direct: 2 \}\)$/,
+    notes: ['2 allocations were failed in turn'],
+  });
+  t.match(run.named('past the end'), { status: 'fail', message: /names an allocation that the steps do not reach/ });
+});
