@@ -92,6 +92,14 @@ const others: [RegExp, string][] = [
   ],
 ];
 
+/** dkms.conf may name the options without which a module cannot be built. */
+function unmetByDkms(copy: string, { config }: Kernel): string[] {
+  const wanted = /^\s*BUILD_EXCLUSIVE_CONFIG=["']?([^"'\n]*)/m.exec(readIfThere(join(copy, 'dkms.conf')) ?? '')?.[1];
+  return [...(wanted ?? '').matchAll(/(?<!!)CONFIG_(\w+)/g)]
+    .filter(([, name = '']) => !config.has(name))
+    .map(([option]) => `dkms.conf asks for ${option}, which this kernel lacks; try --kernel prebuilt:PACKAGE`);
+}
+
 /** Says what to do about a module that does not build, from the log of make in `copy`. */
 export async function buildHints(copy: string, kernel: Kernel, signal: AbortSignal): Promise<string[]> {
   const log = readIfThere(join(copy, '.kernrig-make.log')) ?? '';
@@ -99,6 +107,7 @@ export async function buildHints(copy: string, kernel: Kernel, signal: AbortSign
   return [
     ...movedInterfaces(log, kernel),
     ...(flags && isAtLeast(kernel, '6.15') ? ['since Linux 6.15, Kbuild ignores EXTRA_CFLAGS; write ccflags-y'] : []),
+    ...unmetByDkms(copy, kernel),
     ...others.filter(([error]) => error.test(log)).map(([, hint]) => hint),
     ...(await missingSymbols(log, kernel, signal)),
   ].map((hint) => `hint: ${hint}`);
