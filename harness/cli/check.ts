@@ -1,0 +1,94 @@
+import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { writeWhole } from '../build/cache/json-file.js';
+import { finishedBuildAt } from '../build/finished-kernel.js';
+import { defaultSource, type KernelChoice } from '../build/kernel-supply.js';
+import { UsageError } from '../errors.js';
+import { shellLine } from '../host/shell-line.js';
+import { kernelName } from '../run/guest-modules.js';
+import { describeRule } from '../run/judge.js';
+import type { ModuleParams } from '../spec/payload.js';
+import { displayPath } from '../spec/problems.js';
+import { type Project, readProject } from '../spec/project.js';
+import { baselineText, readBaseline } from '../workflows/check/baseline.js';
+import { checkModules, defectSuite } from '../workflows/check/check.js';
+import { moduleFolders } from '../workflows/check/folders.js';
+import { machineFlags } from './again.js';
+import { kernelChoice, openBench } from './bench.js';
+import type { RunOptions } from './options.js';
+import { exitCodeOf, record } from './recording.js';
+import { openWorkspace } from './workspace.js';
+
+export interface CheckOptions extends Omit<RunOptions, 'seed' | 'order'> {
+  param?: string[];
+  baseline?: string;
+  saveBaseline?: string;
+  saveSuite?: string;
+}
+
+function readParams(words: string[] = []): ModuleParams {
+  const pairs = words.map((word) => {
+    const [, name, value] = /^([\w.-]+)=([^"\0]*)$/.exec(word) ?? [];
+    if (name === undefined) throw new UsageError(`--param must be NAME=VALUE with no double quote, not ${word}`);
+    return [kernelName(name), value];
+  });
+  return Object.fromEntries(pairs);
+}
+
+function isFinished({ kernel, arch }: KernelChoice, project: Project): boolean {
+  const source = kernel ?? defaultSource(project);
+  return source.type === 'path' ? !!finishedBuildAt(source.path, arch) : ['prebuilt', 'host'].includes(source.type);
+}
+
+/** What is in the way of a file should come to light before the run, and nobody's work be lost after it. */
+function checkOutputs({ baseline, saveBaseline, saveSuite }: CheckOptions): void {
+  if (saveSuite !== undefined && existsSync(resolve(saveSuite)))
+    throw new UsageError(`--save-suite ${saveSuite} exists already; remove it, or name another file`);
+  if (saveBaseline === undefined || !existsSync(resolve(saveBaseline))) return;
+  if (statSync(resolve(saveBaseline)).isDirectory())
+    throw new UsageError(`--save-baseline ${saveBaseline} is a folder`);
+  if (baseline === undefined || resolve(baseline) !== resolve(saveBaseline))
+    throw new UsageError(`--save-baseline ${saveBaseline} exists already; to update it, name it with --baseline too`);
+}
+
+function save(file: string, text: string): void {
+  mkdirSync(dirname(resolve(file)), { recursive: true });
+  writeWhole(file, text);
+}
+
+/** `kernrig check`. */
+export async function check(paths: string[], options: CheckOptions, signal: AbortSignal): Promise<number> {
+  const project = readProject(options.config);
+  const { grep, shard, saveBaseline, saveSuite } = options;
+  const profile = options.profile ?? (isFinished(kernelChoice(options, project), project) ? undefined : 'debug');
+  if (profile !== undefined) project.profiles.get(profile);
+  const [folders, params] = [moduleFolders(paths), readParams(options.param)];
+  const baseline = options.baseline === undefined ? [] : readBaseline(resolve(options.baseline));
+  checkOutputs(options);
+
+  const results = await record(options, signal, async (recorder) => {
+    await using context = openWorkspace(options, signal);
+    await using bench = openBench(options, project, context);
+    const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.path };
+    let complete = grep === undefined && shard === undefined;
+    const { defects, rules } = await checkModules(request, bench, context, ({ result, outcome, defect }, index) => {
+      complete &&= result.status === 'pass' || defect !== undefined;
+      const again = shellLine(['kernrig', 'run', result.file, ...machineFlags(options)]);
+      recorder.add(index, { result, log: outcome.finished.log }, again);
+    });
+    // A probe that did not run may have met these.
+    const unseen = baseline.filter((rule) => !rules.includes(rule));
+    for (const rule of complete ? unseen : [])
+      context.progress.note(`the baseline's ${describeRule(rule)} did not appear`);
+    if (saveBaseline !== undefined) {
+      save(saveBaseline, baselineText([...rules, ...(complete ? [] : unseen)]));
+      context.progress.note(`wrote the baseline ${displayPath(resolve(saveBaseline))}`);
+    }
+    if (saveSuite !== undefined && defects.length > 0) save(saveSuite, defectSuite(resolve(saveSuite), defects));
+    if (saveSuite !== undefined)
+      context.progress.note(
+        defects.length > 0 ? `wrote the suite ${saveSuite}` : 'no defect is new, so no suite was written',
+      );
+  });
+  return exitCodeOf(results, options);
+}

@@ -1,0 +1,17 @@
+import { join } from 'node:path';
+import { packageFile } from '../package-files.js';
+import { folderWith, kernrig, withResults } from './cli.js';
+
+/** Runs `kernrig check` on this project's kernel. `defects` has a line for each finding that failed a test. */
+export async function runCheck(t, args, options = {}) {
+  const out = join(folderWith(t), 'out');
+  const words = ['check', ...args, '--config', packageFile('kernrig.yaml'), '--out', out];
+  const run = await withResults(kernrig(words, options), out);
+  const tests = run.results?.tests ?? [];
+  const defects = tests
+    .filter(({ status }) => status === 'fail')
+    .flatMap(({ findings, message }) =>
+      findings.length > 0 ? findings.map(({ kind, file, source }) => `${kind} ${file}: ${source}`) : [message],
+    );
+  return { ...run, tests, defects, notes: tests.flatMap(({ notes }) => notes).join('\n') };
+}

@@ -1,0 +1,95 @@
+import { errnoName, errnos } from '../../agent/errno.js';
+import type { Answer } from './prober.js';
+
+/** An answer, with its call's arguments at hand. */
+interface Seen {
+  verb: string;
+  path: string;
+  /** The bytes that were asked for or given. */
+  count: number;
+  badPointer: boolean;
+  letters: boolean;
+  nonblocking: boolean;
+  ret: bigint;
+  errno: number;
+  data: Buffer;
+  /** The answer before it, if that was on the same descriptor. */
+  previous?: Seen;
+}
+
+const transfers = ({ verb }: Seen): boolean => verb === 'read' || verb === 'write';
+const isText = ({ data }: Seen): boolean => /^[\t\n -~]+\0*$/.test(data.toString('latin1'));
+const isAttribute = ({ path }: Seen): boolean => /^\/sys\/(?!kernel\/debug\/|module\/)/.test(path);
+
+/** What is odd, but may be meant. Each rule speaks once for a node and verb. */
+const rules: ((it: Seen, earlier: Seen[]) => string | false)[] = [
+  (it) =>
+    transfers(it) &&
+    it.ret > it.count &&
+    (it.ret > 2 ** 32 - 4096 && it.ret < 2 ** 32
+      ? `returns ${it.ret}, which is ${errnoName(2 ** 32 - Number(it.ret))} in an unsigned int`
+      : 'returns more than its count, which programs take for the number of bytes'),
+  (it) => it.badPointer && it.ret > 0 && 'succeeds with a bad pointer, where EFAULT is usual',
+  (it) => it.badPointer && it.errno === errnos.EPERM && 'gives EPERM for a bad pointer, as "return -1" does',
+  (it) => transfers(it) && it.nonblocking && it.errno === errnos.EINTR && 'waits in spite of O_NONBLOCK',
+  (it) => it.errno >= 512 && `fails with ${it.errno}, a number that the kernel keeps to itself`,
+  (it) =>
+    it.verb === 'write' &&
+    it.previous?.verb === 'open' &&
+    it.count > 0 &&
+    it.ret === 0n &&
+    !it.badPointer &&
+    'returns 0, so a program that writes until all is written never ends',
+  (it) =>
+    it.verb === 'read' &&
+    it.errno === errnos.EAGAIN &&
+    it.previous?.verb === 'poll' &&
+    it.previous.ret > 0 &&
+    'gives EAGAIN right after poll found it ready; is there a .poll?',
+  (it) =>
+    it.verb === 'read' &&
+    !/^\/(dev|tmp)\//.test(it.path) &&
+    it.count === 4096 &&
+    it.ret < it.count &&
+    isText(it) &&
+    it.previous?.data.equals(it.data) === true &&
+    'gives the same text again and no end of file, so cat never ends',
+  (it) => it.verb === 'read' && isAttribute(it) && isText(it) && it.data.includes(0) && 'gives text that ends in a NUL',
+  (it, earlier) =>
+    it.letters &&
+    it.ret > 0 &&
+    isAttribute(it) &&
+    /^[-\d\s]+$/.test(`${earlier.find(({ verb, path }) => verb === 'read' && path === it.path)?.data}`) &&
+    'accepts letters, though the file shows numbers',
+];
+
+/** What the author of a module may want to know of its answers. */
+export function adviceOn(answers: readonly Answer[]): string[] {
+  const advice = new Map<string, string>();
+  const latest = new Map<unknown, Seen>();
+  const earlier: Seen[] = [];
+  for (const { call, reply } of answers) {
+    const { verb, value, node: path } = call;
+    if (verb === 'unload' && reply.errno === errnos.EBUSY)
+      advice.set(verb, `${value} has no exit function, so it can never be unloaded`);
+    if (path === undefined || typeof value === 'string') continue;
+    const previous = latest.get(value.fd);
+    const seen: Seen = {
+      verb,
+      path,
+      count: Number(value.count ?? `${value.data}`.length),
+      badPointer: value.address !== undefined,
+      letters: value.data === 'A',
+      nonblocking: previous?.nonblocking ?? `${value.flags}`.includes('nonblock'),
+      ...reply,
+      previous,
+    };
+    latest.set(value.fd ?? value.as, seen);
+    for (const [index, rule] of rules.entries()) {
+      const [key, text] = [`${index} ${verb} ${path}`, rule(seen, earlier)];
+      if (text && !advice.has(key)) advice.set(key, `${verb} of ${path} ${text}`);
+    }
+    earlier.push(seen);
+  }
+  return [...advice.values()];
+}

@@ -1,0 +1,44 @@
+import { stringify } from 'yaml';
+import { z } from 'zod';
+import { fits } from '../../run/judge.js';
+import type { FindingResult } from '../../run/results.js';
+import { parseYaml } from '../../spec/document.js';
+import { type FindingRule, findingRuleList } from '../../spec/finding-rules.js';
+import { Problems } from '../../spec/problems.js';
+import { validate } from '../../spec/schema.js';
+import { readText } from '../../spec/text-file.js';
+import { formatVersion } from '../../spec/values.js';
+import { functionOf, isSampled } from './defects.js';
+
+const schema = z.strictObject({ version: formatVersion.optional(), allow: findingRuleList });
+
+/** Reads the known findings. They are written as a spec's `allow` is. */
+export function readBaseline(file: string): FindingRule[] {
+  const problems = new Problems();
+  const root = parseYaml(readText(file), file, problems);
+  const read = root && root.kind !== 'empty' ? validate(schema, root, 'a baseline', problems) : undefined;
+  problems.check();
+  return read?.allow ?? [];
+}
+
+/** The entry that stands for a finding. It has no line number, so that it outlasts edits elsewhere in the file. */
+export function ruleFor(finding: FindingResult): FindingRule {
+  const { kind, title, file, source } = finding;
+  const name = file === undefined ? undefined : functionOf(finding);
+  const matches = new RegExp(name ? `\\b${name}\\b` : `^${title.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`, 'm');
+  return { kind, file, source: isSampled(finding) ? undefined : source, matches, reason: title };
+}
+
+/** The first entry that describes a finding. */
+export function entryFor(baseline: readonly FindingRule[], finding: FindingResult): FindingRule | undefined {
+  return baseline.find((rule) => fits(rule, finding));
+}
+
+/** The text of a baseline file. */
+export function baselineText(rules: readonly FindingRule[]): string {
+  const entries = rules.map(({ kind, file, source, matches, reason }) =>
+    JSON.stringify({ kind, file, source, matches: matches?.source, reason }),
+  );
+  const allow = [...new Set(entries)].map((entry) => JSON.parse(entry));
+  return `# The findings that "kernrig check --baseline" takes as known.\n${stringify({ version: 1, allow }, { lineWidth: 0 })}`;
+}

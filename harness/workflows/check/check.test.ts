@@ -1,0 +1,119 @@
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { packageFile } from '../../package-files.js';
+import { runCheck } from '../../testing/check.js';
+import { folderWith, runPaths } from '../../testing/cli.js';
+
+const notebook = packageFile('harness/testing/notebook');
+const module = (body) => `#include <linux/module.h>\n${body}\nMODULE_LICENSE("GPL");\nMODULE_DESCRIPTION("test");\n`;
+const life = (body) =>
+  `static int start(void) { ${body} }\nstatic void stop(void) {}\nmodule_init(start);\nmodule_exit(stop);`;
+const preempt = ['--profile', 'preempt'];
+
+t.test('each defect is reported once, with its line and its few steps, and as a suite that fails alike', async (t) => {
+  const suite = join(folderWith(t), 'suites', 'defects.yaml');
+  const run = await runCheck(t, [notebook, '--save-suite', suite]);
+  t.equal(run.exitCode, 1, 'exit 1', { stderr: run.stderr });
+  t.strictSame(run.defects, [
+    "kasan notebook.c: book->page[length] = '\\0';",
+    'unload-while-open notebook.c: static const struct file_operations notebook_fops = {',
+    'leak notebook.c: struct notebook *book = kzalloc(sizeof(*book), GFP_KERNEL);',
+  ]);
+  t.match(
+    run.stdout,
+    /1\. load notebook\n.*2\. run .*mknod.*\n.*3\. open \/tmp\/notebook.*\n.*4\. write 100 bytes.*\n.*log:/,
+  );
+  t.match(run.notes, /the allocation that failed is at notebook\.c:25 /);
+  t.match(run.notes, /advice: write of \/tmp\/notebook gives EPERM for a bad pointer/);
+
+  const replay = await runPaths(t, [suite]);
+  t.strictSame(
+    replay.results.tests.map(
+      ({ status, findings: [first] }) => `${status} ${first?.kind} ${first?.file}: ${first?.source}`,
+    ),
+    run.defects.map((defect) => `fail ${defect}`),
+  );
+});
+
+t.test('with a baseline, only a new defect fails', async (t) => {
+  const cwd = folderWith(t);
+  const source = join(cwd, 'mine', 'notebook.c');
+  cpSync(notebook, join(cwd, 'mine'), { recursive: true });
+  const check = (...args) => runCheck(t, ['mine', ...preempt, '--grep', 'hold', ...args], { cwd });
+  t.match(await check('--save-baseline', 'known.yaml'), { exitCode: 1, defects: [/^unload-while-open/] });
+
+  const moved = readFileSync(source, 'utf8').replace('#define', '\n\n#define');
+  writeFileSync(
+    source,
+    moved
+      .replace('return min(major, 0);', 'WARN_ON(loud);\nreturn 0;')
+      .replace('static int major;', '$&\nstatic bool loud;\nmodule_param(loud, bool, 0);'),
+  );
+  const known = await check('--baseline', 'known.yaml');
+  t.equal(known.exitCode, 0, 'a known defect on another line passes');
+  t.match(known.tests.at(-1).findings, [{ kind: 'unload-while-open', excused: 'allowed' }]);
+  const added = await check('--baseline', 'known.yaml', '--param', 'loud=1');
+  t.equal(added.exitCode, 1);
+  t.strictSame(added.defects, ['warning notebook.c: WARN_ON(loud);']);
+});
+
+t.test('folders may be named in any order, and a wait for data and an exclusive open are correct', async (t) => {
+  const cwd = folderWith(t, {
+    'base/Makefile': 'all:\n\tfalse\n',
+    'base/src/Makefile': 'obj-m := base.o\nccflags-y := -I$(PWD)/include\n',
+    'base/src/include/answer.h': '#define ANSWER 42\n',
+    'base/src/base.c': module('#include <answer.h>\nint answer = ANSWER;\nEXPORT_SYMBOL(answer);'),
+    'user/user.c': module(`#include <linux/miscdevice.h>
+#include <linux/fs.h>
+extern int answer;
+static atomic_t busy;
+static DECLARE_WAIT_QUEUE_HEAD(queue);
+static int take(struct inode *i, struct file *f) { return atomic_xchg(&busy, 1) ? -EBUSY : 0; }
+static int give(struct inode *i, struct file *f) { atomic_set(&busy, 0); return 0; }
+static ssize_t await(struct file *f, char __user *to, size_t n, loff_t *at)
+{ return f->f_flags & O_NONBLOCK ? -EAGAIN : wait_event_interruptible(queue, !answer); }
+static const struct file_operations fops = { .owner = THIS_MODULE, .open = take, .release = give, .read = await };
+static struct miscdevice node = { .minor = MISC_DYNAMIC_MINOR, .name = "patient", .fops = &fops };
+module_misc_device(node);`),
+  });
+  const run = await runCheck(t, ['user', 'base', ...preempt], { cwd });
+  t.strictSame([run.exitCode, run.defects], [0, []]);
+  t.equal(run.named('read /dev/patient').status, 'pass');
+  t.match(readFileSync(join(run.out, run.named('read /dev/patient').log), 'utf8'), /from patient: EINTR/);
+  t.match(run.named('fail each allocation'), { status: 'skip', message: /^needs CONFIG_FAILSLAB=y/ });
+  t.notMatch(run.notes, /O_NONBLOCK/);
+});
+
+t.test('a module that does not build or load fails, with what to do', async (t) => {
+  const cwd = folderWith(t, {
+    'old/old.c': module(`#include <linux/timer.h>\nstatic struct timer_list t;\n${life('return del_timer_sync(&t);')}`),
+    'net/net.c': module(`void rtnl_lock(void);\n${life('rtnl_lock(); return 0;')}`),
+    'absent/absent.c': module(life('pr_err("no card\\n"); return -ENODEV;')),
+  });
+  const run = await runCheck(t, ['old', 'net', 'absent', ...preempt], { cwd });
+  t.equal(run.exitCode, 1);
+  t.match(run.defects, [
+    /hint: since Linux 6\.15, .* use timer_delete\(\) and timer_delete_sync\(\)/,
+    /hint: rtnl_lock: needs CONFIG_NET=y \(net\/core\/rtnetlink\.c\), which the preempt profile lacks/,
+    /ENODEV\nkernel: no card\nhint: .*--param/,
+  ]);
+});
+
+t.test('a wrong call is refused, and overwrites nothing', async (t) => {
+  const cwd = folderWith(t, { 'empty/README': '', 'mine.yaml': 'mine', 'bad.yaml': 'allow: [{ kind: lek }]' });
+  const refusals = [
+    [['nowhere'], /nowhere: no such folder/],
+    [['empty'], /empty holds no Kbuild, Makefile or C file/],
+    [[join(notebook, 'notebook.c')], /is a file; name the folder/],
+    [[notebook, '--param', 'loud'], /--param must be NAME=VALUE/],
+    [[notebook, '--baseline', 'bad.yaml'], /bad\.yaml:1:17: .*did you mean "leak"/],
+    [[notebook, '--save-suite', 'mine.yaml'], /exists already/],
+    [[notebook, '--save-baseline', 'mine.yaml'], /exists already/],
+  ];
+  for (const [args, stderr] of refusals) {
+    const run = await runCheck(t, args, { cwd });
+    t.match([run.exitCode, run.stderr, existsSync(run.out)], [2, stderr, false], args.join(' '));
+  }
+  t.equal(readFileSync(join(cwd, 'mine.yaml'), 'utf8'), 'mine');
+});

@@ -1,0 +1,64 @@
+import type { FindingKind } from '../../findings/finding.js';
+import type { FindingResult } from '../../run/results.js';
+import type { Outcome } from './prober.js';
+
+/** The function that a finding's title names. */
+export function functionOf({ title }: FindingResult): string | undefined {
+  return / in (\w+)(?:, after unload)?$| called from (\w+)$/.exec(title)?.slice(1).find(Boolean);
+}
+
+/** Whether a finding's line is only where a loop happened to be. */
+export function isSampled({ kind }: FindingResult): boolean {
+  return kind === 'hang' || kind === 'stall';
+}
+
+/** The same for all findings of one defect, however it was reached. */
+export function identity(finding: FindingResult): string {
+  const { kind, title, file, path = file, line } = finding;
+  if (isSampled(finding)) return `stuck ${path} ${functionOf(finding) ?? title}`;
+  // One call may make several nodes or threads, and one fix then removes all.
+  return file === undefined ? `${kind} ${title}` : `${kind} ${path}:${line}`;
+}
+
+/** After these, the kernel may crash or hang at any place. */
+const corrupting: FindingKind[] = ['kasan', 'debug-objects', 'leftover', 'unload-while-open'];
+const aftermath: FindingKind[] = ['oops', 'bug', 'panic', 'hang', 'stall'];
+
+/** Whether a finding may be no more than the result of an earlier one. */
+export function follows(finding: FindingResult, earlier: FindingResult): boolean {
+  if (earlier.kind === 'leftover') return finding.kind !== 'leftover' && finding.kind !== 'leak';
+  if (earlier.kind === 'unload-while-open') return true;
+  return corrupting.includes(earlier.kind) && aftermath.includes(finding.kind);
+}
+
+/** Two defects show only in what the kernel answers. As findings, they can be narrowed down and put in a baseline. */
+function unreported({ finished: { result }, stoppedAt, probe }: Outcome): FindingResult[] {
+  const { message = '' } = result;
+  const base = { report: message, stack: [], count: 1 };
+  const pinned = /(\S+) cannot be unloaded: its reference count/.exec(message)?.[1];
+  if (pinned) return [{ ...base, kind: 'leak', title: `a reference to ${pinned} is never dropped`, step: 'teardown' }];
+  const errno = /it failed with (\w+)/.exec(message)?.[1];
+  if (!errno || stoppedAt?.verb !== 'load' || stoppedAt.role === 'set-up') return [];
+  const title = `a second load fails with ${errno}`;
+  return [{ ...base, kind: 'leftover', title, step: probe.calls.indexOf(stoppedAt) + 1 }];
+}
+
+/** The findings of a run that stand for defects of their own, each once. */
+export function defectsOf(outcome: Outcome): FindingResult[] {
+  const all = [...outcome.finished.result.findings, ...unreported(outcome)];
+  const sameRound = (a: FindingResult, b: FindingResult): boolean => a.fault === b.fault;
+  return all.filter(
+    (finding, index) =>
+      !all
+        .slice(0, index)
+        .some(
+          (earlier) =>
+            identity(earlier) === identity(finding) || (sameRound(earlier, finding) && follows(finding, earlier)),
+        ),
+  );
+}
+
+/** Whether a run ended in a call that no signal but SIGKILL would end. */
+export function endedInWait({ finished: { result }, stoppedAt }: Outcome): boolean {
+  return stoppedAt?.node !== undefined && /it could be killed, and was waiting in/.test(result.message ?? '');
+}

@@ -1,0 +1,91 @@
+import t from 'tap';
+import { packageFile } from '../../package-files.js';
+import { runCheck } from '../../testing/check.js';
+
+const faults = packageFile('kmod/faults');
+
+/** Asserts that a run reports exactly these defects, each a kind and some text of its line. */
+function assertDefects(t, { defects }, expected) {
+  const fits = (defect, [kind, source]) => new RegExp(`^(${kind}) `).test(defect) && defect.includes(source);
+  const unexplained = [...defects];
+  for (const row of expected) {
+    const index = unexplained.findIndex((defect) => fits(defect, row));
+    if (t.not(index, -1, row.join(' at '), { defects })) unexplained.splice(index, 1);
+  }
+  t.strictSame(unexplained, [], 'and nothing else');
+}
+
+for (const subject of ['fibdrv', 'kxo']) {
+  t.test(`${subject} has no defect`, async (t) => {
+    const { exitCode, tests } = await runCheck(t, [packageFile('kmod', subject)]);
+    t.strictSame([exitCode, tests.filter(({ status }) => status !== 'pass')], [0, []]);
+  });
+}
+
+const behindNodes = {
+  fault_crash: [
+    ['panic', 'panic('],
+    ['oops', 'account->bytes'],
+    ['oops', 'removed->bytes'],
+    ['bug', 'BUG_ON'],
+    ['warning', 'WARN(count'],
+    ['warning', 'refcount_inc'],
+    ['warning', 'dump_stack'],
+    ['warning', 'WARN_ON(!fixed)'],
+  ],
+  fault_memory: [
+    ['kasan', 'note[len] ='],
+    ['kasan', 'READ_ONCE(*stored)'],
+    ['ubsan', '1U << bit'],
+    ['overrun', 'copy_to_user'],
+    ['debug-objects', 'kfree(alarm)'],
+    ['leak', 'lost = kzalloc'],
+    ['leak', 'cdev_alloc'],
+  ],
+  fault_locking: [
+    ['lockdep', 'mutex_lock(second)'],
+    ['lockdep', 'mutex_trylock'],
+    ['lockdep', 'rcu_dereference'],
+    ['atomic-sleep', 'copy_from_user'],
+    ['atomic-sleep', 'msleep'],
+  ],
+  fault_hang: [
+    ['hang', 'wait_for_completion(&reply)'],
+    ['hang', 'mutex_lock('],
+    ['hang|stall', 'READ_ONCE(ready)'],
+    ['hang|stall', 'READ_ONCE(acknowledged)'],
+    ['hang|stall', 'READ_ONCE(relent)'],
+  ],
+};
+for (const [module, expected] of Object.entries(behindNodes))
+  t.test(`the defects of ${module}`, async (t) =>
+    assertDefects(t, await runCheck(t, [faults, '--grep', `${module} ›`]), expected),
+  );
+
+const chosen = [
+  ['fault_life', 'init-warning', ['warning', 'init-warning']],
+  ['fault_life', 'init-oops', ['oops', '*setting = 1']],
+  ['fault_life', 'init-positive', ['warning', 'life_init']],
+  ['fault_life', 'init-leak', ['leak', 'buffer = kzalloc']],
+  ['fault_life', 'init-helper', ['leak', 'cdev_alloc']],
+  ['fault_life', 'init-hang', ['hang', 'before the first use']],
+  ['fault_life', 'exit-warning', ['warning', 'exit-warning']],
+  ['fault_life', 'exit-hang', ['hang', 'after the last use']],
+  ['fault_life', 'timer', ['leak', 'heartbeat = kmalloc'], ['oops', 'beat']],
+  ['fault_cleanup', 'node', ['leftover', 'proc_mkdir']],
+  ['fault_cleanup', 'thread', ['leftover', 'kthread_run']],
+  ['fault_cleanup', 'ownerless', ['unload-while-open', 'ownerless_fops']],
+  ['fault_cleanup', 'unchecked', ['oops', '*second = 1']],
+  ['fault_cleanup', 'unwind', ['leak', 'first = kmalloc']],
+];
+for (const [module, defect, ...expected] of chosen)
+  t.test(`${module} with defect=${defect}`, async (t) =>
+    assertDefects(t, await runCheck(t, [faults, '--grep', `${module} ›`, '--param', `defect=${defect}`]), expected),
+  );
+
+t.test('the race, on the kcsan profile', async (t) => {
+  const run = await runCheck(t, [faults, '--profile', 'kcsan', '--grep', 'write /dev/fault-race']);
+  assertDefects(t, run, [['kcsan', 'total++']]);
+});
+
+t.test('the twins are silent', async (t) => assertDefects(t, await runCheck(t, [faults, '--param', 'fixed=1']), []));

@@ -1,0 +1,53 @@
+import { realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { BuildContext } from '../../build/context.js';
+import { scanFolder } from '../../build/folder-content.js';
+import { readIfThere } from '../../build/source-tree.js';
+import { UsageError } from '../../errors.js';
+import { mayHoldModules } from '../../spec/module-folder.js';
+
+/** The folders that a command names, each once. */
+export function moduleFolders(paths: readonly string[]): string[] {
+  const folders = paths.map((path) => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) throw new UsageError(`${path}: no such folder`);
+    if (!stats.isDirectory()) throw new UsageError(`${path} is a file; name the folder that holds the module's source`);
+    if (!mayHoldModules(path)) throw new UsageError(`${path} holds no Kbuild, Makefile or C file`);
+    return realpathSync(path);
+  });
+  return [...new Set(folders)];
+}
+
+async function symbolsIn(folder: string, context: BuildContext): Promise<Record<'exports' | 'words', Set<string>>> {
+  const text = Object.keys(await scanFolder(folder, 'module', context))
+    .filter((path) => /\.[ch]$/.test(path))
+    .map((path) => readIfThere(join(folder, path)) ?? '')
+    .join('\n')
+    .replace(/\/\*.*?\*\/|\/\/[^\n]*|"(?:\\.|[^"\n])*"/gs, ' ');
+  const exports = [...text.matchAll(/\bEXPORT_\w*SYMBOL\w*\s*\(\s*(\w+)/g)].map(([, name = '']) => name);
+  return { exports: new Set(exports), words: new Set(text.match(/\w+/g)) };
+}
+
+/**
+ * For each folder, all that it takes to build it: the others whose exports its source names, and last itself. A
+ * folder comes after those that it uses.
+ */
+export async function withDependencies(folders: readonly string[], context: BuildContext): Promise<string[][]> {
+  if (folders.length === 1) return [[...folders]];
+  const all = await Promise.all(folders.map(async (path) => ({ path, ...(await symbolsIn(path, context)) })));
+  type Folder = (typeof all)[number];
+  const uses = (user: Folder, other: Folder): boolean =>
+    [...other.exports].some((name) => user.words.has(name) && !user.exports.has(name));
+  function inOrder(roots: Folder[]): Folder[] {
+    const [seen, ordered] = [new Set<Folder>(), [] as Folder[]];
+    const visit = (folder: Folder): void => {
+      if (seen.has(folder)) return;
+      seen.add(folder);
+      for (const other of all) if (uses(folder, other)) visit(other);
+      ordered.push(folder);
+    };
+    roots.forEach(visit);
+    return ordered;
+  }
+  return inOrder(all).map((folder) => inOrder([folder]).map(({ path }) => path));
+}

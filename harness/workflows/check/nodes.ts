@@ -1,0 +1,63 @@
+import { constants } from 'node:fs';
+import { shellLine } from '../../host/shell-line.js';
+import type { Session } from '../../run/session.js';
+import { type CharacterDriver, characterDrivers, list, newDrivers, outermostNew } from '../../run/survey.js';
+
+/** Something that a module made, and that a program can open. */
+export interface ModuleNode {
+  path: string;
+  type: 'device' | 'file' | 'parameter';
+  writable: boolean;
+  /** For a driver that makes no node of its own: the shell line that does. */
+  mknod?: string;
+}
+
+/** What the kernel gives any device or module, and serves with its own code. */
+const kernels = new RegExp(
+  [
+    '^/sys/(?!kernel/debug/).*/(uevent|dev|bind|unbind|driver_override|modalias|drivers_probe|drivers_autoprobe)$',
+    '^/sys/devices/.*/(power|queues?|mq|integrity|trace|statistics)/',
+    '^/sys/devices/virtual/(bdi|workqueue)/',
+    '^/sys/kernel/debug/(bdi|block|printk)/',
+    '^/sys/module/[^/]+/(?!parameters/)',
+  ].join('|'),
+);
+
+function classify(path: string, mode: number): ModuleNode[] {
+  const format = mode & constants.S_IFMT;
+  if (format === constants.S_IFCHR || format === constants.S_IFBLK) return [{ path, type: 'device', writable: true }];
+  if (format !== constants.S_IFREG || kernels.test(path)) return [];
+  return [{ path, type: path.startsWith('/sys/module/') ? 'parameter' : 'file', writable: (mode & 0o222) !== 0 }];
+}
+
+function withoutNode({ name }: CharacterDriver): ModuleNode {
+  const path = `/tmp/${name.replace(/[^\w-]/g, '_')}`;
+  const major = shellLine(['awk', '-v', `name=${name}`, 'substr($0, 5) == name { print $1; exit }', '/proc/devices']);
+  return { path, type: 'device', writable: true, mknod: `test -e ${path} || mknod ${path} c $(${major}) 0` };
+}
+
+/** Looks at a machine, and returns what lists the nodes that have come since. */
+export async function watchNodes({ agent }: Session): Promise<() => Promise<ModuleNode[]>> {
+  const [paths, drivers] = [await list(agent), await characterDrivers(agent)];
+  return async () => {
+    const added = await list(agent, outermostNew(paths, await list(agent)), { exact: true });
+    const hasNode = ({ major }: CharacterDriver): boolean =>
+      [...added.keys()].some((path) => path.startsWith(`/sys/dev/char/${major}:`));
+    return [
+      ...[...added].flatMap(([path, mode]) => classify(path, mode)),
+      ...newDrivers(drivers, await characterDrivers(agent))
+        .filter((driver) => !hasNode(driver))
+        .map(withoutNode),
+    ].sort((a, b) => a.path.localeCompare(b.path, 'en', { numeric: true }));
+  };
+}
+
+/** A driver's numbered nodes, such as ram0 to ram15, run the same code. The first two stand for the rest. */
+export function fewAlike(nodes: readonly ModuleNode[]): ModuleNode[] {
+  const seen = new Map<string, number>();
+  return nodes.filter(({ path }) => {
+    const shape = path.replace(/\d+/g, '#');
+    seen.set(shape, (seen.get(shape) ?? 0) + 1);
+    return (seen.get(shape) ?? 0) <= 2;
+  });
+}
