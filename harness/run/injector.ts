@@ -10,14 +10,13 @@ import type { Session } from './session.js';
 
 /**
  * `depth` is how far up its stack an allocation must have a module. Deep in the kernel, caches and pools make the
- * count differ from run to run; within seven frames it does not, so `direct` misses nothing of the module's own.
+ * count differ from run to run. Ten frames leave those out, and still reach into helpers such as sysfs_create_group().
  */
 const seriesOf: Record<FaultSeries, { injector: string; depth: number }> = {
-  direct: { injector: 'failslab', depth: 7 },
+  direct: { injector: 'failslab', depth: 10 },
   nested: { injector: 'failslab', depth: 32 },
-  page: { injector: 'fail_page_alloc', depth: 32 },
+  page: { injector: 'fail_page_alloc', depth: 8 },
 };
-const injectors = ['failslab', 'fail_page_alloc'];
 const needed = ['FAILSLAB', 'FAIL_PAGE_ALLOC', 'FAULT_INJECTION_DEBUG_FS', 'FAULT_INJECTION_STACKTRACE_FILTER'];
 
 /** Where a kernel without KASLR puts its modules. */
@@ -78,8 +77,7 @@ export class Injector implements Watcher {
 
   async beforeSteps(session: Session): Promise<string | undefined> {
     const [start, end] = moduleArea(this.kernel).map((address) => `0x${address.toString(16)}`);
-    const { injector, depth = 32 } = this.point ? seriesOf[this.point.series] : {};
-    for (const name of injector ? [injector] : injectors) {
+    for (const { injector: name, depth } of this.#armed) {
       const settings = {
         'require-start': start,
         'require-end': end,
@@ -101,7 +99,7 @@ export class Injector implements Watcher {
   async afterSteps(session: Session): Promise<string | undefined> {
     const { point } = this;
     const file = point ? 'times' : 'space';
-    for (const name of point ? [seriesOf[point.series].injector] : injectors) {
+    for (const { injector: name } of this.#armed) {
       const failed = await this.#write(session, name, { probability: 0 });
       const left = await session.agent.readText(`/sys/kernel/debug/${name}/${file}`);
       if (failed || left === undefined) return failed ?? `cannot read ${name}/${file}`;
@@ -117,6 +115,10 @@ export class Injector implements Watcher {
     return code.every((address) => address >= start && address < end)
       ? undefined
       : 'the modules are not where kernrig expects them, so none of their allocations can be failed';
+  }
+
+  get #armed(): (typeof seriesOf)[FaultSeries][] {
+    return this.point ? [seriesOf[this.point.series]] : [seriesOf.nested, seriesOf.page];
   }
 
   async #write({ agent }: Session, injector: string, settings: object): Promise<string | undefined> {

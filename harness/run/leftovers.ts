@@ -5,7 +5,15 @@ import type { GuestTask } from '../agent/tasks.js';
 import { likelyCall } from '../findings/call-sites.js';
 import type { Watcher } from './job.js';
 import type { Session } from './session.js';
-import { type CharacterDriver, characterDrivers, type Listing, list, newDrivers, outermostNew } from './survey.js';
+import {
+  type CharacterDriver,
+  characterDrivers,
+  everywhere,
+  type Listing,
+  list,
+  newDrivers,
+  outermostNew,
+} from './survey.js';
 
 /** A machine before the suite's modules are loaded. */
 interface Before {
@@ -55,6 +63,11 @@ async function report(
 
 const baselines = new WeakMap<object, Before>();
 
+/** How a session's machine was before its modules, if its test looks for leftovers. */
+export function stateBefore(session: Session): Before | undefined {
+  return baselines.get(session);
+}
+
 /** Finds the nodes, device numbers and kernel threads that are still there once the suite's modules are unloaded. */
 export class Leftovers implements Watcher {
   /** Once known, the only paths that are looked at: a walk of everything takes too long to repeat a hundred times. */
@@ -71,15 +84,20 @@ export class Leftovers implements Watcher {
     return baselines.get(this.origin) as Before;
   }
 
-  async beforeLoad({ agent }: Session): Promise<undefined> {
-    if (baselines.has(this.origin)) return;
-    const threads = (await kernelThreads(agent)).map(({ name }) => name);
-    baselines.set(this.origin, { paths: await list(agent), drivers: await characterDrivers(agent), threads });
+  async beforeLoad(session: Session): Promise<undefined> {
+    if (!baselines.has(this.origin)) {
+      const { agent } = session;
+      const threads = (await kernelThreads(agent)).map(({ name }) => name);
+      const [paths, drivers] = [await list(agent, everywhere(session)), await characterDrivers(agent)];
+      baselines.set(this.origin, { paths, drivers, threads });
+    }
+    baselines.set(session, this.#before);
   }
 
-  async afterSteps({ agent }: Session): Promise<undefined> {
+  async afterSteps(session: Session): Promise<undefined> {
+    const { agent } = session;
     if (!this.repeated || this.#made) return;
-    const made = outermostNew(this.#before.paths, await list(agent));
+    const made = outermostNew(this.#before.paths, await list(agent, everywhere(session)));
     // Steps that unload the modules themselves show nothing of what these make.
     if (made.length === 0) return;
     this.#made = made;
@@ -98,7 +116,7 @@ export class Leftovers implements Watcher {
       await report(session, `the thread ${name}`, name, [/^(kthread_create|alloc_workqueue)/]);
     for (const { name } of newDrivers(this.#before.drivers, await characterDrivers(agent)))
       await report(session, `the device number of ${name}`, name, [/^_*(alloc|register)_chrdev/]);
-    const left = outermostNew(this.#before.paths, await list(agent, this.#made));
+    const left = outermostNew(this.#before.paths, await list(agent, this.#made ?? everywhere(session)));
     for (const family of sorts) {
       const all = left.filter((path) => family.some(({ paths }) => paths.test(path)));
       const sort = family.find(({ paths }) => all.some((path) => paths.test(path)));

@@ -1,6 +1,7 @@
 import type { Agent } from '../agent/agent.js';
 import { lanes } from '../agent/protocol.js';
 import { EnvironmentError } from '../errors.js';
+import type { Session } from './session.js';
 
 // What a machine has in /dev, /proc, /sys and debugfs.
 
@@ -13,27 +14,26 @@ export interface CharacterDriver {
   name: string;
 }
 
-/** Folders that are large, that change by themselves, or that the kernel fills on a module's behalf and keeps. */
-const skipped = [
-  '/proc/[0-9]*',
-  '/proc/irq',
-  '/dev/pts',
-  '/dev/shm',
-  '/sys/kernel/slab',
-  '/sys/kernel/irq',
-  '/sys/kernel/tracing',
-  '/sys/kernel/debug/tracing',
-  '/sys/kernel/debug/slab',
-  '/sys/kernel/debug/gcov',
-  '/sys/devices/system/memory',
-  '/sys/module/*/sections',
-  '/sys/module/*/notes',
-];
+/** The kernel's own folders, which change by themselves or are large: under emulation, a folder takes some 5 ms. */
+const skipped = Object.entries({
+  '/proc': '[0-9]* irq sys/net',
+  '/dev': 'pts shm cpu',
+  '/sys': 'module module/*/sections module/*/notes firmware/memmap',
+  '/sys/kernel': 'slab irq tracing mm',
+  '/sys/kernel/debug': 'tracing slab gcov sched x86 bdi block printk',
+  '/sys/bus': 'cpu memory node clockevents clocksource container event_source workqueue serial-base virtio',
+  '/sys/devices': 'system/*/* pci* LNX* virtio-mmio* platform/serial8250 breakpoint software',
+  '/sys/devices/virtual': 'mem tty workqueue bdi',
+}).flatMap(([folder, names]) => names.split(' ').map((name) => `!${folder}/${name}`));
+
+/** Where a session's modules may make nodes. */
+export function everywhere({ modules }: Session): string[] {
+  return ['/dev', '/proc', '/sys', ...modules.all.map(({ name }) => `/sys/module/${name}`)];
+}
 
 /** Some paths and all below them. Unless the modes are `exact`, they tell only the type. Links are not followed. */
-export async function list(agent: Agent, paths = ['/dev', '/proc', '/sys'], { exact = false } = {}): Promise<Listing> {
-  const words = [...paths, ...skipped.map((pattern) => `!${pattern}`)];
-  const { ret, data } = await agent.call(lanes.admin, { op: 'list', ints: [exact], data: words });
+export async function list(agent: Agent, paths: string[], { exact = false } = {}): Promise<Listing> {
+  const { ret, data } = await agent.call(lanes.admin, { op: 'list', ints: [exact], data: [...paths, ...skipped] });
   if (ret !== 1n) throw new EnvironmentError('/dev, /proc and /sys hold too many files to list');
   const entries = data.toString().matchAll(/(\d+) ([^\0]*)\0/g);
   return new Map([...entries].map(([, mode = '', path = '']) => [path, Number.parseInt(mode, 8)]));

@@ -20,11 +20,12 @@ export type Faults = readonly FaultSeries[] | FaultPoint;
 
 const nth = integer(1, mostFaults).optional();
 
-/** `faults: all`, `faults: direct` or `faults: { direct: 3 }`. `off` is an empty list. */
+/** `faults: all`, `faults: direct`, `faults: [direct, page]` or `faults: { direct: 3 }`. `off` is an empty list. */
 export const faultsSchema: z.ZodType<Faults> = forms<Faults>({
   string: choice(['all', 'off', ...faultSeries]).transform((word) =>
     faultSeries.filter((series) => word === 'all' || word === series),
   ),
+  array: z.array(choice(faultSeries)).transform((some) => faultSeries.filter((series) => some.includes(series))),
   object: z
     .strictObject({ direct: nth, nested: nth, page: nth })
     .refine((point) => Object.keys(point).length === 1, 'names one allocation, such as { direct: 3 }')

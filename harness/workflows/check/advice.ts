@@ -1,4 +1,5 @@
 import { errnoName, errnos } from '../../agent/errno.js';
+import { isAttribute } from './nodes.js';
 import type { Answer } from './prober.js';
 
 /** An answer, with its call's arguments at hand. */
@@ -19,7 +20,6 @@ interface Seen {
 
 const transfers = ({ verb }: Seen): boolean => verb === 'read' || verb === 'write';
 const isText = ({ data }: Seen): boolean => /^[\t\n -~]+\0*$/.test(data.toString('latin1'));
-const isAttribute = ({ path }: Seen): boolean => /^\/sys\/(?!kernel\/debug\/|module\/)/.test(path);
 
 /** What is odd, but may be meant. Each rule speaks once for a node and verb. */
 const rules: ((it: Seen, earlier: Seen[]) => string | false)[] = [
@@ -49,16 +49,18 @@ const rules: ((it: Seen, earlier: Seen[]) => string | false)[] = [
   (it) =>
     it.verb === 'read' &&
     !/^\/(dev|tmp)\//.test(it.path) &&
+    !isAttribute(it.path) &&
     it.count === 4096 &&
     it.ret < it.count &&
     isText(it) &&
     it.previous?.data.equals(it.data) === true &&
     'gives the same text again and no end of file, so cat never ends',
-  (it) => it.verb === 'read' && isAttribute(it) && isText(it) && it.data.includes(0) && 'gives text that ends in a NUL',
+  (it) =>
+    it.verb === 'read' && isAttribute(it.path) && isText(it) && it.data.includes(0) && 'gives text that ends in a NUL',
   (it, earlier) =>
     it.letters &&
     it.ret > 0 &&
-    isAttribute(it) &&
+    isAttribute(it.path) &&
     /^[-\d\s]+$/.test(`${earlier.find(({ verb, path }) => verb === 'read' && path === it.path)?.data}`) &&
     'accepts letters, though the file shows numbers',
 ];

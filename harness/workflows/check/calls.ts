@@ -68,8 +68,8 @@ export class Descriptor {
   }
 
   /** A read that only looks at what a write did. */
-  readBack(): Call {
-    return { ...this.read({ count: 8192 }), role: undefined };
+  readBack(offset?: bigint): Call {
+    return { ...this.read({ count: 8192, offset }), role: undefined };
   }
 
   lseek(offset: bigint, whence = 'set'): Call {

@@ -1,15 +1,29 @@
 import { constants } from 'node:fs';
 import { shellLine } from '../../host/shell-line.js';
+import { stateBefore } from '../../run/leftovers.js';
 import type { Session } from '../../run/session.js';
-import { type CharacterDriver, characterDrivers, list, newDrivers, outermostNew } from '../../run/survey.js';
+import {
+  type CharacterDriver,
+  characterDrivers,
+  everywhere,
+  list,
+  newDrivers,
+  outermostNew,
+} from '../../run/survey.js';
 
 /** Something that a module made, and that a program can open. */
 export interface ModuleNode {
   path: string;
   type: 'device' | 'file' | 'parameter';
+  readable: boolean;
   writable: boolean;
   /** For a driver that makes no node of its own: the shell line that does. */
   mknod?: string;
+}
+
+/** Whether a path is in sysfs, where the kernel does the copying and the seeking for the module. */
+export function isAttribute(path: string): boolean {
+  return /^\/sys\/(?!kernel\/debug\/)/.test(path);
 }
 
 /** What the kernel gives any device or module, and serves with its own code. */
@@ -25,22 +39,39 @@ const kernels = new RegExp(
 
 function classify(path: string, mode: number): ModuleNode[] {
   const format = mode & constants.S_IFMT;
-  if (format === constants.S_IFCHR || format === constants.S_IFBLK) return [{ path, type: 'device', writable: true }];
+  if (format === constants.S_IFCHR || format === constants.S_IFBLK)
+    return [{ path, type: 'device', readable: true, writable: true }];
   if (format !== constants.S_IFREG || kernels.test(path)) return [];
-  return [{ path, type: path.startsWith('/sys/module/') ? 'parameter' : 'file', writable: (mode & 0o222) !== 0 }];
+  return [
+    {
+      path,
+      type: path.startsWith('/sys/module/') ? 'parameter' : 'file',
+      readable: (mode & 0o444) !== 0,
+      writable: (mode & 0o222) !== 0,
+    },
+  ];
 }
 
 function withoutNode({ name }: CharacterDriver): ModuleNode {
   const path = `/tmp/${name.replace(/[^\w-]/g, '_')}`;
   const major = shellLine(['awk', '-v', `name=${name}`, 'substr($0, 5) == name { print $1; exit }', '/proc/devices']);
-  return { path, type: 'device', writable: true, mknod: `test -e ${path} || mknod ${path} c $(${major}) 0` };
+  return {
+    path,
+    type: 'device',
+    readable: true,
+    writable: true,
+    mknod: `test -e ${path} || mknod ${path} c $(${major}) 0`,
+  };
 }
 
 /** Looks at a machine, and returns what lists the nodes that have come since. */
-export async function watchNodes({ agent }: Session): Promise<() => Promise<ModuleNode[]>> {
-  const [paths, drivers] = [await list(agent), await characterDrivers(agent)];
+export async function watchNodes(session: Session): Promise<() => Promise<ModuleNode[]>> {
+  const { agent, modules } = session;
+  const untouched = modules.symbols.every(({ loads }) => loads.length === 0) ? stateBefore(session) : undefined;
+  const paths = untouched?.paths ?? (await list(agent, everywhere(session)));
+  const drivers = untouched?.drivers ?? (await characterDrivers(agent));
   return async () => {
-    const added = await list(agent, outermostNew(paths, await list(agent)), { exact: true });
+    const added = await list(agent, outermostNew(paths, await list(agent, everywhere(session))), { exact: true });
     const hasNode = ({ major }: CharacterDriver): boolean =>
       [...added.keys()].some((path) => path.startsWith(`/sys/dev/char/${major}:`));
     return [

@@ -1,12 +1,12 @@
 import { asStep, type Call, Descriptor, pause, sortOf, without } from './calls.js';
-import type { ModuleNode } from './nodes.js';
+import { isAttribute, type ModuleNode } from './nodes.js';
 
 /** A test that needs no knowledge of its module. */
 export interface Probe {
   name: string;
   calls: Call[];
   /** More keys of the test. */
-  keys?: { leftovers?: boolean; faults?: string | Record<string, number>; leaks?: string };
+  keys?: { leftovers?: boolean; faults?: string[] | Record<string, number>; leaks?: string };
 }
 
 /** The module under test. */
@@ -75,7 +75,28 @@ function writes(node: ModuleNode): Call[] {
   ];
 }
 
-const access = ({ type, writable }: ModuleNode): string => (type === 'device' || writable ? 'rdwr' : 'rdonly');
+/** sysfs spares a module the pointers and most of the sizes. The offsets are for a binary attribute. */
+function attributeCalls(node: ModuleNode): Call[] {
+  const file = new Descriptor(node);
+  const offsets = [1n, 4095n, 2n ** 31n];
+  const values = [
+    ...[1, 64, 4096].map((count) => ({ data: 'A', count })),
+    ...['0\n', '-1\n', '99999999999999999999\n', '%s%s%n\n'].map((data) => ({ data })),
+    { hex: '00' },
+  ];
+  const written = [
+    file.plainWrite(),
+    ...values.flatMap((value) => [file.write({ ...value, offset: 0n }), file.readBack(0n)]),
+    ...offsets.map((offset) => file.write({ data: '1\n', offset })),
+  ];
+  const read = [file.plainRead(), ...offsets.map((offset) => file.read({ count: 7, offset }))];
+  return [...file.with(['rdonly'], ...read), ...(node.writable ? file.with([access(node)], ...written) : [])];
+}
+
+function access({ path, readable, writable }: ModuleNode): string {
+  if (!writable) return 'rdonly';
+  return readable || !isAttribute(path) ? 'rdwr' : 'wronly';
+}
 
 /** Two threads on one descriptor, and then each opening its own. */
 function threads(node: ModuleNode, barred: Barred = new Set()): Call[] {
@@ -93,7 +114,7 @@ function threads(node: ModuleNode, barred: Barred = new Set()): Call[] {
     const file = new Descriptor(node, `-${'ab'[cpu]}`);
     return file.with(flags, ...use(file));
   };
-  const times = node.type === 'device' ? 10 : 3;
+  const times = node.type === 'device' ? 8 : 2;
   return [
     ...shared.with(flags, ...race(times, () => [...use(shared), shared.lseek(0n)], shared.close().fd)),
     ...race(times, own),
@@ -176,19 +197,17 @@ export function sharingProbes(subject: Subject, node: ModuleNode, barred: Barred
   if (barred.has(sortOf(new Descriptor(node).open()))) return [];
   const held = [...openTwice(node, { ...pause }), ...unloadUnder([node], subject)];
   return [
-    probe(`hold ${node.path} open, open it twice and unload`, subject, [node], held, { leftovers: true }),
+    probe(`hold ${node.path} open, open it twice and unload`, subject, [node], held),
     probe(`use ${node.path} from two threads`, subject, [node], threads(node, barred)),
   ].map((it) => sparing(barred, it));
 }
 
 /** The probes of what is no device. A write may change what the others do, so a writable file has a kernel to itself. */
 export function fileProbes(subject: Subject, nodes: ModuleNode[]): Probe[] {
-  const all = (node: ModuleNode): Call[] => [
-    ...reads(node),
-    ...openTwice(node),
-    ...threads(node),
-    ...(node.writable ? writes(node) : []),
-  ];
+  const all = (node: ModuleNode): Call[] =>
+    isAttribute(node.path)
+      ? [...attributeCalls(node), ...(node.writable ? threads(node) : [])]
+      : [...reads(node), ...openTwice(node), ...threads(node), ...(node.writable ? writes(node) : [])];
   const files = nodes.filter(({ type }) => type === 'file');
   const parameters = nodes.filter(({ type }) => type === 'parameter');
   const groups = [
@@ -198,10 +217,9 @@ export function fileProbes(subject: Subject, nodes: ModuleNode[]): Probe[] {
       8,
     ),
   ];
-  const set = (node: ModuleNode): Call[] => (node.writable ? writes(node) : plainUse(node));
   return [
     ...groups.map((some) => probe(`use ${named(some)}`, subject, [], some.flatMap(all))),
-    ...inGroups(parameters, 16).map((some) => probe(`use ${named(some)}`, subject, [], some.flatMap(set))),
+    ...inGroups(parameters, 16).map((some) => probe(`use ${named(some)}`, subject, [], some.flatMap(attributeCalls))),
   ];
 }
 
@@ -219,7 +237,8 @@ const used = (nodes: ModuleNode[]): ModuleNode[] => nodes.filter(({ type }) => t
 
 /** Fails each allocation. Every node is used after the load, since init may have passed over a failure. */
 export function faultProbe(subject: Subject, nodes: ModuleNode[], barred: Barred): Probe {
-  const keys = { faults: 'all', leftovers: true };
+  // `nested` would add thirty rounds for each device, all in the kernel's own error paths.
+  const keys = { faults: ['direct', 'page'], leftovers: true };
   return sparing(barred, probe('fail each allocation', subject, nodes, used(nodes).flatMap(plainUse), keys));
 }
 
