@@ -144,3 +144,13 @@ export function addResultOptions(command: Command): Command {
 export function addRunOptions(command: Command, breadth: Breadth = {}): Command {
   return addResultOptions(addSelectionOptions(addMachineOptions(command, breadth)));
 }
+
+export function addCheckOptions(command: Command): Command {
+  return addResultOptions(addMachineOptions(command))
+    .option('--param <name=value>', 'for each module that has this parameter; may be repeated', collect)
+    .option('--grep <text>', 'after the load, run only the probes whose "MODULE › NAME" contains this', once)
+    .option('--shard <i/n>', 'check the I-th of N parts of the modules', shard)
+    .option('--baseline <file>', 'known findings, which do not fail the run', once)
+    .option('--save-baseline <file>', 'write all findings as a baseline', once)
+    .option('--save-suite <file>', 'write a suite with a test for each defect', once);
+}

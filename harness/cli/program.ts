@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { packageFile } from '../package-files.js';
 import { addBisectOptions } from './bisect-options.js';
 import {
+  addCheckOptions,
   addConfigOption,
   addKernelOptions,
   addMachineOptions,
@@ -43,6 +44,10 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .command('init')
     .description('write a suite, kernrig.yaml and a GitHub workflow for the module in this folder')
     .action(async () => (await import('./init.js')).init(signal));
+
+  addCheckOptions(program.command('check').description('probe modules that have no spec (default profile: debug)'))
+    .argument('<dir...>', "the modules' folders")
+    .action(async (paths, options) => exitWith(await (await import('./check.js')).check(paths, options, signal)));
 
   addConfigOption(program.command('lint').description('check suites and kernrig.yaml; builds nothing'))
     .argument('[path...]', 'suite files or folders (default: suites/)')

@@ -109,7 +109,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const noFaults = sweeps && whyNoFaults(kernel, launcher.info);
     if (noFaults) return { kernel, verdict: { status: 'skip', message: noFaults } };
     // Only guests start out alike.
-    const watchers = test.leftovers ? [new Leftovers(launcher.info.virtual ? common : test, sweeps)] : [];
+    const watchers = test.leftovers ? [new Leftovers(launcher.info.accel ? common : test, sweeps)] : [];
     const machines = sweeps || test.leftovers ? new SharedSetUp(launcher) : common;
     if (payload.files.length > 0 && machines === common)
       common.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);

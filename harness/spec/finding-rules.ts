@@ -30,7 +30,10 @@ const rule = z
     'has an entry that fits any finding; give it a kind or a matches',
   );
 
+/** The value of `expect` or `allow`. */
+export const findingRuleList: z.ZodType<FindingRule[]> = oneOrMore(rule).default([]);
+
 export const findingRulesSchema: z.ZodType<FindingRules> = z.strictObject({
-  expect: oneOrMore(rule).default([]),
-  allow: oneOrMore(rule).default([]),
+  expect: findingRuleList,
+  allow: findingRuleList,
 });
