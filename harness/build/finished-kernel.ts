@@ -93,7 +93,7 @@ export function openFinishedKernel(folder: string, toolchain: Toolchain, context
 /** Refuses a finished kernel that lacks an option, since it cannot be given one. */
 export function checkFinishedKernel(kernel: Kernel, options: readonly KconfigOption[]): void {
   const lines = options
-    .filter((option) => !holds(kernel.config, option))
+    .filter((option) => !option.optional && !holds(kernel.config, option))
     .map(
       ({ at, name, value }) =>
         `${formatPosition(at)}: CONFIG_${name}=${value} is asked for, and it has ${kernel.config.get(name) ?? 'n'}`,

@@ -1,0 +1,177 @@
+"""What `kernrig shell --gdb` loads into gdb; harness/shell/gdb-visitor.ts is the other side.
+
+Descriptor 3 leads to kernrig. Each line that is written to it is answered by an empty one.
+"""
+import json
+import os
+import struct
+
+import gdb
+import gdb.unwinder
+
+CHANNEL = 3
+# Between them, these print the stack of every report.
+REPORTERS = ("dump_stack_lvl", "show_regs")
+SHF_ALLOC = 2
+# In struct module, after the state and a list head.
+NAME_OFFSET = 24
+ENTRIES = ("asm_exc_", "asm_sysvec_", "asm_common_interrupt", "entry_SYSCALL_64")
+KERNEL_CS = 0x10
+# The start of x86's struct pt_regs.
+PT_REGS = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp".split()
+
+
+def tell(message):
+    os.write(CHANNEL, (json.dumps(message) + "\n").encode())
+    os.read(CHANNEL, 1)
+
+
+def quoted(path):
+    return '"%s"' % path.replace("\\", "\\\\").replace('"', '\\"')
+
+
+def read(address, size):
+    return bytes(gdb.selected_inferior().read_memory(address, size))
+
+
+def text_at(data, offset):
+    return data[offset:data.index(b"\0", offset)].decode()
+
+
+def is_x86():
+    return "x86-64" in gdb.selected_inferior().architecture().name()
+
+
+def loaded_sections(header, table):
+    """Where the loader has put each section of a module, given its ELF header and section table."""
+    count, names_index = struct.unpack("<HH", read(header + 60, 4))
+    rows = list(struct.iter_unpack("<I4xQQ8xQ24x", read(table, count * 64)))
+    names = read(rows[names_index][2], rows[names_index][3])
+    return {text_at(names, name): address for name, flags, address, size in rows if flags & SHF_ALLOC and size}
+
+
+class ModuleLoads(gdb.Breakpoint):
+    """Gives a module its symbols once it has its addresses, which is before its init runs.
+
+    It needs no type of the kernel's, since most kernels here have only line tables.
+    """
+
+    def __init__(self, files):
+        super().__init__("*module_finalize", internal=True)
+        self.files = files
+        self.loaded = {}
+
+    def stop(self):
+        frame = gdb.newest_frame()
+        registers = ("rdi", "rsi", "rdx") if is_x86() else ("x0", "x1", "x2")
+        header, table, module = (int(frame.read_register(name)) % 2**64 for name in registers)
+        file = self.files.get(text_at(read(module + NAME_OFFSET, 64), 0))
+        sections = loaded_sections(header, table)
+        lasting = {address for name, address in sections.items() if not name.startswith(".init")}
+        # A module that was unloaded keeps its symbols until it comes back, or another takes its place.
+        for other, addresses in list(self.loaded.items()):
+            if other == file or addresses & lasting:
+                gdb.execute("remove-symbol-file " + quoted(other), to_string=True)
+                del self.loaded[other]
+        if file:
+            places = " ".join("-s %s %#x" % (quoted(name), address) for name, address in sections.items())
+            gdb.execute("add-symbol-file %s %s" % (quoted(file), places), to_string=True)
+            self.loaded[file] = lasting
+        return False
+
+
+class Report(gdb.Breakpoint):
+    """Stops a kernel that is about to print the stack of a report."""
+
+    def __init__(self, function):
+        super().__init__("*" + function, internal=True)
+        self.silent = True
+
+
+class FrameId:
+    def __init__(self, sp, pc):
+        self.sp, self.pc = sp, pc
+
+
+class ExceptionUnwinder(gdb.unwinder.Unwinder):
+    """Lets a backtrace pass through x86's exception entries, which have no DWARF, to the code that faulted."""
+
+    def __init__(self):
+        super().__init__("kernrig")
+
+    def __call__(self, pending):
+        pc, sp = pending.read_register("rip"), pending.read_register("rsp")
+        name = gdb.execute("info symbol %#x" % (int(pc) % 2**64), to_string=True)
+        if not name.startswith(ENTRIES):
+            return None
+        # While its handler runs, an entry's stack pointer is at the saved registers.
+        saved = read(int(sp) % 2**64, 8 * len(PT_REGS))
+        values = dict(zip(PT_REGS, struct.unpack("<%dQ" % len(PT_REGS), saved)))
+        # gdb looks up the byte before a return address, but this is the instruction that faulted.
+        # It has no symbols for user space, and ends a backtrace at 0.
+        values["rip"] = values["rip"] + 1 if values["cs"] & 0xFFFF == KERNEL_CS else 0
+        info = pending.create_unwind_info(FrameId(sp, pc))
+        for register, value in values.items():
+            if register.startswith("r"):
+                info.add_saved_register(register, gdb.Value(value).cast(pending.read_register(register).type))
+        return info
+
+
+class Guest(gdb.Command):
+    """Run a shell line in the guest, and stop when it ends or meets a breakpoint.
+Usage: guest LINE"""
+
+    def __init__(self):
+        super().__init__("guest", gdb.COMMAND_RUNNING)
+
+    def invoke(self, line, from_tty):
+        self.dont_repeat()
+        if not line:
+            raise gdb.GdbError("Usage: guest LINE")
+        if not gdb.selected_inferior().threads():
+            raise gdb.GdbError("The guest has stopped for good.")
+        tell(line)
+        gdb.execute("continue")
+
+
+def show_culprit(event, files):
+    """At a report, selects the innermost frame that is in a module of the suite."""
+    if not any(isinstance(it, Report) for it in getattr(event, "breakpoints", ())):
+        return
+    gdb.write("kernrig: the kernel is making a report\n")
+    frame = gdb.newest_frame()
+    try:
+        while frame and not (frame.find_sal().symtab and frame.find_sal().symtab.objfile.username in files):
+            frame = frame.older()
+    except gdb.error:
+        frame = None
+    if frame:
+        frame.select()
+    gdb.execute("frame" if frame else "backtrace 12")
+
+
+def attach(path):
+    os.set_inheritable(CHANNEL, False)
+    with open(path) as file:
+        settings = json.load(file)
+    files = {module["name"]: module["file"] for module in settings["modules"]}
+    try:
+        for setting in ("confirm off", "pagination off", "width 0", "breakpoint pending on", "remotetimeout 60"):
+            gdb.execute("set " + setting)
+        for module in settings["modules"]:
+            gdb.execute("set substitute-path %s %s" % (quoted(module["buildDir"]), quoted(module["sourceDir"])))
+        gdb.execute("target remote " + settings["socket"], to_string=True)
+        ModuleLoads(files)
+    except gdb.error as error:
+        gdb.write("%s\n" % error, gdb.STDERR)
+        gdb.execute("quit 1")
+    for function in REPORTERS:
+        try:
+            Report(function)
+        except gdb.error:
+            gdb.write("kernrig: this kernel has no %s(), so gdb will not stop at every report\n" % function)
+    if is_x86():
+        gdb.unwinder.register_unwinder(None, ExceptionUnwinder())
+    gdb.events.stop.connect(lambda event: show_culprit(event, files.values()))
+    Guest()
+    tell("attached")

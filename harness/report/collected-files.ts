@@ -1,0 +1,30 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
+import { errorCode } from '../errors.js';
+import type { Collected } from '../run/job.js';
+import type { TestResult } from '../run/results.js';
+
+/** What a guest's choice of names can cause. Anything else is the host's fault. */
+const unfitName = ['ENAMETOOLONG', 'EEXIST', 'ENOTDIR', 'EISDIR', 'EINVAL'];
+
+/**
+ * Writes a test's files beside its log, and lists them in its result. The folder is made anew and gets only
+ * plain files, so no name can lead out of it.
+ */
+export function writeCollected(root: string, result: TestResult, files: Collected = new Map()): void {
+  if (result.log === undefined) return;
+  const folder = result.log.replace(/\.log$/, '.files');
+  rmSync(join(root, folder), { recursive: true, force: true });
+  for (const [name, content] of files) {
+    const path = join(folder, posix.resolve('/', name));
+    try {
+      mkdirSync(dirname(join(root, path)), { recursive: true });
+      writeFileSync(join(root, path), content, { flag: 'wx' });
+      result.files ??= [];
+      result.files.push(path);
+    } catch (error) {
+      if (!unfitName.includes(errorCode(error) ?? '')) throw error;
+      result.notes = [...result.notes, `not collected: ${name}: the host cannot have that name (${errorCode(error)})`];
+    }
+  }
+}

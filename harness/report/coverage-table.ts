@@ -1,0 +1,28 @@
+import { join } from 'node:path';
+import type { CoverageSummary } from '../run/results.js';
+
+const mostStretches = 8;
+
+/** Rounded down, so that 100% means every line. */
+const share = (hit: number, lines: number): string =>
+  `${(lines === 0 ? 0 : Math.floor((hit * 1000) / lines) / 10).toFixed(1)}%`;
+
+/** A run's coverage, as lines for a terminal. */
+export function coverageLines({ lcov, files, uncounted }: CoverageSummary, folder: string): string[] {
+  const sum = (key: 'hit' | 'lines'): number => files.reduce((total, file) => total + file[key], 0);
+  const rows = [...files, { file: 'all', hit: sum('hit'), lines: sum('lines'), missed: [] }].map((row) => {
+    const stretches = row.missed.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`));
+    const shown = stretches.length > mostStretches ? [...stretches.slice(0, mostStretches), '…'] : stretches;
+    return [row.file, `${row.hit}/${row.lines}`, share(row.hit, row.lines), shown.join(', ')];
+  });
+  const table = [['coverage', 'lines', '', 'not run'], ...rows];
+  const width = (column: number): number => Math.max(...table.map((row) => row[column]?.length ?? 0));
+  const lost = `${uncounted} ${uncounted === 1 ? 'run of a test' : 'runs of tests'} ended before the modules were unloaded, and counted nothing`;
+  return [
+    ...table.map(([file = '', lines = '', percent = '', missed]) =>
+      [file.padEnd(width(0)), lines.padStart(width(1)), percent.padStart(width(2)), missed].join('  ').trimEnd(),
+    ),
+    ...(uncounted > 0 ? [lost] : []),
+    `lcov: ${join(folder, lcov)}`,
+  ];
+}

@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import { open } from 'node:fs/promises';
+import type { DebugPort } from '../target.js';
+import type { Qmp } from './qmp.js';
+
+/** Opens QEMU's gdb stub on a socket in a private folder; a TCP port would be open to every user of the host. */
+export async function openDebugPort(qmp: Qmp, folder: string): Promise<DebugPort> {
+  // A socket's path may have 107 bytes, so the folder is named through a descriptor.
+  const handle = await open(folder);
+  const path = `/proc/${process.pid}/fd/${handle.fd}/socket`;
+  const data = { addr: { type: 'unix', data: { path } }, server: true, wait: false };
+  await qmp.execute('chardev-add', { id: 'debugger', backend: { type: 'socket', data } });
+  await qmp.execute('human-monitor-command', { 'command-line': 'gdbserver chardev:debugger' });
+
+  let running = true;
+  qmp.setMaxListeners(0);
+  qmp.on('STOP', () => {
+    running = false;
+  });
+  qmp.on('RESUME', () => {
+    running = true;
+  });
+  const resumed = async (): Promise<void> => void (running || (await once(qmp, 'RESUME')));
+  return {
+    path,
+    running: () => running,
+    resumed,
+    async pause(wanted): Promise<void> {
+      // If it has just met a breakpoint, the debugger may let it go on unseen.
+      do {
+        await resumed();
+        if (!wanted()) return;
+        await qmp.execute('stop');
+      } while ((await qmp.execute<{ status: string }>('query-status')).status === 'debug');
+    },
+    [Symbol.asyncDispose]: () => handle.close(),
+  };
+}
