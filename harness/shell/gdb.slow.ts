@@ -1,3 +1,4 @@
+// It needs gdb, which the set-up does not install.
 import t from 'tap';
 import { packageFile } from '../package-files.js';
 import { folderWith, greeter, kernrig } from '../testing/cli.js';
