@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { greeter, runSuite } from '../testing/cli.js';
-import { renderLcov, summariseFiles } from './lcov.js';
+import { greeter, kernrig, runSuite } from '../testing/cli.js';
+import { addLcov, renderLcov, summariseFiles } from './lcov.js';
 
 const source = readFileSync(join(greeter, 'greeter.c'), 'utf8').split('\n');
 const lineOf = (text) => source.findIndex((line) => line.includes(text)) + 1;
@@ -25,6 +25,9 @@ tests:
   t.match(lcov, 'FNDA:3,greeter_exit');
   t.match(run.results.coverage, { uncounted: 1, files: [{ hit: lcov.match(/^DA:\d+,[1-9]/gm).length }] });
   t.match(run.stdout, new RegExp(`greeter.c +\\d+/\\d+ +\\d+\\.\\d% +16-\\d+, ${lineOf('__module_get')}\\n`));
+
+  await kernrig(['report', run.out, '--out', 'again'], { cwd: run.cwd });
+  t.equal(readFileSync(join(run.cwd, 'again/coverage.info'), 'utf8'), lcov, 'a report keeps it');
 });
 
 t.test('there must be something to count', async (t) => {
@@ -37,4 +40,7 @@ t.test('a stretch that never ran spans lines without code', async (t) => {
   const counts = new Map([['/a.c', { lines, functions: new Map() }]]);
   t.match(summariseFiles(counts), [{ lines: 5, hit: 2, missed: [[1, 1], [5, 9]] }]);
   t.match(renderLcov(counts), 'DA:1,0\nDA:2,4\nDA:5,0\nDA:9,0\nDA:12,1\nLF:5\nLH:2\nend_of_record\n');
+  counts.get('/a.c').functions.set('f', { line: 2, count: 3 });
+  addLcov(counts, renderLcov(counts));
+  t.match(renderLcov(counts), /FN:2,f\nFNDA:6,f\n[\s\S]*DA:2,8\n/, 'shards add up');
 });

@@ -13,9 +13,7 @@ import type { Session } from '../run/session.js';
 import { defaultProfile } from '../spec/profile.js';
 import { optionsIfPossible } from '../target/needed-options.js';
 import { addSample, gcovOf, type Sample } from './gcov.js';
-import { type Counts, renderLcov, summariseFiles } from './lcov.js';
-
-const lcovName = 'coverage.info';
+import { type Counts, lcovName, renderLcov, summariseFiles } from './lcov.js';
 
 /** Line coverage of the suites' modules, merged over every test that runs on the benches that it is given. */
 export class Coverage implements Watcher {

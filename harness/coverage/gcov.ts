@@ -4,7 +4,7 @@ import type { CoverageNotes } from '../build/coverage-notes.js';
 import { attemptTool, type Toolchain } from '../build/toolchain.js';
 import { EnvironmentError, UsageError } from '../errors.js';
 import { scratchFolder } from '../host/scratch.js';
-import type { Counts } from './lcov.js';
+import { type Counts, countsOf } from './lcov.js';
 
 /** The counters of one object, as so many runs left them. Without `data`, it was never loaded. */
 export interface Sample {
@@ -54,8 +54,7 @@ export async function addSample(counts: Counts, sample: Sample, signal: AbortSig
     const path = join(sourceDir, inner);
     // What is left out is the kernel's headers, and generated files.
     if (inner.startsWith('../') || !existsSync(path) || lines.length === 0) continue;
-    const known = counts.get(path) ?? { lines: new Map(), functions: new Map() };
-    counts.set(path, known);
+    const known = countsOf(counts, path);
     for (const { line_number: line, count } of lines)
       known.lines.set(line, (known.lines.get(line) ?? 0) + count * runs);
     for (const { name, start_line: line, execution_count: count } of functions)

@@ -10,6 +10,29 @@ export interface FileCounts {
 /** By absolute path. */
 export type Counts = Map<string, FileCounts>;
 
+/** Within a results' folder. */
+export const lcovName = 'coverage.info';
+
+/** The counts of a file, which start empty. */
+export function countsOf(counts: Counts, path: string): FileCounts {
+  const known = counts.get(path) ?? { lines: new Map(), functions: new Map() };
+  counts.set(path, known);
+  return known;
+}
+
+/** Adds a tracefile that `renderLcov` wrote. */
+export function addLcov(counts: Counts, text: string): void {
+  for (const [, path = '', record = ''] of text.matchAll(/^SF:(.*)$([\s\S]*?)^end_of_record/gm)) {
+    const { lines, functions } = countsOf(counts, path);
+    for (const [, key, first, rest = ''] of record.matchAll(/^(DA|FN|FNDA):(\d+),(.*)$/gm)) {
+      const known = functions.get(rest) ?? { line: 0, count: 0 };
+      if (key === 'DA') lines.set(Number(first), (lines.get(Number(first)) ?? 0) + Number(rest));
+      else if (key === 'FN') functions.set(rest, { ...known, line: Number(first) });
+      else functions.set(rest, { ...known, count: known.count + Number(first) });
+    }
+  }
+}
+
 const byPath = (counts: Counts): [string, FileCounts][] => [...counts].sort(([a], [b]) => (a < b ? -1 : 1));
 const inOrder = ({ lines }: FileCounts): [number, number][] => [...lines].sort(([a], [b]) => a - b);
 

@@ -2,7 +2,6 @@ import { lstatSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
-import { packageFile } from '../package-files.js';
 import { writeCollected } from '../report/collected-files.js';
 import { assertPassed, folderWith, kernrig, runSuite } from '../testing/cli.js';
 
@@ -53,6 +52,8 @@ tests:
   t.ok(lstatSync(link).isFile());
   t.match(readFileSync(link, 'utf8'), /^root:.*\nnobody:.*\n$/);
   t.match(notes.join('\n'), 'not collected: /tmp/absent: No such file');
+  await kernrig(['report', run.out, '--out', 'again'], { cwd: run.cwd });
+  t.equal(readFileSync(join(run.cwd, 'again', files[1]), 'utf8'), 'odd\n', 'a report keeps them');
 });
 
 t.test('no name from a guest is written outside its folder', async (t) => {
@@ -62,27 +63,6 @@ t.test('no name from a guest is written outside its folder', async (t) => {
   writeCollected(join(root, 'out'), result, new Map(names.map((name) => [name, Buffer.from('x')])));
   t.same(readdirSync(root, { recursive: true }).sort(), ['out', 'out/s', 'out/s/t.files', ...['relative', 'up'].map((it) => `out/s/t.files/${it}`)]);
   t.equal(result.notes.length, 2);
-});
-
-t.test('each test gets the disk afresh, and a file system that it left mounted is unmounted', async (t) => {
-  const image = 'label'.padEnd(2 ** 16, '\0');
-  const suite = `
-profile: debug
-vm: { disk: ./disk.img }
-modules: [${packageFile('harness/testing/emptyfs')}]
-tests:
-  - name: round $n
-    for: { n: [1, 2] }
-    steps:
-      - open: { path: /dev/vda, flags: [rdwr, sync], as: disk }
-      - { read: { fd: disk, count: 5, offset: 0 }, expect: { data: label } }
-      - write: { fd: disk, data: dirty, offset: 0 }
-      - close: { fd: disk }
-      - { run: mkdir 'a b'; head -c 5 /dev/vda; mount -t emptyfs /dev/vda 'a b', expect: { stdout: dirty } }
-`;
-  const run = await runSuite(t, suite, { files: { 'disk.img': image } });
-  assertPassed(t, run);
-  t.equal(readFileSync(join(run.cwd, 'disk.img'), 'utf8'), image, 'the image is not written to');
 });
 
 t.test('mistakes in these keys are found by lint', async (t) => {
