@@ -17,7 +17,11 @@ tests:
   - { name: crashes, steps: [load: greeter_test, run: echo c > /proc/sysrq-trigger] }
 `;
   const run = await runSuite(t, suite, { args: ['--coverage'] });
-  t.same(run.results.tests.map(({ status }) => status), ['pass', 'pass', 'fail'], run.stderr);
+  t.same(
+    run.results.tests.map(({ status }) => status),
+    ['pass', 'pass', 'fail'],
+    run.stderr,
+  );
   const lcov = readFileSync(join(run.out, 'coverage.info'), 'utf8');
   t.same(lcov.match(/^SF:.*/gm), [`SF:${greeter}/greeter.c`], "the user's file, and none of the kernel's");
   const counts = { 'GREETING ", ': 3, 'of a flood': 5, goodbye: 3, __module_get: 0, 'WARN(': 0 };
@@ -36,9 +40,24 @@ t.test('there must be something to count', async (t) => {
 });
 
 t.test('a stretch that never ran spans lines without code', async (t) => {
-  const lines = new Map([[9, 0], [1, 0], [2, 4], [5, 0], [12, 1]]);
+  const lines = new Map([
+    [9, 0],
+    [1, 0],
+    [2, 4],
+    [5, 0],
+    [12, 1],
+  ]);
   const counts = new Map([['/a.c', { lines, functions: new Map() }]]);
-  t.match(summariseFiles(counts), [{ lines: 5, hit: 2, missed: [[1, 1], [5, 9]] }]);
+  t.match(summariseFiles(counts), [
+    {
+      lines: 5,
+      hit: 2,
+      missed: [
+        [1, 1],
+        [5, 9],
+      ],
+    },
+  ]);
   t.match(renderLcov(counts), 'DA:1,0\nDA:2,4\nDA:5,0\nDA:9,0\nDA:12,1\nLF:5\nLH:2\nend_of_record\n');
   counts.get('/a.c').functions.set('f', { line: 2, count: 3 });
   addLcov(counts, renderLcov(counts));

@@ -44,7 +44,10 @@ tests:
   const { files, notes, status } = run.named('t');
   t.equal(status, 'fail');
   const expected = ['proc/version', 'tmp/out/a\nb%ff', 'tmp/out/deep/big', 'tmp/out/link'];
-  t.same(files, expected.map((path) => `suite/t.files/${path}`));
+  t.same(
+    files,
+    expected.map((path) => `suite/t.files/${path}`),
+  );
   const [version, odd, big, link] = files.map((path) => join(run.out, path));
   t.match(readFileSync(version, 'utf8'), /^Linux version/);
   t.equal(readFileSync(odd, 'utf8'), 'odd\n');
@@ -61,7 +64,12 @@ t.test('no name from a guest is written outside its folder', async (t) => {
   const result = { log: 's/t.log', notes: [] };
   const names = ['/../../../up', '../../relative', '/up/below-a-file', `/${'x'.repeat(300)}`];
   writeCollected(join(root, 'out'), result, new Map(names.map((name) => [name, Buffer.from('x')])));
-  t.same(readdirSync(root, { recursive: true }).sort(), ['out', 'out/s', 'out/s/t.files', ...['relative', 'up'].map((it) => `out/s/t.files/${it}`)]);
+  t.same(readdirSync(root, { recursive: true }).sort(), [
+    'out',
+    'out/s',
+    'out/s/t.files',
+    ...['relative', 'up'].map((it) => `out/s/t.files/${it}`),
+  ]);
   t.equal(result.notes.length, 2);
 });
 
@@ -83,5 +91,9 @@ t.test('mistakes in these keys are found by lint', async (t) => {
   const { stderr, exitCode } = await kernrig(['lint', '.'], { cwd });
   t.equal(exitCode, 2);
   for (const [n, [key, pattern]] of Object.entries(mistakes).entries())
-    t.match(stderr.split('\n').find((line) => line.startsWith(`${n}.yaml:1:`)), pattern, key);
+    t.match(
+      stderr.split('\n').find((line) => line.startsWith(`${n}.yaml:1:`)),
+      pattern,
+      key,
+    );
 });

@@ -23,7 +23,10 @@ t.test('gdb has the symbols of the kernel and of a module, however often it is l
   await expect(/\(gdb\) /);
   t.match(await ask('print whom'), '"kernel"');
   await ask('break greeter_init');
-  t.match(await ask('guest rmmod greeter_test; insmod /lib/modules/greeter_test.ko whom=again; exit 3'), /greeter_init/);
+  t.match(
+    await ask('guest rmmod greeter_test; insmod /lib/modules/greeter_test.ko whom=again; exit 3'),
+    /greeter_init/,
+  );
   t.match(await ask('print whom'), '"again"');
   t.match(await ask('backtrace'), /in do_one_initcall .* at \S*init\/main.c:\d+/);
   t.match(await ask('list greeter_exit'), 'goodbye');

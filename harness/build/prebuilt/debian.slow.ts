@@ -69,7 +69,9 @@ t.test('"host", on a folder that is laid out as a host with that kernel installe
   const { release } = unpacked;
   const toolchain = await findToolchain();
   const { image } = openInstalledKernel(unpacked, toolchain, context);
-  const root = folderWith(t, { 'suite.yaml': `modules: ${greeter}\ntests: [{ name: t, steps: [log: "hello, kernel"] }]` });
+  const root = folderWith(t, {
+    'suite.yaml': `modules: ${greeter}\ntests: [{ name: t, steps: [log: "hello, kernel"] }]`,
+  });
   const modules = join(root, 'lib/modules', release);
   mkdirSync(modules, { recursive: true });
   symlinkSync(dirname(image), join(root, 'boot'));

@@ -18,7 +18,11 @@ t.test("a package is followed to its kernel's parts, and no further", async (t) 
     ['linux-modules-7.3', '2'],
     ['linux-modules-7.3', '3'],
     ['linux-headers-7.3-amd64', '3'],
-    ['linux-headers-7.3-amd64', '2', 'gcc-14, linux-headers-7.3-common (= 2), linux-kbuild-7.3 (>= 2), linux-image-amd64'],
+    [
+      'linux-headers-7.3-amd64',
+      '2',
+      'gcc-14, linux-headers-7.3-common (= 2), linux-kbuild-7.3 (>= 2), linux-image-amd64',
+    ],
     ['linux-headers-7.3-common', '2'],
     ['linux-kbuild-7.3', '9'],
     ['linux-kbuild-7.3', '10'],
@@ -51,7 +55,10 @@ t.test("a kernel's modules come uncompressed, each after what it needs", async (
   const find = openInTreeModules({ release: '1.2', folder, list: installedModules }, { cache, signal });
 
   const found = await find(['top-fs', 'built_in', 'mid']);
-  t.same(found.map(({ name }) => name), ['crc_generic', 'low', 'mid', 'top_fs']);
+  t.same(
+    found.map(({ name }) => name),
+    ['crc_generic', 'low', 'mid', 'top_fs'],
+  );
   t.same(readFileSync(found[2].file), readFileSync(join(out, 'mid.ko')));
   await t.rejects(find(['topfs']), /Linux 1.2 has no module "topfs"; did you mean "top_fs"/);
 });
@@ -60,7 +67,8 @@ t.test('a .deb boots without being installed, and results say what it cannot det
   const { stdout: image } = await kernrig(['build'], { cwd: packageFile(), reject: true });
   const cwd = folderWith(t);
   writeFiles(join(cwd, 'deb'), {
-    'DEBIAN/control': 'Package: linux-image-1.2\nVersion: 3\nArchitecture: all\nMaintainer: kernrig\nDescription: a test\n',
+    'DEBIAN/control':
+      'Package: linux-image-1.2\nVersion: 3\nArchitecture: all\nMaintainer: kernrig\nDescription: a test\n',
     'DEBIAN/postinst': `#!/bin/sh\nrm -r ${cwd}\n`,
   });
   for (const path of ['deb/DEBIAN', 'deb/DEBIAN/postinst']) chmodSync(join(cwd, path), 0o755);
