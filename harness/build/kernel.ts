@@ -33,6 +33,8 @@ export interface Kernel {
   /** Default: `mmio`. With `pci` it gets a whole PC, ACPI included. */
   bus?: Bus;
   inTreeModules: InTreeModules;
+  /** Whether the modules that are built for it count their lines, for gcov. */
+  coverage?: boolean;
   /** Names what modules are built against; kernels that differ only inside .c files share it. */
   headersId: string;
   /** The folder for `make -C`. */

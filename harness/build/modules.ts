@@ -5,6 +5,7 @@ import { CodeError } from '../errors.js';
 import { displayPath } from '../spec/problems.js';
 import { readJson, writeJson } from './cache/json-file.js';
 import type { BuildContext } from './context.js';
+import { type CoverageNotes, keepNotes, withCounters } from './coverage-notes.js';
 import { type Content, scanFolder, syncFolder } from './folder-content.js';
 import type { Kernel } from './kernel.js';
 import { headerFolders } from './kernel-headers.js';
@@ -26,6 +27,8 @@ export interface BuiltModule {
   parameters: string[];
   sourceDir: string;
   buildDir: string;
+  /** Of its whole folder, if it counts its lines. */
+  notes?: CoverageNotes;
 }
 
 /** What one folder builds, dependencies first. */
@@ -39,6 +42,7 @@ interface ModuleFacts {
   modules: Pick<BuiltModule, 'name' | 'depends' | 'parameters'>[];
   buildDir: string;
   exports: string;
+  notes?: Omit<CoverageNotes, 'folder'>;
 }
 
 // A tail call, such as a final kfree(), would leave no frame of the module to place a finding on.
@@ -46,6 +50,8 @@ const flags = 'KCFLAGS=-g -fno-optimize-sibling-calls';
 
 /** A module loads without BTF, which would take pahole and the kernel's vmlinux. Only make sees this, and no C. */
 export const withoutBtf = 'CONFIG_DEBUG_INFO_BTF_MODULES=';
+
+const counting = (kernel: Kernel): string[] => (kernel.coverage ? [withCounters] : []);
 
 interface ModuleRecipe {
   folder: string;
@@ -102,7 +108,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   using tree = await context.cache.tree({
     kind: 'module',
     label: folder,
-    inputs: [folder, kernel.headersId, kernel.toolchain.id],
+    inputs: [folder, kernel.headersId, kernel.toolchain.id, ...counting(kernel)],
   });
   using _task = context.progress.task(`building ${shown} for ${kernel.release}`);
   const copy = join(tree.folder, 'copy');
@@ -128,7 +134,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
     rename,
   };
   const warnings = await make(
-    { ...job, args: [...args, `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules'] },
+    { ...job, args: [...args, ...counting(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules'] },
     context,
   ).catch(async (error) => {
     if (!(error instanceof CodeError)) throw error;
@@ -142,7 +148,8 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   const modules: ModuleFacts['modules'] = [];
   for (const path of new Set(listed))
     modules.push(await collect(resolve(copy, path.replace(/\.k?o$/, '.ko')), draft, toolchain, context));
-  return { modules, buildDir: copy, exports: readIfThere(join(copy, 'Module.symvers')) ?? '' };
+  const notes = kernel.coverage ? keepNotes(copy, join(draft, 'notes')) : undefined;
+  return { modules, buildDir: copy, notes, exports: readIfThere(join(copy, 'Module.symvers')) ?? '' };
 }
 
 function dependenciesFirst(modules: BuiltModule[]): BuiltModule[] {
@@ -164,7 +171,7 @@ export async function buildModules(
 ): Promise<ModuleFolder> {
   const content = await scanFolder(folder, 'module', context);
   const layout = layoutOf(folder, content, kernel.config);
-  const inputs = [content, layout, kernel.headersId, kernel.toolchain.id, flags, imports];
+  const inputs = [content, layout, kernel.headersId, kernel.toolchain.id, flags, imports, ...counting(kernel)];
   const label = `${basename(folder)} for ${kernel.release}`;
   const built = await context.cache.artifact({ kind: 'modules', label, inputs }, (draft) =>
     compile({ folder, content, layout, kernel, imports }, draft, context),
@@ -175,6 +182,7 @@ export async function buildModules(
     stripped: join(built.folder, `${module.name}.stripped.ko`),
     sourceDir: folder,
     buildDir: built.facts.buildDir,
+    notes: built.facts.notes && { ...built.facts.notes, folder: join(built.folder, 'notes') },
   }));
   return { modules: dependenciesFirst(modules), exports: built.facts.exports };
 }

@@ -12,6 +12,7 @@ import {
   addRunOptions,
   addSelectionOptions,
   collect,
+  once,
   wholeNumber,
 } from './options.js';
 
@@ -22,8 +23,24 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
 
   addRunOptions(program.command('run').description('run suites, each test on a fresh kernel'), { cells: true })
     .option('--matrix', "run every cell of kernrig.yaml's matrix")
+    .option('--coverage', "count the lines of the suites' modules that run; writes coverage.info")
+    .option('--watch', 'run again whenever a file that the tests depend on is saved')
     .argument('[path...]', 'suite files or folders (default: suites/)')
-    .action(async (paths, options) => exitWith(await (await import('./run.js')).run(paths, options, signal)));
+    .action(async (paths, options) => {
+      const run = options.watch ? (await import('./watch.js')).watch : (await import('./run.js')).run;
+      exitWith(await run(paths, options, signal));
+    });
+
+  addMachineOptions(
+    program.command('shell').description("open a shell in a guest that has a suite's modules and files"),
+  )
+    .usage('[options] [suite] [-- command...]')
+    .option('--grep <text>', 'first run this test of the suite, up to a step that fails', once)
+    .option('--order <threads>', "the order of that test's interleave, such as a,b,a,b", once)
+    .option('--gdb', 'debug the kernel and the modules with gdb')
+    .option('--out <dir>', 'where the log and collected files go (default: as for run, if there is a reason)', once)
+    .argument('[suite...]', "a suite or a module's folder; after --, one command to run in place of the shell")
+    .action(async (words, options) => exitWith(await (await import('./shell.js')).shell(words, options, signal)));
 
   addRunOptions(program.command('validate').description('say what patches break, fix, speed up or slow down'), {
     cells: true,

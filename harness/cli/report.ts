@@ -1,3 +1,4 @@
+import { mergeCoverage } from '../coverage/merge.js';
 import { EnvironmentError, UsageError } from '../errors.js';
 import { againstBase } from '../report/against-base.js';
 import { merge } from '../report/merge.js';
@@ -28,10 +29,11 @@ export async function report(paths: string[], options: ReportOptions, signal: Ab
   const results = await record(options, signal, async (recorder) => {
     for (const { folder, results: stored } of runs)
       for (const { file } of stored.validation?.patches ?? []) copyWithin(folder, recorder.folder.path, file);
-    for (const [index, { result, log }] of entries.entries())
-      recorder.add(index, { result: shown(result), log }, result.again);
+    for (const [index, { result, log, collected }] of entries.entries())
+      recorder.add(index, { result: shown(result), log, collected }, result.again);
     recorder.describe({
       ...about,
+      coverage: mergeCoverage(runs, recorder.folder.path),
       changes: about.changes?.map(shown),
       comparisons: about.comparisons?.map(shown),
       validation: about.validation && { ...about.validation, failOn },

@@ -13,7 +13,7 @@ import { openWorkspace } from './workspace.js';
 /** `kernrig run`. */
 export async function run(
   paths: string[],
-  options: WithAxes<RunOptions> & { matrix?: boolean },
+  options: WithAxes<RunOptions> & { matrix?: boolean; coverage?: boolean },
   signal: AbortSignal,
 ): Promise<number> {
   const project = readProject(options.config);
@@ -21,16 +21,18 @@ export async function run(
   const cells = cellsOf<RunOptions>(options, asked);
   for (const cell of cells) kernelChoice(cell, project);
   const { tests, explore, shard } = await loadTests(paths, project, options);
+  const coverage = options.coverage ? new (await import('../coverage/coverage.js')).Coverage(tests) : undefined;
 
   const results = await record(options, signal, async (recorder) => {
     recorder.describe({ cells: asked, shard });
     await using context = openWorkspace(options, signal);
     for (const [column, cell] of cells.entries()) {
       await using bench = openBench(cell, project, context, { anyKernel: true });
-      await execute(tests, tester(bench, explore, context), context, (finished, index) =>
+      await execute(tests, tester(coverage?.on(bench) ?? bench, explore, context), context, (finished, index) =>
         recorder.add(column * tests.length + index, finished, commandFor(finished, cell)),
       );
     }
+    if (coverage) recorder.describe({ coverage: await coverage.write(recorder.folder.path, context) });
   });
   return exitCodeOf(results, options);
 }

@@ -15,7 +15,7 @@ function evidence({ file, line, source, stack }: FindingResult): string[] {
 }
 
 /** Why a test did not pass, in lines: its message, with the evidence under each finding that it names. */
-export function explanation({ message, findings }: TestResult): string[] {
+export function explanation({ message, findings }: Pick<TestResult, 'message' | 'findings'>): string[] {
   return (message?.split('\n') ?? []).flatMap((line) => {
     const finding = findings.find((it) => describeFinding(it) === line);
     return finding ? [line, ...evidence(finding)] : [line];

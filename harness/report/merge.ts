@@ -1,8 +1,10 @@
 import { UsageError } from '../errors.js';
 import { testKey } from '../run/changes.js';
+import type { Collected } from '../run/job.js';
 import type { Results, TestResult } from '../run/results.js';
 import { type Cell, cellName, distinguish } from '../spec/cell.js';
 import { cellKey, pairCells } from '../spec/matrix.js';
+import { readCollected } from './collected-files.js';
 import { groupBy } from './grid.js';
 import { mergeValidations } from './merge-validations.js';
 import { fullName } from './reporter.js';
@@ -13,6 +15,7 @@ import { readWithin } from './within-folder.js';
 export interface Entry {
   result: TestResult;
   log?: string;
+  collected?: Collected;
 }
 
 /** Several stored runs as one. */
@@ -118,6 +121,7 @@ function mergeCell(parts: Part[], missing: string[]): Entry[] {
   return all.map(({ part: { run, cell }, test }) => ({
     result: { ...test, cell },
     log: test.log === undefined ? undefined : readWithin(run.folder, test.log)?.toString(),
+    collected: readCollected(run.folder, test),
   }));
 }
 

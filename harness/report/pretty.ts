@@ -5,6 +5,7 @@ import { formatDuration } from '../host/progress.js';
 import type { Results, TestResult } from '../run/results.js';
 import { benches } from './benches.js';
 import { countCases } from './cases.js';
+import { coverageLines } from './coverage-table.js';
 import { explanation } from './explanation.js';
 import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from './grid.js';
 import { metricsLines } from './metrics-table.js';
@@ -95,6 +96,7 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
         return;
       }
       const about = [...benches(results), `results in ${folder}, after ${formatDuration(results.durationMs)}`];
+      if (results.coverage) write(`\n${inert(coverageLines(results.coverage, folder).join('\n'))}\n`);
       write(
         `\n${[...recap(results), ...about.map((line) => dim(inert(line))), bold(tint(summary(results)))].join('\n')}\n`,
       );

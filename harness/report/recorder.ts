@@ -1,5 +1,6 @@
 import type { Results, TestResult } from '../run/results.js';
 import type { Finished } from '../run/tester.js';
+import { writeCollected } from './collected-files.js';
 import type { Reporter } from './reporter.js';
 import type { ResultsFolder } from './results-folder.js';
 
@@ -19,8 +20,9 @@ export class Recorder {
   }
 
   /** `index` is the test's place in the run. */
-  add(index: number, { result, log }: Pick<Finished, 'result' | 'log'>, again?: string): void {
+  add(index: number, { result, log, collected }: Pick<Finished, 'result' | 'log' | 'collected'>, again?: string): void {
     const recorded = { ...result, log: log === undefined ? undefined : this.folder.writeLog(result, log), again };
+    writeCollected(this.folder.path, recorded, collected);
     this.#finished[index] = recorded;
     for (let next = this.#finished[this.#reported]; next; next = this.#finished[++this.#reported])
       this.reporter.test(next);

@@ -74,6 +74,7 @@ const test = z.looseObject({
   metrics: z.array(metric).default([]),
   cases: listOf({ path: texts, status: status.exclude(['error']), message: text.optional() }).optional(),
   plots: texts.optional(),
+  files: texts.optional(),
   log: text.optional(),
   again: text.optional(),
 });
@@ -135,5 +136,6 @@ export const resultsSchema = z.looseObject({
     })
     .optional(),
   base: z.looseObject({ started: text, notes: texts, failOn: texts }).optional(),
+  coverage: z.looseObject({ lcov: text, uncounted: number }).optional(),
   tests: z.array(test),
 });

@@ -26,6 +26,9 @@ export interface Payload {
   selftests?: StepContext['selftests'];
 }
 
+/** The files that came back from a test's guest, by their paths there. */
+export type Collected = Map<string, Buffer>;
+
 /** A test that was selected to run. */
 export interface Selected {
   id: string;
@@ -35,7 +38,12 @@ export interface Selected {
 
 /** Does something of its own at points of a trial. Each call returns why it could not, which fails the test. */
 export type Watcher = Partial<
-  Record<'beforeLoad' | 'beforeSteps' | 'afterSteps' | 'afterUnload', (session: Session) => Promise<string | undefined>>
+  Record<
+    'beforeLoad' | 'beforeSteps' | 'afterSteps' | 'afterUnload',
+    (session: Session, job: Job) => Promise<string | undefined>
+  > &
+    // Around the phases, with no time limit, and whatever becomes of the machine.
+    Record<'started' | 'ended', (session: Session, job: Job) => Promise<undefined>>
 >;
 
 /** A test with everything built that it needs. */
@@ -44,13 +52,15 @@ export interface Job extends Selected {
   payload: Payload;
   launcher: Launcher;
   machines: Pick<SharedSetUp, 'start' | 'offer'>;
-  /** A test that has any does its own set-up. */
+  /** One that has to see the set-up needs machines that share none. */
   watchers: Watcher[];
   cmdline: string;
   clock: Clock;
   leaks?: LeakDetector;
   /** Where its steps put their samples, once it runs. */
   measurements?: Measurements;
+  /** Where the files that it asks for go, once it runs. */
+  collected?: Collected;
   /** The limit on each phase, where the spec states none. */
   defaultTimeout: number;
 }

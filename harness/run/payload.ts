@@ -13,6 +13,7 @@ import type { Suite } from '../spec/suite.js';
 import { type Action, allSteps } from './action.js';
 import { guestPathOf, kernelName, type SuiteModule } from './guest-modules.js';
 import type { GuestFile, Payload } from './job.js';
+import { toolFiles } from './tools.js';
 
 /** The kernel takes these for any module. */
 const anyModules = ['dyndbg', 'async_probe'];
@@ -89,7 +90,8 @@ export async function buildPayload(
     source: module.stripped,
     mode: 0o644,
   }));
-  const needed = [...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];
+  const forDisk = suite.vm.disk && kernel.config.get('VIRTIO_BLK') === 'm' ? ['virtio_blk'] : [];
+  const needed = [...forDisk, ...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];
   const inTree = await kernel.inTreeModules(needed.filter((name) => !modules.some((it) => it.name === name)));
   for (const module of inTree) files.push({ path: guestPathOf(module), source: module.file, mode: 0o644 });
   for (const program of suite.programs) {
@@ -101,6 +103,8 @@ export async function buildPayload(
     const { file } = await buildProgram({ ...program, folder: dirname(suite.file) }, kernel.toolchain, context);
     files.push({ path: `/usr/local/bin/${program.name}`, source: file, mode: 0o755 });
   }
+  const commands = [...initramfs.applets, ...suite.programs.map(({ name }) => name)];
+  files.push(...(await toolFiles(suite, commands, context.signal)));
   for (const [path, source] of Object.entries(suite.files))
     files.push({ path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
   return { modules, inTree: inTree.map(({ name }) => name), files };

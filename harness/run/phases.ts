@@ -15,9 +15,9 @@ function doing(session: Session, what: string): void {
   session.activities.add({ lane: lanes.admin, heading: () => what });
 }
 
-async function notify(session: Session, { watchers }: Job, point: keyof Watcher): Promise<string | undefined> {
+async function notify(session: Session, job: Job, point: keyof Watcher): Promise<string | undefined> {
   let why: string | undefined;
-  for (const watcher of watchers) why ??= await watcher[point]?.(session);
+  for (const watcher of job.watchers) why ??= await watcher[point]?.(session, job);
   return why;
 }
 

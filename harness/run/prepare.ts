@@ -5,19 +5,23 @@ import type { Kernel } from '../build/kernel.js';
 import type { KernelSupply } from '../build/kernel-supply.js';
 import { CodeError } from '../errors.js';
 import { checkHost } from '../host/checks.js';
-import type { Architecture } from '../spec/architecture.js';
+import { type Architecture, isNative } from '../spec/architecture.js';
 import type { Cell } from '../spec/cell.js';
 import type { Clock } from '../spec/clock.js';
 import { failsAny } from '../spec/faults.js';
+import type { DiskSpec } from '../spec/guest-extras.js';
 import { defaultProfile, type Profiles } from '../spec/profile.js';
 import { type Requirements, withinBound } from '../spec/requirements.js';
 import type { LeakCheck, Suite } from '../spec/suite.js';
-import { BootError, type Launcher, type Target } from '../target/target.js';
+import { optionsIfPossible } from '../target/needed-options.js';
+import { BootError, type Disk, type Launcher, type Target } from '../target/target.js';
 import type { Action } from './action.js';
 import { bootFailure } from './boot-failure.js';
 import { type Timing, timingOf } from './clock.js';
+import { clearingUp } from './collect.js';
+import { diskOf } from './disk.js';
 import { whyNoFaults } from './injector.js';
-import type { Job, Payload, Selected } from './job.js';
+import type { Job, Payload, Selected, Watcher } from './job.js';
 import { withSelftests } from './ktap/selftests.js';
 import { chooseLeakDetector } from './leaks.js';
 import { Leftovers } from './leftovers.js';
@@ -37,6 +41,8 @@ export interface Bench {
   cmdline?: string;
   leaks?: LeakCheck;
   clock?: Clock;
+  /** For every test; they come before a test's own. */
+  watchers?: Watcher[];
   /** What sets this bench apart from the others of its run. */
   cell?: Cell;
 }
@@ -55,6 +61,13 @@ function unmetRequirement({ kconfig, kernel: bounds }: Requirements, kernel: Ker
   return bound && `needs a kernel ${bound.text}, and this is ${kernel.release}`;
 }
 
+function unmetBySuite({ vm, tools }: Suite<Action>, { config, toolchain }: Kernel): string | undefined {
+  if (vm.disk && !config.has('VIRTIO_BLK')) return 'needs CONFIG_VIRTIO_BLK for its disk';
+  if (tools?.length && !isNative(toolchain.arch))
+    return "needs a guest that can run the host's programs, for its tools";
+  return undefined;
+}
+
 /** Does each piece of work once, failed or not. */
 function remembering<Key, Value>(): (key: Key, work: () => Promise<Value>) => Promise<Value> {
   const known = new Map<Key, Promise<Value>>();
@@ -69,6 +82,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
   const kernels = remembering<string, Kernel>();
   const guests = remembering<string, Initramfs>();
   const payloads = remembering<Suite<Action>, Payload>();
+  const disks = remembering<DiskSpec, Disk>();
   const launchers = remembering<string, Launcher>();
   const setUps = remembering<Payload, Map<Launcher, SharedSetUp>>();
   let hostChecked: Promise<void> | undefined;
@@ -77,7 +91,7 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const { clock, cpus, slowdown, timed } = timing;
     const { suite, test } = selected;
     const leaks = chooseLeakDetector(bench.leaks ?? test.leaks, kernel.config);
-    const unmet = unmetRequirement(test.requires, kernel);
+    const unmet = unmetRequirement(test.requires, kernel) ?? unmetBySuite(suite, kernel);
     if (unmet) return { kernel, verdict: { status: 'skip', message: unmet } };
     if (typeof leaks === 'string') return { kernel, verdict: { status: 'skip', message: leaks } };
 
@@ -93,11 +107,14 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
       cmdline,
       cpus,
       clock,
+      disk: suite.vm.disk && (await disks(suite.vm.disk, async () => diskOf(suite.vm.disk as DiskSpec))),
       memory: suite.vm.memory ?? profile.memory,
       slowdown: profile.slowdown * slowdown * (leaks?.slowdown ?? 1),
     };
-    const key = JSON.stringify([target === bench.target, kernel.id, cmdline, cpus, clock, plan.memory]);
+    const key = JSON.stringify([target === bench.target, kernel.id, cmdline, cpus, clock, plan.memory, plan.disk]);
     const shared = await launchers(key, () => target.prepare(plan));
+    if (plan.disk && shared.info.name !== 'qemu')
+      return { kernel, verdict: { status: 'skip', message: 'needs QEMU for its disk' } };
     const modules = payload.modules.map(({ name }) => name);
     const launcher =
       shared.forTest?.({ modules, inTree: payload.inTree, cpus: test.requires.cpus ?? 1, timed }) ?? shared;
@@ -109,7 +126,8 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const noFaults = sweeps && whyNoFaults(kernel, launcher.info);
     if (noFaults) return { kernel, verdict: { status: 'skip', message: noFaults } };
     // Only guests start out alike.
-    const watchers = test.leftovers ? [new Leftovers(launcher.info.accel ? common : test, sweeps)] : [];
+    const leftovers = test.leftovers ? [new Leftovers(launcher.info.accel ? common : test, sweeps)] : [];
+    const watchers = [...(bench.watchers ?? []), clearingUp, ...leftovers];
     const machines = sweeps || test.leftovers ? new SharedSetUp(launcher) : common;
     if (payload.files.length > 0 && machines === common)
       common.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);
@@ -129,14 +147,14 @@ export function preparer(bench: Bench, context: BuildContext): (selected: Select
     const target = (suite.kind === 'timing' && timing.clock === 'wall' && bench.timingTarget) || bench.target;
     const name = bench.profile ?? suite.profile;
     const profile = name === undefined ? undefined : bench.profiles.get(name);
+    const forDisk = suite.vm.disk
+      ? optionsIfPossible(profile ?? bench.profiles.get(defaultProfile), 'scratch-disk.config')
+      : [];
+    const options = [...forDisk, ...suite.kconfig];
     let kernel: Kernel | undefined;
     try {
-      const key = JSON.stringify([
-        target === bench.target,
-        name,
-        suite.kconfig.map(({ name, value }) => [name, value]),
-      ]);
-      kernel = await kernels(key, () => target.kernel(profile, suite.kconfig, bench.kernels));
+      const key = JSON.stringify([target === bench.target, name, options.map(({ name, value }) => [name, value])]);
+      kernel = await kernels(key, () => target.kernel(profile, options, bench.kernels));
       return await prepareOn(kernel, selected, target, timing);
     } catch (error) {
       if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };

@@ -72,6 +72,8 @@ export interface TestResult {
   cases?: CaseResult[];
   /** Pictures of its metrics, relative to the results' folder. */
   plots?: string[];
+  /** What `collect` brought back, relative to the results' folder. */
+  files?: string[];
   /** Its log, relative to the results' folder. */
   log?: string;
   /** The command that runs it alone. */
@@ -122,6 +124,16 @@ export interface Bisection {
   commits: { commit: string; subject: string; mark: 'good' | 'bad' | 'skip'; why: string }[];
 }
 
+/** The line coverage of a run's modules. */
+export interface CoverageSummary {
+  /** The lcov file, relative to the results' folder. */
+  lcov: string;
+  /** `missed` holds the first and last line of each stretch that never ran. */
+  files: { file: string; lines: number; hit: number; missed: [number, number][] }[];
+  /** How many runs of tests ended before their counters could be read. */
+  uncounted: number;
+}
+
 /** results.json. */
 export interface Results extends Partial<Difference> {
   version: 1;
@@ -137,6 +149,7 @@ export interface Results extends Partial<Difference> {
   base?: { started: string; notes: string[]; failOn: string[] };
   /** With `--shard`. `of` names the list of tests that was split. */
   shard?: { index: number; count: number; of?: string };
+  coverage?: CoverageSummary;
   tests: TestResult[];
   bisection?: Bisection;
 }

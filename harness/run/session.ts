@@ -49,6 +49,11 @@ export class Session {
   arrivals = 0;
   /** Lines that help to explain the failure of any later step, such as the order that led to it. */
   epilogue: string[] = [];
+  /** Times every deadline, and returns what cancels it. A shell or a debugger puts in one that waits for its user. */
+  timer = (ms: number, expire: () => void): (() => void) => {
+    const timer = setTimeout(expire, ms);
+    return () => clearTimeout(timer);
+  };
   readonly #phases: { phase: Phase; index: number }[] = [{ phase: 'setup', index: 0 }];
   #halted = new AbortController();
   #end?: Halt;
@@ -130,10 +135,10 @@ export class Session {
     const halted = this.#halted;
     let met = false;
     // After a stall of this process, timers run before I/O: look at the answers that came meanwhile first.
-    const timer = setTimeout(() => setImmediate(() => met || halted.abort({ type: 'timeout', ms })), ms);
+    const cancel = this.timer(ms, () => setImmediate(() => met || halted.abort({ type: 'timeout', ms })));
     const dispose = (): void => {
       met = true;
-      clearTimeout(timer);
+      cancel();
     };
     halted.signal.addEventListener('abort', dispose);
     return {

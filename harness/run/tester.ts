@@ -6,7 +6,7 @@ import { BootError } from '../target/target.js';
 import type { ExploreOptions } from './action.js';
 import { bootFailure } from './boot-failure.js';
 import { lackingDetectors } from './detectors.js';
-import type { Job, Selected } from './job.js';
+import type { Collected, Job, Selected } from './job.js';
 import { Measurements } from './measure/measurements.js';
 import { type Bench, type Prepared, preparer } from './prepare.js';
 import type { KernelInfo, TestResult } from './results.js';
@@ -21,6 +21,7 @@ export interface Finished {
   log?: string;
   /** Its kernel did not boot. */
   unbooted?: true;
+  collected?: Collected;
 }
 
 /** Runs tests on one bench, any of them any number of times. */
@@ -67,7 +68,10 @@ export function tester(bench: Bench, options: ExploreOptions, context: BuildCont
     const ready = await prepare(selected);
     const started = performance.now();
     const measurements = new Measurements(ready.job?.clock ?? 'wall', ready.job?.launcher.rehearsal ?? true);
-    const verdict = ready.job ? await runJob({ ...ready.job, measurements }, options, context.signal) : ready.verdict;
+    const collected: Collected = new Map();
+    const verdict = ready.job
+      ? await runJob({ ...ready.job, measurements, collected }, options, context.signal)
+      : ready.verdict;
     const kernel = ready.job ? ready.job.kernel : ready.kernel;
     const { status, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;
     const { id, suite, test } = selected;
@@ -89,7 +93,7 @@ export function tester(bench: Bench, options: ExploreOptions, context: BuildCont
       cases: verdict.cases,
       metrics: await measurements.metrics(),
     };
-    return { selected, result, replay, log, unbooted: verdict.unbooted };
+    return { selected, result, replay, log, collected, unbooted: verdict.unbooted };
   }
 
   return { prepare, run };

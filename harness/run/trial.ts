@@ -122,7 +122,9 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
   const start = await job.machines.start();
   await using machine = start.machine;
   const session = new Session(machine, job.payload.modules);
+  for (const watcher of job.watchers) await watcher.started?.(session, job);
   const { troubles, readToEnd } = await runPhases(session, job, variant, () => setUp(session, job, start));
+  for (const watcher of job.watchers) await watcher.ended?.(session, job);
   signal.throwIfAborted();
   const { hole } = session.agent.log;
   if (hole)

@@ -1,5 +1,6 @@
 import { basename, extname } from 'node:path';
 import { z } from 'zod';
+import { toolsSchema } from './guest-extras.js';
 import { mayHoldModules } from './module-folder.js';
 import { forms, oneOrMore } from './schema.js';
 import { boolean, cString, hostPath } from './values.js';
@@ -66,6 +67,7 @@ export function payloadShape(folder: string) {
     programs: oneOrMore(program)
       .refine((all) => distinct(all.map((it) => it.name)), 'has two of one name; give one a "name"')
       .default([]),
+    tools: toolsSchema(folder).optional(),
     files: z.record(guestPath, hostPath(folder, 'file')).default({}),
   };
 }

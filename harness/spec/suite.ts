@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Budget, child, type Node, parseYaml } from './document.js';
 import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';
+import { collectSchema, type DiskSpec, diskSchema, type ToolSpec } from './guest-extras.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';
 import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { formatPosition, type Position, type Problems } from './problems.js';
@@ -26,6 +27,8 @@ export interface Test<Action> {
   leaks: LeakCheck;
   leftovers: boolean;
   faults: Faults;
+  /** Paths in the guest, whose files go into the results. */
+  collect?: string[];
   requires: Requirements;
   findings: FindingRules;
 }
@@ -37,11 +40,12 @@ export interface Suite<Action> {
   profile?: string;
   kconfig: KconfigOption[];
   cmdline?: string;
-  vm: { cpus: number; memory?: number };
+  vm: { cpus: number; memory?: number; disk?: DiskSpec };
   modules: ModuleSpec[];
   /** Modules of the kernel itself. */
   modprobe: string[];
   programs: ProgramSpec[];
+  tools?: ToolSpec[];
   files: Record<string, string>;
   tests: Test<Action>[];
 }
@@ -57,6 +61,7 @@ const inheritable = {
   leaks: choice(leakChecks).optional(),
   leftovers: boolean.optional(),
   faults: faultsSchema.optional(),
+  collect: collectSchema.optional(),
   findings: findingRulesSchema.optional(),
   requires: readLater,
 };
@@ -74,7 +79,13 @@ export function suiteSchema(folder: string, profiles: string[]) {
     profile: profileName(profiles).optional(),
     kconfig: readLater,
     cmdline: line.optional(),
-    vm: z.strictObject({ cpus: integer(1, mostCpus).default(2), memory: memory.optional() }).default({ cpus: 2 }),
+    vm: z
+      .strictObject({
+        cpus: integer(1, mostCpus).default(2),
+        memory: memory.optional(),
+        disk: diskSchema(folder).optional(),
+      })
+      .default({ cpus: 2 }),
     ...payloadShape(folder),
     ...inheritable,
     tests: readLater,
@@ -157,6 +168,7 @@ export function readSuite<Action>(
         leaks: test.leaks ?? suite?.leaks ?? 'auto',
         leftovers: test.leftovers ?? suite?.leftovers ?? false,
         faults: test.faults ?? suite?.faults ?? [],
+        collect: [...(suite?.collect ?? []), ...(test.collect ?? [])],
         requires: addRequirements(requires, own),
         findings: { expect: rules('expect'), allow: rules('allow') },
       });
@@ -172,6 +184,7 @@ export function readSuite<Action>(
     modules,
     modprobe,
     programs,
+    tools,
     files,
   } = suite;
   return {
@@ -185,6 +198,7 @@ export function readSuite<Action>(
     modules,
     modprobe,
     programs,
+    tools,
     files,
     tests: [...tests.values()],
   };

@@ -10,3 +10,8 @@ export function optionsLacking(profile: Pick<Profile, 'options'>, fragment: stri
   problems.check();
   return needed.filter(({ name }) => !profile.options.some((option) => option.name === name));
 }
+
+/** The same, for what a kernel can do without: a finished one is not refused for it, so the caller must look. */
+export function optionsIfPossible(profile: Pick<Profile, 'options'>, fragment: string): KconfigOption[] {
+  return optionsLacking(profile, fragment).map((option) => ({ ...option, optional: true }));
+}

@@ -5,8 +5,12 @@ import type { KernelSupply } from '../build/kernel-supply.js';
 import { CodeError } from '../errors.js';
 import type { LogLine } from '../findings/finding.js';
 import type { Clock } from '../spec/clock.js';
+import type { DiskSpec } from '../spec/guest-extras.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import type { Profile } from '../spec/profile.js';
+
+/** A scratch disk. What a machine writes to it goes with the machine. `id` names its first content. */
+export type Disk = DiskSpec & { id: string };
 
 /** What a test's machine must be. */
 export interface MachinePlan {
@@ -16,6 +20,7 @@ export interface MachinePlan {
   cpus: number;
   /** In MiB. */
   memory: number;
+  disk?: Disk;
   /** The profile's; it scales the time that a boot may take. */
   slowdown: number;
   /** Default: `wall`. A machine that counts instructions has one CPU. */
@@ -74,6 +79,17 @@ export interface CpuSample {
   interruptsOff: boolean;
 }
 
+/** Where gdb attaches to a machine. */
+export interface DebugPort extends AsyncDisposable {
+  /** Of a socket. */
+  path: string;
+  running(): boolean;
+  /** Settles once the machine runs. */
+  resumed(): Promise<void>;
+  /** Stops the machine as soon as it runs, if that is still wanted; gdb then has its prompt. */
+  pause(wanted: () => boolean): Promise<void>;
+}
+
 /** A running kernel whose agent has said hello. It does not outlive its scope. */
 export interface Machine extends AsyncDisposable {
   agent: Agent;
@@ -87,6 +103,8 @@ export interface Machine extends AsyncDisposable {
   interrupt(): Promise<void>;
   /** Takes the place of `interrupt` on a machine that has no such interrupt. */
   sampleCpus?(): Promise<CpuSample[]>;
+  /** Opens a port for gdb in a private folder; not on every target. */
+  debug?(folder: string): Promise<DebugPort>;
   /** On a kernel that outlives its tests: the taint flags that it had before this one. */
   taintBefore?: number;
   /** Tells a kernel that outlives its tests whether another may use it. */

@@ -1,5 +1,5 @@
 import type { Architecture } from '../../spec/architecture.js';
-import type { MachinePlan } from '../target.js';
+import type { Disk, MachinePlan } from '../target.js';
 
 export type Accelerator = 'kvm' | 'tcg';
 
@@ -55,7 +55,17 @@ export function commandLine({ plan, accel, tscKhz }: Invocation): string {
   return [...always(arch), log, ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
 }
 
-/** QEMU's arguments. The guest gets a console and the agent's port: no network, no disk, no host file. */
+/** Writes go to a temporary file without a name. The serial number makes a snapshot that of this content. */
+function diskArguments(disk: Disk, device: string): string[] {
+  const content =
+    disk.image === undefined
+      ? `file.driver=null-co,file.read-zeroes=on,file.size=${disk.size}`
+      : `file.driver=file,file.locking=off,file.filename=${disk.image.replaceAll(',', ',,')}`;
+  const drive = `if=none,id=disk,format=raw,snapshot=on,${content}`;
+  return ['-drive', drive, '-device', `${device},drive=disk,serial=${disk.id.slice(0, 20)}`];
+}
+
+/** QEMU's arguments. The guest gets a console, the agent's port and perhaps a scratch disk: no network, no host file. */
 export function qemuArguments(invocation: Invocation): string[] {
   const { plan, accel, memoryFile, restoring } = invocation;
   const { machine, pciMachine = machine, cpu } = plan.kernel.toolchain.arch.qemu;
@@ -76,6 +86,7 @@ export function qemuArguments(invocation: Invocation): string[] {
     ['-chardev', 'socket,id=console,fd=5', '-serial', 'chardev:console'],
     ['-chardev', 'socket,id=agent,fd=6', '-device', `${virtio('serial')},max_ports=2`],
     ['-device', 'virtserialport,chardev=agent,name=kernrig'],
+    plan.disk ? diskArguments(plan.disk, virtio('blk')) : [],
     restoring ? ['-incoming', 'defer'] : [],
   ].flat();
 }

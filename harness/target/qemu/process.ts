@@ -6,9 +6,10 @@ import { late, within } from '../../host/deadline.js';
 import { cpuTimes, starvedShare } from '../../host/load.js';
 import { formatDuration } from '../../host/progress.js';
 import { type ProcessGroup, spawnTethered } from '../../host/subprocess.js';
-import { BootError, type Machine, type Stop } from '../target.js';
+import { BootError, type DebugPort, type Machine, type Stop } from '../target.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { sampleCpus } from './cpu-samples.js';
+import { openDebugPort } from './debug-port.js';
 import { Qmp } from './qmp.js';
 
 const consoleKept = 2 ** 20;
@@ -72,6 +73,10 @@ export class QemuProcess implements Machine {
 
   async interrupt(): Promise<void> {
     await Promise.race([this.qmp.execute('inject-nmi'), this.stopped]);
+  }
+
+  debug(folder: string): Promise<DebugPort> {
+    return openDebugPort(this.qmp, folder);
   }
 
   /** Waits for a part of starting up, and says whose fault it is if the machine stops or takes too long instead. */

@@ -57,8 +57,8 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       confirm();
       const launch = (toSave?: boolean): Promise<QemuProcess> => {
         if (!snapshot) return boot(invocation, signal);
-        // A count of instructions must not depend on which other tests were selected.
-        return toSave && !counting
+        // A count of instructions must not depend on which other tests were selected. A disk's content is not saved.
+        return toSave && !counting && !plan.disk
           ? restoreToSave(invocation, snapshot, context)
           : restore(invocation, snapshot, signal);
       };
