@@ -13,7 +13,11 @@ const subjects = [
 const rows = [
   ['debian', 'debug', ['suites']],
   ['debian', 'kcsan', ['suites/mutex', 'suites/faults/locking.yaml']],
-  ['debian:6.12', 'preempt', ['suites']],
+  [
+    'debian:6.12',
+    'preempt',
+    ['faults', 'fibdrv', 'kxo', 'mutex', 'mysyscall', 'sched'].map((name) => `suites/${name}`),
+  ],
   ['debian:6.12', 'debug', ['suites/faults']],
   ['debian:6.1', 'debug', [...faults, ...subjects], ['--leaks', 'off']],
   ['debian:6.1', 'debug', ['suites/faults/leaks.yaml', 'suites/faults/kmemleak.yaml']],

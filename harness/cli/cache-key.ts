@@ -1,6 +1,6 @@
 import { Survey, Surveyed } from '../build/cache/survey.js';
 import type { BuildContext } from '../build/context.js';
-import { type Bench, preparer } from '../run/prepare.js';
+import { type Bench, Preparer } from '../run/prepare.js';
 import { combine } from '../spec/cell.js';
 import { type Project, readProject } from '../spec/project.js';
 import { cellsOf, openBench, type WithAxes } from './bench.js';
@@ -46,8 +46,8 @@ export async function kernelsOfSuites(
   const project = readProject(options.config);
   const { tests } = await loadTests(paths, project, options);
   return survey(project, options, signal, (bench, context) => {
-    const prepare = preparer(bench, context);
-    return tests.map((test) => () => prepare(test));
+    const preparer = new Preparer(bench, context);
+    return tests.map((test) => () => preparer.prepare(test));
   });
 }
 

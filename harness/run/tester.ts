@@ -8,7 +8,8 @@ import { bootFailure } from './boot-failure.js';
 import { lackingDetectors } from './detectors.js';
 import type { Collected, Job, Selected } from './job.js';
 import { Measurements } from './measure/measurements.js';
-import { type Bench, type Prepared, preparer } from './prepare.js';
+import { Memo } from './memo.js';
+import { type Bench, type Prepared, Preparer } from './prepare.js';
 import type { KernelInfo, TestResult } from './results.js';
 import { runTest, type Verdict } from './verdict.js';
 
@@ -55,14 +56,10 @@ async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): P
 }
 
 export function tester(bench: Bench, options: ExploreOptions, context: BuildContext): Tester {
-  const prepareAnew = preparer(bench, context);
-  const prepared = new Map<Selected, Promise<Prepared>>();
+  const preparer = new Preparer(bench, context);
+  const prepared = new Memo<Promise<Prepared>>();
 
-  function prepare(selected: Selected): Promise<Prepared> {
-    const ready = prepared.get(selected) ?? prepareAnew(selected);
-    prepared.set(selected, ready);
-    return ready;
-  }
+  const prepare = (selected: Selected): Promise<Prepared> => prepared.of([selected], () => preparer.prepare(selected));
 
   async function run(selected: Selected): Promise<Finished> {
     const ready = await prepare(selected);
