@@ -16,7 +16,7 @@ const property = (text: string): string => data(text).replace(/[:,]/g, encodeURI
 /** The workflow command that marks a line. GitHub takes paths from the top of the repository. */
 function annotation({ file, line }: Place, title: string, message: string): string {
   const path = relative(process.env.GITHUB_WORKSPACE ?? '.', resolve(file));
-  const where = file === '' ? '' : `file=${property(path)},line=${line},`;
+  const where = file === '' || path.startsWith('../') ? '' : `file=${property(path)},line=${line},`;
   return `::error ${where}title=${property(title)}::${data(message)}\n`;
 }
 

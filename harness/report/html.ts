@@ -7,6 +7,7 @@ import { badge, type Content, html } from './html/markup.js';
 import { matrix } from './html/matrix.js';
 import { style } from './html/style.js';
 import { type Page, testCard } from './html/test-card.js';
+import { adviceOf } from './notes.js';
 import { culpable, failed, hasFailed, summary } from './outcome.js';
 import { benchName } from './reporter.js';
 
@@ -61,10 +62,11 @@ export function renderHtml(results: Results, read: (path: string) => string | un
   const others = results.tests.filter((test) => !failures.has(test));
   const isMeasured = (test: TestResult): boolean => test.metrics.length > 0 && !failed(test);
   const [measured, rest] = [others.filter(isMeasured), others.filter((test) => !isMeasured(test))];
-  const grid = gridOf(results.tests);
+  const [grid, advice] = [gridOf(results.tests), adviceOf(results.tests)];
 
   const sections = Object.entries<Content>({
     Failures: failures.size > 0 && cards([...failures]),
+    Advice: advice.length > 0 && html`<ul>${advice.map((text) => html`<li>${text}</li>`)}</ul>`,
     Bisection: bisection(results),
     Changes: changes(results, page),
     Comparisons: comparisons(results),

@@ -4,6 +4,7 @@ import { type Block, markdownText, renderMarkdown } from './document.js';
 import { explanation } from './explanation.js';
 import { type Grid, gridOf, notableRows, passedOf } from './grid.js';
 import { metricsLines } from './metrics-table.js';
+import { adviceOf } from './notes.js';
 import { failed, hasFailed, summary } from './outcome.js';
 import { fullName } from './reporter.js';
 import { verdictMarkdown } from './verdict.js';
@@ -37,7 +38,7 @@ function section(heading: string, tests: TestResult[], lines: (test: TestResult)
 export function renderJobSummary(results: Results): string {
   if (results.changes) return verdictMarkdown(results);
   const { tests, error } = results;
-  const grid = gridOf(tests);
+  const [grid, advice] = [gridOf(tests), adviceOf(tests)];
   const measured = tests.filter((test) => !failed(test) && test.metrics.length > 0);
   const blocks = [
     ...(error ? [item('The run was cut short:', [error])] : []),
@@ -47,6 +48,7 @@ export function renderJobSummary(results: Results): string {
       ...explanation(test),
       ...(test.again ? [`again: ${test.again}`] : []),
     ]),
+    ...(advice.length > 0 ? [{ heading: 'Advice' }, ...advice.slice(0, mostRows).map((text) => ({ item: text }))] : []),
     ...section('Measurements', measured, (test) => metricsLines(test.metrics)),
   ];
   return `## ${icons[hasFailed(results) ? 'fail' : 'pass']} ${markdownText(summary(results))}\n\n${renderMarkdown(blocks)}`;

@@ -3,6 +3,7 @@ import { type CaseResult, countStatuses, type Results, type TestResult } from '.
 import { leafCases } from './cases.js';
 import { explanation } from './explanation.js';
 import { groupBy } from './grid.js';
+import { labelled } from './notes.js';
 import { printable } from './printable.js';
 import { benchName } from './reporter.js';
 
@@ -32,6 +33,7 @@ function testCase(test: TestResult): object {
     '@line': test.line,
     '@time': test.durationMs / 1000,
     ...(element && { [element]: why }),
+    ...(test.notes.length > 0 && { 'system-out': printable(test.notes.map(labelled).join('\n')) }),
   };
 }
 
@@ -44,6 +46,7 @@ function withCases(test: TestResult): TestResult[] {
     status,
     message,
     durationMs: 0,
+    notes: [],
     findings: [],
   });
   return [test, ...cases.map(asTest)];

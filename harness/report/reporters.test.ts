@@ -173,6 +173,18 @@ t.test('KUnit cases are counted, and are tests of their own', async (t) => {
   t.match(textsOf(pageOf(ended), '.test table')[0], 'list › cut');
 });
 
+t.test('advice, what a kernel lacks and what a runner could not tune are shown even of a pass', async (t) => {
+  const kernel = { release: '6.1.0', source: 'host', toolchain: 'gcc 12.2.0', lacks: ['kasan'] };
+  const target = { name: 'lab', virtual: true, quiet: [{ name: 'turbo', held: false, detail: 'still on' }] };
+  const ended = resultsOf([result('t', 'pass', { kernel, target, notes: ['advice: a read is odd'] })]);
+  const shown = textsOf(pageOf(ended), 'header, #advice').join('');
+  for (const text of [report(prettyReporter, ended), report(tapReporter, ended), renderJobSummary(ended), shown]) {
+    t.match(text, 'on lab, a virtual machine; it lacks these detectors: kasan; it was not quiet in: turbo');
+    t.match(text, 'a read is odd');
+  }
+  t.equal(parseXml(renderJunit(ended)).testsuite.testcase['system-out'], 'advice: a read is odd');
+});
+
 t.test('of two sides, only what broke is a failure', async (t) => {
   const sided = (statuses) => {
     const [before, after] = ['base', 'patched'].map((side, at) =>

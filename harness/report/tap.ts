@@ -5,6 +5,7 @@ import { benches } from './benches.js';
 import { asBlamed } from './blamed.js';
 import { leafCases } from './cases.js';
 import { explanation } from './explanation.js';
+import { labelled } from './notes.js';
 import { failed, hasSides, summary } from './outcome.js';
 import { inert } from './printable.js';
 import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
@@ -48,7 +49,7 @@ export function tapReporter({ write, folder }: ReporterOptions): Reporter {
       });
       write(`  ---\n${diagnostic.replace(/^(?=.|\n)/gm, '  ')}  ...\n`);
     }
-    for (const note of notes) write(`# note: ${oneLine(note)}\n`);
+    for (const note of notes) write(`# ${oneLine(labelled(note))}\n`);
   }
 
   return {

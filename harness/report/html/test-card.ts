@@ -3,6 +3,7 @@ import type { CaseResult, FindingResult, TestResult } from '../../run/results.js
 import { describeBench } from '../benches.js';
 import { countCases, leafCases } from '../cases.js';
 import { metricsTable } from '../metrics-table.js';
+import { labelled } from '../notes.js';
 import { failed } from '../outcome.js';
 import { benchName } from '../reporter.js';
 import { counted } from '../verdict-figures.js';
@@ -88,6 +89,6 @@ export function testCard(test: TestResult, page: Page, { open = false, named = t
 <span class="name">${named ? html`${suite} › ${name} <small>${benchName(test)}</small>` : name}</span>
 <small class="gist">${gist}</small><small class="time">${status !== 'skip' && formatDuration(test.durationMs)}</small></summary>
 <div id="${page.anchor(test)}">${message && html`<pre class="box${failed(test) && ' harm'}">${message}</pre>`}
-${notes.map((note) => html`<p class="faint">Note: ${note}</p>`)}${findings.map(finding)}${test.cases && cases(test.cases)}
+${notes.map((note) => html`<p class="faint">${labelled(note)}</p>`)}${findings.map(finding)}${test.cases && cases(test.cases)}
 ${metrics.length > 0 && measured(test, page)}${steps && folded('Steps', steps, failed(test) || metrics.length === 0)}${facts(test)}</div></details>\n`;
 }
