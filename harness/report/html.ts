@@ -1,6 +1,7 @@
 import { formatDuration } from '../host/progress.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { benches } from './benches.js';
+import { coverageLines } from './coverage-table.js';
 import { gridOf, groupBy } from './grid.js';
 import { bisection, changes, comparisons, series } from './html/differences.js';
 import { badge, type Content, html } from './html/markup.js';
@@ -55,6 +56,7 @@ ${results.error && html`<pre class="box harm">${results.error}</pre>`}
 
 /** The text of report.html: one file, with no script and the failures first. `read` gives the logs and plots. */
 export function renderHtml(results: Results, read: (path: string) => string | undefined): string {
+  const { coverage } = results;
   const page = newPage(results, read);
   const cards = (tests: TestResult[]): Content[] =>
     tests.map((test, at) => testCard(test, page, { open: at < mostOpen }));
@@ -72,6 +74,7 @@ export function renderHtml(results: Results, read: (path: string) => string | un
     Comparisons: comparisons(results),
     Series: series(results),
     Matrix: grid && matrix(grid, page),
+    Coverage: coverage && html`<pre class="box">${coverageLines(coverage, '').join('\n')}</pre>`,
     Measurements: measured.length > 0 && cards(measured),
     [rest.length < results.tests.length ? 'Other tests' : 'Tests']: rest.length > 0 && bySuite(rest, page),
   }).filter(([, body]) => body);

@@ -1,5 +1,6 @@
 import type { Results, TestResult } from '../run/results.js';
 import { benches } from './benches.js';
+import { coverageLines } from './coverage-table.js';
 import { type Block, markdownText, renderMarkdown } from './document.js';
 import { explanation } from './explanation.js';
 import { type Grid, gridOf, notableRows, passedOf } from './grid.js';
@@ -37,7 +38,7 @@ function section(heading: string, tests: TestResult[], lines: (test: TestResult)
 /** A run in Markdown, for the page of a GitHub job. */
 export function renderJobSummary(results: Results): string {
   if (results.changes) return verdictMarkdown(results);
-  const { tests, error } = results;
+  const { tests, error, coverage } = results;
   const [grid, advice] = [gridOf(tests), adviceOf(tests)];
   const measured = tests.filter((test) => !failed(test) && test.metrics.length > 0);
   const blocks = [
@@ -49,6 +50,7 @@ export function renderJobSummary(results: Results): string {
       ...(test.again ? [`again: ${test.again}`] : []),
     ]),
     ...(advice.length > 0 ? [{ heading: 'Advice' }, ...advice.slice(0, mostRows).map((text) => ({ item: text }))] : []),
+    ...(coverage ? [{ heading: 'Coverage' }, item('Lines that the tests ran:', coverageLines(coverage, ''))] : []),
     ...section('Measurements', measured, (test) => metricsLines(test.metrics)),
   ];
   return `## ${icons[hasFailed(results) ? 'fail' : 'pass']} ${markdownText(summary(results))}\n\n${renderMarkdown(blocks)}`;

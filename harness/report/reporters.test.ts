@@ -173,15 +173,18 @@ t.test('KUnit cases are counted, and are tests of their own', async (t) => {
   t.match(textsOf(pageOf(ended), '.test table')[0], 'list › cut');
 });
 
-t.test('advice, what a kernel lacks and what a runner could not tune are shown even of a pass', async (t) => {
+t.test('advice, coverage, what a kernel lacks and what a runner could not tune are shown even of a pass', async (t) => {
   const kernel = { release: '6.1.0', source: 'host', toolchain: 'gcc 12.2.0', lacks: ['kasan'] };
+  const coverage = { lcov: 'c.info', files: [{ file: 'm.c', lines: 4, hit: 3, missed: [[7, 7]] }], uncounted: 0 };
   const target = { name: 'lab', virtual: true, quiet: [{ name: 'turbo', held: false, detail: 'still on' }] };
-  const ended = resultsOf([result('t', 'pass', { kernel, target, notes: ['advice: a read is odd'] })]);
+  const ended = resultsOf([result('t', 'pass', { kernel, target, notes: ['advice: a read is odd'] })], { coverage });
   const shown = textsOf(pageOf(ended), 'header, #advice').join('');
   for (const text of [report(prettyReporter, ended), report(tapReporter, ended), renderJobSummary(ended), shown]) {
     t.match(text, 'on lab, a virtual machine; it lacks these detectors: kasan; it was not quiet in: turbo');
     t.match(text, 'a read is odd');
   }
+  for (const text of [renderJobSummary(ended), textsOf(pageOf(ended), '#coverage')[0]])
+    t.match(text, /m.c +3\/4 +75.0% +7/);
   t.equal(parseXml(renderJunit(ended)).testsuite.testcase['system-out'], 'advice: a read is odd');
 });
 

@@ -58,7 +58,7 @@ function measured({ metrics, plots = [] }: TestResult, page: Page): Content {
 }
 
 function facts(test: TestResult): Content {
-  const { file, line, kernel, target, detectors, log, again } = test;
+  const { file, line, kernel, target, detectors, log, files, again } = test;
   const quiet = target?.quiet?.map(({ name, held, detail }) => [
     badge(held ? 'pass' : 'skip', held ? 'held' : 'did not hold'),
     name,
@@ -73,6 +73,7 @@ function facts(test: TestResult): Content {
     Detectors: detectors.join(', '),
     Lacks: kernel?.lacks?.join(', '),
     Log: log && beside(log),
+    Files: files?.map((path) => html`${beside(path)}<br>`),
     Again: again && html`<code>${again}</code>`,
   };
   return html`<dl>${Object.entries(all).map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
