@@ -1,8 +1,8 @@
 import { packageFile } from '../package-files.js';
 import { folderWith, kernrig, withResults } from './cli.js';
 
-// Patches to kernel/exec_domain.c, which is tiny, reads the same in every kernel since 4.18, and has an
-// initcall, a file in /proc and a system call.
+// Patches to kernel/exec_domain.c, which is tiny and seldom changes, and has an initcall,
+// a file in /proc and a system call.
 
 function patch(subject, line, hunk) {
   const lines = hunk.split('\n');
@@ -84,19 +84,10 @@ tests:
 `;
 
 /** Runs `kernrig validate` on this project's kernel, in a folder that has each planted patch as NAME.patch. */
-export async function validatePlanted(t, args, files = {}) {
+export async function validatePlanted(t, args, files = {}, clock = 'instructions') {
   const patches = Object.fromEntries(Object.entries(planted).map(([name, text]) => [`${name}.patch`, text]));
   const cwd = folderWith(t, { ...patches, 'suite.yaml': plantedSuite, 'personality.c': personality, ...files });
-  const common = [
-    '--suite',
-    'suite.yaml',
-    '--config',
-    packageFile('kernrig.yaml'),
-    '--clock',
-    'instructions',
-    '--out',
-    'out',
-  ];
+  const common = ['--suite', 'suite.yaml', '--config', packageFile('kernrig.yaml'), '--clock', clock, '--out', 'out'];
   const run = await withResults(kernrig(['validate', ...args, ...common], { cwd }), `${cwd}/out`);
   return { ...run, cwd, changes: run.results?.changes.map(({ name, change }) => `${name}: ${change}`) };
 }

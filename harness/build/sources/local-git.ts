@@ -58,10 +58,13 @@ export async function workingIndex(tree: string, signal: AbortSignal): Promise<W
     // Git tells by the index's own time which of its entries may have changed unseen.
     if (existsSync(index)) cpSync(index, env.GIT_INDEX_FILE, { preserveTimestamps: true });
     const git = (args: string[], input?: Buffer): Promise<string> => gitIn(tree, args, { env, input, signal });
-    await git(['add', '--update']);
+    // Git gives a new time to any object that it would write and finds, so it is not shown the tree's own here.
+    const unshared = { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: undefined };
+    const stage = (args: string[], input?: Buffer): Promise<string> => gitIn(tree, args, { env: unshared, input, signal });
+    await stage(['add', '--update']);
     const others = names(await git(['ls-files', '--others', '--exclude-standard', '-z']));
     const untracked = others.filter((path) => sourceName.test(path));
-    await git(['update-index', '--add', '-z', '--stdin'], asInput(untracked));
+    await stage(['update-index', '--add', '-z', '--stdin'], asInput(untracked));
     return { ...scratch, git, scratch: scratch.path, untracked };
   } catch (error) {
     await scratch[Symbol.asyncDispose]();

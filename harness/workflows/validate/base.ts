@@ -26,7 +26,7 @@ export interface Base {
 }
 
 const isPinned = (source: KernelSource): boolean =>
-  ('commit' in source && source.commit !== undefined) ||
+  (source.type === 'path' && source.commit !== undefined) ||
   (source.type === 'tree' && source.tag !== undefined) ||
   (source.type === 'git' && /^[0-9a-f]{40}$/.test(source.ref));
 

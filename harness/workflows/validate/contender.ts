@@ -3,7 +3,7 @@ import { DroppedOption } from '../../build/kconfig/configure.js';
 import type { Kernel } from '../../build/kernel.js';
 import type { KernelSupply } from '../../build/kernel-supply.js';
 import { type Patch, PatchError } from '../../build/patches.js';
-import { CodeError, EnvironmentError, UsageError } from '../../errors.js';
+import { CodeError, EnvironmentError } from '../../errors.js';
 import type { ExploreOptions } from '../../run/action.js';
 import type { Selected } from '../../run/job.js';
 import type { Bench, Prepared } from '../../run/prepare.js';
@@ -37,12 +37,6 @@ export class Contender implements Tester {
   async prepare(selected: Selected): Promise<Prepared> {
     const ready = await this.#tester.prepare(selected);
     if (!ready.job) this.#checkBoot(ready.verdict.unbooted, ready.verdict.message);
-    const kernel = ready.job?.kernel;
-    // A target may bring a kernel of its own, which would pass on both sides without ever having seen the series.
-    if (kernel && ![...this.kernels.values()].some(({ id }) => id === kernel.id))
-      throw new UsageError(
-        `${ready.job?.launcher.info.name} keeps the kernel that it runs, so patches cannot be tested on it`,
-      );
     return ready;
   }
 

@@ -40,7 +40,7 @@ function headersOf(text: string): string | undefined {
 
 /** Reads `Re: [RFC PATCH net v2 03/10] subject`. */
 export function parseSubject(whole: string): Pick<Letter, 'subject' | 'version' | 'number' | 'total' | 'reply'> {
-  const prefix = /^(?:\s*(?:\[[^\]]*\]|(?:re|aw|sv|fwd?):))*\s*/i.exec(whole)?.[0] ?? '';
+  const prefix = /^(?:(?:\s*(?:re|aw|sv|fwd?):)*\s*\[[^\]]*\])*(?:\s*(?:re|fwd):)*\s*/i.exec(whole)?.[0] ?? '';
   const [, number, total] = /(?<![\d.])(\d+)\/(\d+)(?![\d.])/.exec(prefix) ?? [];
   return {
     subject: whole.slice(prefix.length).trim(),
