@@ -103,7 +103,11 @@ t.test('a patch reaches nothing outside the tree, when it is applied or undone',
     'a removal through its link': [link('door') + remove('door/b.c', 'mine')],
   };
   for (const [name, patches] of Object.entries(refused))
-    await t.rejects(apply(...patches), { message: /outside the kernel's tree|beyond a symbolic link|finds no such file/ }, name);
+    await t.rejects(
+      apply(...patches),
+      { message: /outside the kernel's tree|beyond a symbolic link|finds no such file/ },
+      name,
+    );
   await apply(create('door/b.c', 'x'), remove('door/b.c', 'x'), link('door'));
   await apply(remove('scripts/run', 'run'), link('scripts'));
   await apply();

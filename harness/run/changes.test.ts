@@ -43,6 +43,10 @@ t.test('a test that already failed hides no new fault', async (t) => {
     { change: 'broke', newFindings: ['WARNING in new'] },
   ]);
   t.equal(change([old], [old]), 'still-failing');
+  const fresh = run('fail', found('new'));
+  t.equal(change([run('pass'), old], [fresh, fresh]), 'broke', 'nor does one that failed now and then');
+  t.equal(change([run('pass'), old], [run('fail', { target: undefined })]), 'broke');
+  t.equal(change([run('pass'), old], [old, old]), 'flaky');
   const within = (title, source) => run('fail', { findings: [{ title, source, stack: [{ function: 'helper' }] }] });
   t.equal(
     change([within('in helper', 'WARN_ON(a);')], [within('in caller', 'WARN_ON(a);')]),

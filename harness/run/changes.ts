@@ -46,6 +46,10 @@ function worsening(run: TestResult, base: readonly TestResult[]): string | undef
 
 function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'change' | 'reason'> | undefined {
   const varies = (runs: TestResult[]): boolean => runs.some(({ status }) => status !== runs[0]?.status);
+  const failures = base.filter(({ status }) => status === 'fail');
+  const worse = patched.map((run) => run.status === 'fail' && failures.length > 0 && worsening(run, failures));
+  // This holds of a base that fails only now and then, too.
+  if (worse.every(Boolean)) return { change: 'broke', reason: `it failed before, but ${worse[0]}` };
   if (varies(base) || varies(patched)) return { change: 'flaky' };
   const [before, after] = [base[0]?.status, patched[0]?.status];
   if (after === 'pass') return before === 'fail' ? { change: 'fixed' } : undefined;
@@ -53,8 +57,6 @@ function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'chan
     return before === 'pass' ? { change: 'broke', reason: 'it passed before, and now it is skipped' } : undefined;
   if (before === 'skip') return { change: 'broke', reason: 'it was skipped before' };
   if (before !== 'fail') return { change: 'broke' };
-  const worse = patched.map((run) => worsening(run, base));
-  if (worse.every(Boolean)) return { change: 'broke', reason: `it failed before, but ${worse[0]}` };
   return { change: worse.some(Boolean) ? 'flaky' : 'still-failing' };
 }
 

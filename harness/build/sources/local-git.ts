@@ -60,7 +60,8 @@ export async function workingIndex(tree: string, signal: AbortSignal): Promise<W
     const git = (args: string[], input?: Buffer): Promise<string> => gitIn(tree, args, { env, input, signal });
     // Git gives a new time to any object that it would write and finds, so it is not shown the tree's own here.
     const unshared = { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: undefined };
-    const stage = (args: string[], input?: Buffer): Promise<string> => gitIn(tree, args, { env: unshared, input, signal });
+    const stage = (args: string[], input?: Buffer): Promise<string> =>
+      gitIn(tree, args, { env: unshared, input, signal });
     await stage(['add', '--update']);
     const others = names(await git(['ls-files', '--others', '--exclude-standard', '-z']));
     const untracked = others.filter((path) => sourceName.test(path));
