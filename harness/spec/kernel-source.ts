@@ -5,7 +5,7 @@ import { resolveFrom } from './values.js';
 
 /** Where a kernel comes from. `text` is what the user wrote. */
 export type KernelSource = { text: string } & (
-  | { type: 'tree'; tree: 'next' | 'mainline' | 'stable'; tag?: string; commit?: string }
+  | { type: 'tree'; tree: 'next' | 'mainline' | 'stable'; tag?: string }
   | { type: 'git'; url: string; ref: string }
   | { type: 'debian'; series?: string }
   | { type: 'prebuilt'; package: string; file?: string }
@@ -27,7 +27,9 @@ function prebuilt(text: string, folder: string): KernelSource {
 /** Reads `--kernel` or `kernel:`; a path is relative to `folder`. */
 export function parseKernelSource(text: string, folder: string): KernelSource {
   if (text === 'next' || text === 'mainline') return { text, type: 'tree', tree: text };
-  if (/^mainline#[0-9a-f]{40}$/.test(text)) return { text, type: 'tree', tree: 'mainline', tag: text.slice(-40) };
+  const [, tree = '', commit = ''] = /^(.+)#([^#]+)$/.exec(text) ?? [];
+  if ((tree === 'next' || tree === 'mainline') && /^[0-9a-f]{40}$/.test(commit))
+    return { text, type: 'tree', tree, tag: commit };
   if (/^next-\d{8}$/.test(text)) return { text, type: 'tree', tree: 'next', tag: text };
   if (/^v\d+\.\d+(-rc\d+)?$/.test(text)) return { text, type: 'tree', tree: 'mainline', tag: text };
   if (/^v\d+\.\d+\.\d+$/.test(text)) return { text, type: 'tree', tree: 'stable', tag: text };
@@ -42,9 +44,6 @@ export function parseKernelSource(text: string, folder: string): KernelSource {
   }
   const path = resolveFrom(folder, text);
   if (text !== '' && existsSync(path)) return { text, type: 'path', path };
-  const [, tree = '', commit = ''] = /^(.+)#([^#]+)$/.exec(text) ?? [];
-  if ((tree === 'next' || tree === 'mainline') && /^[0-9a-f]{40}$/.test(commit))
-    return { text, type: 'tree', tree, commit };
   if (tree && existsSync(resolveFrom(folder, tree)))
     return { text, type: 'path', path: resolveFrom(folder, tree), commit };
   if (/^[.~]|\//.test(text)) throw new Refusal(`names ${path}, which does not exist`);

@@ -156,8 +156,7 @@ export async function gitSource(
   if (source.type === 'git') {
     revision = await findRef(url, source.ref, context);
     description = `git+${shown(url)}#${source.ref}`;
-  } else if (source.commit) revision = { ref: source.commit, commit: source.commit };
-  else if (source.tag) revision = await findTag(url, source.tag, context);
+  } else if (source.tag) revision = await findTag(url, source.tag, context);
   else if (source.tree === 'next') {
     revision = await newestNext(url, context);
     description = revision.ref.replace('refs/tags/', '');
