@@ -3,9 +3,10 @@ import { readSymbolTable } from '../findings/binutils.js';
 import type { RawFrame, Symbols } from '../findings/finding.js';
 import { locate } from '../findings/locate.js';
 import type { RunningCpu } from '../findings/stuck.js';
-import type { CpuSample, Machine } from '../target/target.js';
+import { hostStretch } from '../host/load.js';
+import type { CpuContext, CpuSample, Machine } from '../target/target.js';
 
-/** One look may catch a CPU in a timer interrupt, and take it for one that has interrupts off for good. */
+/** One look may catch a CPU on its way into an interrupt, and take it for one that has interrupts off for good. */
 const looks = 5;
 const pauseMs = 37;
 
@@ -26,7 +27,7 @@ async function frameAt(address: bigint, exact: boolean, symbols: Symbols): Promi
   return { symbol: found.name, offset, size: found.size, module: target.module?.name, exact };
 }
 
-async function framesOf({ counter, link, callers }: CpuSample, symbols: Symbols): Promise<RawFrame[]> {
+async function framesOf({ counter, link, callers }: CpuContext, symbols: Symbols): Promise<RawFrame[]> {
   const [top, linked] = [await frameAt(counter, true, symbols), await frameAt(link, false, symbols)];
   const rest = await Promise.all(callers.map((address) => frameAt(address, false, symbols)));
   // A function that calls no other makes no frame record, and then only the link register knows its caller.
@@ -39,28 +40,35 @@ function frameLine({ symbol, offset = 0, size = 0, module, address }: RawFrame):
   return ` ${symbol}+0x${offset.toString(16)}/0x${size.toString(16)}${module ? ` [${module}]` : ''}`;
 }
 
+type Stack = Pick<RunningCpu, 'frames' | 'interruptsOff'>;
+
+const inModule = ({ frames }: Stack): boolean => frames.some(({ module }) => module);
+
+/** What a CPU was doing, less an interrupt that it happened to serve. */
+async function stackOf({ contexts }: CpuSample, symbols: Symbols): Promise<Stack> {
+  const stacks = await Promise.all(
+    contexts.map(async (it) => ({ frames: await framesOf(it, symbols), interruptsOff: it.interruptsOff })),
+  );
+  return stacks.find(inModule) ?? (stacks.at(-1) as Stack);
+}
+
 /** What the CPUs that stay in the kernel are doing, on a machine that has no NMI and is looked into from outside. */
 export async function sampledCpus(machine: Machine, symbols: Symbols): Promise<RunningCpu[]> {
   const all: CpuSample[] = [];
   for (let look = 0; look < looks; look++) {
-    if (look > 0) await setTimeout(pauseMs);
+    if (look > 0) await setTimeout(pauseMs * hostStretch());
     all.push(...((await Promise.race([machine.sampleCpus?.(), machine.stopped.then(() => [])])) ?? []));
   }
   const running: RunningCpu[] = [];
   for (const cpu of new Set(all.map((sample) => sample.cpu))) {
-    const own = all.filter((sample) => sample.cpu === cpu);
-    if (own.length < looks) continue;
-    const stacks = await Promise.all(
-      own.map(async (sample) => ({ ...sample, frames: await framesOf(sample, symbols) })),
-    );
-    // Interrupts are on only outside a handler, where the stack is the task's alone.
-    const candidates = stacks.some((it) => !it.interruptsOff) ? stacks.filter((it) => !it.interruptsOff) : stacks;
-    const inModule = candidates.filter(({ frames }) => frames.some(({ module }) => module));
-    const [shown] = [...inModule, ...candidates];
-    if (!shown) continue;
-    const { frames, interruptsOff } = shown;
-    const lines = [`CPU ${cpu}, as QEMU shows it:`, ...frames.map(frameLine)];
-    running.push({ name: `CPU ${cpu}`, lines, frames, interruptsOff });
+    const stacks = await Promise.all(all.filter((it) => it.cpu === cpu).map((it) => stackOf(it, symbols)));
+    const alive = stacks.filter((it) => !it.interruptsOff);
+    const candidates = alive.length > 0 ? alive : stacks;
+    const shown = candidates.find(inModule) ?? candidates[0];
+    // Without a single name, an idle CPU looks just like a dead one.
+    if (stacks.length < looks || !shown?.frames.some(({ symbol }) => symbol)) continue;
+    const lines = [`CPU ${cpu}, as QEMU shows it:`, ...shown.frames.map(frameLine)];
+    running.push({ name: `CPU ${cpu}`, lines, ...shown });
   }
   return running;
 }

@@ -1,26 +1,51 @@
 import type { Registers } from '../../spec/architecture.js';
-import type { CpuSample } from '../target.js';
+import type { CpuContext, CpuSample } from '../target.js';
 import type { Qmp } from './qmp.js';
 
 const deepest = 64;
 
-const inKernel = (address: bigint): boolean => address >> 63n === 1n;
+/** An exception's registers are saved just under its frame record, at a distance that differs between releases. */
+const wordsUnder = 10;
 
-/** QMP has no command that reads a register, so the monitor for people is asked. */
-const ask = (qmp: Qmp, cpu: number, line: string): Promise<string> =>
-  qmp.execute('human-monitor-command', { 'command-line': line, 'cpu-index': cpu });
+type RegisterValues = Record<'counter' | 'link' | 'frame' | 'status', bigint>;
 
-/** Follows the frame records, each a pointer to the next and then a return address. */
-async function returnAddresses(qmp: Qmp, cpu: number, first: bigint): Promise<bigint[]> {
-  const addresses: bigint[] = [];
-  for (let record = first; inKernel(record) && addresses.length < deepest; ) {
-    const words = await ask(qmp, cpu, `x /2gx 0x${record.toString(16)}`);
-    const [next, address] = words.match(/0x[0-9a-f]{16}/g)?.map(BigInt) ?? [];
-    if (next === undefined || address === undefined) break;
-    if (inKernel(address)) addresses.push(address);
-    record = next;
+/** Gives fewer words, or none, where memory cannot be read. */
+type ReadWords = (address: bigint, count: number) => Promise<bigint[]>;
+
+const inKernel = (address = 0n): boolean => address >> 63n === 1n;
+
+/**
+ * Finds the end of arm64's `struct pt_regs`: x29, x30, sp, pc and pstate. It shows itself by an sp that points
+ * just past the record, and a pstate whose mode is the kernel's.
+ */
+function savedRegisters(record: bigint, under: bigint[]): RegisterValues | undefined {
+  for (let at = 0; at + 5 <= under.length; at++) {
+    const [frame = 0n, link = 0n, stack = 0n, counter = 0n, status = 0n] = under.slice(at);
+    const kernelMode = !inKernel(status) && (status & 0x1fn) === 5n;
+    if (stack > record && stack <= record + 64n && inKernel(counter) && kernelMode)
+      return { frame, link, counter, status };
   }
-  return addresses;
+  return undefined;
+}
+
+/** Follows the frame records, each a pointer to the next and then a return address, through any exceptions. */
+export async function unwind(first: RegisterValues, names: Registers, read: ReadWords): Promise<CpuContext[]> {
+  const contextOf = ({ counter, link, status }: RegisterValues): CpuContext => ({
+    counter,
+    link,
+    callers: [],
+    interruptsOff: (status & BigInt(names.interruptsOff)) !== 0n,
+  });
+  const contexts = [contextOf(first)];
+  for (let [record, depth] = [first.frame, 0]; inKernel(record) && depth < deepest; depth++) {
+    const words = await read(record - BigInt(wordsUnder * 8), wordsUnder + 2);
+    const saved = savedRegisters(record, words.slice(0, wordsUnder));
+    const [next = 0n, address = 0n] = words.slice(wordsUnder);
+    if (saved) contexts.push(contextOf(saved));
+    else if (inKernel(address)) contexts.at(-1)?.callers.push(address);
+    record = saved?.frame ?? next;
+  }
+  return contexts;
 }
 
 /** Pauses the machine to read where each CPU is in the kernel. One that is in user space is left out. */
@@ -28,17 +53,20 @@ export async function sampleCpus(qmp: Qmp, cpus: number, names: Registers): Prom
   await qmp.execute('stop');
   const samples: CpuSample[] = [];
   for (let cpu = 0; cpu < cpus; cpu++) {
-    const registers = await ask(qmp, cpu, 'info registers');
-    const read = (name: string): bigint =>
-      BigInt(`0x${new RegExp(`\\b${name}=([0-9a-f]+)`).exec(registers)?.[1] ?? 0}`);
-    if (!inKernel(read(names.counter))) continue;
-    samples.push({
-      cpu,
-      counter: read(names.counter),
-      link: read(names.link),
-      callers: await returnAddresses(qmp, cpu, read(names.frame)),
-      interruptsOff: (read(names.status) & BigInt(names.interruptsOff)) !== 0n,
-    });
+    // QMP has no command that reads a register, so the monitor for people is asked.
+    const ask = (line: string): Promise<string> =>
+      qmp.execute('human-monitor-command', { 'command-line': line, 'cpu-index': cpu });
+    const read: ReadWords = async (address, count) =>
+      (await ask(`x /${count}gx 0x${address.toString(16)}`)).match(/0x[0-9a-f]{16}/g)?.map(BigInt) ?? [];
+    const shown = await ask('info registers');
+    const value = (name: string): bigint => BigInt(`0x${new RegExp(`\\b${name}=([0-9a-f]+)`).exec(shown)?.[1] ?? 0}`);
+    const registers = {
+      counter: value(names.counter),
+      link: value(names.link),
+      frame: value(names.frame),
+      status: value(names.status),
+    };
+    if (inKernel(registers.counter)) samples.push({ cpu, contexts: await unwind(registers, names, read) });
   }
   await qmp.execute('cont');
   return samples;
