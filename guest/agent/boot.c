@@ -90,7 +90,11 @@ int boot_guest(void)
 
 	/* The console is the kernel's alone: its text is evidence when the guest dies. */
 	unlink("/dev/console");
+#ifdef __aarch64__
+	unlink("/dev/ttyAMA0");
+#else
 	unlink("/dev/ttyS0");
+#endif
 
 	if (symlink("/proc/self/fd", "/dev/fd") || symlink("fd/0", "/dev/stdin") ||
 	    symlink("fd/1", "/dev/stdout") || symlink("fd/2", "/dev/stderr"))

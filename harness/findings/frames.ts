@@ -47,7 +47,8 @@ export function faultingFrames(lines: readonly string[]): RawFrame[] {
   // Lockdep lists older stacks before the current one.
   const start = lines.findIndex((line) => /^CPU: \d+ |^Call [Tt]race:|^task:/.test(line));
   const rest = start < 0 ? [] : lines.slice(start);
-  const end = rest.findIndex((line) => /^ <\/(?:IRQ|TASK)>|^---\[ end /.test(line));
+  // arm64 has no brackets: an interrupt's frames end with its vector.
+  const end = rest.findIndex((line) => /^ <\/(?:IRQ|TASK)>|^ el[01][ht]_64_irq\+|^---\[ end /.test(line));
   return parseFrames(end < 0 ? rest : rest.slice(0, end));
 }
 
@@ -80,7 +81,7 @@ const machinery = new RegExp(
     '(?:rt_)?mutex_\\w+|(?:do_)?raw_(?:spin|read|write)_\\w+|(?:down|up)(?:_\\w+)?|rwsem_\\w+|\\w*queued_spin_lock\\w*',
     '(?:do_)?wait_for_(?:common|completion)\\w*|(?:const_)?[un]?delay(?:_\\w+)?',
     'refcount_\\w+|list_(?:add|del)\\w*|fortify_\\w+|usercopy_abort|check_(?:heap_object|object_size)',
-    'mem(?:cpy|set|move|cmp)\\w*|str(?:n?len|n?cmp|[ls]?cpy)|(?:inline_)?copy_(?:to|from)_user\\w*',
+    'mem(?:cpy|set|move|cmp)\\w*|str(?:n?len|n?cmp|[ls]?cpy)|pi_(?:mem|str)\\w+|(?:inline_|arch_)?copy_(?:to|from)_user\\w*',
     '(?:do_)?(?:kv?|v)[mzc]alloc\\w*|krealloc\\w*|(?:kv?|v)free\\w*|k(?:str|mem)dup\\w*|kmem_cache_\\w+|slab_\\w+',
     'alloc_(?:frozen_)?pages\\w*|out_of_memory|oom_kill_process|dump_header|create_object',
   ].join('|')})$`,

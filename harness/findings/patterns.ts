@@ -46,7 +46,7 @@ export const panicStart = /^Kernel panic - not syncing: (.*)/;
 
 /** Panics that only follow from the report before them. */
 export const consequentPanic =
-  /^(?:Fatal exception|Oops|Aiee|.*panic_on_(?:warn|oom|taint)|kasan\.fault|softlockup:|hung_task:|Hard LOCKUP|RCU Stall|System is deadlocked on memory)/;
+  /^(?:(?:.*: )?Fatal exception|Oops|Aiee|.*panic_on_(?:warn|oom|taint)|kasan\.fault|softlockup:|hung_task:|Hard LOCKUP|RCU Stall|System is deadlocked on memory)/;
 
 /** Lines before a report's first that belong to it. */
 export const leadIn =

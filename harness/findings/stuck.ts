@@ -52,7 +52,7 @@ export function blockedReport(log: readonly LogLine[], tids?: number[]): Report 
   const all = dumps(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
   const waitsForLock = ({ frames }: Dump): boolean => passes(frames, sleepingLock);
   // Where the tasks are not known, one in a system call is more likely the test's than a kernel thread is.
-  const inCall = ({ frames }: Dump): number => Number(passes(frames, /^do_syscall_/));
+  const inCall = ({ frames }: Dump): number => Number(passes(frames, /^(?:do_syscall_|el0_svc)/));
   const own = all
     .filter(({ tid, frames }) => tids?.includes(tid) ?? inModule(frames))
     .sort((a, b) => inCall(b) - inCall(a));

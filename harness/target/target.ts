@@ -69,9 +69,8 @@ export interface Stop {
   why: string;
 }
 
-/** Where one CPU was in the kernel, seen from outside. */
-export interface CpuSample {
-  cpu: number;
+/** The code that a CPU runs, or that an interrupt has stopped on it. */
+export interface CpuContext {
   counter: bigint;
   link: bigint;
   /** The return addresses on its stack, innermost first. */
@@ -88,6 +87,13 @@ export interface DebugPort extends AsyncDisposable {
   resumed(): Promise<void>;
   /** Stops the machine as soon as it runs, if that is still wanted; gdb then has its prompt. */
   pause(wanted: () => boolean): Promise<void>;
+}
+
+/** Where one CPU was in the kernel, seen from outside. */
+export interface CpuSample {
+  cpu: number;
+  /** Innermost first. */
+  contexts: CpuContext[];
 }
 
 /** A running kernel whose agent has said hello. It does not outlive its scope. */

@@ -7,12 +7,12 @@ tests:
     for:
       - { node: panic, kind: panic, says: cannot store 1 bytes, source: 'panic("cannot store' }
       - { node: oops, kind: oops, says: NULL pointer dereference, source: account->bytes = count }
-      - { node: wild, kind: oops, says: general protection fault, source: removed->bytes = count }
+      - { node: wild, kind: oops, says: general protection fault|kernel paging request, source: removed->bytes = count }
       - { node: bug, kind: bug, says: kernel BUG at, source: BUG_ON(count > 0) }
       - { node: warning, kind: warning, says: 1 bytes were not expected, source: WARN(count > 0 }
       - { node: refcount, kind: warning, says: addition on 0, source: refcount_inc(&users) }
       - { node: dump, kind: warning, says: dump_write, source: dump_stack() }
-      - { node: timer, kind: warning, says: <IRQ>, source: WARN_ON(!fixed) }
+      - { node: timer, kind: warning, says: <IRQ>|el1h_64_irq, source: WARN_ON(!fixed) }
     steps:
       - load: fault_crash
       - open: { path: /dev/fault-$node, as: dev }
