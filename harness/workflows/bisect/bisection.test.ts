@@ -156,6 +156,7 @@ t.test('a failure that cannot hide the one sought does not stop the search', asy
       (n) => (n >= 21 ? found('WARNING in a') : n > 5 ? found('leak in a', 'leak') : passed()),
     ],
     ['a warning that the good end has', (n) => (n >= 21 ? found('WARNING in a') : found('WARNING in b'))],
+    ['a reproducer that fails without its bug', (n) => (n >= 21 ? found('WARNING in a') : wrong(0))],
     ['another case', (n) => cases('fail', n >= 21 ? 'fail' : 'pass')],
     ['a test that always fails', (n, { id }) => (id === 'u' || n >= 21 ? wrong(1) : passed()), { tests: ['u', 't'] }],
     ['a value that differs between runs', (n, { nth }) => (n >= 21 ? wrong(100 * n + nth) : passed())],

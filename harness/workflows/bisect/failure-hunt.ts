@@ -4,12 +4,11 @@ import type { Selected } from '../../run/job.js';
 import { abbreviate, type Ends } from './history.js';
 import { briefly, type Hunt, type Judgement, type Quarry, skipFor } from './hunt.js';
 import type { Outcome, Subject } from './subject.js';
-import { describeSymptom, rulesOut, type Symptom, shows, symptomsOf, widen } from './symptom.js';
+import { describeSymptom, innocentIn, rulesOut, type Symptom, shows, symptomsOf, widen } from './symptom.js';
 
 interface Failure extends Quarry {
   /** A commit is bad if it has any of them. */
   symptoms: Symptom[];
-  /** The titles of the findings that the good end has too. */
   innocent: string[];
   /** How many runs without a symptom make a commit good. */
   runs: number;
@@ -119,7 +118,7 @@ export function failureHunt(
     );
     const candidates = failing.map(([test, outcome], index) => {
       const before = atGood[index] as Outcome;
-      const innocent = before.result.findings.map(({ title }) => title);
+      const innocent = innocentIn(before);
       const isNew = (symptom: Symptom): boolean => !shows(before, symptom) && rulesOut(before, symptom, innocent);
       return { test, outcome, before, innocent, found: symptomsOf(outcome, finding).filter(isNew) };
     });

@@ -64,7 +64,8 @@ async function readRemote(
   const commits = new Map<string, string>();
   for (const base of named) commits.set(base, (await findRef(url, base, context)).commit);
   using _task = context.progress.task(`fetching the history of ${shown(url)}`);
-  await fetchHistory(repository, url, commits.size > 0 ? [...commits.values()] : ['HEAD'], options);
+  // A remote does not know a commit by its first digits; it must be in the history of the other end, or of HEAD.
+  await fetchHistory(repository, url, [...commits.values(), ...(named.length < 2 ? ['HEAD'] : [])], options);
   return (name) => {
     const [base, suffix] = split(name);
     return resolveIn(inRepository(repository), `${commits.get(base) ?? base}${suffix}`, options);

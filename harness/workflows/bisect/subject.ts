@@ -78,6 +78,9 @@ export function moduleSubject(
   return async (commit, tests) => {
     if (current !== commit) await checkOutCommit(history.repository, commit, worktree, history.options);
     current = commit;
-    return runOn(testerAt(commit), tests.map(testThen), context);
+    const then = tests.map(testThen);
+    // A module that this commit lacks is refused like any folder without one.
+    for (const { path } of then.flatMap(({ suite }) => suite.modules)) mkdirSync(path, { recursive: true });
+    return runOn(testerAt(commit), then, context);
   };
 }

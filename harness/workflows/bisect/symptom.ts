@@ -84,9 +84,14 @@ export function widen(symptom: Symptom, runs: readonly Outcome[]): Symptom {
   return { ...symptom, blur: blurs.slice(blurs.indexOf(symptom.blur)).find(fits) ?? 'reason' };
 }
 
+/** What the good end has too, and so is no sign of anything: its findings' titles and its own failure. */
+export function innocentIn(outcome: Outcome): string[] {
+  return [...outcome.result.findings.map(({ title }) => title), ...[failureOf(outcome)?.text ?? []].flat()];
+}
+
 /**
  * Whether a run that lacks a symptom proves its absence. It does not if it failed before it got there, or has a
- * finding that may hide the symptom or be it under another title. `innocent` titles are those of the good end.
+ * finding that may hide the symptom or be it under another title.
  */
 export function rulesOut(outcome: Outcome, symptom: Symptom, innocent: readonly string[]): boolean {
   const { result } = outcome;
@@ -94,11 +99,14 @@ export function rulesOut(outcome: Outcome, symptom: Symptom, innocent: readonly 
   if (own) return own.status === 'pass';
   if (result.status !== 'fail') return result.status === 'pass';
   const others = unexcused(result).filter(({ title }) => !innocent.includes(title));
+  const failure = failureOf(outcome);
   if (symptom.type === 'finding') {
     const blinded = others.length > 0 && result.notes.some((note) => note.includes('switched itself off'));
     if (blinded || others.some(({ kind }) => kind === symptom.kind)) return false;
+    // A reproducer may well end badly without its bug.
+    if (failure?.step === symptom.step && !outcome.stuck && innocent.includes(failure.text)) return true;
   }
-  return (failureOf(outcome)?.step ?? Number.POSITIVE_INFINITY) > symptom.step;
+  return (failure?.step ?? Number.POSITIVE_INFINITY) > symptom.step;
 }
 
 /** A symptom on one line. */
