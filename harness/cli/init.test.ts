@@ -18,7 +18,7 @@ t.test('what it writes works', async (t) => {
   t.match(await kernrig(['lint'], { cwd }), { exitCode: 0, stdout: /1 suite of 2 tests/ });
   assertPassed(t, await runPaths(t, ['suites'], ['--profile', 'preempt'], { cwd }));
 
-  for (const file of ['suites/greeter.yaml', 'kernrig.yaml']) {
+  for (const file of ['suites/greeter-test.yaml', 'kernrig.yaml']) {
     const schema = JSON.parse(read(cwd, dirname(file), /\$schema=(.+)/.exec(read(cwd, file))[1]));
     t.ok(new Ajv({ strict: false }).validate(schema, parse(read(cwd, file))), `${file} fits the schema that it names`);
   }
@@ -32,7 +32,7 @@ t.test('it overwrites nothing', async (t) => {
   cpSync(greeter, cwd, { recursive: true });
   writeFiles(cwd, { 'kernrig.yaml': 'mine', '.github/workflows/kernrig.yml': '' });
   mkdirSync(join(cwd, 'suites'));
-  symlinkSync('nowhere', join(cwd, 'suites/greeter.yaml'));
+  symlinkSync('nowhere', join(cwd, 'suites/greeter-test.yaml'));
   const { exitCode, stdout } = await kernrig(['init'], { cwd });
   t.same([exitCode, stdout.match(/^kept/gm).length], [0, 3]);
   t.same([read(cwd, 'kernrig.yaml'), read(cwd, '.github/workflows/kernrig.yml')], ['mine', '']);

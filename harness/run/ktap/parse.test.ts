@@ -57,6 +57,7 @@ t.test('whole reports', async (t) => {
   const whole = {
     'a plan at the end': ['ok 1 a\nok 2 b\n1..2', ['pass a', 'pass b']],
     'no names, no numbers, CRLF': ['1..2\r\nok\r\nok 2\r', ['pass case 1', 'pass case 2']],
+    colours: ['1..1\n\x1b[31mnot ok\x1b[0m 1 a', ['fail a']],
     'twin names': ['1..3\nok 1 a\nok 2 a (2)\nok 3 a', ['pass a', 'pass a (2)', 'pass a (3)']],
     'a # in a name': ['1..2\nok 1 - try #3\nok 2 a \\# SKIP', ['pass try #3', 'pass a # SKIP']],
     'one run after another': ['KTAP version 1\n1..0\nKTAP version 1\n1..1\nok 1 a\n1..1\nok 1 b', ['pass a', 'pass b']],

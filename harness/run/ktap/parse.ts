@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { CaseResult } from '../results.js';
 import { readLine, type Statement } from './lines.js';
 
@@ -170,7 +171,8 @@ export function parseKtap(lines: Iterable<string>): KtapReport {
   const parser = new Parser();
   /** How far the YAML block that is open is indented. Results that it quotes are no results. */
   let block: string | undefined;
-  for (const line of lines) {
+  for (const raw of lines) {
+    const line = stripVTControlCharacters(raw);
     if (block === undefined || !line.startsWith(block)) block = /^((?:# )?\s+)---\s*$/.exec(line)?.[1];
     else if (line.slice(block.length).trim() === '...') block = undefined;
     else continue;
