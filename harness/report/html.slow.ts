@@ -45,7 +45,7 @@ async function open(t, name, cwd, ...args) {
   const alone = join(folderWith(t), 'report.html');
   copyFileSync(join(cwd, 'out/report.html'), alone);
   const page = await browser.newPage({ viewport: { width: 1280, height: 1400 } });
-  page.setDefaultTimeout(0);
+  page.setDefaultTimeout(300_000);
   t.teardown(() => page.close());
   const events = [];
   for (const event of ['dialog', 'console', 'pageerror']) page.on(event, (it) => events.push(`${event} ${it}`));
@@ -107,9 +107,10 @@ t.test('1,000 tests in each of four cells', async (t) => {
   const page = await open(t, 'many', cwd, 'run');
   t.equal(await page.locator('.test').count(), 4000);
   t.equal(await page.locator('main > section').first().locator('.test').count(), 12, 'the failures come first');
-  t.equal(await page.locator('#matrix tbody tr:visible').count(), 9, 'the matrix shows the rows that differ');
+  t.equal(await page.locator('#matrix > .grid tbody tr').count(), 9, 'the matrix shows the rows that differ');
   await page.locator('#matrix a.skip').last().click();
-  t.match(await page.locator(':target:visible').innerText(), 'it is a skip', 'a mark opens its test');
+  await page.waitForFunction(() => document.querySelector(':target')?.checkVisibility());
+  t.match(await page.locator(':target').innerText(), 'it is a skip', 'a mark opens its test');
 });
 
 t.test('a comparison, with hostile text everywhere', async (t) => {

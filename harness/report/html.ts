@@ -14,8 +14,8 @@ import { benchName } from './reporter.js';
 
 /** How much of logs and plots a page takes in, in characters. Failures come first, and so get theirs. */
 const pageRoom = 2 ** 24;
-/** In each section. */
-const mostOpen = 10;
+/** Of more tests than this in a section none starts open, so that all their names fit on a screen. */
+const mostOpen = 3;
 
 function newPage({ tests }: Results, read: (path: string) => string | undefined): Page {
   const numbers = new Map(tests.map((test, index) => [test, index + 1]));
@@ -59,7 +59,7 @@ export function renderHtml(results: Results, read: (path: string) => string | un
   const { coverage } = results;
   const page = newPage(results, read);
   const cards = (tests: TestResult[]): Content[] =>
-    tests.map((test, at) => testCard(test, page, { open: at < mostOpen }));
+    tests.map((test) => testCard(test, page, { open: tests.length <= mostOpen }));
   const failures = new Set(culpable(results));
   const others = results.tests.filter((test) => !failures.has(test));
   const isMeasured = (test: TestResult): boolean => test.metrics.length > 0 && !failed(test);

@@ -96,7 +96,7 @@ t.test('the page has failures first, and each step beside what the kernel logged
   const steps = pageOf(resultsOf([result('t', 'fail', { log: 'a', message: 'step 2, s.yaml:4: run b\nno' })]), log);
   t.match(textsOf(steps, '.steps td'), [/^run a.*no step$/s, /^$/, /^run b/, /<script>/, /^unload/, /bye$/]);
   t.match(textsOf(steps, '.steps .at td'), { length: 2, 0: /^run b/ }, 'the step that failed is marked');
-  const long = pageOf(results, `# first\n${'[    1.000000] more\n'.repeat(50_000)}# last\n`);
+  const long = pageOf(results, `# s.yaml:1: first\n${'[    1.000000] more\n'.repeat(50_000)}# last\n`);
   t.match(textsOf(long, '.steps')[0], /first.*lines left out.*last/s);
 });
 

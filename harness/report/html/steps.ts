@@ -27,7 +27,12 @@ function rowsOf(log: string): Row[] {
     else if (line.startsWith('#   ')) row.answers.push(line.slice(4));
     else rows.push({ heading: line.slice(2), answers: [], kernel: [] });
   }
-  return rows.filter((row, index) => index > 0 || row.kernel.some(Boolean) || row.answers.length > 0);
+  // The set-up and the teardown are shown only where they have something to say, or where the log ends.
+  const isStep = ({ heading }: Row): boolean => /:\d+: |^order |^\(/.test(heading);
+  return rows.filter(
+    (row, at) =>
+      isStep(row) || row.kernel.some(Boolean) || row.answers.length > 0 || (at > 0 && at === rows.length - 1),
+  );
 }
 
 const withoutStamp = (line: string): string => line.replace(/^\[ *\d+\.\d+\](\[ *\w+\])? /, '');
