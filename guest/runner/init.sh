@@ -5,8 +5,13 @@
 export PATH=/bin
 . /kernrig/settings
 
+# Through the log, so that every console has it.
+say() {
+	echo "<2>kernrig init: $*" >/dev/kmsg
+}
+
 go_back() {
-	[ $# = 0 ] || echo "kernrig init: $*"
+	[ $# = 0 ] || say "$@"
 	# A harmed kernel may hang in a driver on its way down.
 	reboot -n -f &
 	sleep 10
@@ -37,7 +42,7 @@ ln -s fd/2 /dev/stderr
 
 mkfifo "$state/held"
 { cat "$state/held"; go_back; } &
-{ sleep "$patience"; [ -e "$state/taken" ] || go_back "the host has not come"; } &
+{ sleep "$patience"; [ -e "$state/taken" ] || go_back; } &
 if [ -n "$watchdog" ]; then
 	[ -c /dev/watchdog ] || go_back 'there is no /dev/watchdog; add its driver to the "kconfig" of the runner'
 	watchdog -T "$patience" -t $((patience / 4 + 1)) /dev/watchdog
@@ -59,5 +64,6 @@ echo "$routes" | while read -r route; do
 	[ -z "$route" ] || ip route add $route dev "$card" 2>/dev/null
 done
 
+say "the host has yet to reach it on $card, at $addresses"
 "$(readlink /kernrig/sshd)" -D -f /kernrig/sshd_config -E /dev/null
 go_back "sshd has ended"

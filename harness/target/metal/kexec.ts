@@ -2,6 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel.js';
 import { EnvironmentError } from '../../errors.js';
+import { parseConsole } from '../../findings/log.js';
+import { startsFatalReport } from '../../findings/parse.js';
 import { formatDuration } from '../../host/progress.js';
 import type { RunnerSpec } from '../../spec/runners.js';
 import { BootError } from '../target.js';
@@ -73,14 +75,16 @@ function explainSilence(stay: Stay, { kernel, image, cmdline }: Departure, last:
   const { name, timeout, console } = stay.lease.link.spec;
   if (last?.type === 'own' && last.boot === stay.own.boot)
     return new EnvironmentError(`the runner ${name} was told to kexec, and still runs its own kernel`);
-  const complaint = /kernrig init: ([^\r\n]*)/.exec(stay.console.text)?.[1];
-  if (complaint) return new EnvironmentError(`${kernel.release} booted on the runner ${name}, but ${complaint}`);
+  const printed = consoleOf({ ...stay, booted: true });
+  const initSaid = [...printed.matchAll(/kernrig init: ([^\r\n]*)/g)].at(-1)?.[1];
+  if (initSaid && !parseConsole(printed).some(startsFatalReport))
+    return new EnvironmentError(`${kernel.release} booted on the runner ${name}, but ${initSaid}`);
   const what =
     last?.type === 'absent'
       ? `it did not answer within ${formatDuration(timeout)}`
       : 'the runner came back on its own kernel';
   if (stay.console.text !== '' && /(^| )console=/.test(cmdline))
-    return new BootError(`the kernel did not boot: ${what}`, consoleOf({ ...stay, booted: true }));
+    return new BootError(`the kernel did not boot: ${what}`, printed);
   const blind =
     console === undefined ? 'a "console" command would show why' : (stay.console.failure ?? 'its console is silent');
   return new EnvironmentError(

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { hostname, userInfo } from 'node:os';
+import { hostname } from 'node:os';
 import { createInterface } from 'node:readline';
 import { EnvironmentError } from '../../errors.js';
 import { late, within } from '../../host/deadline.js';
@@ -11,7 +11,7 @@ import { inSeconds, script, withVariables, work } from './scripts.js';
 
 /** Who has a runner, as others who want it are told. */
 export function leaseOwner(): string {
-  return `${process.env.USER ?? userInfo().uid}@${hostname()}, pid ${process.pid}`.replace(/[^\w@., -]/g, '_');
+  return `${process.env.USER ?? process.getuid?.()}@${hostname()}, pid ${process.pid}`.replace(/[^\w@., -]/g, '_');
 }
 
 export interface LeaseRequest {

@@ -33,10 +33,6 @@ tests:
           b: [run: test -e x]
         expect: { failing: 1 }
 
-  - name: samples are taken
-    steps:
-      - measure: { run: samples, rounds: 2 }
-
   - name: fails on a wrong answer
     steps:
       - open: { path: /dev/null, as: sink }
@@ -47,3 +43,7 @@ tests:
     steps:
       - run: sleep 600
         timeout: 2s
+
+  - name: samples are taken
+    steps:
+      - measure: { run: samples, rounds: 2 }

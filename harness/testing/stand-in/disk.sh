@@ -46,6 +46,9 @@ mount -t devtmpfs devtmpfs /dev
 mount -t tmpfs -o noexec tmpfs /run
 mkdir /run/sshd /dev/pts /dev/shm
 ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
 network
 setsid /usr/sbin/sshd -D -E /dev/null
 END

@@ -36,8 +36,7 @@ async function standInImage(cache) {
 }
 
 /** The means to reach and steer a stand-in whose files are in a folder. */
-export function standInAt(folder) {
-  const monitor = (command) => writeFileSync(join(folder, 'monitor.in'), `${command}\n`);
+function standInAt(folder, qmp) {
   const ssh = (line) => attempt('ssh', ['-F', join(folder, 'ssh_config'), '-o', 'ConnectTimeout=20', 'stand-in', line]);
   /** Runs a line on its own kernel, once that answers. */
   async function run(line) {
@@ -54,7 +53,7 @@ export function standInAt(folder) {
     boot: async () => (await run('cat /proc/sys/kernel/random/boot_id')).trim(),
     console: () => readFileSync(join(folder, 'console.log'), 'latin1'),
     /** Pulls its network cable, or plugs it in. */
-    cable: (plugged) => monitor(`set_link net ${plugged ? 'on' : 'off'}`),
+    cable: (plugged) => qmp.execute('set_link', { name: 'net', up: plugged }),
     /** Its entry under `runners`. */
     runner: (more) => ({
       host: 'stand-in',
@@ -97,7 +96,8 @@ export async function startStandIn(t, folder, { kernel, systemd = false } = {}) 
     await qemu.exited;
     cache[Symbol.dispose]();
   });
-  const asked = new Qmp(qemu.sockets[0]).execute('human-monitor-command', { 'command-line': 'info usernet' });
+  const qmp = new Qmp(qemu.sockets[0]);
+  const asked = qmp.execute('human-monitor-command', { 'command-line': 'info usernet' });
   const network = await Promise.race([asked, complaints]);
   const port = /HOST_FORWARD\] +\d+ +127\.0\.0\.1 +(\d+)/.exec(network)?.[1];
   if (!port) throw new Error(`the stand-in did not start: ${network}`);
@@ -117,7 +117,7 @@ export async function startStandIn(t, folder, { kernel, systemd = false } = {}) 
     'BatchMode yes',
   ];
   writeFileSync(join(folder, 'ssh_config'), `Host stand-in\n${settings.join('\n')}\n`);
-  const standIn = standInAt(folder);
+  const standIn = standInAt(folder, qmp);
   await standIn.boot();
   return standIn;
 }

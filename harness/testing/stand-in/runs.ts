@@ -1,0 +1,55 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { packageFile } from '../../package-files.js';
+import { readProject } from '../../spec/project.js';
+import { folderWith, kernrig, until, withResults } from '../cli.js';
+
+// An oracle runs inside kernrig in the middle of a test, and so marks a known moment.
+const pausing = `import { existsSync, writeFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+export default async () => {
+  writeFileSync('reached', '');
+  while (!existsSync('resume')) await setTimeout(50);
+  return true;
+};`;
+
+/** A step at which a run waits until it is told to go on. */
+export const pause = '{ run: "true", expect: { stdout: { verify: ./pause.mjs } } }';
+
+/** A step that takes one sample, of 7. */
+export const sample = String.raw`{ measure: { run: "echo 7", parse: { pattern: '(?<value>\d)', metric: seven } } }`;
+
+/** A project on this one's kernel, with one runner, `lab`. */
+export function projectWith(t, lab, files = {}) {
+  const { patches } = readProject(packageFile('kernrig.yaml'));
+  return folderWith(t, { 'kernrig.yaml': stringify({ patches, runners: { lab } }), 'pause.mjs': pausing, ...files });
+}
+
+/** Starts `kernrig run` in such a project. `suite` is the text of one; `args` may name others. */
+export function startRun(t, lab, { suite, args = [], files = {} }) {
+  const cwd = projectWith(t, lab, { ...files, ...(suite && { 'suites/suite.yaml': suite }) });
+  const out = join(cwd, 'out');
+  const child = kernrig(['run', '--out', out, ...args], { cwd });
+  t.teardown(() => child.kill('SIGKILL'));
+  let [stderr, over] = ['', false];
+  child.stderr.on('data', (text) => {
+    stderr += text;
+  });
+  const ended = withResults(child, out).finally(() => {
+    over = true;
+  });
+  async function unlessOver(condition) {
+    await until(() => over || condition());
+    if (!condition()) throw new Error(`the run ended first:\n${(await ended).stdout}\n${stderr}`);
+  }
+  return {
+    cwd,
+    ended,
+    kill: (signal) => child.kill(signal),
+    /** Waits until it is at its `pause`, or has said something. */
+    paused: () => unlessOver(() => existsSync(join(cwd, 'reached'))),
+    said: (pattern) => unlessOver(() => pattern.test(stderr)),
+    resume: () => writeFileSync(join(cwd, 'resume'), ''),
+  };
+}
