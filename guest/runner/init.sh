@@ -57,7 +57,7 @@ ip link set lo up
 ip link set "$card" address "$mac" mtu "$mtu"
 ip link set "$card" up
 for address in $addresses; do
-	ip address add "$address" dev "$card"
+	ip address add "$address" dev "$card" 2>/dev/null
 done
 echo "$routes" | while read -r route; do
 	# shellcheck disable=SC2086

@@ -14,3 +14,11 @@ fi
 : >"$work/$token"
 echo "held $$"
 while read -r -t "$seconds" word && [ "$word" = alive ]; do :; done
+[ "$word" = reboot ] || exit 0
+
+# The host asks for a proper reboot too, but a harmed kernel may be past starting a shell, or hang on its way down.
+sleep $((seconds / 2))
+for key in s u b; do
+	echo $key >/proc/sysrq-trigger
+	sleep 2
+done

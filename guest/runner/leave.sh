@@ -14,15 +14,6 @@ if [ "$how" = kexec ]; then
 fi
 echo $(($(cut -d. -f1 /proc/uptime) + patience)) >"$state/leaving"
 
-# A harmed kernel may never finish going down.
-if [ "$how" = reboot ]; then
-	sleep $((patience / 4))
-	for key in s u b; do
-		echo $key >/proc/sysrq-trigger
-		sleep 2
-	done
-fi </dev/null >/dev/null 2>&1 &
-
 {
 	sleep 1
 	if [ -d /run/systemd/system ]; then

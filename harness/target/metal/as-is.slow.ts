@@ -13,7 +13,7 @@ const trivial = 'tests: [{ name: t, steps: [run: "true"] }]';
 
 /** All that a run may change and must put back, once no keeper is at work. */
 const condition = () =>
-  standIn.run(`mkdir -p /run/kernrig; flock /run/kernrig/lock true; cd /proc
+  standIn.run(`mkdir -p /run/kernrig/work; flock /run/kernrig/lock true; cd /proc
     grep . sys/kernel/random/boot_id sys/kernel/randomize_va_space sys/kernel/panic irq/*affinity irq/*/smp_affinity /etc/hostname
     cut -d' ' -f1 modules; cat mounts; ls /dev /run/kernrig/work 2>/dev/null; grep -las '98[7]' [0-9]*/cmdline; true`);
 

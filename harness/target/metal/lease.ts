@@ -109,6 +109,11 @@ export class Lease {
     return path;
   }
 
+  /** Has the keeper force a reboot, unless the machine goes down within half the lease's time. */
+  forceRebootSoon(): void {
+    this.keeper.input.write('reboot\n');
+  }
+
   /** Tells the keeper to end, waits so long for it to have tidied up, and closes the connection. */
   async end(ms: number): Promise<boolean> {
     using _keeper = this.keeper;

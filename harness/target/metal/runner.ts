@@ -181,6 +181,7 @@ export class Runner implements AsyncDisposable {
     this.#harmedForGood = condition === 'harmed' && !reboots;
     if (reboots && !booted) {
       this.context.progress.note(`rebooting ${this.spec.name}, since a test has harmed its kernel`);
+      lease.forceRebootSoon();
       // If it is dead, `panic` or the reset brings it back.
       await within(
         tidyMs,
