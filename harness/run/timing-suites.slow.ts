@@ -1,6 +1,6 @@
 import t from 'tap';
 import { packageFile } from '../package-files.js';
-import { assertPassed, runPaths } from '../testing/cli.js';
+import { assertPassed, runPaths, runSuite } from '../testing/cli.js';
 
 const counting = ['--clock', 'instructions'];
 
@@ -30,4 +30,17 @@ t.test('instruction medians agree within 0.1% over 10 runs', async (t) => {
     const medians = runs.map((metrics) => metrics[at].median);
     t.ok(Math.max(...medians) <= 1.001 * Math.min(...medians), `${metric}: ${medians.join(' ')}`);
   }
+});
+
+t.test('the timing profile boots in QEMU too, and without CONFIG_BUG a BUG() is still found', async (t) => {
+  const suite = `profile: timing
+modules: [{ path: ${packageFile('kmod/faults')}, load: false }]
+tests:
+  - name: $node
+    for: { node: [bug, warning] }
+    steps: [load: fault_crash, run: echo >/dev/fault-$node]`;
+  const { named } = await runSuite(t, suite);
+  t.match(named('bug'), { status: 'fail', findings: [{ kind: 'oops', source: /BUG_ON/ }] });
+  t.match(named('warning'), { status: 'pass', kernel: { profile: 'timing' }, target: { name: 'qemu' } });
+  t.notOk(named('warning').detectors.includes('warning'), 'the result does not claim that a WARN would be seen');
 });

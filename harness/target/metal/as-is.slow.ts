@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { packageFile } from '../../package-files.js';
 import { assertPassed, folderWith, greeter, kernrig } from '../../testing/cli.js';
 import { assertHarm, assertSteps, contractSuites } from '../../testing/contract/contract.js';
 import { pause, projectWith, sample, startRun } from '../../testing/stand-in/runs.js';
@@ -14,7 +15,7 @@ const trivial = 'tests: [{ name: t, steps: [run: "true"] }]';
 /** All that a run may change and must put back, once no keeper is at work. */
 const condition = () =>
   standIn.run(`mkdir -p /run/kernrig/work; flock /run/kernrig/lock true; cd /proc
-    grep . sys/kernel/random/boot_id sys/kernel/randomize_va_space sys/kernel/panic irq/*affinity irq/*/smp_affinity /etc/hostname
+    grep . sys/kernel/random/boot_id sys/kernel/randomize_va_space sys/kernel/*panic irq/*affinity irq/*/smp_affinity /etc/hostname
     cut -d' ' -f1 modules; cat mounts; ls /dev /run/kernrig/work 2>/dev/null; grep -las '98[7]' [0-9]*/cmdline; true`);
 
 /** It stops with the machine tuned, a module loaded and a daemon running. */
@@ -129,4 +130,19 @@ t.test('it finds the harm of the contract, and is rebooted after each', async (t
   const run = await startRun(t, lab, { args: [contractSuites.harm, ...onLab] }).ended;
   assertHarm(t, run, 'lab');
   t.equal(new Set([...run.results.tests.map(({ target }) => target.boot), await standIn.boot()]).size, 4);
+});
+
+t.test('a CPU that is stuck without preemption fails its test, and the runner comes back with no reset', async (t) => {
+  const before = await standIn.boot();
+  const suite = `modules: [{ path: ${packageFile('kmod/faults')}, load: false }]
+timeout: 1h
+tests:
+  - name: stuck
+    steps:
+      - load: fault_hang
+      - run: echo none >/sys/kernel/debug/sched/preempt; echo >/dev/fault-spin`;
+  const { reset: _, ...unaided } = lab;
+  const run = await startRun(t, unaided, { suite, args: onLab }).ended;
+  t.match(run, { exitCode: 1, results: { complete: true, tests: [{ findings: [{ kind: 'stall' }] }] } });
+  t.not(await standIn.boot(), before);
 });

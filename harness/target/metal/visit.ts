@@ -30,6 +30,13 @@ sed 's/ .*//; s/^/loaded /' /proc/modules 2>/dev/null
 /** The kernel said so when it happened, perhaps long before this lease. */
 const lockdepOff: LogLine = { time: 0, level: 6, text: 'INFO: lockdep is turned off.' };
 
+/** A CPU that is stuck in a kernel without preemption takes the network with it, so nothing else could reboot it. */
+const selfRescue: [string, string][] = [
+  ['/proc/sys/kernel/panic', '5'],
+  ['/proc/sys/kernel/softlockup_panic', '1'],
+  ['/proc/sys/kernel/hardlockup_panic', '1'],
+];
+
 /** Makes the machine ready for a test. Each change is on record there first, so that the keeper can undo it. */
 async function arrange({ stay, demands, signal }: Visit): Promise<{ found: string; plan?: QuietPlan; set: Settings }> {
   const { lease, own, booted } = stay;
@@ -44,7 +51,7 @@ async function arrange({ stay, demands, signal }: Visit): Promise<{ found: strin
 
   const plan = demands.timed ? planQuiet(parseSettings(found), demands.cpus, spec.cpu) : undefined;
   const changes = plan && permits(spec, own, 'tuning') ? plan.goals.flatMap((goal) => goal.changes) : [];
-  if (!booted && !own.ownMachine) changes.push(['/proc/sys/kernel/panic', '5']);
+  if (!booted && !own.ownMachine) changes.push(...selfRescue);
   if (changes.length === 0 && modules.length === 0) return { found, plan, set: parseSettings(found) };
   const lines = ['echo -n "$modules" >$state/modules', 'change_settings', plan ? 'show_settings' : ''];
   const text = withVariables({ modules: modules.map((name) => `${name}\n`).join('') }, ...lines);

@@ -15,8 +15,6 @@ tests:
     steps:
       - *unharmed
       - load: fault_hang
-      # Without preemption, an agent that waits for the CPU of the loop waits for ever.
-      - run: taskset -p 2 $PPID; taskset -p 1 $(cut -d' ' -f4 /proc/$PPID/stat)
       - open: { path: /dev/fault-spin, as: dev }
       - write: { fd: dev, data: x }
         timeout: 3s

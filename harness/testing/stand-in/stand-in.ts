@@ -74,7 +74,7 @@ export async function startStandIn(t, folder, { kernel, systemd = false } = {}) 
   const image = await standInImage(cache);
   await capture('mkfifo', ['monitor.in', 'monitor.out'], { cwd: folder });
   const cmdline = [
-    'root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet watchdog.stop_on_reboot=0',
+    'root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet preempt=full watchdog.stop_on_reboot=0',
     standInCmdline,
     systemd ? '' : 'init=/usr/local/sbin/quick-init',
   ];
