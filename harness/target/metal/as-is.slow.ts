@@ -30,7 +30,10 @@ t.test('doctor checks a runner', async (t) => {
     exitCode: 3,
     stdout: /✓ lab is reached.*virtual machine.*✓ pinning: CPU 1.*✓ it has kexec.*✓ the "console".*✗ .*no no-such-pdu/s,
   });
-  t.match(await doctor(standIn.runner({ mode: 'boot', watchdog: true })), { exitCode: 3, stdout: /✗ .*no \/dev\/watchdog/ });
+  t.match(await doctor(standIn.runner({ mode: 'boot', watchdog: true })), {
+    exitCode: 3,
+    stdout: /✗ .*no \/dev\/watchdog/,
+  });
 });
 
 t.test('a runner that is not there, or not the one that is known, is an error', async (t) => {
@@ -65,7 +68,10 @@ t.test('a timing suite goes there by itself, and finds it quiet', async (t) => {
         expect: { stdout: "0\\n1\\nCpus_allowed_list:\\t1" }`;
   const suite = (more, test) => `kind: timing\n${more}\ntests:\n  - ${test}`;
   const files = {
-    'suites/quiet.yaml': suite('modprobe: [softdog]', `name: quiet\n    steps:${quiet}\n      - run: test -d /sys/module/softdog`),
+    'suites/quiet.yaml': suite(
+      'modprobe: [softdog]',
+      `name: quiet\n    steps:${quiet}\n      - run: test -d /sys/module/softdog`,
+    ),
     'suites/words.yaml': suite('cmdline: spectre_v2_user=on', '{ name: words, steps: [run: "true"] }'),
     'suites/many.yaml': suite('vm: { cpus: 4 }', '{ name: many, requires: { cpus: 4 }, steps: [run: "true"] }'),
     'suites/node.yaml': suite('files: { /tmp/../dev/note: node.yaml }', '{ name: node, steps: [run: "true"] }'),
@@ -106,25 +112,28 @@ t.test('a second user waits, until the lease of a host that has frozen runs out'
   t.equal(await condition(), before);
 });
 
-t.test('a link that is cut is an error, even where a hang is expected, and the run goes on once it is back', async (t) => {
-  const before = await condition();
-  const suite = `timeout: 1h
+t.test(
+  'a link that is cut is an error, even where a hang is expected, and the run goes on once it is back',
+  async (t) => {
+    const before = await condition();
+    const suite = `timeout: 1h
 tests:
   - { name: cut, steps: [${sample}, ${pause}, { run: "true", timeout: 1s }], findings: { expect: [kind: hang] } }
   - { name: next, steps: [run: "true"] }`;
-  const run = startRun(t, { ...lab, lease: '30s' }, { suite, args: onLab });
-  await run.paused();
-  await standIn.cable(false);
-  run.resume();
-  await run.said(/waiting for lab to be back/);
-  await standIn.cable(true);
-  const { named, exitCode } = await run.ended;
-  t.match(named('cut'), { status: 'error', message: /link to the runner lab was lost/, metrics: [{ samples: [7] }] });
-  t.strictSame(named('cut').findings, []);
-  t.match(named('next'), { status: 'pass' });
-  t.equal(exitCode, 3);
-  t.equal(await condition(), before);
-});
+    const run = startRun(t, { ...lab, lease: '30s' }, { suite, args: onLab });
+    await run.paused();
+    await standIn.cable(false);
+    run.resume();
+    await run.said(/waiting for lab to be back/);
+    await standIn.cable(true);
+    const { named, exitCode } = await run.ended;
+    t.match(named('cut'), { status: 'error', message: /link to the runner lab was lost/, metrics: [{ samples: [7] }] });
+    t.strictSame(named('cut').findings, []);
+    t.match(named('next'), { status: 'pass' });
+    t.equal(exitCode, 3);
+    t.equal(await condition(), before);
+  },
+);
 
 t.test('it finds the harm of the contract, and is rebooted after each', async (t) => {
   const run = await startRun(t, lab, { args: [contractSuites.harm, ...onLab] }).ended;

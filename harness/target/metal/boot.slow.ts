@@ -85,7 +85,11 @@ t.test('on a runner with a plain init', async (t) => {
 // Debian's cloud kernel has a driver for none of QEMU's watchdogs, so this runner's own kernel is the timing one.
 t.test('a watchdog brings back a runner whose kernel never gets to its init', async (t) => {
   // The options that a runner adds, in the same order, so that this is the kernel that is built already.
-  const profile = { extends: 'timing', fragments: packageFile('kernel-configs/runner.config'), kconfig: standInOptions };
+  const profile = {
+    extends: 'timing',
+    fragments: packageFile('kernel-configs/runner.config'),
+    kconfig: standInOptions,
+  };
   const cwd = projectWith(t, { host: 'local' }, { 'kernel-configs/timing.yaml': JSON.stringify(profile) });
   const built = await kernrig(['build', '--profile', 'timing'], { cwd });
   const standIn = await startStandIn(t, folderWith(t), { kernel: built.stdout });

@@ -23,7 +23,11 @@ export const sample = String.raw`{ measure: { run: "echo 7", parse: { pattern: '
 /** A project on this one's kernel, with one runner, `lab`. */
 export function projectWith(t, lab, files = {}) {
   const { patches } = readProject(packageFile('kernrig.yaml'));
-  return folderWith(t, { 'kernrig.yaml': stringify({ patches, runners: { lab } }), 'suites/pause.mjs': pausing, ...files });
+  return folderWith(t, {
+    'kernrig.yaml': stringify({ patches, runners: { lab } }),
+    'suites/pause.mjs': pausing,
+    ...files,
+  });
 }
 
 /** Starts `kernrig run` in such a project. `suite` is the text of one; `args` may name others. */
