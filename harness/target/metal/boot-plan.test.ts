@@ -2,6 +2,7 @@ import t from 'tap';
 import { replayableRoutes } from './boot-image.js';
 import { obstaclesOf, permits } from './fitness.js';
 import { commandLine } from './kexec.js';
+import { consoleOf } from './stay.js';
 
 const cpus = Array.from({ length: 96 }, (_, cpu) => cpu);
 const found = { machine: 'x86_64', missing: [], cpus, cmdline: 'root=/dev/sda ro console=tty0 console=ttyS1,115200' };
@@ -46,4 +47,11 @@ t.test('routes are replayed with each gateway reachable first', async (t) => {
     '0.0.0.0/0 via 192.0.2.1',
     '::/0 via fe80::1',
   ]);
+});
+
+t.test('of a serial console, the whole lines of the kernel under test are kept', async (t) => {
+  const own = '<0>[   80.837200] Kernel panic - not syncing: now\r\n<0>[   80.840000] Rebooting in 5 seconds..\r\n';
+  const console = { text: `[    9.000000] kexec_core: Starting new kernel\r\n${own}SeaBIOS\r\n` };
+  t.equal(consoleOf({ console, booted: true }), own);
+  t.equal(consoleOf({ console }), console.text);
 });

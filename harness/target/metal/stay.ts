@@ -25,5 +25,6 @@ export interface Stay {
 
 /** What the kernel of a stay has said on the console. One under test marks its lines, unlike the firmware and the next. */
 export function consoleOf({ console, booted }: Pick<Stay, 'console'> & { booted?: unknown }): string {
-  return booted ? console.text.replace(/^(?![^\n]*<\d+>\[)[^\n]*\n?/gm, '') : console.text;
+  const lines = console.text.split(/(?<=\n)/);
+  return lines.filter((line) => !booted || /<\d+>\[/.test(line)).join('');
 }
