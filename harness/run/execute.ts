@@ -29,11 +29,15 @@ export async function execute(
   context: BuildContext,
   onFinished: (finished: Finished, index: number) => void,
 ): Promise<void> {
-  const [together, alone]: [[number, Selected][], [number, Selected][]] = [[], []];
-  for (const entry of tests.entries())
-    ((await tester.prepare(entry[1])).job?.launcher.exclusive ? alone : together).push(entry);
+  const together: [number, Selected][] = [];
+  const alone = new Map<string, typeof together>();
+  for (const entry of tests.entries()) {
+    const boot = (await tester.prepare(entry[1])).job?.launcher.exclusive;
+    if (boot !== undefined && !alone.has(boot)) alone.set(boot, []);
+    (boot === undefined ? together : alone.get(boot))?.push(entry);
+  }
   const run = async ([index, selected]: [number, Selected]): Promise<void> =>
     onFinished(await tester.run(selected), index);
   await inParallel(together, context, run);
-  await inParallel(alone, { ...context, jobs: 1 }, run);
+  await inParallel([...alone.values()].flat(), { ...context, jobs: 1 }, run);
 }

@@ -145,8 +145,8 @@ export interface Launcher {
   rehearsal: boolean;
   /** What a reader of its results should know. */
   notes?: readonly string[];
-  /** Whether its tests run one at a time, with nothing else under way. */
-  exclusive?: boolean;
+  /** Set if its tests run one at a time, with nothing else under way. Those of one value can share a boot. */
+  exclusive?: string;
   /** Where tests differ in what the machine must do for them: the launcher for one, or why it cannot run here. */
   forTest?(demands: Demands): Launcher | string;
   start(options?: { toSave?: boolean }): Promise<Machine>;

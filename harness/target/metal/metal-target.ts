@@ -78,7 +78,8 @@ function launcherFor(
     }
   }
 
-  const launcher: Launcher = { info, notes, rehearsal: own.virtual, exclusive: true, start };
+  const exclusive = spec.mode === 'boot' ? `${kernel.id} ${cmdline}` : kernel.id;
+  const launcher: Launcher = { info, notes, rehearsal: own.virtual, exclusive, start };
   return launcher;
 }
 
