@@ -72,7 +72,7 @@ export async function unloadWatchingFiles(session: Session, name: string, lane: 
   const module = session.modules.symbols.find((it) => it.name === name);
   if (orphan && module) {
     const title = `${name} unloads while ${orphan.path} is open`;
-    const text = `${title}, so the next call on it runs code that is gone; set ".owner = THIS_MODULE" in its file_operations`;
+    const text = `the next call on ${orphan.path} runs code that is gone; set ".owner = THIS_MODULE" in its file_operations`;
     const location = await placeMissingOwner(module);
     session.report({ kind: 'unload-while-open', title, text, frames: [], location, fatal: true });
   }

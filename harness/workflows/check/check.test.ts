@@ -28,12 +28,11 @@ t.test('each defect is reported once, with its line and its few steps, and as a 
   t.match(run.notes, /advice: write of \/tmp\/notebook gives EPERM for a bad pointer/);
 
   const replay = await runPaths(t, [suite]);
-  t.strictSame(
-    replay.results.tests.map(
-      ({ status, findings: [first] }) => `${status} ${first?.kind} ${first?.file}: ${first?.source}`,
-    ),
-    run.defects.map((defect) => `fail ${defect}`),
-  );
+  t.equal(replay.results.tests.length, run.defects.length);
+  for (const [index, { status, findings }] of replay.results.tests.entries()) {
+    const shown = findings.map(({ kind, file, source }) => `${kind} ${file}: ${source}`);
+    t.ok(status === 'fail' && shown.includes(run.defects[index]), run.defects[index], { shown });
+  }
 });
 
 t.test('with a baseline, only a new defect fails', async (t) => {

@@ -45,7 +45,10 @@ function unreported({ finished: { result }, stoppedAt, probe }: Outcome): Findin
 
 /** The findings of a run that stand for defects of their own, each once. */
 export function defectsOf(outcome: Outcome): FindingResult[] {
-  const all = [...outcome.finished.result.findings, ...unreported(outcome)];
+  const found = [...outcome.finished.result.findings, ...unreported(outcome)];
+  // What an open file holds is reported as a leak in the course of such an unload, and so before its cause.
+  const cause = found.find(({ kind }) => kind === 'unload-while-open');
+  const all = found.filter((finding) => finding === cause || finding.step !== cause?.step);
   const sameRound = (a: FindingResult, b: FindingResult): boolean => a.fault === b.fault;
   return all.filter(
     (finding, index) =>

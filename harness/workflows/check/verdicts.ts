@@ -58,7 +58,8 @@ async function reportDefect(found: Outcome, finding: FindingResult, rerun: Rerun
   const said = ['overrun', 'unload-while-open', 'leftover'].includes(defect.kind) ? defect.report.split('\n') : [];
   const more = said.filter((line) => line !== defect.title).slice(0, 6);
   const message = [describeFinding(defect), ...more, ...stepsOf(outcome, defect)].join('\n');
-  const name = `${found.probe.name}: ${finding.title}`;
+  const hasTwin = defectsOf(found).some((other) => other !== finding && other.title === finding.title);
+  const name = `${found.probe.name}: ${finding.title}${hasTwin ? `, line ${finding.line}` : ''}`;
   const notes = result.notes.filter((note) => note.startsWith('the allocation that failed'));
   return { outcome, defect, result: { ...result, name, status: 'fail', message, notes, findings: [defect] } };
 }
@@ -112,7 +113,10 @@ export class Verdicts {
       return [Promise.resolve({ outcome: first, result: { ...summarise(first, [...met.values()], whole), notes } })];
     const noted = (entry: Entry): Entry => ({
       ...entry,
-      result: { ...entry.result, notes: [...new Set([...entry.result.notes, ...notes])] },
+      result: {
+        ...entry.result,
+        notes: [...new Set([...entry.result.notes, ...notes])].filter((note) => !note.includes('switched itself off')),
+      },
     });
     return [reported.then(noted), ...rest];
   }

@@ -1,0 +1,56 @@
+import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { execa } from 'execa';
+import t from 'tap';
+import { cacheFolder } from '../../build/cache/location.js';
+import { packageFile } from '../../package-files.js';
+import { runCheck } from '../../testing/check.js';
+import { folderWith, kernrig } from '../../testing/cli.js';
+
+// Code that others wrote, from the default kernel's source and from Debian.
+
+const built = await kernrig(['build', '--profile', 'debug', '--config', packageFile('kernrig.yaml')]);
+t.equal(built.exitCode, 0, 'the kernel builds', { stderr: built.stderr });
+const trees = join(cacheFolder().folder, 'trees');
+const source = readdirSync(trees)
+  .map((name) => join(trees, name, 'src'))
+  .find((folder) => existsSync(join(folder, 'samples/hung_task/hung_task_tests.c')));
+
+/** A folder of the kernel's source, or one of its files alone in a folder. */
+function copyOf(t, path) {
+  const folder = folderWith(t);
+  cpSync(join(source, path), path.endsWith('.c') ? join(folder, basename(path)) : folder, { recursive: true });
+  return folder;
+}
+
+const correct = [
+  ['samples/kobject'],
+  ['samples/kfifo'],
+  ['drivers/char/hangcheck-timer.c'],
+  ['drivers/char/ttyprintk.c'],
+  ['drivers/misc/dummy-irq.c', '--param', 'irq=5'],
+  ['drivers/uio/uio.c'],
+];
+for (const [path, ...flags] of correct) {
+  t.test(`${path} has no defect`, async (t) => {
+    const { exitCode, defects } = await runCheck(t, [copyOf(t, path), ...flags]);
+    t.strictSame([exitCode, defects], [0, []]);
+  });
+}
+
+t.test('samples/kmemleak leaks, as it is meant to', async (t) => {
+  const { defects } = await runCheck(t, [copyOf(t, 'samples/kmemleak'), '--grep', 'load and unload']);
+  t.ok(defects.length >= 10, 'each line is a defect');
+  for (const defect of defects) t.match(defect, /^leak kmemleak-test\.c: .*alloc/);
+});
+
+for (const name of ['v4l2loopback', 'acpi-call']) {
+  t.test(`${name}, on Debian's kernel`, async (t) => {
+    const cwd = folderWith(t);
+    await execa('apt-get', ['download', `${name}-dkms`], { cwd });
+    await execa('dpkg', ['-x', readdirSync(cwd)[0], '.'], { cwd });
+    const folder = join(cwd, 'usr/src', readdirSync(join(cwd, 'usr/src'))[0]);
+    const { exitCode, defects } = await runCheck(t, [folder, '--kernel', 'prebuilt:linux-image-amd64']);
+    t.strictSame([exitCode, defects], [0, []]);
+  });
+}
