@@ -44,7 +44,8 @@ export function reportsOf(session: Session, log: readonly LogLine[]): { report: 
   const logged = parseReports(log).map((report) => ({ report, step: session.phaseOf(report.index) }));
   return [
     ...(bootReports.get(bootLog) ?? []).map((report) => ({ report, step: 'setup' as const })),
-    ...[...logged, ...session.reports].sort((a, b) => a.report.index - b.report.index),
+    // What kernrig saw for itself came before the line that has the same index.
+    ...[...session.reports, ...logged].sort((a, b) => a.report.index - b.report.index),
   ];
 }
 
