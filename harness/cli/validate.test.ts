@@ -67,7 +67,8 @@ t.test(
     t.equal(run.results.validation.builds.length, 1, 'on one pair of kernels');
     t.equal((await validatePlanted(t, args)).exitCode, 0);
     t.equal((await validatePlanted(t, [...args, '--fail-on', 'slower'])).exitCode, 1);
-    const unbootable = await validatePlanted(t, [...args, '--cmdline', 'rdinit=/absent']);
+    // Busybox prints its usage and ends, which a kernel does not survive of its init.
+    const unbootable = await validatePlanted(t, [...args, '--cmdline', 'rdinit=/bin/busybox']);
     t.match(unbootable, { exitCode: 3, stderr: /the base does not boot/ });
   },
 );
