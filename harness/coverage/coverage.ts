@@ -45,6 +45,8 @@ export class Coverage implements Watcher {
   }
 
   async started(_session: Session, job: Job): Promise<undefined> {
+    if (!job.kernel.coverage)
+      throw new UsageError(`--coverage needs a kernel that kernrig boots, not ${job.kernel.source}`);
     if (job.payload.modules.length > 0) this.#uncounted++;
     // Its lines count as not run even if no test gets to its end.
     for (const object of objectsOf(job)) this.#add(object);

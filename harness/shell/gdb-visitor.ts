@@ -134,7 +134,7 @@ export class GdbVisitor implements Visitor {
 
   /** Gives gdb its prompt back. */
   async #pause(hint?: string): Promise<void> {
-    if (!this.#attached) return;
+    if (!this.#attached || this.context.signal.aborted) return;
     if (hint) this.context.progress.note(hint);
     // Were gdb to have quit meanwhile, nobody would let the machine go on.
     await Promise.race([this.#port?.pause(() => this.#attached), this.#over]);

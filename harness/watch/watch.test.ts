@@ -32,6 +32,15 @@ t.test('a run follows every save, a broken suite and an edited oracle included',
   t.equal((await child).exitCode, 130);
 });
 
+t.test('a run does not outlive a watch that is killed', async (t) => {
+  const cwd = folderWith(t, { 'suites/a.yaml': suite('{ run: sleep 9999, timeout: 2h }'), 'in.txt': '' });
+  const child = kernrig(['run', '--watch', '--config', packageFile('kernrig.yaml')], { cwd });
+  await follow(child).expect(/using (TCG|KVM)/);
+  child.kill('SIGKILL');
+  // Its output ends only when the run, which shares it, has gone too.
+  t.match((await child).stdout, 'the run did not finish');
+});
+
 t.test('a path that is wrong from the start is refused', async (t) => {
   const ended = await kernrig(['run', '--watch', 'absent'], { cwd: folderWith(t) });
   t.match(ended, { exitCode: 2, stderr: /absent: no such file/ });

@@ -26,15 +26,26 @@ export class Watcher implements Disposable {
     private readonly onChange: (path: string) => void,
   ) {}
 
-  add({ path, only }: Watched): void {
-    const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
-    if (isFolder && only) this.#watch(realpathSync(path), (name) => only.test(name) && !noSource.test(name));
-    else if (isFolder) this.#addTree(realpathSync(path));
-    for (const each of existsSync(path) ? new Set([path, realpathSync(path)]) : [path]) this.#addName(each);
+  add(watched: Watched): void {
+    try {
+      this.#add(watched);
+    } catch (error) {
+      if (errorCode(error) === 'ENOSPC')
+        throw new EnvironmentError('there are too many folders to watch; raise the sysctl fs.inotify.max_user_watches');
+      // What went while it was being listed is a change that its parent reports.
+      if (errorCode(error) !== 'ENOENT') throw error;
+    }
   }
 
   [Symbol.dispose](): void {
     for (const { watcher } of this.#folders.values()) watcher.close();
+  }
+
+  #add({ path, only }: Watched): void {
+    const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
+    if (isFolder && only) this.#watch(realpathSync(path), (name) => only.test(name) && !noSource.test(name));
+    else if (isFolder) this.#addTree(realpathSync(path));
+    for (const each of existsSync(path) ? new Set([path, realpathSync(path)]) : [path]) this.#addName(each);
   }
 
   #addName(path: string): void {
@@ -62,17 +73,11 @@ export class Watcher implements Disposable {
       return;
     }
     const filters = [filter];
-    try {
-      const watcher = watch(folder, (_, name) => {
-        const path = join(folder, name ?? '');
-        const isOutput = this.outputs.some((output) => `${output}/`.startsWith(`${path}/`));
-        if (name && !isOutput && filters.some((fits) => fits(name))) this.onChange(path);
-      });
-      this.#folders.set(folder, { watcher: watcher.on('error', () => this.onChange(folder)), filters });
-    } catch (error) {
-      if (errorCode(error) === 'ENOSPC')
-        throw new EnvironmentError('there are too many folders to watch; raise the sysctl fs.inotify.max_user_watches');
-      if (errorCode(error) !== 'ENOENT') throw error;
-    }
+    const watcher = watch(folder, (_, name) => {
+      const path = join(folder, name ?? '');
+      const isOutput = this.outputs.some((output) => `${output}/`.startsWith(`${path}/`));
+      if (name && !isOutput && filters.some((fits) => fits(name))) this.onChange(path);
+    });
+    this.#folders.set(folder, { watcher: watcher.on('error', () => this.onChange(folder)), filters });
   }
 }
