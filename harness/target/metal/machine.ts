@@ -76,7 +76,8 @@ export class MetalMachine implements Machine {
     const { agent } = this;
     const patience = answerMs * hostStretch();
     if ((await within(patience, agent.readText('/proc/uptime', lanes.router))) === late) {
-      if (parseReports(parseConsole(this.console())).length === 0) return this.#lose('it no longer answers');
+      const reports = parseReports(parseConsole(this.console()));
+      if (!reports.some(({ kind, fatal }) => fatal || kind === 'stall')) return this.#lose('it no longer answers');
     } else {
       const start = agent.log.lines.length;
       const asked = agent.control('/proc/sysrq-trigger', 'l', lanes.router).then(() => agent.sync());
