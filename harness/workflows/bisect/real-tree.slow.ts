@@ -50,7 +50,7 @@ t.test('a planted commit among 32 on a real tree, with one that does not build i
   mkdirSync(linux);
   const git = gitIn(linux);
   await git('init');
-  await git('-c', 'core.bigFileThreshold=1', '--work-tree', join(tree, 'src'), 'add', '--force', '.');
+  await git('--work-tree', join(tree, 'src'), 'add', '--force', '.');
   await git('commit', '--quiet', '--message', 'base');
   const file = 'fs/proc/version.c';
   const original = readFileSync(join(tree, 'src', file), 'utf8');
