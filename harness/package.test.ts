@@ -35,7 +35,7 @@ async function installAndRun(t, source) {
   t.notOk(existsSync(join(cwd, 'node_modules/tap')), 'tap does not come with it');
 
   const before = stateOf(installed);
-  const started = execa('npx', ['--no', 'kernrig', 'run', '--out', 'out'], { ...outside(cwd), reject: false });
+  const started = execa('npx', ['--no-install', 'kernrig', 'run', '--out', 'out'], { ...outside(cwd), reject: false });
   const run = await withResults(started, join(cwd, 'out'));
   t.match(run, { exitCode: 0, results: { tests: [{ status: 'pass', kernel: { profile: 'preempt' } }] } }, 'it passes', {
     stderr: run.stderr,
@@ -50,7 +50,8 @@ t.test('installed from a git URL', (t) => installAndRun(t, `git+file://${clone}`
 
 t.test('installed from npm pack', async (t) => {
   symlinkSync(packageFile('node_modules'), join(clone, 'node_modules'));
-  const [{ filename }] = JSON.parse((await npm(clone, 'pack', '--json')).stdout);
+  await npm(clone, 'pack');
+  const filename = readdirSync(clone).find((name) => name.endsWith('.tgz'));
   const { cwd, installed } = await installAndRun(t, join(clone, filename));
 
   const shipped = readdirSync(installed, { recursive: true }).filter((path) => !path.startsWith('node_modules'));
