@@ -16,7 +16,7 @@ const runsToBlame = 4;
 /** A kernel that hangs at boot takes long to give up on. */
 const bootsToBlame = 2;
 /** Runs of each side on the wall clock, where a run is a round. */
-export const defaultRounds = 10;
+const defaultRounds = 10;
 
 const resultsOf = (runs: Finished[]): TestResult[] => runs.map(({ result }) => result);
 
