@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { assertFailures, folderWith, kernrig, runSuite } from '../../testing/cli.js';
@@ -97,6 +97,6 @@ tests:
   t.strictSame(run.named('failing').metrics, []);
   t.match(run.stdout, /wall clock, rehearsal only\n.*median.*\n +turn side=a of=a +5 /);
   t.equal(readFileSync(join(run.out, 'samples.csv'), 'utf8').match(/"turn"/g).length, 6);
-  t.ok(existsSync(join(run.out, sweep.plots[0])));
-  t.match(readFileSync(join(run.out, 'report.html'), 'utf8'), `<img src="./${sweep.plots[0]}"`);
+  const plot = readFileSync(join(run.out, sweep.plots[0]), 'base64');
+  t.match(readFileSync(join(run.out, 'report.html'), 'utf8'), `<img src="data:image/svg+xml;base64,${plot}"`);
 });

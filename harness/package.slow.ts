@@ -20,7 +20,9 @@ const stranger = {
     console.log((await machine.log()).at(-1), findings.length);`,
 };
 
-const outside = (cwd) => ({ cwd, env: { NODE_OPTIONS: '' }, stdin: 'ignore' });
+// A dependency of testcontainers builds an optional addon, for which node-gyp would download Node's headers.
+const env = { NODE_OPTIONS: '', npm_config_nodedir: join(process.execPath, '../..') };
+const outside = (cwd) => ({ cwd, env, stdin: 'ignore' });
 const npm = (cwd, ...args) => execa('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], outside(cwd));
 
 /** Every file and folder, with the time of its last change of any kind. */
