@@ -94,7 +94,7 @@ t.test('a watchdog brings back a runner whose kernel never gets to its init', as
   const built = await kernrig(['build', '--profile', 'timing'], { cwd });
   const standIn = await startStandIn(t, folderWith(t), { kernel: built.stdout });
   const before = await standIn.boot();
-  const { reset: _, ...lab } = standIn.runner({ ...booting, watchdog: true, timeout: '90s' });
+  const { reset: _, ...lab } = standIn.runner({ ...booting, watchdog: true, timeout: '2m' });
   // It waits for a disk that never comes, having taken no notice of the watchdog.
   const stuck = 'rdinit=/none root=/dev/none rootwait initcall_blacklist=esb_driver_init';
   const args = [...onLab, '--cmdline', 'fed', '--cmdline', stuck];

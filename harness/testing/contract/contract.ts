@@ -33,8 +33,8 @@ export function assertSteps(t, run, target) {
 /** Asserts on a run of `contractSuites.harm`. */
 export function assertHarm(t, run, target) {
   assertStatuses(t, run, target, 3);
-  t.match(run.named('fails on a panic'), {
-    findings: [{ kind: 'panic', step: 4, file: /fault_crash\.c$/ }],
-    metrics: [{ samples: [7] }],
-  });
+  const panicked = run.named('fails on a panic');
+  t.match(panicked, { findings: [{ kind: 'panic', step: 4 }], metrics: [{ samples: [7] }] });
+  // Without CONFIG_BUG, as in the timing profile, a panic prints no stack.
+  if (panicked.detectors.includes('warning')) t.match(panicked.findings[0].file, /fault_crash\.c$/);
 }
