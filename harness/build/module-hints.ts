@@ -40,10 +40,8 @@ export function optionsBehind(file: string, read: (path: string) => string | und
   }
 }
 
-/** The file that exports each symbol. Nothing if the kernel's source is not at hand. */
-async function findExports(symbols: string[], kernel: Kernel, signal: AbortSignal): Promise<string[][] | undefined> {
-  const cwd = kernel.debugFolders.find((folder) => existsSync(join(folder, 'kernel', 'fork.c')));
-  if (!cwd) return undefined;
+/** The file of the kernel's source, in `cwd`, that exports each symbol. */
+async function findExports(symbols: string[], cwd: string, kernel: Kernel, signal: AbortSignal): Promise<string[][]> {
   const folders = [
     'kernel',
     'mm',
@@ -67,12 +65,14 @@ async function missingSymbols(log: string, kernel: Kernel, signal: AbortSignal):
   );
   const symbols = [...new Set(names)].slice(0, mostSymbols);
   if (symbols.length === 0) return [];
-  const exports = await findExports(symbols, kernel, signal);
+  const source = kernel.debugFolders.find((folder) => existsSync(join(folder, 'kernel', 'fork.c')));
+  const exports = source === undefined ? undefined : await findExports(symbols, source, kernel, signal);
+  const read = (path: string): string | undefined => readIfThere(join(source ?? '', path));
   const lacks = kernel.profile ? `the ${kernel.profile} profile lacks` : 'this kernel lacks';
   const byReason = new Map<string, string[]>();
   for (const symbol of symbols) {
     const [file] = exports?.find(([, name]) => name === symbol) ?? [];
-    const unset = file ? optionsBehind(file, kernel.readSource).filter((name) => !kernel.config.has(name)) : [];
+    const unset = file ? optionsBehind(file, read).filter((name) => !kernel.config.has(name)) : [];
     const needs = unset.map((name) => `CONFIG_${name}=y`).join(' and ') || 'an option';
     const reason = file
       ? `needs ${needs} (${file}), which ${lacks}; add it to a profile in kernel-configs/, or use a distribution's kernel: --kernel prebuilt:PACKAGE`
