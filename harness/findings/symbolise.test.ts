@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
 import { readSymbolTable } from './binutils.js';
@@ -72,6 +72,7 @@ t.test("the place is the module's own line, not the header inlined into it", asy
     kind: 'warning',
     title: 'title',
     report: 'text',
+    path: relative('.', join(one.sourceDir, 'one.c')),
     file: 'one.c',
     line: 6,
     source: 'helper();',
