@@ -88,7 +88,10 @@ export interface CallSite {
 
 /** Where a module calls a function that it does not define. */
 export async function findCalls(file: string, callee: string | RegExp): Promise<CallSite[]> {
-  const sections = [...(await readSymbolTable(file)).sections.keys()];
+  const table = await readSymbolTable(file);
+  const sections = [...table.sections.keys()];
+  const isCallee = (name: string): boolean =>
+    typeof callee === 'string' ? name === callee : callee.test(name) && !table.functions.has(name);
   if (sections.length === 0) return [];
   const { stdout = '' } = await execa(
     binutilFor(file, 'objdump'),
@@ -98,7 +101,7 @@ export async function findCalls(file: string, callee: string | RegExp): Promise<
   return stdout.split('RELOCATION RECORDS FOR [').flatMap((part) =>
     // The relocation is the call's last four bytes on x86, and the whole instruction on arm64.
     [...part.matchAll(/^([0-9a-f]+) R_\w+(?:PLT32|PC32|CALL26) +([\w.]+)/gm)]
-      .filter(([, , name = '']) => (typeof callee === 'string' ? name === callee : callee.test(name)))
+      .filter(([, , name = '']) => isCallee(name))
       .map((row) => ({ section: part.slice(0, part.indexOf(']')), returnsTo: BigInt(`0x${row[1]}`) + 4n })),
   );
 }
