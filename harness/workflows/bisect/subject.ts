@@ -10,8 +10,8 @@ import { type Finished, type Tester, tester } from '../../run/tester.js';
 import type { Suite } from '../../spec/suite.js';
 import type { History } from './history.js';
 
-/** One run of a test at a commit. */
-export interface Outcome extends Omit<Finished, 'selected' | 'unbooted'> {
+/** One run of a test at a commit. The journal stores it as JSON, so it has no collected files. */
+export interface Outcome extends Omit<Finished, 'selected' | 'unbooted' | 'collected'> {
   /** Where it failed before it could start. */
   stuck?: 'build' | 'boot';
 }
@@ -25,7 +25,7 @@ async function runOn(on: Tester, tests: readonly Selected[], context: BuildConte
     finished[index] = it;
   });
   return Promise.all(
-    finished.map(async ({ selected, unbooted, ...outcome }) => {
+    finished.map(async ({ selected, unbooted, collected: _, ...outcome }) => {
       const { verdict } = await on.prepare(selected);
       return { ...outcome, stuck: unbooted ? 'boot' : verdict?.status === 'fail' ? 'build' : undefined };
     }),
