@@ -78,8 +78,9 @@ export async function checkOutCommit(
   rmSync(`${index}.lock`, { force: true });
   if (!existsSync(index) && readdirSync(folder).length > 0) {
     await git('read-tree', commit);
-    await git('update-index', '-q', '--refresh');
     await git('clean', '-ffdxq');
   }
+  // Git would write again any file whose time is not the one that it noted, and make would then rebuild for it.
+  if (existsSync(index)) await git('update-index', '-q', '--refresh');
   await git('read-tree', '--reset', '-u', commit);
 }
