@@ -1,5 +1,5 @@
+import { groupBy } from '../group-by.js';
 import { describeClock, formatParams, type Metric } from '../run/measure/metric.js';
-import { groupBy } from './grid.js';
 import { sharedParams, without } from './metrics-table.js';
 
 /** One picture: curves of medians against the parameter `x`, or without one, distributions. */

@@ -1,3 +1,4 @@
+import { groupBy } from '../group-by.js';
 import type { TestResult } from '../run/results.js';
 import { failed } from './outcome.js';
 import { benchName } from './reporter.js';
@@ -11,13 +12,6 @@ export interface Grid {
 
 /** What stands for each status where there is no room for a word. */
 export const marks: Record<TestResult['status'], string> = { pass: '✓', fail: '✗', skip: '-', error: '!' };
-
-/** Groups items by a key, in the order in which the keys first appear. */
-export function groupBy<Item>(items: readonly Item[], key: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) groups.get(key(item))?.push(item) ?? groups.set(key(item), [item]);
-  return groups;
-}
 
 /** The grid of some results, or nothing if they all ran on one bench. */
 export function gridOf(tests: readonly TestResult[]): Grid | undefined {

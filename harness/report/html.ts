@@ -1,8 +1,9 @@
+import { groupBy } from '../group-by.js';
 import { formatDuration } from '../host/progress.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { benches } from './benches.js';
 import { coverageLines } from './coverage-table.js';
-import { gridOf, groupBy } from './grid.js';
+import { gridOf } from './grid.js';
 import { bisection, changes, comparisons, series } from './html/differences.js';
 import { badge, type Content, html } from './html/markup.js';
 import { matrix } from './html/matrix.js';

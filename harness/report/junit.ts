@@ -1,8 +1,8 @@
 import { XMLBuilder } from 'fast-xml-parser';
+import { groupBy } from '../group-by.js';
 import { type CaseResult, countStatuses, type Results, type TestResult } from '../run/results.js';
 import { leafCases } from './cases.js';
 import { explanation } from './explanation.js';
-import { groupBy } from './grid.js';
 import { labelled } from './notes.js';
 import { printable } from './printable.js';
 import { benchName } from './reporter.js';

@@ -1,11 +1,11 @@
 import { UsageError } from '../errors.js';
+import { groupBy } from '../group-by.js';
 import { testKey } from '../run/changes.js';
 import type { Collected } from '../run/job.js';
 import type { Results, TestResult } from '../run/results.js';
 import { type Cell, cellName, distinguish } from '../spec/cell.js';
 import { cellKey, pairCells } from '../spec/matrix.js';
 import { readCollected } from './collected-files.js';
-import { groupBy } from './grid.js';
 import { mergeValidations } from './merge-validations.js';
 import { fullName } from './reporter.js';
 import type { StoredRun } from './stored.js';

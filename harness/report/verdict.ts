@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { groupBy } from '../group-by.js';
 import { formatDuration } from '../host/progress.js';
 import { testKey } from '../run/changes.js';
 import type { Change, Results, TestResult } from '../run/results.js';
@@ -32,11 +33,7 @@ function excerpt(lines: string[], local: boolean): string[] {
 
 /** Tests with why they failed. Those that never started for one and the same reason stand together. */
 function failures(tests: { test: TestResult; remark?: string }[], folder: string | undefined): Item[] {
-  const groups = new Map<unknown, typeof tests>();
-  for (const it of tests) {
-    const key = it.test.target ? it : it.test.message;
-    groups.get(key)?.push(it) ?? groups.set(key, [it]);
-  }
+  const groups = groupBy(tests, (it) => (it.test.target ? it : it.test.message));
   return [...groups.values()].flatMap(([first, ...more]) => {
     if (!first) return [];
     const { test, remark } = first;

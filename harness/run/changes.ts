@@ -1,4 +1,5 @@
 import type { Finding } from '../findings/finding.js';
+import { groupBy } from '../group-by.js';
 import { axes } from '../spec/cell.js';
 import type { Change, TestResult } from './results.js';
 
@@ -9,9 +10,7 @@ export function testKey({ id, cell = {} }: Pick<TestResult, 'id' | 'cell'>): str
 
 /** Results by `testKey`, in the order in which each test first appears. */
 export function byTest(results: readonly TestResult[]): Map<string, TestResult[]> {
-  const tests = new Map<string, TestResult[]>();
-  for (const result of results) tests.get(testKey(result))?.push(result) ?? tests.set(testKey(result), [result]);
-  return tests;
+  return groupBy(results, testKey);
 }
 
 /** The step that failed, as its message starts: 0 for the set-up, and infinite if every step answered as it should. */

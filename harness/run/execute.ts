@@ -1,5 +1,6 @@
 import type { BuildContext } from '../build/context.js';
 import { UsageError } from '../errors.js';
+import { groupBy } from '../group-by.js';
 import { inParallel } from '../host/parallel.js';
 import { allSteps, type ExploreOptions } from './action.js';
 import type { Selected } from './job.js';
@@ -29,15 +30,13 @@ export async function execute(
   context: BuildContext,
   onFinished: (finished: Finished, index: number) => void,
 ): Promise<void> {
-  const together: [number, Selected][] = [];
-  const alone = new Map<string, typeof together>();
-  for (const entry of tests.entries()) {
-    const boot = (await tester.prepare(entry[1])).job?.launcher.exclusive;
-    if (boot !== undefined && !alone.has(boot)) alone.set(boot, []);
-    (boot === undefined ? together : alone.get(boot))?.push(entry);
-  }
+  const boots: (string | undefined)[] = [];
+  for (const selected of tests) boots.push((await tester.prepare(selected)).job?.launcher.exclusive);
+  const byBoot = groupBy([...tests.entries()], ([index]) => boots[index]);
+  const together = byBoot.get(undefined) ?? [];
+  byBoot.delete(undefined);
   const run = async ([index, selected]: [number, Selected]): Promise<void> =>
     onFinished(await tester.run(selected), index);
   await inParallel(together, context, run);
-  await inParallel([...alone.values()].flat(), { ...context, jobs: 1 }, run);
+  await inParallel([...byBoot.values()].flat(), { ...context, jobs: 1 }, run);
 }

@@ -5,6 +5,7 @@ import { checkOutCommit } from '../../build/sources/git-repository.js';
 import type { Action, ExploreOptions } from '../../run/action.js';
 import { execute } from '../../run/execute.js';
 import type { Selected } from '../../run/job.js';
+import { Memo } from '../../run/memo.js';
 import type { Bench } from '../../run/prepare.js';
 import { type Finished, type Tester, tester } from '../../run/tester.js';
 import type { Suite } from '../../spec/suite.js';
@@ -34,11 +35,8 @@ async function runOn(on: Tester, tests: readonly Selected[], context: BuildConte
 
 /** Makes each value once. */
 function lazyMap<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
-  const made = new Map<Key, Value>();
-  return (key) => {
-    if (!made.has(key)) made.set(key, make(key));
-    return made.get(key) as Value;
-  };
+  const made = new Memo<Value>();
+  return (key) => made.of([key], () => make(key));
 }
 
 /** The history is a kernel's: each commit has a bench of its own. */
