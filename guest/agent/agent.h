@@ -92,7 +92,7 @@ handler_fn handle_tasks;
 void kill_descendants(void);
 
 /* files.c */
-handler_fn handle_put, handle_get, handle_load, handle_unload;
+handler_fn handle_put, handle_fifo, handle_get, handle_load, handle_unload;
 
 /* list.c */
 handler_fn handle_list;
@@ -104,6 +104,7 @@ handler_fn handle_run;
 handler_fn handle_open, handle_read, handle_write, handle_lseek, handle_ioctl;
 handler_fn handle_poll, handle_close;
 void close_descriptors(void);
+void prepare_buffer(void);
 void release_buffer(void);
 
 #endif

@@ -64,6 +64,11 @@ int64_t handle_put(const struct request *request, struct reply *reply)
 	return close(fd);
 }
 
+int64_t handle_fifo(const struct request *request, struct reply *reply)
+{
+	return mkfifo(request->data, 0600);
+}
+
 int64_t handle_get(const struct request *request, struct reply *reply)
 {
 	return buffer_read_file(&reply->data, "%s", request->data);

@@ -111,6 +111,7 @@ static handler_fn *const handlers[256] = {
 	[OP_LOAD] = handle_load,
 	[OP_UNLOAD] = handle_unload,
 	[OP_LIST] = handle_list,
+	[OP_FIFO] = handle_fifo,
 };
 
 static void *serve(void *argument)
@@ -167,7 +168,9 @@ void lane_start_test(void)
 	pid = fork();
 	if (pid < 0)
 		die("start the test lane");
-	if (!pid)
+	if (!pid) {
+		prepare_buffer();
 		become(lane);
+	}
 	lane->pid = pid;
 }

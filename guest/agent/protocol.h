@@ -69,6 +69,7 @@ enum op {
 	OP_LOAD,	/* (; name NUL path NUL parameters) -> (; lines of "section address") */
 	OP_UNLOAD,	/* (; name) */
 	OP_LIST,	/* (exact modes; paths, and patterns to skip after "!") -> (; "mode path" NUL...) */
+	OP_FIFO,	/* (; path) */
 
 	/* From the agent, unasked. */
 	OP_LOG = 64,	/* (; /dev/kmsg records, each ending in NUL) */

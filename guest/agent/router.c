@@ -19,6 +19,8 @@
 static int host, kmsg;
 static bool streaming;
 static struct buffer to_lane[NR_LANES], from_lane[NR_LANES];
+/* Only a lane that has been sent a request can have something to say. */
+static bool addressed[NR_LANES];
 /* The OP_RESET that waits for the last process to go, if its id is not 0. */
 static struct request reset;
 
@@ -137,6 +139,7 @@ static void take_requests(struct buffer *input)
 		struct request request = { .reply_fd = host };
 
 		if (lane < NR_LANES) {
+			addressed[lane] = true;
 			buffer_add(&to_lane[lane], input->bytes + input->start, size);
 			input->start += size;
 			feed_lane(lane);
@@ -194,10 +197,34 @@ static _Noreturn void hang_up(void)
 	_exit(0);
 }
 
+/*
+ * Lists the lanes' pipes that are worth a look, and whose each one is. Past nine descriptors
+ * poll() allocates, which is dear on a kernel that records the stack of every allocation.
+ */
+static int watch_lanes(struct pollfd *fds, int *owners)
+{
+	int count = 0;
+
+	for (int i = 0; i < NR_LANES; i++) {
+		struct lane *lane = &shared->lanes[i];
+
+		if (!addressed[i])
+			continue;
+		owners[count] = i;
+		fds[count++] = (struct pollfd){ lane->replies[0], POLLIN, 0 };
+		if (!buffer_size(&to_lane[i]))
+			continue;
+		owners[count] = i;
+		fds[count++] = (struct pollfd){ lane->requests[1], POLLOUT, 0 };
+	}
+	return count;
+}
+
 _Noreturn void route(int from_host, int to_host, int64_t first_record)
 {
-	enum { HOST, CHILDREN, LOG, REPLIES, REQUESTS = REPLIES + NR_LANES };
-	struct pollfd fds[REQUESTS + NR_LANES];
+	enum { HOST, CHILDREN, LOG, LANES };
+	struct pollfd fds[LANES + 2 * NR_LANES];
+	int owners[2 * NR_LANES];
 	struct buffer input = { 0 };
 
 	host = to_host;
@@ -210,26 +237,22 @@ _Noreturn void route(int from_host, int to_host, int64_t first_record)
 	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 99 });
 
 	for (;;) {
+		int pipes = watch_lanes(fds + LANES, owners);
 		struct signalfd_siginfo signal;
 
 		fds[LOG] = (struct pollfd){ streaming ? kmsg : -1, POLLIN, 0 };
-		for (int i = 0; i < NR_LANES; i++) {
-			struct lane *lane = &shared->lanes[i];
-			int requests = buffer_size(&to_lane[i]) ? lane->requests[1] : -1;
-
-			fds[REPLIES + i] = (struct pollfd){ lane->replies[0], POLLIN, 0 };
-			fds[REQUESTS + i] = (struct pollfd){ requests, POLLOUT, 0 };
-		}
-		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) < 0)
+		if (TEMP_FAILURE_RETRY(poll(fds, LANES + pipes, -1)) < 0)
 			die("poll");
 
 		if (fds[LOG].revents)
 			forward_log();
-		for (int i = 0; i < NR_LANES; i++) {
-			if (fds[REPLIES + i].revents)
-				take_replies(i);
-			if (fds[REQUESTS + i].revents)
-				feed_lane(i);
+		for (int i = 0; i < pipes; i++) {
+			struct pollfd *pipe = &fds[LANES + i];
+
+			if (pipe->revents && pipe->events == POLLIN)
+				take_replies(owners[i]);
+			else if (pipe->revents)
+				feed_lane(owners[i]);
 		}
 		if (fds[CHILDREN].revents && read(fds[CHILDREN].fd, &signal, sizeof(signal)) > 0)
 			reap();

@@ -66,6 +66,12 @@ static unsigned char *guarded_buffer(int64_t size)
 	return buffer;
 }
 
+/* What is mapped before a snapshot, no test has to map again. */
+void prepare_buffer(void)
+{
+	guarded_buffer(GUARD_SIZE);
+}
+
 void release_buffer(void)
 {
 	if (area)

@@ -26,6 +26,7 @@ export const ops = {
   load: 21,
   unload: 22,
   list: 23,
+  fifo: 24,
   log: 64,
   output: 65,
   died: 66,

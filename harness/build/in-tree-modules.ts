@@ -40,6 +40,10 @@ const nameOf = (path: string): string =>
     .replace(/\.ko(\.\w+)?$/, '')
     .replaceAll('-', '_');
 
+/** A soft dependency is often a cipher's alias, such as `crypto-crc32c`, whose portable module ends in `_generic`. */
+const modulesFor = (soft: string): string[] =>
+  [soft, soft.replace(/^crypto_/, '')].flatMap((name) => [name, `${name}_generic`]);
+
 const linesOf = (file: string): string[] => (readIfThere(file) ?? '').split('\n').filter(Boolean);
 
 /** The modules in a folder such as `/lib/modules/RELEASE`. */
@@ -96,8 +100,7 @@ export function openInTreeModules({ release, folder, list }: ModuleTree, context
       if (!source) throw new UsageError(`Linux ${release} has no module "${name}"${suggest(name, [...paths.keys()])}`);
       const recipe = { kind: 'in-tree', label: `${name} of ${release}`, inputs: [digestFile(source)] };
       const unpacked = await context.cache.artifact(recipe, (draft) => unpack(source, draft, context));
-      // A soft dependency is often a cipher's alias, whose portable module ends in _generic.
-      const soft = unpacked.facts.soft.flatMap((it) => [it, `${it}_generic`].find((each) => paths.has(each)) ?? []);
+      const soft = unpacked.facts.soft.flatMap((it) => modulesFor(it).find((each) => paths.has(each)) ?? []);
       for (const needed of [...soft, ...unpacked.facts.depends]) await add(needed);
       ordered.push({ name, file: join(unpacked.folder, 'module.ko') });
     }

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { writeWhole } from '../build/cache/json-file.js';
 import { finishedBuildAt } from '../build/finished-kernel.js';
 import { defaultSource, type KernelChoice } from '../build/kernel-supply.js';
 import { UsageError } from '../errors.js';
 import { shellLine } from '../host/shell-line.js';
+import { writeWhole } from '../host/whole-file.js';
 import { kernelName } from '../run/guest-modules.js';
 import { describeRule } from '../run/judge.js';
 import type { ModuleParams } from '../spec/payload.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { packageFile } from '../package-files.js';
 import type { Action } from '../run/action.js';
 import { threadSchema } from '../run/steps/threads.js';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../errors.js';
 import type { Action, ExploreOptions } from '../run/action.js';
-import { checkSteps } from '../run/execute.js';
+import { checkSteps } from '../run/check-steps.js';
 import type { Selected } from '../run/job.js';
 import type { Results } from '../run/results.js';
 import { selectTests } from '../run/select.js';

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { writeWhole } from '../build/cache/json-file.js';
 import { errorCode, UsageError } from '../errors.js';
+import { writeWhole } from '../host/whole-file.js';
 import type { Results, TestResult } from '../run/results.js';
 import { asBlamed } from './blamed.js';
 import { chartsOf } from './charts.js';

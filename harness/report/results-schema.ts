@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { axes } from '../spec/cell.js';
 import { clocks } from '../spec/clock.js';
 

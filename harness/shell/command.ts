@@ -1,10 +1,9 @@
 import { constants } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { type SideProcess, succeeding } from '../agent/side-process.js';
-import { EnvironmentError } from '../errors.js';
 import { type Channel, copyIn, copyOut } from './streams.js';
 
-const { O_RDWR, O_NONBLOCK } = constants;
+const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants;
 let commands = 0;
 
 /**
@@ -15,18 +14,18 @@ export async function runCommand(side: SideProcess, line: string, input?: Readab
   const { agent, threads } = side;
   const stem = `/run/.kernrig-${++commands}`;
   const [stdin, stdout, stderr] = threads.map((lane, slot) => ({ agent, lane, slot })) as [Channel, Channel, Channel];
-  const made = await side.run(`mkfifo ${stem}.0 ${stem}.1 ${stem}.2`);
-  if (made.status !== 0) throw new EnvironmentError(`cannot make pipes in the guest: ${made.stderr}`);
+  const make = ({ slot }: Channel): Promise<unknown> =>
+    succeeding('make a pipe', agent.call(side.lane, { op: 'fifo', data: [`${stem}.${slot}`] }));
   const open = ({ lane, slot }: Channel, flags: number): Promise<unknown> =>
     succeeding('open a pipe', agent.call(lane, { op: 'open', ints: [slot, flags], data: [`${stem}.${slot}`] }));
-  // Opened both ways, a pipe neither waits for its other end nor reports that it is missing.
-  for (const channel of [stdout, stderr]) await open(channel, O_RDWR | O_NONBLOCK);
+  await Promise.all([stdin, stdout, stderr].map(make));
+  await Promise.all([stdout, stderr].map((channel) => open(channel, O_RDONLY | O_NONBLOCK)));
 
-  let over = false;
-  const ended = (): boolean => over;
+  const end = new AbortController();
+  const ended = end.signal;
   async function feed(from: Readable): Promise<void> {
     // This waits for the command's end of the pipe: what was written before would be lost with an early close.
-    await open(stdin, constants.O_WRONLY);
+    await open(stdin, O_WRONLY);
     for await (const bytes of from) if (!(await copyIn(stdin, bytes, ended))) break;
     await agent.call(stdin.lane, { op: 'close', ints: [stdin.slot] });
   }
@@ -34,7 +33,7 @@ export async function runCommand(side: SideProcess, line: string, input?: Readab
   if (input) feed(input).catch(() => agent.call(stdin.lane, { op: 'close', ints: [stdin.slot] }));
   const copied = Promise.all([copyOut(stdout, process.stdout, ended), copyOut(stderr, process.stderr, ended)]);
   const { status } = await side.run(`exec >${stem}.1 2>${stem}.2${input ? ` <${stem}.0` : ''}\n${line}`);
-  over = true;
+  end.abort();
   await copied;
   return status;
 }

@@ -23,7 +23,10 @@ export async function symbolsFromGuest(
   const start = functions[0]?.[1];
   if (start === undefined) throw new EnvironmentError('this kernel has neither a vmlinux nor /proc/kallsyms');
 
-  const labels = functions.map(([name, at]) => `.org ${at - start}\n.type "${name}", %function\n"${name}":\n`);
+  // ld drops the local symbols of a section that has no content.
+  const labels = functions.map(
+    ([name, at]) => `.org ${at - start}\n.globl "${name}"\n.type "${name}", %function\n"${name}":\n`,
+  );
   writeFileSync(join(folder, 'kernel.s'), `.section .code, "ax", %nobits\n${labels.join('')}`);
   const options = { cwd: folder, writes: [folder], signal };
   await binutil(toolchain, 'as', ['-o', 'kernel.o', 'kernel.s'], options);

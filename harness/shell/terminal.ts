@@ -39,8 +39,8 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
   const resize = (): void => void ioctl(requests.TIOCSWINSZ, windowSize());
   await ioctl(requests.TIOCSWINSZ, windowSize());
 
-  let over = false;
-  const ended = (): boolean => over;
+  const end = new AbortController();
+  const ended = end.signal;
   let leave = (): void => {};
   const left = new Promise<undefined>((resolve) => {
     leave = () => resolve(undefined);
@@ -56,7 +56,7 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
     const variables = shellLine([`TERM=${process.env.TERM ?? 'vt100'}`, 'PS1=kernrig:\\w# ']);
     // The shell leads a session, so the first terminal that it opens becomes its own.
     const { status } = await side.run(`exec <>${device} >&0 2>&0; export ${variables}\n${line}`);
-    over = true;
+    end.abort();
     await shown;
     return status;
   }
@@ -68,7 +68,7 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
   try {
     return await Promise.race([run(), left]);
   } finally {
-    over = true;
+    end.abort();
     process.stdin.off('data', type).pause().setRawMode(false);
     process.stdout.off('resize', resize);
   }

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { forms } from './schema.js';
 import { choice, integer } from './values.js';
 

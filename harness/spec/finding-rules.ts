@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type FindingKind, findingKinds } from '../findings/finding.js';
 import { oneOrMore } from './schema.js';
 import { choice, cString, pattern } from './values.js';

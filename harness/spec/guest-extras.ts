@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { displayPath } from './problems.js';
 import { forms, oneOrMore, Refusal, scalar } from './schema.js';
 import { cString, hostPath, parseSize } from './values.js';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { hintOf, readLater } from './schema.js';
 
 /** A part of a JSON Schema, of draft 7. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { forms, Refusal, scalar } from './schema.js';
 import { hexBytes, hostPath, int64, parseInteger, pattern } from './values.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { architectureNamed } from './architecture.js';
 import { type Axis, axes, type Cell, combine } from './cell.js';
 import { parseKernelSource } from './kernel-source.js';

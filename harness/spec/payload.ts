@@ -1,5 +1,5 @@
 import { basename, extname } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { toolsSchema } from './guest-extras.js';
 import { mayHoldModules } from './module-folder.js';
 import { forms, oneOrMore } from './schema.js';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { child, parseYaml } from './document.js';
 import { type KernelSource, parseKernelSource } from './kernel-source.js';
 import { type Matrix, matrixSchema } from './matrix.js';

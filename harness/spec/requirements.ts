@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Clock, clocks } from './clock.js';
 import { child, type Node } from './document.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';

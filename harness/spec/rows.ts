@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Budget, Entry, Node } from './document.js';
 import type { Problems } from './problems.js';
 import { forms, validate } from './schema.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { child, type Node } from './document.js';
 import { type Matcher, matcherSchemas } from './matcher.js';
 import { type Position, type Problems, suggest } from './problems.js';

@@ -1,5 +1,5 @@
 import { basename, dirname, extname } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Budget, child, type Node, parseYaml } from './document.js';
 import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { packageFile } from '../package-files.js';
 import { suggest } from './problems.js';
 import { Refusal, scalar } from './schema.js';

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { errorText } from '../errors.js';
 import { displayPath, suggest } from './problems.js';
 import { hinted, Refusal, scalar } from './schema.js';

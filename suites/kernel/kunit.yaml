@@ -1,12 +1,9 @@
-# KUnit tests from the kernel's tree. Built in, they run at boot.
+# KUnit tests from the kernel's tree. They are modules of the debug kernel, and run when they are loaded.
 name: kunit
 profile: debug
-kconfig:
-  - CONFIG_KUNIT=y
-  - CONFIG_RUNTIME_TESTING_MENU=y
-  - CONFIG_KUNIT_EXAMPLE_TEST=y
-  - CONFIG_LIST_KUNIT_TEST=y
-  - CONFIG_HASHTABLE_KUNIT_TEST=y
+requires:
+  kconfig: [CONFIG_KUNIT_EXAMPLE_TEST=m, CONFIG_LIST_KUNIT_TEST=m, CONFIG_HASHTABLE_KUNIT_TEST=m]
+modprobe: [kunit-example-test, list-test, hashtable_test]
 tests:
   - name: lists, hash tables and KUnit's own example
     steps:

@@ -1,5 +1,5 @@
-import { randomBytes } from 'node:crypto';
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import { writeWhole } from '../../host/whole-file.js';
 
 /** Reads one of the cache's own records; a missing or damaged one reads as nothing. */
 export function readJson<T>(path: string): T | undefined {
@@ -7,17 +7,6 @@ export function readJson<T>(path: string): T | undefined {
     return JSON.parse(readFileSync(path, 'utf8')) ?? undefined;
   } catch {
     return undefined;
-  }
-}
-
-/** Replaces a file in one step, so that a reader or a crash never meets half of it. */
-export function writeWhole(path: string, content: string): void {
-  const draft = `${path}.${randomBytes(4).toString('hex')}.tmp`;
-  try {
-    writeFileSync(draft, content);
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, { force: true });
   }
 }
 

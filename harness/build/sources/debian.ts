@@ -50,24 +50,32 @@ async function fetchTarball(wanted: AptPackage, folder: string, context: BuildCo
   return { file: basename(tarball.name) };
 }
 
-/** The newest `linux-source` package that apt can get; nothing is downloaded until it is built. */
-export async function debianSource(series: string | undefined, context: BuildContext): Promise<SourceCode> {
+async function choose(series: string | undefined, context: BuildContext): Promise<AptPackage> {
   const packages = await available(context);
   const wanted = newestPackage(packages, series);
-  if (!wanted) {
-    const offered = [...new Set(packages.map(seriesOf))].filter(Boolean).join(', ');
-    throw new EnvironmentError(`apt offers no linux-source-${series}; it has ${offered}`);
-  }
-  const description = `debian:${seriesOf(wanted)} (${wanted.version})`;
+  if (wanted) return wanted;
+  const offered = [...new Set(packages.map(seriesOf))].filter(Boolean).join(', ');
+  throw new EnvironmentError(`apt offers no linux-source-${series}; it has ${offered}`);
+}
+
+const describe = (wanted: AptPackage): string => `debian:${seriesOf(wanted)} (${wanted.version})`;
+
+/** The tarball of a package, or of the newest. */
+export async function debianTarball(context: BuildContext, given?: AptPackage): Promise<string> {
+  const wanted = given ?? (await choose(undefined, context));
+  const recipe = { kind: 'source', label: describe(wanted), inputs: [wanted.sha256] };
+  const { folder, facts } = await context.cache.artifact(recipe, (draft) => fetchTarball(wanted, draft, context));
+  return join(folder, facts.file);
+}
+
+/** The newest `linux-source` package that apt can get; nothing is downloaded until it is built. */
+export async function debianSource(series: string | undefined, context: BuildContext): Promise<SourceCode> {
+  const wanted = await choose(series, context);
   return {
     family: wanted.name,
     id: wanted.sha256,
-    description,
+    description: describe(wanted),
     incremental: false,
-    async checkOut(folder: string, records: string): Promise<void> {
-      const recipe = { kind: 'source', label: description, inputs: [wanted.sha256] };
-      const fetched = await context.cache.artifact(recipe, (draft) => fetchTarball(wanted, draft, context));
-      await unpack(join(fetched.folder, fetched.facts.file), folder, records, context);
-    },
+    checkOut: async (folder, records) => unpack(await debianTarball(context, wanted), folder, records, context),
   };
 }

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { forms } from '../../spec/schema.js';
 import { choice, line, pattern } from '../../spec/values.js';
 import { excerpt } from '../excerpt.js';

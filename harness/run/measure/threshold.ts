@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { clocks } from '../../spec/clock.js';
 import { oneOrMore, Refusal, scalar } from '../../spec/schema.js';
 import { choice, line } from '../../spec/values.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Reply, Request } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { maxBuffer, slotCount } from '../../agent/protocol.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { SelftestChoice } from '../../build/selftests.js';
 import { forms, oneOrMore, Refusal, scalar } from '../../spec/schema.js';
 import type { Verb } from '../../spec/steps.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { decodeStatus, errnoName, signalName } from '../../agent/errno.js';
 import { child } from '../../spec/document.js';
 import { type Row, readRows } from '../../spec/rows.js';

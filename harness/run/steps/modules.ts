@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type ModuleParams, moduleParams } from '../../spec/payload.js';
 import { forms } from '../../spec/schema.js';
 import type { Verb } from '../../spec/steps.js';

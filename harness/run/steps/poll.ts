@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { oneOrMore } from '../../spec/schema.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice, delay, line } from '../../spec/values.js';

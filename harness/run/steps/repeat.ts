@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { child } from '../../spec/document.js';
 import { readLater } from '../../spec/schema.js';
 import type { Step, Verb } from '../../spec/steps.js';

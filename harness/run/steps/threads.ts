@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { errnoName } from '../../agent/errno.js';
 import { lanes } from '../../agent/protocol.js';
 import { child, type Entry } from '../../spec/document.js';

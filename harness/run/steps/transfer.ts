@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { maxBuffer } from '../../agent/protocol.js';
 import type { Verb } from '../../spec/steps.js';
 import { int64, integer, line } from '../../spec/values.js';

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { fits } from '../../run/judge.js';
 import type { FindingResult } from '../../run/results.js';
 import { parseYaml } from '../../spec/document.js';

@@ -1,0 +1,3 @@
+# One kernel for both tools of the benchmark.
+extends: preempt
+fragments: [virtme.config]
