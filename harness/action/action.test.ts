@@ -69,17 +69,19 @@ t.test('a second machine gets the kernel alone, builds a module and marks the li
   t.match(merged, { exitCode: 1, summary: job.summary, sudo: /^$/ }, 'another job reports the same');
 });
 
+const selfHostedJob = (t, workspace) => ({
+  workspace,
+  store: folderWith(t),
+  environment: 'self-hosted',
+  env: { KERNRIG_CACHE: join(workspace, 'cache') },
+});
+
 t.test('a kernel that was built is saved, though its tests fail, and one that does not build is not', async (t) => {
   const { root: workspace } = tinyProject(t, {
     'suites/a.yaml': 'modules: [../linux]\ntests: [{ name: t, requires: { kernel: ">2" }, steps: [run: "true"] }]',
     'broken.patch': '--- a/other.c\n+++ b/other.c\n@@ -1 +1 @@\n-other\n+run: false\n',
   });
-  const job = {
-    workspace,
-    store: folderWith(t),
-    environment: 'self-hosted',
-    env: { KERNRIG_CACHE: join(workspace, 'cache') },
-  };
+  const job = selfHostedJob(t, workspace);
   const built = await runAction({}, job);
   t.match(built, { exitCode: 2, log: /building the preempt kernel/, sudo: /^$/ });
   const [key] = readdirSync(job.store).filter((name) => name.startsWith('kernrig-'));
@@ -95,12 +97,7 @@ t.test('inputs stay text, and mistakes are found and marked before anything is b
     'kernrig.yaml': 'matrix: { kernel: ./linux, cmdline: ["a=$(touch owned)\\nb"] }',
     'bad.yaml': 'tests:\n  - { name: t, steps: [rn: x] }',
   });
-  const job = {
-    workspace,
-    store: folderWith(t),
-    environment: 'self-hosted',
-    env: { KERNRIG_CACHE: join(workspace, 'cache') },
-  };
+  const job = selfHostedJob(t, workspace);
   const shell = '"; touch owned; $(touch owned) `touch owned`"';
   const hostile = await runAction({ kernel: `${shell}\n::warning::x`, args: `${shell} $(touch owned)` }, job);
   t.match(hostile, { exitCode: 2, log: /touch owned/ });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
 import { parse, stringify } from 'yaml';
+import { requireProgram } from '../host/tools.js';
 import { packageFile } from '../package-files.js';
 import { runAction } from '../testing/action-runner.js';
 import { cloneOfCheckout } from '../testing/checkout.js';
@@ -10,7 +11,7 @@ import { folderWith } from '../testing/cli.js';
 
 // These need actionlint on PATH; with shellcheck there too, it also checks the scripts.
 
-const actionlint = (args, input) => execa('actionlint', args, { cwd: packageFile(), input, all: true, reject: false });
+const actionlint = (args, input) => execa(requireProgram('actionlint'), args, { cwd: packageFile(), input, all: true, reject: false });
 const clean = { exitCode: 0, all: '' };
 
 t.test('the workflows pass actionlint', async (t) => t.has(await actionlint([]), clean));

@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { finishedBuildAt } from '../build/finished-kernel.js';
-import { defaultSource, type KernelChoice } from '../build/kernel-supply.js';
+import { namesFinishedKernel } from '../build/kernel-supply.js';
 import { UsageError } from '../errors.js';
 import { shellLine } from '../host/shell-line.js';
 import { writeWhole } from '../host/whole-file.js';
@@ -9,7 +8,7 @@ import { kernelName } from '../run/guest-modules.js';
 import { describeRule } from '../run/judge.js';
 import type { ModuleParams } from '../spec/payload.js';
 import { displayPath } from '../spec/problems.js';
-import { type Project, readProject } from '../spec/project.js';
+import { readProject } from '../spec/project.js';
 import { baselineText, readBaseline } from '../workflows/check/baseline.js';
 import { checkModules, defectSuite } from '../workflows/check/check.js';
 import { moduleFolders } from '../workflows/check/folders.js';
@@ -35,11 +34,6 @@ function readParams(words: string[] = []): ModuleParams {
   return Object.fromEntries(pairs);
 }
 
-function isFinished({ kernel, arch }: KernelChoice, project: Project): boolean {
-  const source = kernel ?? defaultSource(project);
-  return source.type === 'path' ? !!finishedBuildAt(source.path, arch) : ['prebuilt', 'host'].includes(source.type);
-}
-
 /** What is in the way of a file should come to light before the run, and nobody's work be lost after it. */
 function checkOutputs({ baseline, saveBaseline, saveSuite }: CheckOptions): void {
   if (saveSuite !== undefined && existsSync(resolve(saveSuite)))
@@ -60,7 +54,7 @@ function save(file: string, text: string): void {
 export async function check(paths: string[], options: CheckOptions, signal: AbortSignal): Promise<number> {
   const project = readProject(options.config);
   const { grep, shard, saveBaseline, saveSuite } = options;
-  const profile = options.profile ?? (isFinished(kernelChoice(options, project), project) ? undefined : 'debug');
+  const profile = options.profile ?? (namesFinishedKernel(kernelChoice(options, project), project) ? undefined : 'debug');
   if (profile !== undefined) project.profiles.get(profile);
   const [folders, params] = [moduleFolders(paths), readParams(options.param)];
   const baseline = options.baseline === undefined ? [] : readBaseline(resolve(options.baseline));

@@ -1,3 +1,4 @@
+import { groupBy } from '../group-by.js';
 import { byTest, testKey } from '../run/changes.js';
 import { describeClock, formatFigure, formatSeries, seriesKey } from '../run/measure/metric.js';
 import type { MetricComparison, Results } from '../run/results.js';
@@ -38,18 +39,20 @@ function unmatched({ tests, comparisons = [] }: Results): number {
   ).length;
 }
 
+function headingOf(it: MetricComparison): string {
+  const unit = [it.unit, it.clock === 'wall' && describeClock(it)].filter(Boolean).join(', ');
+  return `${it.suite} › ${it.name}${it.cell ? `: ${it.metric}` : ''}${unit && ` (${unit})`}`;
+}
+
+function rowOf(it: MetricComparison): Row {
+  const label = formatSeries(it.cell ? { metric: cellName(it.cell), params: it.params } : it);
+  return [label, formatFigure(it.base), formatFigure(it.patched), percentage(it), it.verdict];
+}
+
 /** The table of medians. With several cells, each metric's rows are its cells. */
 export function timingBlocks(results: Results): Block[] {
   const { comparisons = [] } = results;
   const shown = notable(comparisons);
-  const groups = new Map<string, Row[]>();
-  for (const it of shown) {
-    const unit = [it.unit, it.clock === 'wall' && describeClock(it)].filter(Boolean).join(', ');
-    const group = `${it.suite} › ${it.name}${it.cell ? `: ${it.metric}` : ''}${unit && ` (${unit})`}`;
-    const label = it.cell ? formatSeries({ metric: cellName(it.cell), params: it.params }) : formatSeries(it);
-    const row = [label, formatFigure(it.base), formatFigure(it.patched), percentage(it), it.verdict];
-    groups.get(group)?.push(row) ?? groups.set(group, [row]);
-  }
   const [left, alone] = [comparisons.length - shown.length, unmatched(results)];
   if (shown.length === 0 && alone === 0) return [];
   return [
@@ -58,7 +61,7 @@ export function timingBlocks(results: Results): Block[] {
       ? [
           {
             head: ['', 'without', 'with', 'change', 'verdict'],
-            rows: [...groups].flatMap(([group, rows]) => [group, ...rows]),
+            rows: [...groupBy(shown, headingOf)].flatMap(([heading, some]) => [heading, ...some.map(rowOf)]),
           },
         ]
       : []),

@@ -56,7 +56,7 @@ export class GdbVisitor implements Visitor {
     if (!kernel.vmlinux)
       progress.note("this kernel has no vmlinux, so gdb gets its functions' names but not their lines");
     const vmlinux = kernel.vmlinux ?? (await symbolsFromGuest(agent, kernel.toolchain, this.scratch, signal));
-    const port = await machine.debug(this.scratch);
+    const port = await machine.debug();
     const settings = join(this.scratch, 'settings.json');
     const files = modules.all.map(({ name, file, buildDir, sourceDir }) => ({ name, file, buildDir, sourceDir }));
     writeFileSync(settings, JSON.stringify({ socket: port.path, modules: files }));

@@ -110,7 +110,7 @@ export interface Machine extends AsyncDisposable {
   /** Takes the place of `interrupt` on a machine that has no such interrupt. */
   sampleCpus?(): Promise<CpuSample[]>;
   /** Opens a port for gdb in a private folder; not on every target. */
-  debug?(folder: string): Promise<DebugPort>;
+  debug?(): Promise<DebugPort>;
   /** On a kernel that outlives its tests: the taint flags that it had before this one. */
   taintBefore?: number;
   /** Tells a kernel that outlives its tests whether another may use it. */

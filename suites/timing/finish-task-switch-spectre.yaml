@@ -8,7 +8,7 @@ programs:
 files: { /finish-task-switch.sh: ./finish-task-switch.sh }
 timeout: 10m
 tests:
-  - name: with spectre_v2_user=on
+  - name: less the probe, with spectre_v2_user=on
     steps:
       - measure:
           run: sh /finish-task-switch.sh

@@ -7,7 +7,7 @@ programs:
 files: { /finish-task-switch.sh: ./finish-task-switch.sh }
 timeout: 10m
 tests:
-  - name: with the default mitigations
+  - name: less the probe
     steps:
       - measure:
           run: sh /finish-task-switch.sh

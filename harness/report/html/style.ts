@@ -29,6 +29,7 @@ pre { margin: 0; white-space: pre-wrap; tab-size: 8; }
 .plain { color: var(--faint); }
 .badge { flex: none; display: inline-block; min-width: 3.2rem; padding: 0 .45rem; border: 1px solid; border-radius: 1rem;
   font-size: 12px; font-weight: 600; text-align: center; white-space: nowrap; }
+h3 .badge { white-space: normal; }
 .bar { display: flex; gap: 2px; height: 6px; margin: .7rem 0; } .bar span { min-width: 6px; border-radius: 3px; background: currentColor; }
 nav { display: flex; flex-wrap: wrap; gap: .2rem 1.3rem; margin-top: .8rem; }
 

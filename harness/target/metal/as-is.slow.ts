@@ -60,6 +60,11 @@ t.test('it runs the steps of the contract, through sudo and in one boot, and is 
   t.equal(await condition(), before);
 });
 
+t.test('it is reached through a jump host, which here is the runner itself', async (t) => {
+  const behind = { ...lab, host: 'tester@stand-in', ssh: [...lab.ssh, '-J', 'root@stand-in', '-p', '22'] };
+  assertPassed(t, await startRun(t, behind, { suite: trivial, args: onLab }).ended);
+});
+
 t.test('a timing suite goes there by itself, and finds it quiet', async (t) => {
   await standIn.run('echo 2 >/proc/sys/kernel/randomize_va_space');
   const before = await condition();

@@ -2,6 +2,7 @@ import t from 'tap';
 import { packageFile } from '../../package-files.js';
 import { assertPassed, folderWith, kernrig } from '../../testing/cli.js';
 import { assertHarm, assertSteps, contractSuites } from '../../testing/contract/contract.js';
+import { planted } from '../../testing/planted-patches.js';
 import { pause, projectWith, sample, startRun } from '../../testing/stand-in/runs.js';
 import { standInCmdline, standInOptions, startStandIn } from '../../testing/stand-in/stand-in.js';
 
@@ -46,6 +47,14 @@ t.test('on a runner with a plain init', async (t) => {
     const run = await startRun(t, lab, { args: [contractSuites.harm, ...onLab] }).ended;
     assertHarm(t, run, 'lab');
     t.equal(new Set(run.results.tests.map(({ target }) => target.boot)).size, 3);
+  });
+
+  await t.test('validate boots each side anew for each round, and judges no time of a virtual machine', async (t) => {
+    const suite = `kind: timing\ntests: [{ name: t, steps: [${sample}] }]`;
+    const files = { 'one.patch': planted.comment };
+    const run = await startRun(t, lab, { command: 'validate', suite, files, args: ['one.patch', '--rounds', '5'] }).ended;
+    t.match(run, { exitCode: 0, results: { comparisons: [{ base: 7, patched: 7, verdict: 'inconclusive' }] } });
+    t.equal(run.stderr.match(/booting \S+ on lab/g).length, 10);
   });
 
   await t.test('a second user waits for a booted runner, which comes back when its host is killed', async (t) => {

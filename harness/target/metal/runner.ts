@@ -1,11 +1,10 @@
-import { open } from 'node:fs/promises';
 import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel.js';
 import { EnvironmentError } from '../../errors.js';
 import { checkHost, findBusybox } from '../../host/checks.js';
 import { within } from '../../host/deadline.js';
 import { hostStretch } from '../../host/load.js';
-import { scratchFolder } from '../../host/scratch.js';
+import { type Scratch, socketFolder } from '../../host/scratch.js';
 import type { RunnerSpec } from '../../spec/runners.js';
 import type { Condition } from '../target.js';
 import { RunnerConsole } from './console.js';
@@ -31,23 +30,10 @@ export interface BootWish {
 const farewellMs = 5000;
 const tidyMs = 30_000;
 
-/** A private folder, under a name that is short and plain enough for ssh's settings and for a socket. */
-async function privateFolder(): Promise<{ path: string } & AsyncDisposable> {
-  const scratch = await scratchFolder();
-  const handle = await open(scratch.path);
-  return {
-    path: `/proc/${process.pid}/fd/${handle.fd}`,
-    async [Symbol.asyncDispose](): Promise<void> {
-      await using _scratch = scratch;
-      await handle.close();
-    },
-  };
-}
-
 /** One machine, and which kernel it is running for whom. Whoever calls its methods must have the `turn`. */
 export class Runner implements AsyncDisposable {
   #survey?: Promise<Survey>;
-  #folder?: ReturnType<typeof privateFolder>;
+  #folder?: Promise<Scratch>;
   #stay?: Stay;
   #serving?: { wish: BootWish; timed: Set<object> };
   /** Where the log of the runner's own kernel stood when a lease of it was last given up. */
@@ -88,7 +74,7 @@ export class Runner implements AsyncDisposable {
 
   /** A private folder on the host, which goes when this does. */
   async folder(): Promise<string> {
-    this.#folder ??= privateFolder();
+    this.#folder ??= socketFolder();
     return (await this.#folder).path;
   }
 

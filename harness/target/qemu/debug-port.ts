@@ -1,13 +1,13 @@
 import { once } from 'node:events';
-import { open } from 'node:fs/promises';
+import { join } from 'node:path';
+import { socketFolder } from '../../host/scratch.js';
 import type { DebugPort } from '../target.js';
 import type { Qmp } from './qmp.js';
 
 /** Opens QEMU's gdb stub on a socket in a private folder; a TCP port would be open to every user of the host. */
-export async function openDebugPort(qmp: Qmp, folder: string): Promise<DebugPort> {
-  // A socket's path may have 107 bytes, so the folder is named through a descriptor.
-  const handle = await open(folder);
-  const path = `/proc/${process.pid}/fd/${handle.fd}/socket`;
+export async function openDebugPort(qmp: Qmp): Promise<DebugPort> {
+  const folder = await socketFolder();
+  const path = join(folder.path, 'socket');
   const data = { addr: { type: 'unix', data: { path } }, server: true, wait: false };
   await qmp.execute('chardev-add', { id: 'debugger', backend: { type: 'socket', data } });
   await qmp.execute('human-monitor-command', { 'command-line': 'gdbserver chardev:debugger' });
@@ -33,6 +33,6 @@ export async function openDebugPort(qmp: Qmp, folder: string): Promise<DebugPort
         await qmp.execute('stop');
       } while ((await qmp.execute<{ status: string }>('query-status')).status === 'debug');
     },
-    [Symbol.asyncDispose]: () => handle.close(),
+    [Symbol.asyncDispose]: folder[Symbol.asyncDispose],
   };
 }

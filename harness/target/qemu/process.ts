@@ -75,8 +75,8 @@ export class QemuProcess implements Machine {
     await Promise.race([this.qmp.execute('inject-nmi'), this.stopped]);
   }
 
-  debug(folder: string): Promise<DebugPort> {
-    return openDebugPort(this.qmp, folder);
+  debug(): Promise<DebugPort> {
+    return openDebugPort(this.qmp);
   }
 
   /** Waits for a part of starting up, and says whose fault it is if the machine stops or takes too long instead. */

@@ -7,7 +7,7 @@ import { buffer } from 'node:stream/consumers';
 import type { BuildContext } from '../../build/context.js';
 import { EnvironmentError } from '../../errors.js';
 import type { LogLine } from '../../findings/finding.js';
-import { scratchFolder } from '../../host/scratch.js';
+import { socketFolder } from '../../host/scratch.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { boot, startOrEnd } from './boot.js';
 import { QemuProcess } from './process.js';
@@ -41,10 +41,8 @@ async function migrate(qmp: Qmp, command: 'migrate' | 'migrate-incoming', uri: s
 /** Takes the devices' state through a socket: QEMU would not notice a command of its own failing on a full disk. */
 export async function stopAndTakeState(qemu: QemuProcess): Promise<Buffer> {
   await qemu.during('save', limitMs, qemu.qmp.execute('stop'));
-  await using folder = await scratchFolder();
-  // A socket's path may have 107 bytes, so the folder is named through a descriptor.
-  await using handle = await open(folder.path);
-  const path = `/proc/${process.pid}/fd/${handle.fd}/socket`;
+  await using folder = await socketFolder();
+  const path = join(folder.path, 'socket');
   const server = createServer().listen(path).unref();
   try {
     await once(server, 'listening');

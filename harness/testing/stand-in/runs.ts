@@ -30,11 +30,11 @@ export function projectWith(t, lab, files = {}) {
   });
 }
 
-/** Starts `kernrig run` in such a project. `suite` is the text of one; `args` may name others. */
-export function startRun(t, lab, { suite, args = [], files = {} }) {
+/** Starts `kernrig run`, or another command, in such a project. `suite` is the text of one; `args` may name others. */
+export function startRun(t, lab, { command = 'run', suite, args = [], files = {} }) {
   const cwd = projectWith(t, lab, { ...files, ...(suite && { 'suites/suite.yaml': suite }) });
   const out = join(cwd, 'out');
-  const child = kernrig(['run', '--out', out, ...args], { cwd });
+  const child = kernrig([command, '--out', out, ...args], { cwd });
   t.teardown(() => child.kill('SIGKILL'));
   let [stderr, over] = ['', false];
   child.stderr.on('data', (text) => {
