@@ -26,6 +26,8 @@
  * waiting for the open before it. A slot holds its descriptor plus one.
  */
 static atomic_int slots[NR_SLOTS];
+/* By number, the descriptors that a test has open, with a slot or without. */
+static atomic_bool opened[1024];
 static _Thread_local unsigned char *area;
 
 static atomic_int *slot(const struct request *request)
@@ -40,9 +42,15 @@ static int descriptor(const struct request *request)
 
 void close_descriptors(void)
 {
-	for (int i = 0; i < NR_SLOTS; i++)
-		if (slots[i])
-			close(slots[i] - 1);
+	for (size_t fd = 0; fd < ARRAY_SIZE(opened); fd++)
+		if (opened[fd])
+			close(fd);
+}
+
+static void mark(int fd, bool is_open)
+{
+	if ((size_t)fd < ARRAY_SIZE(opened))
+		opened[fd] = is_open;
 }
 
 /* A zeroed buffer, then guard bytes, then a fence: an overrun is seen, and harms nothing. */
@@ -129,6 +137,7 @@ int64_t handle_open(const struct request *request, struct reply *reply)
 
 	if (fd < 0)
 		return fd;
+	mark(fd, true);
 	if (request->ints[0] >= 0)
 		*slot(request) = fd + 1;
 	if (!fstat(fd, &node) && S_ISCHR(node.st_mode)) {
@@ -201,5 +210,8 @@ int64_t handle_poll(const struct request *request, struct reply *reply)
 
 int64_t handle_close(const struct request *request, struct reply *reply)
 {
-	return close(atomic_exchange(slot(request), 0) - 1);
+	int fd = atomic_exchange(slot(request), 0) - 1;
+
+	mark(fd, false);
+	return close(fd);
 }

@@ -8,7 +8,7 @@ import { kernelsOfProfile, kernelsOfSuites } from '../cli/cache-key.js';
 import { main } from '../cli/main.js';
 import { matrixJobs } from '../cli/matrix.js';
 import { createProgram } from '../cli/program.js';
-import { blame } from '../errors.js';
+import { blame, UsageError } from '../errors.js';
 import { annotateRun } from '../report/annotations.js';
 import { axes } from '../spec/cell.js';
 import { artifactName, commandOf, type Inputs } from './inputs.js';
@@ -37,7 +37,12 @@ async function kernelsOf(command: Command, signal: AbortSignal): Promise<Survey[
   for (const axis of axes) if (options[axis] !== undefined) options[axis] = [options[axis]].flat();
   if (command.name() === 'run') return kernelsOfSuites(command.args, options, signal);
   if (command.name() === 'validate') return kernelsOfSuites(options.suite ?? [], options, signal);
-  return command.name() === 'check' ? kernelsOfProfile('debug', options, signal) : undefined;
+  if (command.name() !== 'check') return undefined;
+  // A finished kernel takes no profile. A real mistake comes to light in the run.
+  return kernelsOfProfile('debug', options, signal).catch((error) => {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  });
 }
 
 /** Finds what is wrong with the inputs or the suites, and names what the later steps restore, save and upload. */

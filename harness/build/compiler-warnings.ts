@@ -39,10 +39,14 @@ export function parseWarnings(lines: readonly string[]): PlacedWarning[] {
 }
 
 /** Whether Kbuild has a record of compiling a source, by itself or as a part of a neighbour. */
-function isCompiled(path: string, out: string): boolean {
+function isCompiled(path: string, src: string, out: string): boolean {
+  // An older record was left by a build with other options.
+  const isCurrent = (record: string): boolean => statSync(record).mtimeMs >= statSync(join(src, path)).mtimeMs;
   const folder = join(out, dirname(path));
   const mentions = (name: string): boolean =>
-    name.endsWith('.cmd') && readFileSync(join(folder, name), 'latin1').includes(`/${basename(path)}`);
+    name.endsWith('.cmd') &&
+    isCurrent(join(folder, name)) &&
+    readFileSync(join(folder, name), 'latin1').includes(`/${basename(path)}`);
   return existsSync(folder) && readdirSync(folder).some(mentions);
 }
 
@@ -68,6 +72,6 @@ export function watchBuild(
   return (stderr) => ({
     warnings: parseWarnings(stderr),
     fresh,
-    uncompiled: present.filter((path) => /\.(c|S|rs)$/.test(path) && !isCompiled(path, out)),
+    uncompiled: present.filter((path) => /\.(c|S|rs)$/.test(path) && !isCompiled(path, src, out)),
   });
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../errors.js';
+import { readIfThere } from '../host/whole-file.js';
 import { type Architecture, defaultArchitecture } from '../spec/architecture.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import { formatPosition } from '../spec/problems.js';
@@ -10,7 +11,6 @@ import { digest, digestFile } from './digest.js';
 import { compiledModules, openInTreeModules } from './in-tree-modules.js';
 import { holds, type KernelConfig, parseConfig } from './kconfig/config.js';
 import type { Bus, Kernel } from './kernel.js';
-import { readIfThere } from './source-tree.js';
 import { isKernelTree } from './sources/folder.js';
 import type { Toolchain } from './toolchain.js';
 

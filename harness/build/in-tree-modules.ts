@@ -2,10 +2,10 @@ import { copyFileSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
 import { UsageError } from '../errors.js';
 import { capture } from '../host/subprocess.js';
+import { readIfThere } from '../host/whole-file.js';
 import { suggest } from '../spec/problems.js';
 import type { BuildContext } from './context.js';
 import { digestFile } from './digest.js';
-import { readIfThere } from './source-tree.js';
 
 /** One of a kernel's own modules. */
 export interface InTreeModule {

@@ -59,7 +59,7 @@ function contents(agent: string, busybox: string, applets: string[]): CpioEntry[
 }
 
 /** Builds the agent. */
-export function buildAgent(toolchain: Toolchain, context: BuildContext): Promise<{ id: string; file: string }> {
+function buildAgent(toolchain: Toolchain, context: BuildContext): Promise<{ id: string; file: string }> {
   const folder = packageFile('guest', 'agent');
   const sources = readdirSync(folder)
     .filter((name) => name.endsWith('.c'))

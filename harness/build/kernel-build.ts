@@ -1,6 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { formatDuration } from '../host/progress.js';
+import { readIfThere } from '../host/whole-file.js';
 import { optionsFor } from '../spec/architecture.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import type { Profile } from '../spec/profile.js';
@@ -16,7 +17,7 @@ import type { Kernel } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
 import { make } from './make.js';
 import type { Patch } from './patches.js';
-import { prepareSource, readIfThere, readPristine } from './source-tree.js';
+import { prepareSource, readPristine } from './source-tree.js';
 import type { SourceCode } from './sources/source-code.js';
 import { removeOrphans } from './stale-objects.js';
 import type { Toolchain } from './toolchain.js';

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { capture } from '../host/subprocess.js';
+import { readIfThere } from '../host/whole-file.js';
 import type { Architecture } from '../spec/architecture.js';
 import type { BuildContext } from './context.js';
-import { readIfThere } from './source-tree.js';
 
 const fromSource = ({ folder }: Architecture): string[] => ['Makefile', 'include', 'scripts', `${folder}/include`];
 const fromOutput = ({ folder }: Architecture): string[] => [

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attempt } from '../host/subprocess.js';
+import { readIfThere } from '../host/whole-file.js';
 import { withinBound } from '../spec/requirements.js';
 import type { Kernel } from './kernel.js';
 import { moves } from './moved-interfaces.js';
-import { readIfThere } from './source-tree.js';
 
 const mostSymbols = 12;
 

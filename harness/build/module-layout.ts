@@ -1,10 +1,10 @@
 import { basename, dirname, join } from 'node:path';
 import { UsageError } from '../errors.js';
+import { readIfThere } from '../host/whole-file.js';
 import { makefiles } from '../spec/module-folder.js';
 import { displayPath } from '../spec/problems.js';
 import type { Content } from './folder-content.js';
 import type { KernelConfig } from './kconfig/config.js';
-import { readIfThere } from './source-tree.js';
 
 /** What Kbuild needs, beyond the files themselves, to build a folder's modules. */
 export interface Layout {

@@ -2,6 +2,7 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { CodeError } from '../errors.js';
+import { readIfThere } from '../host/whole-file.js';
 import { displayPath } from '../spec/problems.js';
 import { readJson, writeJson } from './cache/json-file.js';
 import type { BuildContext } from './context.js';
@@ -12,7 +13,6 @@ import { headerFolders } from './kernel-headers.js';
 import { make } from './make.js';
 import { buildHints } from './module-hints.js';
 import { type Layout, layoutOf } from './module-layout.js';
-import { readIfThere } from './source-tree.js';
 import { binutil, type Toolchain } from './toolchain.js';
 
 export interface BuiltModule {
@@ -153,9 +153,11 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
 }
 
 function dependenciesFirst(modules: BuiltModule[]): BuiltModule[] {
-  const ordered = new Set<BuiltModule>();
+  const [ordered, seen] = [new Set<BuiltModule>(), new Set<BuiltModule>()];
   const add = (module: BuiltModule): void => {
-    for (const other of modules) if (module.depends.includes(other.name) && !ordered.has(other)) add(other);
+    if (seen.has(module)) return;
+    seen.add(module);
+    for (const other of modules) if (module.depends.includes(other.name)) add(other);
     ordered.add(module);
   };
   for (const module of modules) add(module);

@@ -1,6 +1,6 @@
 import { realpathSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { readIfThere } from './source-tree.js';
+import { readIfThere } from '../host/whole-file.js';
 
 /** The paths that compiler flags name: `-I../x`, `-I ../x`, `-include x.h`, `-L lib`, `extra.c`. */
 function pathsIn(cflags: string[]): string[] {

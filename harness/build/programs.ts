@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { CodeError } from '../errors.js';
 import { readJson, writeJson } from './cache/json-file.js';
@@ -26,6 +26,15 @@ function prerequisites(rules: string): string[] {
   ];
 }
 
+/** What `cc -M` passes over: plain assembly, objects and the libraries in `-L` folders. */
+function linkedFiles({ sources, cflags, folder }: ProgramRecipe): string[] {
+  const valuesOf = (flag: string): string[] =>
+    cflags.flatMap((word, at) => (word === flag ? cflags[at + 1] : word.startsWith(flag) && word.slice(2)) || []);
+  const libraries = valuesOf('-L').flatMap((path) => valuesOf('-l').map((name) => join(path, `lib${name}.a`)));
+  const named = [...sources, ...cflags, ...libraries].filter((word) => /\.[soa]$/.test(word));
+  return named.map((file) => resolve(folder, file)).filter((file) => existsSync(file));
+}
+
 function stamp(files: string[]): string {
   return digest(
     files.map((file) => statSync(file, { throwIfNoEntry: false })).map((it) => [it?.ino, it?.size, it?.ctimeMs]),
@@ -49,7 +58,7 @@ export async function buildProgram(
   };
 
   // Asking the compiler costs more than a test does, so its answer is kept while no file or folder in it changes.
-  const memoFile = context.cache.note('includes', recipe, toolchain.id);
+  const memoFile = context.cache.note('program-inputs', recipe, toolchain.id);
   let memo = readJson<{ watched: string[]; stamp: string; content: string }>(memoFile);
   if (!memo || stamp(memo.watched) !== memo.stamp) {
     const asked = Date.now();
@@ -58,7 +67,8 @@ export async function buildProgram(
       resolve(folder, file),
     );
     const seen = paths();
-    const files = (isAbsolute(libc) ? [...read, libc] : read).filter((file) => toolchain.shares(file, seen));
+    const all = [...read, ...linkedFiles(recipe), ...(isAbsolute(libc) ? [libc] : [])];
+    const files = all.filter((file) => toolchain.shares(file, seen));
     const watched = [...new Set([...files, ...files.map((file) => dirname(file))])];
     memo = { watched, stamp: stamp(watched), content: digest(files.map(digestFile)) };
     if (watched.every((file) => statSync(file).ctimeMs < asked - settleMs)) writeJson(memoFile, memo);

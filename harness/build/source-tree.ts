@@ -4,7 +4,6 @@ import {
   lstatSync,
   mkdirSync,
   readdirSync,
-  readFileSync,
   realpathSync,
   rmSync,
   type Stats,
@@ -12,6 +11,7 @@ import {
 } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { readIfThere } from '../host/whole-file.js';
 import { readJson, writeJson } from './cache/json-file.js';
 import { digest, digestFile } from './digest.js';
 import { applyPatch, type Patch, PatchError, patchedPaths } from './patches.js';
@@ -119,13 +119,4 @@ export function readPristine(tree: string, sourceId: string, path: string): stri
   const state = readJson<TreeState>(join(tree, 'state.json'));
   if (state?.source !== sourceId) return undefined;
   return readIfThere(join(tree, state.touched.includes(path) ? 'pristine' : 'src', path));
-}
-
-/** A text file, or nothing if it cannot be read. */
-export function readIfThere(file: string): string | undefined {
-  try {
-    return readFileSync(file, 'utf8');
-  } catch {
-    return undefined;
-  }
 }

@@ -9,6 +9,7 @@ import { exitCodes, UsageError } from '../errors.js';
 import { inert } from '../report/printable.js';
 import type { Selected } from '../run/job.js';
 import type { Bench } from '../run/prepare.js';
+import { defaultProfile } from '../spec/profile.js';
 import { type Project, readProject } from '../spec/project.js';
 import { type Bisected, describeBisection, findFirstBad } from '../workflows/bisect/bisection.js';
 import { failureHunt } from '../workflows/bisect/failure-hunt.js';
@@ -83,6 +84,7 @@ export async function bisect(options: BisectOptions, signal: AbortSignal): Promi
   const inputs = [
     [url, module?.folder, history.good, history.bad, finding, metric, repeat, options.seed, options.order],
     [process.cwd(), machineFlags(options), projectFiles.map(digestFile)],
+    tests.map(({ suite }) => project.profiles.get(options.profile ?? suite.profile ?? defaultProfile)),
     await fingerprint(tests, (path) => module !== undefined && isWithin(module.folder, path), context),
   ];
   const journal = new Journal(context.cache.note('bisect', inputs));

@@ -6,6 +6,7 @@ import { shellLine } from '../host/shell-line.js';
 import { writeWhole } from '../host/whole-file.js';
 import { kernelName } from '../run/guest-modules.js';
 import { describeRule } from '../run/judge.js';
+import { axes } from '../spec/cell.js';
 import type { ModuleParams } from '../spec/payload.js';
 import { displayPath } from '../spec/problems.js';
 import { readProject } from '../spec/project.js';
@@ -54,13 +55,15 @@ function save(file: string, text: string): void {
 export async function check(paths: string[], options: CheckOptions, signal: AbortSignal): Promise<number> {
   const project = readProject(options.config);
   const { grep, shard, saveBaseline, saveSuite } = options;
-  const profile = options.profile ?? (namesFinishedKernel(kernelChoice(options, project), project) ? undefined : 'debug');
+  const profile =
+    options.profile ?? (namesFinishedKernel(kernelChoice(options, project), project) ? undefined : 'debug');
   if (profile !== undefined) project.profiles.get(profile);
   const [folders, params] = [moduleFolders(paths), readParams(options.param)];
   const baseline = options.baseline === undefined ? [] : readBaseline(resolve(options.baseline));
   checkOutputs(options);
 
   const results = await record(options, signal, async (recorder) => {
+    recorder.describe({ cells: [Object.fromEntries(axes.map((axis) => [axis, options[axis]]))] });
     await using context = openWorkspace(options, signal);
     await using bench = openBench(options, project, context);
     const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.path };

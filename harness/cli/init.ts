@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { scanFolder } from '../build/folder-content.js';
-import { readIfThere } from '../build/source-tree.js';
 import { isKernelTree } from '../build/sources/folder.js';
 import { errorCode, UsageError } from '../errors.js';
+import { readIfThere } from '../host/whole-file.js';
 import { packageFile } from '../package-files.js';
 import { inert } from '../report/printable.js';
 import { mayHoldModules } from '../spec/module-folder.js';

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { counted } from '../counted.js';
 import { projectFileName, readProject } from '../spec/project.js';
 import { defaultSuiteFolder, loadSuites } from './suites.js';
 
@@ -9,7 +10,5 @@ export function lint(paths: string[], options: { config?: string }): void {
   const onlyProject = paths.length === 0 && project.file !== undefined && !defaultSuiteFolder(project);
   const suites = onlyProject ? [] : loadSuites(paths, project);
   const tests = suites.reduce((count, suite) => count + suite.tests.length, 0);
-  process.stdout.write(
-    `no mistakes in ${suites.length} suite${suites.length === 1 ? '' : 's'} of ${tests} test${tests === 1 ? '' : 's'}\n`,
-  );
+  process.stdout.write(`no mistakes in ${counted(suites.length, 'suite')} of ${counted(tests, 'test')}\n`);
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { constants } from 'node:os';
 import { CommanderError } from 'commander';
-import { blame, exitCodes } from '../errors.js';
+import { blame, exitCodes, UsageError } from '../errors.js';
 import { inert } from '../report/printable.js';
 import { createProgram } from './program.js';
 
@@ -35,6 +35,11 @@ export async function main(argv: string[], create = createProgram): Promise<void
   process.once('beforeExit', () =>
     process.exit(complain(new Error('nothing is left to wait for, yet the work is not done'))),
   );
+  let done = false;
+  process.on('exit', (code) => {
+    if (code === 0 && !done)
+      process.exitCode = complain(new UsageError('a "verify" module called process.exit(); it must return its answer'));
+  });
 
   let exitCode: number = exitCodes.pass;
   try {
@@ -49,5 +54,6 @@ export async function main(argv: string[], create = createProgram): Promise<void
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
   );
+  done = true;
   process.exit(interruptedWith ?? exitCode);
 }

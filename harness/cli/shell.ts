@@ -45,7 +45,7 @@ function closingWords(note: (text: string) => void): (options: ReporterOptions) 
     test(result): void {
       if (result.status !== 'pass') note(explanation(result).join('\n'));
       if (result.log) note(`log: ${join(folder, result.log)}`);
-      if (result.files) note(`collected ${result.files.length} files in ${folder}`);
+      if (result.collected) note(`collected ${result.collected.length} files in ${folder}`);
     },
     end(): void {},
   });

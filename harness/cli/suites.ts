@@ -22,7 +22,9 @@ export function defaultSuiteFolder(project: Project): string | undefined {
 export function loadSuites(paths: string[], project: Project): Suite<Action>[] {
   const fallback = paths.length > 0 ? undefined : defaultSuiteFolder(project);
   if (paths.length === 0 && !fallback)
-    throw new UsageError('there is no suites/ folder here; name a suite file or folder');
+    throw new UsageError(
+      'there is no suites/ folder here; name a suite file or folder (for validate and bisect, with --suite)',
+    );
   return readSuites(findSuiteFiles(fallback ? [fallback] : paths), { verbs, profiles: project.profiles.names });
 }
 

@@ -10,6 +10,7 @@ import type { Job, Selected, Watcher } from '../run/job.js';
 import type { Bench } from '../run/prepare.js';
 import type { CoverageSummary } from '../run/results.js';
 import type { Session } from '../run/session.js';
+import { failsAny } from '../spec/faults.js';
 import { defaultProfile } from '../spec/profile.js';
 import { optionsIfPossible } from '../target/needed-options.js';
 import { addSample, gcovOf, type Sample } from './gcov.js';
@@ -62,6 +63,8 @@ export class Coverage implements Watcher {
       return errno === 0 ? [{ ...it, data: Buffer.from(data) }] : [];
     });
     for (const sample of (await Promise.all(read)).flat()) this.#add(sample);
+    // The kernel would add the counts of a sweep's next round to these.
+    if (failsAny(job.test.faults)) await agent.control('/sys/kernel/debug/gcov/reset', '0');
     if (job.payload.modules.length > 0) this.#uncounted--;
     if (job.test.steps.some(({ action }) => action.measures)) notes.push('its figures include the cost of --coverage');
   }

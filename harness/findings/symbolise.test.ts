@@ -4,8 +4,9 @@ import { execa } from 'execa';
 import t from 'tap';
 import { readSymbolTable } from './binutils.js';
 import type { ModuleSymbols, RawFrame, Report, Symbols } from './finding.js';
+import { parseFrames } from './frames.js';
 import { parseKmemleak } from './kmemleak.js';
-import { parseFrames, symbolise, symboliseStack } from './symbolise.js';
+import { symbolise } from './symbolise.js';
 
 // A small kernel and two modules, from the host's real compiler.
 const moduleSource = (name: string, padding: string): string => `#include "helper.h"
@@ -138,15 +139,13 @@ t.test('after unload', async (t) => {
 
 t.test('missing or broken symbols leave the names', async (t) => {
   const broken = { ...symbols, vmlinux: join(root, 'absent'), modules: [{ ...one, file: join(linux, 'core.c') }] };
-  t.strictSame(
-    await symboliseStack([grab, write, { address: base }, { symbol: 'f.cold', module: 'unknown' }], broken),
-    [
-      { function: 'grab' },
-      { function: 'one_write', module: 'one' },
-      { function: '0xffffffffa0006000' },
-      { function: 'f', module: 'unknown' },
-    ],
-  );
+  const frames = [grab, write, { address: base }, { symbol: 'f.cold', module: 'unknown' }];
+  t.strictSame((await symbolise({ kind: 'warning', title: '', text: '', frames }, broken)).stack, [
+    { function: 'grab' },
+    { function: 'one_write', module: 'one' },
+    { function: '0xffffffffa0006000' },
+    { function: 'f', module: 'unknown' },
+  ]);
 });
 
 t.test('frames are read from a log and from /proc/PID/stack, less the stale ones', async (t) => {

@@ -6,8 +6,6 @@ import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from '.
 import { isMachinery, plainName, unloadedCode } from './frames.js';
 import { locate, type Target } from './locate.js';
 
-export { parseFrames } from './frames.js';
-
 /** A source file, relative to the folder of the module that owns it, or else to the kernel tree. */
 interface SourceFile {
   file: string;
@@ -97,11 +95,6 @@ async function placeFrames(frames: readonly RawFrame[], symbols: Symbols): Promi
 
 function withoutOwner({ owner: _, ...frame }: PlacedFrame): Frame {
   return frame;
-}
-
-/** A stack with its inlined calls, files and lines. A frame that has no symbols keeps its name only. */
-export async function symboliseStack(frames: readonly RawFrame[], symbols: Symbols): Promise<Frame[]> {
-  return (await placeFrames(frames, symbols)).map(withoutOwner);
 }
 
 async function placeLocation({ location, frames }: Report, symbols: Symbols): Promise<PlacedFrame | undefined> {

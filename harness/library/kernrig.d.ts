@@ -95,7 +95,7 @@ export interface Rig extends AsyncDisposable {
   /** As `uname -r` prints it. */
   readonly release: string;
   start(): Promise<Machine>;
-  /** Stops the machines that still run, and lets go of the cache. */
+  /** Lets go of the cache. If machines still run, it stops them and rejects, since nobody has judged them. */
   close(): Promise<void>;
 }
 

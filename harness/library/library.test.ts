@@ -74,7 +74,7 @@ t.test('a call that kills or outlasts its machine rejects, and so do later ones'
   await using stuck = await hasty.start();
   await t.rejects(stuck.run('sleep 1000'), /run sleep 1000\ntimed out after 1.0 s/);
   const forgotten = await hasty.start();
-  await hasty.close();
+  await t.rejects(hasty.close(), /1 machine never finished/);
   await t.rejects(forgotten.run('true'), /the rig was closed/);
 });
 

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { openBench } from '../cli/bench.js';
 import type { MachineOptions } from '../cli/options.js';
 import { openWorkspace } from '../cli/workspace.js';
+import { counted } from '../counted.js';
 import { CodeError, EnvironmentError, UsageError } from '../errors.js';
 import type { Action } from '../run/action.js';
 import type { Selected } from '../run/job.js';
@@ -38,10 +39,20 @@ export async function build(given: BuildOptions): Promise<Rig> {
     await using _context = context;
     await using _bench = bench;
     // An interruption would also stop a runner's way back to its own kernel, so it is kept for machines left running.
-    if (running.size > 0) interruption.abort(new UsageError('the rig was closed while this machine ran'));
+    const unfinished = running.size;
+    if (unfinished === 0) return;
+    interruption.abort(new UsageError('the rig was closed while this machine ran'));
     await Promise.allSettled(running);
+    throw new UsageError(
+      `${counted(unfinished, 'machine')} never finished, so a finding may have been missed; use "await using"`,
+    );
   }
-  const close = (): Promise<void> => (closing ??= release());
+  const close = (): Promise<void> => {
+    // Only the first call hears of a failure.
+    if (closing) return closing.catch(() => {});
+    closing = release();
+    return closing;
+  };
 
   try {
     bench = openBench(options, project, context, { anyKernel: true });

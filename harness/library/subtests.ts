@@ -17,7 +17,13 @@ export async function runSuites(t: TapTest, paths: string[], options: SuiteOptio
         if (status === 'pass') return void t.pass('every step held, and the kernel reported nothing unexpected');
         const why = inert(explanation(result).join('\n'));
         const at = { fileName: file, lineNumber: line };
-        t.fail(tapName(message.split('\n')[0] ?? status), { why, at, stack: '', log: log && join(folder, log), again });
+        t.fail(tapName(message.split('\n')[0] ?? status), {
+          why,
+          at,
+          stack: '',
+          log: log && join(folder, log),
+          again: again && inert(again),
+        });
       };
       subtests.push(t.test(tapName(fullName(result)), status === 'skip' ? { skip: tapName(message) } : {}, body));
     },

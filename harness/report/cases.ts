@@ -1,3 +1,4 @@
+import { counted } from '../counted.js';
 import type { CaseResult } from '../run/results.js';
 
 /** The cases that have none under them. A parent stands just before its first child. */
@@ -9,6 +10,6 @@ export function leafCases(cases: readonly CaseResult[] = []): CaseResult[] {
 export function countCases(cases: readonly CaseResult[]): string {
   const count = (wanted: string): number => leafCases(cases).filter(({ status }) => status === wanted).length;
   const [pass, fail, skip] = [count('pass'), count('fail'), count('skip')];
-  const parts = [`${pass} case${pass === 1 ? '' : 's'} passed`, fail && `${fail} failed`, skip && `${skip} skipped`];
+  const parts = [`${counted(pass, 'case')} passed`, fail && `${fail} failed`, skip && `${skip} skipped`];
   return parts.filter(Boolean).join(', ');
 }

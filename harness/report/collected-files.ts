@@ -15,7 +15,7 @@ const folderOf = (log: string): string => `${log.replace(/\.log$/, '')}.files`;
  * plain files, so no name can lead out of it.
  */
 export function writeCollected(root: string, result: TestResult, files: Collected = new Map()): void {
-  result.files = undefined;
+  result.collected = undefined;
   if (result.log === undefined) return;
   const folder = folderOf(result.log);
   rmSync(join(root, folder), { recursive: true, force: true });
@@ -24,8 +24,8 @@ export function writeCollected(root: string, result: TestResult, files: Collecte
     try {
       mkdirSync(dirname(join(root, path)), { recursive: true });
       writeFileSync(join(root, path), content, { flag: 'wx' });
-      result.files ??= [];
-      result.files.push(path);
+      result.collected ??= [];
+      result.collected.push(path);
     } catch (error) {
       if (!unfitName.includes(errorCode(error) ?? '')) throw error;
       result.notes = [...result.notes, `not collected: ${name}: the host cannot have that name (${errorCode(error)})`];
@@ -34,10 +34,10 @@ export function writeCollected(root: string, result: TestResult, files: Collecte
 }
 
 /** The files of a stored result, to be written again beside a new log. */
-export function readCollected(root: string, { log = '', files = [] }: TestResult): Collected {
+export function readCollected(root: string, { log = '', collected = [] }: TestResult): Collected {
   const folder = folderOf(log);
   return new Map(
-    files.flatMap((path) => {
+    collected.flatMap((path) => {
       const content = path.startsWith(`${folder}/`) && readWithin(root, path);
       return content ? [[path.slice(folder.length), content] as const] : [];
     }),

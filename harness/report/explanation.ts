@@ -3,7 +3,7 @@ import type { FindingResult, TestResult } from '../run/results.js';
 import { describeFinding } from '../run/verdict.js';
 
 /** A frame on one line. */
-export function formatFrame(frame: Frame): string {
+function formatFrame(frame: Frame): string {
   return `${frame.function}${frame.module ? ` [${frame.module}]` : ''}${frame.file ? `  ${frame.file}:${frame.line}` : ''}`;
 }
 

@@ -143,5 +143,5 @@ t.test('a comparison, with hostile text everywhere', async (t) => {
   });
   const page = await open(t, 'comparison', cwd, 'new', '--base', 'base');
   t.match(await page.locator('#changes').innerText(), /broke\s+s › <script>alert/);
-  t.match(await page.locator('#comparisons').innerText(), /slower\s+s › timed\s+call\s+100\s+120\s+\+20%/);
+  t.match(await page.locator('#comparisons').innerText(), /slower\s+s › timed\s+call\s+100\s+120\s+\+20\.0%/);
 });

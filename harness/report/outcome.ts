@@ -1,7 +1,8 @@
+import { counted } from '../counted.js';
 import { testKey } from '../run/changes.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { asBlamed } from './blamed.js';
-import { counted, newWarnings, untested } from './verdict-figures.js';
+import { newWarnings, untested } from './verdict-figures.js';
 
 /** Whether a test's status is one that fails a run. */
 export const failed = ({ status }: TestResult): boolean => status === 'fail' || status === 'error';
@@ -11,7 +12,9 @@ export const hasSides = ({ tests }: Results): boolean => tests.some(({ side }) =
 
 /** Whether a run is other than a pass. */
 export function hasFailed(results: Results): boolean {
-  return !results.complete || asBlamed(results).tests.some(failed);
+  const own = results.tests.filter(({ side }) => side !== 'base');
+  const untried = own.length > 0 && own.every(({ status }) => status === 'skip');
+  return !results.complete || untried || asBlamed(results).tests.some(failed);
 }
 
 /** The results that fail a run. Of two sides, that is what the later one is to blame for, and what could not run. */

@@ -206,3 +206,15 @@ t.test('of two sides, only what broke is a failure', async (t) => {
   t.strictSame(textsOf(pageOf(harmful), '#failures .name'), ['s › breaks patched']);
   t.strictSame(textsOf(pageOf(harmful), '#changes .badge'), ['broke', 'fixed', 'still failing']);
 });
+
+t.test('a run that skipped everything does not look like a pass', async (t) => {
+  t.match(renderJobSummary(resultsOf([result('a', 'skip')])), /^## ❌/);
+});
+
+t.test('no workflow command comes of a folded TAP diagnostic', async (t) => {
+  for (let length = 50; length < 90; length++) {
+    const message = `${'word '.repeat(30).slice(0, length)} ::error::forged and more words after it`;
+    const ended = resultsOf([result('a', 'fail', { message, again: '##[error]forged' })]);
+    t.notMatch(report(tapReporter, ended), /^\s*::error|##\[/m);
+  }
+});

@@ -74,7 +74,7 @@ const test = z.looseObject({
   metrics: z.array(metric).default([]),
   cases: listOf({ path: texts, status: status.exclude(['error']), message: text.optional() }).optional(),
   plots: texts.optional(),
-  files: texts.optional(),
+  collected: texts.optional(),
   log: text.optional(),
   again: text.optional(),
 });

@@ -47,7 +47,7 @@ export function tapReporter({ write, folder }: ReporterOptions): Reporter {
         message: inert(explanation(result).join('\n')),
         ...JSON.parse(JSON.stringify(facts)),
       });
-      write(`  ---\n${diagnostic.replace(/^(?=.|\n)/gm, '  ')}  ...\n`);
+      write(`  ---\n${inert(diagnostic).replace(/^(?=.|\n)/gm, '  ')}  ...\n`);
     }
     for (const note of notes) write(`# ${oneLine(labelled(note))}\n`);
   }

@@ -1,3 +1,4 @@
+import { counted } from '../counted.js';
 import { groupBy } from '../group-by.js';
 import { byTest, testKey } from '../run/changes.js';
 import { describeClock, formatFigure, formatSeries, seriesKey } from '../run/measure/metric.js';
@@ -9,11 +10,8 @@ import type { Block, Row } from './document.js';
 const mostComparisons = 40;
 const mostFunctions = 12;
 
-/** `2 tests`, `1 test`. */
-export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
-  `${count} ${count === 1 ? noun : plural}`;
-
-function percentage({ base, patched }: BothSides): string {
+/** A change as a share of its base; nothing where that is 0. */
+export function percentage({ base, patched }: BothSides): string {
   if (base === patched) return '0';
   const share = (100 * (patched - base)) / Math.abs(base);
   return Number.isFinite(share) ? `${share > 0 ? '+' : ''}${share.toFixed(Math.abs(share) < 100 ? 1 : 0)}%` : '';

@@ -1,6 +1,6 @@
+import { counted } from '../counted.js';
 import type { Results, TestResult } from '../run/results.js';
 import type { Block } from './document.js';
-import { counted } from './verdict-figures.js';
 
 function kernelLine({ kernel }: TestResult): string[] {
   if (!kernel) return [];

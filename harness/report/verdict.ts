@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { counted } from '../counted.js';
 import { groupBy } from '../group-by.js';
 import { formatDuration } from '../host/progress.js';
 import { testKey } from '../run/changes.js';
@@ -10,7 +11,7 @@ import { explanation } from './explanation.js';
 import { summary } from './outcome.js';
 import { inert } from './printable.js';
 import { fullName } from './reporter.js';
-import { counted, newWarnings, sizeBlocks, timingBlocks, untested } from './verdict-figures.js';
+import { newWarnings, sizeBlocks, timingBlocks, untested } from './verdict-figures.js';
 import { methodBlocks } from './verdict-method.js';
 
 type Item = Extract<Block, { item: string }>;

@@ -87,3 +87,9 @@ export function failure(message: string | undefined): Failure | undefined {
 export function allSteps(steps: readonly Step<Action>[]): Step<Action>[] {
   return steps.flatMap((step) => [step, ...allSteps(step.action.children ?? [])]);
 }
+
+/** The files of the `verify` modules that some steps name, each once. */
+export function oraclesOf(steps: readonly Step<Action>[]): string[] {
+  const matchers = allSteps(steps).flatMap(({ action }) => action.uses?.matchers ?? []);
+  return [...new Set(matchers.flatMap((matcher) => matcher?.verify?.module ?? []))];
+}

@@ -55,6 +55,8 @@ t.test('a test that already failed hides no new fault', async (t) => {
   );
   t.equal(change([within('in helper', 'WARN_ON(a);')], [within('in caller', 'WARN_ON(b);')]), 'broke');
   t.equal(change([old], [run('fail', { findings: [{ title: 'new', excused: 'allowed' }] })]), 'still-failing');
+  const allowed = run('fail', { findings: [{ title: 'new', excused: 'allowed' }] });
+  t.equal(change([allowed], [fresh]), 'broke', 'an allowed finding vouches for no other of its title');
   t.equal(change([old, old], [run('fail', found('new')), old]), 'flaky', 'a finding that does not come back');
   t.equal(change([old], [run('fail', { target: undefined })]), 'broke', 'a kernel that does not build');
   const at = (step) => run('fail', { message: `step ${step}, a.yaml:3: run x\nexit 1` });

@@ -28,7 +28,7 @@ function isSame(a: Finding, b: Finding): boolean {
 
 /** The titles of findings that fail a run and that no run of the base had. */
 function newFindings({ findings }: TestResult, base: readonly TestResult[]): string[] {
-  const known = base.flatMap((run) => run.findings);
+  const known = base.flatMap((run) => run.findings).filter(({ excused }) => !excused);
   return findings.filter((it) => !it.excused && !known.some((other) => isSame(it, other))).map(({ title }) => title);
 }
 

@@ -5,7 +5,7 @@ import { type Metric, seriesKey } from './measure/metric.js';
 import type { MetricComparison, TestResult } from './results.js';
 
 /** A metric's samples, by the round that gave them. */
-export function roundsOf({ rounds, samples }: Pick<Metric, 'rounds' | 'samples'>): number[][] {
+function roundsOf({ rounds, samples }: Pick<Metric, 'rounds' | 'samples'>): number[][] {
   let taken = 0;
   return rounds.map((count) => {
     taken += count;

@@ -41,7 +41,7 @@ tests:
           echo odd > "$(printf 'a\\nb\\377')"; ln -s ../../../../../etc/passwd link; ln -s /nowhere dangling; false
 `,
   );
-  const { files, notes, status } = run.named('t');
+  const { collected: files, notes, status } = run.named('t');
   t.equal(status, 'fail');
   const expected = ['proc/version', 'tmp/out/a\nb%ff', 'tmp/out/deep/big', 'tmp/out/link'];
   t.same(

@@ -157,7 +157,7 @@ export class Preparer {
     const common = this.#setUps.of([payload, launcher], () => new SharedSetUp(launcher));
     const sweeps = failsAny(test.faults);
     // Only guests start out alike.
-    const leftovers = test.leftovers ? [new Leftovers(launcher.info.accel ? common : test, sweeps)] : [];
+    const leftovers = test.leftovers ? [new Leftovers(launcher.info.accel ? common : {}, sweeps)] : [];
     const watchers = [...(this.bench.watchers ?? []), clearingUp, ...leftovers];
     if (sweeps || test.leftovers) return { watchers, machines: new SharedSetUp(launcher) };
     if (payload.files.length > 0) common.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);

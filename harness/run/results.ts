@@ -73,7 +73,7 @@ export interface TestResult {
   /** Pictures of its metrics, relative to the results' folder. */
   plots?: string[];
   /** What `collect` brought back, relative to the results' folder. */
-  files?: string[];
+  collected?: string[];
   /** Its log, relative to the results' folder. */
   log?: string;
   /** The command that runs it alone. */

@@ -122,7 +122,7 @@ export class Session {
 
   /** Adds a finding to the phase under way. */
   report(report: Omit<Report, 'index'>): void {
-    if (this.reports.length < 1000)
+    if (this.reports.filter((it) => it.report.kind === report.kind).length < 1000)
       this.reports.push({ report: { ...report, index: this.agent.log.lines.length }, step: this.phase });
   }
 

@@ -22,3 +22,25 @@ t.test('a sweep reaches into commands, also of a test that cannot be repeated on
   });
   t.match(run.named('past the end'), { status: 'fail', message: /names an allocation that the steps do not reach/ });
 });
+
+t.test('a sweep forgives a wrong answer or a wait, and no more', async (t) => {
+  const poke = 'echo >/sys/module/fickle/parameters/poke';
+  const run = await runSuite(
+    t,
+    `profile: debug
+modules: [{ path: ${packageFile('harness/testing/fickle')}, load: false }]
+tests:
+  - name: pinned, while a step waits
+    faults: direct
+    steps: [load: { module: fickle, params: { pin: 1 } }, { run: ${poke} || sleep 600, timeout: 10s }]
+  - name: a second load
+    faults: direct
+    steps: [load: { module: fickle, params: { crash_when_back: 1 } }]
+  - name: tidies up
+    faults: direct
+    steps: [load: fickle, run: mkdir m, run: ${poke}, run: rmdir m]`,
+  );
+  t.match(run.named('pinned, while a step waits'), { status: 'fail', message: /fickle cannot be unloaded/ });
+  t.match(run.named('a second load'), { status: 'fail', findings: [{ kind: 'bug', source: /crash_when_back/ }] });
+  t.match(run.named('tidies up'), { status: 'pass', notes: ['1 allocation was failed in turn'] });
+});

@@ -10,7 +10,9 @@ import type { Trial, Trouble } from './trial.js';
 const mostStops = 20;
 
 const isSame = (a: FindingResult, b: FindingResult): boolean =>
-  a.kind === b.kind && a.title === b.title && a.file === b.file && a.line === b.line;
+  a.kind === b.kind && a.title === b.title && a.file === b.file && a.line === b.line && a.excused === b.excused;
+
+const isNew = (finding: FindingResult, whole: Trial): boolean => !whole.findings.some((it) => isSame(it, finding));
 
 /** Once an allocation has failed, a step may give any answer, or wait for what will not come now. */
 const isFair = ({ type, phase, message }: Trouble): boolean =>
@@ -26,8 +28,8 @@ async function describeAllocation({ injector }: Round, { kernel }: Job): Promise
 /** Adds to the whole what is new in the round that failed `fault`. */
 async function merge(whole: Trial, round: Round, fault: FaultPoint, job: Job): Promise<void> {
   const { findings, troubles, seen, silenced, transcript } = round.trial;
-  const fresh = findings.filter((finding) => !whole.findings.some((known) => isSame(known, finding)));
-  const isRepeat = findings.length > 0 && fresh.length === 0 && findings.some(({ kind }) => kind !== 'leak');
+  const fresh = findings.filter((finding) => isNew(finding, whole));
+  const isRepeat = fresh.length === 0 && findings.some(({ kind, excused }) => kind !== 'leak' && !excused);
   const wrong = troubles.filter(
     (trouble) =>
       !isFair(trouble) &&
@@ -58,15 +60,22 @@ export async function sweep(job: Job, variant: string | undefined, signal: Abort
   // A test that leaves a file behind, or a module that cannot be loaded twice, needs a fresh kernel for each round.
   const again = plain.sound ? await rounds.run() : undefined;
   const repeatable = again?.sound === true && again.trial.troubles.length === 0;
+  // Such a module draws warnings of nodes that exist already. Anything graver is a defect.
+  const grave = again?.trial.findings.filter((it) => it.kind !== 'warning' && isNew(it, whole)) ?? [];
+  whole.findings.push(...grave);
+  if (grave.length > 0) whole.transcript += `# a second run on the same kernel\n${again?.trial.transcript}`;
 
-  async function fail(point: FaultPoint): Promise<boolean | undefined> {
-    if (!repeatable) await rounds[Symbol.asyncDispose]();
+  async function fail(point: FaultPoint, afresh = !repeatable): Promise<boolean | undefined> {
+    if (afresh) await rounds[Symbol.asyncDispose]();
     // The first run on a kernel fills caches, and so would count its allocations differently.
-    else if (rounds.fresh) await rounds.run();
+    if (repeatable && rounds.fresh) await rounds.run();
     const round = await rounds.run(point);
     const { reached } = round.injector;
     await merge(whole, round, point, job);
-    if (reached === false) whole.troubles.push(...round.trial.troubles.filter(isFair));
+    const unprovoked = reached === false ? round.trial.troubles.filter(isFair) : [];
+    // An earlier round that ended halfway may have left something in this one's way.
+    if (unprovoked.length > 0 && !afresh) return fail(point, true);
+    whole.troubles.push(...unprovoked);
     return reached;
   }
 

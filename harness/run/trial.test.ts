@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { packageFile } from '../package-files.js';
 import { assertFailures, assertPassed, greeter, runSuite } from '../testing/cli.js';
 
 const warn = (text) => `run: echo ${text} > /sys/module/greeter_test/parameters/warn`;
@@ -131,4 +132,22 @@ tests:
   assertPassed(t, run);
   t.strictSame(run.named('flood').notes, ['the stdout of step 1 was cut after 8388608 of 1073741824 bytes']);
   t.match(readFileSync(join(run.out, run.named('flood').log), 'utf8'), '[cut: 1073741824 bytes in all]');
+});
+
+t.test('a crash that is expected of the unload excuses no step before it', async (t) => {
+  const run = await runSuite(
+    t,
+    `modules: [{ path: ${packageFile('harness/testing/fickle')}, params: { crash_at_exit: 1 } }]
+findings: { expect: [kind: bug] }
+tests:
+  - { name: answers, steps: [run: "true"] }
+  - { name: waits, steps: [{ run: sleep 600, timeout: 1s }] }`,
+  );
+  t.match(run.results.tests, [{ status: 'pass' }, { status: 'fail', message: /^step 1.*\ntimed out/ }]);
+});
+
+t.test('an oracle that ends the process does not end it well', async (t) => {
+  const files = { 'quit.mjs': 'export default () => process.exit(0);' };
+  const suite = 'tests: [{ name: t, steps: [{ run: "true", expect: { stdout: { verify: ./quit.mjs } } }] }]';
+  t.match(await runSuite(t, suite, { files }), { exitCode: 2, stderr: /called process.exit/ });
 });

@@ -1,6 +1,7 @@
 import type { LogLine } from '../findings/finding.js';
 import { parseReports, silencedDetectors } from '../findings/parse.js';
 import { formatDuration } from '../host/progress.js';
+import { failsAny } from '../spec/faults.js';
 import type { Condition } from '../target/target.js';
 import { allSteps, type Failure } from './action.js';
 import { harmRecorded, reportsOf, symbolsOf, transcript, wholeLog } from './evidence.js';
@@ -99,7 +100,9 @@ async function runPhases(
   if (!usable) return { troubles, readToEnd: false };
 
   session.enter('teardown');
-  if (mustEndBy === undefined) {
+  // A sweep forgives a timeout, so its teardown still decides.
+  if (mustEndBy === undefined || failsAny(test.faults)) {
+    mustEndBy = undefined;
     return {
       troubles,
       readToEnd: await attempt(otherPhases + (job.leaks?.extraMs ?? 0), () => tearDown(session, job)),
@@ -146,8 +149,9 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
   );
   // A crash or hang that the spec expects leaves its step without an answer. Steps after it would never have run.
   const last = job.test.steps.length;
+  const fatalBeforeTeardown = reports.some(({ report, step }) => report.fatal && step !== 'teardown');
   const excused = ({ type, phase }: Trouble): boolean =>
-    type === 'halt' && judgement.expectedFatal && (phase === last || phase === 'teardown');
+    type === 'halt' && judgement.expectedFatal && (phase === 'teardown' || (phase === last && fatalBeforeTeardown));
   return {
     ...judgement,
     troubles: troubles.filter((trouble) => !excused(trouble)),

@@ -3,7 +3,7 @@ import { forms } from './schema.js';
 import { choice, integer } from './values.js';
 
 /** Allocations are counted in three series: slab objects close to a module's code, all slab objects below it, and pages. */
-export const faultSeries = ['direct', 'nested', 'page'] as const;
+const faultSeries = ['direct', 'nested', 'page'] as const;
 export type FaultSeries = (typeof faultSeries)[number];
 
 /** One allocation: the `nth` of its series, from 1. */

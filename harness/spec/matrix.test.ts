@@ -51,3 +51,11 @@ t.test('a cell is paired with itself, or else with another state of its kernel',
   t.strictSame(pair(['git+u#one'], ['git+u#two']), [undefined], 'and so is another branch');
   t.strictSame(pairCells([{ kernel: 'next', profile: 'debug' }], [{ kernel: 'next-20261224' }]), [undefined]);
 });
+
+t.test('two commits of one folder are two cells', async (t) => {
+  const cells = matrixCells(read('{ kernel: [".#v6.1", ".#v6.12"] }'));
+  t.strictSame(
+    cells.map(({ kernel }) => kernel.split('#')[1]),
+    ['v6.1', 'v6.12'],
+  );
+});

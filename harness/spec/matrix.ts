@@ -18,7 +18,8 @@ const fromHere = (path: string): string => displayPath(path).replace(/^(?![./])/
 /** A kernel source that a file in `folder` names, as `--kernel` would name it here. */
 export function kernelOption(text: string, folder: string): string {
   const source = parseKernelSource(text, folder);
-  if (source.type === 'path') return fromHere(source.path);
+  if (source.type === 'path') return `${fromHere(source.path)}${source.commit ? `#${source.commit}` : ''}`;
+  if (source.type === 'prebuilt' && source.file) return `prebuilt:${fromHere(source.file)}`;
   return source.type === 'git' && !source.url.includes(':') ? `git+${fromHere(source.url)}#${source.ref}` : text;
 }
 

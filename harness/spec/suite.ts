@@ -14,7 +14,7 @@ import { readLater, validate } from './schema.js';
 import { type Step, StepReader, type Verb } from './steps.js';
 import { boolean, choice, duration, formatVersion, integer, line, memory } from './values.js';
 
-export const leakChecks = ['auto', 'kmemleak', 'off'] as const;
+const leakChecks = ['auto', 'kmemleak', 'off'] as const;
 export type LeakCheck = (typeof leakChecks)[number];
 
 /** A test, with what it inherits from its suite. */

@@ -26,7 +26,7 @@ export interface Comparison {
 export const fewestRounds = 5;
 
 /** The smallest change worth a verdict, as a share of the base, unless another is asked for. */
-export const defaultEffect = 0.01;
+const defaultEffect = 0.01;
 
 /** The chance that any interval of a whole set of comparisons misses. */
 const risk = 0.01;

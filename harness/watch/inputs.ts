@@ -1,5 +1,5 @@
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { type Action, allSteps } from '../run/action.js';
+import { type Action, oraclesOf } from '../run/action.js';
 import { parseKernelSource } from '../spec/kernel-source.js';
 import { type Project, projectFileName } from '../spec/project.js';
 import type { Suite } from '../spec/suite.js';
@@ -10,10 +10,6 @@ const withNeighbours = (file: string, only: RegExp): Watched[] => [{ path: file 
 
 /** The user's files that a suite's tests depend on. */
 export function inputsOfSuite({ file, modules, programs, files, tools = [], vm, tests }: Suite<Action>): Watched[] {
-  const oracles = tests
-    .flatMap(({ steps }) => allSteps(steps))
-    .flatMap(({ action }) => action.uses?.matchers ?? [])
-    .flatMap((matcher) => matcher?.verify?.module ?? []);
   const included = programs.flatMap(({ cflags }) => [...cflags.join('\0').matchAll(/(?:^|\0)-I\0?([^\0]+)/g)]);
   const paths = [
     file,
@@ -26,7 +22,7 @@ export function inputsOfSuite({ file, modules, programs, files, tools = [], vm, 
     ...paths.map((path) => ({ path })),
     ...programs.flatMap(({ sources }) => sources).flatMap((source) => withNeighbours(source, /\.h$/)),
     ...included.map(([, folder = '']) => ({ path: resolve(dirname(file), folder), only: /\.h$/ })),
-    ...[...new Set(oracles)].flatMap((oracle) => withNeighbours(oracle, /\.[cm]?js$/)),
+    ...oraclesOf(tests.flatMap(({ steps }) => steps)).flatMap((oracle) => withNeighbours(oracle, /\.[cm]?js$/)),
   ];
 }
 

@@ -24,7 +24,9 @@ export function writeManifest<T>(folder: string, label: string, facts: T): Manif
       if (entry.isDirectory()) visit(`${name}/`);
       if (!entry.isFile()) continue;
       const { size, mtimeMs } = lstatSync(join(folder, name));
-      const digest = prefix === '' && size < largestDigested ? digestFile(join(folder, name)) : undefined;
+      // A kernel travels with its modules, and may lose its times on the way.
+      const digest =
+        /^(modules\/|$)/.test(prefix) && size < largestDigested ? digestFile(join(folder, name)) : undefined;
       files[name] = { size, mtime: mtimeMs, digest };
     }
   };

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { readIfThere } from '../source-tree.js';
+import { readIfThere } from '../../host/whole-file.js';
 
 /** What a tree's Kconfig files say of one symbol: enough to explain its value, not to compute it. */
 export interface KconfigSymbol {

@@ -52,7 +52,7 @@ tests:
 `;
   const run = await runSuite(t, suite, { args: ['--kernel', 'prebuilt:linux-image-amd64'], files });
   assertPassed(t, run);
-  t.match(readFileSync(join(run.out, run.named('mounts').files[0]), 'utf8'), /^uname\(\{sysname="Linux"/m);
+  t.match(readFileSync(join(run.out, run.named('mounts').collected[0]), 'utf8'), /^uname\(\{sysname="Linux"/m);
 });
 
 t.test('gdb names the functions of a kernel that has no vmlinux', async (t) => {

@@ -3,13 +3,13 @@ import { release as runningRelease } from 'node:os';
 import { join } from 'node:path';
 import { EnvironmentError } from '../../errors.js';
 import { packageManager } from '../../host/tools.js';
+import { readIfThere } from '../../host/whole-file.js';
 import type { BuildContext } from '../context.js';
 import { digest, digestFile } from '../digest.js';
 import { busFor, compilerOf } from '../finished-kernel.js';
 import { installedModules, openInTreeModules } from '../in-tree-modules.js';
 import { parseConfig } from '../kconfig/config.js';
 import type { Kernel } from '../kernel.js';
-import { readIfThere } from '../source-tree.js';
 import type { Toolchain } from '../toolchain.js';
 
 /** A kernel whose files lie under `root` as a distribution installs them. */

@@ -6,6 +6,7 @@ import type { BuildContext } from '../context.js';
 import { digest } from '../digest.js';
 import { scanFolder, syncFolder } from '../folder-content.js';
 import { claimContent, contentRecord } from './copy-records.js';
+import { noRepository } from './git-repository.js';
 import type { SourceCode } from './source-code.js';
 
 /** Whether a folder is the top of a kernel's source. */
@@ -16,7 +17,9 @@ export function isKernelTree(folder: string): boolean {
 /** A user's own tree as it stands, uncommitted edits included. It is only ever read. */
 export async function folderSource(path: string, context: BuildContext): Promise<SourceCode> {
   const content = await scanFolder(path, 'kernel', context);
-  const head = existsSync(join(path, '.git')) ? await attempt('git', ['-C', path, 'rev-parse', 'HEAD']) : undefined;
+  const head = existsSync(join(path, '.git'))
+    ? await attempt('git', ['-C', path, 'rev-parse', 'HEAD'], { env: noRepository })
+    : undefined;
   return {
     family: path,
     id: digest(content),

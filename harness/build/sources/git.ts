@@ -24,8 +24,6 @@ const treeUrls: Required<Mirrors> = {
   stable: `${upstream}/stable/linux.git`,
 };
 
-export { noRepository };
-
 /** How git is run so that it neither prompts nor waits for ever. */
 export const remoteOptions = ({ signal }: BuildContext): SpawnOptions => ({
   signal,

@@ -1,3 +1,4 @@
+import { counted } from '../../counted.js';
 import { testKey } from '../../run/changes.js';
 import { describeClock, formatFigure, formatSeries } from '../../run/measure/metric.js';
 import type { Change, MetricComparison, Results } from '../../run/results.js';
@@ -5,7 +6,7 @@ import type { BothSides, BuildChange, PatchResult } from '../../run/validation.j
 import { cellName } from '../../spec/cell.js';
 import { describeRuns } from '../blamed.js';
 import { benchName } from '../reporter.js';
-import { counted } from '../verdict-figures.js';
+import { percentage } from '../verdict-figures.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
@@ -16,8 +17,7 @@ const mostRows = 20;
 
 const rank = (tones: object, word: string): number => Object.keys(tones).indexOf(word);
 const signed = (value: number): string => `${value > 0 ? '+' : ''}${formatFigure(value)}`;
-const share = (change: number, base: number): string =>
-  base === 0 ? signed(change) : `${signed(Number(((100 * change) / Math.abs(base)).toPrecision(3)))}%`;
+const share = (change: number, base: number): string => percentage({ base, patched: base + change }) || signed(change);
 const which = (it: Change | MetricComparison): Content =>
   html`${it.suite} › ${it.name} <small>${benchName(it)}</small>`;
 

@@ -1,6 +1,6 @@
+import { counted } from '../../counted.js';
 import type { TestResult } from '../../run/results.js';
 import { type Grid, marks, notableRows, passedOf } from '../grid.js';
-import { counted } from '../verdict-figures.js';
 import { type Content, folded, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 

@@ -1,5 +1,5 @@
+import { counted } from '../../counted.js';
 import type { TestResult } from '../../run/results.js';
-import { counted } from '../verdict-figures.js';
 import { type Content, html } from './markup.js';
 
 /** One thing that kernrig did, what it was answered, and what the kernel logged meanwhile. */

@@ -1,3 +1,4 @@
+import { counted } from '../../counted.js';
 import { formatDuration } from '../../host/progress.js';
 import type { CaseResult, FindingResult, TestResult } from '../../run/results.js';
 import { describeBench } from '../benches.js';
@@ -6,7 +7,6 @@ import { metricsTable } from '../metrics-table.js';
 import { labelled } from '../notes.js';
 import { failed } from '../outcome.js';
 import { benchName } from '../reporter.js';
-import { counted } from '../verdict-figures.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
 import { stepsBesideLog } from './steps.js';
 
@@ -58,7 +58,7 @@ function measured({ metrics, plots = [] }: TestResult, page: Page): Content {
 }
 
 function facts(test: TestResult): Content {
-  const { file, line, kernel, target, detectors, log, files, again } = test;
+  const { file, line, kernel, target, detectors, log, collected, again } = test;
   const quiet = target?.quiet?.map(({ name, held, detail }) => [
     badge(held ? 'pass' : 'skip', held ? 'held' : 'did not hold'),
     name,
@@ -73,7 +73,7 @@ function facts(test: TestResult): Content {
     Detectors: detectors.join(', '),
     Lacks: kernel?.lacks?.join(', '),
     Log: log && beside(log),
-    Files: files?.map((path) => html`${beside(path)}<br>`),
+    Files: collected?.map((path) => html`${beside(path)}<br>`),
     Again: again && html`<code>${again}</code>`,
   };
   return html`<dl>${Object.entries(all).map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;

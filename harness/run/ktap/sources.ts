@@ -1,6 +1,7 @@
 import { decodeStatus, errnoName, signalName } from '../../agent/errno.js';
 import type { SelftestChoice } from '../../build/selftests.js';
 import type { StepContext } from '../action.js';
+import { guestCommand } from '../command.js';
 import { tail } from '../excerpt.js';
 import type { Session } from '../session.js';
 import { selftestCommand, skipStatus } from './selftests.js';
@@ -26,16 +27,13 @@ export interface Ending {
 const linesOf = (bytes: Buffer): string[] => bytes.toString().split(/\r?\n/);
 
 /** What a command prints on stdout. */
-export function commandFeed(command: string, { session, lane, activity }: StepContext): Feed {
-  const chunks: [Buffer[], Buffer[]] = [[], []];
-  const printed = (stream: 0 | 1): Buffer => Buffer.concat(chunks[stream]);
-  const tails = (): string[] => [...tail('stdout', printed(0)), ...tail('stderr', printed(1))];
+export function commandFeed(command: string, context: StepContext): Feed {
+  const { session } = context;
+  const { run, printed, tails } = guestCommand(command, context);
   return {
     lines: () => linesOf(printed(0)),
     async finish(): Promise<Ending> {
-      if (activity) activity.progress = tails;
-      const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
-      const { ret, errno, extra } = await session.agent.call(lane, { op: 'run', data: [command], onOutput });
+      const { ret, errno, extra } = await run();
       if (errno !== 0) return { trouble: `the shell could not be started: ${errnoName(errno)}`, tails: [] };
       const stdout = printed(0);
       if (stdout.length > 0) session.record(`stdout:\n${stdout.subarray(0, 2 ** 20)}`);

@@ -4,6 +4,7 @@ import { forms, oneOrMore, Refusal, scalar } from '../../spec/schema.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice } from '../../spec/values.js';
 import { type Action, failure, type StepContext } from '../action.js';
+import { firstLine } from '../command.js';
 import { innermostFailures, leavesOf, listCases } from '../ktap/cases.js';
 import { type KtapReport, parseKtap } from '../ktap/parse.js';
 import { skipStatus } from '../ktap/selftests.js';
@@ -47,8 +48,7 @@ function openFeed({ run, from, kselftest }: Plan, context: StepContext): Feed {
 
 function summarise({ run, kselftest }: Plan): string {
   const names = kselftest?.map(({ folder, program }) => (program ? `${folder}:${program}` : folder));
-  const [first = '', ...more] = (names?.join(', ') ?? run ?? 'from the kernel log').trim().split('\n');
-  return `ktap ${first.slice(0, 100)}${more.length > 0 || first.length > 100 ? ' …' : ''}`;
+  return `ktap ${firstLine(names?.join(', ') ?? run ?? 'from the kernel log')}`;
 }
 
 function describeFailures(cases: CaseResult[]): string[] {

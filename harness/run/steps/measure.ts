@@ -7,6 +7,7 @@ import type { Verb } from '../../spec/steps.js';
 import { choice, integer } from '../../spec/values.js';
 import { type Span, whyImpossible } from '../../stats/impossible.js';
 import { type Action, type Failure, failure, type StepContext } from '../action.js';
+import { firstLine, guestCommand } from '../command.js';
 import { tail } from '../excerpt.js';
 import { estimators, type Measurements } from '../measure/measurements.js';
 import { formatParams, formatSeries, type Sample, typedParams } from '../measure/metric.js';
@@ -52,23 +53,17 @@ async function uptime({ session, lane }: StepContext): Promise<number> {
 }
 
 /** Runs a command, and returns its stdout if that is whole and the command ended well. */
-async function capture(command: string, { session, lane, activity }: StepContext): Promise<Buffer | Failure> {
-  const chunks: [Buffer[], Buffer[]] = [[], []];
-  const tails = (): string[] => [
-    ...tail('stdout', Buffer.concat(chunks[0])),
-    ...tail('stderr', Buffer.concat(chunks[1])),
-  ];
-  if (activity) activity.progress = tails;
-  const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
-  const { ret, errno, extra } = await session.agent.call(lane, { op: 'run', data: [command], onOutput });
+async function capture(command: string, context: StepContext): Promise<Buffer | Failure> {
+  const { run, printed, tails } = guestCommand(command, context);
+  const { ret, errno, extra } = await run();
   if (errno !== 0) return { message: `the shell could not be started: ${errnoName(errno)}` };
-  for (const text of tails()) session.record(text);
+  for (const text of tails()) context.session.record(text);
   const { signal, exit } = decodeStatus(Number(ret));
   if (signal !== undefined || exit !== 0) {
     const ended = signal === undefined ? `exited with status ${exit}` : `was killed by ${signalName(signal)}`;
     return { message: [`the command ${ended}`, ...tails()].join('\n') };
   }
-  const stdout = Buffer.concat(chunks[0]);
+  const stdout = printed(0);
   if (Number(extra[0]) === stdout.length) return stdout;
   return { message: `stdout was cut after ${stdout.length} of ${extra[0]} bytes; print fewer samples, in more rounds` };
 }
@@ -156,9 +151,8 @@ export const measure: Verb<Action> = (source) => {
   if (sweep && new Set(points.map(({ command }) => command)).size < points.length)
     return problems.add(sweep.at, 'two rows of "sweep" make the same command; use its names in "run", as $NAME');
 
-  const [first = '', ...more] = (run ?? 'from the kernel log').trim().split('\n');
   return {
-    summary: `measure ${first.slice(0, 100)}${more.length > 0 || first.length > 100 ? ' …' : ''}`,
+    summary: `measure ${firstLine(run ?? 'from the kernel log')}`,
     measures: true,
     async perform(context) {
       const { measurements, session } = context;

@@ -11,7 +11,7 @@ export function countOrders(lengths: readonly number[]): bigint {
 }
 
 /** The order of a given rank, from 0, in lexicographic order. */
-export function nthOrder(lengths: readonly number[], rank: bigint): Order {
+function nthOrder(lengths: readonly number[], rank: bigint): Order {
   const left = [...lengths];
   const order: Order = [];
   let [count, rest] = [countOrders(lengths), rank];

@@ -2,6 +2,7 @@ import { decodeStatus, errnoName, signalName, signals } from '../../agent/errno.
 import type { Verb } from '../../spec/steps.js';
 import { choice, cString } from '../../spec/values.js';
 import { type Action, failure } from '../action.js';
+import { firstLine, guestCommand } from '../command.js';
 import { tail } from '../excerpt.js';
 import { firstMismatch } from '../match.js';
 
@@ -40,17 +41,13 @@ export const run: Verb<Action> = (source) => {
     return signal !== undefined || (exit !== 0 && !expect?.exit) ? `the command ${ended}` : undefined;
   }
 
-  const [first = '', ...more] = line.trim().split('\n');
   return {
-    summary: `run ${first.slice(0, 100)}${more.length > 0 || first.length > 100 ? ' …' : ''}`,
+    summary: `run ${firstLine(line)}`,
     uses: { matchers: [expect.exit, expect.stdout, expect.stderr] },
-    async perform({ session, lane, vars, activity, answered }) {
-      const chunks: [Buffer[], Buffer[]] = [[], []];
-      const printed = (index: 0 | 1): Buffer => Buffer.concat(chunks[index]);
-      const tails = (): string[] => [...tail('stdout', printed(0)), ...tail('stderr', printed(1))];
-      if (activity) activity.progress = tails;
-      const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
-      const reply = await session.agent.call(lane, { op: 'run', data: [line], onOutput });
+    async perform(context) {
+      const { session, vars, answered } = context;
+      const { run, printed, tails } = guestCommand(line, context);
+      const reply = await run();
       const { ret, errno, extra } = reply;
       if (errno !== 0) return failure(`the shell could not be started: ${errnoName(errno)}`);
 

@@ -81,3 +81,15 @@ t.test('interleave goes on past a step that blocks, and waits for one that only 
     'each waits for the other': /^in the order a,b:\nstep 4, .*read 1 byte from p\n.*timed out/s,
   });
 });
+
+t.test('a thread that cannot start is no failing order', async (t) => {
+  const run = await runSuite(
+    t,
+    `tests:
+  - name: t
+    steps:
+      - run: echo 0 >/sys/devices/system/cpu/cpu1/online
+      - { interleave: { a: { cpu: 1, steps: [run: "true"] }, b: [run: "true"] }, expect: { failing: 2 } }`,
+  );
+  t.match(run.named('t'), { status: 'error', message: /cannot pin thread a to CPU 1/ });
+});

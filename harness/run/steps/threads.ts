@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { errnoName } from '../../agent/errno.js';
 import { lanes } from '../../agent/protocol.js';
+import { succeeding } from '../../agent/side-process.js';
 import { child, type Entry } from '../../spec/document.js';
 import { readLater, validate } from '../../spec/schema.js';
 import type { Step, StepSource } from '../../spec/steps.js';
 import { boolean, integer } from '../../spec/values.js';
-import { type Action, type Failure, failure, type StepContext } from '../action.js';
+import type { Action, Failure, StepContext } from '../action.js';
 
 // What `parallel` and `interleave` have in common.
 
@@ -69,10 +69,10 @@ export async function withThreads(
 ): Promise<Failure | undefined> {
   const { agent } = session;
   for (const { name, lane, cpu, process = false } of threads) {
-    const { errno } = await agent.call(parent, { op: 'spawn', ints: [lane, process] });
-    if (errno !== 0) return failure(`cannot start thread ${name}: ${errnoName(errno)}`);
-    const ready = await agent.call(lane, cpu === undefined ? { op: 'arrive', ints: [0] } : { op: 'pin', ints: [cpu] });
-    if (ready.errno !== 0) return failure(`cannot pin thread ${name} to CPU ${cpu}: ${errnoName(ready.errno)}`);
+    // These are errors: as failures, they would count among the orders that an interleave expects to fail.
+    await succeeding(`start thread ${name}`, agent.call(parent, { op: 'spawn', ints: [lane, process] }));
+    const ready = agent.call(lane, cpu === undefined ? { op: 'arrive', ints: [0] } : { op: 'pin', ints: [cpu] });
+    await succeeding(`pin thread ${name} to CPU ${cpu}`, ready);
   }
   const failed = await work();
   if (!failed) await Promise.all(threads.map(({ lane }) => agent.call(lane, { op: 'leave' })));

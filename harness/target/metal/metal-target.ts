@@ -119,7 +119,7 @@ export function metalTarget(
     async prepare(plan: MachinePlan): Promise<Launcher> {
       const own = await runner.survey();
       const launcherOf = (demands: Demands): Launcher =>
-        launcherFor(runner, own, { plan, demands, bench: target }, context);
+        launcherFor(runner, own, { plan, demands, bench: plan.kernel }, context);
       function forTest(demands: Demands): Launcher | string {
         const [module] = [...demands.modules, ...demands.inTree];
         if (module !== undefined && !permits(spec, own, 'modules')) {

@@ -82,6 +82,8 @@ export async function ownKernel(runner: Runner, toolchain: Toolchain, context: B
   async function inTreeModules(names: readonly string[]): ReturnType<Kernel['inTreeModules']> {
     if (names.length === 0) return [];
     const label = `${names.join(', ')} of ${release}`;
+    const modulesIn = (folder: string): ReturnType<Kernel['inTreeModules']> =>
+      openInTreeModules({ release, folder, list: installedModules }, context)(names);
     const listing = `modprobe --all --ignore-install --show-depends -- ${shellLine(names)} | sed -n 's,^insmod .*/modules/[^/]*/\\([^ ]*\\).*,\\1,p'`;
     const { folder } = await cache.artifact({ kind: 'in-tree', label, inputs: [id, names] }, async (draft) => {
       await fetchInto(
@@ -91,9 +93,11 @@ export async function ownKernel(runner: Runner, toolchain: Toolchain, context: B
         `${atModules}\ntar -c -h -f - modules.builtin $(${listing} | sort -u)`,
         signal,
       );
+      // It fails on a module that is missing, which may yet be installed.
+      await modulesIn(draft);
       return {};
     });
-    return openInTreeModules({ release, folder, list: installedModules }, context)(names);
+    return modulesIn(folder);
   }
 
   return {

@@ -20,7 +20,7 @@ import { type Survey, survey } from './survey.js';
 export interface BootWish {
   kernel: Kernel;
   cmdline: string;
-  /** Only tests of one bench share a boot. */
+  /** Only tests that have this in common share a boot, or its failure. */
   bench: object;
   /** Of a test that is timed. It never runs twice in one boot, since comparisons take the boot as their unit. */
   once?: object;
@@ -42,7 +42,7 @@ export class Runner implements AsyncDisposable {
   /** Settles when the runner is its own again. If that fails, so does all that follows. */
   #returned: Promise<void> = Promise.resolve();
   #harmedForGood = false;
-  readonly #failedBoots = new Map<string, unknown>();
+  readonly #failedBoots = new WeakMap<object, Map<string, unknown>>();
 
   constructor(
     readonly spec: RunnerSpec,
@@ -110,12 +110,14 @@ export class Runner implements AsyncDisposable {
   /** The runner on a kernel under test. Every boot starts from its own kernel, so that all start alike. */
   async booted(wish: BootWish): Promise<Stay> {
     const nameOf = ({ kernel, cmdline }: BootWish): string => `${kernel.id} ${cmdline}`;
-    if (this.#failedBoots.has(nameOf(wish))) throw this.#failedBoots.get(nameOf(wish));
+    const failed = this.#failedBoots.get(wish.bench) ?? new Map<string, unknown>();
+    this.#failedBoots.set(wish.bench, failed);
+    if (failed.has(nameOf(wish))) throw failed.get(nameOf(wish));
     const { wish: served, timed } = this.#serving ?? {};
     const fits =
       served?.bench === wish.bench && nameOf(served) === nameOf(wish) && !(wish.once && timed?.has(wish.once));
     if (!fits || !this.#stay || this.#stay.lease.over) {
-      this.#stay = await this.#boot(wish, (error) => this.#failedBoots.set(nameOf(wish), error));
+      this.#stay = await this.#boot(wish, (error) => failed.set(nameOf(wish), error));
       this.#serving = { wish, timed: new Set() };
     }
     if (wish.once) this.#serving?.timed.add(wish.once);

@@ -29,14 +29,15 @@ function failureOf({ result, stuck }: Outcome): { step: number; text: string } |
     .split('\n')
     .filter((line) => !findings.includes(line) && !line.startsWith('in the order '));
   if (lines.length === 0) return undefined;
-  const [, phase, number] = /^(teardown|step (\d+))\b/.exec(lines[0] ?? '') ?? [];
+  const [, setup, number] = /^(?:(setup)|step (\d+))\b/.exec(lines[0] ?? '') ?? [];
   const text = lines
     .slice(0, 2)
     .join('\n')
     .replaceAll(result.kernel?.release ?? '\0', 'RELEASE')
     .replace(/\b(round|warm-up) \d+ of/g, '$1 N of')
     .replace(/\b(0x)?[0-9a-f]{16}\b|\+0x[0-9a-f]+\/0x[0-9a-f]+/g, '');
-  return { step: number ? Number(number) : phase ? teardown : 0, text };
+  // What names no step, such as a missing finding, is decided once all have run.
+  return { step: number ? Number(number) : setup ? 0 : teardown, text };
 }
 
 function blurred(text: string, blur: Blur): string {
@@ -99,6 +100,8 @@ export function rulesOut(outcome: Outcome, symptom: Symptom, innocent: readonly 
   if (own) return own.status === 'pass';
   if (result.status !== 'fail') return result.status === 'pass';
   const others = unexcused(result).filter(({ title }) => !innocent.includes(title));
+  // The orders after this one never ran.
+  if (others.length > 0 && result.message?.startsWith('in the order ')) return false;
   const failure = failureOf(outcome);
   if (symptom.type === 'finding') {
     const blinded = others.length > 0 && result.notes.some((note) => note.includes('switched itself off'));

@@ -72,6 +72,7 @@ export async function checkModules(
   };
 
   const candidates: Candidate[] = [];
+  let unbuilt = false;
   for (const folders of await withDependencies(request.folders, context)) {
     const folder = folders.at(-1) as string;
     const prober = new Prober(workshop, { name: '', profile, folders });
@@ -79,7 +80,8 @@ export async function checkModules(
     const { job } = await probing.prepare(prober.select(basename(folder), build).selected);
     if (!job) {
       const entry = (outcome: Outcome): Entry => ({ outcome, result: outcome.finished.result });
-      add(prober.run(basename(folder), build).then(entry));
+      unbuilt = true;
+      if ((shard?.index ?? 1) === 1) add(prober.run(basename(folder), build).then(entry));
       continue;
     }
     const others = job.payload.modules;
@@ -89,9 +91,9 @@ export async function checkModules(
     for (const module of others.filter(({ sourceDir }) => sourceDir === folder))
       candidates.push({ module, others, prober, params, leakDetector });
   }
-  if (entries.length === 0) checkParams(params, candidates);
+  if (!unbuilt) checkParams(params, candidates);
 
-  let matched = entries.length > 0;
+  let matched = unbuilt;
   const isNamed = ({ module }: Candidate): boolean => module.name.endsWith(grep?.match(/^(.*?) ›/)?.[1] ?? '');
   const ours = candidates.filter((_, index) => !shard || index % shard.count === shard.index - 1);
   const mine = ours.filter(isNamed);

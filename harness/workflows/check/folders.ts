@@ -2,8 +2,8 @@ import { realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BuildContext } from '../../build/context.js';
 import { scanFolder } from '../../build/folder-content.js';
-import { readIfThere } from '../../build/source-tree.js';
 import { UsageError } from '../../errors.js';
+import { readIfThere } from '../../host/whole-file.js';
 import { mayHoldModules } from '../../spec/module-folder.js';
 
 /** The folders that a command names, each once. */

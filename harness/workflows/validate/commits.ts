@@ -47,8 +47,11 @@ export async function commitsOf(range: string, tree: string, signal: AbortSignal
   const patches: Letter[] = [];
   const merged = rows.some((row) => row.length > 2);
   for (const args of merged ? [[base, to]] : rows.map(([commit = '']) => ['--pretty=email', '--stat', commit])) {
-    const text = (await diffOf(git, 'diff-tree', args)).replace(/^From \w+ .*\n/, '');
-    const letter = await readLetter(text, range, signal);
+    const whole = (await diffOf(git, 'diff-tree', args)).replace(/^From \w+ .*\n/, '');
+    const diff = merged ? whole : await diffOf(git, 'diff-tree', ['--no-commit-id', ...args.slice(-1)]);
+    // A diff that the message quotes is no part of the commit.
+    const message = whole.slice(0, whole.length - diff.length).replace(/^(?=diff |--- \S|\+\+\+ |@@ -)/gm, ' ');
+    const letter = await readLetter(message + diff, range, signal);
     if (letter.diff !== '') patches.push({ ...letter, reply: false });
   }
   if (patches.length === 0) throw new UsageError(`${range} changes no file`);

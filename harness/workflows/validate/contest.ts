@@ -1,4 +1,5 @@
 import type { BuildContext } from '../../build/context.js';
+import { counted } from '../../counted.js';
 import { changesBetween } from '../../run/changes.js';
 import { pooledMetrics } from '../../run/comparisons.js';
 import { execute } from '../../run/execute.js';
@@ -56,7 +57,7 @@ export async function contest(
   const upset = ({ base, patched }: Bout): boolean =>
     [...base, ...patched].some(({ result }) => result.status === 'error');
   for (let [turn, due] = [1, bouts]; due.length > 0; turn++) {
-    const tests = `${due.length} ${due.length === 1 ? 'test' : 'tests'}`;
+    const tests = counted(due.length, 'test');
     using _task = context.progress.task(
       turn === 1 ? `running ${tests} on both sides` : `run ${turn} of ${tests}, on both sides`,
     );

@@ -10,7 +10,11 @@ export interface Culprit {
   message: string;
 }
 
-function breakage(bouts: Bout[]): string | undefined {
+function breakage(bouts: Bout[], patch: number): string | undefined {
+  const upset = bouts
+    .flatMap((bout) => [...bout.base, ...bout.patched])
+    .find(({ result }) => result.status === 'error');
+  if (upset) throw new EnvironmentError(`cannot tell whether patch ${patch} passes: ${upset.result.message}`);
   const [first, ...more] = bouts.filter((bout) => changeOf(bout)?.change === 'broke');
   const result = first && standing(first.patched)?.result;
   if (!result) return undefined;
@@ -38,13 +42,9 @@ export async function firstCulprit(
       (bout) => changeOf(bout)?.change === 'broke' && inDoubt(bout),
       context,
     );
-    const upset = bouts
-      .flatMap((bout) => [...bout.base, ...bout.patched])
-      .find(({ result }) => result.status === 'error');
-    if (upset) throw new EnvironmentError(`cannot tell whether patch ${index + 1} passes: ${upset.result.message}`);
-    const message = breakage(bouts);
+    const message = breakage(bouts, index + 1);
     if (message) return { index, message };
   }
-  const message = count === total ? breakage(done) : undefined;
+  const message = count === total ? breakage(done, total) : undefined;
   return message === undefined ? undefined : { index: count - 1, message };
 }

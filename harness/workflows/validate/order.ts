@@ -49,7 +49,14 @@ export function orderSeries(letters: Letter[], origin: string): Ordered {
   if (posted.length === 0 && suggestions.length === 1) return { patches: suggestions, notes: [] };
 
   const version = Math.max(...posted.map((it) => it.version));
-  const newest = posted.filter((it) => it.version === version);
+  // Two lone patches on different subjects, in no thread, are no versions of each other.
+  const isReplaced = (it: Letter): boolean =>
+    posted.some(
+      (later) =>
+        later.version > it.version &&
+        ((it.number ?? later.number) !== undefined || later.threaded || later.subject === it.subject),
+    );
+  const newest = posted.filter((it) => !isReplaced(it));
   const cover = newest.find(isCover);
   const series = numbered(
     newest.filter(({ number }) => number),
@@ -70,7 +77,7 @@ export function orderSeries(letters: Letter[], origin: string): Ordered {
       `${origin}: is not a patch: it holds no unified diff${suggestions.length > 0 ? ', except in replies' : ''}`,
     );
 
-  const older = posted.filter((it) => it.version < version && !isCover(it));
+  const older = posted.filter((it) => isReplaced(it) && !isCover(it));
   const leftOut = [...followUps, ...suggestions].map(({ subject }) => `the diff in the reply "${subject}" is left out`);
   const superseded = older.length > 0 ? [`${origin} holds older versions too; this is v${version}`] : [];
   return { cover, patches, notes: [...superseded, ...leftOut] };

@@ -158,7 +158,7 @@ t.test("a local tree's commits and uncommitted changes, whatever its settings", 
   await git('checkout', '-b', 'topic');
   const first = await commitAs('one', { 'other.c': Buffer.from('caf\xe9\n', 'latin1') });
   await commitAs('empty', {});
-  const last = await commitAs('two', { 'new.c': 'new\n' });
+  const last = await commitAs(`two\n\nIt undoes this:\n${mainPatch('a', 'b')}`, { 'new.c': 'new\n' });
   await git('checkout', 'master');
   await commitAs('upstream', { 'include/version.h': 'two\n' });
   await git('checkout', 'topic');
@@ -172,6 +172,7 @@ t.test("a local tree's commits and uncommitted changes, whatever its settings", 
     ],
   });
   t.equal(range.patches.length, 2);
+  t.notMatch(range.patches[1].diff, /^--- a\/main.c/m, 'a diff that a message quotes is not applied');
   t.match(await readSeries([`${first}^!`], tree, signal), { base: { commit: root }, title: 'one' });
   await t.rejects(readSeries(['topic..topic'], tree, signal), { message: /holds no commit/ });
   await t.rejects(readSeries(['nope..'], tree, signal), { message: /has no commit "nope"/ });
@@ -199,4 +200,13 @@ t.test("a local tree's commits and uncommitted changes, whatever its settings", 
     [['new.c', 'other.c']],
     'a merge brings nothing of upstream',
   );
+});
+
+t.test('a later version replaces its own patch, and no other', async (t) => {
+  const files = {
+    'p/1.patch': mail('[PATCH] mm: a', mainPatch('second', 'old')),
+    'p/2.patch': mail('[PATCH v3] mm: a', diffs[0]),
+    'p/3.patch': mail('[PATCH] net: b', diffs[1]),
+  };
+  t.strictSame(diffsOf(await read(t, files, ['p'])), diffs.slice(0, 2));
 });
