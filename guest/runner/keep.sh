@@ -13,6 +13,7 @@ else
 fi
 : >"$work/$token"
 echo "held $$"
+# shellcheck disable=SC3045 # busybox's read has -t
 while read -r -t "$seconds" word && [ "$word" = alive ]; do :; done
 [ "$word" = reboot ] || exit 0
 

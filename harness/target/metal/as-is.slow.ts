@@ -128,6 +128,7 @@ tests:
     const run = startRun(t, { ...lab, lease: '30s' }, { suite, args: onLab });
     await run.paused();
     await standIn.cable(false);
+    t.teardown(() => standIn.cable(true));
     run.resume();
     await run.said(/waiting for lab to be back/);
     await standIn.cable(true);

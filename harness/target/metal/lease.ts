@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { createInterface } from 'node:readline';
 import { EnvironmentError } from '../../errors.js';
-import { late, within } from '../../host/deadline.js';
+import { within } from '../../host/deadline.js';
 import { shellLine } from '../../host/shell-line.js';
 import type { RunnerSpec } from '../../spec/runners.js';
 import { type Channel, Link } from './link.js';
@@ -114,12 +114,13 @@ export class Lease {
     this.keeper.input.write('reboot\n');
   }
 
-  /** Tells the keeper to end, waits so long for it to have tidied up, and closes the connection. */
+  /** Tells the keeper to end, waits so long for it to have tidied up, and closes the connection. Returns whether it did. */
   async end(ms: number): Promise<boolean> {
     using _keeper = this.keeper;
     clearInterval(this.#heartbeat);
     this.keeper.input.end();
-    return (await within(ms, this.keeper.ended)) !== late;
+    // ssh also ends, with a reason, once it has given up on a dead link.
+    return (await within(ms, this.keeper.ended)) === undefined;
   }
 
   #inBusybox(wrapper: string[], text: string): string {
