@@ -1,9 +1,12 @@
-# KUnit tests from the kernel's tree. They are modules of the debug kernel, and run when they are loaded.
+# KUnit tests from the kernel's tree. Built in, they run at boot.
 name: kunit
 profile: debug
-requires:
-  kconfig: [CONFIG_KUNIT_EXAMPLE_TEST=m, CONFIG_LIST_KUNIT_TEST=m, CONFIG_HASHTABLE_KUNIT_TEST=m]
-modprobe: [kunit-example-test, list-test, hashtable_test]
+kconfig:
+  - CONFIG_KUNIT=y
+  - CONFIG_RUNTIME_TESTING_MENU=y
+  - CONFIG_KUNIT_EXAMPLE_TEST=y
+  - CONFIG_LIST_KUNIT_TEST=y
+  - CONFIG_HASHTABLE_KUNIT_TEST=y
 tests:
   - name: lists, hash tables and KUnit's own example
     steps:
