@@ -41,7 +41,9 @@ const bootReports = new WeakMap<readonly LogLine[], Report[]>();
 export function reportsOf(session: Session, log: readonly LogLine[]): { report: Report; step: Phase }[] {
   const { bootLog } = session.machine;
   if (!bootReports.has(bootLog)) bootReports.set(bootLog, parseReports(bootLog));
-  const logged = parseReports(log).map((report) => ({ report, step: session.phaseOf(report.index) }));
+  const logged = parseReports(log)
+    .filter(({ index }) => !session.refuted.has(index))
+    .map((report) => ({ report, step: session.phaseOf(report.index) }));
   return [
     ...(bootReports.get(bootLog) ?? []).map((report) => ({ report, step: 'setup' as const })),
     // What kernrig saw for itself came before the line that has the same index.

@@ -20,6 +20,7 @@ import { diskOf } from './disk.js';
 import { whyNoFaults } from './injector.js';
 import type { Job, Payload, Selected, Watcher } from './job.js';
 import { withSelftests } from './ktap/selftests.js';
+import { LateFrees } from './late-frees.js';
 import { chooseLeakDetector } from './leaks.js';
 import { Leftovers } from './leftovers.js';
 import { Memo } from './memo.js';
@@ -61,6 +62,7 @@ export class Preparer {
   readonly #disks = new Memo<Disk>();
   readonly #launchers = new Memo<Promise<Launcher>>();
   readonly #setUps = new Memo<SharedSetUp>();
+  readonly #lateFrees = new Memo<LateFrees>();
   #hostChecked?: Promise<void>;
 
   constructor(
@@ -138,7 +140,7 @@ export class Preparer {
     return {
       ...selected,
       ...{ kernel, payload, launcher, clock, leaks, cmdline: plan.cmdline },
-      ...this.#setUp(selected, payload, launcher),
+      ...this.#setUp(selected, kernel, payload, launcher),
       defaultTimeout: baseTimeoutMs * slowdown * (launcher.info.accel === 'tcg' ? 2 : 1),
     };
   }
@@ -153,12 +155,18 @@ export class Preparer {
   }
 
   /** A test shares its suite's set-up, unless something has to watch that. */
-  #setUp({ test }: Selected, payload: Payload, launcher: Launcher): Pick<Job, 'machines' | 'watchers'> {
+  #setUp(
+    { test }: Selected,
+    { config }: Kernel,
+    payload: Payload,
+    launcher: Launcher,
+  ): Pick<Job, 'machines' | 'watchers'> {
     const common = this.#setUps.of([payload, launcher], () => new SharedSetUp(launcher));
     const sweeps = failsAny(test.faults);
     // Only guests start out alike.
     const leftovers = test.leftovers ? [new Leftovers(launcher.info.accel ? common : {}, sweeps)] : [];
-    const watchers = [...(this.bench.watchers ?? []), clearingUp, ...leftovers];
+    const lateFrees = config.has('MEM_ALLOC_PROFILING') ? [this.#lateFrees.of([common], () => new LateFrees())] : [];
+    const watchers = [...(this.bench.watchers ?? []), clearingUp, ...leftovers, ...lateFrees];
     if (sweeps || test.leftovers) return { watchers, machines: new SharedSetUp(launcher) };
     if (payload.files.length > 0) common.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);
     return { watchers, machines: common };

@@ -34,6 +34,8 @@ export class Session {
   readonly modules: GuestModules;
   /** Findings that the harness made itself, rather than read in the log. */
   readonly reports: { report: Report; step: Phase }[] = [];
+  /** Where in the log the reports start that have proved false. */
+  readonly refuted = new Set<number>();
   readonly notes: string[] = [];
   /** For each `ktap` step that began, what gives the results that it has read; it may never have ended. */
   readonly ktap: (() => CaseTree[])[] = [];
