@@ -175,31 +175,8 @@ export function readSuite<Action>(
     }
   }
   if (!suite) return undefined;
-  const {
-    name = basename(file, extname(file)),
-    kind,
-    profile,
-    cmdline,
-    vm,
-    modules,
-    modprobe,
-    programs,
-    tools,
-    files,
-  } = suite;
-  return {
-    file,
-    name,
-    kind,
-    profile,
-    kconfig,
-    cmdline,
-    vm,
-    modules,
-    modprobe,
-    programs,
-    tools,
-    files,
-    tests: [...tests.values()],
-  };
+  const { name = basename(file, extname(file)), kind, profile, cmdline, vm } = suite;
+  const { modules, modprobe, programs, tools, files } = suite;
+  const payload = { modules, modprobe, programs, tools, files };
+  return { file, name, kind, profile, kconfig, cmdline, vm, ...payload, tests: [...tests.values()] };
 }
