@@ -104,7 +104,7 @@ t.test('it works for an ordinary user, with stdin closed, installed under a path
   });
   const parts = [
     'bin',
-    'dist',
+    'bundle',
     'guest/agent',
     'kernel-configs',
     'kernrig.yaml',
