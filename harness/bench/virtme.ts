@@ -47,6 +47,7 @@ export async function openVirtme(workshop: Workshop, image: string, kvm: boolean
     name: `virtme-ng ${found.version.replace(/-.*/, '')}`,
     shared: root,
     // It opens its standard streams again by name, which a socket does not allow.
-    run: (line, evidence) => workshop.run(['sh', '-c', `: | ${shellLine([...vng, line])} 2>&1 | cat`], evidence, env),
+    run: (line, evidence) =>
+      workshop.run(['sh', '-c', `: | timeout 600 ${shellLine([...vng, line])} 2>&1 | cat`], evidence, env),
   };
 }
