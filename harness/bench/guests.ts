@@ -1,5 +1,3 @@
-import { copyFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { packageFile } from '../package-files.js';
 import { fasterBy, type Row, timesAtMost } from './row.js';
 import { alternate, type Timed } from './stopwatch.js';
@@ -11,26 +9,23 @@ export async function besideVirtme(workshop: Workshop): Promise<Row[]> {
   const release = /^\d+\.\d+\.\d+/m;
   const command = (): Promise<Timed> => workshop.kernrig(['shell', '--', 'uname', '-r'], release);
   const image = await workshop.image();
-  workshop.remove(...workshop.artifacts('modules'));
   const { stderr } = await workshop.kernrig(...workshop.suite(1));
   await using virtme = await openVirtme(workshop, image, /using KVM/.test(stderr));
-  copyFileSync(join(workshop.artifacts('modules')[0] ?? '', 'fibdrv.stripped.ko'), join(virtme.shared, 'fibdrv.ko'));
 
-  const { boot, first, later, bootAndLoad, hundred } = await alternate(3, {
+  const { boot, first, later, hundred } = await alternate(3, {
     boot: () => virtme.run('uname -r', release),
     first() {
       workshop.remove(...workshop.artifacts('snapshot'));
       return command();
     },
     later: command,
-    bootAndLoad: () => virtme.run('insmod fibdrv.ko && : </dev/fibonacci && rmmod fibdrv && echo passed', /^passed/m),
     hundred: () => workshop.kernrig(...workshop.suite(100)),
   });
   const against = virtme.name;
   return [
     fasterBy(30, { work: 'one command in a fresh guest', ours: later, against, theirs: boot }),
     fasterBy(8, { work: 'the same with no snapshot yet', ours: first, against, theirs: boot }),
-    fasterBy(100, { work: 'each of 100 tests that load a module', ours: hundred / 100, against, theirs: bootAndLoad }),
+    fasterBy(100, { work: 'each of 100 tests that load a module', ours: hundred / 100, against, theirs: boot }),
   ];
 }
 

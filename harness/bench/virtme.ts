@@ -12,8 +12,6 @@ import type { Workshop } from './workshop.js';
 /** Debian's virtme-ng, ready to boot one kernel. */
 export interface Virtme extends AsyncDisposable {
   name: string;
-  /** A folder that its guests can read. */
-  shared: string;
   /** Times a shell line in a fresh guest. */
   run(line: string, evidence: RegExp): Promise<Timed>;
 }
@@ -41,11 +39,12 @@ export async function openVirtme(workshop: Workshop, image: string, kvm: boolean
     PYTHONPATH: join(root, 'usr/lib/python3/dist-packages'),
     PATH: `${root}/usr/bin:${process.env.PATH}`,
   };
-  const vng = ['vng', '--run', image, '--cpus', '2', ...(kvm ? [] : ['--disable-kvm']), '--cwd', root, '--exec'];
+  // A kernel without block devices must be told the name of its root.
+  const machine = ['--run', image, '--append', 'root=/dev/root', '--cpus', '2', ...(kvm ? [] : ['--disable-kvm'])];
+  const vng = ['vng', ...machine, '--cwd', root, '--exec'];
   return {
     ...scratch,
     name: `virtme-ng ${found.version.replace(/-.*/, '')}`,
-    shared: root,
     // It opens its standard streams again by name, which a socket does not allow.
     run: (line, evidence) =>
       workshop.run(['sh', '-c', `: | timeout 600 ${shellLine([...vng, line])} 2>&1 | cat`], evidence, env),

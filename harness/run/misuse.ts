@@ -1,5 +1,4 @@
 import type { Reply, Request } from '../agent/connection.js';
-import { callSites, likelyCall, sourceOf } from '../findings/call-sites.js';
 import type { ModuleSymbols, Report } from '../findings/finding.js';
 import type { Session } from './session.js';
 import { characterDrivers } from './survey.js';
@@ -14,6 +13,9 @@ export interface OpenFile {
   minor?: number;
 }
 
+/** It runs programs, which `lint` should not pay for. */
+const placing = (): Promise<typeof import('../findings/call-sites.js')> => import('../findings/call-sites.js');
+
 const openFiles = new WeakMap<Session, OpenFile[]>();
 
 /** The files that a session's `open` steps have opened, and no `close` has closed; oldest first. */
@@ -26,6 +28,7 @@ export function openFilesOf(session: Session): OpenFile[] {
 /** Adds the finding for a call that wrote into its guard bytes. */
 export async function reportOverrun(session: Session, { op, ints }: Request, text: string): Promise<void> {
   const path = openFilesOf(session).findLast(({ slot }) => slot === ints?.[0])?.path;
+  const { likelyCall } = await placing();
   const copy = await likelyCall(session.modules.symbols, /copy_to_user|^__put_user/, (site) =>
     site.function.includes(op),
   );
@@ -52,6 +55,7 @@ async function withDriver({ agent }: Session, files: OpenFile[]): Promise<OpenFi
 
 /** The file operations that lack an owner, or else the call that registers them. */
 async function placeMissingOwner(module: ModuleSymbols): Promise<Report['location']> {
+  const { callSites, sourceOf } = await placing();
   const sites = await callSites(module, /^(misc_register|cdev_add|cdev_device_add|__register_chrdev)$/);
   for (const { location } of sites) {
     const text = await sourceOf(module, location.file);

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel.js';
-import { buildSelftests, type SelftestChoice, type SelftestProgram } from '../../build/selftests.js';
+import type { SelftestChoice, SelftestProgram } from '../../build/selftests.js';
 import { shellLine } from '../../host/shell-line.js';
 import type { Test } from '../../spec/suite.js';
 import { type Action, allSteps } from '../action.js';
@@ -33,6 +33,7 @@ export async function withSelftests(
   const choices = allSteps(test.steps).flatMap(({ action }) => action.uses?.selftests ?? []);
   if (choices.length === 0) return payload;
   if (!kernel.tree) return "needs the kernel's source, to build its selftests";
+  const { buildSelftests } = await import('../../build/selftests.js');
   const files = new Map(payload.files.map((file) => [file.path, file]));
   const selftests = new Map<SelftestChoice, SelftestProgram[]>();
   for (const choice of choices) {
