@@ -90,6 +90,9 @@ export function openFinishedKernel(folder: string, toolchain: Toolchain, context
   };
 }
 
+/** A whole profile may differ in dozens of options. */
+const mostShown = 8;
+
 /** Refuses a finished kernel that lacks an option, since it cannot be given one. */
 export function checkFinishedKernel(kernel: Kernel, options: readonly KconfigOption[]): void {
   const lines = options
@@ -99,7 +102,8 @@ export function checkFinishedKernel(kernel: Kernel, options: readonly KconfigOpt
         `${formatPosition(at)}: CONFIG_${name}=${value} is asked for, and it has ${kernel.config.get(name) ?? 'n'}`,
     );
   if (lines.length === 0) return;
-  const advice = 'give --kernel a source tree, or move the options under "requires" to skip instead';
+  const advice = 'give --kernel a source tree, name no profile, or move the options under "requires" to skip instead';
+  if (lines.length > mostShown + 1) lines.splice(mostShown, lines.length, `and ${lines.length - mostShown} more`);
   throw new UsageError(
     [`${kernel.source} is a finished kernel and cannot take options; ${advice}`, ...lines].join('\n'),
   );

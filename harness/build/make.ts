@@ -30,13 +30,27 @@ const errorLine =
 const missingTool =
   /: (?:command )?not found$|(?:gelf|libelf|openssl\/\w+|zlib)\.h'?:? (?:No such file|file not found)/m;
 
-/** The first error in a build's output, with the lines that show it. */
+const place = /^[^\n:]+:\d+:\d+:/;
+
+/** The source lines that a compiler prints under a message. */
+function shownUnder(lines: string[], index: number): string[] {
+  const after = lines.slice(index + 1, index + 6);
+  const end = after.findIndex((line) => !/^\s*\d* \||^ERROR:/.test(line));
+  return end < 0 ? after : after.slice(0, end);
+}
+
+/** The first error in a build's output, with the lines that show it. One inside a header's macro is put where that is used. */
 export function firstError(lines: string[]): string {
   const start = lines.findIndex((line) => errorLine.test(line));
   if (start < 0) return lines.slice(-5).join('\n');
-  const after = lines.slice(start + 1, start + 6);
-  const end = after.findIndex((line) => !/^\s*\d* \||^ERROR:/.test(line));
-  return [lines[start], ...(end < 0 ? after : after.slice(0, end))].join('\n');
+  let at = start;
+  while (lines[at]?.startsWith('/')) {
+    const next = at + 1 + shownUnder(lines, at).length;
+    if (!lines[next]?.includes(': note: in expansion of macro ')) break;
+    at = next;
+  }
+  const heading = lines[start]?.replace(place, (own) => place.exec(lines[at] ?? '')?.[0] ?? own);
+  return [heading, ...shownUnder(lines, at)].join('\n');
 }
 
 /** Runs make and returns the compiler's warnings. A failure names the first error and the whole log. */
