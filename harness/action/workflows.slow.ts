@@ -11,7 +11,8 @@ import { folderWith } from '../testing/cli.js';
 
 // These need actionlint on PATH; with shellcheck there too, it also checks the scripts.
 
-const actionlint = (args, input) => execa(requireProgram('actionlint'), args, { cwd: packageFile(), input, all: true, reject: false });
+const actionlint = (args, input) =>
+  execa(requireProgram('actionlint'), args, { cwd: packageFile(), input, all: true, reject: false });
 const clean = { exitCode: 0, all: '' };
 
 t.test('the workflows pass actionlint', async (t) => t.has(await actionlint([]), clean));

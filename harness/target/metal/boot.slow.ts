@@ -52,7 +52,8 @@ t.test('on a runner with a plain init', async (t) => {
   await t.test('validate boots each side anew for each round, and judges no time of a virtual machine', async (t) => {
     const suite = `kind: timing\ntests: [{ name: t, steps: [${sample}] }]`;
     const files = { 'one.patch': planted.comment };
-    const run = await startRun(t, lab, { command: 'validate', suite, files, args: ['one.patch', '--rounds', '5'] }).ended;
+    const run = await startRun(t, lab, { command: 'validate', suite, files, args: ['one.patch', '--rounds', '5'] })
+      .ended;
     t.match(run, { exitCode: 0, results: { comparisons: [{ base: 7, patched: 7, verdict: 'inconclusive' }] } });
     t.equal(run.stderr.match(/booting \S+ on lab/g).length, 10);
   });
