@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import { counted } from '../../counted.js';
 import type { CaseResult } from '../results.js';
 import { readLine, type Statement } from './lines.js';
 
@@ -41,7 +42,7 @@ const linesAtEachEnd = 6;
 
 /** What is wrong with a run's plan. KUnit prints none for a test's parameters, nor, in Linux 6.1, above a module's suites. */
 function planProblem({ headed, plan, cases }: Run, { prefix, name }: Level): string | undefined {
-  const count = `${cases.length} result${cases.length === 1 ? '' : 's'}`;
+  const count = counted(cases.length, 'result');
   if (plan !== undefined) return plan === cases.length ? undefined : `the plan is 1..${plan}, and ${count} came`;
   const parameters = name !== undefined && cases.length > 0;
   const bareSuites =

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Reply, Request } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { maxBuffer, slotCount } from '../../agent/protocol.js';
+import { counted } from '../../counted.js';
 import { child } from '../../spec/document.js';
 import type { Matcher } from '../../spec/matcher.js';
 import { suggest } from '../../spec/problems.js';
@@ -39,7 +40,7 @@ export const bytesShape = {
 };
 
 export function countOf(bytes: number): string {
-  return `${bytes} byte${bytes === 1 ? '' : 's'}`;
+  return counted(bytes, 'byte');
 }
 
 /** Gives a descriptor's name its slot. It is done even for an `open` with mistakes, so that later steps are not blamed. */

@@ -1,3 +1,4 @@
+import { counted } from '../../counted.js';
 import { CodeError, EnvironmentError, UsageError } from '../../errors.js';
 import type { Progress } from '../../host/progress.js';
 import type { Selected } from '../../run/job.js';
@@ -36,7 +37,7 @@ export function runsToTrust(sightings: number, runs: number): number {
   return count;
 }
 
-const times = (count: number): string => `${count} run${count === 1 ? '' : 's'}`;
+const times = (count: number): string => counted(count, 'run');
 
 /** Refuses an end at which the test could not be tried. */
 export function checkEnd(end: keyof Ends, commit: string, outcome: Outcome): void {

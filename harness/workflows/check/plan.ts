@@ -1,3 +1,4 @@
+import { counted } from '../../counted.js';
 import { findCalls } from '../../findings/binutils.js';
 import type { SuiteModule } from '../../run/guest-modules.js';
 import type { ModuleParams } from '../../spec/payload.js';
@@ -52,7 +53,7 @@ function subjectOf({ module, others, params }: Candidate): Subject {
 function describeNodes(all: ModuleNode[], probed: ModuleNode[]): string {
   const counts = (['device', 'file', 'parameter'] as const).flatMap((type) => {
     const { length } = all.filter((node) => node.type === type);
-    return length > 0 ? [`${length} ${type}${length > 1 ? 's' : ''}`] : [];
+    return length > 0 ? [counted(length, type)] : [];
   });
   const left = all.length - probed.length;
   if (all.length === 0) return 'it makes no node in /dev, /proc, /sys or debugfs';
