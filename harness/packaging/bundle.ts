@@ -31,6 +31,10 @@ export async function bundleCommand(): Promise<void> {
     format: 'esm',
     platform: 'node',
     target: 'node20',
+    // Less to parse. Names stay, for the stack of a bug.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     external: leftOut,
     // Some packages are CommonJS, and require Node's own modules.
     banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },

@@ -48,7 +48,10 @@ export class GuestModules {
 
   /** Unloads those that are loaded, by whatever means, the newest first. Returns why one would not go. */
   async unloadAll(notes: string[]): Promise<string | undefined> {
-    if (this.all.length === 0) return undefined;
+    const [only, another] = this.all;
+    if (!only) return undefined;
+    // The list is slow to read under emulation. With one module it is needed only to explain a refusal.
+    if (!another && [0, errnos.ENOENT].includes((await this.unload(only.name)).errno)) return undefined;
     const loaded = await this.agent.readText('/proc/modules');
     if (loaded === undefined) return 'cannot read /proc/modules, so the modules cannot be unloaded';
     for (const [name = '', , references, users = ''] of loaded.split('\n').map((line) => line.split(' '))) {

@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { withBootModules } from '../../build/boot-modules.js';
 import type { BuildContext } from '../../build/context.js';
 import { digest } from '../../build/digest.js';
+import type { Kernel } from '../../build/kernel.js';
 import { capture } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
 import { optionsLacking } from '../needed-options.js';
@@ -31,6 +32,11 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
   let identity: Promise<string> | undefined;
   let decision: Promise<AcceleratorDecision> | undefined;
 
+  function hostOf({ toolchain }: Kernel): Promise<string> {
+    identity ??= identifyHost(toolchain.arch.qemu.program);
+    return identity;
+  }
+
   async function decide(plan: MachinePlan, host: string): Promise<AcceleratorDecision> {
     const decided = await chooseAccelerator(choice, plan, host, context);
     progress.note(
@@ -40,12 +46,16 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
   }
 
   return {
-    kernel: (profile, options, supply) =>
-      supply(profile?.name, [...(profile ? optionsLacking(profile, 'qemu-port.config') : []), ...options]),
+    async kernel(profile, options, supply): Promise<Kernel> {
+      const forPort = profile ? optionsLacking(profile, 'qemu-port.config') : [];
+      const kernel = await supply(profile?.name, [...forPort, ...options]);
+      // QEMU is slow to tell its version, so it is asked early; `prepare` hears of a failure.
+      hostOf(kernel).catch(() => {});
+      return kernel;
+    },
     async prepare(asked: MachinePlan): Promise<Launcher> {
       const plan = { ...asked, initramfs: await withBootModules(asked.initramfs, asked.kernel, context) };
-      identity ??= identifyHost(plan.kernel.toolchain.arch.qemu.program);
-      const host = await identity;
+      const host = await hostOf(plan.kernel);
       const counting = plan.clock === 'instructions';
       // Only the emulator can count, whatever the other machines of the run use.
       if (!counting) decision ??= decide(plan, host);
