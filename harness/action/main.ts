@@ -4,13 +4,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import type { Survey } from '../build/cache/survey.js';
-import { kernelsOfProfile, kernelsOfSuites } from '../cli/cache-key.js';
+import { kernelsOfCheck, kernelsOfSuites } from '../cli/cache-key.js';
 import { main } from '../cli/main.js';
 import { matrixJobs } from '../cli/matrix.js';
 import { createProgram } from '../cli/program.js';
-import { blame, UsageError } from '../errors.js';
+import { blame } from '../errors.js';
 import { annotateRun } from '../report/annotations.js';
-import { axes } from '../spec/cell.js';
 import { artifactName, commandOf, type Inputs } from './inputs.js';
 
 // The steps of action.yml. They get the inputs as JSON in the environment, so that none is ever part of a script.
@@ -33,16 +32,9 @@ function readCommand(signal: AbortSignal): Command {
 
 async function kernelsOf(command: Command, signal: AbortSignal): Promise<Survey['kernels'] | undefined> {
   const options = command.opts();
-  // Some commands take one value on an axis, and others several.
-  for (const axis of axes) if (options[axis] !== undefined) options[axis] = [options[axis]].flat();
   if (command.name() === 'run') return kernelsOfSuites(command.args, options, signal);
   if (command.name() === 'validate') return kernelsOfSuites(options.suite ?? [], options, signal);
-  if (command.name() !== 'check') return undefined;
-  // A finished kernel takes no profile. A real mistake comes to light in the run.
-  return kernelsOfProfile('debug', options, signal).catch((error) => {
-    if (error instanceof UsageError) return undefined;
-    throw error;
-  });
+  return command.name() === 'check' ? kernelsOfCheck(options, signal) : undefined;
 }
 
 /** Finds what is wrong with the inputs or the suites, and names what the later steps restore, save and upload. */

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
 import { packageFile } from '../package-files.js';
+import { runAction } from '../testing/action-runner.js';
 import { assertPassed, folderWith, greeter, kernrig, runSuite } from '../testing/cli.js';
 
 // What an O= folder holds of use, put together from the kernel that is built already.
@@ -13,6 +14,12 @@ cpSync(image, join(folder, 'arch/x86/boot/bzImage'));
 
 const run = (head, ...args) =>
   runSuite(t, `${head}\ntests: [{ name: t, steps: [log: "hello, kernel"] }]`, { args: ['--kernel', folder, ...args] });
+
+t.test('the action checks a module on it, with no profile', async (t) => {
+  const inputs = { command: 'check', kernel: folder, args: `'${greeter}' --grep 'load and unload'` };
+  const job = await runAction(inputs, { workspace: folderWith(t), store: folderWith(t), environment: 'self-hosted' });
+  t.match(job, { exitCode: 0, summary: /1 passed/ }, { log: job.log });
+});
 
 t.test('a finished build boots as it is, and takes no patches or options', async (t) => {
   const passing = await run(`profile: preempt\nmodules: [${greeter}]`);

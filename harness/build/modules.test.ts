@@ -47,6 +47,18 @@ t.test("a module may use an earlier folder's exports", async (t) => {
   );
 });
 
+t.test('modules that need each other fail to load', async (t) => {
+  const using = (own, other) =>
+    module(`extern int ${other};\nint ${own}, *${own}_uses = &${other};\nEXPORT_SYMBOL(${own});`);
+  const files = {
+    'pair/Kbuild': 'obj-m := hen.o egg.o\n',
+    'pair/hen.c': using('hen', 'egg'),
+    'pair/egg.c': using('egg', 'hen'),
+  };
+  const run = await runSuite(t, 'modules: [./pair]\ntests: [{ name: t, steps: [run: "true"] }]', { files });
+  assertFailures(t, run, { t: /cannot load \w+: ENOENT\nkernel: .*Unknown symbol/ });
+});
+
 t.test('a misspelt module or parameter is a mistake in the spec', async (t) => {
   const steps = (text) => `tests: [{ name: t, steps: [${text}] }]`;
   t.match(await runSuite(t, `modules: [{ path: ${greeter}, params: { whon: x } }]\n${steps('run: "true"')}`), {

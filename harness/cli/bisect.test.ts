@@ -58,9 +58,14 @@ t.test("a kernel's history, with an interruption", async (t) => {
   const args = ['bisect', '--kernel', './linux', '--good', 'HEAD~4', '--bad', 'HEAD', '--repeat', '1', '--out', 'out'];
   const start = () => kernrig(args, { cwd, env: { KERNRIG_CACHE: join(cwd, 'cache'), GIT_DIR: join(linux, '.git') } });
 
-  const first = start();
-  first.stderr.on('data', (text) => `${text}`.includes('testing ') && first.kill('SIGTERM'));
-  t.match(await withResults(first, join(cwd, 'out')), { exitCode: 143, results: { complete: false } });
+  function interrupted() {
+    const run = start();
+    run.stderr.on('data', (text) => `${text}`.includes('testing ') && run.kill('SIGTERM'));
+    return withResults(run, join(cwd, 'out'));
+  }
+  t.match(await interrupted(), { exitCode: 143, results: { complete: false } });
+  writeFiles(cwd, { 'kernel-configs/preempt.yaml': 'extends: preempt\nslowdown: 2\n' });
+  t.notMatch((await interrupted()).stderr, /resuming/, 'an edited profile makes another search');
 
   const { exitCode, stdout, stderr, results } = await withResults(start(), join(cwd, 'out'));
   const planted = await commitOf('HEAD');

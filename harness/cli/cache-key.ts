@@ -4,8 +4,9 @@ import { type Bench, Preparer } from '../run/prepare.js';
 import { combine } from '../spec/cell.js';
 import { type Project, readProject } from '../spec/project.js';
 import { cellsOf, openBench, type WithAxes } from './bench.js';
+import { profileToCheck } from './check.js';
 import { projectCells } from './matrix.js';
-import type { MachineOptions, SelectionOptions } from './options.js';
+import type { KernelOptions, MachineOptions, SelectionOptions } from './options.js';
 import { loadTests } from './suites.js';
 import { openWorkspace } from './workspace.js';
 
@@ -16,17 +17,14 @@ type Demands = (bench: Bench, context: BuildContext) => (() => Promise<unknown>)
 
 async function survey(
   project: Project,
-  options: KeyOptions,
+  cells: MachineOptions[],
   signal: AbortSignal,
   demands: Demands,
 ): Promise<Survey['kernels']> {
-  await using workspace = openWorkspace(options, signal);
+  await using workspace = openWorkspace({}, signal);
   using cache = new Survey(workspace.cache.folder, workspace.progress, signal);
   const context = { ...workspace, cache };
-  for (const cell of cellsOf<MachineOptions>(
-    options,
-    options.matrix ? projectCells(project, options) : combine(options),
-  )) {
+  for (const cell of cells) {
     await using bench = openBench(cell, project, context, { anyKernel: true });
     for (const demand of demands(bench, context)) {
       await demand().catch((error) => {
@@ -45,21 +43,18 @@ export async function kernelsOfSuites(
 ): Promise<Survey['kernels']> {
   const project = readProject(options.config);
   const { tests } = await loadTests(paths, project, options);
-  return survey(project, options, signal, (bench, context) => {
+  const cells = cellsOf<MachineOptions>(options, options.matrix ? projectCells(project, options) : combine(options));
+  return survey(project, cells, signal, (bench, context) => {
     const preparer = new Preparer(bench, context);
     return tests.map((test) => () => preparer.prepare(test));
   });
 }
 
-/** The kernels of one profile, unless the options name others. */
-export function kernelsOfProfile(
-  profile: string,
-  options: KeyOptions,
-  signal: AbortSignal,
-): Promise<Survey['kernels']> {
-  return survey(readProject(options.config), options, signal, (bench) => [
-    () => bench.kernels(bench.profile ?? profile, []),
-  ]);
+/** The kernel that `check` needs. */
+export function kernelsOfCheck(options: KernelOptions, signal: AbortSignal): Promise<Survey['kernels']> {
+  const project = readProject(options.config);
+  const profile = profileToCheck(options, project);
+  return survey(project, [options], signal, (bench) => [() => bench.kernels(profile, [])]);
 }
 
 /** `kernrig cache key`. */

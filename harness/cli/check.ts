@@ -9,13 +9,13 @@ import { describeRule } from '../run/judge.js';
 import { axes } from '../spec/cell.js';
 import type { ModuleParams } from '../spec/payload.js';
 import { displayPath } from '../spec/problems.js';
-import { readProject } from '../spec/project.js';
+import { type Project, readProject } from '../spec/project.js';
 import { baselineText, readBaseline } from '../workflows/check/baseline.js';
 import { checkModules, defectSuite } from '../workflows/check/check.js';
 import { moduleFolders } from '../workflows/check/folders.js';
 import { machineFlags } from './again.js';
 import { kernelChoice, openBench } from './bench.js';
-import type { RunOptions } from './options.js';
+import type { KernelOptions, RunOptions } from './options.js';
 import { exitCodeOf, record } from './recording.js';
 import { openWorkspace } from './workspace.js';
 
@@ -51,13 +51,19 @@ function save(file: string, text: string): void {
   writeWhole(file, text);
 }
 
+/** None for a finished kernel, which is what it is. */
+export function profileToCheck(options: KernelOptions, project: Project): string | undefined {
+  const finished = namesFinishedKernel(kernelChoice(options, project), project);
+  const profile = options.profile ?? (finished ? undefined : 'debug');
+  if (profile !== undefined) project.profiles.get(profile);
+  return profile;
+}
+
 /** `kernrig check`. */
 export async function check(paths: string[], options: CheckOptions, signal: AbortSignal): Promise<number> {
   const project = readProject(options.config);
   const { grep, shard, saveBaseline, saveSuite } = options;
-  const profile =
-    options.profile ?? (namesFinishedKernel(kernelChoice(options, project), project) ? undefined : 'debug');
-  if (profile !== undefined) project.profiles.get(profile);
+  const profile = profileToCheck(options, project);
   const [folders, params] = [moduleFolders(paths), readParams(options.param)];
   const baseline = options.baseline === undefined ? [] : readBaseline(resolve(options.baseline));
   checkOutputs(options);

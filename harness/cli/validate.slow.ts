@@ -62,7 +62,7 @@ t.test('on the wall clock the sides take turns, and a rehearsal gets no verdict'
   const { results } = await validatePlanted(t, ['slower.patch', '--grep', 'the call', '--rounds', '5'], {}, 'wall');
   t.match(results.comparisons, [{ clock: 'wall', rehearsal: true, rounds: 5, verdict: 'inconclusive' }]);
   t.strictSame(
-    results.tests.map(({ metrics }) => metrics[0].rounds),
+    results.tests.map(({ metrics }) => metrics[0].samplesPerRound),
     Array(2).fill(Array(5).fill(105)),
     'a run is a round',
   );

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { packageFile } from '../package-files.js';
 import { greeter, kernrig, runSuite } from '../testing/cli.js';
 import { addLcov, renderLcov, summariseFiles } from './lcov.js';
 
@@ -32,6 +33,15 @@ tests:
 
   await kernrig(['report', run.out, '--out', 'again'], { cwd: run.cwd });
   t.equal(readFileSync(join(run.cwd, 'again/coverage.info'), 'utf8'), lcov, 'a report keeps it');
+});
+
+t.test('each round of a fault sweep counts once', async (t) => {
+  const suite = `profile: debug
+modules: [${packageFile('harness/testing/fickle')}]
+tests: [{ name: t, faults: direct, steps: [run: echo >/sys/module/fickle/parameters/poke] }]`;
+  const run = await runSuite(t, suite, { args: ['--coverage'] });
+  // Twice as it is, once with its one allocation failing, and once to find that there is no second.
+  t.match(readFileSync(join(run.out, 'coverage.info'), 'utf8'), '\nFNDA:4,poke\n');
 });
 
 t.test('there must be something to count', async (t) => {

@@ -5,7 +5,8 @@ import t from 'tap';
 import { packageFile } from '../package-files.js';
 import type { LogLine } from './finding.js';
 import { parseConsole } from './log.js';
-import { matchableText, parseReports, silencedDetectors, startsFatalReport } from './parse.js';
+import { matchableText, parseReports, startsFatalReport } from './parse.js';
+import { silencedDetectors } from './silenced.js';
 
 // A fixture is a real console log. Above it stand its reports as `KIND | TITLE`, or `none`, and an empty line.
 const folder = packageFile('harness', 'findings', 'fixtures');

@@ -27,15 +27,17 @@ const tables: Record<string, { head: string[]; rows(metric: Metric): Cell[][] }>
         it.interval?.[1],
         ...figures.map((name) => it[name]),
         it.twoSigma?.mean,
-        it.rounds.length,
+        it.samplesPerRound.length,
         it.samples.length,
       ],
     ],
   },
   'samples.csv': {
     head: ['round', 'value'],
-    rows: ({ rounds, samples }) =>
-      rounds.flatMap((count, round) => Array<number>(count).fill(round + 1)).map((round, at) => [round, samples[at]]),
+    rows: ({ samplesPerRound, samples }) =>
+      samplesPerRound
+        .flatMap((count, round) => Array<number>(count).fill(round + 1))
+        .map((round, at) => [round, samples[at]]),
   },
 };
 

@@ -10,7 +10,7 @@ import { metricsLines } from './metrics-table.js';
 import { renderChart } from './plot.js';
 
 function metric(params, rounds = [[1, 2, 3]], more = {}) {
-  const taken = { ...summarise(rounds), rounds: rounds.map((round) => round.length), samples: rounds.flat() };
+  const taken = { ...summarise(rounds), samplesPerRound: rounds.map((round) => round.length), samples: rounds.flat() };
   return { metric: 'lat', unit: 'ns', clock: 'wall', rehearsal: false, better: 'lower', params, ...taken, ...more };
 }
 

@@ -33,12 +33,12 @@ const metric = z
     interval,
     effect: number.optional(),
     twoSigma: z.looseObject({ mean: number, dropped: number }).optional(),
-    rounds: z.array(z.int().min(0)),
+    samplesPerRound: z.array(z.int().min(0)),
     samples: z.array(number).min(1),
   })
   .refine(
-    ({ rounds, samples }) => rounds.reduce((sum, count) => sum + count, 0) === samples.length,
-    'its rounds do not add up to its samples',
+    ({ samplesPerRound, samples }) => samplesPerRound.reduce((sum, count) => sum + count, 0) === samples.length,
+    'its samplesPerRound do not add up to its samples',
   );
 
 const finding = z.looseObject({

@@ -71,7 +71,9 @@ t.test('a test that already failed hides no new fault', async (t) => {
 const timed = (value, more = {}) => {
   const samples = Array(6).fill(value);
   const metric = { metric: 'm', params: {}, unit: 'instructions', clock: 'instructions', better: 'lower' };
-  return run('pass', { metrics: [{ ...metric, rehearsal: false, samples, rounds: samples.map(() => 1), ...more }] });
+  return run('pass', {
+    metrics: [{ ...metric, rehearsal: false, samples, samplesPerRound: samples.map(() => 1), ...more }],
+  });
 };
 
 t.test('metrics are compared where both sides have the same', async (t) => {
@@ -83,9 +85,13 @@ t.test('metrics are compared where both sides have the same', async (t) => {
   t.strictSame(verdicts(timed(1, { rehearsal: true }), timed(2, { rehearsal: true })), ['inconclusive']);
   for (const other of [{ unit: 'ns' }, { clock: 'wall' }, { params: { k: 1 } }])
     t.strictSame(verdicts(timed(1), timed(2, other)), [], JSON.stringify(other));
-  t.strictSame(pooledMetrics([timed(1), timed(2)])[0].rounds.length, 12);
+  t.strictSame(pooledMetrics([timed(1), timed(2)])[0].samplesPerRound.length, 12);
   const wall = (value) => timed(value, { clock: 'wall' });
-  t.match(pooledMetrics([wall(1), run('fail'), wall(3)]), [{ rounds: [6, 0, 6], median: 2 }], 'a boot is a round');
+  t.match(
+    pooledMetrics([wall(1), run('fail'), wall(3)]),
+    [{ samplesPerRound: [6, 0, 6], median: 2 }],
+    'a boot is a round',
+  );
 });
 
 t.test('JUnit and TAP fail only for what the series did', async (t) => {

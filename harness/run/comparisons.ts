@@ -5,9 +5,9 @@ import { type Metric, seriesKey } from './measure/metric.js';
 import type { MetricComparison, TestResult } from './results.js';
 
 /** A metric's samples, by the round that gave them. */
-function roundsOf({ rounds, samples }: Pick<Metric, 'rounds' | 'samples'>): number[][] {
+function roundsOf({ samplesPerRound, samples }: Pick<Metric, 'samplesPerRound' | 'samples'>): number[][] {
   let taken = 0;
-  return rounds.map((count) => {
+  return samplesPerRound.map((count) => {
     taken += count;
     return samples.slice(taken - count, taken);
   });
@@ -21,9 +21,9 @@ export function pooledMetrics(runs: readonly TestResult[]): Metric[] {
   if (runs.length <= 1) return runs[0]?.metrics ?? [];
   const keyed = runs.map(({ metrics }) => new Map(metrics.map((metric) => [seriesKey(metric), metric])));
   return [...new Map(keyed.flatMap((run) => [...run]))].map(([key, metric]) => {
-    const taken = keyed.map((run) => run.get(key) ?? { rounds: [], samples: [] });
+    const taken = keyed.map((run) => run.get(key) ?? { samplesPerRound: [], samples: [] });
     const rounds = metric.clock === 'wall' ? taken.map(({ samples }) => samples) : taken.flatMap(roundsOf);
-    const pooled = { rounds: rounds.map((round) => round.length), samples: rounds.flat() };
+    const pooled = { samplesPerRound: rounds.map((round) => round.length), samples: rounds.flat() };
     return { ...metric, ...summarise(rounds), ...pooled, twoSigma: undefined };
   });
 }
@@ -57,7 +57,7 @@ export function comparisonsBetween(base: readonly TestResult[], patched: readonl
       base,
       patched: changed,
       interval,
-      rounds: Math.min(it.rounds.length, other.rounds.length),
+      rounds: Math.min(it.samplesPerRound.length, other.samplesPerRound.length),
       verdict: rehearsal ? 'inconclusive' : verdict,
     };
   });

@@ -27,6 +27,8 @@ export interface Activity {
 
 /** How long a kernel that has begun a fatal report gets to finish it, and QEMU to follow a closed port. */
 const graceMs = 10_000;
+/** Counted by kind, so that a flood of findings that the spec allows cannot crowd out another. */
+const mostOfOneKind = 1000;
 
 /** One run of one test on one machine. */
 export class Session {
@@ -57,6 +59,7 @@ export class Session {
     return () => clearTimeout(timer);
   };
   readonly #phases: { phase: Phase; index: number }[] = [{ phase: 'setup', index: 0 }];
+  readonly #reported = new Map<Report['kind'], number>();
   #halted = new AbortController();
   #end?: Halt;
 
@@ -124,7 +127,9 @@ export class Session {
 
   /** Adds a finding to the phase under way. */
   report(report: Omit<Report, 'index'>): void {
-    if (this.reports.filter((it) => it.report.kind === report.kind).length < 1000)
+    const count = (this.#reported.get(report.kind) ?? 0) + 1;
+    this.#reported.set(report.kind, count);
+    if (count <= mostOfOneKind)
       this.reports.push({ report: { ...report, index: this.agent.log.lines.length }, step: this.phase });
   }
 

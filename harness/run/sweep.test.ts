@@ -36,11 +36,19 @@ tests:
   - name: a second load
     faults: direct
     steps: [load: { module: fickle, params: { crash_when_back: 1 } }]
+  - name: another warning from an allowed line
+    faults: direct
+    steps: [load: { module: fickle, params: { loud: 1 } }, run: ${poke}]
+    findings: { allow: [matches: got memory] }
   - name: tidies up
     faults: direct
     steps: [load: fickle, run: mkdir m, run: ${poke}, run: rmdir m]`,
   );
   t.match(run.named('pinned, while a step waits'), { status: 'fail', message: /fickle cannot be unloaded/ });
   t.match(run.named('a second load'), { status: 'fail', findings: [{ kind: 'bug', source: /crash_when_back/ }] });
+  t.match(run.named('another warning from an allowed line'), {
+    status: 'fail',
+    findings: [{ excused: 'allowed' }, { report: /got nothing/, fault: { nth: 1 } }],
+  });
   t.match(run.named('tidies up'), { status: 'pass', notes: ['1 allocation was failed in turn'] });
 });

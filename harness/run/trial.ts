@@ -1,5 +1,6 @@
 import type { LogLine } from '../findings/finding.js';
-import { parseReports, silencedDetectors } from '../findings/parse.js';
+import { parseReports } from '../findings/parse.js';
+import { silencedDetectors } from '../findings/silenced.js';
 import { formatDuration } from '../host/progress.js';
 import { failsAny } from '../spec/faults.js';
 import type { Condition } from '../target/target.js';

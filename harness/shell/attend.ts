@@ -1,9 +1,8 @@
 import { once } from 'node:events';
-import { parseReports } from '../findings/parse.js';
 import { formatDuration } from '../host/progress.js';
 import { explanation } from '../report/explanation.js';
 import { type Action, type Failure, failure, type StepContext } from '../run/action.js';
-import { symbolsOf } from '../run/evidence.js';
+import { reportsOf, symbolsOf } from '../run/evidence.js';
 import type { Job, Selected, Watcher } from '../run/job.js';
 import { judge } from '../run/judge.js';
 import { heading } from '../run/sequence.js';
@@ -90,15 +89,8 @@ export class Attendant implements Watcher {
   /** Those so far that the spec does not excuse. */
   async #findings(session: Session): Promise<string[]> {
     const { test, kernel } = this.#job as Job;
-    const logged = parseReports(session.agent.log.lines).map((report) => ({
-      report,
-      step: session.phaseOf(report.index),
-    }));
-    const judged = await judge(
-      [...logged, ...session.reports],
-      test.findings,
-      symbolsOf(kernel, session.modules.symbols),
-    );
+    const reports = reportsOf(session, session.agent.log.lines);
+    const judged = await judge(reports, test.findings, symbolsOf(kernel, session.modules.symbols));
     const findings = judged.findings.filter(({ excused }) => !excused);
     return findings.length > 0 ? explanation({ message: findings.map(describeFinding).join('\n'), findings }) : [];
   }

@@ -32,7 +32,7 @@ export function metric(value, clock) {
     ['median', 'min', 'p5', 'p25', 'p75', 'p95', 'p99', 'max'].map((name) => [name, value]),
   );
   const about = { metric: 'call', params: {}, unit: 'ns', clock, rehearsal: false, better: 'lower' };
-  return { ...about, ...figures, mad: 0, rounds: Array(5).fill(1), samples: Array(5).fill(value) };
+  return { ...about, ...figures, mad: 0, samplesPerRound: Array(5).fill(1), samples: Array(5).fill(value) };
 }
 
 /** The whole of a results.json. */

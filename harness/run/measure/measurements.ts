@@ -81,7 +81,7 @@ export class Measurements {
         effect: taker.effect,
         ...summarise(rounds),
         twoSigma: taker.estimator === 'two-sigma' ? twoSigmaMean(samples) : undefined,
-        rounds: rounds.map((round) => round.length),
+        samplesPerRound: rounds.map((round) => round.length),
         samples,
       };
     });

@@ -28,8 +28,7 @@ export interface Metric extends SeriesName, Summary {
   effect?: number;
   /** With `estimator: two-sigma`. */
   twoSigma?: { mean: number; dropped: number };
-  /** How many of the samples each round gave. */
-  rounds: number[];
+  samplesPerRound: number[];
   /** All of them, in the order taken. */
   samples: number[];
 }

@@ -75,7 +75,7 @@ tests:
   const sweep = run.named('sweep');
   t.match(sweep, { status: 'pass', notes: ['no threshold was judged'] });
   t.hasStrict(sweep.metrics, [
-    { params: { side: 'a', of: 'a' }, samples: [2, 5, 6], median: 5, rounds: [1, 1, 1] },
+    { params: { side: 'a', of: 'a' }, samples: [2, 5, 6], median: 5, samplesPerRound: [1, 1, 1] },
     { params: { side: 'b', of: 'b' }, samples: [3, 4, 7], unit: 'ns', clock: 'wall', rehearsal: true },
   ]);
   t.strictSame(
@@ -93,7 +93,7 @@ tests:
     mislabelled: /value k=1 was printed where the sweep has k=5/,
   });
   t.strictSame(run.named('impossible').metrics[0].samples, [0.001], 'the round before is kept');
-  t.strictSame(run.named('crash').metrics[0].rounds, [1, 1], 'so are those before a crash');
+  t.strictSame(run.named('crash').metrics[0].samplesPerRound, [1, 1], 'so are those before a crash');
   t.strictSame(run.named('failing').metrics, []);
   t.match(run.stdout, /wall clock, rehearsal only\n.*median.*\n +turn side=a of=a +5 /);
   t.equal(readFileSync(join(run.out, 'samples.csv'), 'utf8').match(/"turn"/g).length, 6);

@@ -18,13 +18,20 @@ t.test('parallel', async (t) => {
           a: { process: true, steps: [close: { fd: z }] }
           b: { cpu: 1, steps: [{ run: grep Cpus_allowed_list /proc/self/status, expect: { stdout: { matches: '\\s1$' } } }] }
       - read: { fd: z, count: 1 }
+  - name: a process has closed all that it opened when the step ends
+    steps:
+      - run: mkfifo p
+      - open: { path: /tmp/p, flags: [rdonly, nonblock], as: p }
+      - repeat: { times: 20, steps: [
+          parallel: { a: { process: true, steps: [open: { path: /tmp/p, flags: wronly }] }, b: [poll: { fd: p, wait: 1ms }] },
+          { read: { fd: p, count: 1 }, expect: { ret: 0 } }] }
   - name: one fails while another waits
     steps: [${fifos}, parallel: { a: [read: { fd: p, count: 1 }], b: [open: { path: /nowhere }] }]
   - name: a process is killed
     steps: [parallel: { a: { process: true, steps: [run: kill -9 $PPID] }, b: [run: "true"] }]
 `,
   );
-  t.match(run.results.tests.slice(0, 2), [{ status: 'pass' }, { status: 'pass' }]);
+  t.match(run.results.tests.slice(0, 3), Array(3).fill({ status: 'pass' }));
   assertFailures(t, run, {
     'one fails while another waits': /^step 4, thread b, .*ENOENT/s,
     'a process is killed': /killed by SIGKILL/,

@@ -4,8 +4,9 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-static bool pin, crash_at_exit, crash_when_back;
+static bool pin, loud, crash_at_exit, crash_when_back;
 module_param(pin, bool, 0444);
+module_param(loud, bool, 0444);
 module_param(crash_at_exit, bool, 0444);
 module_param(crash_when_back, bool, 0444);
 
@@ -21,6 +22,7 @@ static int poke(const char *text, const struct kernel_param *param)
 {
 	kfree(note);
 	note = kmalloc(8, GFP_KERNEL);
+	WARN(loud, "fickle got %s\n", note ? "memory" : "nothing");
 	if (!note && pin)
 		__module_get(THIS_MODULE);
 	return note ? 0 : -ENOMEM;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../../package-files.js';
 import { runCheck } from '../../testing/check.js';
-import { folderWith, runPaths } from '../../testing/cli.js';
+import { folderWith, kernrig, runPaths } from '../../testing/cli.js';
 
 const notebook = packageFile('harness/testing/notebook');
 const module = (body) => `#include <linux/module.h>\n${body}\nMODULE_LICENSE("GPL");\nMODULE_DESCRIPTION("test");\n`;
@@ -97,6 +97,13 @@ t.test('a module that does not build or load fails, with what to do', async (t) 
     /hint: rtnl_lock: needs CONFIG_NET=y \(net\/core\/rtnetlink\.c\), which the preempt profile lacks/,
     /ENODEV\nkernel: no card\nhint: .*--param/,
   ]);
+
+  const shards = [];
+  for (const shard of ['1/2', '2/2'])
+    shards.push(await runCheck(t, ['old', 'absent', ...preempt, '--shard', shard], { cwd }));
+  t.strictSame(shards[1].results.cells, [{ profile: 'preempt' }], 'a matrix can tell whose results these are');
+  const merged = await kernrig(['report', ...shards.map(({ out }) => out)], { cwd });
+  t.match(merged, { exitCode: 1, stdout: /2 failed/ }, 'shards report each failure once');
 });
 
 t.test('a wrong call is refused, and overwrites nothing', async (t) => {

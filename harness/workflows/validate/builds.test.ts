@@ -13,8 +13,9 @@ const patchOf = (text) => ({ name: 'patch', content: Buffer.from(text) });
 
 t.test('a warning is new whatever was built before, and an old one never is', async (t) => {
   const warn = (file, line, text) => `run: echo "${file}:${line}:1: warning: ${text}" >&2`;
+  const recordOfOtherOptions = 'run: echo /unused.c >$O/.unused.o.cmd; touch -d 2020-01-01 $O/.unused.o.cmd';
   const { root } = tinyProject(t, {
-    'linux/main.c': `first\nsecond\nthird\n${warn('main.c', 4, 'old')}\n`,
+    'linux/main.c': `first\nsecond\nthird\n${warn('main.c', 4, 'old')}\n${recordOfOtherOptions}\n`,
     'linux/unused.c': 'a\n',
   });
   const noisy = patchOf(mainPatch('second', warn('main.c', 2, 'new')));

@@ -41,7 +41,7 @@ export function needsRounds({ base, patched }: Bout, rounds?: number): boolean {
   if (!first || sides.some((metrics) => metrics.length === 0)) return false;
   if (first.clock === 'wall') return patched.length < (rounds ?? (first.rehearsal ? 1 : defaultRounds));
   const wanted = rounds ?? fewestRounds;
-  return patched.length < wanted && sides.flat().some((metric) => metric.rounds.length < wanted);
+  return patched.length < wanted && sides.flat().some((metric) => metric.samplesPerRound.length < wanted);
 }
 
 /**
