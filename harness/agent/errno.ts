@@ -56,3 +56,9 @@ export function decodeStatus(
 ): { exit: number; signal?: undefined } | { exit?: undefined; signal: number } {
   return status & 0x7f ? { signal: status & 0x7f } : { exit: (status >> 8) & 0xff };
 }
+
+/** `exited with status 1`, `was killed by SIGSEGV`. */
+export function describeStatus(status: number): string {
+  const { signal, exit } = decodeStatus(status);
+  return signal === undefined ? `exited with status ${exit}` : `was killed by ${signalName(signal)}`;
+}

@@ -77,7 +77,7 @@ t.test("a kernel's history, with an interruption", async (t) => {
   t.match(results.bisection, { firstBad: planted, sought: 'sums › adds: not ok: sums:add.sh › large' });
   t.match(
     results.bisection.commits.find(({ subject }) => subject === 'break the build'),
-    { mark: 'skip', why: /does not build: main.c:1: error: no/ },
+    { mark: 'skip', reason: /does not build: main.c:1: error: no/ },
   );
   t.match(results.tests, [{ status: 'fail', kernel: { commit: planted }, again: `#${planted}` }]);
   t.same(
@@ -115,6 +115,8 @@ t.test('wrong calls', async (t) => {
   for (const [flags, stderr] of [
     [['--kernel', 'debian'], /the kernel debian has no git history/],
     [['--module', '.'], /holds no module of the selected tests/],
+    [['--metric', 'a', '--repeat', '4'], /--repeat must be at least 5 with --metric/],
+    [['--clock', 'wall', '--clock', 'instructions'], /may be given only once/],
     [['--metric', 'a', '--finding', 'b'], /cannot be used with/],
   ])
     t.match(await kernrig(['bisect', '--good', 'a', '--bad', 'b', ...flags], { cwd }), { exitCode: 2, stderr });

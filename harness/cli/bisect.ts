@@ -11,6 +11,7 @@ import type { Selected } from '../run/job.js';
 import type { Bench } from '../run/prepare.js';
 import { defaultProfile } from '../spec/profile.js';
 import { type Project, readProject } from '../spec/project.js';
+import { fewestRounds } from '../stats/compare.js';
 import { type Bisected, describeBisection, findFirstBad } from '../workflows/bisect/bisection.js';
 import { failureHunt } from '../workflows/bisect/failure-hunt.js';
 import { openHistory, topOf } from '../workflows/bisect/history.js';
@@ -52,6 +53,8 @@ async function moduleRepository(named: string, tests: Selected[], context: Build
 export async function bisect(options: BisectOptions, signal: AbortSignal): Promise<number> {
   const { finding, metric, repeat } = options;
   const project = readProject(options.config);
+  if (metric !== undefined && repeat !== undefined && repeat < fewestRounds)
+    throw new UsageError(`--repeat must be at least ${fewestRounds} with --metric`);
   const choice = kernelChoice(options, project);
   const { tests, explore } = await loadTests(options.suite ?? [], project, options);
   await using context = openWorkspace(options, signal);

@@ -4,6 +4,7 @@ import { namesFinishedKernel } from '../build/kernel-supply.js';
 import { UsageError } from '../errors.js';
 import { shellLine } from '../host/shell-line.js';
 import { writeWhole } from '../host/whole-file.js';
+import { exitCodeOf } from '../report/exit-code.js';
 import { kernelName } from '../run/guest-modules.js';
 import { describeRule } from '../run/judge.js';
 import { axes } from '../spec/cell.js';
@@ -16,7 +17,7 @@ import { moduleFolders } from '../workflows/check/folders.js';
 import { machineFlags } from './again.js';
 import { kernelChoice, openBench } from './bench.js';
 import type { KernelOptions, RunOptions } from './options.js';
-import { exitCodeOf, record } from './recording.js';
+import { record } from './recording.js';
 import { openWorkspace } from './workspace.js';
 
 export interface CheckOptions extends Omit<RunOptions, 'seed' | 'order'> {
@@ -93,5 +94,5 @@ export async function check(paths: string[], options: CheckOptions, signal: Abor
         defects.length > 0 ? `wrote the suite ${saveSuite}` : 'no defect is new, so no suite was written',
       );
   });
-  return exitCodeOf(results, options);
+  return exitCodeOf(results);
 }

@@ -1,9 +1,9 @@
 import { accessSync, constants, statfsSync } from 'node:fs';
-import { execa } from 'execa';
 import { cacheFolder } from '../build/cache/location.js';
-import { EnvironmentError, errorText, exitCodes } from '../errors.js';
-import { type Need, needsFor, unmet } from '../host/checks.js';
-import { findProgram, installLine, packageManager } from '../host/tools.js';
+import { errorText, exitCodes } from '../errors.js';
+import { needsFor, unmet } from '../host/checks.js';
+import { install } from '../host/install.js';
+import { installLine } from '../host/tools.js';
 import { inert } from '../report/printable.js';
 import { architectureNamed } from '../spec/architecture.js';
 import { readProject } from '../spec/project.js';
@@ -22,43 +22,6 @@ interface DoctorOptions {
 
 /** A source tree and the output of one profile. */
 const gibibytesPerKernel = 3;
-
-async function install(gaps: Need[], signal: AbortSignal): Promise<void> {
-  const wanted = gaps.map((gap) => gap.packages);
-  const asRoot = process.getuid?.() === 0;
-  if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) {
-    throw new EnvironmentError(
-      `this host lacks ${gaps.map((gap) => gap.name).join(', ')}; to fix it:\n${installLine(wanted)}`,
-    );
-  }
-  const packages = [...new Set(wanted.map(({ apt }) => apt))];
-  process.stderr.write(`kernrig: installing with apt${asRoot ? '' : ', through sudo'}: ${packages.join(' ')}\n`);
-  const apt = async (...args: string[]): Promise<boolean> => {
-    const command = [
-      'DEBIAN_FRONTEND=noninteractive',
-      'apt-get',
-      '-qq',
-      '-o',
-      'DPkg::Lock::Timeout=300',
-      '-o',
-      'Dpkg::Use-Pty=0',
-      ...args,
-    ];
-    const options = {
-      stdin: 'ignore',
-      stdout: 'ignore',
-      stderr: 'inherit',
-      reject: false,
-      cancelSignal: signal,
-    } as const;
-    return !(await (asRoot ? execa('env', command, options) : execa('sudo', ['env', ...command], options))).failed;
-  };
-  // One unreachable repository fails an update, yet the packages may all be in the others.
-  await apt('update');
-  if (!(await apt('install', '--yes', '--no-install-recommends', ...packages))) {
-    throw new EnvironmentError(`apt could not install them; try: ${installLine(wanted)}`);
-  }
-}
 
 function checkCache(): { ok: boolean; text: string } {
   try {

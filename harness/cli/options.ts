@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Reporter, ReporterOptions } from '../report/reporter.js';
 import { axes } from '../spec/cell.js';
 import { type Clock, clocks } from '../spec/clock.js';
+import { type LeakCheck, leakChecks } from '../spec/leak-check.js';
 
 /** The options of every command that needs a kernel. */
 export interface KernelOptions {
@@ -21,7 +22,7 @@ export interface MachineOptions extends KernelOptions {
   accel?: 'auto' | 'kvm' | 'tcg';
   clock?: Clock;
   cold?: boolean;
-  leaks?: 'auto' | 'kmemleak' | 'off';
+  leaks?: LeakCheck;
 }
 
 /** The options that say which tests run. */
@@ -52,8 +53,8 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
   };
 }
 
-function shard(text: string): SelectionOptions['shard'] {
-  const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(text)?.slice(1).map(Number) ?? [];
+function shard(text: string, earlier: unknown): SelectionOptions['shard'] {
+  const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(once(text, earlier))?.slice(1).map(Number) ?? [];
   if (index < 1 || index > count) throw new InvalidArgumentError('Give I/N, with I from 1 to N.');
   return { index, count };
 }
@@ -66,7 +67,7 @@ function failOn(text: string, earlier: string[] = []): string[] {
 }
 
 /** Commander would keep the last value and drop the others in silence. */
-export function once(text: string, earlier: string | undefined): string {
+export function once(text: string, earlier: unknown): string {
   if (earlier !== undefined) throw new InvalidArgumentError('It may be given only once.');
   return text;
 }
@@ -87,8 +88,11 @@ function axis(flags: string, description: string, { cells }: Breadth): Option {
     : new Option(flags, description).argParser(once);
 }
 
-const choice = (flags: string, description: string, choices: readonly string[]): Option =>
-  new Option(flags, description).choices(choices);
+function choice(flags: string, description: string, choices: readonly string[]): Option {
+  const option = new Option(flags, description).choices(choices);
+  const { parseArg } = option;
+  return option.argParser((text, earlier: string | undefined) => parseArg?.(once(text, earlier), earlier));
+}
 
 export function addConfigOption(command: Command): Command {
   return command.option('--config <file>', 'the project file (default: the nearest kernrig.yaml)', once);
@@ -105,7 +109,11 @@ export function addKernelOptions(command: Command, breadth: Breadth = {}): Comma
     .option('--patch <file>', "a patch to apply after the project's own; may be repeated", collect)
     .addOption(axis('--arch <name>', 'x86_64 (default) or arm64', breadth))
     .addOption(axis('--toolchain <name>', 'an installed compiler (default: gcc), or a container', breadth))
-    .option('-j, --jobs <n>', 'compilers or machines at a time (default: one for each CPU)', wholeNumber(1, 4096));
+    .option(
+      '-j, --jobs <n>',
+      'compilers or machines at a time (default: one for each CPU and GiB)',
+      wholeNumber(1, 4096),
+    );
 }
 
 export function addMachineOptions(command: Command, breadth: Breadth = {}): Command {
@@ -117,7 +125,7 @@ export function addMachineOptions(command: Command, breadth: Breadth = {}): Comm
     )
     .addOption(choice('--clock <name>', 'what timed tests measure by (default: wall)', clocks))
     .option('--cold', 'boot for each test, rather than restore a snapshot')
-    .addOption(choice('--leaks <check>', "how to look for leaks; overrides the suite's", ['auto', 'kmemleak', 'off']));
+    .addOption(choice('--leaks <check>', "how to look for leaks; overrides the suite's", leakChecks));
 }
 
 /** The options that replace axes of the project's matrix. */
@@ -137,7 +145,9 @@ export function addSelectionOptions(command: Command): Command {
 export function addResultOptions(command: Command): Command {
   return command
     .option('--fail-on <what>', 'also fail on some of skip, slower and flaky', failOn)
-    .addOption(choice('--reporter <name>', 'the format of stdout', ['pretty', 'tap', 'github']).default('pretty'))
+    .addOption(
+      new Option('--reporter <name>', 'the format of stdout').choices(['pretty', 'tap', 'github']).default('pretty'),
+    )
     .option('--out <dir>', 'where the results go (default: a new folder under .kernrig/results)', once);
 }
 

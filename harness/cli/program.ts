@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { packageFile } from '../package-files.js';
 import { addBisectOptions } from './bisect-options.js';
 import {
@@ -89,8 +89,8 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   addConfigOption(program.command('doctor'))
     .description('check the host, and give the fix for each gap')
     .option('--install', 'install what is missing, on a host with apt')
-    .option('--arch <name>', 'check what this architecture takes (default: x86_64)')
-    .option('--target <name>', 'also check this runner of kernrig.yaml')
+    .option('--arch <name>', 'check what this architecture takes (default: x86_64)', once)
+    .option('--target <name>', 'also check this runner of kernrig.yaml', once)
     .action(async (options) => exitWith(await (await import('./doctor.js')).doctor(options, signal)));
 
   const cache = program.command('cache').description('list, prune or cap the cache');
@@ -101,7 +101,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   cache
     .command('prune')
     .description('remove what no run is using and none has used for 30 days')
-    .option('--all', 'however lately it was used')
+    .addOption(new Option('--all', 'however lately it was used').conflicts(['olderThan', 'maxSize']))
     .option('--older-than <days>', 'another number of days')
     .option('--max-size <size>', 'instead, the least recently used until the rest fits, such as 10G')
     .action(async (options) => (await import('./cache.js')).prune(options));

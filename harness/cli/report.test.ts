@@ -73,3 +73,15 @@ t.test('against a base, only what got worse fails', async (t) => {
     results: { changes: [{ change: 'still-failing' }, { change: 'broke' }] },
   });
 });
+
+t.test('a run that a skip failed is a failure in every report, and stays one', async (t) => {
+  const tests = [result('a'), result('b', 'skip')];
+  const cwd = storedRuns(t, { strict: resultsOf(tests, { failOn: ['skip'] }), lenient: resultsOf(tests) });
+  async function summaryOf(name) {
+    const env = { GITHUB_STEP_SUMMARY: join(cwd, `${name}.md`) };
+    const { exitCode } = await kernrig(['report', name, '--reporter', 'github'], { cwd, env });
+    return `${exitCode} ${readFileSync(env.GITHUB_STEP_SUMMARY, 'utf8').split('\n')[0]}`;
+  }
+  t.equal(await summaryOf('strict'), '1 ## ❌ 1 passed, 0 failed, 1 skipped; a skip fails this run');
+  t.equal(await summaryOf('lenient'), '0 ## ✅ 1 passed, 0 failed, 1 skipped');
+});

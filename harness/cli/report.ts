@@ -1,6 +1,7 @@
 import { mergeCoverage } from '../coverage/merge.js';
 import { EnvironmentError, UsageError } from '../errors.js';
 import { againstBase } from '../report/against-base.js';
+import { exitCodeOf } from '../report/exit-code.js';
 import { merge } from '../report/merge.js';
 import { readRuns } from '../report/stored.js';
 import { copyWithin } from '../report/within-folder.js';
@@ -8,7 +9,7 @@ import { axes, type Cell, distinguish } from '../spec/cell.js';
 import { readProject } from '../spec/project.js';
 import { type MatrixOptions, projectCells } from './matrix.js';
 import type { ResultOptions } from './options.js';
-import { exitCodeOf, record } from './recording.js';
+import { record } from './recording.js';
 
 type ReportOptions = ResultOptions & MatrixOptions & { base?: string[]; matrix?: boolean };
 
@@ -25,7 +26,7 @@ export async function report(paths: string[], options: ReportOptions, signal: Ab
     ...it,
     cell: it.cell && distinguish(it.cell, about.cells),
   });
-  const failOn = [...new Set([...(options.failOn ?? []), ...((about.validation ?? about.base)?.failOn ?? [])])];
+  const failOn = [...new Set([...(options.failOn ?? []), ...(about.failOn ?? [])])];
   const results = await record(options, signal, async (recorder) => {
     for (const { folder, results: stored } of runs)
       for (const { file } of stored.validation?.patches ?? []) copyWithin(folder, recorder.folder.path, file);
@@ -36,12 +37,11 @@ export async function report(paths: string[], options: ReportOptions, signal: Ab
       coverage: mergeCoverage(runs, recorder.folder.path),
       changes: about.changes?.map(shown),
       comparisons: about.comparisons?.map(shown),
-      validation: about.validation && { ...about.validation, failOn },
-      base: about.base && { ...about.base, failOn },
+      failOn: failOn.length > 0 ? failOn : undefined,
     });
   });
   if (runs.some((it) => !it.results.complete)) throw new EnvironmentError(results.error);
   if (!results.complete) throw new UsageError(results.error);
   if (results.tests.length === 0) throw new UsageError('these results hold no test');
-  return exitCodeOf(results, { failOn });
+  return exitCodeOf(results);
 }

@@ -1,3 +1,4 @@
+import { exitCodeOf } from '../report/exit-code.js';
 import { execute } from '../run/execute.js';
 import { tester } from '../run/tester.js';
 import { combine } from '../spec/cell.js';
@@ -6,7 +7,7 @@ import { commandFor } from './again.js';
 import { cellsOf, kernelChoice, openBench, type WithAxes } from './bench.js';
 import { projectCells } from './matrix.js';
 import type { RunOptions } from './options.js';
-import { exitCodeOf, record } from './recording.js';
+import { record } from './recording.js';
 import { loadTests } from './suites.js';
 import { openWorkspace } from './workspace.js';
 
@@ -34,5 +35,5 @@ export async function run(
     }
     if (coverage) recorder.describe({ coverage: await coverage.write(recorder.folder.path, context) });
   });
-  return exitCodeOf(results, options);
+  return exitCodeOf(results);
 }

@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { defaultSource } from '../build/kernel-supply.js';
 import { packageFile } from '../package-files.js';
+import { exitCodeOf } from '../report/exit-code.js';
 import { combine } from '../spec/cell.js';
 import { displayPath } from '../spec/problems.js';
 import { readProject } from '../spec/project.js';
@@ -12,7 +13,7 @@ import { storeSeries, Validator } from '../workflows/validate/validator.js';
 import { commandFor } from './again.js';
 import { cellsOf, kernelChoice, openBench, type WithAxes } from './bench.js';
 import type { RunOptions } from './options.js';
-import { exitCodeOf, record } from './recording.js';
+import { record } from './recording.js';
 import { loadTests } from './suites.js';
 import { openWorkspace } from './workspace.js';
 
@@ -30,7 +31,7 @@ export async function validate(
   const tree = asked.map(treeOf).find(Boolean) ?? treeAround(process.cwd()) ?? treeOf(project.kernel);
   const series = await readSeries(args, tree, signal);
   const { tests, explore, shard } = await loadTests(options.suite ?? [], project, options);
-  const { failOn = [], each, rounds } = options;
+  const { each, rounds } = options;
 
   const results = await record(options, signal, async (recorder) => {
     await using context = openWorkspace(options, signal);
@@ -40,7 +41,6 @@ export async function validate(
       patches: series.patches.map(({ subject }, at) => ({ subject, file: files[at] as string })),
       builds: [],
       notes: [...series.notes],
-      failOn,
       kernrig: JSON.parse(readFileSync(packageFile('package.json'), 'utf8')).version,
       host: `${cpus()[0]?.model.trim() ?? process.arch}, ${cpus().length} CPUs`,
     };
@@ -75,5 +75,5 @@ export async function validate(
       recorder.describe({ cells: combine(options), shard, ...validator.difference });
     }
   });
-  return exitCodeOf(results, options);
+  return exitCodeOf(results);
 }

@@ -14,6 +14,7 @@ import { findSuiteFiles } from '../spec/suite-files.js';
 import { inputsOfKernels, inputsOfSuite } from '../watch/inputs.js';
 import { type Watched, Watcher } from '../watch/watcher.js';
 import { cellsOf, kernelChoice, type WithAxes } from './bench.js';
+import { projectCells } from './matrix.js';
 import type { RunOptions } from './options.js';
 import { defaultSuiteFolder, loadSuites } from './suites.js';
 
@@ -32,7 +33,11 @@ function suiteRoots(paths: string[], options: WithAxes<RunOptions>): string[] {
 }
 
 /** `kernrig run --watch`. Each run is a process of its own, so that it reads oracles anew. It ends only when interrupted. */
-export async function watch(paths: string[], options: WithAxes<RunOptions>, signal: AbortSignal): Promise<never> {
+export async function watch(
+  paths: string[],
+  options: WithAxes<RunOptions> & { matrix?: boolean },
+  signal: AbortSignal,
+): Promise<never> {
   const { note } = streamProgress(process.stderr, inert);
   const roots = suiteRoots(paths, options);
   const outputs = [cacheFolder().folder, ...(options.out ? [resolve(options.out)] : [])];
@@ -44,7 +49,11 @@ export async function watch(paths: string[], options: WithAxes<RunOptions>, sign
     try {
       const project = readProject(options.config);
       inputs = [...inputs, ...inputsOfKernels(project, options)];
-      inputs = [...inputsOfKernels(project, options), ...loadSuites(roots, project).flatMap(inputsOfSuite)];
+      const kernel = options.matrix ? projectCells(project, options).flatMap((it) => it.kernel ?? []) : options.kernel;
+      inputs = [
+        ...inputsOfKernels(project, { ...options, kernel }),
+        ...loadSuites(roots, project).flatMap(inputsOfSuite),
+      ];
     } catch (error) {
       // The run says what is wrong, and what was watched before may be where it gets mended.
       if (!(error instanceof UsageError || error instanceof Refusal)) throw error;

@@ -6,6 +6,7 @@ import type { BuildContext } from '../build/context.js';
 import { digest } from '../build/digest.js';
 import { EnvironmentError, UsageError } from '../errors.js';
 import { inParallel } from '../host/parallel.js';
+import { measures } from '../run/action.js';
 import type { Job, Selected, Watcher } from '../run/job.js';
 import type { Bench } from '../run/prepare.js';
 import type { CoverageSummary } from '../run/results.js';
@@ -66,7 +67,7 @@ export class Coverage implements Watcher {
     // The kernel would add the counts of a sweep's next round to these.
     if (failsAny(job.test.faults)) await agent.control('/sys/kernel/debug/gcov/reset', '0');
     if (job.payload.modules.length > 0) this.#uncounted--;
-    if (job.test.steps.some(({ action }) => action.measures)) notes.push('its figures include the cost of --coverage');
+    if (measures(job.test.steps)) notes.push('its figures include the cost of --coverage');
   }
 
   /** Writes the lcov file into a results' folder. */

@@ -15,7 +15,7 @@ export interface KernelOptions {
   jobs?: number;
 }
 
-export type ModuleParams = Record<string, string | number | bigint | boolean>;
+export type ModuleParams = Record<string, string | number | bigint | boolean | (string | number | bigint)[]>;
 
 /** What machines hold. Each is the key of a suite that has its name; paths start from the working folder. */
 export interface BuildOptions extends KernelOptions {
@@ -24,12 +24,12 @@ export interface BuildOptions extends KernelOptions {
   programs?: (string | { name?: string; sources: string[]; cflags?: string[] })[];
   files?: Record<string, string>;
   kconfig?: string[];
-  vm?: { cpus?: number; memory?: string };
+  vm?: { cpus?: number; memory?: string; disk?: string };
   /** For each call on a machine, such as `5s`. */
   timeout?: string;
 }
 
-/** A defect that the kernel reported, as in results.json. */
+/** A defect that the kernel reported. Each key is that of results.json. */
 export interface Finding {
   kind: string;
   title: string;

@@ -79,7 +79,8 @@ t.test('a call that kills or outlasts its machine rejects, and so do later ones'
 });
 
 t.test('wrong options are refused before anything is built', async (t) => {
-  await t.rejects(build({ config, modlues: [greeter] }), /unknown option '--modlues/);
+  await t.rejects(build({ config, modlues: [greeter] }), /unknown option "modlues"/);
+  await t.rejects(build({ config, grep: 'only runSuites has this' }), /unknown option "grep"/);
   await t.rejects(build({ config, modules: ['/absent'] }), /"modules" names \/absent, which does not exist/);
   await t.rejects(build({ config, accel: 'hvf' }), /Allowed choices are auto, kvm, tcg/);
 });

@@ -2,9 +2,15 @@ import { setMaxListeners } from 'node:events';
 import { Command, CommanderError } from 'commander';
 import { addRunOptions, type Breadth } from '../cli/options.js';
 import { UsageError } from '../errors.js';
+import { suggest } from '../spec/problems.js';
 
-/** A script's options as `kernrig run` would read them, so that a wrong name or value is refused alike. */
-export function asRunOptions<Options>(options: object, breadth: Breadth = {}): Options {
+const ofKernels = 'config kernel profile patch arch toolchain cmdline target accel leaks jobs'.split(' ');
+
+/** A script's options as `kernrig run` would read them, so that a wrong value is refused alike. `more` are names of the caller's own. */
+export function asRunOptions<Options>(options: object, more: string[] = [], breadth: Breadth = {}): Options {
+  const known = [...ofKernels, ...more];
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown !== undefined) throw new UsageError(`unknown option "${unknown}"${suggest(unknown, known)}`);
   const words = Object.entries(options).flatMap(([name, value]) => [value ?? []].flat().map((it) => `--${name}=${it}`));
   const command = addRunOptions(new Command(), breadth)
     .exitOverride()

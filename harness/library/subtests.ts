@@ -30,7 +30,7 @@ export async function runSuites(t: TapTest, paths: string[], options: SuiteOptio
     end() {},
   });
   try {
-    const read = asRunOptions<Parameters<typeof run>[1]>(options, { cells: true });
+    const read = asRunOptions<Parameters<typeof run>[1]>(options, ['grep', 'clock', 'out'], { cells: true });
     await run(paths, { ...read, listener }, newInterruption().signal);
   } finally {
     await Promise.all(subtests);

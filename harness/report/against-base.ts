@@ -2,8 +2,7 @@ import { UsageError } from '../errors.js';
 import { changesBetween, testKey } from '../run/changes.js';
 import { comparisonsBetween } from '../run/comparisons.js';
 import type { MetricComparison, Side } from '../run/results.js';
-import { type Cell, cellName } from '../spec/cell.js';
-import { cellKey, pairCells } from '../spec/matrix.js';
+import { type Cell, cellKey, cellName, pairCells } from '../spec/cell.js';
 import type { Entry, Merged } from './merge.js';
 import { fullName } from './reporter.js';
 
@@ -59,7 +58,7 @@ export function againstBase(base: Merged, later: Merged): Merged {
     changes: changesBetween(earlier, now),
     comparisons,
     validation: undefined,
-    base: { started: base.about.started, notes, failOn: [] },
+    base: { started: base.about.started, notes },
   };
   return { about, entries: [...shared, ...patched] };
 }

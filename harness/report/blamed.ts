@@ -37,9 +37,8 @@ function patchAsTest({ subject, file, status = 'pass', message }: PatchResult, i
  * which fails only if the series is to blame, and one for each patch that `--each` tried. Other runs' are unchanged.
  */
 export function asBlamed(results: Results): Results {
-  const { tests, changes = [], comparisons = [], validation } = results;
+  const { tests, changes = [], comparisons = [], validation, failOn = [] } = results;
   if (!tests.some(({ side }) => side)) return results;
-  const failOn = (validation ?? results.base)?.failOn ?? [];
   const base = byTest(tests.filter(({ side }) => side === 'base'));
   const changed = new Map(changes.map((change) => [testKey(change), change]));
   const slower = failOn.includes('slower') ? comparisons.filter(({ verdict }) => verdict === 'slower') : [];

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { stringify } from 'csv-stringify/sync';
 import type { Metric } from '../run/measure/metric.js';
 import type { TestResult } from '../run/results.js';
+import { cellName } from '../spec/cell.js';
 import { printable } from './printable.js';
-import { benchName } from './reporter.js';
 
 type Cell = string | number | boolean | undefined;
 
@@ -15,11 +15,12 @@ const asText = (text: string): string => printable(text).replace(/^(?=[\t\n]|\s*
 const format = (rows: Cell[][]): string =>
   stringify(rows, { quoted_string: true, cast: { string: asText, boolean: String } });
 
+const traits = ['unit', 'better', 'clock', 'rehearsal'] as const;
 const figures = ['min', 'p5', 'p25', 'p75', 'p95', 'p99', 'max', 'mad'] as const;
 
 const tables: Record<string, { head: string[]; rows(metric: Metric): Cell[][] }> = {
   'metrics.csv': {
-    head: ['median', 'low', 'high', ...figures, 'twoSigmaMean', 'rounds', 'samples'],
+    head: ['median', 'low', 'high', ...figures, 'twoSigmaMean', 'rounds', 'sampleCount'],
     rows: (it) => [
       [
         it.median,
@@ -45,33 +46,17 @@ const tables: Record<string, { head: string[]; rows(metric: Metric): Cell[][] }>
 export function writeCsv(folder: string, tests: readonly TestResult[]): void {
   const all = tests.flatMap((test) => test.metrics.map((metric) => ({ test, metric })));
   const names = [...new Set(all.flatMap(({ metric }) => Object.keys(metric.params)))];
-  const several = tests.some((test) => benchName(test));
-  const labels = [
-    'suite',
-    'test',
-    ...(several ? ['cell'] : []),
-    'metric',
-    ...names.map((name) => `params.${name}`),
-    'unit',
-    'clock',
-    'rehearsal',
-  ];
+  const labels = ['suite', 'test', 'cell', 'side', 'metric', ...names.map((name) => `params.${name}`), ...traits];
   for (const [name, { head, rows }] of Object.entries(tables)) {
     const file = join(folder, name);
     rmSync(file, { force: true });
     if (all.length > 0) appendFileSync(file, format([[...labels, ...head]]));
     for (const { test, metric } of all) {
       const params = new Map(Object.entries(metric.params));
-      const { unit, clock, rehearsal } = metric;
       const label = [
-        test.suite,
-        test.name,
-        ...(several ? [benchName(test)] : []),
-        metric.metric,
+        ...[test.suite, test.name, test.cell && cellName(test.cell), test.side, metric.metric],
         ...names.map((it) => params.get(it)),
-        unit,
-        clock,
-        rehearsal,
+        ...traits.map((it) => metric[it]),
       ];
       appendFileSync(file, format(rows(metric).map((cells) => [...label, ...cells])));
     }

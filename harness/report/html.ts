@@ -3,6 +3,7 @@ import { formatDuration } from '../host/progress.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { benches } from './benches.js';
 import { coverageLines } from './coverage-table.js';
+import { hasFailed } from './exit-code.js';
 import { gridOf } from './grid.js';
 import { bisection, changes, comparisons, series } from './html/differences.js';
 import { badge, type Content, html } from './html/markup.js';
@@ -10,7 +11,7 @@ import { matrix } from './html/matrix.js';
 import { style } from './html/style.js';
 import { type Page, testCard } from './html/test-card.js';
 import { adviceOf } from './notes.js';
-import { culpable, failed, hasFailed, summary } from './outcome.js';
+import { culpable, failed, summary } from './outcome.js';
 import { benchName } from './reporter.js';
 
 /** How much of logs and plots a page takes in, in characters. Failures come first, and so get theirs. */

@@ -2,11 +2,12 @@ import type { Results, TestResult } from '../run/results.js';
 import { benches } from './benches.js';
 import { coverageLines } from './coverage-table.js';
 import { type Block, markdownText, renderMarkdown } from './document.js';
+import { hasFailed } from './exit-code.js';
 import { explanation } from './explanation.js';
 import { type Grid, gridOf, notableRows, passedOf } from './grid.js';
 import { metricsLines } from './metrics-table.js';
 import { adviceOf } from './notes.js';
-import { failed, hasFailed, summary } from './outcome.js';
+import { failed, summary } from './outcome.js';
 import { fullName } from './reporter.js';
 import { verdictMarkdown } from './verdict.js';
 

@@ -31,6 +31,5 @@ export function mergeValidations(runs: readonly StoredRun[]): Validation | undef
     patches: first.patches.map(worst),
     builds: distinct(all.flatMap(({ builds }) => builds)),
     notes: distinct(all.flatMap(({ notes }) => notes)),
-    failOn: distinct(all.flatMap(({ failOn }) => failOn)),
   };
 }

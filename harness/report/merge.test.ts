@@ -3,8 +3,8 @@ import t from 'tap';
 import { selectTests } from '../run/select.js';
 import { metric, result, resultsOf } from '../testing/sample-results.js';
 import { againstBase } from './against-base.js';
+import { hasFailed } from './exit-code.js';
 import { merge } from './merge.js';
-import { hasFailed } from './outcome.js';
 
 const merged = (runs, wanted) =>
   merge(
@@ -68,7 +68,7 @@ t.test('validations of several cells keep what each found', async (t) => {
   const validation = (toolchain, status) => {
     const broke = { id: 's.yaml#a', change: 'broke' };
     const tests = [result('a', 'pass', { side: 'base' }), result('a', status, { side: 'patched' })];
-    const series = { patches: [{ subject: 'x', status: 'pass' }], builds: [{ toolchain }], notes: ['n'], failOn: [] };
+    const series = { patches: [{ subject: 'x', status: 'pass' }], builds: [{ toolchain }], notes: ['n'] };
     return resultsOf(tests, { cells: [{ toolchain }], changes: status === 'fail' ? [broke] : [], validation: series });
   };
   const both = whole(merged([validation('gcc', 'pass'), validation('clang', 'fail')]));

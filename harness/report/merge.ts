@@ -3,8 +3,7 @@ import { groupBy } from '../group-by.js';
 import { testKey } from '../run/changes.js';
 import type { Collected } from '../run/job.js';
 import type { Results, TestResult } from '../run/results.js';
-import { type Cell, cellName, distinguish } from '../spec/cell.js';
-import { cellKey, pairCells } from '../spec/matrix.js';
+import { type Cell, cellKey, cellName, distinguish, pairCells } from '../spec/cell.js';
 import { readCollected } from './collected-files.js';
 import { mergeValidations } from './merge-validations.js';
 import { fullName } from './reporter.js';
@@ -102,7 +101,7 @@ function mergeCell(parts: Part[], missing: string[]): Entry[] {
         name,
         results: { shard },
       },
-    }) => (shard ? `${shard.count} ${shard.of}` : name),
+    }) => (shard ? `${shard.count} ${shard.digest}` : name),
   );
   const all = [...splits.values()].flatMap((split) =>
     split[0]?.run.results.shard

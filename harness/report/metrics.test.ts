@@ -17,14 +17,14 @@ function metric(params, rounds = [[1, 2, 3]], more = {}) {
 t.test('in CSV, text stays text and numbers stay numbers', async (t) => {
   const folder = folderWith(t);
   const metrics = [metric({ k: -1 }, [[-5, 2], [], [3]]), metric({ who: ' @a,"b"\x1b' }, [[4]], { metric: '-1+1' })];
-  writeCsv(folder, [{ suite: '=cmd()', name: '+x;=y', metrics }]);
+  writeCsv(folder, [{ suite: '=cmd()', name: '+x;=y', cell: { toolchain: 'clang' }, side: 'base', metrics }]);
   const lines = (name) => readFileSync(join(folder, name), 'utf8').trimEnd().split('\n');
   t.strictSame(lines('samples.csv'), [
-    '"suite","test","metric","params.k","params.who","unit","clock","rehearsal","round","value"',
-    `"'=cmd()","'+x;=y","lat",-1,,"ns","wall",false,1,-5`,
-    `"'=cmd()","'+x;=y","lat",-1,,"ns","wall",false,1,2`,
-    `"'=cmd()","'+x;=y","lat",-1,,"ns","wall",false,3,3`,
-    `"'=cmd()","'+x;=y","'-1+1",,"' @a,""b""\\x1b","ns","wall",false,1,4`,
+    '"suite","test","cell","side","metric","params.k","params.who","unit","better","clock","rehearsal","round","value"',
+    `"'=cmd()","'+x;=y","clang","base","lat",-1,,"ns","lower","wall",false,1,-5`,
+    `"'=cmd()","'+x;=y","clang","base","lat",-1,,"ns","lower","wall",false,1,2`,
+    `"'=cmd()","'+x;=y","clang","base","lat",-1,,"ns","lower","wall",false,3,3`,
+    `"'=cmd()","'+x;=y","clang","base","'-1+1",,"' @a,""b""\\x1b","ns","lower","wall",false,1,4`,
   ]);
   t.match(lines('metrics.csv'), { length: 3, 2: /,false,4,,,4,4,4,4,4,4,4,0,,1,1$/ });
   writeCsv(folder, [{ metrics: [] }]);

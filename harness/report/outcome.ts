@@ -10,13 +10,6 @@ export const failed = ({ status }: TestResult): boolean => status === 'fail' || 
 /** Whether results hold two sides, as those of `validate` and of `report --base` do. */
 export const hasSides = ({ tests }: Results): boolean => tests.some(({ side }) => side);
 
-/** Whether a run is other than a pass. */
-export function hasFailed(results: Results): boolean {
-  const own = results.tests.filter(({ side }) => side !== 'base');
-  const untried = own.length > 0 && own.every(({ status }) => status === 'skip');
-  return !results.complete || untried || asBlamed(results).tests.some(failed);
-}
-
 /** The results that fail a run. Of two sides, that is what the later one is to blame for, and what could not run. */
 export function culpable(results: Results): TestResult[] {
   if (!hasSides(results)) return results.tests.filter(failed);
@@ -60,10 +53,12 @@ function countChanges(results: Results): (string | number)[] {
 
 /** The closing line: `3 passed, 1 failed`, or of two sides `1 broke, 2 fixed, 3 passed`. */
 export function summary(results: Results): string {
-  const { pass, fail, skip, error } = countStatuses(results.tests);
+  const { error } = countStatuses(results.tests);
+  const { pass, fail, skip } = countStatuses(results.tests.filter(({ side }) => side !== 'base'));
   const counts = results.changes
     ? countChanges(results)
     : [`${pass} passed`, `${fail} failed`, skip && `${skip} skipped`];
   const parts = [...counts, error && `${error} could not run`].filter(Boolean);
-  return `${parts.join(', ')}${results.complete ? '' : '; the run did not finish'}`;
+  const strict = skip > 0 && results.failOn?.includes('skip') ? '; a skip fails this run' : '';
+  return `${parts.join(', ')}${strict}${results.complete ? '' : '; the run did not finish'}`;
 }

@@ -99,7 +99,6 @@ const validation = z.looseObject({
     uncompiled: texts,
   }),
   notes: texts,
-  failOn: texts,
   kernrig: text,
   host: text,
 });
@@ -111,9 +110,10 @@ export const resultsSchema = z.looseObject({
   started: z.iso.datetime({ offset: true }).default(new Date(0).toISOString()),
   durationMs: number.min(0).default(0),
   error: text.optional(),
+  failOn: texts.optional(),
   cells: z.array(cell).optional(),
   shard: z
-    .looseObject({ index: z.int().min(1), count: z.int().max(1e6), of: text.optional() })
+    .looseObject({ index: z.int().min(1), count: z.int().max(1e6), digest: text.optional() })
     .refine(({ index, count }) => index <= count, 'its index is past its count')
     .optional(),
   changes: listOf({
@@ -132,10 +132,10 @@ export const resultsSchema = z.looseObject({
       sought: text,
       firstBad: text.optional(),
       suspects: texts,
-      commits: listOf({ commit: text, subject: text, mark: z.enum(['good', 'bad', 'skip']), why: text }),
+      commits: listOf({ commit: text, subject: text, mark: z.enum(['good', 'bad', 'skip']), reason: text }),
     })
     .optional(),
-  base: z.looseObject({ started: text, notes: texts, failOn: texts }).optional(),
+  base: z.looseObject({ started: text, notes: texts }).optional(),
   coverage: z.looseObject({ lcov: text, uncounted: number }).optional(),
   tests: z.array(test),
 });

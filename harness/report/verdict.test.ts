@@ -41,7 +41,6 @@ function resultsWith(text) {
         },
       ],
       notes: [text],
-      failOn: [],
     },
   };
 }

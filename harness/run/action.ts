@@ -88,6 +88,10 @@ export function allSteps(steps: readonly Step<Action>[]): Step<Action>[] {
   return steps.flatMap((step) => [step, ...allSteps(step.action.children ?? [])]);
 }
 
+/** Whether any of some steps, at any depth, takes samples. */
+export const measures = (steps: readonly Step<Action>[]): boolean =>
+  allSteps(steps).some(({ action }) => action.measures);
+
 /** The files of the `verify` modules that some steps name, each once. */
 export function oraclesOf(steps: readonly Step<Action>[]): string[] {
   const matchers = allSteps(steps).flatMap(({ action }) => action.uses?.matchers ?? []);

@@ -111,7 +111,8 @@ t.test('JUnit and TAP fail only for what the series did', async (t) => {
       tests: [...base, ...patched].map(([first]) => first),
       changes: changesBetween(base.flat(), patched.flat()),
       comparisons: comparisonsBetween(base.flat(), patched.flat()),
-      validation: { failOn, patches: [] },
+      failOn,
+      validation: { patches: [] },
     }).tests.map(({ status }) => status);
   t.strictSame(statuses([]), ['fail', 'pass', 'skip', 'skip', 'error', 'pass']);
   t.strictSame(statuses(['flaky', 'slower']), ['fail', 'pass', 'skip', 'fail', 'error', 'fail']);

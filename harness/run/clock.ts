@@ -1,6 +1,6 @@
 import type { Clock } from '../spec/clock.js';
 import type { Target } from '../target/target.js';
-import { allSteps } from './action.js';
+import { measures } from './action.js';
 import type { Selected } from './job.js';
 
 /** The clock that a test runs on, and what that makes of its machine. */
@@ -15,7 +15,7 @@ export interface Timing {
 
 /** Chooses a test's clock, or says why the test cannot run. A functional test that measures nothing keeps real time. */
 export function timingOf({ suite, test }: Selected, asked: { clock?: Clock; timingTarget?: Target }): Timing | string {
-  const timed = suite.kind === 'timing' || allSteps(test.steps).some(({ action }) => action.measures);
+  const timed = suite.kind === 'timing' || measures(test.steps);
   const { cpus = 1, clock } = test.requires;
   if (asked.clock === 'instructions' && (timed || clock === 'instructions')) {
     if (clock === 'wall') return 'needs real time, which the instruction clock does not keep';

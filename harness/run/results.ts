@@ -76,7 +76,7 @@ export interface TestResult {
   collected?: string[];
   /** Its log, relative to the results' folder. */
   log?: string;
-  /** The command that runs it alone. */
+  /** The command that runs it again. */
   again?: string;
 }
 
@@ -121,7 +121,7 @@ export interface Bisection {
   /** Those that may be the first bad commit, newest first: more than one if some had to be skipped. */
   suspects: string[];
   /** Those that were tested, in that order. */
-  commits: { commit: string; subject: string; mark: 'good' | 'bad' | 'skip'; why: string }[];
+  commits: { commit: string; subject: string; mark: 'good' | 'bad' | 'skip'; reason: string }[];
 }
 
 /** The line coverage of a run's modules. */
@@ -143,12 +143,14 @@ export interface Results extends Partial<Difference> {
   durationMs: number;
   /** What cut it short. */
   error?: string;
+  /** What `--fail-on` named. */
+  failOn?: string[];
   /** What the options or the matrix asked for, on every axis that they named. */
   cells?: Cell[];
-  /** From `report --base`: when the earlier run started, what of it had no counterpart, and `--fail-on`. */
-  base?: { started: string; notes: string[]; failOn: string[] };
-  /** With `--shard`. `of` names the list of tests that was split. */
-  shard?: { index: number; count: number; of?: string };
+  /** From `report --base`: when the earlier run started, and what of it had no counterpart. */
+  base?: { started: string; notes: string[] };
+  /** With `--shard`. `digest` names the list of tests that was split. */
+  shard?: { index: number; count: number; digest?: string };
   coverage?: CoverageSummary;
   tests: TestResult[];
   bisection?: Bisection;

@@ -27,6 +27,6 @@ export function selectTests(
   if (!shard) return { tests: matching, shard };
   return {
     tests: matching.filter((_, index) => index % shard.count === shard.index - 1),
-    shard: { ...shard, of: digest(matching.map(({ id }) => id)) },
+    shard: { ...shard, digest: digest(matching.map(({ id }) => id)) },
   };
 }

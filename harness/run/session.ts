@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Agent } from '../agent/agent.js';
-import { decodeStatus, signalName } from '../agent/errno.js';
+import { describeStatus } from '../agent/errno.js';
 import type { Report } from '../findings/finding.js';
 import { startsFatalReport } from '../findings/parse.js';
 import { late, within } from '../host/deadline.js';
@@ -82,9 +82,7 @@ export class Session {
       if (startsFatalReport(line)) void endUnlessStopped('the kernel reported a fatal error');
     });
     this.agent.on('died', (status) => {
-      const { signal, exit } = decodeStatus(status);
-      const how = signal === undefined ? `exited with status ${exit}` : `was killed by ${signalName(signal)}`;
-      this.halt({ type: 'lost', why: `the agent's process that runs the steps ${how}` });
+      this.halt({ type: 'lost', why: `the agent's process that runs the steps ${describeStatus(status)}` });
     });
   }
 

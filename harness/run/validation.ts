@@ -56,8 +56,6 @@ export interface Validation {
   builds: BuildChange[];
   /** What a reader should know of how the input was read, and of what could not be compared. */
   notes: string[];
-  /** What `--fail-on` also holds against the series. */
-  failOn: string[];
   /** The release of kernrig, and the computer that it ran on. */
   kernrig: string;
   host: string;

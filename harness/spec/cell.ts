@@ -27,3 +27,26 @@ export function cellName(cell: Cell = {}): string {
   const values = axes.flatMap((axis) => cell[axis]?.replace(/(#[0-9a-f]{12})[0-9a-f]{28}$/, '$1') || []);
   return values.join(', ') || 'default';
 }
+
+/** Equal for cells that ask for the same. */
+export function cellKey(cell: Cell = {}): string {
+  return JSON.stringify(axes.map((axis) => cell[axis] ?? ''));
+}
+
+/** Whether two kernels may be states of one moving name. Two series or two branches are not. */
+function ofOneLine(...kernels: string[]): boolean {
+  const [one, other] = kernels.map((kernel) => kernel.replace(/^(next)-\d{8}$|^(debian):.*|#[^#]*$/, '$1$2'));
+  return one === other && kernels.some((kernel) => /^debian$|^next|#[0-9a-f]{40}$/.test(kernel));
+}
+
+/** For each of some cells, its like among others: the same, or else the same but for the state of a moving kernel. */
+export function pairCells(cells: readonly Cell[], others: readonly Cell[]): (Cell | undefined)[] {
+  const free = new Set(others);
+  const take = (cell: Cell, alike: (kernel?: string) => boolean): Cell | undefined => {
+    const found = [...free].find((it) => alike(it.kernel) && cellKey({ ...it, kernel: cell.kernel }) === cellKey(cell));
+    if (found) free.delete(found);
+    return found;
+  };
+  const same = cells.map((cell) => take(cell, (kernel) => kernel === cell.kernel));
+  return cells.map((cell, at) => same[at] ?? take(cell, (kernel = '') => ofOneLine(kernel, cell.kernel ?? '')));
+}

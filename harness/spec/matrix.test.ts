@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { folderWith } from '../testing/cli.js';
-import { cellName } from './cell.js';
-import { matrixCells, pairCells } from './matrix.js';
+import { cellName, pairCells } from './cell.js';
+import { matrixCells } from './matrix.js';
 import { readProject } from './project.js';
 
 const read = (matrix) =>

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { architectureNamed } from './architecture.js';
-import { type Axis, axes, type Cell, combine } from './cell.js';
+import { type Axis, axes, type Cell, cellKey, combine } from './cell.js';
 import { parseKernelSource } from './kernel-source.js';
 import { displayPath } from './problems.js';
 import { profileName } from './profile.js';
@@ -83,27 +83,4 @@ export function matrixCells(
   const combined = (onlyIncluded ? [] : replace(matrix)).filter((cell) => !matrix.exclude.some((it) => fits(cell, it)));
   const cells = [...combined, ...matrix.include.flatMap(replace)].map((cell) => ({ ...defaults, ...cell }));
   return [...new Map(cells.map((cell) => [cellKey(cell), cell])).values()];
-}
-
-/** Equal for cells that ask for the same. */
-export function cellKey(cell: Cell = {}): string {
-  return JSON.stringify(axes.map((axis) => cell[axis] ?? ''));
-}
-
-/** Whether two kernels may be states of one moving name. Two series or two branches are not. */
-function ofOneLine(...kernels: string[]): boolean {
-  const [one, other] = kernels.map((kernel) => kernel.replace(/^(next)-\d{8}$|^(debian):.*|#[^#]*$/, '$1$2'));
-  return one === other && kernels.some((kernel) => /^debian$|^next|#[0-9a-f]{40}$/.test(kernel));
-}
-
-/** For each of some cells, its like among others: the same, or else the same but for the state of a moving kernel. */
-export function pairCells(cells: readonly Cell[], others: readonly Cell[]): (Cell | undefined)[] {
-  const free = new Set(others);
-  const take = (cell: Cell, alike: (kernel?: string) => boolean): Cell | undefined => {
-    const found = [...free].find((it) => alike(it.kernel) && cellKey({ ...it, kernel: cell.kernel }) === cellKey(cell));
-    if (found) free.delete(found);
-    return found;
-  };
-  const same = cells.map((cell) => take(cell, (kernel) => kernel === cell.kernel));
-  return cells.map((cell, at) => same[at] ?? take(cell, (kernel = '') => ofOneLine(kernel, cell.kernel ?? '')));
 }

@@ -5,6 +5,7 @@ import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';
 import { collectSchema, type DiskSpec, diskSchema, type ToolSpec } from './guest-extras.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';
+import { type LeakCheck, leakChecks } from './leak-check.js';
 import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { formatPosition, type Position, type Problems } from './problems.js';
 import { profileName } from './profile.js';
@@ -13,9 +14,6 @@ import { mostTests, type Row, readRows, substitute } from './rows.js';
 import { readLater, validate } from './schema.js';
 import { type Step, StepReader, type Verb } from './steps.js';
 import { boolean, choice, duration, formatVersion, integer, line, memory } from './values.js';
-
-const leakChecks = ['auto', 'kmemleak', 'off'] as const;
-export type LeakCheck = (typeof leakChecks)[number];
 
 /** A test, with what it inherits from its suite. */
 export interface Test<Action> {

@@ -4,6 +4,7 @@ import t from 'tap';
 import { packageFile } from '../package-files.js';
 import { folderWith, kernrig, until, writeFiles } from '../testing/cli.js';
 import { follow } from '../testing/terminal.js';
+import { tinyProject } from '../testing/tiny-kernel.js';
 import { Watcher } from './watcher.js';
 
 const suite = (step) => `files: { /in: ../in.txt }\ntests: [{ name: t, steps: [${step}] }]`;
@@ -39,6 +40,19 @@ t.test('a run does not outlive a watch that is killed', async (t) => {
   child.kill('SIGKILL');
   // Its output ends only when the run, which shares it, has gone too.
   t.match((await child).stdout, 'the run did not finish');
+});
+
+t.test('a kernel that only the matrix names is watched', async (t) => {
+  const { root, start } = tinyProject(t, {
+    'kernrig.yaml': 'matrix: { kernel: ./linux }',
+    'suites/a.yaml': 'tests: [{ name: t, requires: { kernel: ">2" }, steps: [run: "true"] }]',
+  });
+  const child = start(['run', '--watch', '--matrix']);
+  t.teardown(() => child.kill());
+  const { expect } = follow(child);
+  await expect(/waiting for a change/);
+  writeFiles(root, { 'linux/other.c': 'edited\n', 'suites/b.txt': '' });
+  t.equal((await expect(/(\S+) changed/))[1], 'linux/other.c');
 });
 
 t.test('a path that is wrong from the start is refused', async (t) => {

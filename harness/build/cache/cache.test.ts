@@ -69,6 +69,10 @@ t.test('pruning spares what is in use', async (t) => {
   t.equal((await running).exitCode, 0);
   t.match((await start(['cache'])).stdout, /kernel +the preempt kernel from/);
   t.match((await start(['cache', 'prune'])).stdout, /removed 0 /, 'nothing is 30 days old');
+  t.match(await start(['cache', 'prune', '--all', '--older-than', '7']), {
+    exitCode: 2,
+    stderr: /cannot be used with/,
+  });
   t.match((await start(['cache', 'prune', '--all'])).stdout, /removed 2 /);
 });
 

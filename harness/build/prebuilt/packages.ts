@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import { EnvironmentError, UsageError } from '../../errors.js';
 import { attempt } from '../../host/subprocess.js';
 import { displayPath, suggest } from '../../spec/problems.js';
-import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { digestFile } from '../digest.js';
-import { type AptPackage, answerLastsMs, newest, openApt, parsePackages, type Suites } from '../sources/apt.js';
+import { type AptPackage, newest, openApt, parsePackages, type Suites } from '../sources/apt.js';
+import { AptAnswer } from '../sources/apt-answer.js';
 
 /** A package in apt's suites, or in a file. */
 export interface KernelPackage extends AptPackage {
@@ -56,20 +56,21 @@ export async function kernelPackages(asked: KernelPackage, lookup: Lookup): Prom
   return { image, headers: headers ? await withParts(headers, parts.headers, lookup) : [] };
 }
 
-/** Where the answer for a name is kept. */
-export const packagesMemo = (name: string, { cache }: BuildContext): string => cache.note('prebuilt', name);
+/** What apt last said of a name. */
+export const answerFor = (name: string, { cache }: BuildContext): AptAnswer<KernelPackages> =>
+  new AptAnswer(cache.note('prebuilt', name));
 
 /** Asks apt. The host's own suites come first, since their kernels suit its compiler and C library. */
 export async function packagesFromApt(name: string, context: BuildContext): Promise<KernelPackages> {
-  const last = readJson<{ at: number; packages: KernelPackages }>(packagesMemo(name, context));
-  if (last && Math.abs(Date.now() - last.at) < answerLastsMs) return last.packages;
+  const known = answerFor(name, context).recall();
+  if (known) return known;
   let missing = new Error();
   for (const suites of ['own', 'newer'] as const) {
     using apt = await openApt(context, suites);
     const asked = newest(await apt.show(name));
     if (asked) {
       const packages = { ...(await kernelPackages(asked, apt.show)), suites };
-      if (apt.complete) writeJson(packagesMemo(name, context), { at: Date.now(), packages });
+      if (apt.complete) answerFor(name, context).keep(packages);
       return packages;
     }
     const names = await apt.names('linux-image-');

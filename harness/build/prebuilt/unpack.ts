@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EnvironmentError, UsageError } from '../../errors.js';
 import { scratchFolder } from '../../host/scratch.js';
@@ -9,7 +9,7 @@ import type { BuildContext } from '../context.js';
 import { digest } from '../digest.js';
 import { openApt } from '../sources/apt.js';
 import { type Installation, imageFiles, moduleFolders } from './installed.js';
-import { type KernelPackage, packagesFromApt, packagesFromFile, packagesMemo } from './packages.js';
+import { answerFor, type KernelPackage, packagesFromApt, packagesFromFile } from './packages.js';
 
 const subfolders = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
 
@@ -46,13 +46,7 @@ export async function prebuiltInstallation(
 
   async function download(packages: KernelPackage[], folder: string): Promise<string[]> {
     using apt = await openApt(context, suites);
-    try {
-      await apt.download(packages, folder);
-    } catch (error) {
-      // The archive may have moved on since its answer was noted; the next run asks again.
-      if (error instanceof EnvironmentError) rmSync(packagesMemo(name, context), { force: true });
-      throw error;
-    }
+    await answerFor(name, context).unlessOutdated(apt.download(packages, folder));
     return readdirSync(folder).map((it) => join(folder, it));
   }
 

@@ -18,9 +18,6 @@ export interface AptPackage {
 /** The host's own suites, or those and every newer one, which take much longer to read. */
 export type Suites = 'own' | 'newer';
 
-/** Asking apt takes seconds, and its answer changes about once a week. */
-export const answerLastsMs = 12 * 3_600_000;
-
 /** One run may turn to apt several times, and reads its lists once. */
 const listsLastMs = 5 * 60_000;
 

@@ -1,11 +1,11 @@
-import { readdirSync, renameSync, rmSync } from 'node:fs';
+import { readdirSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { EnvironmentError } from '../../errors.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { capture } from '../../host/subprocess.js';
-import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { type AptPackage, answerLastsMs, newest, openApt } from './apt.js';
+import { type AptPackage, newest, openApt } from './apt.js';
+import { AptAnswer } from './apt-answer.js';
 import type { SourceCode } from './source-code.js';
 import { unpack } from './tarball.js';
 
@@ -18,14 +18,15 @@ export function newestPackage(packages: AptPackage[], series?: string): AptPacka
   );
 }
 
+const answerIn = ({ cache }: BuildContext): AptAnswer<AptPackage[]> => new AptAnswer(cache.note('debian'));
+
 async function available(context: BuildContext): Promise<AptPackage[]> {
-  const memo = context.cache.note('debian');
-  const last = readJson<{ at: number; packages: AptPackage[] }>(memo);
-  if (last && Math.abs(Date.now() - last.at) < answerLastsMs) return last.packages;
+  const known = answerIn(context).recall();
+  if (known) return known;
   using apt = await openApt(context);
   const packages = await apt.show(...(await apt.names('linux-source-')));
   if (packages.length === 0) throw new EnvironmentError(`apt offers no linux-source package\n${apt.complaints}`.trim());
-  if (apt.complete) writeJson(memo, { at: Date.now(), packages });
+  if (apt.complete) answerIn(context).keep(packages);
   else context.progress.note('apt could not read every suite, so there may be a newer kernel than it knows of');
   return packages;
 }
@@ -33,13 +34,7 @@ async function available(context: BuildContext): Promise<AptPackage[]> {
 async function fetchTarball(wanted: AptPackage, folder: string, context: BuildContext): Promise<{ file: string }> {
   await using scratch = await scratchFolder(folder);
   using apt = await openApt(context);
-  try {
-    await apt.download([wanted], scratch.path);
-  } catch (error) {
-    // The archive may have moved on since its answer was noted; the next run asks again.
-    if (error instanceof EnvironmentError) rmSync(context.cache.note('debian'), { force: true });
-    throw error;
-  }
+  await answerIn(context).unlessOutdated(apt.download([wanted], scratch.path));
   const options = { cwd: scratch.path, signal: context.signal };
   await capture('dpkg-deb', ['--extract', ...readdirSync(scratch.path), 'files'], options);
   const tarball = readdirSync(scratch.path, { recursive: true, withFileTypes: true }).find(

@@ -1,6 +1,6 @@
 import { counted } from '../../counted.js';
 import { testKey } from '../../run/changes.js';
-import { describeClock, formatFigure, formatSeries } from '../../run/measure/metric.js';
+import { describeClock, formatFigure, formatSeries, signed } from '../../run/measure/metric.js';
 import type { Change, MetricComparison, Results } from '../../run/results.js';
 import type { BothSides, BuildChange, PatchResult } from '../../run/validation.js';
 import { cellName } from '../../spec/cell.js';
@@ -16,7 +16,6 @@ const verdictTones = { slower: 'fail', faster: 'pass', inconclusive: 'skip', sam
 const mostRows = 20;
 
 const rank = (tones: object, word: string): number => Object.keys(tones).indexOf(word);
-const signed = (value: number): string => `${value > 0 ? '+' : ''}${formatFigure(value)}`;
 const share = (change: number, base: number): string => percentage({ base, patched: base + change }) || signed(change);
 const which = (it: Change | MetricComparison): Content =>
   html`${it.suite} › ${it.name} <small>${benchName(it)}</small>`;
@@ -109,11 +108,11 @@ export function bisection({ bisection: found }: Results): Content {
   if (!found) return undefined;
   const { good, bad, sought, firstBad, suspects, commits } = found;
   const short = (commit: string): Content => html`<code>${commit.slice(0, 12)}</code> `;
-  const rows = commits.map(({ mark, commit, subject, why }) => [
+  const rows = commits.map(({ mark, commit, subject, reason }) => [
     badge(markTones[mark], mark),
     short(commit),
     subject,
-    why,
+    reason,
   ]);
   return html`<p>From ${short(good)}to ${short(bad)}for: ${sought}</p>
 <p><b>${firstBad ? 'The first bad commit is' : 'The first bad commit is among'}</b> ${(firstBad ? [firstBad] : suspects).map(short)}</p>

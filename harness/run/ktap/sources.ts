@@ -1,4 +1,4 @@
-import { decodeStatus, errnoName, signalName } from '../../agent/errno.js';
+import { decodeStatus, describeStatus, errnoName } from '../../agent/errno.js';
 import type { SelftestChoice } from '../../build/selftests.js';
 import type { StepContext } from '../action.js';
 import { guestCommand } from '../command.js';
@@ -40,7 +40,7 @@ export function commandFeed(command: string, context: StepContext): Feed {
       for (const text of tail('stderr', printed(1))) session.record(text);
       const { signal, exit } = decodeStatus(Number(ret));
       const cut = Number(extra[0]) > stdout.length ? `stdout was cut after ${stdout.length} bytes` : undefined;
-      const killed = signal === undefined ? undefined : `the command was killed by ${signalName(signal)}`;
+      const killed = signal === undefined ? undefined : `the command ${describeStatus(Number(ret))}`;
       return { trouble: cut ?? killed, exit, tails: tails() };
     },
   };

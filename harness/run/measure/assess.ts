@@ -1,7 +1,7 @@
 import { type Comparison, compare, fewestRounds } from '../../stats/compare.js';
 import { percentile, twoSigmaMean } from '../../stats/summary.js';
 import type { Measurements, Series } from './measurements.js';
-import { describeClock, formatFigure, formatParams, formatSeries, seriesKey } from './metric.js';
+import { describeClock, formatFigure, formatParams, formatSeries, seriesKey, signed } from './metric.js';
 import type { Threshold } from './threshold.js';
 
 /** A threshold with one series that it covers, and the series that it holds that one against. */
@@ -40,8 +40,6 @@ function casesOf(threshold: Threshold, all: Series[]): Case[] | string {
 }
 
 const mostNotes = 4;
-
-const signed = (value: number): string => `${value > 0 ? '+' : ''}${formatFigure(value)}`;
 
 /** What was found, in words, and each way in which it is not what was expected. */
 function weigh({ threshold, series, base }: Case, unit: string, comparison?: Comparison): [string, string[]] {

@@ -63,6 +63,9 @@ export function formatFigure(value: number): string {
   return value.toLocaleString('en-US', digits);
 }
 
+/** A difference for people. */
+export const signed = (value: number): string => `${value > 0 ? '+' : ''}${formatFigure(value)}`;
+
 /** Which clock a figure is from, in words. */
 export function describeClock({ clock, rehearsal }: Pick<Metric, 'clock' | 'rehearsal'>): string {
   return clock === 'instructions' ? 'instruction clock' : rehearsal ? 'wall clock, rehearsal only' : 'wall clock';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { decodeStatus, errnoName, signalName } from '../../agent/errno.js';
+import { describeStatus, errnoName } from '../../agent/errno.js';
 import { child } from '../../spec/document.js';
 import { type Row, readRows } from '../../spec/rows.js';
 import { readLater } from '../../spec/schema.js';
@@ -58,11 +58,7 @@ async function capture(command: string, context: StepContext): Promise<Buffer | 
   const { ret, errno, extra } = await run();
   if (errno !== 0) return { message: `the shell could not be started: ${errnoName(errno)}` };
   for (const text of tails()) context.session.record(text);
-  const { signal, exit } = decodeStatus(Number(ret));
-  if (signal !== undefined || exit !== 0) {
-    const ended = signal === undefined ? `exited with status ${exit}` : `was killed by ${signalName(signal)}`;
-    return { message: [`the command ${ended}`, ...tails()].join('\n') };
-  }
+  if (ret !== 0n) return { message: [`the command ${describeStatus(Number(ret))}`, ...tails()].join('\n') };
   const stdout = printed(0);
   if (Number(extra[0]) === stdout.length) return stdout;
   return { message: `stdout was cut after ${stdout.length} of ${extra[0]} bytes; print fewer samples, in more rounds` };

@@ -1,4 +1,4 @@
-import { decodeStatus, errnoName, signalName, signals } from '../../agent/errno.js';
+import { decodeStatus, describeStatus, errnoName, signalName, signals } from '../../agent/errno.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice, cString } from '../../spec/values.js';
 import { type Action, failure } from '../action.js';
@@ -26,8 +26,8 @@ export const run: Verb<Action> = (source) => {
   if (expect.exit && expect.signal)
     return source.problems.add(source.node.at, 'a command ends with an "exit" or a "signal"; expect one');
 
-  function wrongEnd(signal: number | undefined, exit: number | undefined): string | undefined {
-    const ended = signal === undefined ? `exited with status ${exit}` : `was killed by ${signalName(signal)}`;
+  function wrongEnd(status: number): string | undefined {
+    const [{ signal, exit }, ended] = [decodeStatus(status), describeStatus(status)];
     if (expect?.signal)
       return signal === signals[expect.signal] ? undefined : `the command ${ended}, expected ${expect.signal}`;
     // The shell reports a child's death by signal as 128 and its number: no range of statuses is meant to take that.
@@ -61,8 +61,8 @@ export const run: Verb<Action> = (source) => {
         if (size > bytes.length)
           session.notes.push(`the ${name} of step ${session.phase} was cut after ${bytes.length} of ${size} bytes`);
       }
-      const { signal, exit } = decodeStatus(Number(ret));
-      const ending = wrongEnd(signal, exit) ?? (await firstMismatch({ exit: [expect.exit, BigInt(exit ?? 0)] }, vars));
+      const { exit } = decodeStatus(Number(ret));
+      const ending = wrongEnd(Number(ret)) ?? (await firstMismatch({ exit: [expect.exit, BigInt(exit ?? 0)] }, vars));
       if (ending) return failure([ending, ...tails()].join('\n'));
       const wrong = await firstMismatch({ stdout: [expect.stdout, stdout], stderr: [expect.stderr, stderr] }, vars);
       return failure(wrong && [wrong, ...(wrong.startsWith('stdout') ? tail('stderr', stderr.bytes) : [])].join('\n'));

@@ -29,8 +29,8 @@ export async function findFirstBad(
   // git log would read the mailmap, which a fetched history does not have.
   const subjectOf = async (commit: string): Promise<string> =>
     (await git('rev-list', '-1', '--format=%s', commit, '--'))[1] ?? '';
-  const tell = (commit: string, { mark, why }: Judgement): void =>
-    progress.note(`${abbreviate(commit)} ${mark}: ${why}`);
+  const tell = (commit: string, { mark, reason }: Judgement): void =>
+    progress.note(`${abbreviate(commit)} ${mark}: ${reason}`);
 
   if (journal.quarry) progress.note(`resuming, with ${Object.keys(commits).length} commits judged`);
   journal.quarry ??= await hunt.confirm();
@@ -45,7 +45,7 @@ export async function findFirstBad(
     progress.note(`testing ${abbreviate(commit)} ${await subjectOf(commit)} (${purpose})`);
     const judgement = await hunt.judge(commit, quarry).catch((error): Judgement => {
       // The spec fitted both ends, so it is this commit that lacks an option, a module or a parameter.
-      if (error instanceof UsageError) return { mark: 'skip', why: error.message.split('\n')[0] ?? '' };
+      if (error instanceof UsageError) return { mark: 'skip', reason: error.message.split('\n')[0] ?? '' };
       throw error;
     });
     tell(commit, judgement);
@@ -62,12 +62,12 @@ export async function findFirstBad(
     for (const base of bases) {
       const mark = await markOf(base, 'where the two ends parted');
       if (mark === 'good') continue;
-      const { why, unlucky } = commits[base] as Judgement;
-      if (unlucky) throw new EnvironmentError(`${abbreviate(base)} cannot be tested: ${why}`);
+      const { reason, unlucky } = commits[base] as Judgement;
+      if (unlucky) throw new EnvironmentError(`${abbreviate(base)} cannot be tested: ${reason}`);
       journal.discard();
       const lead = base === good ? '--good' : '--good is no ancestor of --bad, and their merge base';
       const state = mark === 'bad' ? 'is bad' : 'cannot be judged';
-      throw new UsageError(`${lead} ${abbreviate(base)} ${state}: ${why}; give an older commit as --good`);
+      throw new UsageError(`${lead} ${abbreviate(base)} ${state}: ${reason}; give an older commit as --good`);
     }
   }
 
@@ -93,8 +93,8 @@ export async function findFirstBad(
   } while (suspects.length === 1 && !(await parentsHold(suspects[0] as string)));
 
   const tested: Bisection['commits'] = [];
-  for (const [commit, { mark, why }] of Object.entries(commits))
-    tested.push({ commit, subject: await subjectOf(commit), mark, why });
+  for (const [commit, { mark, reason }] of Object.entries(commits))
+    tested.push({ commit, subject: await subjectOf(commit), mark, reason });
   const unlucky = suspects.some((commit) => commits[commit]?.unlucky);
   if (!unlucky) journal.discard();
   const [newest = bad] = suspects;
@@ -108,8 +108,8 @@ export async function findFirstBad(
 
 /** What a search found, for people. */
 export function describeBisection({ sought, firstBad, suspects, commits }: Bisection): string[] {
-  const row = ({ commit, mark, subject, why }: Bisection['commits'][number]): string =>
-    `  ${mark.padEnd(4)} ${abbreviate(commit)} ${subject}: ${why}`;
+  const row = ({ commit, mark, subject, reason }: Bisection['commits'][number]): string =>
+    `  ${mark.padEnd(4)} ${abbreviate(commit)} ${subject}: ${reason}`;
   const subjectOf = (wanted: string): string => commits.find(({ commit }) => commit === wanted)?.subject ?? '';
   const verdict = firstBad
     ? [`${firstBad} is the first bad commit`, `  ${subjectOf(firstBad)}`]

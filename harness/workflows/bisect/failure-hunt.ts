@@ -62,12 +62,12 @@ export function failureHunt(
     for (let [clean, unsure] = [0, 0]; clean < runs; ) {
       const outcome = await runAt(commit, selected);
       const seen = symptoms.find((symptom) => shows(outcome, symptom));
-      if (seen) return { mark: 'bad', why: describeSymptom(seen), evidence: outcome };
+      if (seen) return { mark: 'bad', reason: describeSymptom(seen), evidence: outcome };
       if (symptoms.every((symptom) => rulesOut(outcome, symptom, innocent))) clean++;
       else if (outcome.stuck || outcome.result.status === 'skip' || ++unsure >= clean + Math.min(runs, 3))
         return skipFor(outcome);
     }
-    return { mark: 'good', why: `not in ${times(runs)}` };
+    return { mark: 'good', reason: `not in ${times(runs)}` };
   }
 
   /** The tests that fail at the bad end, each with its first failure. */
@@ -111,8 +111,8 @@ export function failureHunt(
     progress.note(`confirming the bad end, ${abbreviate(bad)}`);
     const { failing, passes } = await survey();
     progress.note(`confirming the good end, ${abbreviate(good)}`);
-    const notGood = (test: Selected, why: string): UsageError =>
-      new UsageError(`--good ${abbreviate(good)} is not good for "${test.suite.name} › ${test.test.name}": ${why}`);
+    const notGood = (test: Selected, reason: string): UsageError =>
+      new UsageError(`--good ${abbreviate(good)} is not good for "${test.suite.name} › ${test.test.name}": ${reason}`);
     const atGood = await subject(
       good,
       failing.map(([test]) => test),
@@ -138,10 +138,10 @@ export function failureHunt(
     const description = `${test.suite.name} › ${test.test.name}: ${symptoms.slice(0, 3).map(describeSymptom).join('; or ')}`;
     const quarry = { test: test.id, description, symptoms, innocent, runs: repeat ?? runsToTrust(sightings, tried) };
     const verdict = await judge(good, quarry);
-    if (verdict.unlucky) throw new EnvironmentError(`--good ${abbreviate(good)} cannot be tested: ${verdict.why}`);
-    if (verdict.mark !== 'good') throw notGood(test, verdict.why);
-    const why = `in ${sightings} of ${times(tried)}`;
-    return { ...quarry, ends: { good: verdict, bad: { mark: 'bad', why, evidence: outcome } } };
+    if (verdict.unlucky) throw new EnvironmentError(`--good ${abbreviate(good)} cannot be tested: ${verdict.reason}`);
+    if (verdict.mark !== 'good') throw notGood(test, verdict.reason);
+    const reason = `in ${sightings} of ${times(tried)}`;
+    return { ...quarry, ends: { good: verdict, bad: { mark: 'bad', reason, evidence: outcome } } };
   }
 
   return { confirm, judge };

@@ -4,7 +4,7 @@ import type { Outcome } from './subject.js';
 /** What was made of one commit. */
 export interface Judgement {
   mark: Mark;
-  why: string;
+  reason: string;
   /** For a bad commit, a run that shows it. */
   evidence?: Outcome;
   /** The host was at fault, so the commit is worth another try in a later search. */
@@ -35,7 +35,7 @@ export function briefly({ result }: Outcome): string {
 /** The judgement of a commit at which a run could tell nothing. */
 export function skipFor(outcome: Outcome): Judgement {
   const { status } = outcome.result;
-  if (outcome.stuck) return { mark: 'skip', why: briefly(outcome) };
+  if (outcome.stuck) return { mark: 'skip', reason: briefly(outcome) };
   const lead = { skip: 'the test is skipped', error: 'the host failed', fail: 'another failure', pass: 'it passes' };
-  return { mark: 'skip', why: `${lead[status]}: ${briefly(outcome)}`, unlucky: status === 'error' };
+  return { mark: 'skip', reason: `${lead[status]}: ${briefly(outcome)}`, unlucky: status === 'error' };
 }

@@ -1,6 +1,6 @@
 import { UsageError } from '../../errors.js';
 import type { Progress } from '../../host/progress.js';
-import { allSteps } from '../../run/action.js';
+import { measures } from '../../run/action.js';
 import type { Selected } from '../../run/job.js';
 import { describeClock, formatFigure, formatSeries, type Metric, seriesKey } from '../../run/measure/metric.js';
 import { compare, fewestRounds, inTurn } from '../../stats/compare.js';
@@ -28,7 +28,7 @@ interface Watched {
 
 /** After each of these rounds, the figures so far may settle the question. */
 const looks = (repeat?: number): number[] =>
-  repeat === undefined ? [fewestRounds, 2 * fewestRounds, 4 * fewestRounds] : [Math.max(repeat, fewestRounds)];
+  repeat === undefined ? [fewestRounds, 2 * fewestRounds, 4 * fewestRounds] : [repeat];
 
 /** Whether `--metric` means a series: its name, and then any of its parameters. */
 function isMeant(text: string, { metric, params }: Metric): boolean {
@@ -60,7 +60,7 @@ export function metricHunt(
   }
 
   async function survey(): Promise<Watched[]> {
-    const measuring = tests.filter(({ test }) => allSteps(test.steps).some(({ action }) => action.measures));
+    const measuring = tests.filter(({ test }) => measures(test.steps));
     if (measuring.length === 0) throw new UsageError('--metric needs a test with a "measure" step');
     const outcomes = await subject(ends.bad, measuring);
     const all = outcomes.flatMap(({ result }, index) =>
@@ -110,7 +110,7 @@ export function metricHunt(
         throw new UsageError(`the ends cannot be told apart in ${round + 1} rounds: ${shift}`);
       }
       if (moved.length > 1) progress.note(`${moved.length} series moved; taking the one that moved most`);
-      const why = (figure: number): string => `${formatFigure(figure)} ${metric.unit}`;
+      const reason = (figure: number): string => `${formatFigure(figure)} ${metric.unit}`;
       return {
         test: test.id,
         description: `${test.suite.name} › ${test.test.name}: ${shift.trim()} (${describeClock(metric)})`,
@@ -121,8 +121,8 @@ export function metricHunt(
             ? { good: base, bad: changed }
             : undefined,
         ends: {
-          good: { mark: 'good', why: why(base) },
-          bad: { mark: 'bad', why: why(changed), evidence: atBad.get(test) },
+          good: { mark: 'good', reason: reason(base) },
+          bad: { mark: 'bad', reason: reason(changed), evidence: atBad.get(test) },
         },
       };
     }
@@ -142,21 +142,23 @@ export function metricHunt(
         evidence = await runAt(commit);
         const figure = figureOf(evidence, series);
         if (figure === undefined)
-          return evidence.result.status === 'pass' ? { mark: 'skip', why: 'it has no such metric' } : skipFor(evidence);
+          return evidence.result.status === 'pass'
+            ? { mark: 'skip', reason: 'it has no such metric' }
+            : skipFor(evidence);
         figures.here.push(figure);
       }
       if (!looks(repeat).includes(round + 1)) continue;
       const [here, good, bad] = [median(figures.here), median(figures.good), median(figures.bad)];
-      const why = `${formatFigure(here)} ${unit}`;
+      const reason = `${formatFigure(here)} ${unit}`;
       // From 0 at the good end's figure to 1 at the bad end's.
       const way = (here - good) / (bad - good);
-      if (way < -1 || way > 2) return { mark: 'skip', why: `another change: ${why}, far from both ends` };
+      if (way < -1 || way > 2) return { mark: 'skip', reason: `another change: ${reason}, far from both ends` };
       const halfway = figures.good.map((figure, index) => (figure + (figures.bad[index] as number)) / 2);
       const better = bad > good ? 'lower' : 'higher';
       const [{ verdict } = {}] = compare([{ base: asRounds(halfway), changed: asRounds(figures.here), better }], 0);
-      if (verdict === 'faster') return { mark: 'good', why };
-      if (verdict !== 'inconclusive') return { mark: 'bad', why, evidence };
-      if (round + 1 === looks(repeat).at(-1)) return { mark: 'skip', why: `${why} is no nearer to either end` };
+      if (verdict === 'faster') return { mark: 'good', reason };
+      if (verdict !== 'inconclusive') return { mark: 'bad', reason, evidence };
+      if (round + 1 === looks(repeat).at(-1)) return { mark: 'skip', reason: `${reason} is no nearer to either end` };
     }
   }
 

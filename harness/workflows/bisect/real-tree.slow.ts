@@ -74,7 +74,7 @@ t.test('a planted commit among 32 on a real tree, with one that does not build i
   t.equal(results.bisection.firstBad, await git('rev-parse', 'HEAD~11'));
   t.match(
     results.bisection.commits.filter(({ mark }) => mark === 'skip'),
-    [{ subject: 'step 16', why: /#error halfway/ }],
+    [{ subject: 'step 16', reason: /#error halfway/ }],
   );
   const compiled = [...stderr.matchAll(/(\d+) files compiled/g)].map(([, count]) => Number(count));
   t.ok(compiled.length > 5 && compiled.slice(1).every((count) => count < 30), `the builds compile ${compiled} files`);

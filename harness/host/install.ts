@@ -1,0 +1,42 @@
+import { execa } from 'execa';
+import { EnvironmentError } from '../errors.js';
+import type { Need } from './checks.js';
+import { findProgram, installLine, packageManager } from './tools.js';
+
+/** Installs what the host lacks with apt, or says what to run. It keeps the terminal, where sudo may ask for a password. */
+export async function install(gaps: Need[], signal: AbortSignal): Promise<void> {
+  const wanted = gaps.map((gap) => gap.packages);
+  const asRoot = process.getuid?.() === 0;
+  if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) {
+    throw new EnvironmentError(
+      `this host lacks ${gaps.map((gap) => gap.name).join(', ')}; to fix it:\n${installLine(wanted)}`,
+    );
+  }
+  const packages = [...new Set(wanted.map(({ apt }) => apt))];
+  process.stderr.write(`kernrig: installing with apt${asRoot ? '' : ', through sudo'}: ${packages.join(' ')}\n`);
+  const apt = async (...args: string[]): Promise<boolean> => {
+    const command = [
+      'DEBIAN_FRONTEND=noninteractive',
+      'apt-get',
+      '-qq',
+      '-o',
+      'DPkg::Lock::Timeout=300',
+      '-o',
+      'Dpkg::Use-Pty=0',
+      ...args,
+    ];
+    const options = {
+      stdin: 'ignore',
+      stdout: 'ignore',
+      stderr: 'inherit',
+      reject: false,
+      cancelSignal: signal,
+    } as const;
+    return !(await (asRoot ? execa('env', command, options) : execa('sudo', ['env', ...command], options))).failed;
+  };
+  // One unreachable repository fails an update, yet the packages may all be in the others.
+  await apt('update');
+  if (!(await apt('install', '--yes', '--no-install-recommends', ...packages))) {
+    throw new EnvironmentError(`apt could not install them; try: ${installLine(wanted)}`);
+  }
+}

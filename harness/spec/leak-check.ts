@@ -1,0 +1,2 @@
+export const leakChecks = ['auto', 'kmemleak', 'off'] as const;
+export type LeakCheck = (typeof leakChecks)[number];
