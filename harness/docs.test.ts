@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { parse } from 'yaml';
@@ -10,14 +10,11 @@ import { Profiles } from './spec/profile.js';
 import { readProject } from './spec/project.js';
 import { readSuites } from './spec/suite-files.js';
 import { folderWith, writeFiles } from './testing/cli.js';
+import { blocksOf, pages, topics } from './testing/manual.js';
 import { readBaseline } from './workflows/check/baseline.js';
 
-// The manual is held against the code that reads what it shows.
+// The manual is held against the code that reads what it shows. docs.slow.ts runs examples.
 
-const topics = readdirSync(packageFile('docs')).map((name) => `docs/${name}`);
-const pages = new Map(['README.md', ...topics].map((path) => [path, readFileSync(packageFile(path), 'utf8')]));
-const blocksOf = (text, language) =>
-  [...text.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, 'gms'))].map(([, body]) => body);
 const proseOf = (text) => text.replace(/^```.*?^```$/gms, '');
 const newProgram = () => createProgram(new AbortController().signal, () => {});
 const commandsUnder = (command) => [command, ...command.commands.flatMap(commandsUnder)];
