@@ -75,11 +75,13 @@ export async function check(paths: string[], options: CheckOptions, signal: Abor
     await using bench = openBench(options, project, context);
     const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.path };
     let complete = grep === undefined && shard === undefined;
-    const { defects, rules } = await checkModules(request, bench, context, ({ result, outcome, defect }, index) => {
+    const checked = await checkModules(request, bench, context, ({ result, outcome, defect }, index) => {
       complete &&= result.status === 'pass' || defect !== undefined;
       const again = shellLine(['kernrig', 'run', result.file, ...machineFlags(options)]);
       recorder.add(index, { result, log: outcome.finished.log }, again);
     });
+    const { defects, rules } = checked;
+    recorder.describe({ shard: checked.shard });
     // A probe that did not run may have met these.
     const unseen = baseline.filter((rule) => !rules.includes(rule));
     for (const rule of complete ? unseen : [])

@@ -74,6 +74,38 @@ t.test('against a base, only what got worse fails', async (t) => {
   });
 });
 
+t.test('a run that fails with no test to blame fails in every format', async (t) => {
+  const sides = (name, status, more) => ['base', 'patched'].map((side) => result(name, status, { side, ...more }));
+  const unbuilt = { cell: { profile: 'debug' }, target: undefined };
+  const runs = {
+    strict: [1, 'a skip fails this run', [result('a'), result('b', 'skip')], { failOn: ['skip'] }],
+    skipped: [2, 'nothing was tested', [result('a', 'skip')]],
+    empty: [2, 'nothing was tested', []],
+    unstarted: [
+      3,
+      'no test starts on debug',
+      [...sides('a', 'pass', { cell: { profile: 'preempt' } }), ...sides('a', 'fail', unbuilt)],
+      { cells: [{ profile: 'preempt' }, unbuilt.cell], changes: [] },
+    ],
+    undecided: [
+      1,
+      'no single commit was named',
+      [result('a')],
+      { bisection: { good: 'a', bad: 'c', sought: 'a', suspects: ['c', 'b'], commits: [] } },
+    ],
+  };
+  for (const [name, [exitCode, gist, tests, more]] of Object.entries(runs)) {
+    const run = await report(storedRuns(t, { run: resultsOf(tests, more) }), 'run', '--reporter', 'tap');
+    t.equal(run.exitCode, exitCode, name);
+    t.has(Object.fromEntries(Parser.parse(`${run.stdout}\n`, { strict: true })).complete, { ok: false, fail: 1 }, name);
+    t.match(textOf(run, 'junit.xml'), /<testsuites [^>]*(failures|errors)="1"/, name);
+    t.match(textOf(run, 'report.html'), new RegExp(`<h1 class="fail">[^<]*; ${gist}`), name);
+  }
+  const idle = resultsOf([], { shard: { index: 2, count: 2 } });
+  const cwd = storedRuns(t, { idle, busy: resultsOf([result('a')], { shard: { index: 1, count: 2 } }) });
+  t.equal((await report(cwd, 'idle', 'busy')).exitCode, 0, 'an empty shard is no failure');
+});
+
 t.test('a run that a skip failed is a failure in every report, and stays one', async (t) => {
   const tests = [result('a'), result('b', 'skip')];
   const cwd = storedRuns(t, { strict: resultsOf(tests, { failOn: ['skip'] }), lenient: resultsOf(tests) });

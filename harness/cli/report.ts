@@ -42,6 +42,5 @@ export async function report(paths: string[], options: ReportOptions, signal: Ab
   });
   if (runs.some((it) => !it.results.complete)) throw new EnvironmentError(results.error);
   if (!results.complete) throw new UsageError(results.error);
-  if (results.tests.length === 0) throw new UsageError('these results hold no test');
   return exitCodeOf(results);
 }

@@ -26,10 +26,16 @@ function blameFor(test: TestResult, change: Change | undefined, failOn: string[]
   return test.status === 'fail' ? as('skip', 'not compared with the base') : test;
 }
 
+/** What is no test, in the shape of one. */
+export function madeUpTest(
+  facts: Pick<TestResult, 'id' | 'suite' | 'name' | 'file' | 'line' | 'status' | 'message'>,
+): TestResult {
+  return { ...facts, notes: [], detectors: [], findings: [], metrics: [], durationMs: 0 };
+}
+
 function patchAsTest({ subject, file, status = 'pass', message }: PatchResult, index: number): TestResult {
   const name = `${index + 1}: ${subject}`;
-  const empty = { notes: [], detectors: [], findings: [], metrics: [], durationMs: 0 };
-  return { id: `${file}#each`, suite: 'each patch', name, file, line: 1, status, message, ...empty };
+  return madeUpTest({ id: `${file}#each`, suite: 'each patch', name, file, line: 1, status, message });
 }
 
 /**

@@ -1,26 +1,66 @@
 import { EnvironmentError, exitCodes, UsageError } from '../errors.js';
-import { countStatuses, type Results } from '../run/results.js';
-import { asBlamed } from './blamed.js';
+import { groupBy } from '../group-by.js';
+import { countStatuses, type Results, type TestResult } from '../run/results.js';
+import { cellKey, cellName } from '../spec/cell.js';
+import { asBlamed, madeUpTest } from './blamed.js';
 
-/** An exit code, or an error that has one and says why. Of two sides, the later is at fault only for the difference. */
-function weigh(results: Results): number | Error {
-  const { fail, error } = countStatuses(asBlamed(results).tests);
-  if (error > 0) return exitCodes.environment;
-  if (fail > 0) return exitCodes.code;
-  const own = results.tests.filter(({ side }) => side !== 'base');
-  const { skip } = countStatuses(own);
-  if (skip > 0 && skip === own.length) return new UsageError('every test was skipped, so nothing was tested');
-  const unstarted = own.every(({ target }) => !target) && own.find(({ status }) => status === 'fail');
-  if (unstarted) return new EnvironmentError(`no test starts, with or without the series: ${unstarted.message}`);
-  return skip > 0 && results.failOn?.includes('skip') ? exitCodes.code : exitCodes.pass;
+/** Why a run fails although no test is to blame. */
+interface Objection {
+  exitCode: number;
+  /** For the closing line. */
+  gist: string;
+  message?: string;
 }
 
-/** The exit code of a finished run. It throws where the results alone would not explain that. */
+/** Of two sides, the later is at fault only for the difference. */
+function exitCodeOfTests(results: Results): number {
+  const { fail, error } = countStatuses(asBlamed(results).tests);
+  if (error > 0) return exitCodes.environment;
+  return fail > 0 ? exitCodes.code : exitCodes.pass;
+}
+
+/** A failed test of a cell in which no machine was started. */
+function firstUnstarted(tests: TestResult[]): TestResult | undefined {
+  const cells = [...groupBy(tests, ({ cell }) => cellKey(cell)).values()];
+  return cells.flatMap((all) => (all.some(({ target }) => target) ? [] : all)).find(({ status }) => status === 'fail');
+}
+
+/** What keeps a run from being a pass, other than a failed test. */
+export function objectionTo(results: Results): Objection | undefined {
+  const { complete, error, bisection, shard, failOn } = results;
+  if (!complete) return { exitCode: exitCodes.environment, gist: 'the run did not finish', message: error };
+  if (bisection && !bisection.firstBad) return { exitCode: exitCodes.code, gist: 'no single commit was named' };
+  if (exitCodeOfTests(results) !== exitCodes.pass) return undefined;
+
+  const own = results.tests.filter(({ side }) => side !== 'base');
+  const { skip } = countStatuses(own);
+  const untested = { exitCode: exitCodes.usage, gist: 'nothing was tested' };
+  if (own.length === 0) return shard ? undefined : { ...untested, message: 'these results hold no test' };
+  if (skip === own.length) return { ...untested, message: 'every test was skipped, so nothing was tested' };
+  const unstarted = firstUnstarted(own);
+  if (unstarted) {
+    const gist = `no test starts${unstarted.cell ? ` on ${cellName(unstarted.cell)}` : ''}, with or without the series`;
+    return { exitCode: exitCodes.environment, gist, message: `${gist}: ${unstarted.message}` };
+  }
+  return skip > 0 && failOn?.includes('skip') ? { exitCode: exitCodes.code, gist: 'a skip fails this run' } : undefined;
+}
+
+/** The objection as a test of its own, for the formats that know only tests. */
+export function objectionAsTest(results: Results): TestResult[] {
+  const objection = objectionTo(results);
+  if (!objection) return [];
+  const { exitCode, gist, message = gist } = objection;
+  const status = exitCode === exitCodes.code ? 'fail' : 'error';
+  return [madeUpTest({ id: '', suite: 'kernrig', name: 'the run as a whole', file: '', line: 0, status, message })];
+}
+
+/** The exit code of a finished run. It throws where no code under test is at fault. */
 export function exitCodeOf(results: Results): number {
-  const outcome = weigh(results);
-  if (outcome instanceof Error) throw outcome;
-  return outcome;
+  const { exitCode = exitCodeOfTests(results), message } = objectionTo(results) ?? {};
+  if (message === undefined) return exitCode;
+  throw exitCode === exitCodes.usage ? new UsageError(message) : new EnvironmentError(message);
 }
 
 /** Whether a run is other than a pass. Every report asks this, so that none disagrees with the exit code. */
-export const hasFailed = (results: Results): boolean => !results.complete || weigh(results) !== exitCodes.pass;
+export const hasFailed = (results: Results): boolean =>
+  objectionTo(results) !== undefined || exitCodeOfTests(results) !== exitCodes.pass;

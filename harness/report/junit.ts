@@ -1,7 +1,9 @@
 import { XMLBuilder } from 'fast-xml-parser';
 import { groupBy } from '../group-by.js';
 import { type CaseResult, countStatuses, type Results, type TestResult } from '../run/results.js';
+import { asBlamed } from './blamed.js';
 import { leafCases } from './cases.js';
+import { objectionAsTest } from './exit-code.js';
 import { explanation } from './explanation.js';
 import { labelled } from './notes.js';
 import { printable } from './printable.js';
@@ -52,25 +54,9 @@ function withCases(test: TestResult): TestResult[] {
   return [test, ...cases.map(asTest)];
 }
 
-/** A run that was cut short must not read as a pass, so that is a test of its own. */
-function unfinished({ error = 'the run did not finish' }: Results): TestResult {
-  const empty = { notes: [], detectors: [], findings: [], metrics: [] };
-  return {
-    id: '',
-    suite: 'kernrig',
-    name: 'the run finishes',
-    file: '',
-    line: 0,
-    status: 'error',
-    message: error,
-    durationMs: 0,
-    ...empty,
-  };
-}
-
 /** The text of junit.xml. */
 export function renderJunit(results: Results): string {
-  const all = [...results.tests.flatMap(withCases), ...(results.complete ? [] : [unfinished(results)])];
+  const all = [...asBlamed(results).tests.flatMap(withCases), ...objectionAsTest(results)];
   const suites = groupBy(all, (test) => JSON.stringify([test.file, suiteName(test)]));
   const testsuite = [...suites.values()].map((tests) => ({
     '@name': printable(suiteName(tests[0] as TestResult)),

@@ -2,6 +2,7 @@ import { counted } from '../counted.js';
 import { testKey } from '../run/changes.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { asBlamed } from './blamed.js';
+import { objectionTo } from './exit-code.js';
 import { newWarnings, untested } from './verdict-figures.js';
 
 /** Whether a test's status is one that fails a run. */
@@ -59,6 +60,6 @@ export function summary(results: Results): string {
     ? countChanges(results)
     : [`${pass} passed`, `${fail} failed`, skip && `${skip} skipped`];
   const parts = [...counts, error && `${error} could not run`].filter(Boolean);
-  const strict = skip > 0 && results.failOn?.includes('skip') ? '; a skip fails this run' : '';
-  return `${parts.join(', ')}${strict}${results.complete ? '' : '; the run did not finish'}`;
+  const objection = objectionTo(results);
+  return `${parts.join(', ')}${objection ? `; ${objection.gist}` : ''}`;
 }

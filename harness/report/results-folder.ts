@@ -3,7 +3,6 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { errorCode, UsageError } from '../errors.js';
 import { writeWhole } from '../host/whole-file.js';
 import type { Results, TestResult } from '../run/results.js';
-import { asBlamed } from './blamed.js';
 import { chartsOf } from './charts.js';
 import { writeCsv } from './csv.js';
 import { renderHtml } from './html.js';
@@ -83,7 +82,7 @@ export class ResultsFolder {
   /** Writes results.json, junit.xml and report.html, and the CSV files if anything was measured. */
   write(results: Results): void {
     writeWhole(join(this.path, 'results.json'), `${JSON.stringify(results, null, 2)}\n`);
-    writeWhole(join(this.path, 'junit.xml'), renderJunit(asBlamed(results)));
+    writeWhole(join(this.path, 'junit.xml'), renderJunit(results));
     writeWhole(
       join(this.path, 'report.html'),
       renderHtml(results, (path) => readWithin(this.path, path)?.toString()),

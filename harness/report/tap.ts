@@ -4,6 +4,7 @@ import type { Results, TestResult } from '../run/results.js';
 import { benches } from './benches.js';
 import { asBlamed } from './blamed.js';
 import { leafCases } from './cases.js';
+import { objectionAsTest } from './exit-code.js';
 import { explanation } from './explanation.js';
 import { labelled } from './notes.js';
 import { failed, hasSides, summary } from './outcome.js';
@@ -57,11 +58,12 @@ export function tapReporter({ write, folder }: ReporterOptions): Reporter {
     test: (result) => (result.side ? undefined : report(result)),
     end(results: Results): void {
       if (hasSides(results)) for (const test of asBlamed(results).tests) report(test);
-      if (!results.complete) write(`Bail out! ${escaped(results.error ?? 'the run did not finish')}\n`);
-      else
-        write(
-          `1..${number}\n${[...benches(results), summary(results)].map((line) => `# ${oneLine(line)}\n`).join('')}`,
-        );
+      if (!results.complete) {
+        write(`Bail out! ${escaped(results.error ?? 'the run did not finish')}\n`);
+        return;
+      }
+      for (const test of objectionAsTest(results)) report(test);
+      write(`1..${number}\n${[...benches(results), summary(results)].map((line) => `# ${oneLine(line)}\n`).join('')}`);
     },
   };
 }

@@ -11,6 +11,19 @@ export interface Selection {
   shard?: { index: number; count: number };
 }
 
+/** A shard's share of a list, and a digest by which the other shards of that list are known. */
+export function deal<T>(
+  all: T[],
+  nameOf: (item: T) => string,
+  shard: Selection['shard'],
+): { share: T[]; shard: Results['shard'] } {
+  if (!shard) return { share: all, shard };
+  return {
+    share: all.filter((_, index) => index % shard.count === shard.index - 1),
+    shard: { ...shard, digest: digest(all.map(nameOf)) },
+  };
+}
+
 /** The tests to run, in the specs' order. An id is the suite's path from `root` and the test's name. */
 export function selectTests(
   suites: Suite<Action>[],
@@ -24,9 +37,6 @@ export function selectTests(
     grep === undefined ? all : all.filter(({ suite, test }) => `${suite.name} › ${test.name}`.includes(grep));
   if (matching.length === 0)
     throw new UsageError(grep === undefined ? 'there is no test to run' : `no test's name contains "${grep}"`);
-  if (!shard) return { tests: matching, shard };
-  return {
-    tests: matching.filter((_, index) => index % shard.count === shard.index - 1),
-    shard: { ...shard, digest: digest(matching.map(({ id }) => id)) },
-  };
+  const dealt = deal(matching, ({ id }) => id, shard);
+  return { tests: dealt.share, shard: dealt.shard };
 }

@@ -102,8 +102,11 @@ t.test('a module that does not build or load fails, with what to do', async (t) 
   for (const shard of ['1/2', '2/2'])
     shards.push(await runCheck(t, ['old', 'absent', ...preempt, '--shard', shard], { cwd }));
   t.strictSame(shards[1].results.cells, [{ profile: 'preempt' }], 'a matrix can tell whose results these are');
-  const merged = await kernrig(['report', ...shards.map(({ out }) => out)], { cwd });
-  t.match(merged, { exitCode: 1, stdout: /2 failed/ }, 'shards report each failure once');
+  t.match(shards[1], { exitCode: 1, defects: [/del_timer_sync/] }, 'no shard passes over what it could not build');
+  const merge = (...runs) => kernrig(['report', ...runs.map(({ out }) => out)], { cwd });
+  t.match(await merge(...shards), { exitCode: 1, stdout: /3 failed/ });
+  const other = await runCheck(t, ['net', ...preempt, '--shard', '2/2'], { cwd });
+  t.match(await merge(shards[0], other), { exitCode: 2, stderr: /no results for shard 2\/2/ }, 'of another list');
 });
 
 t.test('a wrong call is refused, and overwrites nothing', async (t) => {

@@ -3,7 +3,8 @@ import { basename, dirname } from 'node:path';
 import type { BuildContext } from '../../build/context.js';
 import { UsageError } from '../../errors.js';
 import type { Bench } from '../../run/prepare.js';
-import type { Selection } from '../../run/select.js';
+import type { Results } from '../../run/results.js';
+import { deal, type Selection } from '../../run/select.js';
 import { tester } from '../../run/tester.js';
 import type { FindingRule } from '../../spec/finding-rules.js';
 import type { ModuleParams } from '../../spec/payload.js';
@@ -31,6 +32,7 @@ export interface Checked {
   defects: Entry[];
   /** A baseline of all that was seen. */
   rules: FindingRule[];
+  shard: Results['shard'];
 }
 
 /** Someone waits for it later, or has given up over an earlier error. */
@@ -73,15 +75,16 @@ export async function checkModules(
 
   const candidates: Candidate[] = [];
   let unbuilt = false;
+  // A shard cannot know whose modules an unbuilt folder holds, nor that the others fail on it too. So each reports it.
+  const build = { name: shard ? `build, for shard ${shard.index}/${shard.count}` : 'build', calls: [pause] };
   for (const folders of await withDependencies(request.folders, context)) {
     const folder = folders.at(-1) as string;
     const prober = new Prober(workshop, { name: '', profile, folders });
-    const build = { name: 'build', calls: [pause] };
     const { job } = await probing.prepare(prober.select(basename(folder), build).selected);
     if (!job) {
       const entry = (outcome: Outcome): Entry => ({ outcome, result: outcome.finished.result });
       unbuilt = true;
-      if ((shard?.index ?? 1) === 1) add(prober.run(basename(folder), build).then(entry));
+      add(prober.run(basename(folder), build).then(entry));
       continue;
     }
     const others = job.payload.modules;
@@ -95,7 +98,7 @@ export async function checkModules(
 
   let matched = unbuilt;
   const isNamed = ({ module }: Candidate): boolean => module.name.endsWith(grep?.match(/^(.*?) ›/)?.[1] ?? '');
-  const ours = candidates.filter((_, index) => !shard || index % shard.count === shard.index - 1);
+  const { share: ours, shard: dealt } = deal(candidates, ({ module }) => module.name, shard);
   const mine = ours.filter(isNamed);
   pool.order = mine.map(({ module }) => module.name);
   const started = mine.map((candidate) => {
@@ -115,7 +118,7 @@ export async function checkModules(
           add(entry);
   const defects = (await Promise.all(entries)).filter(({ defect }) => defect);
   if (!matched && ours.length > 0) throw new UsageError(`no probe's name contains "${grep}"`);
-  return { defects, rules: [...verdicts.rules] };
+  return { defects, rules: [...verdicts.rules], shard: dealt };
 }
 
 /** One suite, to be stored in `file`, with a test for each defect that fails until it is mended. */
