@@ -84,7 +84,7 @@ t.test('on a host with no tools, lint works, and run and doctor say what to inst
   });
   t.match(await kernrig(['run'], options), {
     exitCode: 3,
-    stderr: /lacks qemu-system-x86_64.*to fix it: .*qemu-system-x86 /,
+    stderr: /lacks qemu-system-x86_64.*to fix it: .*qemu-system-x86 .*\n.*"kernrig doctor"/,
   });
   t.match(await kernrig(['doctor'], options), { exitCode: 3, stdout: /✗ flex: .*flex/ });
   writeFiles(cwd, { 'kernrig.yaml': 'kernal: next' });

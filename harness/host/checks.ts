@@ -76,12 +76,16 @@ export async function unmet(wanted: Need[]): Promise<Need[]> {
   return wanted.filter((_, index) => !met[index]);
 }
 
-/** Fails with the one line that installs what the host lacks. */
+/** Names what the host lacks, and the one line that installs it. */
+export function describeGaps(gaps: Need[]): string {
+  const fix = installLine(gaps.map((gap) => gap.packages));
+  return `this host lacks ${gaps.map((gap) => gap.name).join(', ')}; to fix it: ${fix}`;
+}
+
+/** Fails if the host lacks any of these. Later work may need more, so it points to the command that checks all. */
 export async function requireNeeds(wanted: Need[]): Promise<void> {
   const gaps = await unmet(wanted);
-  if (gaps.length === 0) return;
-  const fix = installLine(gaps.map((gap) => gap.packages));
-  throw new EnvironmentError(`this host lacks ${gaps.map((gap) => gap.name).join(', ')}; to fix it: ${fix}`);
+  if (gaps.length > 0) throw new EnvironmentError(`${describeGaps(gaps)}\n"kernrig doctor" checks the rest as well`);
 }
 
 /** Fails before long work starts, if the host lacks something for that part of it. */

@@ -1,17 +1,13 @@
 import { execa } from 'execa';
 import { EnvironmentError } from '../errors.js';
-import type { Need } from './checks.js';
+import { describeGaps, type Need } from './checks.js';
 import { findProgram, installLine, packageManager } from './tools.js';
 
 /** Installs what the host lacks with apt, or says what to run. It keeps the terminal, where sudo may ask for a password. */
 export async function install(gaps: Need[], signal: AbortSignal): Promise<void> {
   const wanted = gaps.map((gap) => gap.packages);
   const asRoot = process.getuid?.() === 0;
-  if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) {
-    throw new EnvironmentError(
-      `this host lacks ${gaps.map((gap) => gap.name).join(', ')}; to fix it:\n${installLine(wanted)}`,
-    );
-  }
+  if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) throw new EnvironmentError(describeGaps(gaps));
   const packages = [...new Set(wanted.map(({ apt }) => apt))];
   process.stderr.write(`kernrig: installing with apt${asRoot ? '' : ', through sudo'}: ${packages.join(' ')}\n`);
   const apt = async (...args: string[]): Promise<boolean> => {
