@@ -28,6 +28,10 @@ const aftermath: FindingKind[] = ['oops', 'bug', 'panic', 'hang', 'stall'];
 export function follows(finding: FindingResult, earlier: FindingResult): boolean {
   if (earlier.kind === 'leftover') return finding.kind !== 'leftover' && finding.kind !== 'leak';
   if (earlier.kind === 'unload-while-open') return true;
+  // In a flood of reports, the last is cut off before its stack names a function.
+  if (finding.file === undefined && earlier.title.startsWith(`${finding.title} in `)) return true;
+  // KASAN keeps its own records beside an object, and trips over them once an overflow has reached them.
+  if (earlier.kind === 'kasan' && finding.stack.some((frame) => frame.function === 'kasan_report')) return true;
   return corrupting.includes(earlier.kind) && aftermath.includes(finding.kind);
 }
 

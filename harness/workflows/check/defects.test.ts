@@ -1,0 +1,23 @@
+import t from 'tap';
+import { defectsOf } from './defects.js';
+
+const finding = (kind, line, ...functions) => ({
+  ...{ kind, title: `${kind} on ${line}`, file: 'fib.c', line, step: 3 },
+  stack: functions.map((name) => ({ function: name })),
+});
+const defects = (...findings) => defectsOf({ finished: { result: { findings } } }).map(({ title }) => title);
+
+t.test('a warning from within a KASAN report is no defect of its own', async (t) => {
+  const overflow = finding('kasan', 29, 'fib_read');
+  const tripped = finding('warning', 29, 'depot_fetch_stack', 'print_report', 'kasan_report', 'fib_read');
+  t.same(defects(overflow, tripped), ['kasan on 29']);
+  t.same(defects(tripped), ['warning on 29'], 'unless it is all there is');
+  t.same(defects(overflow, finding('warning', 40, 'fib_read')), ['kasan on 29', 'warning on 40']);
+});
+
+t.test('nor is a repeat that was cut off before its place', async (t) => {
+  const whole = { ...finding('kasan', 29), title: 'KASAN: slab-out-of-bounds read in fib_read' };
+  const cut = (title) => ({ ...finding('kasan'), file: undefined, title });
+  t.same(defects(whole, cut('KASAN: slab-out-of-bounds read')), [whole.title]);
+  t.same(defects(whole, cut('KASAN: double-free')), [whole.title, 'KASAN: double-free']);
+});
