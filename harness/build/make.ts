@@ -53,6 +53,16 @@ export function firstError(lines: string[]): string {
   return [heading, ...shownUnder(lines, at)].join('\n');
 }
 
+/** The warnings in a build's output. Kbuild takes one compiler under two names, such as gcc and gcc-12, for two. */
+export function warningsIn(lines: string[]): string[] {
+  return lines.flatMap((line, at) => {
+    if (!line.startsWith('warning: the compiler differs')) return /\bwarning:/i.test(line) ? line : [];
+    const [theirs, ours] = lines.slice(at + 1, at + 3).map((text) => text.replace(/^[^:]*: +/, ''));
+    const unnamed = (banner = ''): string => banner.replace(/^\S+ (?=\()/, '');
+    return ours && unnamed(theirs) === unnamed(ours) ? [] : `${line}: ${ours}, and not ${theirs}`;
+  });
+}
+
 /** Runs make and returns the compiler's warnings. A failure names the first error and the whole log. */
 export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promise<string[]> {
   const marker = join(job.output, '.kernrig-making');
@@ -83,7 +93,7 @@ export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promis
   rmSync(marker);
   const logFile = join(job.output, '.kernrig-make.log');
   writeFileSync(logFile, `${log.join('\n')}\n`);
-  if (exit.exitCode === 0) return complaints.filter((line) => /\bwarning:/i.test(line));
+  if (exit.exitCode === 0) return warningsIn(complaints);
   const first = firstError(complaints);
   const detail = `${first}\nthe whole log: ${logFile}`;
   if (missingTool.test(first)) throw new EnvironmentError(`cannot build ${job.what}; run "kernrig doctor":\n${detail}`);

@@ -27,6 +27,7 @@ export function suggest(wrong: string, known: readonly string[]): string {
   if (nearest === undefined) return '';
   if (gap(nearest) <= Math.max(2, wrong.length / 4) && gap(nearest) < wrong.length)
     return `; did you mean "${nearest}"?`;
+  if (known.length === 1) return `; there is only "${nearest}"`;
   return known.length <= 20 ? `; use one of ${known.join(', ')}` : '';
 }
 

@@ -1,9 +1,10 @@
-import { writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../../package-files.js';
 import { assertPassed, folderWith, greeter, kernrig } from '../../testing/cli.js';
 import { assertHarm, assertSteps, contractSuites } from '../../testing/contract/contract.js';
+import { gitIn } from '../../testing/git.js';
 import { pause, projectWith, sample, startRun } from '../../testing/stand-in/runs.js';
 import { startStandIn } from '../../testing/stand-in/stand-in.js';
 
@@ -90,6 +91,36 @@ t.test('a timing suite goes there by itself, and finds it quiet', async (t) => {
   t.match(run.named('node'), { status: 'fail', message: /cannot write .*EROFS/ });
   t.equal(await condition(), before);
   await standIn.run('echo 0 >/proc/sys/kernel/randomize_va_space');
+});
+
+t.test('what appears there between two tests is no leftover of the second', async (t) => {
+  t.teardown(() => standIn.run('rm -f /dev/bystander'));
+  const suite = `modules: [${greeter}]
+tests:
+  - { name: before, leftovers: true, steps: [run: "true"] }
+  - { name: between, steps: [run: mknod /dev/bystander c 1 3] }
+  - { name: after, leftovers: true, steps: [run: test -c /dev/bystander] }`;
+  assertPassed(t, await startRun(t, lab, { suite, args: onLab }).ended);
+});
+
+t.test('bisect searches the history of a module there', async (t) => {
+  const suite = 'modules: [../greeter]\ntests: [{ name: t, steps: [run: test ! -e /sys/module/greeter_test/version] }]';
+  const cwd = projectWith(t, lab, { 'suites/suite.yaml': suite });
+  const repository = join(cwd, 'greeter');
+  cpSync(greeter, repository, { recursive: true });
+  const [git, commits] = [gitIn(repository), []];
+  await git('init');
+  for (const line of ['/* one */', '/* two */', 'MODULE_VERSION("1");', '/* four */']) {
+    appendFileSync(join(repository, 'greeter.c'), `${line}\n`);
+    await git('add', '--all');
+    await git('commit', '--message', line);
+    commits.push(await git('rev-parse', 'HEAD'));
+  }
+  const ends = ['--good', commits[0], '--bad', commits[3]];
+  const run = await kernrig(['bisect', '--module', 'greeter', ...ends, '--repeat', '1', ...onLab], { cwd });
+  t.match(run, { exitCode: 0, stdout: `${commits[2]} is the first bad commit` });
+  t.match(run.stdout, 'on lab, a virtual machine');
+  t.notMatch(run.stderr, 'the compiler differs');
 });
 
 t.test('a host that is killed leaves nothing behind', async (t) => {

@@ -110,7 +110,7 @@ t.test('ends that are not as said are refused', async (t) => {
     [from(3, wrong(1)), { good: 'cside' }, /their merge base \w+ is bad/],
     [() => measured(5), { metric: 'call' }, /cannot be told apart/],
     [() => measured(5), { metric: 'call n=2' }, /has no metric "call n=2"; it has: call n=1/],
-    [() => measured(5, { rehearsal: true }), { metric: 'call' }, /wall time in QEMU/],
+    [() => measured(5, { rehearsal: true }), { metric: 'call' }, /wall time in a virtual machine/],
     [passed, { good: 'c32', bad: 'c0' }, /swapped/],
     [passed, { good: 'c32' }, /the same commit/],
     [passed, { good: 'calone' }, /no commit in common/],

@@ -68,7 +68,9 @@ export function metricHunt(
     );
     const watched = all.filter(({ metric }) => isMeant(asked, metric));
     if (watched.some(({ metric }) => metric.rehearsal && inInstructions(metric.unit) !== metric.unit))
-      throw new UsageError('wall time in QEMU says nothing of the code; give --clock instructions, or a runner');
+      throw new UsageError(
+        'wall time in a virtual machine says nothing of the code; give --clock instructions, or a bare-metal runner',
+      );
     if (watched.length > 0) return watched;
     for (const outcome of outcomes) checkEnd('bad', ends.bad, outcome);
     const names = [...new Set(all.map(({ metric }) => formatSeries(metric)))].slice(0, 20);
