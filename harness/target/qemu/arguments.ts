@@ -44,12 +44,17 @@ function clockRate(tscKhz: number | undefined, { kernel }: MachinePlan): string 
   return tscKhz === undefined ? undefined : `tsc_early_khz=${tscKhz} lpj=${Math.round((tscKhz * 1000) / hz)}`;
 }
 
+/**
+ * The guest keeps its early TSC clocksource. The initcall would stop all CPUs a second later to switch to the
+ * final one, and log that: where a boot is quick, in the middle of every test.
+ */
+const trustedTsc = 'tsc=reliable no_timer_check initcall_blacklist=init_tsc_clocksource';
+
 /** The kernel's command line; the plan's own words come last, and so win. */
 export function commandLine({ plan, accel, tscKhz }: Invocation): string {
   const counted = plan.clock === 'instructions' ? counting : undefined;
   const { arch } = plan.kernel.toolchain;
-  const timers =
-    accel === 'tcg' && arch.qemu.tsc ? ['tsc=reliable no_timer_check', clockRate(counted?.tscKhz ?? tscKhz, plan)] : [];
+  const timers = accel === 'tcg' && arch.qemu.tsc ? [trustedTsc, clockRate(counted?.tscKhz ?? tscKhz, plan)] : [];
   // A distribution's log is too small for a long report to wait in.
   const log = Number(plan.kernel.config.get('LOG_BUF_SHIFT')) < 20 ? 'log_buf_len=1M' : undefined;
   return [...always(arch), log, ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');

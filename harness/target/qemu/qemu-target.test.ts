@@ -7,6 +7,19 @@ import { cacheWithKernel } from '../../testing/spare-cache.js';
 
 const trivial = 'tests: [{ name: t, steps: [run: "true"] }]';
 
+t.test("a guest's clocksource is settled before a test begins, however quick the boot", async (t) => {
+  const suite = `tests:
+  - name: t
+    steps:
+      - run: sleep 2; dmesg | grep -c 'Switched to clocksource'
+        expect: { stdout: 1 }`;
+  for (const args of [
+    ['--accel', 'tcg'],
+    ['--accel', 'tcg', '--cold'],
+  ])
+    assertPassed(t, await runSuite(t, suite, { args }));
+});
+
 // An oracle runs inside kernrig in the middle of a test, and so can strike at a known moment.
 const striker = `import { readFileSync, writeFileSync } from 'node:fs';
 export default (_, { with: { whom, signal } }) => {
