@@ -32,7 +32,7 @@ const newLine = (): string => `static const long edited_${Date.now()} __attribut
 export async function wholeKernel(workshop: Workshop): Promise<Row[]> {
   workshop.remove(workshop.cache);
   const times = await alternate(1, {
-    ours: () => workshop.kernrig(['build'], /files compiled/),
+    ours: () => workshop.kernrig(['build'], /files? compiled/),
     theirs: () => bareBuild(workshop),
   });
   return [timesAtMost(1.1, { work: 'a kernel, from its tarball and an empty cache', against: 'make', ...times })];
@@ -61,7 +61,7 @@ export async function edits(workshop: Workshop): Promise<Row[]> {
       `--- a/${file}\n+++ b/${file}\n@@ -1 +1,2 @@\n+${newLine()}\n // SPDX-License-Identifier: GPL-2.0\n`,
     );
   const kernel = await alternate(3, {
-    ours: () => workshop.kernrig(['build', '--patch', patch()], /files compiled/),
+    ours: () => workshop.kernrig(['build', '--patch', patch()], /files? compiled/),
     theirs: edited(join(bareTree(workshop), file), () => makeKernel(workshop)),
   });
   return [

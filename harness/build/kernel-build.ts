@@ -1,5 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { counted } from '../counted.js';
 import { formatDuration } from '../host/progress.js';
 import { readIfThere } from '../host/whole-file.js';
 import { optionsFor } from '../spec/architecture.js';
@@ -111,7 +112,7 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
   const release = readFileSync(join(out, 'include/config/kernel.release'), 'utf8').trim();
   context.progress.note(
-    `built ${release} in ${formatDuration(performance.now() - started)}, ${compiled} files compiled`,
+    `built ${release} in ${formatDuration(performance.now() - started)}, ${counted(compiled, 'file')} compiled`,
   );
   return { release, debugFolders: [src, out], diagnostics: diagnose(said) };
 }

@@ -48,7 +48,7 @@ export function tinyProject(t, files = {}) {
     /** Builds, and adds the image's text and how many files were compiled: undefined if the cache had it. */
     async build(args = [], more = {}) {
       const ended = await start(['build', ...args], more);
-      const compiled = /(\d+) files compiled/.exec(ended.stderr)?.[1];
+      const compiled = /(\d+) files? compiled/.exec(ended.stderr)?.[1];
       return {
         ...ended,
         compiled: compiled && Number(compiled),

@@ -52,7 +52,7 @@ t.test('two runs that share a cache build once', async (t) => {
   const second = start(['build']);
   await new Promise((resolve) => second.stderr.on('data', (text) => /waiting for another run/.test(text) && resolve()));
   release();
-  t.match(await first, { exitCode: 0, stderr: /files compiled/ });
+  t.match(await first, { exitCode: 0, stderr: /files? compiled/ });
   t.match(await second, { exitCode: 0, stdout: (await first).stdout });
   t.notMatch((await second).stderr, /building/);
 });

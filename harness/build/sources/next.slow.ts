@@ -50,7 +50,7 @@ t.test('linux-next, from a mirror of a real tree, through boot, on two days', as
     });
     t.match(readFileSync(join(run.out, run.named('day').log), 'utf8'), `-${tag}\n`, 'the guest runs that kernel');
     t.comment(run.stderr.match(/built .*/)?.[0]);
-    return Number(/(\d+) files compiled/.exec(run.stderr)?.[1]);
+    return Number(/(\d+) files? compiled/.exec(run.stderr)?.[1]);
   }
 
   const first = await day('next-20261223');

@@ -76,7 +76,7 @@ t.test('a planted commit among 32 on a real tree, with one that does not build i
     results.bisection.commits.filter(({ mark }) => mark === 'skip'),
     [{ subject: 'step 16', reason: /#error halfway/ }],
   );
-  const compiled = [...stderr.matchAll(/(\d+) files compiled/g)].map(([, count]) => Number(count));
+  const compiled = [...stderr.matchAll(/(\d+) files? compiled/g)].map(([, count]) => Number(count));
   t.ok(compiled.length > 5 && compiled.slice(1).every((count) => count < 30), `the builds compile ${compiled} files`);
   t.same(filesUnder(linux), before, 'the repository is as it was');
 });
