@@ -9,14 +9,28 @@ import { metric, result, resultsOf, storedRuns } from '../testing/sample-results
 const report = (cwd, ...args) => withResults(kernrig(['report', '--out', 'out', ...args], { cwd }), join(cwd, 'out'));
 const textOf = ({ out }, file) => readFileSync(join(out, file), 'utf8');
 
-// Never edit this fixture: it is what the first release wrote, and every later one must open it.
-t.test('results of version 1 are rendered again, in place, with nothing lost', async (t) => {
+// Never edit these fixtures: they are what the first release wrote, and every later one must open them.
+async function reopen(t, fixture) {
   const cwd = folderWith(t);
-  cpSync(packageFile('harness/report/fixtures/version-1'), join(cwd, 'out'), { recursive: true });
+  cpSync(packageFile('harness/report/fixtures', fixture), join(cwd, 'out'), { recursive: true });
   const stored = JSON.parse(readFileSync(join(cwd, 'out/results.json'), 'utf8'));
   const run = await report(cwd, 'out', '--reporter', 'tap');
+  t.has(run.results, stored, `nothing of ${fixture} is lost`);
+  return run;
+}
+
+t.test('a validation and a bisection of version 1 are rendered again', async (t) => {
+  const validation = await reopen(t, 'version-1-validation');
+  t.equal(validation.exitCode, 1);
+  t.match(textOf(validation, 'verdict.txt'), /1 broke, 1 slower, 2 passed.*call +141\.1 +171\.1 .*slower.*\+64/s);
+  const bisection = await reopen(t, 'version-1-bisection');
+  t.equal(bisection.exitCode, 0);
+  t.match(textOf(bisection, 'report.html'), /id="bisection".*exec_domain: pad personality/s);
+});
+
+t.test('results of version 1 are rendered again, in place', async (t) => {
+  const run = await reopen(t, 'version-1');
   t.equal(run.exitCode, 1);
-  t.has(run.results, stored);
   t.has(Object.fromEntries(Parser.parse(`${run.stdout}\n`, { strict: true })).complete, { count: 4, fail: 2, skip: 1 });
   t.match(textOf(run, 'junit.xml'), '<testsuites name="kernrig" tests="4" failures="2" errors="0" skipped="1"');
   t.match(textOf(run, 'report.html'), /<mark>.*greeter was told to warn[\s\S]*<img src="data:image\/svg/);
