@@ -1,4 +1,4 @@
-# For bare metal: the architecture's default kernel, as the study of finish_task_switch set it up.
+# For bare metal: the architecture's default kernel, set up as for the LKML series in docs/validation.md.
 extends: none
 base: x86_64_defconfig
 fragments: [preempt.config, timing.config]

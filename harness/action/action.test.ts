@@ -92,6 +92,16 @@ t.test('a kernel that was built is saved, though its tests fail, and one that do
   t.strictSame(broken.ran.slice(-4), ['Restore the kernels', 'Run', 'Look for new kernels', 'Upload the results']);
 });
 
+t.test('a run with --coverage saves the kernel that counts lines', async (t) => {
+  const { root: workspace, start } = tinyProject(t, {
+    'suites/a.yaml': 'modules: [../linux]\ntests: [{ name: t, requires: { kernel: ">2" }, steps: [run: "true"] }]',
+  });
+  const job = selfHostedJob(t, workspace);
+  await runAction({ args: '--coverage' }, job);
+  const [key] = (await start(['cache', 'key', '--coverage'])).stdout.split('\n');
+  t.match(readFileSync(join(job.store, key, '0/config'), 'utf8'), /^CONFIG_GCOV_KERNEL=y$/m);
+});
+
 t.test('inputs stay text, and mistakes are found and marked before anything is built', async (t) => {
   const { root: workspace } = tinyProject(t, {
     'kernrig.yaml': 'matrix: { kernel: ./linux, cmdline: ["a=$(touch owned)\\nb"] }',

@@ -1,5 +1,6 @@
 import { Survey, Surveyed } from '../build/cache/survey.js';
 import type { BuildContext } from '../build/context.js';
+import { Coverage } from '../coverage/coverage.js';
 import { type Bench, Preparer } from '../run/prepare.js';
 import { combine } from '../spec/cell.js';
 import { type Project, readProject } from '../spec/project.js';
@@ -10,7 +11,7 @@ import type { KernelOptions, MachineOptions, SelectionOptions } from './options.
 import { loadTests } from './suites.js';
 import { openWorkspace } from './workspace.js';
 
-export type KeyOptions = WithAxes<MachineOptions & SelectionOptions> & { matrix?: boolean };
+export type KeyOptions = WithAxes<MachineOptions & SelectionOptions> & { matrix?: boolean; coverage?: boolean };
 
 /** Lists the pieces of work on a bench that each ask it for a kernel. */
 type Demands = (bench: Bench, context: BuildContext) => (() => Promise<unknown>)[];
@@ -44,8 +45,9 @@ export async function kernelsOfSuites(
   const project = readProject(options.config);
   const { tests } = await loadTests(paths, project, options);
   const cells = cellsOf<MachineOptions>(options, options.matrix ? projectCells(project, options) : combine(options));
+  const coverage = options.coverage ? new Coverage(tests) : undefined;
   return survey(project, cells, signal, (bench, context) => {
-    const preparer = new Preparer(bench, context);
+    const preparer = new Preparer(coverage?.on(bench) ?? bench, context);
     return tests.map((test) => () => preparer.prepare(test));
   });
 }

@@ -114,6 +114,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .description('print a name for the kernels that a run needs, and then their folders; builds nothing')
     .argument('[path...]', 'suite files or folders (default: suites/)')
     .option('--matrix', "for every cell of kernrig.yaml's matrix")
+    .option('--coverage', 'for a run that counts lines')
     .action(async (paths, options) => (await import('./cache-key.js')).cacheKey(paths, options, signal));
   return program;
 }

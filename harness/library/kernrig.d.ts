@@ -37,9 +37,14 @@ export interface Finding {
   step: number | 'setup' | 'teardown';
   file?: string;
   line?: number;
+  /** Where `file` is from the working folder, if it is a module's. */
+  path?: string;
+  /** The text of that line. */
   source?: string;
   stack: { function: string; module?: string; file?: string; line?: number }[];
   report: string;
+  /** How often the kernel reported it. */
+  count: number;
 }
 
 /** What a call rejects with, where the same step of a suite would fail. */

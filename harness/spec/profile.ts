@@ -8,7 +8,7 @@ import { type KconfigOption, readFragment, readOptions } from './kconfig-option.
 import { displayPath, Problems, suggest } from './problems.js';
 import { hinted, oneOrMore, readLater, validate } from './schema.js';
 import { readText } from './text-file.js';
-import { choice, hostPath, integer, line, memory } from './values.js';
+import { choice, formatVersion, hostPath, integer, line, memory } from './values.js';
 
 /** A kind of kernel: how it is configured, and what running it takes. */
 export interface Profile {
@@ -40,6 +40,7 @@ const noParent = 'none';
 
 const profileSchema = (folder: string) =>
   z.strictObject({
+    version: formatVersion.optional(),
     extends: line.optional(),
     base: line.pipe(z.string().regex(/^\w*config$/, 'must be a make target such as defconfig')).optional(),
     fragments: oneOrMore(hostPath(folder, 'file')).default([]),

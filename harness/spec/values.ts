@@ -6,7 +6,7 @@ import { errorText } from '../errors.js';
 import { displayPath, suggest } from './problems.js';
 import { hinted, Refusal, scalar } from './schema.js';
 
-/** Reads a decimal or hexadecimal integer of any size. */
+/** Reads a decimal, octal or hexadecimal integer of any size. */
 export function parseInteger(text: string): bigint {
   const [, sign, digits = ''] = /^([+-]?)(0x[0-9a-f]+|0o[0-7]+|\d+)$/i.exec(text) ?? [];
   if (sign === undefined) throw new Refusal(`must be an integer, not "${text}"`);
@@ -132,7 +132,7 @@ export function hostPath(folder: string, kind: 'file' | 'folder'): z.ZodType<str
   });
 }
 
-/** The `version` of a suite or of `kernrig.yaml`. */
+/** The `version` of a suite, a profile or `kernrig.yaml`. */
 export const formatVersion = scalar((text) => {
   if (text !== '1')
     throw new Refusal(`is ${text}, and this kernrig reads version 1; a newer file needs a newer kernrig`);
