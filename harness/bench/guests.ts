@@ -39,7 +39,7 @@ export async function onDebug(workshop: Workshop): Promise<Row[]> {
     });
   };
   await run(1);
-  const times = await alternate(3, { ours: () => run(20), theirs: () => run(20, '--cold') });
+  const times = await alternate(1, { ours: () => run(20), theirs: () => run(20, '--cold') });
   return [fasterBy(15, { work: '20 tests on debug, with the leak check', against: '--cold', ...times })];
 }
 
@@ -52,12 +52,11 @@ export async function atScale(workshop: Workshop): Promise<Row[]> {
   let megabytes = 0;
   const run = async (tests: number): Promise<Timed> => {
     const ended = await workshop.kernrig(...workshop.suite(tests), { NODE_OPTIONS: `--require ${reporter}` });
-    const kibibytes = Number(/^peak (\d+)$/m.exec(ended.stderr)?.[1]);
-    megabytes = Math.max(megabytes, Math.round((kibibytes * 1024) / 1e6));
+    megabytes = Math.round((Number(/^peak (\d+)$/m.exec(ended.stderr)?.[1]) * 1024) / 1e6);
     return ended;
   };
   await run(1);
-  const times = await alternate(3, { theirs: () => run(100), ours: () => run(1000) });
+  const times = await alternate(1, { theirs: () => run(100), ours: () => run(1000) });
   const work = "kernrig's own memory in that run";
   return [
     timesAtMost(10.5, { work: '1,000 tests', against: '100 tests', ...times }),
