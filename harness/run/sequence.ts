@@ -10,15 +10,21 @@ export function heading({ at, name, action }: Step<Action>): string {
   return `${formatPosition(at)}: ${name ?? action.summary}`;
 }
 
-/** Runs one step under its own timeout. */
-export async function runStep(step: Step<Action>, context: StepContext): Promise<Failure | undefined> {
+/** Runs one step under its own timeout. If it is sent ahead, that counts from the end of the step before it. */
+export async function runStep(
+  step: Step<Action>,
+  context: StepContext,
+  previous?: Promise<unknown>,
+): Promise<Failure | undefined> {
   const { session, signal, lane } = context;
   if (signal.aborted) return { message: 'given up' };
   const activity = { lane, heading: () => heading(step) };
   if (!step.action.children) session.activities.add(activity);
   session.announce(`${context.thread ? `${context.thread}: ` : ''}${heading(step)}`);
-  using _deadline = step.timeout === undefined ? undefined : session.deadline(step.timeout);
-  const failed = await step.action.perform({ ...context, activity });
+  const performing = step.action.perform({ ...context, activity });
+  if (previous) await Promise.race([previous, performing]);
+  using _deadline = step.timeout === undefined || signal.aborted ? undefined : session.deadline(step.timeout);
+  const failed = await performing;
   if (!signal.aborted) session.activities.delete(activity);
   return failed && { step, ...failed };
 }
@@ -38,12 +44,12 @@ export async function runSequence(
   };
   let overlapping = true;
   for (const { step, label } of steps) {
-    const ahead = context.sendAhead === true && step.action.immediate === true && step.timeout === undefined;
+    const ahead = context.sendAhead === true && step.action.immediate === true;
     const leave = ahead && overlapping ? window : 0;
     const failed = pending.length > leave ? await settle(leave) : undefined;
     if (failed) return failed;
     overlapping = ahead;
-    const running = runStep(step, context).then((it) => (it && label ? labelled(it, label) : it));
+    const running = runStep(step, context, pending.at(-1)).then((it) => (it && label ? labelled(it, label) : it));
     // If an earlier step fails, nobody waits for this one; its own fault is then of no interest.
     running.catch(() => {});
     pending.push(running);

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
 import { assertFailures, assertPassed, runPaths, runSuite } from '../../testing/cli.js';
 
@@ -36,6 +38,26 @@ t.test('parallel', async (t) => {
     'one fails while another waits': /^step 4, thread b, .*ENOENT/s,
     'a process is killed': /killed by SIGKILL/,
   });
+});
+
+t.test('a call with a timeout is sent ahead too, and its time starts with its turn', async (t) => {
+  const run = await runSuite(
+    t,
+    `tests:
+  - name: waits its turn
+    steps: [${fifos}, parallel: {
+      a: [read: { fd: p, count: 1 }, { write: { fd: q, data: x }, timeout: 5s }],
+      b: [run: sleep 6, write: { fd: p, data: x }] }]
+  - name: never returns
+    steps: [${fifos}, parallel: {
+      a: [write: { fd: q, data: x }, { read: { fd: p, count: 1 }, timeout: 1s }],
+      b: [read: { fd: q, count: 1 }] }]
+`,
+  );
+  const { status, log } = run.named('waits its turn');
+  t.equal(status, 'pass');
+  t.match(readFileSync(join(run.out, log), 'utf8'), /a: [^\n]*write 1 byte to q\n.*read 1 byte from p: returned 1/s);
+  assertFailures(t, run, { 'never returns': /timed out after 1(\.0)? s/ });
 });
 
 const race = (expectation) => `tests:

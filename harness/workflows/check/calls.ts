@@ -16,6 +16,8 @@ export interface Call {
    * one might. A call without a role only serves those.
    */
   role?: 'set-up' | 'plain' | 'harsh';
+  /** For `parallel`: the calls of each thread, and how often it makes them. */
+  race?: { threads: Record<string, Call[]>; times: number };
 }
 
 /** A call that waits for data or room is interrupted after this time. */
@@ -110,10 +112,4 @@ export function withNeeds(all: readonly Call[], chosen: readonly Call[]): Call[]
 export function without(all: readonly Call[], unwanted: (call: Call) => boolean): Call[] {
   const opened = new Set<unknown>([undefined]);
   return all.filter((call) => !unwanted(call) && opened.add(opens(call)).has(call.fd));
-}
-
-/** A call as a step of a spec. But for a load, whatever it answers is accepted. */
-export function asStep({ verb, value }: Call): Record<string, unknown> {
-  const answers = !['load', 'run', 'parallel', 'repeat'].includes(verb);
-  return { [verb]: value, ...(answers && { expect: { errno: 'any' } }) };
 }

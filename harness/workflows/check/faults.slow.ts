@@ -1,6 +1,7 @@
 import t from 'tap';
 import { packageFile } from '../../package-files.js';
 import { runCheck } from '../../testing/check.js';
+import { folderWith } from '../../testing/cli.js';
 
 const faults = packageFile('kmod/faults');
 
@@ -89,3 +90,36 @@ t.test('the race, on the kcsan profile', async (t) => {
 });
 
 t.test('the twins are silent', async (t) => assertDefects(t, await runCheck(t, [faults, '--param', 'fixed=1']), []));
+
+/** Probes, from two threads, a device whose write does this. */
+function raceOn(t, write) {
+  const source = `#include <linux/delay.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+static DEFINE_MUTEX(bus);
+static ssize_t put(struct file *file, const char __user *from, size_t count, loff_t *at)
+{
+${write}
+return count;
+}
+static const struct file_operations fops = { .owner = THIS_MODULE, .write = put };
+static struct miscdevice node = { .minor = MISC_DYNAMIC_MINOR, .name = "bus", .fops = &fops };
+module_misc_device(node);
+MODULE_DESCRIPTION("test");
+MODULE_LICENSE("GPL");
+`;
+  const cwd = folderWith(t, { 'bus/bus.c': source });
+  return runCheck(t, ['bus', '--profile', 'preempt', '--grep', 'two threads'], { cwd });
+}
+
+t.test('slow calls that take turns are no hang, however long they take together', async (t) => {
+  const run = await raceOn(t, 'mutex_lock(&bus); msleep(2500); mutex_unlock(&bus);');
+  assertDefects(t, run, []);
+  t.equal(run.named('use /dev/bus from two threads').status, 'pass');
+});
+
+t.test('a call that hangs only beside another is one', async (t) => {
+  const run = await raceOn(t, 'if (mutex_trylock(&bus)) { msleep(500); mutex_unlock(&bus); }\nelse ssleep(3600);');
+  assertDefects(t, run, [['hang', 'ssleep(3600)']]);
+});

@@ -1,4 +1,4 @@
-import { asStep, type Call, Descriptor, pause, sortOf, without } from './calls.js';
+import { type Call, Descriptor, pause, sortOf, without } from './calls.js';
 import { isAttribute, type ModuleNode } from './nodes.js';
 
 /** A test that needs no knowledge of its module. */
@@ -101,12 +101,10 @@ function access({ path, readable, writable }: ModuleNode): string {
 /** Two threads on one descriptor, and then each opening its own. */
 function threads(node: ModuleNode, barred: Barred = new Set()): Call[] {
   const use = (file: Descriptor): Call[] => [...(node.writable ? [file.plainWrite()] : []), file.plainRead()];
-  const race = (times: number, calls: (cpu: number) => Call[], fd?: string): Call[] => {
-    const thread = (cpu: number): object => {
-      const steps = calls(cpu).filter((call) => !barred.has(sortOf(call)));
-      return { cpu, steps: [{ repeat: { times, steps: steps.map(asStep) } }] };
-    };
-    return [{ verb: 'parallel', value: { a: thread(0), b: thread(1) }, node: node.path, fd, role: 'harsh' }];
+  const both = (times: number, calls: (cpu: number) => Call[], fd?: string): Call[] => {
+    const thread = (cpu: number): Call[] => calls(cpu).filter((call) => !barred.has(sortOf(call)));
+    const race = { threads: { a: thread(0), b: thread(1) }, times };
+    return [{ verb: 'parallel', value: {}, race, node: node.path, fd, role: 'harsh' }];
   };
   const shared = new Descriptor(node);
   const flags = [access(node), 'nonblock'];
@@ -116,8 +114,8 @@ function threads(node: ModuleNode, barred: Barred = new Set()): Call[] {
   };
   const times = node.type === 'device' ? 8 : 2;
   return [
-    ...shared.with(flags, ...race(times, () => [...use(shared), shared.lseek(0n)], shared.close().fd)),
-    ...race(times, own),
+    ...shared.with(flags, ...both(times, () => [...use(shared), shared.lseek(0n)], shared.close().fd)),
+    ...both(times, own),
   ];
 }
 
