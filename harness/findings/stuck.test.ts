@@ -3,7 +3,7 @@ import t from 'tap';
 import { packageFile } from '../package-files.js';
 import type { LogLine } from './finding.js';
 import { parseConsole } from './log.js';
-import { blockedReport, spinningReport } from './stuck.js';
+import { blockedReport, runningCpus, spinningReport } from './stuck.js';
 
 const log = (name: string): LogLine[] =>
   parseConsole(readFileSync(packageFile('harness', 'findings', 'fixtures', `${name}.log`), 'utf8'));
@@ -34,14 +34,18 @@ for (const version of ['6.1', '6.12', '7.3']) {
   t.test(`a dead CPU on Linux ${version}`, async (t) => {
     const lines = log(`${version}/dead`);
     const task = [taskIn(lines, 'dead_write')];
-    t.equal(spinningReport(lines, [], [])?.title, 'dead CPU in dead_write');
-    t.equal(spinningReport(lines, task, task)?.title, 'endless loop in dead_write', 'a CPU that schedules is alive');
+    t.equal(spinningReport(runningCpus(lines), [], [])?.title, 'dead CPU in dead_write');
+    t.equal(
+      spinningReport(runningCpus(lines), task, task)?.title,
+      'endless loop in dead_write',
+      'a CPU that schedules is alive',
+    );
   });
 }
 
 t.test('a sleeper that waits for no lock is blocked, and a spinner with interrupts on is a loop', async (t) => {
   t.equal(blockedReport(log('7.3/blocked'))?.title, 'blocked task in blocked_write');
-  t.equal(spinningReport(log('7.3/spin'), [], [])?.title, 'endless loop in spin_write');
+  t.equal(spinningReport(runningCpus(log('7.3/spin')), [], [])?.title, 'endless loop in spin_write');
 });
 
 /** One CPU's answer to an NMI, from its contexts, innermost first: the flags, then the functions. */
@@ -60,7 +64,8 @@ function cpu(number: number, tid: number, ...contexts: [string, ...string[]][]):
   }));
 }
 const [on, off] = ['00000246', '00000046'];
-const title = (lines: LogLine[], tids: number[] = []): string | undefined => spinningReport(lines, tids, [])?.title;
+const title = (lines: LogLine[], tids: number[] = []): string | undefined =>
+  spinningReport(runningCpus(lines), tids, [])?.title;
 
 t.test('an interrupt that passes does not make a CPU dead', async (t) => {
   t.equal(

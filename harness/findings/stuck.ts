@@ -87,16 +87,28 @@ function runningCode({ lines }: Dump): { frames: RawFrame[]; interruptsOff: bool
   );
 }
 
-/**
- * Explains why a CPU never leaves the kernel, from the stacks that an NMI made the CPUs print.
- * `tids` are the tasks known to be stuck, if any are; `preempted` have left their CPU since the timeout, so it is alive.
- */
-export function spinningReport(log: readonly LogLine[], tids: number[], preempted: number[]): Report | undefined {
-  const running = dumps(log, /^CPU: \d+ (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/).flatMap((dump) => {
+/** The CPUs that were in the kernel, from the stacks that an NMI made them print. */
+export function runningCpus(log: readonly LogLine[]): RunningCpu[] {
+  return dumps(log, /^CPU: \d+ (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/).flatMap((dump) => {
     const code = runningCode(dump);
     return code ? [{ ...dump, ...code }] : [];
   });
-  return spinningAmong(running, tids, preempted);
+}
+
+/** A task that waits for its CPU, as it will run on, from its stack in /proc. Nothing unless it is in a module. */
+export function preemptedInModule(tid: number, name: string, lines: string[]): RunningCpu[] {
+  const all = parseFrames(lines);
+  // What follows an interrupt's vector is the instruction that it stopped at, and no return address.
+  const vector = all.findLastIndex(({ symbol }) => /^(?:asm_(?:sysvec_|common_int)|el1h_64_irq$)/.test(symbol ?? ''));
+  const frames = all
+    .slice(vector + 1)
+    .map((frame, at) => (vector >= 0 && at === 0 ? { ...frame, exact: true } : frame));
+  return inModule(frames) ? [{ tid, name, lines, frames, interruptsOff: false }] : [];
+}
+
+/** Whether some CPUs show one of the stuck tasks, or any code of a module. */
+export function showStuck(cpus: RunningCpu[], tids: number[]): boolean {
+  return cpus.some(({ tid, frames }) => inModule(frames) || tids.some((other) => other === tid));
 }
 
 /** A CPU that is in the kernel. One that was seen from outside the machine has no `tid`. */
@@ -105,8 +117,11 @@ export interface RunningCpu extends Omit<Dump, 'tid'> {
   interruptsOff: boolean;
 }
 
-/** As `spinningReport`, from CPUs whose stacks have been read. */
-export function spinningAmong(running: RunningCpu[], tids: number[], preempted: number[]): Report | undefined {
+/**
+ * Explains why a CPU never leaves the kernel. `tids` are the tasks known to be stuck, if any are; `preempted` have
+ * left their CPU since the timeout, so it is alive.
+ */
+export function spinningReport(running: RunningCpu[], tids: number[], preempted: number[]): Report | undefined {
   const cpus = running.flatMap((cpu) => {
     const { tid, name, frames } = cpu;
     if (tid === undefined && !inModule(frames) && passes(frames, bystander)) return [];

@@ -5,7 +5,15 @@ import type { LogLine, Report, Symbols } from '../findings/finding.js';
 import { culprit, parseFrames } from '../findings/frames.js';
 import { parseConsole } from '../findings/log.js';
 import { startsFatalReport } from '../findings/parse.js';
-import { blockedReport, hangReport, spinningAmong, spinningReport } from '../findings/stuck.js';
+import {
+  blockedReport,
+  hangReport,
+  preemptedInModule,
+  type RunningCpu,
+  runningCpus,
+  showStuck,
+  spinningReport,
+} from '../findings/stuck.js';
 import { symbolise } from '../findings/symbolise.js';
 import { late, within } from '../host/deadline.js';
 import { hostStretch, mostStretch } from '../host/load.js';
@@ -27,6 +35,7 @@ const totalMs = 4300;
 /** A guest that lists a step's tasks in this time can answer all the rest within those limits. */
 const briskMs = 300;
 const mutePanicMs = 60_000;
+const mostLooks = 10;
 
 /**
  * What is left of the time for one diagnosis. A guest that is starved looks like one that is dead, so the
@@ -55,6 +64,7 @@ class Budget {
 }
 
 const stackOf = (task: GuestTask): string[] => task.stack.trimEnd().split('\n');
+const ids = (tasks: GuestTask[]): number[] => tasks.map(({ tid }) => tid);
 
 /** The tasks that were busy with the steps under way. */
 async function busyTasks({ agent, activities }: Session): Promise<GuestTask[]> {
@@ -97,17 +107,57 @@ async function stopByNmi({ machine }: Session, budget: Budget): Promise<LogLine[
   return printed();
 }
 
+/** What the kernel logs for a SysRq key. */
+async function sysrq({ agent }: Session, key: string, budget: Budget): Promise<LogLine[]> {
+  const start = agent.log.lines.length;
+  await budget.ask(agent.control('/proc/sysrq-trigger', key, lanes.router).then(() => agent.sync()));
+  return agent.log.lines.slice(start);
+}
+
+/** What each CPU is doing, as seen without the agent. Where that takes an NMI, the kernel does not survive it. */
+async function lastLook(
+  session: Session,
+  symbols: Symbols,
+  budget: Budget,
+): Promise<{ cpus: RunningCpu[]; lines: LogLine[] }> {
+  if (session.machine.sampleCpus) return { cpus: await sampledCpus(session.machine, symbols), lines: [] };
+  const lines = await stopByNmi(session, budget);
+  return { cpus: runningCpus(lines), lines };
+}
+
+/**
+ * A task that shares its CPU may be off it at any one moment, so this looks until it has seen one of `running`:
+ * in /proc, which has a stack only while it is off its CPU, or by SysRq-l, which has one only while it is on.
+ */
+async function catchSight(
+  session: Session,
+  running: GuestTask[],
+  preempted: number[],
+  budget: Budget,
+): Promise<RunningCpu[] | undefined> {
+  let tasks = running;
+  for (let look = 0; look < mostLooks; look++) {
+    // One that never gets a turn is no spinner, but waits behind one.
+    const waiting = tasks
+      .filter(({ tid, state }) => state === 'R' && preempted.includes(tid))
+      .flatMap((task) => preemptedInModule(task.tid, task.name, stackOf(task)));
+    if (waiting.length > 0) return waiting;
+    // Without an NMI, the last look is itself made of several.
+    if (session.machine.sampleCpus) break;
+    const cpus = runningCpus(await sysrq(session, 'l', budget));
+    if (showStuck(cpus, ids(running))) return cpus;
+    const again = await budget.ask(session.agent.tasks());
+    if (again === late) break;
+    tasks = again.tasks.filter(({ tid }) => ids(running).includes(tid));
+  }
+  return undefined;
+}
+
 /** /proc leaves the locks' own functions out of a stack, so only SysRq shows whether a task waits for a lock. */
 async function explainSleepers(session: Session, sleepers: GuestTask[], budget: Budget): Promise<Report | undefined> {
   const [first] = sleepers;
   if (!first) return undefined;
-  const { agent } = session;
-  const start = agent.log.lines.length;
-  await budget.ask(agent.control('/proc/sysrq-trigger', 'w', lanes.router).then(() => agent.sync()));
-  const shown = blockedReport(
-    agent.log.lines.slice(start),
-    sleepers.map(({ tid }) => tid),
-  );
+  const shown = blockedReport(await sysrq(session, 'w', budget), ids(sleepers));
   const stack = stackOf(first);
   return (
     shown ??
@@ -136,21 +186,23 @@ async function explainSurvivors(
   const preempted = tasks.filter((task) =>
     before.some(({ tid, switches }) => tid === task.tid && switches < task.switches),
   );
-  const ids = (some: GuestTask[]): number[] => some.map(({ tid }) => tid);
-  const spinning = session.machine.sampleCpus
-    ? spinningAmong(await sampledCpus(session.machine, symbols), ids(running), [])
-    : spinningReport(await stopByNmi(session, budget), ids(running), ids(preempted));
+  const sighted = running.length > 0 ? await catchSight(session, running, ids(preempted), budget) : undefined;
+  const { cpus } = await lastLook(session, symbols, budget);
+  const spinning = spinningReport(
+    showStuck(cpus, ids(running)) ? cpus : (sighted ?? cpus),
+    ids(running),
+    ids(preempted),
+  );
   if (running.length > 0) return spinning ?? blocked;
   // A kernel thread that runs may be what the sleeper waits for, or just at its usual work.
   return blocked && spinning ? { ...blocked, text: `${blocked.text}\nmeanwhile, ${spinning.text}` } : blocked;
 }
 
 async function explainSilence(session: Session, symbols: Symbols, budget: Budget): Promise<Report> {
-  const { machine } = session;
-  const lines = machine.sampleCpus ? [] : await stopByNmi(session, budget);
+  const { cpus, lines } = await lastLook(session, symbols, budget);
   const texts = lines.map(({ text }) => text);
   return (
-    (machine.sampleCpus ? spinningAmong(await sampledCpus(machine, symbols), [], []) : spinningReport(lines, [], [])) ??
+    spinningReport(cpus, [], []) ??
     blockedReport(lines) ??
     hangReport('no answer', 'the agent is silent, and no CPU shows why', [], texts)
   );

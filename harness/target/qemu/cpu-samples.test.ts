@@ -1,5 +1,5 @@
 import t from 'tap';
-import { spinningAmong } from '../../findings/stuck.js';
+import { spinningReport } from '../../findings/stuck.js';
 import { architectures } from '../../spec/architecture.js';
 import { unwind } from './cpu-samples.js';
 
@@ -37,7 +37,7 @@ t.test('of CPUs seen from outside, an idle one is never blamed', async (t) => {
   const cpu = (interruptsOff, ...frames) => ({ name: 'CPU 1', lines: [], frames, interruptsOff });
   const idle = cpu(true, { symbol: 'cpu_do_idle' }, { symbol: 'do_idle' });
   const inModule = { symbol: 'spin_write', module: 'faults' };
-  const title = (cpus, tids) => spinningAmong(cpus, tids, [])?.title;
+  const title = (cpus, tids) => spinningReport(cpus, tids, [])?.title;
   t.equal(title([idle], [7]), undefined);
   t.equal(title([idle, cpu(false, inModule)], []), 'endless loop in spin_write');
   t.equal(title([idle, cpu(true, inModule)], []), 'dead CPU in spin_write');
