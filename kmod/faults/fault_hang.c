@@ -29,8 +29,6 @@ static void partner_work(struct work_struct *work)
 	struct mutex *first = fixed ? &left : &right;
 	struct mutex *second = fixed ? &right : &left;
 
-	if (fixed)
-		complete(&partner_ready);
 	mutex_lock(first);
 	if (!fixed)
 		complete(&partner_ready);
@@ -45,7 +43,8 @@ static ssize_t deadlock_write(struct file *file, const char __user *buf,
 			      size_t count, loff_t *pos)
 {
 	mutex_lock(&left);
-	if (schedule_work(&partner))
+	/* The twin must not wait: the partner's last run may still need left. */
+	if (schedule_work(&partner) && !fixed)
 		wait_for_completion(&partner_ready);
 	mutex_lock(&right);
 	mutex_unlock(&right);
