@@ -14,7 +14,7 @@ inputs:
   toolchain:
     description: As --toolchain
   profile:
-    description: As --profile
+    description: As --profile; without it, the suite's, then that of kernrig.yaml, then debug
   cmdline:
     description: As --cmdline
   shard:

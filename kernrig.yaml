@@ -1,4 +1,6 @@
 version: 1
+# The default, debug, finds more. This one keeps the first "npm start" short.
+profile: preempt
 patches:
   - kernel-configs/patches/mysyscall.patch
 matrix:

@@ -9,7 +9,7 @@ import { folderWith, greeter, withResults } from './testing/cli.js';
 // The stranger asks for the same patch as this project, so that the kernel is the one in the cache.
 const stranger = {
   'package.json': '{ "private": true, "type": "module" }',
-  'kernrig.yaml': 'patches: [./theirs.patch]',
+  'kernrig.yaml': 'profile: preempt\npatches: [./theirs.patch]',
   'theirs.patch': readFileSync(packageFile('kernel-configs/patches/mysyscall.patch')),
   'suites/greeter.yaml': 'modules: [../greeter]\ntests: [{ name: greets, steps: [log: "hello, kernel"] }]',
   'script.ts': `import { build, type Finding } from 'kernrig';

@@ -5,7 +5,6 @@ import { packageManager } from '../host/tools.js';
 import { allArchitectures, optionsFor } from '../spec/architecture.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import { type KernelSource, parseKernelSource } from '../spec/kernel-source.js';
-import { defaultProfile } from '../spec/profile.js';
 import type { Project } from '../spec/project.js';
 import type { BuildContext } from './context.js';
 import { checkFinishedKernel, finishedBuildAt, openFinishedKernel } from './finished-kernel.js';
@@ -109,7 +108,7 @@ export async function openKernelSupply(
       {
         source: code,
         patches: [...patches, ...series],
-        profile: project.profiles.get(profile ?? defaultProfile),
+        profile: project.profiles.get(profile ?? project.defaultProfiles.functional),
         options,
         toolchain,
       },

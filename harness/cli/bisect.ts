@@ -9,7 +9,6 @@ import { exitCodes, UsageError } from '../errors.js';
 import { inert } from '../report/printable.js';
 import type { Selected } from '../run/job.js';
 import type { Bench } from '../run/prepare.js';
-import { defaultProfile } from '../spec/profile.js';
 import { type Project, readProject } from '../spec/project.js';
 import { fewestRounds } from '../stats/compare.js';
 import { type Bisected, describeBisection, findFirstBad } from '../workflows/bisect/bisection.js';
@@ -87,7 +86,9 @@ export async function bisect(options: BisectOptions, signal: AbortSignal): Promi
   const inputs = [
     [url, module?.folder, history.good, history.bad, finding, metric, repeat, options.seed, options.order],
     [process.cwd(), machineFlags(options), projectFiles.map(digestFile)],
-    tests.map(({ suite }) => project.profiles.get(options.profile ?? suite.profile ?? defaultProfile)),
+    tests.map(({ suite }) =>
+      project.profiles.get(options.profile ?? suite.profile ?? project.defaultProfiles[suite.kind]),
+    ),
     await fingerprint(tests, (path) => module !== undefined && isWithin(module.folder, path), context),
   ];
   const journal = new Journal(context.cache.note('bisect', inputs));

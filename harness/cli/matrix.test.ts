@@ -43,6 +43,7 @@ t.test('the jobs of a matrix, merged, are the run of the whole matrix', async (t
   // The same compiler under another name makes another cell of the same kernel.
   const cwd = folderWith(t, {
     'kernrig.yaml': `patches: [${JSON.stringify(packageFile('kernel-configs/patches/mysyscall.patch'))}]
+profile: preempt
 matrix: { toolchain: [gcc, ${requireProgram('gcc')}], shards: 2 }`,
     'suites/a.yaml': `tests:
       - { name: one, steps: [run: echo one] }

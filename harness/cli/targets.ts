@@ -1,5 +1,5 @@
 import type { BuildContext } from '../build/context.js';
-import type { KernelChoice } from '../build/kernel-supply.js';
+import { type KernelChoice, namesFinishedKernel } from '../build/kernel-supply.js';
 import { UsageError } from '../errors.js';
 import type { Bench } from '../run/prepare.js';
 import { defaultArchitecture } from '../spec/architecture.js';
@@ -55,7 +55,9 @@ export function openTargets(
   const fallback = project.runners?.find((it) => !conflict(it, options, choice, use));
   const spec = options.target === undefined ? fallback : named;
   const metal = spec && metalTarget(spec, choice, project, context);
-  const target = (named && metal) ?? qemuTarget(options, context);
+  // A finished kernel is taken as it is, unless a suite or the command line names a profile.
+  const defaultProfiles = namesFinishedKernel(choice, project) ? undefined : project.defaultProfiles;
+  const target = (named && metal) ?? { ...qemuTarget(options, context), defaultProfiles };
   return {
     target,
     timingTarget: options.target === undefined ? metal : target,

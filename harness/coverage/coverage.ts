@@ -12,7 +12,6 @@ import type { Bench } from '../run/prepare.js';
 import type { CoverageSummary } from '../run/results.js';
 import type { Session } from '../run/session.js';
 import { failsAny } from '../spec/faults.js';
-import { defaultProfile } from '../spec/profile.js';
 import { optionsIfPossible } from '../target/needed-options.js';
 import { addSample, gcovOf, type Sample } from './gcov.js';
 import { type Counts, lcovName, renderLcov, summariseFiles } from './lcov.js';
@@ -34,7 +33,7 @@ export class Coverage implements Watcher {
       ...bench,
       watchers: [this],
       async kernels(profile, options, ...rest) {
-        const needed = optionsIfPossible(bench.profiles.get(profile ?? defaultProfile), 'coverage.config');
+        const needed = profile ? optionsIfPossible(bench.profiles.get(profile), 'coverage.config') : [];
         const kernel = await bench.kernels(profile, [...needed, ...options], ...rest);
         if (!kernel.config.has('GCOV_KERNEL'))
           throw new UsageError(

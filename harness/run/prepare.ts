@@ -10,7 +10,7 @@ import type { Clock } from '../spec/clock.js';
 import { failsAny } from '../spec/faults.js';
 import { formatOption } from '../spec/kconfig-option.js';
 import type { LeakCheck } from '../spec/leak-check.js';
-import { defaultProfile, type Profiles } from '../spec/profile.js';
+import type { Profiles } from '../spec/profile.js';
 import { optionsIfPossible } from '../target/needed-options.js';
 import { BootError, type Demands, type Disk, type Launcher, type MachinePlan, type Target } from '../target/target.js';
 import { bootFailure } from './boot-failure.js';
@@ -92,11 +92,9 @@ export class Preparer {
   }
 
   #kernel({ suite }: Selected, target: Target): Promise<Kernel> {
-    const { profiles, kernels, profile: name = suite.profile } = this.bench;
+    const { profiles, kernels, profile: name = suite.profile ?? target.defaultProfiles?.[suite.kind] } = this.bench;
     const profile = name === undefined ? undefined : profiles.get(name);
-    const forDisk = suite.vm.disk
-      ? optionsIfPossible(profile ?? profiles.get(defaultProfile), 'scratch-disk.config')
-      : [];
+    const forDisk = suite.vm.disk ? optionsIfPossible(profile ?? { options: [] }, 'scratch-disk.config') : [];
     const options = [...forDisk, ...suite.kconfig];
     return this.#kernels.of([target, name, ...options.map(formatOption)], () =>
       target.kernel(profile, options, kernels),
@@ -116,7 +114,7 @@ export class Preparer {
     const payload = await withSelftests(ofSuite, test, kernel, context);
     if (typeof payload === 'string') return payload;
 
-    const profile = bench.profiles.get(kernel.profile ?? (kernel.config.has('KASAN') ? 'debug' : defaultProfile));
+    const profile = bench.profiles.get(kernel.profile ?? (kernel.config.has('KASAN') ? 'debug' : 'preempt'));
     const { clock, cpus, timed } = timing;
     const { disk, memory = profile.memory } = suite.vm;
     const slowdown = profile.slowdown * timing.slowdown;

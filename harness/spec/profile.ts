@@ -25,8 +25,6 @@ export interface Profile {
   memory: number;
 }
 
-export const defaultProfile = 'preempt';
-
 /** The name of one of a project's profiles. An editor cannot know them all, so it only offers these. */
 export function profileName(names: readonly string[]): z.ZodType<string> {
   return hinted({ scalars: [{ enum: names }, { type: ['string', 'number'] }] }, choice(names));

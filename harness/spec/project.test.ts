@@ -1,6 +1,8 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../package-files.js';
+import { folderWith, withResults } from '../testing/cli.js';
+import { tinyProject } from '../testing/tiny-kernel.js';
 import { readProject } from './project.js';
 
 // Never edit this fixture: it has every key of the first release, and every later one must read it so.
@@ -39,3 +41,31 @@ t.test('a kernrig.yaml of version 1 opens whole', async (t) => {
     shards: 2,
   });
 });
+
+t.test(
+  "a functional suite that names no profile gets debug or the project's, and a timing suite preempt",
+  async (t) => {
+    const skipped = 'tests: [{ name: t, requires: { kernel: ">2" }, steps: [run: "true"] }]';
+    const suites = {
+      'suites/a.yaml': skipped,
+      'suites/b.yaml': `kind: timing\n${skipped}`,
+      'suites/c.yaml': `profile: preempt\n${skipped}`,
+    };
+    for (const [line, profile] of [
+      ['', 'debug'],
+      ['profile: kcsan', 'kcsan'],
+    ]) {
+      const { root, start, build } = tinyProject(t, { ...suites, 'kernrig.yaml': `kernel: ./linux\n${line}` });
+      const built = await build();
+      t.match(built.stderr, `building the ${profile} kernel`);
+      t.match((await start(['cache', 'key', 'suites/a.yaml'])).stdout, dirname(built.stdout));
+      const { results } = await withResults(start(['run', '--target', 'qemu', '--out', 'out']), join(root, 'out'));
+      t.strictSame(
+        results.tests.map(({ kernel }) => kernel.profile),
+        [profile, 'preempt', 'preempt'],
+      );
+    }
+    const misspelt = join(folderWith(t, { 'kernrig.yaml': 'profile: debg' }), 'kernrig.yaml');
+    t.throws(() => readProject(misspelt), { message: /did you mean "debug"/ });
+  },
+);

@@ -5,9 +5,10 @@ import { child, parseYaml } from './document.js';
 import { type KernelSource, parseKernelSource } from './kernel-source.js';
 import { type Matrix, matrixSchema } from './matrix.js';
 import { Problems } from './problems.js';
-import { Profiles } from './profile.js';
+import { Profiles, profileName } from './profile.js';
 import { type RunnerSpec, readRunners } from './runners.js';
 import { oneOrMore, readLater, scalar, validate } from './schema.js';
+import type { SuiteKind } from './suite.js';
 import { readText } from './text-file.js';
 import { type ToolchainSpec, toolchainsSchema } from './toolchains.js';
 import { formatVersion, hostPath, line, resolveFrom } from './values.js';
@@ -23,6 +24,8 @@ export interface Project {
   folder: string;
   kernel?: KernelSource;
   patches: string[];
+  /** By kind, the profile of a suite that names none, where its kernel is built for QEMU. */
+  defaultProfiles: Record<SuiteKind, string>;
   mirrors: Mirrors;
   toolchains?: Record<string, ToolchainSpec>;
   runners?: RunnerSpec[];
@@ -33,14 +36,16 @@ export interface Project {
 /** The keys of a kernrig.yaml in `folder`. */
 export function projectSchema(folder: string) {
   const mirror = line.transform((url) => (/^[.~]/.test(url) ? resolveFrom(folder, url) : url)).optional();
+  const profiles = new Profiles(folder).names;
   return z.strictObject({
     version: formatVersion.optional(),
     kernel: scalar((text) => parseKernelSource(text, folder)).optional(),
+    profile: profileName(profiles).optional(),
     patches: oneOrMore(hostPath(folder, 'file')).optional(),
     mirrors: z.strictObject({ next: mirror, mainline: mirror, stable: mirror }).optional(),
     toolchains: toolchainsSchema(folder).optional(),
     runners: readLater,
-    matrix: matrixSchema(folder, new Profiles(folder).names).optional(),
+    matrix: matrixSchema(folder, profiles).optional(),
   });
 }
 
@@ -60,6 +65,9 @@ export function readProject(named?: string): Project {
     root && root.kind !== 'empty' ? validate(projectSchema(folder), root, projectFileName, problems) : undefined;
   const runners = readRunners(child(root, 'runners'), folder, problems);
   problems.check();
-  const { kernel, patches = [], mirrors = {}, toolchains, matrix } = read ?? {};
-  return { file, folder, kernel, patches, mirrors, toolchains, runners, matrix, profiles: new Profiles(folder) };
+  const { kernel, profile = 'debug', patches = [], mirrors = {}, toolchains, matrix } = read ?? {};
+  // The detectors' own work would swamp a measurement.
+  const defaultProfiles = { functional: profile, timing: 'preempt' };
+  const profiles = new Profiles(folder);
+  return { file, folder, kernel, patches, defaultProfiles, mirrors, toolchains, runners, matrix, profiles };
 }

@@ -31,10 +31,12 @@ export interface Test<Action> {
   findings: FindingRules;
 }
 
+export type SuiteKind = 'functional' | 'timing';
+
 export interface Suite<Action> {
   file: string;
   name: string;
-  kind: 'functional' | 'timing';
+  kind: SuiteKind;
   profile?: string;
   kconfig: KconfigOption[];
   cmdline?: string;

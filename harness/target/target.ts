@@ -8,6 +8,7 @@ import type { Clock } from '../spec/clock.js';
 import type { DiskSpec } from '../spec/guest-extras.js';
 import type { KconfigOption } from '../spec/kconfig-option.js';
 import type { Profile } from '../spec/profile.js';
+import type { SuiteKind } from '../spec/suite.js';
 
 /** A scratch disk. What a machine writes to it goes with the machine. `id` names its first content. */
 export type Disk = DiskSpec & { id: string };
@@ -154,6 +155,8 @@ export interface Launcher {
 
 /** A place where kernels run. Nothing above this interface knows which it has. */
 export interface Target {
+  /** By kind, the profile of a suite that names none. Without it, `kernel` decides. */
+  defaultProfiles?: Record<SuiteKind, string>;
   /** A suite's kernel: from the supply, with what it needs to boot here, or else the one that is here already. */
   kernel(profile: Profile | undefined, options: KconfigOption[], supply: KernelSupply): Promise<Kernel>;
   prepare(plan: MachinePlan): Promise<Launcher>;

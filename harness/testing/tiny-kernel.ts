@@ -39,7 +39,11 @@ modules:
 /** A project with a tiny tree in `linux/` and a cache of its own. */
 export function tinyProject(t, files = {}) {
   const tree = Object.entries(tinyTree).map(([path, text]) => [`linux/${path}`, text]);
-  const root = folderWith(t, { ...Object.fromEntries(tree), 'kernrig.yaml': 'kernel: ./linux\n', ...files });
+  const root = folderWith(t, {
+    ...Object.fromEntries(tree),
+    'kernrig.yaml': 'kernel: ./linux\nprofile: preempt\n',
+    ...files,
+  });
   const env = { KERNRIG_CACHE: join(root, 'cache') };
   const start = (args, more = {}) => kernrig(args, { cwd: root, env: { ...env, ...more } });
   return {

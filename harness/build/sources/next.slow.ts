@@ -11,7 +11,7 @@ import { debianSource } from './debian.js';
 
 t.test('linux-next, from a mirror of a real tree, through boot, on two days', async (t) => {
   const root = folderWith(t, {
-    'kernrig.yaml': `patches: [${packageFile('kernel-configs/patches/mysyscall.patch')}]\nmirrors: { next: ./mirror }`,
+    'kernrig.yaml': `profile: preempt\npatches: [${packageFile('kernel-configs/patches/mysyscall.patch')}]\nmirrors: { next: ./mirror }`,
     'day.yaml': 'tests: [{ name: day, steps: [run: uname -r] }]',
   });
   const [mirror, progress, { signal }] = [join(root, 'mirror'), streamProgress(process.stderr), new AbortController()];

@@ -24,7 +24,7 @@ export const sample = String.raw`{ measure: { run: "echo 7", parse: { pattern: '
 export function projectWith(t, lab, files = {}) {
   const { patches } = readProject(packageFile('kernrig.yaml'));
   return folderWith(t, {
-    'kernrig.yaml': stringify({ patches, runners: { lab } }),
+    'kernrig.yaml': stringify({ profile: 'preempt', patches, runners: { lab } }),
     'suites/pause.mjs': pausing,
     ...files,
   });

@@ -16,8 +16,6 @@ export function suiteText(reloadable: string | undefined): string {
 `;
   return `# yaml-language-server: $schema=../${schemaFolder}/suite.schema.json
 version: 1
-# KASAN, lockdep and the other detectors. Without this line, tests run faster and find less.
-profile: debug
 modules: [..]
 
 # Each test gets a fresh kernel with the module loaded. It also fails if the kernel
@@ -44,6 +42,9 @@ version: 1
 # The default is the newest linux-source package on a host with apt, and linux-next elsewhere.
 # Others are mainline, v6.12.30, git+URL#REF, prebuilt:PACKAGE or a path.
 # kernel: next
+
+# The default is debug, with KASAN, lockdep and the other detectors. On preempt, tests run faster and find less.
+# profile: preempt
 `;
 
 /** A workflow that runs the suites. `folder` is the module's place in its repository, empty at the top. */
