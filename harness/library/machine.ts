@@ -4,6 +4,7 @@ import { CodeError, EnvironmentError, UsageError } from '../errors.js';
 import { explanation } from '../report/explanation.js';
 import type { Action, StepContext } from '../run/action.js';
 import { reportsOf, symbolsOf } from '../run/evidence.js';
+import { describeFinding } from '../run/failures.js';
 import type { Job } from '../run/job.js';
 import { judge } from '../run/judge.js';
 import { checkModuleSteps } from '../run/payload.js';
@@ -11,7 +12,6 @@ import type { FindingResult, TestResult } from '../run/results.js';
 import { heading, runStep } from '../run/sequence.js';
 import { verbs } from '../run/steps/verbs.js';
 import type { Finished } from '../run/tester.js';
-import { describeFinding } from '../run/verdict.js';
 import { type Scope, type Step, StepReader } from '../spec/steps.js';
 import { asNode, callSite, checked } from './as-spec.js';
 import { openDescriptor } from './descriptor.js';
@@ -100,9 +100,8 @@ class ScriptedMachine implements Machine {
   }
 
   /** Whether the test failed for more than its findings, and the script has not been told. */
-  #hasOtherFailure({ status, message = '', findings }: TestResult): boolean {
-    const described = new Set(findings.map(describeFinding));
-    return status !== 'pass' && !this.#failureShown && message.split('\n').some((line) => !described.has(line));
+  #hasOtherFailure({ failures = [] }: TestResult): boolean {
+    return !this.#failureShown && failures.some(({ kind }) => kind !== 'finding');
   }
 
   #show(findings: FindingResult[]): Finding[] {

@@ -20,23 +20,15 @@ function annotation({ file, line }: Place, title: string, message: string): stri
   return `::error ${where}title=${property(title)}::${data(message)}\n`;
 }
 
-/** The line of the spec that holds the step which failed, if one did. */
-function failedStepLine({ file, message = '' }: TestResult): number | undefined {
-  const heading = message.split('\n').find((line) => /^step \d+, /.test(line));
-  const line = heading?.split(`, ${file}:`)[1]?.match(/^\d+(?=: )/)?.[0];
-  return line === undefined ? undefined : Number(line);
-}
-
 /** The lines at fault: of C where a finding or a compiler names one, and of the spec where a step failed or nothing else is known. */
 function placesAtFault(test: TestResult): Place[] {
   const found = test.findings.flatMap(({ excused, path, line }) =>
     !excused && path && line ? { file: path, line } : [],
   );
-  // Only a test that never started has a compiler's words in its message; a guest could print the like.
-  const [, file, line] =
-    (!test.target && /^([^\s:][^:\n]*):(\d+):\d+: (?:fatal )?error: /m.exec(test.message ?? '')) || [];
-  const inC = file === undefined || file.startsWith('/') ? found : [{ file, line: Number(line) }];
-  const step = failedStepLine(test);
+  const { failures = [] } = test;
+  const compiled = failures.find(({ source }) => source)?.source;
+  const inC = compiled === undefined || compiled.file.startsWith('/') ? found : [compiled];
+  const step = failures.find((it) => it.step?.file === test.file)?.step?.line;
   return step === undefined && inC.length > 0 ? inC : [...inC, { file: test.file, line: step ?? test.line }];
 }
 

@@ -15,14 +15,15 @@ export function describeBench({ kernel, target }: TestResult): string | undefine
 export function benches({ tests }: Pick<Results, 'tests'>): string[] {
   const started = tests.filter(({ kernel, target }) => kernel && target);
   return [...groupBy(started, (test) => describeBench(test) ?? '')].map(([bench, members]) => {
-    // What a profile detects is documented; of any other kernel, a pass may mean less than its reader thinks.
-    const { profile, lacks = [] } = members[0]?.kernel ?? {};
+    const { lacks = [] } = members[0]?.kernel ?? {};
+    // A kernel with KASAN cannot have KCSAN too, so that alone is not worth a reader's time.
+    const isBlind = lacks.some((name) => name !== 'kcsan');
     const unheld = new Set(
       members.flatMap(({ target }) => target?.quiet?.flatMap((it) => (it.held ? [] : it.name)) ?? []),
     );
     return [
       bench,
-      ...(!profile && lacks.length > 0 ? [`it lacks these detectors: ${lacks.join(', ')}`] : []),
+      ...(isBlind ? [`it lacks these detectors: ${lacks.join(', ')}`] : []),
       ...(unheld.size > 0 ? [`it was not quiet in: ${[...unheld].join(', ')}`] : []),
     ].join('; ');
   });

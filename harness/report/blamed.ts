@@ -1,4 +1,5 @@
 import { byTest, testKey } from '../run/changes.js';
+import { failedBy } from '../run/failures.js';
 import { formatFigure, formatSeries } from '../run/measure/metric.js';
 import type { Change, MetricComparison, Results, TestResult } from '../run/results.js';
 import type { PatchResult } from '../run/validation.js';
@@ -13,11 +14,16 @@ function describeSlowdown(it: MetricComparison): string {
   return `${formatSeries(it)} is slower: from ${formatFigure(it.base)} to ${formatFigure(it.patched)} ${it.unit}`.trim();
 }
 
+/** A test whose explanation starts with what the comparison made of it. */
+function ledBy(text: string, test: TestResult): TestResult {
+  const detail = test.failures ? undefined : test.message?.split('\n');
+  return { ...test, ...failedBy([{ kind: 'comparison', text, detail }, ...(test.failures ?? [])]) };
+}
+
 function blameFor(test: TestResult, change: Change | undefined, failOn: string[]): TestResult {
   const as = (status: TestResult['status'], why?: string): TestResult => ({
-    ...test,
+    ...(why ? ledBy(why, test) : test),
     status,
-    message: [why, test.message].filter(Boolean).join('\n'),
   });
   if (change?.change === 'broke') return as('fail', change.reason);
   if (change?.change === 'flaky')
@@ -54,11 +60,11 @@ export function asBlamed(results: Results): Results {
     .map((test): TestResult => {
       const key = testKey(test);
       const upset = base.get(key)?.find(({ status }) => status === 'error');
-      if (upset) return { ...upset, message: `without the series: ${upset.message}` };
+      if (upset) return ledBy('without the series:', upset);
       const result = blameFor(test, changed.get(key), failOn);
       const slowdowns = slower.filter((it) => testKey(it) === key).map(describeSlowdown);
       if (slowdowns.length === 0 || result.status === 'fail' || result.status === 'error') return result;
-      return { ...result, status: 'fail', message: slowdowns.join('\n') };
+      return { ...result, status: 'fail', ...failedBy(slowdowns.map((text) => ({ kind: 'comparison', text }))) };
     })
     .map((test) => ({ ...test, side: undefined }));
   const patches = validation?.patches.filter(({ status }) => status).map(patchAsTest) ?? [];

@@ -1,6 +1,6 @@
 import type { Frame } from '../findings/finding.js';
+import { failureLines } from '../run/failures.js';
 import type { FindingResult, TestResult } from '../run/results.js';
-import { describeFinding } from '../run/verdict.js';
 
 /** A frame on one line. */
 function formatFrame(frame: Frame): string {
@@ -14,10 +14,12 @@ function evidence({ file, line, source, stack }: FindingResult): string[] {
   return [...(source ? [`  ${file}:${line}   ${source.trim()}`] : []), ...callers];
 }
 
-/** Why a test did not pass, in lines: its message, with the evidence under each finding that it names. */
-export function explanation({ message, findings }: Pick<TestResult, 'message' | 'findings'>): string[] {
-  return (message?.split('\n') ?? []).flatMap((line) => {
-    const finding = findings.find((it) => describeFinding(it) === line);
-    return finding ? [line, ...evidence(finding)] : [line];
-  });
+/** Why a test did not pass, in lines: its failures with the evidence under each finding, or else why it was skipped. */
+export function explanation({
+  failures,
+  message,
+  findings,
+}: Pick<TestResult, 'failures' | 'message' | 'findings'>): string[] {
+  if (!failures) return message?.split('\n') ?? [];
+  return failureLines(failures, ({ finding = -1 }) => (findings[finding] ? evidence(findings[finding]) : []));
 }

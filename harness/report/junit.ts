@@ -5,7 +5,7 @@ import { asBlamed } from './blamed.js';
 import { leafCases } from './cases.js';
 import { objectionAsTest } from './exit-code.js';
 import { explanation } from './explanation.js';
-import { labelled } from './notes.js';
+import { labelledNotes } from './notes.js';
 import { printable } from './printable.js';
 import { benchName } from './reporter.js';
 
@@ -35,7 +35,7 @@ function testCase(test: TestResult): object {
     '@line': test.line,
     '@time': test.durationMs / 1000,
     ...(element && { [element]: why }),
-    ...(test.notes.length > 0 && { 'system-out': printable(test.notes.map(labelled).join('\n')) }),
+    ...(test.notes.length > 0 && { 'system-out': printable(labelledNotes(test).join('\n')) }),
   };
 }
 
@@ -46,6 +46,7 @@ function withCases(test: TestResult): TestResult[] {
     ...test,
     name: [test.name, ...path].join(' › '),
     status,
+    failures: undefined,
     message,
     durationMs: 0,
     notes: [],

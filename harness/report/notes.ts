@@ -1,15 +1,16 @@
+import { hasCode, notesOf } from '../run/notes.js';
 import type { TestResult } from '../run/results.js';
 
-/** `check` marks so a note on what is odd, but may be meant. */
-const advice = /^advice: /;
+/** The text of a piece of advice starts with this. */
+export const adviceLabel = 'advice: ';
 
-/** A note with the word that says what it is. */
-export function labelled(note: string): string {
-  return advice.test(note) ? note : `note: ${note}`;
+/** A test's notes, each with the word that says what it is. */
+export function labelledNotes(test: TestResult): string[] {
+  return notesOf(test).map((note, index) => `${hasCode(note, 'advice') ? '' : 'note: '}${test.notes[index]}`);
 }
 
 /** All the advice of a run, which would go unseen among its passes. */
 export function adviceOf(tests: readonly TestResult[]): string[] {
-  const notes = tests.flatMap((test) => test.notes.filter((note) => advice.test(note)));
-  return [...new Set(notes.map((note) => note.replace(advice, '')))];
+  const advice = tests.flatMap(({ codedNotes = [] }) => codedNotes.filter(({ code }) => code === 'advice'));
+  return [...new Set(advice.map(({ text }) => text.slice(adviceLabel.length)))];
 }

@@ -1,5 +1,6 @@
 import { counted } from '../counted.js';
 import { testKey } from '../run/changes.js';
+import { isPartialPass } from '../run/notes.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { asBlamed } from './blamed.js';
 import { objectionTo } from './exit-code.js';
@@ -24,13 +25,19 @@ export function culpable(results: Results): TestResult[] {
   );
 }
 
+/** `3 passed`, and how many of those passes are partial. */
+function passed(tests: TestResult[]): string {
+  const { length } = tests.filter(isPartialPass);
+  return `${countStatuses(tests).pass} passed${length > 0 ? ` (${length} partial, as a detector or a check was off)` : ''}`;
+}
+
 function countChanges(results: Results): (string | number)[] {
   const { changes = [], comparisons = [], validation, tests } = results;
   const of = (kind: string): number =>
     changes.filter(({ change }) => change === kind).length +
     comparisons.filter(({ verdict }) => verdict === kind).length;
   const some = (count: number, what: string): string | 0 => count && `${count} ${what}`;
-  const { pass, skip } = countStatuses(tests.filter(({ side }) => side === 'patched'));
+  const { skip } = countStatuses(tests.filter(({ side }) => side === 'patched'));
   const broken = validation?.patches.findIndex(({ status }) => status === 'fail') ?? -1;
   if (validation && changes.length > 0 && !tests.some(({ side }) => side === 'base'))
     return ['the series does not apply'];
@@ -47,7 +54,7 @@ function countChanges(results: Results): (string | number)[] {
     broken + 1 && `patch ${broken + 1} is the first that fails`,
     warnings && counted(warnings, 'new compiler warning'),
     unbuilt && `${counted(unbuilt, 'touched file')} not compiled`,
-    `${pass} passed`,
+    passed(tests.filter(({ side }) => side === 'patched')),
     some(skip, 'skipped'),
   ];
 }
@@ -55,10 +62,9 @@ function countChanges(results: Results): (string | number)[] {
 /** The closing line: `3 passed, 1 failed`, or of two sides `1 broke, 2 fixed, 3 passed`. */
 export function summary(results: Results): string {
   const { error } = countStatuses(results.tests);
-  const { pass, fail, skip } = countStatuses(results.tests.filter(({ side }) => side !== 'base'));
-  const counts = results.changes
-    ? countChanges(results)
-    : [`${pass} passed`, `${fail} failed`, skip && `${skip} skipped`];
+  const own = results.tests.filter(({ side }) => side !== 'base');
+  const { fail, skip } = countStatuses(own);
+  const counts = results.changes ? countChanges(results) : [passed(own), `${fail} failed`, skip && `${skip} skipped`];
   const parts = [...counts, error && `${error} could not run`].filter(Boolean);
   const objection = objectionTo(results);
   return `${parts.join(', ')}${objection ? `; ${objection.gist}` : ''}`;

@@ -10,7 +10,7 @@ import { hasFailed } from './exit-code.js';
 import { explanation } from './explanation.js';
 import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from './grid.js';
 import { metricsLines } from './metrics-table.js';
-import { labelled } from './notes.js';
+import { labelledNotes } from './notes.js';
 import { failed, summary } from './outcome.js';
 import { inert } from './printable.js';
 import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
@@ -76,7 +76,7 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
   function show(result: TestResult): void {
     write(headline(result));
     for (const line of metricsLines(result.metrics)) write(`  ${inert(line)}\n`);
-    for (const note of result.notes) write(`  ${dim(inert(labelled(note)))}\n`);
+    for (const note of labelledNotes(result)) write(`  ${dim(inert(note))}\n`);
     for (const line of failed(result) ? details(result) : []) write(`  ${inert(line)}\n`);
     previous = result;
   }

@@ -4,6 +4,7 @@ import { parseHTML } from 'linkedom';
 import t from 'tap';
 import { Parser } from 'tap-parser';
 import { changesBetween } from '../run/changes.js';
+import { noted } from '../run/notes.js';
 import { hostile, result, resultsOf } from '../testing/sample-results.js';
 import { githubReporter } from './github.js';
 import { renderHtml } from './html.js';
@@ -93,7 +94,15 @@ t.test('the page has failures first, and each step beside what the kernel logged
   t.strictSame(textsOf(page, 'script, img, b'), [], 'text stays text');
   t.match(textsOf(page, '.test .name'), [/fails <b>/, /true/, /passes/, /skipped/]);
 
-  const steps = pageOf(resultsOf([result('t', 'fail', { log: 'a', message: 'step 2, s.yaml:4: run b\nno' })]), log);
+  const steps = pageOf(
+    resultsOf([
+      result('t', 'fail', {
+        log: 'a',
+        failures: [{ kind: 'answer', phase: 2, step: { name: 'run b', file: 's.yaml', line: 4 }, text: 'no' }],
+      }),
+    ]),
+    log,
+  );
   t.match(textsOf(steps, '.steps td'), [/^run a.*no step$/s, /^$/, /^run b/, /<script>/, /^unload/, /bye$/]);
   t.match(textsOf(steps, '.steps .at td'), { length: 2, 0: /^run b/ }, 'the step that failed is marked');
   const long = pageOf(results, `# s.yaml:1: first\n${'[    1.000000] more\n'.repeat(50_000)}# last\n`);
@@ -177,7 +186,10 @@ t.test('advice, coverage, what a kernel lacks and what a runner could not tune a
   const kernel = { release: '6.1.0', source: 'host', toolchain: 'gcc 12.2.0', lacks: ['kasan'] };
   const coverage = { lcov: 'c.info', files: [{ file: 'm.c', lines: 4, hit: 3, missed: [[7, 7]] }], uncounted: 0 };
   const target = { name: 'lab', virtual: true, quiet: [{ name: 'turbo', held: false, detail: 'still on' }] };
-  const ended = resultsOf([result('t', 'pass', { kernel, target, notes: ['advice: a read is odd'] })], { coverage });
+  const ended = resultsOf(
+    [result('t', 'pass', { kernel, target, ...noted([{ code: 'advice', text: 'advice: a read is odd' }]) })],
+    { coverage },
+  );
   const shown = textsOf(pageOf(ended), 'header, #advice').join('');
   for (const text of [report(prettyReporter, ended), report(tapReporter, ended), renderJobSummary(ended), shown]) {
     t.match(text, 'on lab, a virtual machine; it lacks these detectors: kasan; it was not quiet in: turbo');

@@ -54,14 +54,32 @@ const finding = z.looseObject({
   count: number.default(1),
 });
 
+const failedStep = z.looseObject({ name: text, ...place });
+
+const failure = some({
+  phase: z.union([number, text]),
+  step: failedStep,
+  within: texts,
+  alongside: z.array(failedStep),
+  variant: text,
+  fault: z.looseObject({ series: text, nth: number }),
+  errno: text,
+  module: text,
+  finding: z.int().min(0),
+  source: z.looseObject({ file: text, line: number }),
+  detail: texts,
+}).extend({ kind: text, text });
+
 const test = z.looseObject({
   ...whichTest,
   side: z.enum(['base', 'patched']).optional(),
   file: text.default(''),
   line: number.default(0),
   status,
+  failures: z.array(failure).optional(),
   message: text.optional(),
   notes: texts.default([]),
+  codedNotes: listOf({ code: text, text }).optional(),
   durationMs: number.default(0),
   kernel: some({ commit: text, profile: text, arch: text, lacks: texts })
     .extend({ release: text, source: text, toolchain: text })

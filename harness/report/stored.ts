@@ -4,6 +4,7 @@ import { errorText, UsageError } from '../errors.js';
 import type { Results } from '../run/results.js';
 import { displayPath } from '../spec/problems.js';
 import { readUserFile, sniffEncoding } from '../spec/text-file.js';
+import { withFailures } from './released-failures.js';
 import { resultsSchema } from './results-schema.js';
 
 /** The results of an earlier run. */
@@ -31,7 +32,7 @@ function parse(file: string): Results {
     throw refuse(`is of version ${value.version}, and this kernrig reads version 1; it needs a newer kernrig`);
   const { data, error } = resultsSchema.safeParse(value);
   const [issue] = error?.issues ?? [];
-  if (!issue) return data as Results;
+  if (!issue) return { ...(data as Results), tests: (data as Results).tests.map(withFailures) };
   const where = issue.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
   throw refuse(`is not a ${fileName} of kernrig's: ${where ? `${where.slice(1)}: ` : ''}${issue.message}`);
 }

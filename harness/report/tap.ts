@@ -6,7 +6,7 @@ import { asBlamed } from './blamed.js';
 import { leafCases } from './cases.js';
 import { objectionAsTest } from './exit-code.js';
 import { explanation } from './explanation.js';
-import { labelled } from './notes.js';
+import { labelledNotes } from './notes.js';
 import { failed, hasSides, summary } from './outcome.js';
 import { inert } from './printable.js';
 import { fullName, type Reporter, type ReporterOptions } from './reporter.js';
@@ -40,7 +40,7 @@ export function tapReporter({ write, folder }: ReporterOptions): Reporter {
   write('TAP version 14\n');
 
   function report(result: TestResult): void {
-    const { status, file, line, log, again, notes } = result;
+    const { status, file, line, log, again } = result;
     write(subtests(result) + point(++number, fullName(result), result));
     if (failed(result)) {
       const facts = { status, at: { file, line }, log: log && join(folder, log), again };
@@ -50,7 +50,7 @@ export function tapReporter({ write, folder }: ReporterOptions): Reporter {
       });
       write(`  ---\n${inert(diagnostic).replace(/^(?=.|\n)/gm, '  ')}  ...\n`);
     }
-    for (const note of notes) write(`# ${oneLine(labelled(note))}\n`);
+    for (const note of labelledNotes(result)) write(`# ${oneLine(note)}\n`);
   }
 
   return {

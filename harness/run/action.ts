@@ -5,10 +5,14 @@ import type { ModuleParams } from '../spec/payload.js';
 import type { Row } from '../spec/rows.js';
 import type { Step } from '../spec/steps.js';
 import type { Measurements } from './measure/measurements.js';
+import type { Failure } from './results.js';
 import type { Activity, Session } from './session.js';
 
 /** Why a step did not answer as expected. */
-export interface Failure {
+export interface StepFailure extends Pick<Failure, 'errno' | 'module'> {
+  /** Default: `answer`. */
+  kind?: Failure['kind'];
+  /** The reason on one line, and then any further lines. */
   message: string;
   /** The innermost step at fault; whoever runs the step fills it in. */
   step?: Step<Action>;
@@ -50,10 +54,7 @@ export interface Exploration {
   variants: string[];
   note?: string;
   /** The verdict, from the variants in which this step or a later one did not answer as expected. */
-  conclude(
-    failed: { variant: string; message: string }[],
-    vars: Row,
-  ): Promise<{ message: string; replay: string[] } | undefined>;
+  conclude(failed: Failure[], vars: Row): Promise<{ failure: Failure; replay: string[] } | undefined>;
 }
 
 /** What a step does. */
@@ -74,13 +75,18 @@ export interface Action {
     module?: { name: string; params: ModuleParams };
     selftests?: SelftestChoice[];
   };
-  perform(context: StepContext): Promise<Failure | undefined>;
+  perform(context: StepContext): Promise<StepFailure | undefined>;
   explore?(options: ExploreOptions): Exploration;
 }
 
-/** Makes a Failure of a reason, if there is one. */
-export function failure(message: string | undefined): Failure | undefined {
-  return message === undefined ? undefined : { message };
+/** Makes a StepFailure of a reason, if there is one. */
+export function failure(message: string | undefined, facts?: Omit<StepFailure, 'message'>): StepFailure | undefined {
+  return message === undefined ? undefined : { message, ...facts };
+}
+
+/** A failure with more lines below its reason. */
+export function followedBy(failed: StepFailure, lines: string[]): StepFailure {
+  return { ...failed, message: [failed.message, ...lines].join('\n') };
 }
 
 /** Every step of a list, inner ones included. */

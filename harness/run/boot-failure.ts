@@ -3,8 +3,10 @@ import { formatLogLine, parseConsole } from '../findings/log.js';
 import { parseReports } from '../findings/parse.js';
 import type { BootError } from '../target/target.js';
 import { symbolsOf } from './evidence.js';
+import { failedBy, failuresOfFindings } from './failures.js';
 import { judge } from './judge.js';
-import { describeFinding, type Verdict } from './verdict.js';
+import type { Failure } from './results.js';
+import type { Verdict } from './verdict.js';
 
 const explained = new WeakMap<BootError, Promise<Verdict>>();
 
@@ -13,11 +15,11 @@ async function explain(error: BootError, kernel: Kernel): Promise<Verdict> {
   const reports = parseReports(lines).map((report) => ({ report, step: 'setup' as const }));
   const { findings } = await judge(reports, { expect: [], allow: [] }, symbolsOf(kernel));
   const lastWords = lines.length > 0 ? lines.slice(-4).map(({ text }) => `console: ${text}`) : ['its console is empty'];
-  const message = [error.message, ...(findings.length > 0 ? findings.map(describeFinding) : lastWords)].join('\n');
+  const boot: Failure = { kind: 'boot', text: error.message, detail: findings.length > 0 ? undefined : lastWords };
   return {
     status: 'fail',
     unbooted: true,
-    message,
+    ...failedBy([boot, ...failuresOfFindings(findings)]),
     findings,
     log: lines.map((line) => `${formatLogLine(line)}\n`).join(''),
   };

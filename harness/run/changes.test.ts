@@ -59,7 +59,7 @@ t.test('a test that already failed hides no new fault', async (t) => {
   t.equal(change([allowed], [fresh]), 'broke', 'an allowed finding vouches for no other of its title');
   t.equal(change([old, old], [run('fail', found('new')), old]), 'flaky', 'a finding that does not come back');
   t.equal(change([old], [run('fail', { target: undefined })]), 'broke', 'a kernel that does not build');
-  const at = (step) => run('fail', { message: `step ${step}, a.yaml:3: run x\nexit 1` });
+  const at = (step) => run('fail', { failures: [{ kind: 'answer', phase: step, text: 'exit 1' }] });
   t.equal(change([at(10)], [at(9)]), 'broke', 'an earlier step');
   t.equal(change([at(9)], [at(10)]), 'still-failing', 'a step that the base never reached');
   t.equal(change([old], [{ ...at(1), ...found('WARNING in old') }]), 'broke', 'a wrong answer beside an old finding');

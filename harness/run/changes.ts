@@ -1,6 +1,7 @@
 import type { Finding } from '../findings/finding.js';
 import { groupBy } from '../group-by.js';
 import { axes } from '../spec/cell.js';
+import { phaseRank } from './failures.js';
 import type { Change, TestResult } from './results.js';
 
 /** Equal for the same test in the same cell, on either side and in any run. */
@@ -13,10 +14,9 @@ export function byTest(results: readonly TestResult[]): Map<string, TestResult[]
   return groupBy(results, testKey);
 }
 
-/** The step that failed, as its message starts: 0 for the set-up, and infinite if every step answered as it should. */
-function failedStep({ message = '' }: TestResult): number {
-  const [, setup, step] = /^(?:in the order .*\n)?(?:(setup)|step (\d+))[,:\n]/.exec(message) ?? [];
-  return setup ? 0 : step ? Number(step) : Number.POSITIVE_INFINITY;
+/** How far a run got before it failed other than by a finding. */
+function failedStep({ failures = [] }: TestResult): number {
+  return phaseRank(failures.find(({ kind }) => kind !== 'finding')?.phase);
 }
 
 /** A title names the function that was running, which becomes another if a patch changes what is inlined. */

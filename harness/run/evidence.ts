@@ -51,19 +51,6 @@ export function reportsOf(session: Session, log: readonly LogLine[]): { report: 
   ];
 }
 
-const harmfulTaints = {
-  'a machine check': 4,
-  'a bad page or access': 5,
-  'an oops': 7,
-  'a warning': 9,
-  'a soft lockup': 14,
-};
-
-/** The kernel's own record of harm. It catches a report in a form that the parser does not know yet. */
-export function harmRecorded({ taint, machine }: Session): string | undefined {
-  return Object.entries(harmfulTaints).find(([, bit]) => taint & ~(machine.taintBefore ?? 0) & (1 << bit))?.[0];
-}
-
 /** The text of a test's log file: what kernrig did, between the kernel's lines. The boot is there only if it had a finding. */
 export function transcript({ journal, machine }: Session, log: readonly LogLine[]): string {
   let shown = 0;

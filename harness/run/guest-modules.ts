@@ -5,12 +5,16 @@ import { lanes } from '../agent/protocol.js';
 import type { BuiltModule } from '../build/modules.js';
 import type { ModuleSymbols } from '../findings/finding.js';
 import type { ModuleParams } from '../spec/payload.js';
+import type { Note } from './notes.js';
+import type { Failure } from './results.js';
 
 /** A module of the suite, with what the suite says of it. */
 export interface SuiteModule extends BuiltModule {
   params: ModuleParams;
   load: boolean;
 }
+
+type UnloadFailure = Pick<Failure, 'kind' | 'module' | 'errno'> & { message: string };
 
 /** The kernel takes `-` and `_` in a name as the same. */
 export const kernelName = (name: string): string => name.replace(/\.ko$/, '').replaceAll('-', '_');
@@ -47,23 +51,30 @@ export class GuestModules {
   }
 
   /** Unloads those that are loaded, by whatever means, the newest first. Returns why one would not go. */
-  async unloadAll(notes: string[]): Promise<string | undefined> {
+  async unloadAll(notes: Note[]): Promise<UnloadFailure | undefined> {
     const [only, another] = this.all;
     if (!only) return undefined;
     // The list is slow to read under emulation. With one module it is needed only to explain a refusal.
     if (!another && [0, errnos.ENOENT].includes((await this.unload(only.name)).errno)) return undefined;
     const loaded = await this.agent.readText('/proc/modules');
-    if (loaded === undefined) return 'cannot read /proc/modules, so the modules cannot be unloaded';
+    if (loaded === undefined)
+      return { kind: 'unchecked', message: 'cannot read /proc/modules, so the modules cannot be unloaded' };
     for (const [name = '', , references, users = ''] of loaded.split('\n').map((line) => line.split(' '))) {
       if (!this.all.some((it) => it.name === name)) continue;
       if (users.includes('[permanent]')) {
-        notes.push(`${name} has no exit function, so it was not unloaded and not checked for leaks`);
+        notes.push({
+          code: 'unchecked',
+          text: `${name} has no exit function, so it was not unloaded and not checked for leaks`,
+        });
         continue;
       }
       const { errno } = await this.unload(name);
-      if (errno === errnos.EAGAIN)
-        return `${name} cannot be unloaded: its reference count is still ${references} after every process has ended`;
-      if (errno !== 0) return `${name} cannot be unloaded: ${errnoName(errno)}`;
+      if (errno === 0) continue;
+      const why =
+        errno === errnos.EAGAIN
+          ? `its reference count is still ${references} after every process has ended`
+          : errnoName(errno);
+      return { kind: 'unload', module: name, errno: errnoName(errno), message: `${name} cannot be unloaded: ${why}` };
     }
     return undefined;
   }

@@ -21,6 +21,7 @@ import { sampledCpus } from './sampled-cpus.js';
 import type { Session } from './session.js';
 
 export interface Diagnosis {
+  kind: 'timeout' | 'wait' | 'hang';
   /** Follows "timed out after 3 s: ". */
   why: string;
   /** Whether the test's processes can still be ended, so that a teardown is worth trying. */
@@ -74,21 +75,21 @@ async function busyTasks({ agent, activities }: Session): Promise<GuestTask[]> {
 }
 
 /** Says what a step that was merely slow had been doing. */
-async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<string> {
+async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<Pick<Diagnosis, 'kind' | 'why'>> {
   const inModule = tasks.find((task) => task.state !== 'R' && parseFrames(stackOf(task)).some(({ module }) => module));
   if (inModule) {
     const report = hangReport('', '', parseFrames(stackOf(inModule)), []);
     const { file, line, source } = await symbolise(report, { ...symbols, vmlinux: undefined });
     const place = file ? ` at ${file}:${line}${source ? `: ${source}` : ''}` : '';
-    return `it could be killed, and was waiting in ${culprit(report.frames)}${place}`;
+    return { kind: 'wait', why: `it could be killed, and was waiting in ${culprit(report.frames)}${place}` };
   }
   // The newest task is the one that the shell and the agent wait for.
   const newest = tasks.filter(({ state }) => state !== 'Z').sort((a, b) => b.tid - a.tid);
   const task = newest.find(({ state }) => state === 'R') ?? newest[0];
-  if (!task) return 'the kernel still answers, and no task is busy with the step';
-  if (task.state === 'R') return `it could be killed, and ${task.name} was still running`;
+  if (!task) return { kind: 'timeout', why: 'the kernel still answers, and no task is busy with the step' };
+  if (task.state === 'R') return { kind: 'timeout', why: `it could be killed, and ${task.name} was still running` };
   const where = culprit(parseFrames(stackOf(task)));
-  return `it could be killed, and ${task.name} was asleep${where ? ` in ${where}` : ''}`;
+  return { kind: 'timeout', why: `it could be killed, and ${task.name} was asleep${where ? ` in ${where}` : ''}` };
 }
 
 /** Makes the kernel panic with the stack of every CPU, which works with interrupts off, and returns what it printed. */
@@ -219,21 +220,21 @@ export async function diagnoseTimeout(session: Session, symbols: Symbols): Promi
   const ended = before !== late && (await budget.ask(agent.reset(), killMs)) !== late;
   // The thread that loads and unloads is the agent's own, and is not killed.
   if (ended && !before.some(({ lane }) => lane === lanes.admin)) {
-    return { why: await describeSlow(before, symbols), recoverable: true };
+    return { ...(await describeSlow(before, symbols)), recoverable: true };
   }
 
   // Read the kernel's symbols meanwhile, since placing the hang will need them.
   if (symbols.vmlinux) void readSymbolTable(symbols.vmlinux);
   const after = before === late ? late : await budget.ask(agent.tasks());
-  if (crashed()) return { why: 'the kernel had crashed', recoverable: false };
-  if (session.end) return { why: 'the machine stopped', recoverable: false };
+  if (crashed()) return { kind: 'hang', why: 'the kernel had crashed', recoverable: false };
+  if (session.end) return { kind: 'hang', why: 'the machine stopped', recoverable: false };
   const report =
     before === late || after === late
       ? await explainSilence(session, symbols, budget)
       : await explainSurvivors(session, before, after.tasks, symbols, budget);
   // Behind a link that is cut, any kernel looks stuck.
-  if (session.lostToEnvironment) return { why: 'the machine stopped', recoverable: false };
-  if (!report) return { why: 'it was slow, even to end when killed', recoverable: !session.end };
+  if (session.lostToEnvironment) return { kind: 'hang', why: 'the machine stopped', recoverable: false };
+  if (!report) return { kind: 'timeout', why: 'it was slow, even to end when killed', recoverable: !session.end };
   session.report(report);
-  return { why: report.text.replace(/^.*?: |\n.*/gs, ''), recoverable: false };
+  return { kind: 'hang', why: report.text.replace(/^.*?: |\n.*/gs, ''), recoverable: false };
 }

@@ -110,7 +110,11 @@ export class Leftovers implements Watcher {
       agent,
       modules.all.map(({ name }) => `/sys/module/${name}/refcnt`),
     );
-    if (loaded.size > 0) return void session.notes.push('a module is still loaded, so leftovers were not looked for');
+    if (loaded.size > 0)
+      return void session.notes.push({
+        code: 'unchecked',
+        text: 'a module is still loaded, so leftovers were not looked for',
+      });
     // Threads come first, since one that wakes in unloaded code takes the kernel down.
     for (const name of this.#startsThreads ? await this.#threadsLeft(agent) : [])
       await report(session, `the thread ${name}`, name, [/^(kthread_create|alloc_workqueue)/]);

@@ -5,6 +5,7 @@ import { errorCode, errorText, UsageError } from '../errors.js';
 import { type Matcher, parseNumber } from '../spec/matcher.js';
 import { displayPath } from '../spec/problems.js';
 import type { Row } from '../spec/rows.js';
+import type { StepFailure } from './action.js';
 import { excerpt } from './excerpt.js';
 
 /** What a step produced. `size` is that of the whole, where `bytes` is only its start. */
@@ -127,10 +128,11 @@ export async function mismatch(matcher: Matcher, observed: Observed, vars: Row):
 export async function firstMismatch(
   checks: Record<string, [Matcher | undefined, Observed]>,
   vars: Row,
-): Promise<string | undefined> {
+): Promise<StepFailure | undefined> {
   for (const [name, [matcher, observed]] of Object.entries(checks)) {
     const why = matcher && (await mismatch(matcher, observed, vars));
-    if (why) return `${name} ${why}`;
+    if (why)
+      return { kind: (matcher.min ?? matcher.max) === undefined ? 'answer' : 'bound', message: `${name} ${why}` };
   }
   return undefined;
 }

@@ -17,6 +17,7 @@ import { bootFailure } from './boot-failure.js';
 import { type Timing, timingOf } from './clock.js';
 import { clearingUp } from './collect.js';
 import { diskOf } from './disk.js';
+import { failedBy, saying } from './failures.js';
 import { whyNoFaults } from './injector.js';
 import type { Job, Payload, Selected, Watcher } from './job.js';
 import { withSelftests } from './ktap/selftests.js';
@@ -54,6 +55,13 @@ const baseTimeoutMs = 30_000;
 /** The orders of two threads of two steps. */
 const usualVariants = 6;
 
+/** The verdict for the tests that need what does not apply or build. */
+function buildFailure({ message: output }: CodeError): Verdict {
+  const [, file, line] = /^([^\s:][^:\n]*):(\d+):\d+: (?:fatal )?error: /m.exec(output) ?? [];
+  const source = file === undefined ? undefined : { file, line: Number(line) };
+  return { status: 'fail', ...failedBy([{ kind: 'build', source, ...saying(output) }]) };
+}
+
 /** Builds and boots what tests need, each thing once. Where a step returns a text, that is why the test is skipped. */
 export class Preparer {
   readonly #kernels = new Memo<Promise<Kernel>>();
@@ -86,7 +94,7 @@ export class Preparer {
       return typeof job === 'string' ? { kernel, verdict: { status: 'skip', message: job } } : { job };
     } catch (error) {
       if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };
-      if (error instanceof CodeError) return { kernel, verdict: { status: 'fail', message: error.message } };
+      if (error instanceof CodeError) return { kernel, verdict: buildFailure(error) };
       throw error;
     }
   }

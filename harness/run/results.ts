@@ -20,6 +20,91 @@ export interface FindingResult extends Finding {
   count: number;
 }
 
+/** The ways in which a test fails. docs/cli.md explains each to users. */
+export type FailureKind =
+  /** A step did not answer as expected. */
+  | 'answer'
+  /** A number was past its `min` or `max`. */
+  | 'bound'
+  /** Time ran out, and the test's processes could be killed. */
+  | 'timeout'
+  /** The same, while one of them slept in a module. */
+  | 'wait'
+  /** Time ran out, and the kernel was stuck or had crashed. */
+  | 'hang'
+  /** The guest rebooted, powered off or crashed, or its agent died. */
+  | 'stop'
+  | 'finding'
+  | 'missing-finding'
+  /** The kernel has a taint flag that no report explains. */
+  | 'taint'
+  /** The wrong number of an `interleave`'s orders failed. */
+  | 'orders'
+  | 'load'
+  | 'unload'
+  /** One of kernrig's checks could not run. */
+  | 'unchecked'
+  | 'build'
+  | 'boot'
+  | 'environment'
+  /** What a comparison with the base made of the test. */
+  | 'comparison';
+
+/** A step of a spec, or a part of the set-up or teardown, which has no file. */
+export interface FailedStep {
+  name: string;
+  file?: string;
+  line?: number;
+}
+
+/** One reason why a test did not pass: an entry of `tests[].failures` in results.json. */
+export interface Failure {
+  kind: FailureKind;
+  /** Absent if the failure belongs to the test as a whole. */
+  phase?: Phase;
+  /** The innermost step at fault. */
+  step?: FailedStep;
+  /** Where in the outer steps that was, outermost first: "round 3 of 5", "thread a". */
+  within?: string[];
+  /** The steps that other threads were in when the test was halted. */
+  alongside?: FailedStep[];
+  /** The order of the test's `interleave`. */
+  variant?: string;
+  /** In a fault sweep, the allocation that was failed. */
+  fault?: FaultPoint;
+  /** The name of the errno that a call failed with. */
+  errno?: string;
+  /** The module that did not load or unload. */
+  module?: string;
+  /** The index of the finding in the test's `findings`. */
+  finding?: number;
+  /** The line of the compiler's first error. */
+  source?: { file: string; line: number };
+  /** The reason, on one line. */
+  text: string;
+  /** Further lines, such as the end of a command's output. */
+  detail?: string[];
+}
+
+/** What a note that programs act on is about. */
+export type NoteCode =
+  /** From `check`: something is odd, but may be meant. */
+  | 'advice'
+  /** A detector switched itself off before the test ended. */
+  | 'detector-off'
+  /** One of kernrig's checks was left out. */
+  | 'unchecked'
+  /** Where the allocation is that a fault sweep failed. */
+  | 'failed-allocation'
+  /** A fault sweep got to its end. */
+  | 'swept';
+
+/** An entry of `tests[].codedNotes` in results.json. */
+export interface CodedNote {
+  code: NoteCode;
+  text: string;
+}
+
 /** One KUnit or kselftest result that a `ktap` step read. A parent stands before its children. */
 export interface CaseResult {
   /** The names from the outermost parent down to its own; no two cases of a test share them. */
@@ -57,10 +142,14 @@ export interface TestResult {
   line: number;
   /** `error` is the environment's fault. */
   status: 'pass' | 'fail' | 'skip' | 'error';
-  /** Why, where it did not pass. */
+  /** Why it failed or could not run. */
+  failures?: Failure[];
+  /** The failures as text, or why it was skipped. It is for people, and no code reads it. */
   message?: string;
   /** What a reader should know even of a pass. */
   notes: string[];
+  /** Those of the notes that programs act on. */
+  codedNotes?: CodedNote[];
   durationMs: number;
   kernel?: KernelInfo;
   target?: TargetInfo;

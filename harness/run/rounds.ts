@@ -1,11 +1,12 @@
 import { KernelLog } from '../agent/kernel-log.js';
 import type { FaultPoint } from '../spec/faults.js';
 import type { Machine } from '../target/target.js';
-import { harmRecorded } from './evidence.js';
+import { isWrongAnswer } from './failures.js';
 import { Injector } from './injector.js';
 import type { Job } from './job.js';
 import type { FindingResult } from './results.js';
 import type { Session } from './session.js';
+import { unexplainedTaints } from './taint.js';
 import { runTrial, type Trial } from './trial.js';
 
 /** One run of a test in a fault sweep. */
@@ -30,6 +31,16 @@ function carryOn({ agent, journal }: Session): void {
   agent.log = new KernelLog(next);
   agent.log.lines.push(...lines.slice(journal.at(-1)?.index));
   void agent.hello();
+}
+
+/** A machine with all that it can do, except that the end of a trial does not stop it. */
+function borrowed(machine: Machine): Machine {
+  return new Proxy(machine, {
+    get(_, key: keyof Machine): unknown {
+      const member = key === Symbol.asyncDispose ? async (): Promise<void> => {} : machine[key];
+      return typeof member === 'function' ? member.bind(machine) : member;
+    },
+  });
 }
 
 /** A machine that has had a round has these already. */
@@ -66,15 +77,7 @@ export class Rounds implements AsyncDisposable {
     [this.#machine, this.#injector, injector.point] = [machine, injector, point];
     // Each round's session listens to the agent.
     machine.agent.setMaxListeners(0);
-    const borrowed: Machine = {
-      agent: machine.agent,
-      bootLog: machine.bootLog,
-      stopped: machine.stopped,
-      console: () => machine.console(),
-      interrupt: () => machine.interrupt(),
-      async [Symbol.asyncDispose](): Promise<void> {},
-    };
-    const machines = { start: async () => ({ machine: borrowed }), async offer(): Promise<void> {} };
+    const machines = { start: async () => ({ machine: borrowed(machine) }), async offer(): Promise<void> {} };
     const trial = await runTrial(
       { ...job, machines, watchers: [injector, ...job.watchers] },
       this.variant,
@@ -82,9 +85,9 @@ export class Rounds implements AsyncDisposable {
     );
     if (point) trial.findings = trial.findings.filter((finding) => !announcesFailure(finding));
     const sound =
-      trial.troubles.every(({ type, phase }) => type === 'mismatch' && typeof phase === 'number') &&
+      trial.failures.every(isWrongAnswer) &&
       trial.findings.every(({ kind }) => kind === 'leak') &&
-      !(injector.session && harmRecorded(injector.session));
+      unexplainedTaints(injector.session?.taint ?? 0, []).length === 0;
     if (!sound) await this[Symbol.asyncDispose]();
     return { trial, injector, sound };
   }

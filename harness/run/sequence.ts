@@ -1,24 +1,29 @@
-import { formatPosition } from '../spec/problems.js';
+import { displayPath } from '../spec/problems.js';
 import type { Step } from '../spec/steps.js';
-import type { Action, Failure, StepContext } from './action.js';
+import type { Action, StepContext, StepFailure } from './action.js';
+import { describeStep } from './failures.js';
+import type { FailedStep } from './results.js';
 
 /** How many requests may be on their way to one lane. */
 const window = 64;
 
-/** A step's place and what it does: `suites/x.yaml:31: read 1 byte from dev`. */
-export function heading({ at, name, action }: Step<Action>): string {
-  return `${formatPosition(at)}: ${name ?? action.summary}`;
+/** A step as a failure names it. */
+export function placeOf({ at, name, action }: Step<Action>): FailedStep {
+  return { name: name ?? action.summary, file: displayPath(at.file), line: at.line };
 }
+
+/** A step's place and what it does, on one line. */
+export const heading = (step: Step<Action>): string => describeStep(placeOf(step));
 
 /** Runs one step under its own timeout. If it is sent ahead, that counts from the end of the step before it. */
 export async function runStep(
   step: Step<Action>,
   context: StepContext,
   previous?: Promise<unknown>,
-): Promise<Failure | undefined> {
+): Promise<StepFailure | undefined> {
   const { session, signal, lane } = context;
   if (signal.aborted) return { message: 'given up' };
-  const activity = { lane, heading: () => heading(step) };
+  const activity = { lane, step: () => placeOf(step) };
   if (!step.action.children) session.activities.add(activity);
   session.announce(`${context.thread ? `${context.thread}: ` : ''}${heading(step)}`);
   const performing = step.action.perform({ ...context, activity });
@@ -33,9 +38,9 @@ export async function runStep(
 export async function runSequence(
   steps: Iterable<{ step: Step<Action>; label?: string }>,
   context: StepContext,
-): Promise<Failure | undefined> {
-  const pending: Promise<Failure | undefined>[] = [];
-  const settle = async (leave: number): Promise<Failure | undefined> => {
+): Promise<StepFailure | undefined> {
+  const pending: Promise<StepFailure | undefined>[] = [];
+  const settle = async (leave: number): Promise<StepFailure | undefined> => {
     while (pending.length > leave) {
       const failed = await pending.shift();
       if (failed) return failed;
@@ -58,6 +63,6 @@ export async function runSequence(
 }
 
 /** Says in which part of an outer step a failure happened. */
-export function labelled(failed: Failure, label: string): Failure {
+export function labelled(failed: StepFailure, label: string): StepFailure {
   return { ...failed, within: [label, ...(failed.within ?? [])] };
 }

@@ -7,7 +7,8 @@ import { late, within } from '../host/deadline.js';
 import type { Machine, Stop } from '../target/target.js';
 import { GuestModules, type SuiteModule } from './guest-modules.js';
 import type { CaseTree } from './ktap/parse.js';
-import type { Phase } from './results.js';
+import type { Note } from './notes.js';
+import type { FailedStep, Phase } from './results.js';
 
 /** What ends a phase from outside. */
 export type Halt =
@@ -19,8 +20,7 @@ export type Halt =
 /** Something under way, to be named if the phase is halted. */
 export interface Activity {
   lane: number;
-  /** Its place and what it does. */
-  heading(): string;
+  step(): FailedStep;
   /** What it has produced so far. */
   progress?: () => string[];
 }
@@ -38,7 +38,7 @@ export class Session {
   readonly reports: { report: Report; step: Phase }[] = [];
   /** Where in the log the reports start that have proved false. */
   readonly refuted = new Set<number>();
-  readonly notes: string[] = [];
+  readonly notes: Note[] = [];
   /** For each `ktap` step that began, what gives the results that it has read; it may never have ended. */
   readonly ktap: (() => CaseTree[])[] = [];
   caseCount = 0;
@@ -47,7 +47,7 @@ export class Session {
   readonly activities = new Set<Activity>();
   /** The first kernel line that no `log` step has passed over. */
   logCursor = 0;
-  /** The kernel's taint flags at the end, if it got that far. */
+  /** The taint flags that the kernel gained, if the teardown got as far as reading them. */
   taint = 0;
   /** How many have come to the agent's barrier so far. */
   arrivals = 0;

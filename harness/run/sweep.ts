@@ -1,10 +1,11 @@
 import { symbolise } from '../findings/symbolise.js';
 import { type FaultPoint, formatFault, mostFaults } from '../spec/faults.js';
 import { symbolsOf } from './evidence.js';
+import { isHalt, isWrongAnswer } from './failures.js';
 import type { Job } from './job.js';
-import type { FindingResult } from './results.js';
+import type { Failure, FindingResult } from './results.js';
 import { type Round, Rounds } from './rounds.js';
-import type { Trial, Trouble } from './trial.js';
+import type { Trial } from './trial.js';
 
 /** A sweep that has lost this many kernels has failed already, and each further one is slow. */
 const mostStops = 20;
@@ -15,8 +16,14 @@ const isSame = (a: FindingResult, b: FindingResult): boolean =>
 const isNew = (finding: FindingResult, whole: Trial): boolean => !whole.findings.some((it) => isSame(it, finding));
 
 /** Once an allocation has failed, a step may give any answer, or wait for what will not come now. */
-const isFair = ({ type, phase, message }: Trouble): boolean =>
-  typeof phase === 'number' && (type === 'mismatch' || (type === 'halt' && message.includes('it could be killed')));
+const isFair = (it: Failure): boolean =>
+  isWrongAnswer(it) || (typeof it.phase === 'number' && (it.kind === 'timeout' || it.kind === 'wait'));
+
+/** What the kernel says of a node that an earlier run on it left behind. */
+const takenName = /duplicate filename|already (?:registered|exists|present)|-EEXIST/;
+
+const isKnown = (failure: Failure, whole: Trial): boolean =>
+  whole.failures.some((it) => it.kind === failure.kind && it.phase === failure.phase && it.text === failure.text);
 
 /** Says which allocation failed, as far as the kernel told. */
 async function describeAllocation({ injector }: Round, { kernel }: Job): Promise<string | undefined> {
@@ -25,25 +32,33 @@ async function describeAllocation({ injector }: Round, { kernel }: Job): Promise
   return file && `the allocation that failed is at ${file}:${line}   ${source}`;
 }
 
-/** Adds to the whole what is new in the round that failed `fault`. */
-async function merge(whole: Trial, round: Round, fault: FaultPoint, job: Job): Promise<void> {
-  const { findings, troubles, seen, silenced, transcript } = round.trial;
+/** Adds to the whole what is new in a round, which failed the allocation `fault` or none. Returns whether anything was. */
+function merge(whole: Trial, { findings, failures, seen, silenced, transcript }: Trial, fault?: FaultPoint): boolean {
   const fresh = findings.filter((finding) => isNew(finding, whole));
   const isRepeat = fresh.length === 0 && findings.some(({ kind, excused }) => kind !== 'leak' && !excused);
-  const wrong = troubles.filter(
-    (trouble) =>
-      !isFair(trouble) &&
-      !(isRepeat && trouble.type === 'halt') &&
-      !whole.troubles.some(({ message }) => message.endsWith(trouble.message)),
-  );
+  const wrong = failures.filter((it) => !(fault && isFair(it)) && !(isRepeat && isHalt(it)) && !isKnown(it, whole));
   for (const rule of seen) whole.seen.add(rule);
   whole.silenced.push(...silenced);
-  if (fresh.length === 0 && wrong.length === 0) return;
+  if (fresh.length === 0 && wrong.length === 0) return false;
   whole.findings.push(...fresh.map((finding) => ({ ...finding, fault })));
-  whole.troubles.push(...wrong.map((it) => ({ ...it, message: `with ${formatFault(fault)}, ${it.message}` })));
-  whole.transcript += `# ${formatFault(fault)}\n${transcript}`;
-  const allocation = await describeAllocation(round, job);
-  if (allocation) whole.notes.push(allocation);
+  whole.failures.push(...wrong.map((it) => ({ ...it, fault })));
+  whole.transcript += `# ${fault ? formatFault(fault) : 'another run in which no allocation fails'}\n${transcript}`;
+  return true;
+}
+
+/**
+ * Runs a test a second time on its kernel, and says whether it can be repeated so. One that leaves a file or a node
+ * behind cannot, and its wrong answers then mean nothing. Any other harm that the second run does is a defect.
+ */
+async function isRepeatable(rounds: Rounds, whole: Trial): Promise<boolean> {
+  const { trial, sound } = await rounds.run();
+  const failures = trial.failures.filter((it) => !isFair(it) && it.kind !== 'load');
+  const findings = trial.findings.filter(({ kind, report }) => kind !== 'warning' || !takenName.test(report));
+  merge(whole, { ...trial, failures, findings });
+  if (sound && trial.failures.length === 0) return true;
+  const why = trial.failures[0]?.text ?? trial.findings[0]?.title ?? 'the kernel is tainted';
+  whole.notes.push(`a second run on the same kernel goes differently (${why}), so each round got a fresh kernel`);
+  return false;
 }
 
 /**
@@ -55,45 +70,37 @@ export async function sweep(job: Job, variant: string | undefined, signal: Abort
   await using rounds = new Rounds(job, variant, signal, 'nth' in faults);
   const plain = await rounds.run();
   const whole = plain.trial;
-  if (whole.troubles.length > 0) return whole;
-
-  // A test that leaves a file behind, or a module that cannot be loaded twice, needs a fresh kernel for each round.
-  const again = plain.sound ? await rounds.run() : undefined;
-  const repeatable = again?.sound === true && again.trial.troubles.length === 0;
-  // Such a module draws warnings of nodes that exist already. Anything graver is a defect.
-  const grave = again?.trial.findings.filter((it) => it.kind !== 'warning' && isNew(it, whole)) ?? [];
-  whole.findings.push(...grave);
-  if (grave.length > 0) whole.transcript += `# a second run on the same kernel\n${again?.trial.transcript}`;
+  if (whole.failures.length > 0) return whole;
+  const repeatable = plain.sound && (await isRepeatable(rounds, whole));
 
   async function fail(point: FaultPoint, afresh = !repeatable): Promise<boolean | undefined> {
     if (afresh) await rounds[Symbol.asyncDispose]();
     // The first run on a kernel fills caches, and so would count its allocations differently.
-    if (repeatable && rounds.fresh) await rounds.run();
+    if (repeatable && rounds.fresh) merge(whole, (await rounds.run()).trial);
     const round = await rounds.run(point);
     const { reached } = round.injector;
-    await merge(whole, round, point, job);
-    const unprovoked = reached === false ? round.trial.troubles.filter(isFair) : [];
+    const text = merge(whole, round.trial, point) && (await describeAllocation(round, job));
+    if (text) whole.notes.push({ code: 'failed-allocation', text });
+    const unprovoked = reached === false ? round.trial.failures.filter(isFair) : [];
     // An earlier round that ended halfway may have left something in this one's way.
     if (unprovoked.length > 0 && !afresh) return fail(point, true);
-    whole.troubles.push(...unprovoked);
+    whole.failures.push(...unprovoked);
     return reached;
   }
 
   if ('nth' in faults) {
     if ((await fail(faults)) === false)
-      whole.troubles.push({
-        type: 'mismatch',
-        phase: 'teardown',
-        message: `${formatFault(faults)} names an allocation that the steps do not reach`,
+      whole.failures.push({
+        kind: 'unchecked',
+        text: `${formatFault(faults)} names an allocation that the steps do not reach`,
       });
     return whole;
   }
   let [failed, stops] = [0, 0];
   for (const series of faults.filter((it) => plain.injector.has(it))) {
     for (let nth = 1; ; nth++, failed++) {
-      if (stops === mostStops || nth > mostFaults || whole.troubles.some(({ type }) => type === 'error')) {
-        const message = `the sweep gave up before ${formatFault({ series, nth })}`;
-        whole.troubles.push({ type: 'mismatch', phase: 'teardown', message });
+      if (stops === mostStops || nth > mostFaults || whole.failures.some(({ kind }) => kind === 'environment')) {
+        whole.failures.push({ kind: 'unchecked', text: `the sweep gave up before ${formatFault({ series, nth })}` });
         return whole;
       }
       const reached = await fail({ series, nth });
@@ -101,10 +108,10 @@ export async function sweep(job: Job, variant: string | undefined, signal: Abort
       if (reached === undefined) stops++;
     }
   }
-  whole.notes.push(
+  const text =
     failed === 0
       ? 'the steps cause no allocation in a module, so none was failed'
-      : `${failed} allocation${failed === 1 ? ' was' : 's were'} failed in turn`,
-  );
+      : `${failed} allocation${failed === 1 ? ' was' : 's were'} failed in turn`;
+  whole.notes.push({ code: 'swept', text });
   return whole;
 }

@@ -6,9 +6,11 @@ import { BootError } from '../target/target.js';
 import type { ExploreOptions } from './action.js';
 import { bootFailure } from './boot-failure.js';
 import { lackingDetectors } from './detectors.js';
+import { failedBy, saying } from './failures.js';
 import type { Collected, Job, Selected } from './job.js';
 import { Measurements } from './measure/measurements.js';
 import { Memo } from './memo.js';
+import { noted } from './notes.js';
 import { type Bench, type Prepared, Preparer } from './prepare.js';
 import type { KernelInfo, TestResult } from './results.js';
 import { runTest, type Verdict } from './verdict.js';
@@ -50,7 +52,8 @@ async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): P
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof BootError) return bootFailure(error, job.kernel);
-    if (error instanceof EnvironmentError) return { status: 'error', message: error.message };
+    if (error instanceof EnvironmentError)
+      return { status: 'error', ...failedBy([{ kind: 'environment', ...saying(error.message) }]) };
     throw error;
   }
 }
@@ -70,7 +73,7 @@ export function tester(bench: Bench, options: ExploreOptions, context: BuildCont
       ? await runJob({ ...ready.job, measurements, collected }, options, context.signal)
       : ready.verdict;
     const kernel = ready.job ? ready.job.kernel : ready.kernel;
-    const { status, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;
+    const { status, failures, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;
     const { id, suite, test } = selected;
     const result: TestResult = {
       id,
@@ -80,8 +83,9 @@ export function tester(bench: Bench, options: ExploreOptions, context: BuildCont
       file: displayPath(suite.file),
       line: test.at.line,
       status,
+      failures,
       message,
-      notes: [...(ready.job?.launcher.notes ?? []), ...notes],
+      ...noted([...(ready.job?.launcher.notes ?? []), ...notes]),
       durationMs: Math.round(performance.now() - started),
       kernel: kernel && kernelInfo(kernel),
       target: ready.job?.launcher.info,

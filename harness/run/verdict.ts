@@ -1,30 +1,35 @@
-import { failsAny, formatFault } from '../spec/faults.js';
+import { failsAny } from '../spec/faults.js';
 import type { FindingRule } from '../spec/finding-rules.js';
 import type { ExploreOptions } from './action.js';
 import { builtInDetectors } from './detectors.js';
+import { failedBy, failuresOfFindings, isWrongAnswer, phaseRank } from './failures.js';
 import type { Job } from './job.js';
 import { describeRule } from './judge.js';
 import { whyAllSkipped } from './ktap/cases.js';
-import type { CaseResult, FindingResult, TestResult } from './results.js';
+import type { Note } from './notes.js';
+import type { CaseResult, Failure, FindingResult, TestResult } from './results.js';
 import { sweep } from './sweep.js';
 import { runTrial } from './trial.js';
 
 /** How a test went. `replay` holds the options that repeat its failure, and `log` the text of its log. */
-export type Verdict = Pick<TestResult, 'status' | 'message'> &
-  Partial<Pick<TestResult, 'notes' | 'detectors' | 'findings' | 'cases'>> & {
+export type Verdict = Pick<TestResult, 'status' | 'failures' | 'message'> &
+  Partial<Pick<TestResult, 'detectors' | 'findings' | 'cases'>> & {
+    notes?: Note[];
     replay?: string[];
     log?: string;
     unbooted?: true;
   };
 
-/** A finding on one line. */
-export function describeFinding({ title, file, line, step, fault }: FindingResult): string {
-  const when = `${typeof step === 'number' ? `step ${step}` : step}${fault ? `, with ${formatFault(fault)}` : ''}`;
-  return `${title}${file ? ` at ${file}:${line}` : ''} (${when})`;
-}
-
 const sameFinding = (a: FindingResult, b: FindingResult): boolean =>
   a.title === b.title && a.file === b.file && a.line === b.line && a.step === b.step && a.excused === b.excused;
+
+const mostPlainNotes = 20;
+
+/** Every coded note, and the first few of the others. */
+function fewNotes(notes: Note[]): Note[] {
+  const plain = [...new Set(notes.filter((note) => typeof note === 'string'))].slice(0, mostPlainNotes);
+  return notes.filter((note) => typeof note !== 'string' || plain.includes(note));
+}
 
 /** Runs a test, once for each variant if a step explores, and weighs the evidence. */
 export async function runTest(job: Job, options: ExploreOptions, signal: AbortSignal): Promise<Verdict> {
@@ -32,26 +37,23 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
   const exploring = steps.findIndex((step) => step.action.explore);
   const exploration = steps[exploring]?.action.explore?.(options);
   const findings: FindingResult[] = [];
-  const [notes, silenced, seen] = [
-    new Set(exploration?.note ? [exploration.note] : []),
-    new Set<string>(),
-    new Set<FindingRule>(),
-  ];
-  const failedVariants: { variant: string; message: string }[] = [];
+  const notes: Note[] = exploration?.note ? [exploration.note] : [];
+  const [silenced, seen] = [new Set<string>(), new Set<FindingRule>()];
+  const failedVariants: Failure[] = [];
   let log = '';
   let cases: CaseResult[] = [];
 
-  const conclude = (status: Verdict['status'], reasons: string[], replay?: string[]): Verdict => {
+  const conclude = (failures: Failure[], replay?: string[]): Verdict => {
     const detectors = [...builtInDetectors(job.kernel.config, job.cmdline), ...(job.leaks ? [job.leaks.name] : [])];
     for (const name of detectors.filter((it) => silenced.has(it)))
-      notes.add(`${name} switched itself off, and saw nothing after that`);
-    const active = detectors.filter((name) => !silenced.has(name));
+      notes.push({ code: 'detector-off', text: `${name} switched itself off, and saw nothing after that` });
+    const upset = failures.some(({ kind }) => kind === 'environment');
     return {
-      status,
-      message: reasons.join('\n') || undefined,
+      status: upset ? 'error' : failures.length > 0 ? 'fail' : 'pass',
+      ...failedBy(failures),
       replay,
-      notes: [...notes].slice(0, 20),
-      detectors: active,
+      notes: fewNotes(notes),
+      detectors: detectors.filter((name) => !silenced.has(name)),
       findings,
       cases: cases.length > 0 ? cases : undefined,
       log,
@@ -67,35 +69,30 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
       if (earlier) earlier.count += finding.count;
       else findings.push(finding);
     }
-    for (const note of trial.notes) notes.add(note);
+    for (const note of trial.notes) notes.push(note);
     for (const name of trial.silenced) silenced.add(name);
     for (const rule of trial.seen) seen.add(rule);
 
-    const counted = trial.troubles.find(
-      ({ type, phase }) => variant && type === 'mismatch' && typeof phase === 'number' && phase > exploring,
-    );
-    if (variant && counted) failedVariants.push({ variant, message: counted.message });
-    const troubles = trial.troubles.filter((trouble) => trouble !== counted);
-    const unexcused = trial.findings.filter((finding) => !finding.excused);
-    if (troubles.length === 0 && unexcused.length === 0) continue;
-    const reasons = [
-      ...(variant ? [`in the order ${variant}:`] : []),
-      ...troubles.map(({ message }) => message),
-      ...unexcused.slice(0, 10).map(describeFinding),
-    ];
-    return conclude(
-      troubles.some(({ type }) => type === 'error') ? 'error' : 'fail',
-      reasons,
-      variant ? ['--order', variant] : undefined,
-    );
+    const counted = trial.failures.find((it) => variant && isWrongAnswer(it) && phaseRank(it.phase) > exploring);
+    if (counted) failedVariants.push({ ...counted, variant });
+    const failures = [...trial.failures.filter((it) => it !== counted), ...failuresOfFindings(findings)];
+    if (failures.length > 0)
+      return conclude(
+        failures.map((it) => ({ ...it, variant })),
+        variant ? ['--order', variant] : undefined,
+      );
   }
 
   const explored = await exploration?.conclude(failedVariants, vars);
   const missing = rules.expect
     .filter((rule) => !seen.has(rule))
-    .map((rule) => `the expected finding ${describeRule(rule)} did not appear`);
-  const reasons = [...(explored ? [explored.message] : []), ...missing];
-  const skipped = reasons.length === 0 && whyAllSkipped(cases);
-  if (skipped) return conclude('skip', [skipped]);
-  return conclude(reasons.length > 0 ? 'fail' : 'pass', reasons, explored?.replay);
+    .map(
+      (rule): Failure => ({
+        kind: 'missing-finding',
+        text: `the expected finding ${describeRule(rule)} did not appear`,
+      }),
+    );
+  const verdict = conclude([...(explored ? [explored.failure] : []), ...missing], explored?.replay);
+  const skipped = verdict.status === 'pass' && whyAllSkipped(cases);
+  return skipped ? { ...verdict, status: 'skip', message: skipped } : verdict;
 }

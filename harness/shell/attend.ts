@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { formatDuration } from '../host/progress.js';
 import { explanation } from '../report/explanation.js';
-import { type Action, type Failure, failure, type StepContext } from '../run/action.js';
+import { type Action, failure, type StepContext, type StepFailure } from '../run/action.js';
 import { reportsOf, symbolsOf } from '../run/evidence.js';
+import { failuresOfFindings } from '../run/failures.js';
 import type { Job, Selected, Watcher } from '../run/job.js';
 import { judge } from '../run/judge.js';
 import { heading } from '../run/sequence.js';
 import type { Session } from '../run/session.js';
-import { describeFinding } from '../run/verdict.js';
 import type { Step } from '../spec/steps.js';
 import type { Visitor } from './visitor.js';
 
@@ -71,7 +71,7 @@ export class Attendant implements Watcher {
   }
 
   #watched(step: Step<Action>): Step<Action> {
-    const perform = async (context: StepContext): Promise<Failure | undefined> => {
+    const perform = async (context: StepContext): Promise<StepFailure | undefined> => {
       const { session, signal } = context;
       this.#current = { step, signal };
       const failed = await step.action.perform(context);
@@ -90,9 +90,8 @@ export class Attendant implements Watcher {
   async #findings(session: Session): Promise<string[]> {
     const { test, kernel } = this.#job as Job;
     const reports = reportsOf(session, session.agent.log.lines);
-    const judged = await judge(reports, test.findings, symbolsOf(kernel, session.modules.symbols));
-    const findings = judged.findings.filter(({ excused }) => !excused);
-    return findings.length > 0 ? explanation({ message: findings.map(describeFinding).join('\n'), findings }) : [];
+    const { findings } = await judge(reports, test.findings, symbolsOf(kernel, session.modules.symbols));
+    return explanation({ failures: failuresOfFindings(findings), findings });
   }
 
   /** A timeout that counts only while the guest runs by itself, and lets the visitor see the step that it is about to end. */

@@ -1,4 +1,5 @@
 import { counted } from '../../counted.js';
+import { describeStep } from '../../run/failures.js';
 import type { TestResult } from '../../run/results.js';
 import { type Content, html } from './markup.js';
 
@@ -38,11 +39,10 @@ function rowsOf(log: string): Row[] {
 const withoutStamp = (line: string): string => line.replace(/^\[ *\d+\.\d+\](\[ *\w+\])? /, '');
 
 /** A test's steps, each beside the kernel's lines that it caused. `room` is how much of the log to take. */
-export function stepsBesideLog({ message = '', status, findings }: TestResult, log: string, room: number): Content {
+export function stepsBesideLog({ failures = [], findings }: TestResult, log: string, room: number): Content {
   const rows = rowsOf(shortened(log, room));
   const reported = new Set(findings.flatMap(({ report }) => report.split('\n').map(withoutStamp)).filter(Boolean));
-  const headings =
-    status === 'pass' ? [] : message.split('\n').filter((line) => /^(step \d+|setup|teardown), /.test(line));
+  const headings = failures.flatMap(({ step, alongside = [] }) => (step ? [step, ...alongside] : [])).map(describeStep);
   const failed = rows.findLast(({ heading }) => headings.some((line) => line.endsWith(heading.replace(/^\w+: /, ''))));
 
   const row = (it: Row): Content => {

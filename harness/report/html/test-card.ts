@@ -4,7 +4,7 @@ import type { CaseResult, FindingResult, TestResult } from '../../run/results.js
 import { describeBench } from '../benches.js';
 import { countCases, leafCases } from '../cases.js';
 import { metricsTable } from '../metrics-table.js';
-import { labelled } from '../notes.js';
+import { labelledNotes } from '../notes.js';
 import { failed } from '../outcome.js';
 import { benchName } from '../reporter.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
@@ -81,7 +81,7 @@ function facts(test: TestResult): Content {
 
 /** One test: a line, which opens to all that is known of it. `named` adds its suite and cell. */
 export function testCard(test: TestResult, page: Page, { open = false, named = true } = {}): Content {
-  const { status, suite, name, message, notes, findings, metrics, log } = test;
+  const { status, suite, name, message, findings, metrics, log } = test;
   const room = failed(test) ? logRoom.failed : logRoom.other;
   const text = log === undefined ? undefined : page.take(log, room);
   const gist = message?.split('\n').slice(0, 2).join(': ').slice(0, 200);
@@ -90,6 +90,6 @@ export function testCard(test: TestResult, page: Page, { open = false, named = t
 <span class="name">${named ? html`${suite} › ${name} <small>${benchName(test)}</small>` : name}</span>
 <small class="gist">${gist}</small><small class="time">${status !== 'skip' && formatDuration(test.durationMs)}</small></summary>
 <div id="${page.anchor(test)}">${message && html`<pre class="box${failed(test) && ' harm'}">${message}</pre>`}
-${notes.map((note) => html`<p class="faint">${labelled(note)}</p>`)}${findings.map(finding)}${test.cases && cases(test.cases)}
+${labelledNotes(test).map((note) => html`<p class="faint">${note}</p>`)}${findings.map(finding)}${test.cases && cases(test.cases)}
 ${metrics.length > 0 && measured(test, page)}${steps && folded('Steps', steps, failed(test) || metrics.length === 0)}${facts(test)}</div></details>\n`;
 }

@@ -99,7 +99,9 @@ export function callAction({ summary, send, expect, guarded, check }: Call): Act
       const checks = { ret: [expect.ret, reply.ret], data: [expect.data, { bytes: reply.data }] } satisfies Parameters<
         typeof firstMismatch
       >[0];
-      return failure(wrongErrno(reply, expect.errno) ?? (await firstMismatch(checks, vars)) ?? check?.(reply));
+      const failed =
+        failure(wrongErrno(reply, expect.errno)) ?? (await firstMismatch(checks, vars)) ?? failure(check?.(reply));
+      return failed && reply.errno ? { ...failed, errno: errnoName(reply.errno) } : failed;
     },
   };
 }

@@ -6,9 +6,11 @@ import {
   allSteps,
   type Exploration,
   type ExploreOptions,
-  type Failure,
+  followedBy,
   type StepContext,
+  type StepFailure,
 } from '../action.js';
+import { failureLines } from '../failures.js';
 import { mismatch } from '../match.js';
 import { labelled, runStep } from '../sequence.js';
 import { untilEndedOrBlocked } from './blocking.js';
@@ -48,13 +50,13 @@ function table(threads: Thread[], turns: Turn[]): string[] {
 }
 
 /** Runs one order. A thread whose step blocks misses its turns, and takes them as soon as that step returns. */
-async function runOrder(threads: Thread[], order: Thread[], context: StepContext): Promise<Failure | undefined> {
+async function runOrder(threads: Thread[], order: Thread[], context: StepContext): Promise<StepFailure | undefined> {
   const turns: Turn[] = [];
   const waiting = [...order];
-  const blocked = new Map<Thread, { turn: Turn; running: Promise<Failure | undefined>; mark?: string }>();
+  const blocked = new Map<Thread, { turn: Turn; running: Promise<StepFailure | undefined>; mark?: string }>();
 
   /** Looks at every step under way, again after each that ends, since it may have woken another. */
-  async function settle(): Promise<Failure | undefined> {
+  async function settle(): Promise<StepFailure | undefined> {
     for (const [thread, step] of [...blocked].reverse()) {
       step.mark = await untilEndedOrBlocked(step.running, contextOf(thread, context), step.mark);
       if (step.mark !== undefined) {
@@ -83,7 +85,7 @@ async function runOrder(threads: Thread[], order: Thread[], context: StepContext
       blocked.set(thread, { turn, running: runStep(step, contextOf(thread, context)) });
     }
     const failed = await settle();
-    if (failed) return { ...failed, message: [failed.message, ...table(threads, turns)].join('\n') };
+    if (failed) return followedBy(failed, table(threads, turns));
   }
   context.session.epilogue = table(threads, turns);
   return undefined;
@@ -97,11 +99,7 @@ function replay(threads: Thread[], order: string): Exploration {
   }
   return {
     variants: [names.join()],
-    conclude: async ([failed]) =>
-      failed && {
-        message: `the order ${failed.variant} fails\n${failed.message}`,
-        replay: ['--order', failed.variant],
-      },
+    conclude: async ([failure]) => failure && { failure, replay: ['--order', names.join()] },
   };
 }
 
@@ -119,11 +117,11 @@ function explore(threads: Thread[], failing: Matcher, { seed, order }: ExploreOp
       const why = await mismatch(failing, BigInt(failed.length), vars);
       if (why === undefined) return undefined;
       const [first] = failed;
-      const lines = [`${failed.length} of ${variants.length} orders fail: "failing" ${why}`];
-      if (first) lines.push(`the first is ${first.variant}, at ${first.message}`);
+      const text = `${failed.length} of ${variants.length} orders fail: "failing" ${why}`;
+      const [head, ...rest] = first ? failureLines([{ ...first, variant: undefined }]) : [];
       return {
-        message: lines.join('\n'),
-        replay: first ? ['--order', first.variant] : sampled ? ['--seed', `${seed}`] : [],
+        failure: { kind: 'orders', text, detail: first && [`the first is ${first.variant}, at ${head}`, ...rest] },
+        replay: first?.variant ? ['--order', first.variant] : sampled ? ['--seed', `${seed}`] : [],
       };
     },
   };

@@ -103,9 +103,7 @@ export const ktap: Verb<Action> = (source) => {
       if (reasons.length > 0) return failure(reasons.join('\n'));
       const count = (status: CaseResult['status']): bigint =>
         BigInt(leavesOf(cases).filter((it) => it.status === status).length);
-      return failure(
-        await firstMismatch({ passed: [expect.passed, count('pass')], skipped: [expect.skipped, count('skip')] }, vars),
-      );
+      return firstMismatch({ passed: [expect.passed, count('pass')], skipped: [expect.skipped, count('skip')] }, vars);
     },
   };
 };

@@ -6,7 +6,7 @@ import { readLater } from '../../spec/schema.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice, integer } from '../../spec/values.js';
 import { type Span, whyImpossible } from '../../stats/impossible.js';
-import { type Action, type Failure, failure, type StepContext } from '../action.js';
+import { type Action, failure, type StepContext, type StepFailure } from '../action.js';
 import { firstLine, guestCommand } from '../command.js';
 import { tail } from '../excerpt.js';
 import { estimators, type Measurements } from '../measure/measurements.js';
@@ -53,7 +53,7 @@ async function uptime({ session, lane }: StepContext): Promise<number> {
 }
 
 /** Runs a command, and returns its stdout if that is whole and the command ended well. */
-async function capture(command: string, context: StepContext): Promise<Buffer | Failure> {
+async function capture(command: string, context: StepContext): Promise<Buffer | StepFailure> {
   const { run, printed, tails } = guestCommand(command, context);
   const { ret, errno, extra } = await run();
   if (errno !== 0) return { message: `the shell could not be started: ${errnoName(errno)}` };
@@ -76,7 +76,7 @@ function vet(sample: Sample, place: number, row: Row, { valid }: Plan, span: Spa
 }
 
 /** The samples of one run of the command; without one, those in the test's kernel log so far. */
-async function take({ row, command }: Point, plan: Plan, context: StepContext): Promise<Sample[] | Failure> {
+async function take({ row, command }: Point, plan: Plan, context: StepContext): Promise<Sample[] | StepFailure> {
   const { agent } = context.session;
   const { parse } = plan;
   const fromLog = parse?.from === 'log';
@@ -108,7 +108,7 @@ async function takeRounds(
   plan: Plan,
   measurements: Measurements,
   context: StepContext,
-): Promise<Failure | undefined> {
+): Promise<StepFailure | undefined> {
   const { inTurn } = await import('../../stats/compare.js');
   const { warmup, rounds } = plan;
   for (let count = -warmup; count < rounds; count++) {
@@ -160,7 +160,7 @@ export const measure: Verb<Action> = (source) => {
       const { failures, notes } = assess(expect.metrics ?? [], measurements, plan.effect);
       session.notes.push(...notes);
       const left = failures.length > 10 ? [`and ${failures.length - 10} more`] : [];
-      return failure([...failures.slice(0, 10), ...left].join('\n') || undefined);
+      return failure([...failures.slice(0, 10), ...left].join('\n') || undefined, { kind: 'bound' });
     },
   };
 };

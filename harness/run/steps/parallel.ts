@@ -1,11 +1,11 @@
 import { lanes } from '../../agent/protocol.js';
 import type { Verb } from '../../spec/steps.js';
-import type { Action, Failure, StepContext } from '../action.js';
+import type { Action, StepContext, StepFailure } from '../action.js';
 import { labelled, runSequence } from '../sequence.js';
 import { contextOf, readThreads, type Thread, withThreads } from './threads.js';
 
 /** Each thread's first requests wait behind the barrier, so that they start together and with no word from the host. */
-function race(threads: Thread[], context: StepContext): Promise<Failure | undefined> {
+function race(threads: Thread[], context: StepContext): Promise<StepFailure | undefined> {
   const { session } = context;
   session.arrivals += threads.length + 1;
   const running = threads.map(async (thread) => {

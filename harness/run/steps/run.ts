@@ -1,7 +1,7 @@
 import { decodeStatus, describeStatus, errnoName, signalName, signals } from '../../agent/errno.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice, cString } from '../../spec/values.js';
-import { type Action, failure } from '../action.js';
+import { type Action, failure, followedBy } from '../action.js';
 import { firstLine, guestCommand } from '../command.js';
 import { tail } from '../excerpt.js';
 import { firstMismatch } from '../match.js';
@@ -62,10 +62,12 @@ export const run: Verb<Action> = (source) => {
           session.notes.push(`the ${name} of step ${session.phase} was cut after ${bytes.length} of ${size} bytes`);
       }
       const { exit } = decodeStatus(Number(ret));
-      const ending = wrongEnd(Number(ret)) ?? (await firstMismatch({ exit: [expect.exit, BigInt(exit ?? 0)] }, vars));
-      if (ending) return failure([ending, ...tails()].join('\n'));
-      const wrong = await firstMismatch({ stdout: [expect.stdout, stdout], stderr: [expect.stderr, stderr] }, vars);
-      return failure(wrong && [wrong, ...(wrong.startsWith('stdout') ? tail('stderr', stderr.bytes) : [])].join('\n'));
+      const ending =
+        failure(wrongEnd(Number(ret))) ?? (await firstMismatch({ exit: [expect.exit, BigInt(exit ?? 0)] }, vars));
+      if (ending) return followedBy(ending, tails());
+      const wrong = await firstMismatch({ stdout: [expect.stdout, stdout] }, vars);
+      if (wrong) return followedBy(wrong, tail('stderr', stderr.bytes));
+      return firstMismatch({ stderr: [expect.stderr, stderr] }, vars);
     },
   };
 };

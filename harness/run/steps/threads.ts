@@ -5,7 +5,7 @@ import { child, type Entry } from '../../spec/document.js';
 import { readLater, validate } from '../../spec/schema.js';
 import type { Step, StepSource } from '../../spec/steps.js';
 import { boolean, integer } from '../../spec/values.js';
-import type { Action, Failure, StepContext } from '../action.js';
+import type { Action, StepContext, StepFailure } from '../action.js';
 
 // What `parallel` and `interleave` have in common.
 
@@ -65,8 +65,8 @@ export function contextOf({ name, lane }: Thread, context: StepContext): StepCon
 export async function withThreads(
   threads: Thread[],
   { session, lane: parent }: StepContext,
-  work: () => Promise<Failure | undefined>,
-): Promise<Failure | undefined> {
+  work: () => Promise<StepFailure | undefined>,
+): Promise<StepFailure | undefined> {
   const { agent } = session;
   for (const { name, lane, cpu, process = false } of threads) {
     // These are errors: as failures, they would count among the orders that an interleave expects to fail.

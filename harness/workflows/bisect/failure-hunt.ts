@@ -7,7 +7,7 @@ import { briefly, type Hunt, type Judgement, type Quarry, skipFor } from './hunt
 import type { Outcome, Subject } from './subject.js';
 import { describeSymptom, innocentIn, rulesOut, type Symptom, shows, symptomsOf, widen } from './symptom.js';
 
-interface Failure extends Quarry {
+interface StepFailure extends Quarry {
   /** A commit is bad if it has any of them. */
   symptoms: Symptom[];
   innocent: string[];
@@ -53,11 +53,14 @@ export function failureHunt(
   { good, bad }: Ends,
   { finding, repeat }: FailureOptions,
   progress: Progress,
-): Hunt<Failure> {
+): Hunt<StepFailure> {
   const runAt = async (commit: string, test: Selected): Promise<Outcome> =>
     (await subject(commit, [test]))[0] as Outcome;
 
-  async function judge(commit: string, { test, symptoms, innocent, runs }: Omit<Failure, 'ends'>): Promise<Judgement> {
+  async function judge(
+    commit: string,
+    { test, symptoms, innocent, runs }: Omit<StepFailure, 'ends'>,
+  ): Promise<Judgement> {
     const selected = tests.find(({ id }) => id === test) as Selected;
     for (let [clean, unsure] = [0, 0]; clean < runs; ) {
       const outcome = await runAt(commit, selected);
@@ -107,7 +110,7 @@ export function failureHunt(
     return now();
   }
 
-  async function confirm(): Promise<Failure> {
+  async function confirm(): Promise<StepFailure> {
     progress.note(`confirming the bad end, ${abbreviate(bad)}`);
     const { failing, passes } = await survey();
     progress.note(`confirming the good end, ${abbreviate(good)}`);

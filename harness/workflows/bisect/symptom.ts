@@ -1,6 +1,7 @@
+import { headLines, phaseRank } from '../../run/failures.js';
 import { innermostFailures } from '../../run/ktap/cases.js';
-import type { FindingResult, Phase, TestResult } from '../../run/results.js';
-import { describeFinding } from '../../run/verdict.js';
+import { hasNote } from '../../run/notes.js';
+import type { FailureKind, FindingResult, TestResult } from '../../run/results.js';
 import type { Outcome } from './subject.js';
 
 /** One way in which a test fails, in terms that hold from one commit to the next. */
@@ -14,30 +15,20 @@ export type Symptom = { step: number } & (
 const blurs = ['none', 'numbers', 'reason'] as const;
 type Blur = (typeof blurs)[number];
 
-const teardown = Number.MAX_SAFE_INTEGER;
-
-const rank = (phase: Phase): number => (phase === 'setup' ? 0 : phase === 'teardown' ? teardown : phase);
-
 const unexcused = ({ findings }: TestResult): FindingResult[] => findings.filter(({ excused }) => !excused);
 
-/** Where and why a test failed other than by a finding: the step's heading, and the line after it. */
-function failureOf({ result, stuck }: Outcome): { step: number; text: string } | undefined {
+/** Where and why a test failed other than by a finding, in words that do not change from one commit to the next. */
+function failureOf({ result, stuck }: Outcome): { step: number; text: string; kind?: FailureKind } | undefined {
   if (result.status !== 'fail') return undefined;
   if (stuck) return { step: 0, text: stuck === 'boot' ? 'the kernel does not boot' : 'it does not build' };
-  const findings = unexcused(result).map(describeFinding);
-  const lines = (result.message ?? '')
-    .split('\n')
-    .filter((line) => !findings.includes(line) && !line.startsWith('in the order '));
-  if (lines.length === 0) return undefined;
-  const [, setup, number] = /^(?:(setup)|step (\d+))\b/.exec(lines[0] ?? '') ?? [];
-  const text = lines
-    .slice(0, 2)
+  const failure = result.failures?.find(({ kind }) => kind !== 'finding');
+  if (!failure) return undefined;
+  const within = failure.within?.map((label) => label.replace(/\d+ of/, 'N of'));
+  const text = headLines({ ...failure, within, alongside: undefined })
     .join('\n')
     .replaceAll(result.kernel?.release ?? '\0', 'RELEASE')
-    .replace(/\b(round|warm-up) \d+ of/g, '$1 N of')
     .replace(/\b(0x)?[0-9a-f]{16}\b|\+0x[0-9a-f]+\/0x[0-9a-f]+/g, '');
-  // What names no step, such as a missing finding, is decided once all have run.
-  return { step: number ? Number(number) : setup ? 0 : teardown, text };
+  return { step: phaseRank(failure.phase), text, kind: failure.kind };
 }
 
 function blurred(text: string, blur: Blur): string {
@@ -51,7 +42,12 @@ export function symptomsOf(outcome: Outcome, title?: string): Symptom[] {
   const findings = (
     title === undefined ? unexcused(result) : result.findings.filter((finding) => finding.title.includes(title))
   ).map(
-    (finding): Symptom => ({ type: 'finding', title: finding.title, kind: finding.kind, step: rank(finding.step) }),
+    (finding): Symptom => ({
+      type: 'finding',
+      title: finding.title,
+      kind: finding.kind,
+      step: phaseRank(finding.step),
+    }),
   );
   const failure = title === undefined && outcome.stuck !== 'build' ? failureOf(outcome) : undefined;
   // A step that a crash cut short, or a boot that a panic did, says no more than the finding does.
@@ -61,8 +57,8 @@ export function symptomsOf(outcome: Outcome, title?: string): Symptom[] {
   if (cases.length > 0)
     return [...findings, ...cases.map(({ path }): Symptom => ({ type: 'case', path, step: failure.step }))];
   // A figure that is out of bounds is the same failure whatever the figure, and so is a timeout.
-  const blur = /expected at (least|most)|^timed out/m.test(failure.text) ? 'numbers' : 'none';
-  return [...findings, { type: 'failure', ...failure, blur }];
+  const blur = ['bound', 'timeout', 'wait', 'hang'].includes(failure.kind ?? '') ? 'numbers' : 'none';
+  return [...findings, { type: 'failure', step: failure.step, text: failure.text, blur }];
 }
 
 const samePath = (a: string[], b: string[]): boolean => JSON.stringify(a) === JSON.stringify(b);
@@ -101,10 +97,10 @@ export function rulesOut(outcome: Outcome, symptom: Symptom, innocent: readonly 
   if (result.status !== 'fail') return result.status === 'pass';
   const others = unexcused(result).filter(({ title }) => !innocent.includes(title));
   // The orders after this one never ran.
-  if (others.length > 0 && result.message?.startsWith('in the order ')) return false;
+  if (others.length > 0 && result.failures?.some(({ variant }) => variant)) return false;
   const failure = failureOf(outcome);
   if (symptom.type === 'finding') {
-    const blinded = others.length > 0 && result.notes.some((note) => note.includes('switched itself off'));
+    const blinded = others.length > 0 && hasNote(result, 'detector-off');
     if (blinded || others.some(({ kind }) => kind === symptom.kind)) return false;
     // A reproducer may well end badly without its bug.
     if (failure?.step === symptom.step && !outcome.stuck && innocent.includes(failure.text)) return true;

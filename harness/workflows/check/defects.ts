@@ -1,4 +1,5 @@
 import type { FindingKind } from '../../findings/finding.js';
+import { isWrongAnswer } from '../../run/failures.js';
 import type { FindingResult } from '../../run/results.js';
 import type { Outcome } from './prober.js';
 
@@ -37,11 +38,11 @@ export function follows(finding: FindingResult, earlier: FindingResult): boolean
 
 /** Two defects show only in what the kernel answers. As findings, they can be narrowed down and put in a baseline. */
 function unreported({ finished: { result }, stoppedAt, probe }: Outcome): FindingResult[] {
-  const { message = '' } = result;
+  const { failures = [], message = '' } = result;
   const base = { report: message, stack: [], count: 1 };
-  const pinned = /(\S+) cannot be unloaded: its reference count/.exec(message)?.[1];
+  const pinned = failures.find(({ kind, errno }) => kind === 'unload' && errno === 'EAGAIN')?.module;
   if (pinned) return [{ ...base, kind: 'leak', title: `a reference to ${pinned} is never dropped`, step: 'teardown' }];
-  const errno = /it failed with (\w+)/.exec(message)?.[1];
+  const errno = failures.find(isWrongAnswer)?.errno;
   if (!errno || stoppedAt?.verb !== 'load' || stoppedAt.role === 'set-up') return [];
   const title = `a second load fails with ${errno}`;
   return [{ ...base, kind: 'leftover', title, step: probe.calls.indexOf(stoppedAt) + 1 }];
@@ -67,5 +68,5 @@ export function defectsOf(outcome: Outcome): FindingResult[] {
 
 /** Whether a run ended in a call that no signal but SIGKILL would end. */
 export function endedInWait({ finished: { result }, stoppedAt }: Outcome): boolean {
-  return stoppedAt?.node !== undefined && /it could be killed, and was waiting in/.test(result.message ?? '');
+  return stoppedAt?.node !== undefined && (result.failures ?? []).some(({ kind }) => kind === 'wait');
 }

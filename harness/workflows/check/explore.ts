@@ -1,3 +1,4 @@
+import { hasNote } from '../../run/notes.js';
 import { type Call, sortOf, without } from './calls.js';
 import { defectsOf, endedInWait, identity } from './defects.js';
 import type { Outcome } from './prober.js';
@@ -19,8 +20,7 @@ export async function explore(probe: Probe, run: (probe: Probe) => Promise<Outco
     const outcome = await run({ ...probe, calls });
     outcomes.push(outcome);
     // A sweep stops in many of its rounds, and goes on by itself.
-    if (probe.keys?.faults)
-      return { outcomes, whole: outcome.finished.result.notes.some((note) => /failed/.test(note)) };
+    if (probe.keys?.faults) return { outcomes, whole: hasNote(outcome.finished.result, 'swept') };
     const { stoppedAt } = outcome;
     if (!stoppedAt) return { outcomes, whole: outcomes.length === 1 };
     const found = defectsOf(outcome).map(identity);

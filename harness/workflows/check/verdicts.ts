@@ -1,6 +1,8 @@
 import { errnoName } from '../../agent/errno.js';
-import type { FindingResult, TestResult } from '../../run/results.js';
-import { describeFinding } from '../../run/verdict.js';
+import { adviceLabel } from '../../report/notes.js';
+import { failedBy, failuresOfFindings } from '../../run/failures.js';
+import { hasCode, type Note, noted, notesOf } from '../../run/notes.js';
+import type { Failure, FindingResult, TestResult } from '../../run/results.js';
 import type { FindingRule } from '../../spec/finding-rules.js';
 import { adviceOn } from './advice.js';
 import { entryFor, ruleFor } from './baseline.js';
@@ -57,21 +59,23 @@ async function reportDefect(found: Outcome, finding: FindingResult, rerun: Rerun
   // What kernrig saw for itself has no stack, and says the rest in its report.
   const said = ['overrun', 'unload-while-open', 'leftover'].includes(defect.kind) ? defect.report.split('\n') : [];
   const more = said.filter((line) => line !== defect.title).slice(0, 6);
-  const message = [describeFinding(defect), ...more, ...stepsOf(outcome, defect)].join('\n');
+  const detail = [...more, ...stepsOf(outcome, defect)];
+  const why = failedBy(failuresOfFindings([defect]).map((it) => ({ ...it, detail })));
   const hasTwin = defectsOf(found).some((other) => other !== finding && other.title === finding.title);
   const name = `${found.probe.name}: ${finding.title}${hasTwin ? `, line ${finding.line}` : ''}`;
-  const notes = result.notes.filter((note) => note.startsWith('the allocation that failed'));
-  return { outcome, defect, result: { ...result, name, status: 'fail', message, notes, findings: [defect] } };
+  const notes = noted(notesOf(result).filter((note) => hasCode(note, 'failed-allocation')));
+  return { outcome, defect, result: { ...result, name, status: 'fail', ...why, ...notes, findings: [defect] } };
 }
 
 /** A module that does not load has usually said why. */
-function withKernelWords({ finished: { result, log = '' }, stoppedAt }: Outcome): string | undefined {
-  if (stoppedAt?.verb !== 'load') return result.message;
+function withKernelWords({ finished: { result, log = '' }, stoppedAt }: Outcome): Failure[] {
+  const failures = (result.failures ?? []).map((it) => ({ ...it, finding: undefined }));
+  const [first, ...rest] = failures;
+  if (!first || stoppedAt?.verb !== 'load') return failures;
   const said = log.split('\n').filter((line) => line.startsWith('[') && !/taint(s|ing) kernel/.test(line));
   const hint = 'hint: if it needs parameters, give them with --param NAME=VALUE; a guest has no hardware for a driver';
-  return [result.message, ...said.slice(-4).map((line) => `kernel: ${line.replace(/^(\[.*?\] ?)+/, '')}`), hint].join(
-    '\n',
-  );
+  const words = said.slice(-4).map((line) => `kernel: ${line.replace(/^(\[.*?\] ?)+/, '')}`);
+  return [{ ...first, detail: [...(first.detail ?? []), ...words, hint] }, ...rest];
 }
 
 /** Turns probes' runs into a report that has each defect and each piece of advice once. */
@@ -100,25 +104,32 @@ export class Verdicts {
         else met.set(identity(defect.finding), defect);
       }
     }
-    const notes = [...first.finished.result.notes, ...this.#newAdvice(outcomes)];
+    const notes = [...notesOf(first.finished.result), ...this.#newAdvice(outcomes)];
     const trouble = outcomes.find(
       (it) => it.finished.result.status === 'error' || (it.finished.result.status === 'fail' && !this.#isExplained(it)),
     );
     if (trouble) {
-      const result = { ...trouble.finished.result, message: withKernelWords(trouble), notes, findings: [] };
+      const result = {
+        ...trouble.finished.result,
+        ...failedBy(withKernelWords(trouble)),
+        ...noted(notes),
+        findings: [],
+      };
       return [...entries, Promise.resolve({ outcome: trouble, result })];
     }
     const [reported, ...rest] = entries;
     if (!reported)
-      return [Promise.resolve({ outcome: first, result: { ...summarise(first, [...met.values()], whole), notes } })];
-    const noted = (entry: Entry): Entry => ({
+      return [
+        Promise.resolve({ outcome: first, result: { ...summarise(first, [...met.values()], whole), ...noted(notes) } }),
+      ];
+    const withNotes = (entry: Entry): Entry => ({
       ...entry,
       result: {
         ...entry.result,
-        notes: [...new Set([...entry.result.notes, ...notes])].filter((note) => !note.includes('switched itself off')),
+        ...noted([...notesOf(entry.result), ...notes].filter((note) => !hasCode(note, 'detector-off'))),
       },
     });
-    return [reported.then(noted), ...rest];
+    return [reported.then(withNotes), ...rest];
   }
 
   #isExplained(outcome: Outcome): boolean {
@@ -133,7 +144,7 @@ export class Verdicts {
     );
   }
 
-  #newAdvice(outcomes: Outcome[]): string[] {
+  #newAdvice(outcomes: Outcome[]): Note[] {
     // After a failed allocation, odd answers are in order.
     const all = outcomes
       .filter(({ probe }) => !probe.keys?.faults)
@@ -143,7 +154,9 @@ export class Verdicts {
           ? [`${outcome.stoppedAt?.verb} of ${outcome.stoppedAt?.node} waits, and only a fatal signal ends that`]
           : []),
       ]);
-    return all.filter((text) => !this.#advice.has(text) && this.#advice.add(text)).map((text) => `advice: ${text}`);
+    return all
+      .filter((text) => !this.#advice.has(text) && this.#advice.add(text))
+      .map((text) => ({ code: 'advice', text: adviceLabel + text }));
   }
 }
 
@@ -152,7 +165,7 @@ function summarise(outcome: Outcome, met: { finding: FindingResult; known: boole
   const { result } = outcome.finished;
   if (result.status === 'skip') return result;
   const findings = met.filter(({ known }) => known).map(({ finding }) => ({ ...finding, excused: 'allowed' as const }));
-  const skip = (message: string): TestResult => ({ ...result, status: 'skip', message, findings });
+  const skip = (message: string): TestResult => ({ ...result, status: 'skip', failures: undefined, message, findings });
   const repeat = met.find(({ known }) => !known);
   if (repeat) return skip(`it meets a defect that is reported above: ${repeat.finding.title}`);
   if (!whole)
@@ -160,5 +173,5 @@ function summarise(outcome: Outcome, met: { finding: FindingResult; known: boole
   const opens = outcome.answers.filter(({ call }) => call.verb === 'open');
   if (!outcome.probe.keys?.faults && opens.length > 0 && opens.every(({ reply }) => reply.errno !== 0))
     return skip(`the open fails with ${errnoName(opens[0]?.reply.errno ?? 0)}`);
-  return { ...result, status: 'pass', message: undefined, findings };
+  return { ...result, status: 'pass', ...failedBy([]), findings };
 }
