@@ -1,4 +1,4 @@
-import { describeFinding } from '../run/failures.js';
+import { describeFinding, firstError } from '../run/failures.js';
 import type { CodedNote, Failure, FailureKind, Phase, TestResult } from '../run/results.js';
 
 // Release 0.1.0 stored a failure as a message and a note as a text, and nothing more. This migration works their
@@ -31,8 +31,10 @@ function failureOf([first = '', ...rest]: string[], test: TestResult): Failure {
   const [, place, number, within, file, line, name, reason] = stepHeading.exec(first) ?? [];
   const phase = (number ? Number(number) : place) as Phase | undefined;
   const [text = '', ...detail] = place && reason === undefined ? rest : [reason ?? first, ...rest];
+  const kind = kindOf(text, test);
   return {
-    kind: kindOf(text, test),
+    kind,
+    source: kind === 'build' ? firstError(detail.join('\n')) : undefined,
     phase,
     step: name === undefined ? undefined : { name, ...(file && { file, line: Number(line) }) },
     within: within ? within.split(', ').slice(0, -1) : undefined,

@@ -125,7 +125,8 @@ t.test('a terminal and a workflow get only text', async (t) => {
 
 t.test("a compiler's error is marked once, in its C file", async (t) => {
   const message = 'the module in m does not build:\nm/x.c:12:5: error: no\nthe whole log: l';
-  const unbuilt = ['a', 'b'].map((name) => result(name, 'fail', { message, target: undefined }));
+  const failures = [{ kind: 'build', source: { file: 'm/x.c', line: 12 }, text: message }];
+  const unbuilt = ['a', 'b'].map((name) => result(name, 'fail', { failures, target: undefined }));
   t.strictSame(annotated(resultsOf(unbuilt)), ['::error file=m/x.c,line=12,title=s › a']);
   t.strictSame(
     annotated(resultsOf([result('a', 'fail', { message })])),

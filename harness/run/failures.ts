@@ -7,6 +7,12 @@ export function saying(explanation: string): Pick<Failure, 'text' | 'detail'> {
   return { text, ...(detail.length > 0 && { detail }) };
 }
 
+/** The place of the first error in a compiler's output. */
+export function firstError(output: string): Failure['source'] {
+  const [, file, line] = /^([^\s:][^:\n]*):(\d+):\d+: (?:fatal )?error: /m.exec(output) ?? [];
+  return file === undefined ? undefined : { file, line: Number(line) };
+}
+
 /** Whether a failure left a step or a phase without an answer. */
 export const isHalt = ({ kind }: Failure): boolean => ['timeout', 'wait', 'hang', 'stop'].includes(kind);
 

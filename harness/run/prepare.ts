@@ -17,7 +17,7 @@ import { bootFailure } from './boot-failure.js';
 import { type Timing, timingOf } from './clock.js';
 import { clearingUp } from './collect.js';
 import { diskOf } from './disk.js';
-import { failedBy, saying } from './failures.js';
+import { failedBy, firstError, saying } from './failures.js';
 import { whyNoFaults } from './injector.js';
 import type { Job, Payload, Selected, Watcher } from './job.js';
 import { withSelftests } from './ktap/selftests.js';
@@ -57,9 +57,7 @@ const usualVariants = 6;
 
 /** The verdict for the tests that need what does not apply or build. */
 function buildFailure({ message: output }: CodeError): Verdict {
-  const [, file, line] = /^([^\s:][^:\n]*):(\d+):\d+: (?:fatal )?error: /m.exec(output) ?? [];
-  const source = file === undefined ? undefined : { file, line: Number(line) };
-  return { status: 'fail', ...failedBy([{ kind: 'build', source, ...saying(output) }]) };
+  return { status: 'fail', ...failedBy([{ kind: 'build', source: firstError(output), ...saying(output) }]) };
 }
 
 /** Builds and boots what tests need, each thing once. Where a step returns a text, that is why the test is skipped. */
