@@ -12,12 +12,21 @@ export interface Letter {
   /** The file, or whatever else it came from. */
   origin: string;
   version: number;
+  /** Whether its subject says "RESEND". */
+  resend: boolean;
   /** From `2/5`. */
   number?: number;
   total?: number;
-  /** Whether its subject starts with "Re:", and whether it is a part of a thread. */
+  /** Whether its subject starts with "Re:". */
   reply: boolean;
-  threaded: boolean;
+  /** Its Message-Id. */
+  id?: string;
+  /** The ids of the messages above it in its thread, the nearest first. */
+  ancestors: string[];
+  /** Its Date, in milliseconds. */
+  date?: number;
+  /** The patch whose place in a series it has taken. */
+  replaces?: Letter;
   /** All of it, decoded, in Latin-1 and in the form of `git format-patch`. */
   text: string;
   /** The part of that from the diff on; empty if it has none. */
@@ -38,13 +47,26 @@ function headersOf(text: string): string | undefined {
   return wellFormed && /^(Subject|From):/im.test(head) ? head : undefined;
 }
 
+function threadHeaders(head: string): Pick<Letter, 'id' | 'ancestors' | 'date'> {
+  const value = (name: string): string => new RegExp(`^${name}:(.*(?:\\n[ \\t].*)*)`, 'im').exec(head)?.[1] ?? '';
+  const ids = (name: string): string[] => value(name).match(/<[^<>\s]+>/g) ?? [];
+  return {
+    id: ids('Message-Id')[0],
+    ancestors: [...new Set([...ids('In-Reply-To'), ...ids('References').reverse()])],
+    date: Date.parse(value('Date')) || undefined,
+  };
+}
+
 /** Reads `Re: [RFC PATCH net v2 03/10] subject`. */
-export function parseSubject(whole: string): Pick<Letter, 'subject' | 'version' | 'number' | 'total' | 'reply'> {
+export function parseSubject(
+  whole: string,
+): Pick<Letter, 'subject' | 'version' | 'resend' | 'number' | 'total' | 'reply'> {
   const prefix = /^(?:(?:\s*(?:re|aw|sv|fwd?):)*\s*\[[^\]]*\])*(?:\s*(?:re|fwd):)*\s*/i.exec(whole)?.[0] ?? '';
   const [, number, total] = /(?<![\d.])(\d+)\/(\d+)(?![\d.])/.exec(prefix) ?? [];
   return {
     subject: whole.slice(prefix.length).trim(),
     version: Number(/(?:\b|(?<=PATCH))v(\d+)(?![\d.])/i.exec(prefix)?.[1] ?? 1),
+    resend: /resen[dt]|repost/i.test(prefix),
     number: number === undefined ? undefined : Number(number),
     total: total === undefined ? undefined : Number(total),
     reply: /(^|[\s\]])(re|aw|sv):/i.test(prefix),
@@ -57,7 +79,7 @@ const fromDiffOn = (text: string): string =>
 /** Reads one message with `git mailinfo`, which undoes MIME: encoded headers, quoted-printable, base64 and attachments. */
 export async function readLetter(text: string, origin: string, signal: AbortSignal): Promise<Letter> {
   const head = headersOf(text);
-  if (!head) return { ...parseSubject(''), subject: origin, origin, threaded: false, text, diff: fromDiffOn(text) };
+  if (!head) return { ...parseSubject(''), subject: origin, origin, ancestors: [], text, diff: fromDiffOn(text) };
 
   await using scratch = await scratchFolder();
   const env = { GIT_DIR: scratch.path, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
@@ -82,7 +104,7 @@ export async function readLetter(text: string, origin: string, signal: AbortSign
     ...parsed,
     subject: parsed.subject || origin,
     origin,
-    threaded: /^In-Reply-To:/im.test(head),
+    ...threadHeaders(head),
     text: whole,
     diff: fromDiffOn(whole),
   };

@@ -1,94 +1,92 @@
 import { UsageError } from '../../errors.js';
 import type { Letter } from './mail.js';
+import { checkWhole, newestPosting, type Posting } from './postings.js';
+import { earlierNamesake, inPlaceOf, isLater, sameChange } from './resent.js';
+import { answers, byRevision, isCover, linkThread, nearestAbove, shareVersions } from './thread.js';
 
 /** What a heap of letters comes to. */
-export interface Ordered {
-  cover?: Letter;
-  patches: Letter[];
+export interface Ordered extends Posting {
   notes: string[];
 }
 
-export const isCover = ({ number, reply }: Letter): boolean => number === 0 && !reply;
+const filesOf = ({ diff }: Letter): string[] => diff.match(/(?<=^\+\+\+ )(?!\/dev\/null)\S+/gm) ?? [];
+const shareFiles = (a: Letter, b: Letter): boolean => filesOf(a).some((file) => filesOf(b).includes(file));
 
-/** A second copy of a patch may have a list's footer, or another signature. */
-const change = ({ diff }: Letter): string => diff.replace(/^(-- ?|_{20,})\n(?![ +@-]|diff ).*/ms, '').trimEnd();
+/** The patch that a lone one replaces: its namesake, or under a new subject and version the one that it answers. */
+function replacedBy(lone: Letter, { cover, patches }: Posting): Letter | undefined {
+  const namesake = earlierNamesake(lone, patches);
+  if (namesake) return namesake;
+  const above = nearestAbove(lone, [...patches, ...patches.flatMap(({ replaces }) => replaces ?? [])]);
+  const answered = above && patches.find((it) => it === above || it.replaces === above);
+  // The first mail of a series is also what its next version answers.
+  const opensSeries = !cover && answered?.number === 1 && patches.length > 1;
+  return answered && lone.version > answered.version && !opensSeries ? answered : undefined;
+}
 
-/** The numbered patches of one version, each once and in order. A gap is refused: the rest would be tested as if it were all. */
-function numbered(letters: Letter[], cover: Letter | undefined, origin: string): Letter[] {
-  const byNumber = new Map<number, Letter>();
-  for (const letter of letters) {
-    const { number = 0, total, subject } = letter;
-    const twin = byNumber.get(number);
-    if (twin && change(twin) !== change(letter))
-      throw new UsageError(
-        `${origin} has two patches numbered ${number}, "${twin.subject}" and "${subject}"; give one series at a time`,
-      );
-    if (letter.diff === '')
-      throw new UsageError(`${origin}: patch ${number}/${total}, "${subject}", holds no diff; was it sent as HTML?`);
-    byNumber.set(number, twin ?? letter);
+/** Adds the patches that have no number. Each is a resent patch, another version of the whole, a follow-up or one more patch. */
+function withLonePatches(posting: Posting, lones: Letter[]): Posting & { followUps: Letter[] } {
+  let { cover, patches } = posting;
+  const followUps: Letter[] = [];
+  for (const lone of lones.toSorted((a, b) => byRevision(a, b) || a.ancestors.length - b.ancestors.length)) {
+    if (patches.some((it) => it.subject === lone.subject && sameChange(it, lone))) continue;
+    const replaced = replacedBy(lone, { cover, patches });
+    if (replaced) {
+      patches = patches.with(patches.indexOf(replaced), inPlaceOf(replaced, lone));
+      continue;
+    }
+    const series = [...(cover ? [cover] : []), ...patches.filter(({ number }) => number)];
+    const related = series.some(
+      (it) => answers(lone, it) || answers(it, lone) || it.subject === lone.subject || shareFiles(it, lone),
+    );
+    if (related && series.every((it) => lone.version > it.version))
+      [cover, patches] = [undefined, [...patches.filter(({ number }) => !number), lone]];
+    else if (series.some((it) => answers(lone, it))) followUps.push(lone);
+    else if (related && series.every((it) => isLater(it, lone))) continue;
+    else if (series.length > 0 && lone.ancestors.length > 0) followUps.push(lone);
+    else patches = [...patches, lone];
   }
-  const total = Math.max(cover?.total ?? 0, ...letters.map((letter) => letter.total ?? 0));
-  const missing = Array.from({ length: Math.min(total, 1000) }, (_, at) => at + 1).filter(
-    (number) => !byNumber.has(number),
-  );
-  if (missing.length > 0) {
-    const version = (cover ?? letters[0])?.version ?? 1;
-    const which = `${missing
-      .slice(0, 10)
-      .map((number) => `${number}/${total}`)
-      .join(', ')}${version > 1 ? ` of v${version}` : ''}`;
-    throw new UsageError(`${origin} lacks patch ${which}; to validate a part of a series, name its files one by one`);
-  }
-  return [...byNumber].sort(([a], [b]) => a - b).map(([, letter]) => letter);
+  // Patches that are no versions of each other keep the order in which they were given.
+  const place = (it: Letter): number => (it.number ? -1 : lones.indexOf(it.replaces ?? it));
+  return { cover, patches: patches.toSorted((a, b) => place(a) - place(b)), followUps };
 }
 
 /** Finds the series in a mailbox or a folder: its newest version, in order, without replies or copies. */
 export function orderSeries(letters: Letter[], origin: string): Ordered {
-  const posted = letters.filter((it) => !it.reply && (it.number !== undefined || it.diff !== ''));
-  const suggestions = letters.filter((it) => it.reply && it.diff !== '');
-  if (posted.length === 0 && suggestions.length === 1) return { patches: suggestions, notes: [] };
+  const thread = linkThread(letters);
+  const sent = shareVersions(thread.filter((it) => !it.reply && (it.number !== undefined || it.diff !== '')));
+  const suggestions = thread.filter((it) => it.reply && it.diff !== '');
+  if (sent.length === 0 && suggestions.length === 1) return { patches: suggestions, notes: [] };
 
-  const version = Math.max(...posted.map((it) => it.version));
-  // Two lone patches on different subjects, in no thread, are no versions of each other.
-  const isReplaced = (it: Letter): boolean =>
-    posted.some(
-      (later) =>
-        later.version > it.version &&
-        ((it.number ?? later.number) !== undefined || later.threaded || later.subject === it.subject),
-    );
-  const newest = posted.filter((it) => !isReplaced(it));
-  const cover = newest.find(isCover);
-  const series = numbered(
-    newest.filter(({ number }) => number),
-    cover,
-    origin,
+  // "1/1" with no cover letter says no more than no number does.
+  const hasCover = (patch: Letter): boolean =>
+    sent.some((it) => isCover(it) && it.total === 1 && !byRevision(it, patch));
+  const posted = sent.map((it) =>
+    it.number === 1 && it.total === 1 && it.diff !== '' && !hasCover(it) ? { ...it, number: undefined } : it,
   );
-  // Beside a numbered series, a patch with no number that answers some mail is somebody's follow-up.
-  const loose = newest.filter((it) => it.number === undefined);
-  const followUps = loose.filter((it) => series.length > 0 && it.threaded);
-  const others = loose.filter(
-    (it, at) =>
-      !followUps.includes(it) &&
-      loose.findIndex((twin) => twin.subject === it.subject && change(twin) === change(it)) === at,
-  );
-  const patches = [...series, ...others];
+  const numbered = posted.filter(({ number }) => number !== undefined);
+  const lones = posted.filter(({ number }) => number === undefined);
+  const { cover, patches, followUps } = withLonePatches(newestPosting(numbered, thread, origin), lones);
+  checkWhole({ cover, patches: patches.filter(({ number }) => number) }, origin);
   if (patches.length === 0)
     throw new UsageError(
       `${origin}: is not a patch: it holds no unified diff${suggestions.length > 0 ? ', except in replies' : ''}`,
     );
 
-  const older = posted.filter((it) => isReplaced(it) && !isCover(it));
+  const version = Math.max(...patches.map((it) => (it.replaces ?? it).version));
+  const taken = [...patches, ...patches.flatMap(({ replaces }) => replaces ?? []), ...followUps];
+  const hasOlder = posted.some((it) => !isCover(it) && it.version < version && !taken.includes(it));
   const leftOut = [...followUps, ...suggestions].map(({ subject }) => `the diff in the reply "${subject}" is left out`);
-  const superseded = older.length > 0 ? [`${origin} holds older versions too; this is v${version}`] : [];
+  const superseded = hasOlder ? [`${origin} holds older versions too; this is v${version}`] : [];
   return { cover, patches, notes: [...superseded, ...leftOut] };
 }
 
 /** Files that were named one by one keep their order, unless their numbers give another. */
 export function orderNamed(letters: Letter[]): Letter[] {
-  const [first] = letters;
-  const oneSeries = letters.every(
+  const slots = letters.map((it) => it.replaces ?? it);
+  const [first] = slots;
+  const oneSeries = slots.every(
     ({ number, total, version }) => number && total === first?.total && version === first?.version,
   );
-  const distinct = new Set(letters.map(({ number }) => number)).size === letters.length;
+  const distinct = new Set(slots.map(({ number }) => number)).size === slots.length;
   return oneSeries && distinct ? letters.toSorted((a, b) => (a.number ?? 0) - (b.number ?? 0)) : letters;
 }

@@ -124,7 +124,6 @@ t.test('subjects', async (t) => {
 t.test('what is not a whole series is refused', async (t) => {
   const cases = [
     [cover + whole[0] + whole[2], /lacks patch 2\/3;/],
-    [whole.join('') + patch(2, 'PATCH v2'), /lacks patch 1\/3, 3\/3 of v2;/],
     [whole.join('') + mail('[PATCH 1/3] other', diffs[2]), /two patches numbered 1, "step 1" and "other"/],
     [whole[0] + whole[1] + mail('[PATCH 3/3] step 3', '<html>'), /patch 3\/3, "step 3", holds no diff/],
     [cover, /a cover letter and no patch/],

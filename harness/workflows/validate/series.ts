@@ -8,7 +8,9 @@ import { fetchThread, isMessageId } from './b4.js';
 import { commitsOf, isRange, type LocalChanges, uncommittedChanges } from './commits.js';
 import { lettersInFile, patchFilesIn, quiltSeries } from './files.js';
 import type { Letter } from './mail.js';
-import { isCover, type Ordered, orderNamed, orderSeries } from './order.js';
+import { type Ordered, orderNamed, orderSeries } from './order.js';
+import { placeResent, resentNotes } from './resent.js';
+import { isCover } from './thread.js';
 
 /** The patches that a command names, in the order in which they apply. */
 export interface Series {
@@ -102,12 +104,15 @@ export async function readSeries(args: string[], tree: string | undefined, signa
   const parts: Part[] = [];
   for (const text of args.length > 0 ? args : [tree as string]) parts.push(await readPart(text, tree, signal));
 
-  const given = parts.flatMap(({ patches }) => patches);
+  const given = placeResent(
+    parts.flatMap(({ patches }) => patches),
+    parts.flatMap(({ named, patches }) => (named ? patches : [])),
+  );
   const patches = parts.every(({ named }) => named) ? orderNamed(given) : given;
   const [first] = patches;
   if (!first) throw new UsageError(`${args.join(', ')}: holds a cover letter and no patch`);
   const cover = parts.find((part) => part.cover)?.cover;
-  const stated = statedBase([...(cover ? [cover] : []), first]);
+  const stated = statedBase([cover, first, first.replaces].filter((it) => it !== undefined));
   // A cover letter that nobody has written yet says nothing of the series.
   const heading = parts[0]?.title ?? (cover?.subject.startsWith('***') ? undefined : cover?.subject);
   const name = first.subject === first.origin ? basename(first.subject) : first.subject;
@@ -115,6 +120,6 @@ export async function readSeries(args: string[], tree: string | undefined, signa
     title: heading ?? `${name}${patches.length > 1 ? `, and ${patches.length - 1} more` : ''}`,
     patches,
     base: parts[0]?.base ?? (stated.commit ? { commit: stated.commit } : undefined),
-    notes: [...parts.flatMap(({ notes }) => notes), ...stated.notes],
+    notes: [...parts.flatMap(({ notes }) => notes), ...resentNotes(patches), ...stated.notes],
   };
 }
