@@ -1,5 +1,6 @@
-import { existsSync, lutimesSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { existsSync, lutimesSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { products } from './stale-objects.js';
 
 /** A warning with every place that the compiler names for it: its own, then the macros and inlined calls that led there. */
 export interface PlacedWarning {
@@ -12,7 +13,7 @@ export interface Diagnostics {
   warnings: PlacedWarning[];
   /** Those that it surely compiled anew, where it uses them at all. Of the others it may have said nothing. */
   fresh: string[];
-  /** Those sources that this configuration leaves out. */
+  /** Those sources and headers that this configuration leaves out. */
   uncompiled: string[];
 }
 
@@ -38,16 +39,26 @@ export function parseWarnings(lines: readonly string[]): PlacedWarning[] {
   return [...new Map(warnings.map((warning) => [JSON.stringify(warning), warning])).values()];
 }
 
-/** Whether Kbuild has a record of compiling a source, by itself or as a part of a neighbour. */
-function isCompiled(path: string, src: string, out: string): boolean {
-  // An older record was left by a build with other options.
-  const isCurrent = (record: string): boolean => statSync(record).mtimeMs >= statSync(join(src, path)).mtimeMs;
-  const folder = join(out, dirname(path));
-  const mentions = (name: string): boolean =>
-    name.endsWith('.cmd') &&
-    isCurrent(join(folder, name)) &&
-    readFileSync(join(folder, name), 'latin1').includes(`/${basename(path)}`);
-  return existsSync(folder) && readdirSync(folder).some(mentions);
+/** Whether a file is one that a compiler reads. */
+export const isCode = (path: string): boolean => /\.(c|h|S|rs)$/.test(path);
+
+/** The files that no record of Kbuild names, either as a source or as included by one. */
+function unread(paths: string[], src: string, out: string): string[] {
+  const left = new Map(paths.map((path) => [path, statSync(join(src, path)).mtimeMs]));
+  for (const { record } of products(out)) {
+    if (left.size === 0) break;
+    const recorded = statSync(record).mtimeMs;
+    // An older record was left by a build with other options.
+    const candidates = [...left].filter(([, changed]) => recorded >= changed);
+    const text = candidates.length > 0 ? readFileSync(record, 'latin1') : '';
+    // The host tools are built from their own folders, and the rest from `out`.
+    const folders = [out, join(src, relative(out, dirname(record)))];
+    for (const [path] of candidates.filter(([path]) => text.includes(basename(path)))) {
+      const words = text.split(/\s+/).filter((word) => word.endsWith(basename(path)));
+      if (words.some((word) => folders.some((folder) => resolve(folder, word) === join(src, path)))) left.delete(path);
+    }
+  }
+  return [...left.keys()];
 }
 
 /**
@@ -72,6 +83,6 @@ export function watchBuild(
   return (stderr) => ({
     warnings: parseWarnings(stderr),
     fresh,
-    uncompiled: present.filter((path) => /\.(c|S|rs)$/.test(path) && !isCompiled(path, src, out)),
+    uncompiled: unread(present.filter(isCode), src, out),
   });
 }

@@ -4,7 +4,8 @@ import { join, relative, resolve } from 'node:path';
 // Make trusts some objects that it should not. Kbuild writes a record, `.NAME.cmd`, after each product,
 // and makes again any product that has none.
 
-function* products(folder: string): Generator<{ product: string; record: string }> {
+/** Everything under a folder that Kbuild has a record of. */
+export function* products(folder: string): Generator<{ product: string; record: string }> {
   for (const entry of readdirSync(folder, { withFileTypes: true })) {
     if (entry.isDirectory()) yield* products(join(folder, entry.name));
     const name = /^\.(.+)\.cmd$/.exec(entry.name)?.[1];

@@ -3,6 +3,9 @@ import { groupBy } from '../group-by.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
 import { cellKey, cellName } from '../spec/cell.js';
 import { asBlamed, madeUpTest } from './blamed.js';
+import { untested } from './verdict-figures.js';
+
+const mostFiles = 10;
 
 /** Why a run fails although no test is to blame. */
 interface Objection {
@@ -25,6 +28,25 @@ function firstUnstarted(tests: TestResult[]): TestResult | undefined {
   return cells.flatMap((all) => (all.some(({ target }) => target) ? [] : all)).find(({ status }) => status === 'fail');
 }
 
+/** Why a validation says nothing of its series, if both sides ran the same code. A test that was fixed proves otherwise. */
+function unreached({ validation, changes = [] }: Results): Objection | undefined {
+  const builds = validation?.builds ?? [];
+  if (!validation || builds.length === 0 || builds.some(({ reached }) => reached !== false)) return undefined;
+  if (changes.some(({ change }) => change === 'fixed')) return undefined;
+  const gist = 'nothing of the series was compiled';
+  const files = untested(validation);
+  const advice = files.some((it) => it.includes('CONFIG_'))
+    ? ['Set such an option under "kconfig" in a suite, or in a profile.']
+    : [];
+  const more = files.length > mostFiles ? [`and ${files.length - mostFiles} more, in results.json`] : [];
+  const lines = [...files.slice(0, mostFiles), ...more].map((it) => `  ${it}`);
+  return {
+    exitCode: exitCodes.usage,
+    gist,
+    message: [`${gist}, so it was not tested:`, ...lines, ...advice].join('\n'),
+  };
+}
+
 /** What keeps a run from being a pass, other than a failed test. */
 export function objectionTo(results: Results): Objection | undefined {
   const { complete, error, bisection, shard, failOn } = results;
@@ -34,15 +56,16 @@ export function objectionTo(results: Results): Objection | undefined {
 
   const own = results.tests.filter(({ side }) => side !== 'base');
   const { skip } = countStatuses(own);
-  const untested = { exitCode: exitCodes.usage, gist: 'nothing was tested' };
-  if (own.length === 0) return shard ? undefined : { ...untested, message: 'these results hold no test' };
-  if (skip === own.length) return { ...untested, message: 'every test was skipped, so nothing was tested' };
+  const nothing = { exitCode: exitCodes.usage, gist: 'nothing was tested' };
+  if (own.length === 0) return shard ? undefined : { ...nothing, message: 'these results hold no test' };
+  if (skip === own.length) return { ...nothing, message: 'every test was skipped, so nothing was tested' };
   const unstarted = firstUnstarted(own);
   if (unstarted) {
     const gist = `no test starts${unstarted.cell ? ` on ${cellName(unstarted.cell)}` : ''}, with or without the series`;
     return { exitCode: exitCodes.environment, gist, message: `${gist}: ${unstarted.message}` };
   }
-  return skip > 0 && failOn?.includes('skip') ? { exitCode: exitCodes.code, gist: 'a skip fails this run' } : undefined;
+  if (skip > 0 && failOn?.includes('skip')) return { exitCode: exitCodes.code, gist: 'a skip fails this run' };
+  return unreached(results);
 }
 
 /** The objection as a test of its own, for the formats that know only tests. */

@@ -115,6 +115,8 @@ const validation = z.looseObject({
     functions: listOf({ ...sides, name: text }),
     warnings: listOf({ ...place, file: text, message: text }),
     uncompiled: texts,
+    remedies: z.record(text, text).optional(),
+    reached: flag.optional(),
   }),
   notes: texts,
   kernrig: text,

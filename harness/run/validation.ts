@@ -25,8 +25,12 @@ export interface BuildChange {
   functions: (BothSides & { name: string })[];
   /** The new ones only. */
   warnings: CompilerWarning[];
-  /** Sources that the series touches and this kernel leaves out, so that nothing tested them. */
+  /** Files that the series touches and whose changes this kernel leaves out, so that nothing tested them. */
   uncompiled: string[];
+  /** For each of those, what would build it: "needs CONFIG_EXT4_FS=y". */
+  remedies?: Record<string, string>;
+  /** False if the series has something to build, and none of that is in this kernel or in the selftests that ran. */
+  reached?: boolean;
 }
 
 /** One remark of checkpatch.pl. */

@@ -79,7 +79,17 @@ function patch({ subject, file, status, message, checkpatch = [] }: PatchResult)
 ${advice && folded(`checkpatch, as advice: ${counted(checkpatch.length, 'remark')}`, html`<pre class="box">${advice}</pre>`)}</li>`;
 }
 
-function build({ cell, profile, toolchain, text, image, functions, warnings, uncompiled }: BuildChange): Content {
+function build({
+  cell,
+  profile,
+  toolchain,
+  text,
+  image,
+  functions,
+  warnings,
+  uncompiled,
+  remedies,
+}: BuildChange): Content {
   const sizes = (title: string, list: (BothSides & { name: string })[]): Content =>
     table(
       'tnnn',
@@ -88,7 +98,7 @@ function build({ cell, profile, toolchain, text, image, functions, warnings, unc
     );
   return html`<h3>The ${profile} kernel, built with ${toolchain} <small>${cell && cellName(cell)}</small></h3>
 ${warnings.length > 0 && html`<pre class="box harm">${warnings.map((it) => `${placed(it)}new warning: ${it.message}`).join('\n')}</pre>`}
-${uncompiled.length > 0 && html`<p class="skip">Not compiled into this kernel, so not tested: ${uncompiled.join(', ')}</p>`}
+${uncompiled.length > 0 && html`<p class="skip">Not compiled into this kernel, so not tested: ${uncompiled.map((path) => `${path} ${remedies?.[path] ?? ''}`.trim()).join('; ')}</p>`}
 ${sizes('Bytes', [{ ...text, name: '.text' }, image])}
 ${functions.length > 0 && folded(`${counted(functions.length, 'function')} changed in size`, sizes('Function', functions))}`;
 }

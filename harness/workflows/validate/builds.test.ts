@@ -13,9 +13,8 @@ const patchOf = (text) => ({ name: 'patch', content: Buffer.from(text) });
 
 t.test('a warning is new whatever was built before, and an old one never is', async (t) => {
   const warn = (file, line, text) => `run: echo "${file}:${line}:1: warning: ${text}" >&2`;
-  const recordOfOtherOptions = 'run: echo /unused.c >$O/.unused.o.cmd; touch -d 2020-01-01 $O/.unused.o.cmd';
   const { root } = tinyProject(t, {
-    'linux/main.c': `first\nsecond\nthird\n${warn('main.c', 4, 'old')}\n${recordOfOtherOptions}\n`,
+    'linux/main.c': `first\nsecond\nthird\n${warn('main.c', 4, 'old')}\n`,
     'linux/unused.c': 'a\n',
   });
   const noisy = patchOf(mainPatch('second', warn('main.c', 2, 'new')));
@@ -37,17 +36,9 @@ t.test('a warning is new whatever was built before, and an old one never is', as
     return { ...found, builds: built.length };
   }
   const warnings = [{ file: 'main.c', line: 2, message: 'new' }];
-  t.strictSame(
-    await changes([noisy]),
-    { warnings, uncompiled: [], builds: 3 },
-    'the base is compiled again to excuse one',
-  );
-  t.strictSame(await changes([noisy]), { warnings, uncompiled: [], builds: 0 }, 'from the cache');
-  t.strictSame(
-    await changes([quiet]),
-    { warnings: [], uncompiled: ['unused.c'], builds: 1 },
-    'with no warning, no more is built',
-  );
+  t.strictSame(await changes([noisy]), { warnings, builds: 3 }, 'the base is compiled again to excuse one');
+  t.strictSame(await changes([noisy]), { warnings, builds: 0 }, 'from the cache');
+  t.strictSame(await changes([quiet]), { warnings: [], builds: 1 }, 'with no warning, no more is built');
   await changes([quiet, noisy]);
   await changes([noisy, quiet]);
   const resent = patchOf(`v2\n${noisy.content}`);

@@ -4,7 +4,7 @@ import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel.js';
 import type { Patch } from '../../build/patches.js';
 import { inParallel } from '../../host/parallel.js';
-import type { ExploreOptions } from '../../run/action.js';
+import { allSteps, type ExploreOptions } from '../../run/action.js';
 import { comparisonsBetween } from '../../run/comparisons.js';
 import { execute } from '../../run/execute.js';
 import type { Selected } from '../../run/job.js';
@@ -17,6 +17,7 @@ import { checkpatch } from './checkpatch.js';
 import { Contender } from './contender.js';
 import { type Bout, changeOf, contest, inDoubt, needsRounds, standing } from './contest.js';
 import { type Culprit, firstCulprit } from './each.js';
+import { reachOf } from './reach.js';
 import type { Series } from './series.js';
 import { sizeChanges } from './sizes.js';
 import { compilerChanges } from './warnings.js';
@@ -132,12 +133,20 @@ export class Validator {
   async #inspect(base: Kernel | undefined, patched: Kernel, { cmdline: _, ...cell }: Cell = {}): Promise<void> {
     if (!base || this.#inspected.has(patched.image)) return;
     this.#inspected.add(patched.image);
+    const selftests = this.question.tests.flatMap(({ test }) =>
+      allSteps(test.steps).flatMap(({ action }) => action.uses?.selftests ?? []),
+    );
     this.validation.builds.push({
       cell: Object.keys(cell).length > 0 ? cell : undefined,
       profile: patched.profile,
       toolchain: patched.builtWith,
       ...(await sizeChanges(base, patched, this.context.signal)),
       ...(await compilerChanges(base, patched, this.#patches)),
+      ...(await reachOf(
+        { base, patched },
+        this.#patches,
+        selftests.map(({ folder }) => folder),
+      )),
     });
   }
 

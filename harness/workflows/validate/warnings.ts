@@ -46,13 +46,10 @@ export async function compilerChanges(
   base: Kernel,
   patched: Kernel,
   series: Patch[],
-): Promise<Pick<BuildChange, 'warnings' | 'uncompiled'>> {
+): Promise<Pick<BuildChange, 'warnings'>> {
   const touched = touchedFiles(series);
-  const { warnings = [], uncompiled = [] } = (await patched.diagnostics?.([...touched.keys()].sort())) ?? {};
+  const { warnings = [] } = (await patched.diagnostics?.([...touched.keys()].sort())) ?? {};
   const warns = placedIn(warnings, [...touched.keys()]).length > 0;
   const before = warns ? await base.diagnostics?.([...new Set(touched.values())].sort()) : undefined;
-  return {
-    warnings: newWarnings(before?.warnings ?? [], warnings, touched),
-    uncompiled: uncompiled.filter((path) => touched.has(path)),
-  };
+  return { warnings: newWarnings(before?.warnings ?? [], warnings, touched) };
 }
