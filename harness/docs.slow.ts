@@ -58,7 +58,7 @@ t.test("the workloads' command lines", async (t) => {
   );
   const switches = readFileSync(packageFile('docs/scheduler.md'), 'utf8').match(/(?<=^\| `)switch-cost [^`]+/gm);
   const tests = testsOf([...fib, ...switches, 'mysyscall']);
-  assertPassed(t, await run(t, stringify({ modules: 'kmod/fibdrv', programs, tests })));
+  assertPassed(t, await run(t, stringify({ modules: 'kmod/fibdrv', programs, tests }, { lineWidth: 0 })));
 });
 
 t.test("a module's KUnit tests, and selftests", async (t) => {

@@ -3,6 +3,7 @@ import { packageFile } from '../package-files.js';
 import type { Action } from '../run/action.js';
 import { threadSchema } from '../run/steps/threads.js';
 import { verbs } from '../run/steps/verbs.js';
+import { Budget } from '../spec/budget.js';
 import { type JsonSchema, type Translation, toJsonSchema } from '../spec/json-schema.js';
 import { matcherSchemas } from '../spec/matcher.js';
 import { Problems } from '../spec/problems.js';
@@ -30,6 +31,7 @@ function schemasOf(verb: Verb<Action>): { value?: z.ZodType; expect?: z.ZodType 
     node: { kind: 'empty', at: { file: '', line: 1, column: 1 } },
     scope: { descriptors: [], inside: [], earlier: [], cpus: 1 },
     problems: new Problems(),
+    budget: new Budget(),
     matchers: matcherSchemas('.'),
     value(schema) {
       asked.value = schema;
@@ -39,6 +41,7 @@ function schemasOf(verb: Verb<Action>): { value?: z.ZodType; expect?: z.ZodType 
       asked.expect = z.strictObject(shape()).partial();
       return undefined;
     },
+    repeats() {},
     steps: () => undefined,
   });
   return asked;

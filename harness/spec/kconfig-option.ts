@@ -1,3 +1,4 @@
+import { Budget } from './budget.js';
 import type { Node } from './document.js';
 import type { Position, Problems } from './problems.js';
 import { Refusal, scalar, validate } from './schema.js';
@@ -47,12 +48,13 @@ export function readOptions(node: Node | undefined, problems: Problems): Kconfig
 }
 
 /** Reads a config fragment. */
-export function readFragment(file: string, problems: Problems): KconfigOption[] {
+export function readFragment(file: string, problems: Problems, budget = new Budget()): KconfigOption[] {
   return readText(file)
     .split('\n')
     .flatMap((raw, index) => {
-      const text = raw.trim();
+      const [text, at] = [raw.trim(), { file, line: index + 1, column: 1 }];
+      budget.spend(at, raw.length);
       if (text === '' || (text.startsWith('#') && !notSet.test(text))) return [];
-      return readOptions({ kind: 'text', text, at: { file, line: index + 1, column: 1 } }, problems);
+      return readOptions({ kind: 'text', text, at }, problems);
     });
 }

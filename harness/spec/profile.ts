@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../errors.js';
 import { packageFile } from '../package-files.js';
+import { Budget } from './budget.js';
 import { child, parseYaml } from './document.js';
 import { type KconfigOption, readFragment, readOptions } from './kconfig-option.js';
 import { displayPath, Problems, suggest } from './problems.js';
@@ -81,12 +82,13 @@ export class Profiles {
       throw new UsageError(`${from ? `${displayPath(from)}: ` : ''}the profile "${name}" ${why}`);
     }
     const problems = new Problems();
-    const root = parseYaml(readText(file), file, problems);
+    const budget = new Budget();
+    const root = parseYaml(readText(file), file, problems, budget);
     const read = root && validate(profileSchema(dirname(file)), root, 'a profile', problems);
     const own = [
-      ...(read?.fragments ?? []).flatMap((path) => readFragment(path, problems)),
+      ...(read?.fragments ?? []).flatMap((path) => readFragment(path, problems, budget)),
       ...(read?.optional ?? [])
-        .flatMap((path) => readFragment(path, problems))
+        .flatMap((path) => readFragment(path, problems, budget))
         .map((it) => ({ ...it, optional: true })),
       ...readOptions(child(root, 'kconfig'), problems),
     ];

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Budget } from './budget.js';
 import { child, type Node } from './document.js';
 import { type Matcher, matcherSchemas } from './matcher.js';
 import { type Position, type Problems, suggest } from './problems.js';
@@ -22,6 +23,8 @@ export interface Scope {
   /** The verbs of the test's top-level steps before it. */
   earlier: string[];
   cpus: number;
+  /** How often the steps around it run it; by default once. */
+  times?: number;
 }
 
 /** What a verb gets, to read one step. */
@@ -29,17 +32,22 @@ export interface StepSource<Action> {
   node: Node;
   scope: Scope;
   problems: Problems;
+  budget: Budget;
   matchers: Record<'text' | 'integer', z.ZodType<Matcher>>;
   /** The verb's own value, checked against a schema; the values of `opaque` keys are left to the verb. */
   value<T>(schema: z.ZodType<T>, opaque?: string[]): T | undefined;
   /** The step's `expect`, which may hold these keys. `shape` is called once a suite. */
   expect<Shape extends z.ZodRawShape>(shape: () => Shape): Partial<z.output<z.ZodObject<Shape>>> | undefined;
+  /** Says how often this step runs its command or the steps inside it. Call it before `steps`. */
+  repeats(times: number): void;
   /** Steps inside this one. */
   steps(node: Node | undefined): Step<Action>[] | undefined;
 }
 
 /** Reads a step into its action, or reports what is wrong and returns nothing. */
 export type Verb<Action> = (source: StepSource<Action>) => Action | undefined;
+
+const mostRuns = 1_000_000;
 
 export const besideVerb = { name: line.optional(), timeout: duration.optional(), expect: readLater };
 const common = z.object(besideVerb);
@@ -53,6 +61,7 @@ export class StepReader<Action> {
     private readonly verbs: Record<string, Verb<Action>>,
     folder: string,
     private readonly problems: Problems,
+    private readonly budget = new Budget(),
   ) {
     this.#matchers = matcherSchemas(folder);
   }
@@ -92,10 +101,12 @@ export class StepReader<Action> {
     const [verb, { value }] = first;
     const expectation = child(node, 'expect');
     let expectationRead = false;
+    let { times = 1 } = scope;
     const action = this.verbs[verb]?.({
       node: value,
       scope,
       problems,
+      budget: this.budget,
       matchers: this.#matchers,
       value: (schema, opaque) => validate(schema, value, `"${verb}"`, problems, opaque),
       expect: <Shape extends z.ZodRawShape>(shape: () => Shape) => {
@@ -104,7 +115,16 @@ export class StepReader<Action> {
         const schema = this.#expectations.get(verb) as z.ZodType<Partial<z.output<z.ZodObject<Shape>>>>;
         return expectation ? validate(schema, expectation, '"expect"', problems) : {};
       },
-      steps: (inner) => this.list(inner, value.at, { ...scope, inside: [...scope.inside, verb] }),
+      repeats(own) {
+        const runs = times * own;
+        if (runs > mostRuns && times <= mostRuns)
+          problems.add(
+            value.at,
+            `with every "repeat", round and row, this makes ${runs.toLocaleString('en')} runs; the limit is 1,000,000`,
+          );
+        times = runs;
+      },
+      steps: (inner) => this.list(inner, value.at, { ...scope, times, inside: [...scope.inside, verb] }),
     });
     if (expectation && !expectationRead)
       problems.add(node.entries.get('expect')?.keyAt ?? node.at, `"${verb}" takes no "expect"`);

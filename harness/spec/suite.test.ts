@@ -201,6 +201,82 @@ t.test('limits refuse a file that would not end', async (t) => {
   );
 });
 
+t.test('every way of multiplying a spec counts', async (t) => {
+  const many = (count, item) => Array.from({ length: count }, (_, at) => item(at)).join(', ');
+  const [upTo100, upTo9999] = ['{ from: 1, to: 100 }', '{ from: 1, to: 9999 }'];
+  const rows = (table, step = 'run: x') => `tests: [{ name: t, for: { ${table} }, steps: [${step}] }]`;
+  const sweep = (run, more = '') => `measure: { run: ${run}, sweep: { a: ${upTo100}, b: ${upTo100} }${more} }`;
+  const cases = {
+    'for, by sweep': [rows(`k: ${upTo9999}`, sweep('x $a $b')), /limit of 1,000,000 values/],
+    'sweep, by a long command': [withSteps(sweep(`${'x'.repeat(100_000)} $a $b`)), /limit of 64 MiB/],
+    'for, by many names': [rows(`k: ${upTo9999}, ${many(500, (at) => `v${at}: x`)}`), /limit of 1,000,000 values/],
+    'for, by a long value': [rows(`k: ${upTo9999}, v: ${'x'.repeat(100_000)}`), /limit of 64 MiB/],
+    'many ranges': [rows(many(3000, (at) => `v${at}: ${upTo9999}`)), /limit of 10,000/],
+    "for, by the suite's keys": [
+      `collect: [${many(2000, (at) => `/f${at}`)}]\n${rows(`k: ${upTo9999}`)}`,
+      /limit of 1,000,000 values/,
+    ],
+    'sweep, by rounds': [withSteps(sweep('x $a $b', ', rounds: 100, warmup: 1')), /1,010,000 runs/],
+    'sweep, by repeat': [withSteps(`repeat: { times: 101, steps: [${sweep('x $a $b')}] }`), /1,010,000 runs/],
+    'repeat, by repeat': [
+      withSteps(
+        'repeat: { times: 1001, steps: [parallel: { a: [run: x], b: [repeat: { times: 1000, steps: [run: x] }] }] }',
+      ),
+      /1,001,000 runs/,
+    ],
+  };
+  for (const [name, [text, pattern]] of Object.entries(cases)) t.match(mistakes(text), { length: 1, 0: pattern }, name);
+  t.strictSame(mistakes(withSteps('repeat: { times: 1000, steps: [repeat: { times: 1000, steps: [run: x] }] }')), []);
+});
+
+const below = (...lines) => lines.join('\n          ');
+const expecting = (matcher) => `run: x\n        expect:\n          stdout:\n            ${matcher}`;
+
+t.test('what YAML would misread is refused, with the spelling to use', async (t) => {
+  for (const [step, pattern] of [
+    [below('run:', 'mkdir /a', 'test -d /b'), /joins these lines into one command; write "run: \|"/],
+    [below('ktap: echo a', 'false'), /write "ktap: \|"/],
+    [below('run: "echo a', 'false"'), /joins these lines/],
+    [below('run: echo a \\', '--flag'), /joins these lines/],
+    [below('log: one', 'two'), /joins these lines into one line/],
+    [below('run: echo a', '- log b'), /"- log b" is indented too far/],
+    [below('run: echo a', '- log: b'), /indent the next line less/],
+    [below('run: >', 'echo a', '- run: "false"'), /"- run: "false"" is indented too far/],
+    [below('run: |', 'echo a', 'expect: { exit: 1 }'), /is indented too far/],
+    [expecting('contains: port #2 is up'), /write 'port #2 is up', or put a space after/],
+    [expecting('matches: a #include'), /write 'a #include'/],
+    [expecting('contains: ok 1 probe # SKIP'), /write 'ok 1 probe # SKIP'/],
+    [expecting('contains: &dev->lock held'), /drops "&dev->lock" as an anchor/],
+    ["run: grep -q 'a # b' /f", /write 'grep -q ''a # b'' \/f'$/],
+    ['run: echo port #2 >/dev/x', /takes the rest for a comment/],
+  ])
+    t.match(mistakes(withSteps(step)).join('\n'), new RegExp(pattern, 'm'), step);
+});
+
+t.test('comments and long lines as people write them are accepted', async (t) => {
+  for (const step of [
+    'run: echo a # 3 times is enough',
+    'run: echo a #no space',
+    `run: echo "it's" # that's it`,
+    'run: echo $# a#b',
+    below('run: dmesg |', 'grep -q a &&', 'ls', '-l', '>/dev/null'),
+    below('run: >-', 'echo a', 'b'),
+    below('run: |', 'cat <<E', '- run: x', '\tE'),
+    'run: x\n        name: a long\n          name\n        timeout: 5s #5 is plenty',
+    expecting('contains: up # the port'),
+    expecting("contains: can't # it's busy"),
+    expecting('contains: "port #2" #quoted'),
+    '{ run: &line echo a, expect: { stdout: *line } }',
+  ])
+    t.strictSame(mistakes(withSteps(step)), [], step);
+});
+
+t.test('a tab is named as a tab, and as nothing else', async (t) => {
+  const long = `tests:\n${'\t- name: t\n\t\tsteps:\n\t\t\t- run: x\n'.repeat(40)}`;
+  for (const text of [long, 'tests:\n  - name: t\n    steps:\n\t\t- run: x', withSteps('run: |\n\t  x')])
+    t.strictSame([...new Set(mistakes(text).map((line) => line.replace(/^\S+ /, '')))], ['a tab; indent with spaces']);
+});
+
 const seeded = { seed: 20_261_225, numRuns: 400 };
 
 t.test('any document gives a suite or placed mistakes, and never a crash', async (t) => {

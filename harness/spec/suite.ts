@@ -1,6 +1,7 @@
 import { basename, dirname, extname } from 'node:path';
 import * as z from 'zod';
-import { Budget, child, type Node, parseYaml } from './document.js';
+import { Budget } from './budget.js';
+import { child, type Node, parseYaml } from './document.js';
 import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';
 import { collectSchema, type DiskSpec, diskSchema, type ToolSpec } from './guest-extras.js';
@@ -10,7 +11,7 @@ import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { formatPosition, type Position, type Problems } from './problems.js';
 import { profileName } from './profile.js';
 import { addRequirements, type Requirements, readRequirements } from './requirements.js';
-import { mostTests, type Row, readRows, substitute } from './rows.js';
+import { fillIn, mostTests, type Row, readRows, substitute } from './rows.js';
 import { readLater, validate } from './schema.js';
 import { type Step, StepReader, type Verb } from './steps.js';
 import { boolean, choice, duration, formatVersion, integer, line, memory } from './values.js';
@@ -92,23 +93,22 @@ export function suiteSchema(folder: string, profiles: string[]) {
   });
 }
 
-/** One node for each test that an entry of `tests` stands for. */
-function expand(node: Node, problems: Problems, budget: Budget): { node: Node; vars: Row }[] {
-  const rows = child(node, 'for');
-  if (!rows || node.kind !== 'map') return [{ node, vars: {} }];
+/** One node for each test that an entry of `tests` stands for. Each is made once the one before it has been read. */
+function* expand(node: Node, problems: Problems, budget: Budget): Generator<{ node: Node; vars: Row }> {
+  const table = child(node, 'for');
+  if (!table || node.kind !== 'map') return yield { node, vars: {} };
   const template: Node = { ...node, entries: new Map([...node.entries].filter(([key]) => key !== 'for')) };
-  const expanded = (readRows(rows, problems) ?? []).map((vars) => ({ node: substitute(template, vars, budget), vars }));
+  const rows = readRows(table, problems, budget) ?? [];
   // A name that leaves out a variable would name several tests, so those get their rows added.
-  const nameOf = (test: Node): string => JSON.stringify(child(test, 'name'));
-  if (new Set(expanded.map((it) => nameOf(it.node))).size === expanded.length) return expanded;
-  for (const { node: test, vars } of expanded) {
+  const pattern = child(node, 'name');
+  const names = new Set(rows.map((vars) => pattern?.kind === 'text' && fillIn(pattern.text, vars, node.at, budget)));
+  for (const vars of rows) {
+    const test = substitute(template, vars, budget);
     const name = child(test, 'name');
-    if (name?.kind === 'text')
-      name.text += ` (${Object.entries(vars)
-        .map((pair) => pair.join('='))
-        .join(', ')})`;
+    const pairs = Object.entries(vars).map((pair) => pair.join('='));
+    if (names.size < rows.length && name?.kind === 'text') name.text += ` (${pairs.join(', ')})`;
+    yield { node: test, vars };
   }
-  return expanded;
 }
 
 /** Reads a suite's text. Mistakes go to `problems`, and the result counts only if there are none. */
@@ -141,14 +141,15 @@ export function readSuite<Action>(
     return problems.add(list?.at ?? root.at, '"tests" must be a list of at least one test, each starting with "- "');
   }
 
-  const reader = new StepReader(vocabulary.verbs, folder, problems);
+  const reader = new StepReader(vocabulary.verbs, folder, problems, budget);
+  const lists = [suite?.collect, suite?.findings?.expect, suite?.findings?.allow, requires.kconfig, requires.kernel];
+  const inherited = lists.reduce((sum, items) => sum + (items?.length ?? 0), 0);
   const tests = new Map<string, Test<Action>>();
   let count = 0;
   for (const entry of list.items) {
-    const expanded = expand(entry, problems, budget);
-    count += expanded.length;
-    if (count > mostTests) return problems.add(entry.at, 'this suite has more tests than the limit of 10,000');
-    for (const { node, vars } of expanded) {
+    for (const { node, vars } of expand(entry, problems, budget)) {
+      if (++count > mostTests) return problems.add(entry.at, 'this suite has more tests than the limit of 10,000');
+      budget.spend(node.at, 0, inherited);
       const test = validate(testSchema, node, 'a test', problems, ['steps']);
       if (node.kind !== 'map') continue;
       const own = readRequirements(child(node, 'requires'), problems);

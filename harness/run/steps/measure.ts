@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { describeStatus, errnoName } from '../../agent/errno.js';
 import { child } from '../../spec/document.js';
-import { type Row, readRows } from '../../spec/rows.js';
+import { fillIn, type Row, readRows } from '../../spec/rows.js';
 import { readLater } from '../../spec/schema.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice, integer } from '../../spec/values.js';
@@ -37,14 +37,6 @@ type Plan = z.output<typeof schema>;
 interface Point {
   row: Row;
   command?: string;
-}
-
-/** `$$` is passed over: it is the shell's, or what a `for` has made of `$$$$`. */
-function fill(command: string, row: Row): string {
-  return command.replace(/\$(?:\$|\{(\w+)\}|(\w+))/g, (whole, braced?: string, bare?: string) => {
-    const name = braced ?? bare ?? '';
-    return Object.hasOwn(row, name) ? (row[name] as string) : whole;
-  });
 }
 
 /** In nanoseconds, by the machine's own clock. */
@@ -131,11 +123,11 @@ async function takeRounds(
 
 /** `measure: { run, ... }`: keeps a workload's samples, and holds them against thresholds. */
 export const measure: Verb<Action> = (source) => {
-  const { node, problems } = source;
+  const { node, problems, budget } = source;
   const plan = source.value(schema, ['sweep']);
   const expect = source.expect(() => ({ metrics: thresholdsSchema }));
   const sweep = child(node, 'sweep');
-  const rows = sweep ? readRows(sweep, problems, '"sweep"') : [{}];
+  const rows = sweep ? readRows(sweep, problems, budget, '"sweep"') : [{}];
   if (!plan || !expect || !rows) return undefined;
   const { run, parse, warmup, rounds } = plan;
   if (run === undefined && (parse?.from !== 'log' || warmup > 0 || rounds > 1))
@@ -143,7 +135,9 @@ export const measure: Verb<Action> = (source) => {
       node.at,
       '"measure" needs a "run", unless it reads the kernel log once, with "parse: { from: log }"',
     );
-  const points = rows.map((row) => ({ row, command: run && fill(run, row) }));
+  source.repeats((warmup + rounds) * rows.length);
+  // `$$` is passed over: it is the shell's, or what a `for` has made of `$$$$`.
+  const points = rows.map((row) => ({ row, command: run && fillIn(run, row, node.at, budget, '$$') }));
   if (sweep && new Set(points.map(({ command }) => command)).size < points.length)
     return problems.add(sweep.at, 'two rows of "sweep" make the same command; use its names in "run", as $NAME');
 

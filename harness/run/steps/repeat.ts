@@ -16,6 +16,7 @@ function* rounds(times: number, steps: Step<Action>[]): Generator<{ step: Step<A
 /** `repeat: { times, steps }`. */
 export const repeat: Verb<Action> = (source) => {
   const value = source.value(schema, ['steps']);
+  source.repeats(value?.times ?? 1);
   const steps = source.node.kind === 'map' ? source.steps(child(source.node, 'steps')) : undefined;
   if (!value || !steps) return undefined;
   return {
