@@ -10,6 +10,8 @@ import type { BuildContext } from './context.js';
 import { digest, digestFile } from './digest.js';
 import { compiledModules, openInTreeModules } from './in-tree-modules.js';
 import { holds, type KernelConfig, parseConfig } from './kconfig/config.js';
+import { DroppedOption } from './kconfig/configure.js';
+import { namesInConfig } from './kconfig/near-miss.js';
 import type { Bus, Kernel } from './kernel.js';
 import { isKernelTree } from './sources/folder.js';
 import type { Toolchain } from './toolchain.js';
@@ -75,6 +77,7 @@ export function openFinishedKernel(folder: string, toolchain: Toolchain, context
     image: at(imagePath),
     vmlinux: existsSync(at('vmlinux')) ? at('vmlinux') : undefined,
     config,
+    optionNames: () => namesInConfig(readFileSync(at('.config'), 'utf8')),
     bus: busFor(config, toolchain.arch, folder, 'mmio'),
     inTreeModules: openInTreeModules({ release, folder, list: compiledModules }, context),
     headersId: digest(id, compiled, readIfThere(at('Module.symvers'))),
@@ -104,7 +107,7 @@ export function checkFinishedKernel(kernel: Kernel, options: readonly KconfigOpt
   if (lines.length === 0) return;
   const advice = 'give --kernel a source tree, name no profile, or move the options under "requires" to skip instead';
   if (lines.length > mostShown + 1) lines.splice(mostShown, lines.length, `and ${lines.length - mostShown} more`);
-  throw new UsageError(
+  throw new DroppedOption(
     [`${kernel.source} is a finished kernel and cannot take options; ${advice}`, ...lines].join('\n'),
   );
 }

@@ -14,6 +14,8 @@ import { digest } from './digest.js';
 import { installedModules, keepModules, openInTreeModules } from './in-tree-modules.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { configure } from './kconfig/configure.js';
+import { namesInConfig } from './kconfig/near-miss.js';
+import { definedOptions } from './kconfig/symbols.js';
 import type { Kernel } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
 import { make } from './make.js';
@@ -109,6 +111,7 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
   keepModules(out, join(draft, 'modules'));
   writeJson(join(draft, 'patched.json'), patched);
+  writeJson(join(draft, 'options.json'), await definedOptions(src, context.signal));
   await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
   const release = readFileSync(join(out, 'include/config/kernel.release'), 'utf8').trim();
   context.progress.note(
@@ -140,6 +143,10 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
     image: join(folder, image),
     vmlinux: join(folder, 'vmlinux'),
     config: parseConfig(readFileSync(join(folder, 'config'), 'utf8')),
+    optionNames() {
+      const names = readJson<string[]>(join(folder, 'options.json'));
+      return names ? { names, complete: true } : namesInConfig(readFileSync(join(folder, 'config'), 'utf8'));
+    },
     inTreeModules: openInTreeModules({ ...facts, folder: join(folder, 'modules'), list: installedModules }, context),
     headersId,
     headers: () => unpackedHeaders(join(folder, 'headers.tar'), headersId, facts.release, context),

@@ -2,6 +2,7 @@ import type { BuildTree } from './cache/cache.js';
 import type { Diagnostics } from './compiler-warnings.js';
 import type { InTreeModules } from './in-tree-modules.js';
 import type { KernelConfig } from './kconfig/config.js';
+import type { OptionNames } from './kconfig/near-miss.js';
 import type { Toolchain } from './toolchain.js';
 
 /** How virtio devices are attached. */
@@ -30,6 +31,7 @@ export interface Kernel {
   image: string;
   vmlinux?: string;
   config: KernelConfig;
+  optionNames(): OptionNames;
   /** Default: `mmio`. With `pci` it gets a whole PC, ACPI included. */
   bus?: Bus;
   inTreeModules: InTreeModules;

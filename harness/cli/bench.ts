@@ -42,7 +42,7 @@ export function openBench(
   options: MachineOptions & { cell?: Cell },
   project: Project,
   context: BuildContext,
-  use: KernelUse = {},
+  use: KernelUse & Pick<Bench, 'keepGoing'> = {},
 ): Bench & AsyncDisposable {
   const { profile, cmdline, leaks, clock, accel, cell } = options;
   if (clock === 'instructions' && accel === 'kvm')
@@ -63,5 +63,6 @@ export function openBench(
     leaks,
     clock,
     cell,
+    keepGoing: use.keepGoing,
   };
 }

@@ -26,7 +26,7 @@ async function survey(
   using cache = new Survey(workspace.cache.folder, workspace.progress, signal);
   const context = { ...workspace, cache };
   for (const cell of cells) {
-    await using bench = openBench(cell, project, context, { anyKernel: true });
+    await using bench = openBench(cell, project, context, { anyKernel: true, keepGoing: true });
     for (const demand of demands(bench, context)) {
       await demand().catch((error) => {
         if (!(error instanceof Surveyed)) throw error;

@@ -68,7 +68,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
 
   addConfigOption(program.command('lint').description('check suites and kernrig.yaml; builds nothing'))
     .argument('[path...]', 'suite files or folders (default: suites/)')
-    .action(async (paths, options) => (await import('./lint.js')).lint(paths, options));
+    .action(async (paths, options) => (await import('./lint.js')).lint(paths, options, signal));
 
   addKernelOptions(program.command('build').description('build a kernel and print the path of its image')).action(
     async (options) => (await import('./build.js')).build(options, signal),

@@ -28,7 +28,7 @@ export async function run(
     recorder.describe({ cells: asked, shard });
     await using context = openWorkspace(options, signal);
     for (const [column, cell] of cells.entries()) {
-      await using bench = openBench(cell, project, context, { anyKernel: true });
+      await using bench = openBench(cell, project, context, { anyKernel: true, keepGoing: true });
       await execute(tests, tester(coverage?.on(bench) ?? bench, explore, context), context, (finished, index) =>
         recorder.add(column * tests.length + index, finished, commandFor(finished, cell)),
       );

@@ -62,7 +62,7 @@ export async function validate(
         }
         const base = { ...cell, kernel };
         const patch = [...(cell.patch ?? []), ...files.map((file) => displayPath(join(recorder.folder.path, file)))];
-        await using bench = openBench(base, project, context);
+        await using bench = openBench(base, project, context, { keepGoing: true });
         await validator.validate(bench, (finished) =>
           recorder.add(
             count++,

@@ -1,6 +1,7 @@
 import { EnvironmentError, exitCodes, UsageError } from '../errors.js';
 import { groupBy } from '../group-by.js';
 import { countStatuses, type Results, type TestResult } from '../run/results.js';
+import { specMistakes } from '../run/wrong-spec.js';
 import { cellKey, cellName } from '../spec/cell.js';
 import { asBlamed, madeUpTest } from './blamed.js';
 import { untested } from './verdict-figures.js';
@@ -17,9 +18,11 @@ interface Objection {
 
 /** Of two sides, the later is at fault only for the difference. */
 function exitCodeOfTests(results: Results): number {
-  const { fail, error } = countStatuses(asBlamed(results).tests);
-  if (error > 0) return exitCodes.environment;
-  return fail > 0 ? exitCodes.code : exitCodes.pass;
+  const { tests } = asBlamed(results);
+  const errors = tests.filter(({ status }) => status === 'error');
+  if (errors.some((test) => specMistakes(test).length === 0)) return exitCodes.environment;
+  if (errors.length > 0) return exitCodes.usage;
+  return countStatuses(tests).fail > 0 ? exitCodes.code : exitCodes.pass;
 }
 
 /** A failed test of a cell in which no machine was started. */
@@ -80,6 +83,8 @@ export function objectionAsTest(results: Results): TestResult[] {
 /** The exit code of a finished run. It throws where no code under test is at fault. */
 export function exitCodeOf(results: Results): number {
   const { exitCode = exitCodeOfTests(results), message } = objectionTo(results) ?? {};
+  if (message === undefined && exitCode === exitCodes.usage)
+    throw new UsageError([...new Set(results.tests.flatMap(specMistakes))].join('\n'));
   if (message === undefined) return exitCode;
   throw exitCode === exitCodes.usage ? new UsageError(message) : new EnvironmentError(message);
 }

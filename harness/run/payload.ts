@@ -73,6 +73,18 @@ export function checkModuleSteps(steps: Step<Action>[], modules: SuiteModule[]):
   problems.check();
 }
 
+/** The files of a suite's tools. It refuses a tool or a program that has the name of another command of the guest. */
+export async function checkedTools(suite: Suite<Action>, applets: string[], signal: AbortSignal): Promise<GuestFile[]> {
+  const programs = suite.programs.map(({ name }) => name);
+  const shadowed = programs.find((name) => applets.includes(name));
+  if (shadowed) {
+    throw new UsageError(
+      `${displayPath(suite.file)}: busybox's shell would run its own ${shadowed}; give the program another "name"`,
+    );
+  }
+  return toolFiles(suite, [...applets, ...programs], signal);
+}
+
 /** Builds a suite's modules and programs, and lists all that its guests are sent. */
 export async function buildPayload(
   suite: Suite<Action>,
@@ -80,6 +92,7 @@ export async function buildPayload(
   initramfs: Initramfs,
   context: BuildContext,
 ): Promise<Payload> {
+  const tools = await checkedTools(suite, initramfs.applets, context.signal);
   const modules = await buildSuiteModules(suite, kernel, context);
   checkModuleSteps(
     suite.tests.flatMap((test) => test.steps),
@@ -95,16 +108,10 @@ export async function buildPayload(
   const inTree = await kernel.inTreeModules(needed.filter((name) => !modules.some((it) => it.name === name)));
   for (const module of inTree) files.push({ path: guestPathOf(module), source: module.file, mode: 0o644 });
   for (const program of suite.programs) {
-    if (initramfs.applets.includes(program.name)) {
-      throw new UsageError(
-        `${displayPath(suite.file)}: busybox's shell would run its own ${program.name}; give the program another "name"`,
-      );
-    }
     const { file } = await buildProgram({ ...program, folder: dirname(suite.file) }, kernel.toolchain, context);
     files.push({ path: `/usr/local/bin/${program.name}`, source: file, mode: 0o755 });
   }
-  const commands = [...initramfs.applets, ...suite.programs.map(({ name }) => name)];
-  files.push(...(await toolFiles(suite, commands, context.signal)));
+  files.push(...tools);
   for (const [path, source] of Object.entries(suite.files))
     files.push({ path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
   return { modules, inTree: inTree.map(({ name }) => name), files };

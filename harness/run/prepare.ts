@@ -1,8 +1,9 @@
 import type { BuildContext } from '../build/context.js';
 import { buildInitramfs, type Initramfs } from '../build/initramfs.js';
+import { DroppedOption } from '../build/kconfig/configure.js';
 import type { Kernel } from '../build/kernel.js';
 import type { KernelSupply } from '../build/kernel-supply.js';
-import { CodeError } from '../errors.js';
+import { CodeError, UsageError } from '../errors.js';
 import { checkHost } from '../host/checks.js';
 import type { Architecture } from '../spec/architecture.js';
 import type { Cell } from '../spec/cell.js';
@@ -29,6 +30,7 @@ import { buildPayload } from './payload.js';
 import { SharedSetUp } from './shared-set-up.js';
 import { unmetBy } from './unmet.js';
 import type { Verdict } from './verdict.js';
+import { wrongSpec } from './wrong-spec.js';
 
 /** Where tests get their kernels and machines, and what the command line overrides. */
 export interface Bench {
@@ -46,6 +48,8 @@ export interface Bench {
   watchers?: Watcher[];
   /** What sets this bench apart from the others of its run. */
   cell?: Cell;
+  /** Whether a spec that turns out to be wrong costs only its own tests. Otherwise the mistake is thrown. */
+  keepGoing?: boolean;
 }
 
 /** A test that is ready to run, or that has its verdict without running. */
@@ -93,6 +97,10 @@ export class Preparer {
     } catch (error) {
       if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };
       if (error instanceof CodeError) return { kernel, verdict: buildFailure(error) };
+      // Until there is a kernel, a mistake is the whole command's, unless it is in what this suite asks of the kernel.
+      const { profile, kconfig } = selected.suite;
+      const isOwn = kernel || (error instanceof DroppedOption && (profile || kconfig.length > 0));
+      if (error instanceof UsageError && isOwn && bench.keepGoing) return { kernel, verdict: wrongSpec(error) };
       throw error;
     }
   }

@@ -47,6 +47,8 @@ export type FailureKind =
   | 'build'
   | 'boot'
   | 'environment'
+  /** The spec turned out to be wrong once its kernel or modules were built. */
+  | 'spec'
   /** What a comparison with the base made of the test. */
   | 'comparison';
 
@@ -140,7 +142,7 @@ export interface TestResult {
   /** Where the test is written. */
   file: string;
   line: number;
-  /** `error` is the environment's fault. */
+  /** `error` is the fault of the environment or of the spec. */
   status: 'pass' | 'fail' | 'skip' | 'error';
   /** Why it failed or could not run. */
   failures?: Failure[];

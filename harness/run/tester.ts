@@ -1,6 +1,6 @@
 import type { BuildContext } from '../build/context.js';
 import type { Kernel } from '../build/kernel.js';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError, UsageError } from '../errors.js';
 import { displayPath } from '../spec/problems.js';
 import { BootError } from '../target/target.js';
 import type { ExploreOptions } from './action.js';
@@ -14,6 +14,7 @@ import { noted } from './notes.js';
 import { type Bench, type Prepared, Preparer } from './prepare.js';
 import type { KernelInfo, TestResult } from './results.js';
 import { runTest, type Verdict } from './verdict.js';
+import { wrongSpec } from './wrong-spec.js';
 
 /** A test has its verdict. */
 export interface Finished {
@@ -64,13 +65,18 @@ export function tester(bench: Bench, options: ExploreOptions, context: BuildCont
 
   const prepare = (selected: Selected): Promise<Prepared> => prepared.of([selected], () => preparer.prepare(selected));
 
+  function blameSpec(error: unknown): Verdict {
+    if (error instanceof UsageError && bench.keepGoing && !context.signal.aborted) return wrongSpec(error);
+    throw error;
+  }
+
   async function run(selected: Selected): Promise<Finished> {
     const ready = await prepare(selected);
     const started = performance.now();
     const measurements = new Measurements(ready.job?.clock ?? 'wall', ready.job?.launcher.rehearsal ?? true);
     const collected: Collected = new Map();
     const verdict = ready.job
-      ? await runJob({ ...ready.job, measurements, collected }, options, context.signal)
+      ? await runJob({ ...ready.job, measurements, collected }, options, context.signal).catch(blameSpec)
       : ready.verdict;
     const kernel = ready.job ? ready.job.kernel : ready.kernel;
     const { status, failures, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { attempt } from '../../host/subprocess.js';
 import { readIfThere } from '../../host/whole-file.js';
 
 /** What a tree's Kconfig files say of one symbol: enough to explain its value, not to compute it. */
@@ -65,4 +66,11 @@ export function readSymbols(src: string, sourceArch: string): Map<string, Kconfi
 
   read('Kconfig');
   return new Map([...symbols].filter(([, found]) => found.definitions.length > 0));
+}
+
+/** The names of all options that a tree defines, whatever the architecture. */
+export async function definedOptions(src: string, signal: AbortSignal): Promise<string[]> {
+  const definition = '^[[:space:]]*(menu)?config[[:space:]]+[[:alnum:]_]+';
+  const { stdout } = await attempt('grep', ['-rhoE', '--include=Kconfig*', definition, src], { signal });
+  return [...new Set(stdout.match(/\w+$/gm))].sort();
 }

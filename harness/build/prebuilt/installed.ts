@@ -9,6 +9,7 @@ import { digest, digestFile } from '../digest.js';
 import { busFor, compilerOf } from '../finished-kernel.js';
 import { installedModules, openInTreeModules } from '../in-tree-modules.js';
 import { parseConfig } from '../kconfig/config.js';
+import { namesInConfig } from '../kconfig/near-miss.js';
 import type { Kernel } from '../kernel.js';
 import type { Toolchain } from '../toolchain.js';
 
@@ -51,6 +52,7 @@ export function openInstalledKernel(installed: Installation, toolchain: Toolchai
       `usr/lib/debug/lib/modules/${release}/vmlinux`,
     ]),
     config,
+    optionNames: () => namesInConfig(readFileSync(configFile, 'utf8')),
     bus: busFor(config, toolchain.arch, source, 'pci'),
     inTreeModules: openInTreeModules({ release, folder, list: installedModules }, context),
     debugFolders: [],
