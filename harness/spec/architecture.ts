@@ -72,7 +72,9 @@ export const architectures = {
       },
       machine: 'microvm,acpi=off,rtc=on',
       pciMachine: 'q35,sata=off,smbus=off,smm=off',
-      cpu: 'qemu64',
+      // SMAP and SMEP make the direct use of a user pointer fault. The rest completes x86-64-v2. A named model
+      // such as Nehalem would bring features that the emulator lacks and warns of, and slow mitigations.
+      cpu: 'qemu64,+smap,+smep,+ssse3,+sse4.1,+sse4.2,+popcnt',
       console: 'ttyS0',
       reboot: 'reboot=t',
       nmi: 'unknown_nmi_panic sysctl.kernel.panic_on_unrecovered_nmi=1',

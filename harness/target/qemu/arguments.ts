@@ -11,8 +11,8 @@ export interface Invocation {
   tscKhz?: number;
   /** The file that holds the guest's memory. Unless it is shared, it is copy on write. */
   memoryFile?: { path: string; shared: boolean };
-  /** Wait for a snapshot's state, rather than boot. */
-  restoring?: boolean;
+  /** The state of a snapshot's devices, which QEMU takes in rather than boot. */
+  incoming?: Buffer;
 }
 
 const always = ({ qemu }: Architecture): (string | undefined)[] => [
@@ -72,7 +72,7 @@ function diskArguments(disk: Disk, device: string): string[] {
 
 /** QEMU's arguments. The guest gets a console, the agent's port and perhaps a scratch disk: no network, no host file. */
 export function qemuArguments(invocation: Invocation): string[] {
-  const { plan, accel, memoryFile, restoring } = invocation;
+  const { plan, accel, memoryFile, incoming } = invocation;
   const { machine, pciMachine = machine, cpu } = plan.kernel.toolchain.arch.qemu;
   const pci = plan.kernel.bus === 'pci';
   const virtio = (name: string): string => `virtio-${name}-${pci ? 'pci' : 'device'}`;
@@ -87,11 +87,11 @@ export function qemuArguments(invocation: Invocation): string[] {
     ['-m', `${plan.memory}M`, '-object', `${backend},id=ram,size=${plan.memory}M`],
     ['-kernel', plan.kernel.image, '-initrd', plan.initramfs.file, '-append', commandLine(invocation)],
     // Inherited socket pairs: no port or path that another process could take or reach.
-    ['-chardev', 'socket,id=qmp,fd=4', '-mon', 'chardev=qmp,mode=control'],
+    ['-chardev', 'socket,id=qmp,fd=4', '-qmp', 'chardev:qmp'],
     ['-chardev', 'socket,id=console,fd=5', '-serial', 'chardev:console'],
     ['-chardev', 'socket,id=agent,fd=6', '-device', `${virtio('serial')},max_ports=2`],
     ['-device', 'virtserialport,chardev=agent,name=kernrig'],
     plan.disk ? diskArguments(plan.disk, virtio('blk')) : [],
-    restoring ? ['-incoming', 'defer'] : [],
+    incoming ? ['-incoming', 'defer'] : [],
   ].flat();
 }

@@ -12,6 +12,9 @@ import { sampleCpus } from './cpu-samples.js';
 import { openDebugPort } from './debug-port.js';
 import { Qmp } from './qmp.js';
 
+/** Where QEMU reads `Invocation.incoming`. It is a socket, since QEMU 11 takes no plain file. */
+export const incomingFd = 7;
+
 const consoleKept = 2 ** 20;
 
 /** Without ACPI a guest cannot switch itself off; it says this, and spins. */
@@ -30,14 +33,15 @@ export class QemuProcess implements Machine {
   #stderr = '';
   #cause?: Stop;
 
-  /** `extra` become its descriptors from 7 upwards. */
-  constructor(invocation: Invocation, signal: AbortSignal, nextRecord = 0, extra: number[] = []) {
+  constructor(invocation: Invocation, signal: AbortSignal, nextRecord = 0) {
     this.#signal = signal;
     this.#group = spawnTethered(invocation.plan.kernel.toolchain.arch.qemu.program, qemuArguments(invocation), {
       signal,
-      descriptors: ['pipe', 'pipe', 'pipe', ...extra],
+      descriptors: ['pipe', 'pipe', 'pipe', ...(invocation.incoming ? ['pipe' as const] : [])],
     });
-    const [control, serial, port] = this.#group.sockets as [Duplex, Duplex, Duplex];
+    const [control, serial, port, state] = this.#group.sockets as [Duplex, Duplex, Duplex, Duplex?];
+    // A QEMU that dies before it has read all is reported through `stopped`.
+    state?.on('error', () => {}).end(invocation.incoming);
     this.agent = new Agent(port, port, nextRecord);
     this.qmp = new Qmp(control);
     const { registers } = invocation.plan.kernel.toolchain.arch.qemu;

@@ -1,6 +1,6 @@
 import { on, once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -10,7 +10,7 @@ import type { LogLine } from '../../findings/finding.js';
 import { socketFolder } from '../../host/scratch.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { boot, startOrEnd } from './boot.js';
-import { QemuProcess } from './process.js';
+import { incomingFd, QemuProcess } from './process.js';
 import type { Qmp } from './qmp.js';
 
 /** A machine at rest, with an idle agent. */
@@ -91,17 +91,15 @@ export async function restore(
   signal: AbortSignal,
   { shared = false } = {},
 ): Promise<QemuProcess> {
-  await using devices = await open(snapshot.devices);
+  const devices = await readFile(snapshot.devices);
   const memoryFile = { path: snapshot.memory, shared };
-  const qemu = new QemuProcess({ ...invocation, memoryFile, restoring: true }, signal, snapshot.nextRecord, [
-    devices.fd,
-  ]);
+  const qemu = new QemuProcess({ ...invocation, memoryFile, incoming: devices }, signal, snapshot.nextRecord);
   qemu.bootLog = snapshot.bootLog;
   return await startOrEnd(qemu, async () => {
     await qemu.during(
       'restore',
       limitMs,
-      migrate(qemu.qmp, 'migrate-incoming', 'fd:7').then(() => qemu.qmp.execute('cont')),
+      migrate(qemu.qmp, 'migrate-incoming', `fd:${incomingFd}`).then(() => qemu.qmp.execute('cont')),
     );
   });
 }
