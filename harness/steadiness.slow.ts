@@ -48,3 +48,14 @@ t.test('the tests of shared and separate descriptors pass 100 times of 100', asy
     t.strictSame([run.exitCode, ...failures(run)], [0], `round ${round}`);
   }
 });
+
+t.test('every hang gets its diagnosis 50 times of 50, beside other tests', async (t) => {
+  for (let round = 1; round <= 50; round++) {
+    const runs = await Promise.all(
+      ['suites/faults/hangs.yaml', 'suites/mutex'].map((path) =>
+        runPaths(t, [packageFile(path)], ['--profile', 'preempt']),
+      ),
+    );
+    for (const run of runs) t.strictSame([run.exitCode, ...failures(run)], [0], `round ${round}`);
+  }
+});

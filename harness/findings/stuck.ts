@@ -5,6 +5,8 @@ import { culprit, parseFrames } from './frames.js';
 interface Dump {
   tid: number;
   name: string;
+  /** Of a task that was running. */
+  cpu?: number;
   lines: string[];
   frames: RawFrame[];
 }
@@ -14,21 +16,27 @@ const sleepingLock =
 const spinningLock = /^_*(?:\w*queued_(?:spin|read|write)_lock|(?:do_)?raw_(?:spin|read|write)_lock)/;
 /** A CPU in one of these waits for another CPU, or for work. */
 const bystander = /^(?:smp_call_function|csd_lock_wait|multi_cpu_stop|do_idle|cpu_startup_entry)/;
+/** These spin until a handler on another CPU has returned. */
+const awaitsHandler = /^_*(?:timer_delete_sync|(?:try_to_)?del_timer_sync|hrtimer_cancel|tasklet_unlock_spin_wait)/;
+/** The calls that sleep for a time, and the functions of the timers that other sleeps keep on their stack. */
+const timedSleep =
+  /(?:\b|__pfx_)(?:msleep|usleep_range\w*|schedule_timeout_\w+|schedule_hrtimeout\w*|wait_for_completion\w*_timeout|process_timeout|hrtimer_wakeup)\+0x/;
 const interruptFlag = 0x200;
 
 const passes = (frames: RawFrame[], functions: RegExp): boolean =>
   frames.some(({ symbol }) => functions.test(symbol ?? ''));
 const inModule = (frames: RawFrame[]): boolean => frames.some(({ module }) => module !== undefined);
+const inSystemCall = (frames: RawFrame[]): boolean => passes(frames, /^(?:do_syscall_|el0_svc)/);
 
-/** Cuts each caller's lines into the stacks that `heading` starts, with groups `name` and `tid`. */
+/** Cuts each caller's lines into the stacks that `heading` starts, with groups `name`, `tid` and perhaps `cpu`. */
 function dumps(log: readonly LogLine[], heading: RegExp): Dump[] {
   const found: Omit<Dump, 'frames'>[] = [];
   const open = new Map<string | undefined, string[]>();
   for (const { caller, text } of log) {
-    const { name, tid } = heading.exec(text)?.groups ?? {};
+    const { name, tid, cpu } = heading.exec(text)?.groups ?? {};
     if (name !== undefined) {
       const lines: string[] = [];
-      found.push({ tid: Number(tid), name, lines });
+      found.push({ tid: Number(tid), name, lines, ...(cpu && { cpu: Number(cpu) }) });
       open.set(caller, lines);
     }
     open.get(caller)?.push(text);
@@ -44,15 +52,26 @@ export function hangReport(what: string, why: string, frames: RawFrame[], eviden
   return { kind: 'hang', title, text: [`${what}: ${why}`, ...evidence].join('\n'), index: 0, frames, fatal: true };
 }
 
+const sleepingTasks = (log: readonly LogLine[]): Dump[] => dumps(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
+
+/** Whether SysRq-w shows a sleep that a timer will end, in one of some tasks or in any module's code. */
+export function showsTimedSleep(log: readonly LogLine[], tids: number[]): boolean {
+  return sleepingTasks(log).some(
+    ({ tid, frames, lines }) => (tids.includes(tid) || inModule(frames)) && lines.some((line) => timedSleep.test(line)),
+  );
+}
+
 /**
  * Explains why tasks sleep for good, from what SysRq-w logged. `tids` are the tasks that the test waits for, if known.
- * The other tasks that sleep in a module or on a lock are shown too, since one of them is often the cause.
+ * Another task that sleeps in a module or on a lock is often the cause, if an `earlier` SysRq-w had it at the same place.
  */
-export function blockedReport(log: readonly LogLine[], tids?: number[]): Report | undefined {
-  const all = dumps(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
+export function blockedReport(log: readonly LogLine[], tids?: number[], earlier = log): Report | undefined {
+  const placeOf = ({ tid, frames }: Dump): string => `${tid} ${frames.map((it) => `${it.symbol}+${it.offset}`)}`;
+  const places = new Set(sleepingTasks(earlier).map(placeOf));
+  const all = sleepingTasks(log).filter((dump) => tids?.includes(dump.tid) || places.has(placeOf(dump)));
   const waitsForLock = ({ frames }: Dump): boolean => passes(frames, sleepingLock);
   // Where the tasks are not known, one in a system call is more likely the test's than a kernel thread is.
-  const inCall = ({ frames }: Dump): number => Number(passes(frames, /^(?:do_syscall_|el0_svc)/));
+  const inCall = ({ frames }: Dump): number => Number(inSystemCall(frames));
   const own = all
     .filter(({ tid, frames }) => tids?.includes(tid) ?? inModule(frames))
     .sort((a, b) => inCall(b) - inCall(a));
@@ -87,9 +106,17 @@ function runningCode({ lines }: Dump): { frames: RawFrame[]; interruptsOff: bool
   );
 }
 
+const cpuDumps = (log: readonly LogLine[]): Dump[] =>
+  dumps(log, /^CPU: (?<cpu>\d+) (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/);
+
+/** Whether a CPU has printed its stack to the end. */
+export function showsCpu(log: readonly LogLine[], cpu: number): boolean {
+  return cpuDumps(log).some((dump) => dump.cpu === cpu && dump.lines.at(-1)?.startsWith(' </TASK>'));
+}
+
 /** The CPUs that were in the kernel, from the stacks that an NMI made them print. */
 export function runningCpus(log: readonly LogLine[]): RunningCpu[] {
-  return dumps(log, /^CPU: \d+ (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/).flatMap((dump) => {
+  return cpuDumps(log).flatMap((dump) => {
     const code = runningCode(dump);
     return code ? [{ ...dump, ...code }] : [];
   });
@@ -106,42 +133,55 @@ export function preemptedInModule(tid: number, name: string, lines: string[]): R
   return inModule(frames) ? [{ tid, name, lines, frames, interruptsOff: false }] : [];
 }
 
-/** Whether some CPUs show one of the stuck tasks, or any code of a module. */
-export function showStuck(cpus: RunningCpu[], tids: number[]): boolean {
-  return cpus.some(({ tid, frames }) => inModule(frames) || tids.some((other) => other === tid));
-}
-
 /** A CPU that is in the kernel. One that was seen from outside the machine has no `tid`. */
 export interface RunningCpu extends Omit<Dump, 'tid'> {
   tid?: number;
   interruptsOff: boolean;
 }
 
+/** A CPU that stayed in the kernel over several looks. A `dead` one served no interrupt in that time. */
+export interface BusyCpu {
+  cpu: number;
+  dead: boolean;
+}
+
+/** What is known of a hang besides the stacks, each of which shows only one moment. */
+export interface HangFacts {
+  /** The test's tasks that are stuck, if any are known. */
+  own: number[];
+  /** The tasks that have left their CPU since the timeout, so that it is alive. */
+  preempted: number[];
+  busy: BusyCpu[];
+}
+
 /**
- * Explains why a CPU never leaves the kernel. `tids` are the tasks known to be stuck, if any are; `preempted` have
- * left their CPU since the timeout, so it is alive.
+ * Explains why a CPU never leaves the kernel. The test's own task is blamed, unless it only waits for another CPU.
+ * Any other task counts only on a CPU that stays busy, in a module's code or with interrupts off for good.
  */
-export function spinningReport(running: RunningCpu[], tids: number[], preempted: number[]): Report | undefined {
+export function spinningReport(running: RunningCpu[], { own, preempted, busy }: HangFacts): Report | undefined {
   const cpus = running.flatMap((cpu) => {
-    const { tid, name, frames } = cpu;
+    const { tid, frames } = cpu;
     if (tid === undefined && !inModule(frames) && passes(frames, bystander)) return [];
-    const stuck = tid === undefined ? tids.length > 0 : tids.includes(tid);
-    const dead = cpu.interruptsOff && !preempted.some((other) => other === tid);
-    // Outside a module, an exit or a leak scan is just slow, and a task that nobody suspects may be at its usual work.
-    const suspect = stuck
-      ? !passes(frames, /^(?:do_exit|kmemleak_write)/)
-      : dead && (tid === undefined || tid > 1) && !name.startsWith('ksoftirqd');
-    if (!inModule(frames) && !suspect) return [];
-    const waits = passes(frames, spinningLock);
-    const signs = [!passes(frames, bystander), inModule(frames), !waits, stuck, dead];
-    return [{ ...cpu, dead, waits, rank: signs.reduce((rank, sign) => rank * 2 + Number(sign), 0) }];
+    const watched = busy.find((it) => it.cpu === cpu.cpu);
+    const dead = cpu.interruptsOff && watched?.dead === true && !preempted.some((other) => other === tid);
+    // With no word from the agent, a system call that has entered a module is taken for the test's.
+    const isOwn = own.length > 0 ? own.some((other) => other === tid) : inModule(frames) && inSystemCall(frames);
+    // Outside a module, an exit or a leak scan is just slow.
+    const slow = !inModule(frames) && passes(frames, /^(?:do_exit|kmemleak_write)/);
+    const perhapsOwn = tid === undefined && own.length > 0;
+    const suspect = dead || (isOwn || perhapsOwn ? !slow : watched !== undefined && inModule(frames));
+    if (!suspect) return [];
+    const waitsForLock = passes(frames, spinningLock);
+    const waitsForCpu = passes(frames, bystander) || passes(frames, awaitsHandler);
+    const signs = [isOwn && !waitsForLock && !waitsForCpu, !waitsForCpu, inModule(frames), !waitsForLock, isOwn, dead];
+    return [{ ...cpu, dead, waitsForLock, rank: signs.reduce((rank, sign) => rank * 2 + Number(sign), 0) }];
   });
   const [first] = cpus.sort((a, b) => b.rank - a.rank);
   if (!first) return undefined;
   const evidence = cpus.flatMap(({ lines }) => lines);
   const { name, frames } = first;
   const off = first.dead ? ' with interrupts off' : '';
-  if (first.waits)
+  if (first.waitsForLock)
     return hangReport('deadlock', `${name} waits${off} for a spinlock that is not released`, frames, evidence);
   return hangReport(first.dead ? 'dead CPU' : 'endless loop', `${name} spins in the kernel${off}`, frames, evidence);
 }

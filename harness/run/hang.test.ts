@@ -40,3 +40,39 @@ tests:
 `;
     assertPassed(t, await runSuite(t, suite, { files }));
   });
+
+t.test('a sleep that a timer ends is slow and no hang, though it outlives SIGKILL', async (t) => {
+  const files = {
+    'nap/Kbuild': 'obj-m := nap.o',
+    'nap/nap.c': `#include <linux/delay.h>
+#include <linux/module.h>
+#include <linux/wait.h>
+
+static DECLARE_WAIT_QUEUE_HEAD(never);
+
+static int nap(const char *how, const struct kernel_param *param)
+{
+\tif (sysfs_streq(how, "msleep"))
+\t\tmsleep(4000);
+\telse
+\t\twait_event_timeout(never, false, 4 * HZ);
+\treturn 0;
+}
+module_param_call(how, nap, NULL, NULL, 0200);
+MODULE_DESCRIPTION("test");
+MODULE_LICENSE("GPL");
+`,
+  };
+  const suite = `profile: preempt
+modules: [./nap]
+tests:
+  - name: $how
+    for: { how: [msleep, wait] }
+    steps:
+      - open: { path: /sys/module/nap/parameters/how, flags: wronly, as: how }
+      - { write: { fd: how, data: $how }, timeout: 500ms }
+`;
+  const { results } = await runSuite(t, suite, { files });
+  t.equal(results.tests.length, 2);
+  for (const { name, status, findings } of results.tests) t.strictSame([status, findings], ['fail', []], name);
+});

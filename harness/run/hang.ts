@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { lanes } from '../agent/protocol.js';
 import type { GuestTask } from '../agent/tasks.js';
 import { readSymbolTable } from '../findings/binutils.js';
@@ -6,18 +7,20 @@ import { culprit, parseFrames } from '../findings/frames.js';
 import { parseConsole } from '../findings/log.js';
 import { startsFatalReport } from '../findings/parse.js';
 import {
+  type BusyCpu,
   blockedReport,
   hangReport,
   preemptedInModule,
   type RunningCpu,
   runningCpus,
-  showStuck,
+  showsCpu,
+  showsTimedSleep,
   spinningReport,
 } from '../findings/stuck.js';
 import { symbolise } from '../findings/symbolise.js';
 import { late, within } from '../host/deadline.js';
 import { hostStretch, mostStretch } from '../host/load.js';
-import { sampledCpus } from './sampled-cpus.js';
+import { sampledCpus, watchCpus } from './sampled-cpus.js';
 import type { Session } from './session.js';
 
 export interface Diagnosis {
@@ -30,6 +33,10 @@ export interface Diagnosis {
 
 /** A task that outlives SIGKILL by this long is stuck. */
 const killMs = 1000;
+/** The same, for one whose sleep a timer will end. */
+const timedSleepMs = 20_000;
+/** Between two looks at the tasks. */
+const pauseMs = 100;
 /** From the timeout: when the agent is given up on, and when the stacks that an NMI asks for are. */
 const agentMs = 2800;
 const totalMs = 4300;
@@ -43,13 +50,18 @@ const mostLooks = 10;
  * limits stretch on a host with more than two runnable tasks a core, and once the guest has answered slowly.
  */
 class Budget {
-  readonly #start = performance.now();
+  #start = performance.now();
   #stretch = hostStretch();
 
   constructor(private readonly session: Session) {}
 
   until(ms: number): number {
     return Math.max(this.#start + ms * this.#stretch - performance.now(), 1);
+  }
+
+  /** Starts the limits anew, after a wait that was no part of the diagnosis. */
+  restart(): void {
+    this.#start = performance.now();
   }
 
   /** Takes the time so far as that of one short question. */
@@ -65,6 +77,10 @@ class Budget {
 }
 
 const stackOf = (task: GuestTask): string[] => task.stack.trimEnd().split('\n');
+/** Of the agent's own threads, only the one that loads and unloads can be stuck. */
+const survivors = (tasks: GuestTask[]): GuestTask[] =>
+  tasks.filter((task) => !task.kernelThread && task.state !== 'Z' && (!task.agent || task.serving));
+const isRunning = ({ state }: GuestTask): boolean => state === 'R';
 const ids = (tasks: GuestTask[]): number[] => tasks.map(({ tid }) => tid);
 
 /** The tasks that were busy with the steps under way. */
@@ -93,8 +109,8 @@ async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<Pick<
 }
 
 /** Makes the kernel panic with the stack of every CPU, which works with interrupts off, and returns what it printed. */
-async function stopByNmi({ machine }: Session, budget: Budget): Promise<LogLine[]> {
-  const stopped = machine.interrupt().then(() => machine.stopped);
+async function stopByNmi({ machine }: Session, busy: BusyCpu[], budget: Budget): Promise<LogLine[]> {
+  const stopped = Promise.resolve(machine.interrupt?.()).then(() => machine.stopped);
   const printed = (): LogLine[] => {
     const lines = parseConsole(machine.console());
     const start = lines.findLastIndex(({ text }) =>
@@ -103,8 +119,9 @@ async function stopByNmi({ machine }: Session, budget: Budget): Promise<LogLine[
     return start < 0 ? [] : lines.slice(start);
   };
   await within(budget.until(totalMs), stopped);
-  // Linux 6.12 prints nothing until it has given up on stopping a dead CPU, which is slow under emulation.
-  if (printed().length === 0) await within(mutePanicMs, stopped);
+  // Linux 6.12 prints nothing until it has given up on stopping a dead CPU, and on a busy host any kernel prints slowly.
+  const lines = printed();
+  if (lines.length === 0 || !busy.every(({ cpu }) => showsCpu(lines, cpu))) await within(mutePanicMs, stopped);
   return printed();
 }
 
@@ -115,15 +132,37 @@ async function sysrq({ agent }: Session, key: string, budget: Budget): Promise<L
   return agent.log.lines.slice(start);
 }
 
-/** What each CPU is doing, as seen without the agent. Where that takes an NMI, the kernel does not survive it. */
-async function lastLook(
+/** A runner cannot be watched from outside, so there a SysRq-l is the look that confirms the last one. */
+async function busyBySysrq(session: Session, budget: Budget): Promise<BusyCpu[]> {
+  const cpus = runningCpus(await sysrq(session, 'l', budget));
+  return cpus.flatMap(({ cpu, interruptsOff }) => (cpu === undefined ? [] : [{ cpu, dead: interruptsOff }]));
+}
+
+/** The test's tasks that run on in the kernel, and what has been seen of them so far. */
+interface Spinners {
+  own: number[];
+  preempted: number[];
+  sighted: RunningCpu[];
+}
+
+/** Looks at every CPU without the agent's help. Where that takes an NMI, the kernel does not survive it. */
+async function explainCpus(
   session: Session,
+  { own, preempted, sighted }: Spinners,
   symbols: Symbols,
   budget: Budget,
-): Promise<{ cpus: RunningCpu[]; lines: LogLine[] }> {
-  if (session.machine.sampleCpus) return { cpus: await sampledCpus(session.machine, symbols), lines: [] };
-  const lines = await stopByNmi(session, budget);
-  return { cpus: runningCpus(lines), lines };
+): Promise<{ report?: Report; lines: LogLine[] }> {
+  const { machine } = session;
+  const watched = await watchCpus(machine);
+  const busy = machine.sampleCpus ? watched : await busyBySysrq(session, budget);
+  const lines = machine.interrupt ? await stopByNmi(session, busy, budget) : [];
+  const cpus = machine.interrupt ? runningCpus(lines) : await sampledCpus(watched, symbols);
+  const missed = sighted.filter(({ tid }) => !cpus.some((cpu) => cpu.tid === tid));
+  const report = spinningReport([...cpus, ...missed], { own, preempted, busy });
+  if (report || !machine.interrupt) return { report, lines };
+  // The panic wakes the console's thread, which may push a spinner off its CPU before that prints its stack.
+  const inModule = (await sampledCpus(watched, symbols)).filter(({ frames }) => frames.some(({ module }) => module));
+  return { report: spinningReport(inModule, { own, preempted, busy }), lines };
 }
 
 /**
@@ -132,80 +171,95 @@ async function lastLook(
  */
 async function catchSight(
   session: Session,
+  before: GuestTask[],
   running: GuestTask[],
-  preempted: number[],
   budget: Budget,
-): Promise<RunningCpu[] | undefined> {
+): Promise<Spinners> {
+  const own = ids(running);
+  const spinners: Spinners = { own, preempted: [], sighted: [] };
   let tasks = running;
   for (let look = 0; look < mostLooks; look++) {
     // One that never gets a turn is no spinner, but waits behind one.
-    const waiting = tasks
-      .filter(({ tid, state }) => state === 'R' && preempted.includes(tid))
-      .flatMap((task) => preemptedInModule(task.tid, task.name, stackOf(task)));
-    if (waiting.length > 0) return waiting;
-    // Without an NMI, the last look is itself made of several.
-    if (session.machine.sampleCpus) break;
-    const cpus = runningCpus(await sysrq(session, 'l', budget));
-    if (showStuck(cpus, ids(running))) return cpus;
+    const preempted = tasks.filter((task) =>
+      [...before, ...running].some(({ tid, switches }) => tid === task.tid && switches < task.switches),
+    );
+    spinners.preempted = ids(preempted);
+    spinners.sighted = preempted.flatMap((task) => preemptedInModule(task.tid, task.name, stackOf(task)));
+    // Without an NMI, SysRq-l cannot reach a CPU that has interrupts off, and the looks from outside have stacks.
+    if (spinners.sighted.length > 0 || !session.machine.interrupt) break;
+    spinners.sighted = runningCpus(await sysrq(session, 'l', budget)).filter(({ tid }) => own.some((it) => it === tid));
+    if (spinners.sighted.length > 0) break;
     const again = await budget.ask(session.agent.tasks());
     if (again === late) break;
-    tasks = again.tasks.filter(({ tid }) => ids(running).includes(tid));
+    tasks = again.tasks.filter(({ tid }) => own.includes(tid));
   }
-  return undefined;
+  return spinners;
 }
 
 /** /proc leaves the locks' own functions out of a stack, so only SysRq shows whether a task waits for a lock. */
-async function explainSleepers(session: Session, sleepers: GuestTask[], budget: Budget): Promise<Report | undefined> {
+async function explainSleepers(
+  session: Session,
+  sleepers: GuestTask[],
+  earlier: LogLine[],
+  budget: Budget,
+): Promise<Report | undefined> {
   const [first] = sleepers;
   if (!first) return undefined;
-  const shown = blockedReport(await sysrq(session, 'w', budget), ids(sleepers));
+  const latest = await sysrq(session, 'w', budget);
   const stack = stackOf(first);
   return (
-    shown ??
+    blockedReport(latest, ids(sleepers), earlier) ??
+    blockedReport(earlier, ids(sleepers)) ??
     hangReport('blocked task', `${first.name} sleeps in the kernel and does not return`, parseFrames(stack), stack)
   );
 }
 
+/** All tasks, once none of the test's is left or `ms` have passed. */
+async function tasksAfter(session: Session, ms: number, budget: Budget): Promise<GuestTask[] | typeof late> {
+  const end = performance.now() + ms;
+  for (;;) {
+    const answer = await budget.ask(session.agent.tasks());
+    if (answer === late) return late;
+    if (survivors(answer.tasks).length === 0 || performance.now() + pauseMs >= end) return answer.tasks;
+    await sleep(pauseMs);
+    budget.restart();
+  }
+}
+
+/** Gives nothing if the tasks that outlived SIGKILL end after all. */
 async function explainSurvivors(
   session: Session,
   before: GuestTask[],
-  tasks: GuestTask[],
+  first: GuestTask[],
   symbols: Symbols,
   budget: Budget,
 ): Promise<Report | undefined> {
-  // Of the agent's own threads, only the one that loads and unloads can be stuck.
-  const stuck = tasks.filter((task) => !task.kernelThread && task.state !== 'Z' && (!task.agent || task.serving));
-  const running = stuck.filter(({ state }) => state === 'R');
-  const blocked = await explainSleepers(
-    session,
-    stuck.filter((task) => !running.includes(task)),
-    budget,
-  );
-  const threadRuns = tasks.some(({ kernelThread, state }) => kernelThread && state === 'R');
-  if (running.length === 0 && !(blocked && threadRuns)) return blocked;
+  const asleep = survivors(first).filter((task) => !isRunning(task));
+  const earlier = asleep.length > 0 ? await sysrq(session, 'w', budget) : [];
+  const waited = showsTimedSleep(earlier, ids(asleep)) ? await tasksAfter(session, timedSleepMs, budget) : first;
+  if (session.end) return undefined;
+  const tasks = waited === late ? first : waited;
+  if (asleep.length > 0) await sleep(pauseMs);
 
-  const preempted = tasks.filter((task) =>
-    before.some(({ tid, switches }) => tid === task.tid && switches < task.switches),
-  );
-  const sighted = running.length > 0 ? await catchSight(session, running, ids(preempted), budget) : undefined;
-  const { cpus } = await lastLook(session, symbols, budget);
-  const spinning = spinningReport(
-    showStuck(cpus, ids(running)) ? cpus : (sighted ?? cpus),
-    ids(running),
-    ids(preempted),
-  );
-  if (running.length > 0) return spinning ?? blocked;
+  // One that was asleep a moment ago is polling, and no spinner.
+  const sleepers = survivors(tasks).filter((task) => !isRunning(task) || ids(asleep).includes(task.tid));
+  const running = survivors(tasks).filter((task) => !sleepers.includes(task));
+  const blocked = await explainSleepers(session, sleepers, earlier, budget);
+  if (running.length > 0) {
+    const spinners = await catchSight(session, before, running, budget);
+    return (await explainCpus(session, spinners, symbols, budget)).report ?? blocked;
+  }
+  if (!blocked || !tasks.some((task) => task.kernelThread && isRunning(task))) return blocked;
   // A kernel thread that runs may be what the sleeper waits for, or just at its usual work.
-  return blocked && spinning ? { ...blocked, text: `${blocked.text}\nmeanwhile, ${spinning.text}` } : blocked;
+  const { report } = await explainCpus(session, { own: [], preempted: [], sighted: [] }, symbols, budget);
+  return report ? { ...blocked, text: `${blocked.text}\nmeanwhile, ${report.text}` } : blocked;
 }
 
 async function explainSilence(session: Session, symbols: Symbols, budget: Budget): Promise<Report> {
-  const { cpus, lines } = await lastLook(session, symbols, budget);
+  const { report, lines } = await explainCpus(session, { own: [], preempted: [], sighted: [] }, symbols, budget);
   const texts = lines.map(({ text }) => text);
   return (
-    spinningReport(cpus, [], []) ??
-    blockedReport(lines) ??
-    hangReport('no answer', 'the agent is silent, and no CPU shows why', [], texts)
+    report ?? blockedReport(lines) ?? hangReport('no answer', 'the agent is silent, and no CPU shows why', [], texts)
   );
 }
 
@@ -225,13 +279,14 @@ export async function diagnoseTimeout(session: Session, symbols: Symbols): Promi
 
   // Read the kernel's symbols meanwhile, since placing the hang will need them.
   if (symbols.vmlinux) void readSymbolTable(symbols.vmlinux);
-  const after = before === late ? late : await budget.ask(agent.tasks());
+  // A load or an unload gets as long to end as a task that was killed.
+  const after = before === late ? late : await tasksAfter(session, ended ? budget.until(killMs) : 0, budget);
   if (crashed()) return { kind: 'hang', why: 'the kernel had crashed', recoverable: false };
   if (session.end) return { kind: 'hang', why: 'the machine stopped', recoverable: false };
   const report =
     before === late || after === late
       ? await explainSilence(session, symbols, budget)
-      : await explainSurvivors(session, before, after.tasks, symbols, budget);
+      : await explainSurvivors(session, before, after, symbols, budget);
   // Behind a link that is cut, any kernel looks stuck.
   if (session.lostToEnvironment) return { kind: 'hang', why: 'the machine stopped', recoverable: false };
   if (!report) return { kind: 'timeout', why: 'it was slow, even to end when killed', recoverable: !session.end };

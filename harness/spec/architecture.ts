@@ -2,14 +2,19 @@ import { basename } from 'node:path';
 import type { KconfigOption } from './kconfig-option.js';
 import { Refusal } from './schema.js';
 
-/** What QEMU's monitor calls the registers that lead to a CPU's stack. */
+/** What QEMU's monitor calls the registers that tell what a CPU is doing. */
 export interface Registers {
   counter: string;
-  link: string;
-  frame: string;
+  /** These two lead to the stack, where the kernel keeps frame records. */
+  link?: string;
+  frame?: string;
   status: string;
-  /** The bit of `status` that masks interrupts. */
-  interruptsOff: number;
+  /** The bit of `status` that governs interrupts, and its value while they are off. */
+  interrupts: { mask: number; off: number };
+  /** Is 1 while the CPU waits for an interrupt. */
+  halted?: string;
+  /** The monitor's command that shows a CPU's timer, and the number in its answer that each tick sets anew. */
+  timer?: { command: string; setting: RegExp };
 }
 
 /** All that kernrig knows of an architecture. Its kernel options are in `kernel-configs/NAME.config`. */
@@ -44,8 +49,8 @@ export interface Architecture {
     reboot?: string;
     /** The words that make an NMI from the host print every CPU's stack; absent if the machine has no NMI. */
     nmi?: string;
-    /** Without an NMI, a stuck CPU's stack is read from outside, through these. */
-    registers?: Registers;
+    /** A stuck CPU is watched from outside through these. Without an NMI, they also give its stack. */
+    registers: Registers;
     /** Whether an emulated guest shares the host's TSC, and must be told its rate. */
     tsc: boolean;
   };
@@ -78,6 +83,13 @@ export const architectures = {
       console: 'ttyS0',
       reboot: 'reboot=t',
       nmi: 'unknown_nmi_panic sysctl.kernel.panic_on_unrecovered_nmi=1',
+      registers: {
+        counter: 'RIP',
+        status: 'RFL',
+        interrupts: { mask: 0x200, off: 0 },
+        halted: 'HLT',
+        timer: { command: 'info lapic', setting: /initial_count = (\d+)/ },
+      },
       tsc: true,
     },
   },
@@ -99,7 +111,7 @@ export const architectures = {
       // "max" has pointer authentication, which is very slow to emulate. The counter ticks each nanosecond, not each 16.
       cpu: 'cortex-a72,cntfrq=1000000000',
       console: 'ttyAMA0',
-      registers: { counter: 'PC', link: 'X30', frame: 'X29', status: 'PSTATE', interruptsOff: 0x80 },
+      registers: { counter: 'PC', link: 'X30', frame: 'X29', status: 'PSTATE', interrupts: { mask: 0x80, off: 0x80 } },
       tsc: false,
     },
   },

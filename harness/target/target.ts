@@ -95,6 +95,8 @@ export interface CpuSample {
   cpu: number;
   /** Innermost first. */
   contexts: CpuContext[];
+  /** How its timer is set. If that differs between two samples, the CPU has served an interrupt. */
+  timer?: string;
 }
 
 /** A running kernel whose agent has said hello. It does not outlive its scope. */
@@ -106,9 +108,9 @@ export interface Machine extends AsyncDisposable {
   stopped: Promise<Stop>;
   /** The latest console output, which is all there is once the agent is dead. */
   console(): string;
-  /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off. */
-  interrupt(): Promise<void>;
-  /** Takes the place of `interrupt` on a machine that has no such interrupt. */
+  /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off; not every machine has one. */
+  interrupt?(): Promise<void>;
+  /** Looks at the busy CPUs from outside, which does the kernel no harm; not on every target. */
   sampleCpus?(): Promise<CpuSample[]>;
   /** Opens a port for gdb in a private folder; not on every target. */
   debug?(): Promise<DebugPort>;

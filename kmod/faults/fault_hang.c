@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes that never return, each in its own way, and one that stalls a CPU. */
 #include <linux/completion.h>
+#include <linux/delay.h>
 #include <linux/mutex.h>
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
@@ -76,6 +77,26 @@ static ssize_t dead_write(struct file *file, const char __user *buf,
 	return count;
 }
 
+/* Interrupts are off nearly all the time, and yet the CPU serves them. */
+static noinline bool poll_slowly(bool *ready)
+{
+	local_irq_disable();
+	udelay(200);
+	local_irq_enable();
+	return READ_ONCE(*ready);
+}
+
+static ssize_t flicker_write(struct file *file, const char __user *buf,
+			     size_t count, loff_t *pos)
+{
+	bool ready = fixed;
+
+	preempt_disable();
+	spin_until(poll_slowly(&ready));
+	preempt_enable();
+	return count;
+}
+
 static bool relent;
 module_param(relent, bool, 0644);
 MODULE_PARM_DESC(relent, "End the stall before its minute is over");
@@ -98,6 +119,7 @@ static struct miscdevice nodes[] = {
 	FAULT_NODE("deadlock", write, deadlock_write),
 	FAULT_NODE("spin", write, spin_write),
 	FAULT_NODE("dead", write, dead_write),
+	FAULT_NODE("flicker", write, flicker_write),
 	FAULT_NODE("stall", write, stall_write),
 };
 

@@ -17,6 +17,15 @@ tests:
     findings:
       expect: [{ kind: hang, matches: "^$says:", file: fault_hang.c, source: $source }]
 
+  - name: a loop that lets interrupts in is no dead CPU
+    steps:
+      - load: fault_hang
+      - open: { path: /dev/fault-flicker, as: dev }
+      - write: { fd: dev, data: x }
+        timeout: 500ms
+    findings:
+      expect: [{ kind: hang, matches: "^endless loop:", file: fault_hang.c }]
+
   - name: a hang in init code is found
     steps:
       # How long a load takes depends on the host, so the clock starts only once init has been reached.
@@ -50,4 +59,4 @@ tests:
   - name: the twins are silent
     steps:
       - load: { module: fault_hang, params: { fixed: 1 } }
-      - run: for node in blocked deadlock spin dead stall; do echo >/dev/fault-$node || exit; done
+      - run: for node in blocked deadlock spin dead flicker stall; do echo >/dev/fault-$node || exit; done

@@ -34,10 +34,10 @@ for (const [release, { between, record }] of Object.entries(layouts)) {
 }
 
 t.test('of CPUs seen from outside, an idle one is never blamed', async (t) => {
-  const cpu = (interruptsOff, ...frames) => ({ name: 'CPU 1', lines: [], frames, interruptsOff });
+  const cpu = (interruptsOff, ...frames) => ({ cpu: 1, name: 'CPU 1', lines: [], frames, interruptsOff });
   const idle = cpu(true, { symbol: 'cpu_do_idle' }, { symbol: 'do_idle' });
   const inModule = { symbol: 'spin_write', module: 'faults' };
-  const title = (cpus, tids) => spinningReport(cpus, tids, [])?.title;
+  const title = (cpus, own) => spinningReport(cpus, { own, preempted: [], busy: [{ cpu: 1, dead: true }] })?.title;
   t.equal(title([idle], [7]), undefined);
   t.equal(title([idle, cpu(false, inModule)], []), 'endless loop in spin_write');
   t.equal(title([idle, cpu(true, inModule)], []), 'dead CPU in spin_write');

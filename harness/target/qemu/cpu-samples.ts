@@ -14,6 +14,9 @@ type ReadWords = (address: bigint, count: number) => Promise<bigint[]>;
 
 const inKernel = (address = 0n): boolean => address >> 63n === 1n;
 
+const interruptsOff = (status: bigint, { interrupts }: Registers): boolean =>
+  (status & BigInt(interrupts.mask)) === BigInt(interrupts.off);
+
 /**
  * Finds the end of arm64's `struct pt_regs`: x29, x30, sp, pc and pstate. It shows itself by an sp that points
  * just past the record, and a pstate whose mode is the kernel's.
@@ -34,7 +37,7 @@ export async function unwind(first: RegisterValues, names: Registers, read: Read
     counter,
     link,
     callers: [],
-    interruptsOff: (status & BigInt(names.interruptsOff)) !== 0n,
+    interruptsOff: interruptsOff(status, names),
   });
   const contexts = [contextOf(first)];
   for (let [record, depth] = [first.frame, 0]; inKernel(record) && depth < deepest; depth++) {
@@ -48,7 +51,7 @@ export async function unwind(first: RegisterValues, names: Registers, read: Read
   return contexts;
 }
 
-/** Pauses the machine to read where each CPU is in the kernel. One that is in user space is left out. */
+/** Pauses the machine to read where each CPU is in the kernel. One that is idle or in user space is left out. */
 export async function sampleCpus(qmp: Qmp, cpus: number, names: Registers): Promise<CpuSample[]> {
   await qmp.execute('stop');
   const samples: CpuSample[] = [];
@@ -59,14 +62,18 @@ export async function sampleCpus(qmp: Qmp, cpus: number, names: Registers): Prom
     const read: ReadWords = async (address, count) =>
       (await ask(`x /${count}gx 0x${address.toString(16)}`)).match(/0x[0-9a-f]{16}/g)?.map(BigInt) ?? [];
     const shown = await ask('info registers');
-    const value = (name: string): bigint => BigInt(`0x${new RegExp(`\\b${name}=([0-9a-f]+)`).exec(shown)?.[1] ?? 0}`);
+    const value = (name?: string): bigint =>
+      BigInt(`0x${(name && new RegExp(`\\b${name}=([0-9a-f]+)`).exec(shown)?.[1]) ?? 0}`);
     const registers = {
       counter: value(names.counter),
       link: value(names.link),
       frame: value(names.frame),
       status: value(names.status),
     };
-    if (inKernel(registers.counter)) samples.push({ cpu, contexts: await unwind(registers, names, read) });
+    const idle = value(names.halted) === 1n && !interruptsOff(registers.status, names);
+    if (idle || !inKernel(registers.counter)) continue;
+    const timer = names.timer?.setting.exec(await ask(names.timer.command))?.[1];
+    samples.push({ cpu, contexts: await unwind(registers, names, read), timer });
   }
   await qmp.execute('cont');
   return samples;

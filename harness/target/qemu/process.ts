@@ -26,6 +26,7 @@ export class QemuProcess implements Machine {
   readonly qmp: Qmp;
   readonly stopped: Promise<Stop>;
   readonly sampleCpus: Machine['sampleCpus'];
+  readonly interrupt: Machine['interrupt'];
   bootLog: readonly LogLine[] = [];
   readonly #group: ProcessGroup;
   readonly #signal: AbortSignal;
@@ -44,8 +45,9 @@ export class QemuProcess implements Machine {
     state?.on('error', () => {}).end(invocation.incoming);
     this.agent = new Agent(port, port, nextRecord);
     this.qmp = new Qmp(control);
-    const { registers } = invocation.plan.kernel.toolchain.arch.qemu;
-    this.sampleCpus = registers && (() => sampleCpus(this.qmp, invocation.plan.cpus, registers));
+    const { registers, nmi } = invocation.plan.kernel.toolchain.arch.qemu;
+    this.sampleCpus = () => sampleCpus(this.qmp, invocation.plan.cpus, registers);
+    if (nmi) this.interrupt = async () => void (await Promise.race([this.qmp.execute('inject-nmi'), this.stopped]));
     this.qmp.on('SHUTDOWN', ({ guest, reason }) => {
       if (guest)
         this.#cause ??= {
@@ -73,10 +75,6 @@ export class QemuProcess implements Machine {
 
   console(): string {
     return this.#console;
-  }
-
-  async interrupt(): Promise<void> {
-    await Promise.race([this.qmp.execute('inject-nmi'), this.stopped]);
   }
 
   debug(): Promise<DebugPort> {
