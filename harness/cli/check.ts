@@ -73,7 +73,7 @@ export async function check(paths: string[], options: CheckOptions, signal: Abor
     recorder.describe({ cells: [Object.fromEntries(axes.map((axis) => [axis, options[axis]]))] });
     await using context = openWorkspace(options, signal);
     await using bench = openBench(options, project, context);
-    const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.path };
+    const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.files };
     let complete = grep === undefined && shard === undefined;
     const checked = await checkModules(request, bench, context, ({ result, outcome, defect }, index) => {
       complete &&= result.status === 'pass' || defect !== undefined;

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Reporter, ReporterOptions } from '../report/reporter.js';
+import type { ResultsFolder } from '../report/results-folder.js';
 import { axes } from '../spec/cell.js';
 import { type Clock, clocks } from '../spec/clock.js';
 import { type LeakCheck, leakChecks } from '../spec/leak-check.js';
@@ -40,6 +41,8 @@ export interface ResultOptions {
   /** The library's, in place of `reporter`. */
   listener?: (options: ReporterOptions) => Reporter;
   out?: string;
+  /** `out`, once it has been opened. */
+  folder?: ResultsFolder;
 }
 
 export type RunOptions = MachineOptions & SelectionOptions & ResultOptions;

@@ -21,14 +21,23 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
   const program = new Command('kernrig').description(description).version(version).exitOverride();
 
+  /** Runs a command that has `--out`. */
+  async function storing<Options extends { out?: string }>(
+    options: Options,
+    command: (options: Options) => Promise<number>,
+    inputs?: string[],
+  ): Promise<void> {
+    exitWith(await (await import('./recording.js')).withOut(options, signal, command, inputs));
+  }
+
   addRunOptions(program.command('run').description('run suites, each test on a fresh kernel'), { cells: true })
     .option('--matrix', "run every cell of kernrig.yaml's matrix")
     .option('--coverage', "count the lines of the suites' modules that run; writes coverage.info")
     .option('--watch', 'run again whenever a file that the tests depend on is saved')
     .argument('[path...]', 'suite files or folders (default: suites/)')
     .action(async (paths, options) => {
-      const run = options.watch ? (await import('./watch.js')).watch : (await import('./run.js')).run;
-      exitWith(await run(paths, options, signal));
+      if (options.watch) return (await import('./watch.js')).watch(paths, options, signal);
+      await storing(options, async (it) => (await import('./run.js')).run(paths, it, signal));
     });
 
   addMachineOptions(
@@ -40,7 +49,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .option('--gdb', 'debug the kernel and the modules with gdb')
     .option('--out <dir>', 'where the log and collected files go (default: as for run, if there is a reason)', once)
     .argument('[suite...]', "a suite or a module's folder; after --, one command to run in place of the shell")
-    .action(async (words, options) => exitWith(await (await import('./shell.js')).shell(words, options, signal)));
+    .action((words, options) => storing(options, async (it) => (await import('./shell.js')).shell(words, it, signal)));
 
   addRunOptions(program.command('validate').description('say what patches break, fix, speed up or slow down'), {
     cells: true,
@@ -49,12 +58,12 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .option('--each', 'also check that the series builds and passes after each of its patches')
     .option('--rounds <n>', 'rounds of each timing comparison (default: 10 on the wall clock)', wholeNumber(5, 1000))
     .argument('[patch...]', 'diffs, mailboxes, folders, A..B or a message id (default: uncommitted changes)')
-    .action(async (patches, options) =>
-      exitWith(await (await import('./validate.js')).validate(patches, options, signal)),
+    .action((patches, options) =>
+      storing(options, async (it) => (await import('./validate.js')).validate(patches, it, signal)),
     );
 
   addBisectOptions(program.command('bisect').description('find the first bad commit of a kernel or a module')).action(
-    async (options) => exitWith(await (await import('./bisect.js')).bisect(options, signal)),
+    (options) => storing(options, async (it) => (await import('./bisect.js')).bisect(it, signal)),
   );
 
   program
@@ -64,7 +73,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
 
   addCheckOptions(program.command('check').description('probe modules that have no spec (default profile: debug)'))
     .argument('<dir...>', "the modules' folders")
-    .action(async (paths, options) => exitWith(await (await import('./check.js')).check(paths, options, signal)));
+    .action((paths, options) => storing(options, async (it) => (await import('./check.js')).check(paths, it, signal)));
 
   addConfigOption(program.command('lint').description('check suites and kernrig.yaml; builds nothing'))
     .argument('[path...]', 'suite files or folders (default: suites/)')
@@ -84,7 +93,11 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .argument('[path...]', 'results.json files, or folders that hold some (default: the latest results)')
     .option('--base <path>', 'earlier results to compare them with; may be repeated', collect)
     .option('--matrix', "every cell of kernrig.yaml's matrix must have results")
-    .action(async (paths, options) => exitWith(await (await import('./report.js')).report(paths, options, signal)));
+    .action((given: string[], options) => {
+      const paths = given.length > 0 ? given : ['.kernrig/results/latest'];
+      const inputs = [...paths, ...(options.base ?? [])];
+      return storing(options, async (it) => (await import('./report.js')).report(paths, it, signal), inputs);
+    });
 
   addConfigOption(program.command('doctor'))
     .description('check the host, and give the fix for each gap')

@@ -1,8 +1,10 @@
 import picocolors from 'picocolors';
 import { blame, errorText } from '../errors.js';
+import { streamProgress } from '../host/progress.js';
+import { inert } from '../report/printable.js';
 import { Recorder } from '../report/recorder.js';
 import type { Reporter, ReporterOptions } from '../report/reporter.js';
-import { ResultsFolder } from '../report/results-folder.js';
+import { noResults, ResultsFolder } from '../report/results-folder.js';
 import type { Results } from '../run/results.js';
 import { displayPath } from '../spec/problems.js';
 import type { ResultOptions, SelectionOptions } from './options.js';
@@ -15,13 +17,39 @@ const reporters: Reporters = {
   github: async () => (await import('../report/github.js')).githubReporter,
 };
 
+const note = (text: string): void => streamProgress(process.stderr, inert).note(text);
+
+const reasonOf = (error: unknown, signal: AbortSignal): string =>
+  signal.aborted ? errorText(signal.reason) : blame(error).message;
+
+/**
+ * Runs a command with its `--out` opened before anything is read, so that one which is refused leaves no earlier
+ * verdict there. `inputs` are the stored results that it reads.
+ */
+export async function withOut<Options extends Pick<ResultOptions, 'out' | 'folder'>, Answer>(
+  options: Options,
+  signal: AbortSignal,
+  command: (options: Options) => Promise<Answer>,
+  inputs?: string[],
+): Promise<Answer> {
+  if (options.out === undefined) return command(options);
+  using folder = await ResultsFolder.open(options.out, note, inputs);
+  try {
+    return await command({ ...options, folder });
+  } catch (error) {
+    folder.abandon(noResults(reasonOf(error, signal)));
+    throw error;
+  }
+}
+
 /** Reports and stores the results of some work, also if it is cut short. */
 export async function record(
   options: ResultOptions & Pick<SelectionOptions, 'shard'>,
   signal: AbortSignal,
   work: (recorder: Recorder) => Promise<void>,
 ): Promise<Results> {
-  const folder = new ResultsFolder(options.out);
+  using opened = options.folder ? undefined : await ResultsFolder.open(options.out, note);
+  const folder = options.folder ?? (opened as ResultsFolder);
   const write = (text: string): void => void process.stdout.write(text);
   const colour = picocolors.isColorSupported && (process.stdout.isTTY || process.env.FORCE_COLOR !== undefined);
   const reporter = (options.listener ?? (await reporters[options.reporter]()))({
@@ -31,12 +59,14 @@ export async function record(
   });
   const recorder = new Recorder(folder, reporter);
   recorder.describe({ shard: options.shard, failOn: options.failOn });
+  let results: Results;
   try {
     await work(recorder);
-    await recorder.plot();
+    results = await recorder.store();
   } catch (error) {
-    recorder.end(signal.aborted ? errorText(signal.reason) : blame(error).message);
+    recorder.end(recorder.abandon(reasonOf(error, signal)));
     throw error;
   }
-  return recorder.end();
+  recorder.end(results);
+  return results;
 }

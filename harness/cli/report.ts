@@ -4,7 +4,7 @@ import { againstBase } from '../report/against-base.js';
 import { exitCodeOf } from '../report/exit-code.js';
 import { merge } from '../report/merge.js';
 import { readRuns } from '../report/stored.js';
-import { copyWithin } from '../report/within-folder.js';
+import { readWithin } from '../report/within-folder.js';
 import { axes, type Cell, distinguish } from '../spec/cell.js';
 import { readProject } from '../spec/project.js';
 import { type MatrixOptions, projectCells } from './matrix.js';
@@ -13,12 +13,12 @@ import { record } from './recording.js';
 
 type ReportOptions = ResultOptions & MatrixOptions & { base?: string[]; matrix?: boolean };
 
-/** `kernrig report`. All is read before anything is written, so `--out` may be a folder that it reads. */
+/** `kernrig report`. `--out` may be a folder that it reads. */
 export async function report(paths: string[], options: ReportOptions, signal: AbortSignal): Promise<number> {
   if (!options.matrix && axes.some((axis) => options[axis]))
     throw new UsageError('an option that replaces an axis of the matrix needs --matrix');
   const wanted = options.matrix ? projectCells(readProject(options.config), options) : [];
-  const runs = readRuns(paths.length > 0 ? paths : ['.kernrig/results/latest']);
+  const runs = readRuns(paths);
   const merged = merge(runs, wanted);
   const { about, entries } = options.base ? againstBase(merge(readRuns(options.base)), merged) : merged;
 
@@ -28,13 +28,15 @@ export async function report(paths: string[], options: ReportOptions, signal: Ab
   });
   const failOn = [...new Set([...(options.failOn ?? []), ...(about.failOn ?? [])])];
   const results = await record(options, signal, async (recorder) => {
-    for (const { folder, results: stored } of runs)
-      for (const { file } of stored.validation?.patches ?? []) copyWithin(folder, recorder.folder.path, file);
+    for (const patch of about.validation?.patches ?? []) {
+      const text = runs.map(({ folder }) => readWithin(folder, patch.file)).find(Boolean);
+      if (text) patch.file = recorder.folder.files.write(patch.file, text);
+    }
     for (const [index, { result, log, collected }] of entries.entries())
       recorder.add(index, { result: shown(result), log, collected }, result.again);
     recorder.describe({
       ...about,
-      coverage: mergeCoverage(runs, recorder.folder.path),
+      coverage: mergeCoverage(runs, recorder.folder.files),
       changes: about.changes?.map(shown),
       comparisons: about.comparisons?.map(shown),
       failOn: failOn.length > 0 ? failOn : undefined,

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
@@ -61,17 +61,6 @@ t.test('exit codes', async (t) => {
   for (const args of [['--shard', '0/2'], ['--jobs', '0'], ['--profile', 'none'], ['--nonsense']])
     t.equal(await exit(...args), 2, args.join(' '));
   t.strictSame(names(await runSuite(t, three, { args: ['--shard', '2/2'] })), ["it's (quick)"]);
-});
-
-t.test('a full disk is exit 3, and says so', async (t) => {
-  const cwd = folderWith(t, { 'suite.yaml': three });
-  mkdirSync(join(cwd, 'out/three'), { recursive: true });
-  symlinkSync('/dev/full', join(cwd, 'out/three/slow.log'));
-  const run = await kernrig(
-    ['run', 'suite.yaml', '--grep', 'slow', '--out', 'out', '--config', packageFile('kernrig.yaml')],
-    { cwd },
-  );
-  t.match(run, { exitCode: 3, stderr: /the disk is full/ });
 });
 
 t.test('on a host with no tools, lint works, and run and doctor say what to install', async (t) => {

@@ -33,7 +33,7 @@ export async function run(
         recorder.add(column * tests.length + index, finished, commandFor(finished, cell)),
       );
     }
-    if (coverage) recorder.describe({ coverage: await coverage.write(recorder.folder.path, context) });
+    if (coverage) recorder.describe({ coverage: await coverage.write(recorder.folder.files, context) });
   });
   return exitCodeOf(results);
 }

@@ -14,12 +14,14 @@ import { bareSuite, emptyTestOf, isModuleFolder, onlyTest } from '../shell/subje
 import { defaultArchitecture } from '../spec/architecture.js';
 import { type Project, readProject } from '../spec/project.js';
 import { openBench } from './bench.js';
-import type { MachineOptions, SelectionOptions } from './options.js';
+import type { MachineOptions, ResultOptions, SelectionOptions } from './options.js';
 import { record } from './recording.js';
 import { loadSuites, loadTests } from './suites.js';
 import { openWorkspace } from './workspace.js';
 
-export type ShellOptions = MachineOptions & Pick<SelectionOptions, 'grep' | 'order'> & { gdb?: boolean; out?: string };
+export type ShellOptions = MachineOptions &
+  Pick<SelectionOptions, 'grep' | 'order'> &
+  Pick<ResultOptions, 'out' | 'folder'> & { gdb?: boolean };
 
 async function subjectOf(
   paths: string[],
@@ -82,7 +84,11 @@ export async function shell(words: string[], options: ShellOptions, signal: Abor
   if (status === 'skip') throw new UsageError(`"${selected.test.name}" cannot run here: ${message}`);
   for (const note of notes) context.progress.note(note);
   if (status !== 'pass' || finished.collected?.size || options.out !== undefined) {
-    const recording = { reporter: 'pretty', listener: closingWords(context.progress.note), out: options.out } as const;
+    const recording = {
+      reporter: 'pretty',
+      listener: closingWords(context.progress.note),
+      folder: options.folder,
+    } as const;
     await record(recording, signal, async (recorder) => recorder.add(0, finished));
   }
   return exitCodeOf(finished, visitor.status);

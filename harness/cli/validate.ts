@@ -35,7 +35,7 @@ export async function validate(
 
   const results = await record(options, signal, async (recorder) => {
     await using context = openWorkspace(options, signal);
-    const files = storeSeries(series, recorder.folder.path);
+    const files = storeSeries(series, recorder.folder.files);
     const validation = {
       title: series.title,
       patches: series.patches.map(({ subject }, at) => ({ subject, file: files[at] as string })),

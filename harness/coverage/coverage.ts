@@ -1,11 +1,10 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { errnoName, errnos } from '../agent/errno.js';
 import { lanes } from '../agent/protocol.js';
 import type { BuildContext } from '../build/context.js';
 import { digest } from '../build/digest.js';
 import { EnvironmentError, UsageError } from '../errors.js';
 import { inParallel } from '../host/parallel.js';
+import type { OwnFiles } from '../report/own-files.js';
 import { measures } from '../run/action.js';
 import type { Job, Selected, Watcher } from '../run/job.js';
 import type { Bench } from '../run/prepare.js';
@@ -70,11 +69,14 @@ export class Coverage implements Watcher {
   }
 
   /** Writes the lcov file into a results' folder. */
-  async write(folder: string, context: BuildContext): Promise<CoverageSummary> {
+  async write(into: OwnFiles, context: BuildContext): Promise<CoverageSummary> {
     const counts: Counts = new Map();
     await inParallel([...this.#samples.values()], context, (sample) => addSample(counts, sample, context.signal));
-    writeFileSync(join(folder, lcovName), renderLcov(counts));
-    return { lcov: lcovName, files: summariseFiles(counts), uncounted: this.#uncounted };
+    return {
+      lcov: into.write(lcovName, renderLcov(counts)),
+      files: summariseFiles(counts),
+      uncounted: this.#uncounted,
+    };
   }
 
   #add(sample: Omit<Sample, 'runs'>): void {

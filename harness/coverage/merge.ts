@@ -1,12 +1,11 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import type { OwnFiles } from '../report/own-files.js';
 import type { StoredRun } from '../report/stored.js';
 import { readWithin } from '../report/within-folder.js';
 import type { CoverageSummary } from '../run/results.js';
 import { addLcov, type Counts, lcovName, renderLcov, summariseFiles } from './lcov.js';
 
 /** The coverage of stored runs as one, written into a results' folder. Nothing unless every run has its own. */
-export function mergeCoverage(runs: readonly StoredRun[], into: string): CoverageSummary | undefined {
+export function mergeCoverage(runs: readonly StoredRun[], into: OwnFiles): CoverageSummary | undefined {
   const counts: Counts = new Map();
   let uncounted = 0;
   for (const { folder, results } of runs) {
@@ -15,6 +14,5 @@ export function mergeCoverage(runs: readonly StoredRun[], into: string): Coverag
     addLcov(counts, lcov.toString());
     uncounted += results.coverage?.uncounted ?? 0;
   }
-  writeFileSync(join(into, lcovName), renderLcov(counts));
-  return { lcov: lcovName, files: summariseFiles(counts), uncounted };
+  return { lcov: into.write(lcovName, renderLcov(counts)), files: summariseFiles(counts), uncounted };
 }

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { withOut } from '../cli/recording.js';
 import { run } from '../cli/run.js';
 import { explanation } from '../report/explanation.js';
 import { inert } from '../report/printable.js';
@@ -31,7 +32,8 @@ export async function runSuites(t: TapTest, paths: string[], options: SuiteOptio
   });
   try {
     const read = asRunOptions<Parameters<typeof run>[1]>(options, ['grep', 'clock', 'out'], { cells: true });
-    await run(paths, { ...read, listener }, newInterruption().signal);
+    const { signal } = newInterruption();
+    await withOut({ ...read, listener }, signal, (it) => run(paths, it, signal));
   } finally {
     await Promise.all(subtests);
   }

@@ -1,29 +1,23 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, posix } from 'node:path';
+import { join, posix } from 'node:path';
 import { errorCode } from '../errors.js';
 import type { Collected } from '../run/job.js';
 import type { TestResult } from '../run/results.js';
+import type { OwnFiles } from './own-files.js';
 import { readWithin } from './within-folder.js';
 
 /** What a guest's choice of names can cause. Anything else is the host's fault. */
-const unfitName = ['ENAMETOOLONG', 'EEXIST', 'ENOTDIR', 'EISDIR', 'EINVAL'];
+const unfitName = ['ENAMETOOLONG', 'EINVAL'];
 
 const folderOf = (log: string): string => `${log.replace(/\.log$/, '')}.files`;
 
-/**
- * Writes a test's files beside its log, and lists them in its result. The folder is made anew and gets only
- * plain files, so no name can lead out of it.
- */
-export function writeCollected(root: string, result: TestResult, files: Collected = new Map()): void {
-  result.collected = undefined;
+/** Writes a test's files beside its log, in place of an earlier run's, and lists them in its result. */
+export function writeCollected(own: OwnFiles, result: TestResult, files: Collected = new Map()): void {
   if (result.log === undefined) return;
   const folder = folderOf(result.log);
-  rmSync(join(root, folder), { recursive: true, force: true });
+  own.remove(folder);
   for (const [name, content] of files) {
-    const path = join(folder, posix.resolve('/', name));
     try {
-      mkdirSync(dirname(join(root, path)), { recursive: true });
-      writeFileSync(join(root, path), content, { flag: 'wx' });
+      const path = own.write(join(folder, posix.resolve('/', name)), content);
       result.collected ??= [];
       result.collected.push(path);
     } catch (error) {

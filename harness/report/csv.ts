@@ -1,5 +1,3 @@
-import { appendFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { stringify } from 'csv-stringify/sync';
 import type { Metric } from '../run/measure/metric.js';
 import type { TestResult } from '../run/results.js';
@@ -42,23 +40,23 @@ const tables: Record<string, { head: string[]; rows(metric: Metric): Cell[][] }>
   },
 };
 
-/** Writes metrics.csv, a row for each series, and samples.csv, a row for each sample. Without metrics, neither is there. */
-export function writeCsv(folder: string, tests: readonly TestResult[]): void {
+/** By name, metrics.csv with a row for each series, and samples.csv with one for each sample. Without metrics, neither. */
+export function csvFiles(tests: readonly TestResult[]): Record<string, Buffer> {
   const all = tests.flatMap((test) => test.metrics.map((metric) => ({ test, metric })));
+  if (all.length === 0) return {};
   const names = [...new Set(all.flatMap(({ metric }) => Object.keys(metric.params)))];
   const labels = ['suite', 'test', 'cell', 'side', 'metric', ...names.map((name) => `params.${name}`), ...traits];
-  for (const [name, { head, rows }] of Object.entries(tables)) {
-    const file = join(folder, name);
-    rmSync(file, { force: true });
-    if (all.length > 0) appendFileSync(file, format([[...labels, ...head]]));
-    for (const { test, metric } of all) {
+  const files = Object.entries(tables).map(([name, { head, rows }]) => {
+    const parts = all.map(({ test, metric }) => {
       const params = new Map(Object.entries(metric.params));
       const label = [
         ...[test.suite, test.name, test.cell && cellName(test.cell), test.side, metric.metric],
         ...names.map((it) => params.get(it)),
         ...traits.map((it) => metric[it]),
       ];
-      appendFileSync(file, format(rows(metric).map((cells) => [...label, ...cells])));
-    }
-  }
+      return Buffer.from(format(rows(metric).map((cells) => [...label, ...cells])));
+    });
+    return [name, Buffer.concat([Buffer.from(format([[...labels, ...head]])), ...parts])];
+  });
+  return Object.fromEntries(files);
 }

@@ -1,11 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { XMLValidator } from 'fast-xml-parser';
 import t from 'tap';
 import { summarise } from '../stats/summary.js';
-import { folderWith } from '../testing/cli.js';
 import { chartsOf } from './charts.js';
-import { writeCsv } from './csv.js';
+import { csvFiles } from './csv.js';
 import { metricsLines } from './metrics-table.js';
 import { renderChart } from './plot.js';
 
@@ -15,10 +12,9 @@ function metric(params, rounds = [[1, 2, 3]], more = {}) {
 }
 
 t.test('in CSV, text stays text and numbers stay numbers', async (t) => {
-  const folder = folderWith(t);
   const metrics = [metric({ k: -1 }, [[-5, 2], [], [3]]), metric({ who: ' @a,"b"\x1b' }, [[4]], { metric: '-1+1' })];
-  writeCsv(folder, [{ suite: '=cmd()', name: '+x;=y', cell: { toolchain: 'clang' }, side: 'base', metrics }]);
-  const lines = (name) => readFileSync(join(folder, name), 'utf8').trimEnd().split('\n');
+  const files = csvFiles([{ suite: '=cmd()', name: '+x;=y', cell: { toolchain: 'clang' }, side: 'base', metrics }]);
+  const lines = (name) => files[name].toString().trimEnd().split('\n');
   t.strictSame(lines('samples.csv'), [
     '"suite","test","cell","side","metric","params.k","params.who","unit","better","clock","rehearsal","round","value"',
     `"'=cmd()","'+x;=y","clang","base","lat",-1,,"ns","lower","wall",false,1,-5`,
@@ -27,8 +23,7 @@ t.test('in CSV, text stays text and numbers stay numbers', async (t) => {
     `"'=cmd()","'+x;=y","clang","base","'-1+1",,"' @a,""b""\\x1b","ns","lower","wall",false,1,4`,
   ]);
   t.match(lines('metrics.csv'), { length: 3, 2: /,false,4,,,4,4,4,4,4,4,4,0,,1,1$/ });
-  writeCsv(folder, [{ metrics: [] }]);
-  t.notOk(existsSync(join(folder, 'samples.csv')), "an earlier run's file does not stay");
+  t.strictSame(csvFiles([{ metrics: [] }]), {});
 });
 
 t.test('the table names the clock, and what all rows share', async (t) => {

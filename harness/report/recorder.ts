@@ -14,16 +14,19 @@ export class Recorder {
   constructor(
     readonly folder: ResultsFolder,
     private readonly reporter: Reporter,
-  ) {
-    // Were the run killed now, the files of an earlier one in this folder would pass for its own.
-    folder.write(this.#results(false));
-  }
+  ) {}
 
   /** `index` is the test's place in the run. */
   add(index: number, { result, log, collected }: Pick<Finished, 'result' | 'log' | 'collected'>, again?: string): void {
-    const recorded = { ...result, log: log === undefined ? undefined : this.folder.writeLog(result, log), again };
-    writeCollected(this.folder.path, recorded, collected);
+    const recorded: TestResult = { ...result, log: undefined, collected: undefined, again };
     this.#finished[index] = recorded;
+    try {
+      if (log !== undefined) recorded.log = this.folder.writeLog(result, log);
+      writeCollected(this.folder.files, recorded, collected);
+    } finally {
+      // The verdict is kept even if its log found no room.
+      this.folder.addTest(this.#heading(false), recorded);
+    }
     for (let next = this.#finished[this.#reported]; next; next = this.#finished[++this.#reported])
       this.reporter.test(next);
   }
@@ -33,30 +36,33 @@ export class Recorder {
     this.#about = { ...this.#about, ...about };
   }
 
-  /** Draws the plots. It waits for the end of the tests, whose timers it would hold up. */
-  async plot(): Promise<void> {
+  /** Writes the files of a run that got to its end. The plots wait for this, since they would hold up the tests' timers. */
+  async store(): Promise<Results> {
     for (const result of this.#finished) if (result) result.plots = await this.folder.writePlots(result);
-  }
-
-  /** Writes the files. `error` says what cut the run short, if anything did. */
-  end(error?: string): Results {
-    const results = this.#results(error === undefined, error);
-    for (const result of this.#finished.slice(this.#reported)) if (result) this.reporter.test(result);
-    this.folder.write(results);
-    this.reporter.end(results);
+    const results = this.#results(true);
+    this.folder.finish(results);
     return results;
   }
 
-  #results(complete: boolean, error?: string): Results {
-    const tests = this.#finished.filter((result) => result !== undefined);
-    return {
-      version: 1,
-      complete,
-      started: this.#started.toISOString(),
-      durationMs: Date.now() - this.#started.getTime(),
-      error,
-      ...this.#about,
-      tests,
-    };
+  /** Writes what it can of a run that was cut short, and says by what. */
+  abandon(error: string): Results {
+    const results = { ...this.#results(false), complete: false, error };
+    this.folder.abandon(results);
+    return results;
+  }
+
+  /** Hands the reporter the rest. */
+  end(results: Results): void {
+    for (const result of this.#finished.slice(this.#reported)) if (result) this.reporter.test(result);
+    this.reporter.end(results);
+  }
+
+  #heading(complete: boolean): Omit<Results, 'tests'> {
+    const [started, durationMs] = [this.#started.toISOString(), Date.now() - this.#started.getTime()];
+    return { version: 1, complete, started, durationMs, ...this.#about };
+  }
+
+  #results(complete: boolean): Results {
+    return { ...this.#heading(complete), tests: this.#finished.filter((result) => result !== undefined) };
   }
 }

@@ -4,6 +4,7 @@ import { errorText, UsageError } from '../errors.js';
 import type { Results } from '../run/results.js';
 import { displayPath } from '../spec/problems.js';
 import { readUserFile, sniffEncoding } from '../spec/text-file.js';
+import { mended } from './growing-results.js';
 import { withFailures } from './released-failures.js';
 import { resultsSchema } from './results-schema.js';
 
@@ -19,12 +20,13 @@ const fileName = 'results.json';
 /** Somewhat less than the longest string that Node can make. */
 const limitMiB = 500;
 
-function parse(file: string): Results {
+/** Reads one results.json. */
+export function readResults(file: string): Results {
   const refuse = (why: string): UsageError => new UsageError(`${displayPath(file)}: ${why}`);
   const bytes = readUserFile(file, limitMiB);
   let value: { version?: unknown } | null;
   try {
-    value = JSON.parse(new TextDecoder(sniffEncoding(bytes), { fatal: true }).decode(bytes));
+    value = JSON.parse(mended(new TextDecoder(sniffEncoding(bytes), { fatal: true }).decode(bytes)));
   } catch (error) {
     throw refuse(`is not JSON, or is cut short (${errorText(error)})`);
   }
@@ -59,7 +61,7 @@ export function readRuns(paths: readonly string[]): StoredRun[] {
   });
   return [...new Set(files)].map((file) => ({
     name: displayPath(file),
-    results: parse(file),
+    results: readResults(file),
     folder: dirname(file),
   }));
 }

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 
 // Stored results may be anyone's, so neither a path in them nor a link beside them may lead out of their folder.
 
@@ -11,12 +11,4 @@ export function readWithin(folder: string, path: string): Buffer | undefined {
   if (!isPlain(path) || !existsSync(file)) return undefined;
   const inside = realpathSync(file).startsWith(join(realpathSync(folder), '/'));
   return inside && statSync(file).isFile() ? readFileSync(file) : undefined;
-}
-
-/** Copies a file of one results' folder to another, if it is there. */
-export function copyWithin(from: string, to: string, path: string): void {
-  const bytes = readWithin(from, path);
-  if (!bytes) return;
-  mkdirSync(dirname(join(to, path)), { recursive: true });
-  writeFileSync(join(to, path), bytes);
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
 import { writeCollected } from '../report/collected-files.js';
+import { OwnFiles } from '../report/own-files.js';
 import { assertPassed, folderWith, kernrig, runSuite } from '../testing/cli.js';
 
 t.test('a tool brings its libraries, wherever the host keeps them', async (t) => {
@@ -60,17 +61,20 @@ tests:
 });
 
 t.test('no name from a guest is written outside its folder', async (t) => {
-  const root = folderWith(t, { 'out/s/t.files/stale': '' });
+  const root = folderWith(t, { 'out/s/t.log': '' });
+  new OwnFiles(join(root, 'out')).write('s/t.files/stale', '');
   const result = { log: 's/t.log', notes: [] };
   const names = ['/../../../up', '../../relative', '/up/below-a-file', `/${'x'.repeat(300)}`];
-  writeCollected(join(root, 'out'), result, new Map(names.map((name) => [name, Buffer.from('x')])));
+  writeCollected(new OwnFiles(join(root, 'out')), result, new Map(names.map((name) => [name, Buffer.from('x')])));
   t.same(readdirSync(root, { recursive: true }).sort(), [
     'out',
+    'out/.kernrig-files',
     'out/s',
     'out/s/t.files',
-    ...['relative', 'up'].map((it) => `out/s/t.files/${it}`),
+    ...['relative', 'up', 'up.2', 'up.2/below-a-file'].map((it) => `out/s/t.files/${it}`),
+    'out/s/t.log',
   ]);
-  t.equal(result.notes.length, 2);
+  t.equal(result.notes.length, 1);
 });
 
 t.test('mistakes in these keys are found by lint', async (t) => {

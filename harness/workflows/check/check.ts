@@ -1,7 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import type { BuildContext } from '../../build/context.js';
 import { UsageError } from '../../errors.js';
+import type { OwnFiles } from '../../report/own-files.js';
 import type { Bench } from '../../run/prepare.js';
 import type { Results } from '../../run/results.js';
 import { deal, type Selection } from '../../run/select.js';
@@ -24,7 +24,7 @@ export interface CheckRequest extends Selection {
   params: ModuleParams;
   baseline: FindingRule[];
   /** Where the probes' suites are written. */
-  out: string;
+  out: OwnFiles;
 }
 
 /** What a check found. */
@@ -57,15 +57,14 @@ export async function checkModules(
   const { profile, params, grep, shard } = request;
   const probing = tester(bench, { seed: 0 }, context);
   await using pool = new Pool(probing, context);
-  const workshop: Workshop = { pool, profiles: bench.profiles.names, folder: request.out };
+  const workshop: Workshop = { pool, profiles: bench.profiles.names, folder: request.out.root };
   const entries: Promise<Entry>[] = [];
   const add = (pending: Promise<Entry>): void => {
     const index = entries.length;
     const publish = ({ outcome, result, defect }: Entry): Entry => {
       const { suite, heading } = outcome;
-      mkdirSync(dirname(suite.file), { recursive: true });
-      writeFileSync(suite.file, suite.text);
-      const place = { id: `${heading.name}#${result.name}`, suite: heading.name, file: displayPath(suite.file) };
+      const file = join(workshop.folder, request.out.write(relative(workshop.folder, suite.file), suite.text));
+      const place = { id: `${heading.name}#${result.name}`, suite: heading.name, file: displayPath(file) };
       const entry = { outcome, defect, result: { ...result, ...place } };
       onEntry(entry, index);
       return entry;

@@ -1,9 +1,8 @@
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel.js';
 import type { Patch } from '../../build/patches.js';
 import { inParallel } from '../../host/parallel.js';
+import type { OwnFiles } from '../../report/own-files.js';
 import { allSteps, type ExploreOptions } from '../../run/action.js';
 import { comparisonsBetween } from '../../run/comparisons.js';
 import { execute } from '../../run/execute.js';
@@ -31,16 +30,12 @@ export interface Question {
   rounds?: number;
 }
 
-/** Saves each patch as it will be applied, in place of an earlier run's, and returns the paths within `folder`. */
-export function storeSeries({ patches }: Series, folder: string): string[] {
-  mkdirSync(join(folder, 'applied'), { recursive: true });
-  for (const name of readdirSync(join(folder, 'applied')))
-    if (/^\d{4}\.patch$/.test(name)) rmSync(join(folder, 'applied', name));
-  return patches.map(({ text }, at) => {
-    const file = `applied/${`${at + 1}`.padStart(4, '0')}.patch`;
-    writeFileSync(join(folder, file), text, 'latin1');
-    return file;
-  });
+/** Saves each patch as it will be applied, in place of an earlier run's, and returns the paths within the folder. */
+export function storeSeries({ patches }: Series, files: OwnFiles): string[] {
+  files.remove('applied');
+  return patches.map(({ text }, at) =>
+    files.write(`applied/${`${at + 1}`.padStart(4, '0')}.patch`, Buffer.from(text, 'latin1')),
+  );
 }
 
 /** Holds a series against its base, a cell at a time, and keeps what it has found so far. */
