@@ -1,6 +1,8 @@
 import { stat } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { execa } from 'execa';
 import { binutilFor } from '../host/elf.js';
+import { BinutilError } from './unplaced.js';
 
 /** A function in an ELF file. In a module, `value` counts from the start of its section. */
 export interface CodeSymbol {
@@ -27,7 +29,15 @@ const options = { env: { LC_ALL: 'C' }, stdin: 'ignore', reject: false, timeout:
 const tables = new Map<string, Promise<SymbolTable>>();
 const cachedTables = 16;
 
-/** The functions and code sections of an ELF file; empty if it cannot be read. */
+/** Runs a tool on a file. Every function here throws a `BinutilError` if its tool fails. */
+async function runTool(tool: string, file: string, args: string[]): Promise<{ stdout: string; stderr: string }> {
+  const { failed, stdout = '', stderr = '', code, signal, exitCode } = await execa(tool, args, options);
+  if (!failed) return { stdout, stderr };
+  const how = code === 'ENOENT' ? 'it is not installed' : (code ?? signal ?? `exit ${exitCode}`);
+  throw new BinutilError(`${tool} failed on ${basename(file)}: ${stderr.split('\n')[0] || how}`);
+}
+
+/** The functions and code sections of an ELF file. */
 export async function readSymbolTable(file: string): Promise<SymbolTable> {
   const identity = await stat(file).catch(() => undefined);
   const key = `${file}:${identity?.ino}:${identity?.ctimeMs}`;
@@ -35,11 +45,13 @@ export async function readSymbolTable(file: string): Promise<SymbolTable> {
   tables.delete(key);
   tables.set(key, table);
   for (const oldest of [...tables.keys()].slice(0, -cachedTables)) tables.delete(oldest);
+  // The next caller tries again, since the host may only have been short of something.
+  table.catch(() => tables.delete(key));
   return table;
 }
 
 async function loadSymbolTable(file: string): Promise<SymbolTable> {
-  const { stdout = '' } = await execa('readelf', ['--wide', '--sections', '--syms', file], options);
+  const { stdout } = await runTool('readelf', file, ['--wide', '--sections', '--syms', file]);
   const table: SymbolTable = { functions: new Map(), sections: new Map() };
   const names = new Map<string, string>();
   const sectionRow = /^ +\[ *(\d+)\] (\S+) +PROGBITS +([0-9a-f]+) [0-9a-f]+ ([0-9a-f]+) [0-9a-f]+ +\w*X/gm;
@@ -63,11 +75,14 @@ async function loadSymbolTable(file: string): Promise<SymbolTable> {
  */
 export async function resolveAddresses(file: string, addresses: bigint[], section?: string): Promise<SourcePlace[][]> {
   const flags = ['--addresses', '--functions', '--inlines', '--exe', file, ...(section ? ['--section', section] : [])];
-  const { stdout = '' } = await execa(
-    binutilFor(file, 'addr2line'),
-    [...flags, ...addresses.map((each) => `0x${each.toString(16)}`)],
-    options,
-  );
+  const tool = binutilFor(file, 'addr2line');
+  const { stdout, stderr } = await runTool(tool, file, [
+    ...flags,
+    ...addresses.map((each) => `0x${each.toString(16)}`),
+  ]);
+  // It exits with 0 even if it cannot read the debug information.
+  if (stderr !== '' && !/:[1-9]\d*\b/.test(stdout))
+    throw new BinutilError(`${tool} failed on ${basename(file)}: ${stderr.split('\n')[0]}`);
   const answers = stdout.split(/^0x[0-9a-f]+\n/m).slice(1);
   return addresses.map((_, index) =>
     [...(answers[index] ?? '').matchAll(/^(.+)\n(.*):(\d+|\?)(?: \(discriminator \d+\))?$/gm)].map(
@@ -93,11 +108,11 @@ export async function findCalls(file: string, callee: string | RegExp): Promise<
   const isCallee = (name: string): boolean =>
     typeof callee === 'string' ? name === callee : callee.test(name) && !table.functions.has(name);
   if (sections.length === 0) return [];
-  const { stdout = '' } = await execa(
-    binutilFor(file, 'objdump'),
-    ['--reloc', ...sections.map((name) => `--section=${name}`), file],
-    options,
-  );
+  const { stdout } = await runTool(binutilFor(file, 'objdump'), file, [
+    '--reloc',
+    ...sections.map((name) => `--section=${name}`),
+    file,
+  ]);
   return stdout.split('RELOCATION RECORDS FOR [').flatMap((part) =>
     // The relocation is the call's last four bytes on x86, and the whole instruction on arm64.
     [...part.matchAll(/^([0-9a-f]+) R_\w+(?:PLT32|PC32|CALL26) +([\w.]+)/gm)]

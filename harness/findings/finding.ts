@@ -60,6 +60,10 @@ export interface Report {
   frames: RawFrame[];
   /** The place, where the report itself names one. */
   location?: { file: string; line: number; module?: string };
+  /** Kernel functions. With no other clue, a module's only call to one of them is the place. */
+  calls?: RegExp;
+  /** The failure of a tool that kept kernrig from finding the place. */
+  unplaced?: string;
   /** The kernel cannot be trusted to answer after it. */
   fatal: boolean;
 }
@@ -83,6 +87,8 @@ export interface Finding {
   path?: string;
   /** The text of that line. */
   source?: string;
+  /** The failure of a tool that kept kernrig from finding the place. */
+  unplaced?: string;
   stack: Frame[];
 }
 

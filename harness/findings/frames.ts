@@ -15,6 +15,18 @@ export function parseAddress(text: string): RawFrame | undefined {
   return address ? { address: BigInt(`0x${address}`) } : undefined;
 }
 
+/** The functions of modules that a message names, by `%pS` or `%ps`. */
+export function namedFunctions(text: string): RawFrame[] {
+  return [...text.matchAll(/([\w.$]+)(?:\+0x([0-9a-f]+)\/0x[0-9a-f]+)? \[([A-Za-z_]\w*)\]/g)].map(
+    ([, symbol, offset = '0', module]) => ({
+      symbol,
+      offset: Number.parseInt(offset, 16),
+      module,
+      exact: true,
+    }),
+  );
+}
+
 /** Reads one line of a stack. A `?` frame is a stale word on the stack, and gives nothing. */
 export function parseFrame(line: string): RawFrame | undefined {
   const counter = programCounter.exec(line)?.[0];

@@ -1,12 +1,24 @@
+import { explanationOf, mostExplaining } from './explanations.js';
 import type { LogLine, Report } from './finding.js';
 import { culprit, faultingFrames, parseFrame } from './frames.js';
-import { bareStack, consequentPanic, doomedAccess, leadIn, type Pattern, panicStart, patterns } from './patterns.js';
+import {
+  bareStack,
+  consequentPanic,
+  cutHere,
+  doomedAccess,
+  doubleReports,
+  type Pattern,
+  panicStart,
+  patterns,
+} from './patterns.js';
 import { allocationLeft } from './readers.js';
 
 interface Line {
   index: number;
   caller: string;
   text: string;
+  time: number;
+  level: number;
 }
 
 /** A report while its lines are gathered. */
@@ -14,6 +26,8 @@ interface Draft {
   pattern: Pattern;
   match: string[];
   lines: Line[];
+  /** The line that began it; only an explanation stands before that. */
+  first: Line;
   /** How far the current stack has come. `bracketed` is between `<TASK>` and `</TASK>`, or their like. */
   stack: 'awaited' | 'begun' | 'bracketed' | 'done';
   open: boolean;
@@ -55,7 +69,7 @@ function wholeLines(log: readonly LogLine[]): Line[] {
   const lines: Line[] = [];
   const last = new Map<string, Line>();
   const prefixed = log.some((line) => !line.unprefixed);
-  log.forEach(({ caller = '', text, continued, unprefixed }, index) => {
+  log.forEach(({ caller = '', text, time, level, continued, unprefixed }, index) => {
     if (unprefixed && prefixed) return;
     const head = continued && caller !== '' ? last.get(caller) : undefined;
     // The log does not say whether the line before was finished, so a join must not hide the start of a report.
@@ -64,7 +78,7 @@ function wholeLines(log: readonly LogLine[]): Line[] {
       head.text += text;
       return;
     }
-    const line = { index, caller, text };
+    const line = { index, caller, text, time, level };
     lines.push(line);
     last.set(caller, line);
   });
@@ -83,7 +97,8 @@ class Gatherer {
     this.#speakers.set(line.caller, speaker);
     const { draft } = speaker;
     const { text } = line;
-    const found = recognise(text);
+    // That a task died with interrupts or preemption off is no news after its oops.
+    const found = draft?.pattern.fatal && afterOops.test(text) ? undefined : recognise(text);
 
     if (text.startsWith('Sending NMI from CPU ')) this.#nmiHost = speaker.host;
     if (draft?.panicked && draft.open) this.#append(draft, line);
@@ -94,7 +109,7 @@ class Gatherer {
     else if (bareStack.start.test(text)) this.#begin(speaker, line, bareStack, [text]);
     else {
       if (draft) draft.open = false;
-      speaker.recent = [...speaker.recent.slice(-3), line];
+      speaker.recent = [...speaker.recent.slice(1 - mostExplaining), line];
     }
   }
 
@@ -121,7 +136,7 @@ class Gatherer {
   #takeSysrq(speaker: Speaker, line: Line): void {
     // Without caller ids, the line may stand in the middle of someone else's report.
     const { draft } = speaker;
-    speaker.host = newDraft(unreported, [], [line]);
+    speaker.host = newDraft(unreported, [], [line], line);
     if (draft && line.caller !== '') draft.open = false;
   }
 
@@ -133,16 +148,13 @@ class Gatherer {
     }
     // The stack has a state of its own and shares the host's lines, since several CPUs may print at once.
     if (speaker.draft === host) Object.assign(host, { stack: 'awaited', open: true });
-    else speaker.draft = newDraft(unreported, [], host.lines);
+    else speaker.draft = newDraft(unreported, [], host.lines, line);
     if (line.text.includes(' skipped: idling')) speaker.draft.open = speaker.draft === host;
     host.lines.push(line);
   }
 
   #begin(speaker: Speaker, line: Line, pattern: Pattern, match: string[]): void {
-    const before = speaker.recent;
-    let from = before.length;
-    while (from > 0 && leadIn.test(before[from - 1]?.text ?? '')) from--;
-    const draft = newDraft(pattern, match, before.slice(from));
+    const draft = newDraft(pattern, match, explanationOf(speaker.recent, line, pattern === bareStack), line);
     draft.panicked = pattern.start === panicStart;
     Object.assign(speaker, { draft, recent: [], host: pattern.showsOthers ? draft : undefined });
     if (pattern.showsOthers) this.#nmiHost = undefined;
@@ -164,8 +176,8 @@ class Gatherer {
   }
 }
 
-function newDraft(pattern: Pattern, match: string[], lines: Line[]): Draft {
-  return { pattern, match, lines, stack: 'awaited', open: true, panicked: false };
+function newDraft(pattern: Pattern, match: string[], lines: Line[], first: Line): Draft {
+  return { pattern, match, lines, first, stack: 'awaited', open: true, panicked: false };
 }
 
 function isStackLine(text: string): boolean {
@@ -198,7 +210,24 @@ function causesPanic(draft: Draft, message: string): boolean {
   return consequentPanic.test(message) || (draft.pattern.fatal === true && message.startsWith('Attempted to kill'));
 }
 
-function finish({ pattern, match, lines, panicked }: Draft): Report[] {
+/** Takes the second of two reports about one defect into the first. */
+function joinDoubles(drafts: Draft[]): Draft[] {
+  const latest = new Map<string, Draft>();
+  return drafts.filter((draft) => {
+    const { caller } = draft.first;
+    const earlier = latest.get(caller);
+    latest.set(caller, draft);
+    const has = ({ lines }: Draft, line: RegExp): boolean => lines.some(({ text }) => line.test(text));
+    const unfinished = draft.lines.every(({ text }) => cutHere.test(text));
+    if (!earlier || !doubleReports.some(([one, two]) => has(earlier, one) && (unfinished || has(draft, two))))
+      return true;
+    earlier.lines.push(...draft.lines);
+    earlier.panicked ||= draft.panicked || draft.pattern.fatal === true;
+    return false;
+  });
+}
+
+function finish({ pattern, match, lines, first, panicked }: Draft): Report[] {
   const texts = untangled(lines).map((line) => line.text);
   const reading = pattern.read(match, texts);
   if (!reading) return [];
@@ -209,9 +238,10 @@ function finish({ pattern, match, lines, panicked }: Draft): Report[] {
       kind: reading.kind,
       title: where ? `${reading.what} in ${where}` : reading.what,
       text: texts.join('\n'),
-      index: lines[0]?.index ?? 0,
+      index: first.index,
       frames,
       ...(reading.location && { location: reading.location }),
+      ...(reading.calls && { calls: reading.calls }),
       fatal: panicked || pattern.fatal === true,
     },
   ];
@@ -227,7 +257,9 @@ function untangled(lines: Line[]): Line[] {
 export function parseReports(lines: readonly LogLine[]): Report[] {
   const gatherer = new Gatherer();
   for (const line of wholeLines(lines)) gatherer.take(line);
-  return gatherer.drafts.flatMap(finish).sort((a, b) => a.index - b.index);
+  return joinDoubles(gatherer.drafts)
+    .flatMap(finish)
+    .sort((a, b) => a.index - b.index);
 }
 
 /** Whether the kernel may never answer again after the report that this line starts. */

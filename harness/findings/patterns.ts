@@ -1,12 +1,16 @@
+import { complaints } from './complaints.js';
 import type { FindingKind } from './finding.js';
-import { parseFrames } from './frames.js';
+import { faultingFrames, namedFunctions, parseFrames } from './frames.js';
 import {
   allocationLeft,
   place,
   type Reading,
+  readBug,
+  readComplaint,
   readHeldLock,
   readKasan,
   readLeak,
+  readLeakyWork,
   readOops,
   readPanic,
   readPositiveInit,
@@ -34,10 +38,12 @@ export interface Pattern {
   read: (match: string[], lines: string[]) => Reading | undefined;
 }
 
-const cutHere = /^-+\[ cut here \]-+$/;
+/** The first line of a WARN or a BUG, which does not yet say which. */
+export const cutHere = /^-+\[ cut here \]-+$/;
 const endTrace = /^---\[ end trace /;
 const atOnce = /^/;
-const rule = /^={60,}$/;
+/** KMSAN's is the shortest. */
+const rule = /^={53,}$/;
 const heldLocks =
   /^-+$|(?:Not tainted|Tainted: )|^\S.* is leaving the kernel |^(?:\d+|no) locks? held by |^locks held by |^ +#\d+: /;
 
@@ -48,9 +54,11 @@ export const panicStart = /^Kernel panic - not syncing: (.*)/;
 export const consequentPanic =
   /^(?:(?:.*: )?Fatal exception|Oops|Aiee|.*panic_on_(?:warn|oom|taint)|kasan\.fault|softlockup:|hung_task:|Hard LOCKUP|RCU Stall|System is deadlocked on memory)/;
 
-/** Lines before a report's first that belong to it. */
-export const leadIn =
-  /^={16,}$|^usercopy: |^list_(?:add|del) |^ ?slab |detected buffer overflow|^skbuff: |^kernel tried to execute |^unable to execute userspace |^ODEBUG: object |^FAULT_INJECTION: |^name \S+, interval /;
+/** Where the kernel makes two reports of one defect: a line of the first, and a line of the one that follows at once. */
+export const doubleReports: readonly [RegExp, RegExp][] = [
+  [/^\w+: detected buffer overflow: /, /^kernel BUG at lib\/string_helpers\.c/],
+  [/^dev_attr_show: .* bad count/, /^fill_read_buffer: |^OOB write or bad count /],
+];
 
 /** KASAN's notice of an access that is about to fault. The oops that follows takes it in. */
 export const doomedAccess = /^BUG: KASAN: (?:null-ptr-deref|user-memory-access|wild-memory-access) /;
@@ -170,7 +178,7 @@ export const patterns: readonly Pattern[] = [
     end: endTrace,
     fatal: true,
     completes: cutHere,
-    read: ([, file, line]) => ({ kind: 'bug', what: 'kernel BUG', location: place(file, line) }),
+    read: readBug,
   },
   oops(/^(?:BUG: |Unable to handle )kernel NULL pointer dereference/, 'NULL pointer dereference'),
   oops(/^BUG: unable to handle page fault |^Unable to handle kernel .* at virtual address /, 'page fault'),
@@ -190,8 +198,25 @@ export const patterns: readonly Pattern[] = [
   },
 
   simple(/^BUG: (using \S+ in preemptible) /, 'bug', 'BUG: $1 code'),
-  simple(/^BUG: (Bad page \w+|Bad rss-counter state|workqueue leaked)/, 'bug', 'BUG: $1'),
+  simple(/^BUG: (Bad page \w+|Bad rss-counter state)/, 'bug', 'BUG: $1'),
+  { start: /^BUG: workqueue leaked/, read: readLeakyWork },
   simple(/^BUG \S+ \(.*?\): ([^:.]*)/, 'bug', 'slab corruption: $1'),
   simple(/^BUG: ([^:]*)/, 'bug', 'BUG: $1'),
   simple(/^irq \d+: (nobody cared)/, 'warning', 'interrupt for which $1'),
+  {
+    start: /^unchecked MSR access error: (\w+) .* at rIP: /,
+    read: ([, instruction], lines) => ({
+      kind: 'warning',
+      what: `unchecked ${instruction}`,
+      frames: [...namedFunctions(lines[0] ?? ''), ...faultingFrames(lines)],
+    }),
+  },
+
+  ...complaints.map(
+    (complaint): Pattern => ({
+      start: complaint.line,
+      end: atOnce,
+      read: (match, lines) => readComplaint(complaint, match, lines),
+    }),
+  ),
 ];

@@ -1,5 +1,15 @@
+import type { Complaint } from './complaints.js';
+import { rustPanic } from './explanations.js';
 import type { FindingKind, RawFrame, Report } from './finding.js';
-import { culprit, faultingFrames, interruptedFrames, parseAddress, parseFrames, plainName } from './frames.js';
+import {
+  culprit,
+  faultingFrames,
+  interruptedFrames,
+  namedFunctions,
+  parseAddress,
+  parseFrames,
+  plainName,
+} from './frames.js';
 
 /** What a report says, as far as its pattern can tell. */
 export interface Reading {
@@ -11,6 +21,7 @@ export interface Reading {
   /** The function for the title, where the stack does not decide it; `false` for none. */
   where?: string | false;
   location?: Report['location'];
+  calls?: RegExp;
 }
 
 /** Takes out of a message what changes from run to run. */
@@ -49,6 +60,55 @@ export function readPositiveInit([, module]: string[]): Reading {
   return { kind: 'warning', what: `init of ${module} returned a positive number`, where: false, frames };
 }
 
+/** Reads a line that is a report all by itself. */
+export function readComplaint({ what, calls }: Complaint, [, detail = '']: string[], lines: string[]): Reading {
+  return { kind: 'warning', what: what.replace('$1', detail), frames: namedFunctions(lines[0] ?? ''), calls };
+}
+
+/** A kernel that checks on a callback once it has returned has no frame of it left, but names it in its message. */
+function withNamedCallback(frames: RawFrame[], lines: string[]): RawFrame[] {
+  if (frames.some(({ module }) => module)) return frames;
+  const message = lines.filter((line) =>
+    /preempt leak: |bad count |imbalance|workfn=|last function: |^CFI failure/.test(line),
+  );
+  return [...frames, ...message.flatMap(namedFunctions)];
+}
+
+/** Reads the report of a work item that returned with a lock held, or in atomic context. */
+export function readLeakyWork(_: string[], lines: string[]): Reading {
+  return { kind: 'bug', what: 'BUG: workqueue leaked', frames: withNamedCallback(faultingFrames(lines), lines) };
+}
+
+/** What a check of the kernel's hardening says that it has stopped. */
+function hardeningCheck(lines: string[]): string | undefined {
+  const copy = find(lines, /^usercopy: Kernel memory (\w+) attempt detected ((?:from|to) .+?)(?: '| \(offset )/);
+  if (copy) return `usercopy: kernel memory ${copy[1]} ${copy[2]}`;
+  const overflow = find(lines, /^(\w+): detected buffer overflow|^detected buffer overflow in (\w+)/);
+  if (overflow) return `fortify: buffer overflow by ${overflow[1] ?? overflow[2]}`;
+  return find(lines, /^CFI failure(?= at )/)?.[0];
+}
+
+/** CONFIG_DEBUG_VM names the macro that failed. Its condition may be pages long once expanded. */
+const failedMacro = (lines: string[]): string | undefined => find(lines, /^page dumped because: (VM_\w+)\(/)?.[1];
+
+/** BUG() also ends a Rust panic and several checks, whose line before it says more. */
+export function readBug([, file, line]: string[], lines: string[]): Reading {
+  const panic = find(lines, rustPanic);
+  // Rust's names are mangled, with a hash that changes from build to build.
+  if (panic)
+    return {
+      kind: 'bug',
+      what: 'Rust panic',
+      where: panic[1]?.replace(/.*\//, ''),
+      location: place(panic[1], panic[2]),
+    };
+  return {
+    kind: 'bug',
+    what: hardeningCheck(lines) ?? failedMacro(lines) ?? 'kernel BUG',
+    location: place(file, line),
+  };
+}
+
 /** A WARN is the envelope of several detectors; its message says which. */
 export function readWarning(lines: string[], location?: Report['location'], address = ''): Reading {
   const leak = find(lines, allocationLeft);
@@ -61,6 +121,12 @@ export function readWarning(lines: string[], location?: Report['location'], addr
   if (find(lines, /^Voluntary context switch within RCU/)) {
     return { kind: 'atomic-sleep', what: 'sleep in an RCU read-side section' };
   }
+  const stopped = hardeningCheck(lines);
+  if (stopped) return { kind: 'bug', what: stopped };
+  const spanning = find(lines, /^(\w+): detected field-spanning write /);
+  if (spanning) return { kind: 'warning', what: `fortify: field-spanning write by ${spanning[1]}`, location };
+  const macro = failedMacro(lines);
+  if (macro) return { kind: 'warning', what: macro, location };
   const known = find(lines, /^refcount_t: [^.]+|^list_(?:add|del) (?:corruption|double add)/);
   if (known) return { kind: 'warning', what: `WARNING: ${known[0]}`, location };
   const own = parseAddress(address);
@@ -69,7 +135,7 @@ export function readWarning(lines: string[], location?: Report['location'], addr
   const name = own?.symbol && plainName(own.symbol);
   const caller = culprit(frames);
   const where = name && caller && name !== caller ? `${name}, called from ${caller}` : (name ?? caller);
-  return { kind: 'warning', what: 'WARNING', where, frames, location };
+  return { kind: 'warning', what: 'WARNING', where, frames: withNamedCallback(frames, lines), location };
 }
 
 /** The stacks of the allocation and the free follow that of the access. */
@@ -117,11 +183,21 @@ export function readStall(what: string, lines: string[]): Reading {
   return { kind: 'stall', what, frames };
 }
 
+/** Whether SMAP or PAN refused the kernel a page of user space that is there. */
+function touchesUserMemory(lines: string[]): boolean {
+  return /page fault for address: 00.*\n#PF: supervisor (?:read|write) .*\n#PF: .* permissions violation|access to user memory outside uaccess/.test(
+    lines.join('\n'),
+  );
+}
+
 /** The stack starts after the line that counts the oopses, past any notice of KASAN's. */
 export function readOops(what: string, lines: string[]): Reading {
   const hint = find(lines, /^KASAN: (?:maybe |probably )?([\w-]+) in range /)?.[1];
   const start = lines.findIndex((line) => /\[#\d+\]/.test(line));
   const frames = faultingFrames(lines.slice(Math.max(start, 0)));
+  const stopped = hardeningCheck(lines);
+  if (stopped) return { kind: 'oops', what: `oops: ${stopped}`, frames: withNamedCallback(frames, lines) };
+  if (touchesUserMemory(lines)) return { kind: 'oops', what: 'oops: direct access to user memory', frames };
   // One kernel unmaps the code of an unloaded module, and another fills it with traps.
   if (frames[0]?.exact && !frames[0].symbol) return { kind: 'oops', what: 'oops: instruction fetch', frames };
   return { kind: 'oops', what: `oops: ${hint === 'null-ptr-deref' ? 'NULL pointer dereference' : what}`, frames };

@@ -2,9 +2,11 @@ import { access, readFile } from 'node:fs/promises';
 import { isAbsolute, join, normalize, relative } from 'node:path';
 import { displayPath } from '../spec/problems.js';
 import { resolveAddresses, type SourcePlace } from './binutils.js';
+import { likelyCall } from './call-sites.js';
 import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from './finding.js';
 import { isMachinery, plainName, unloadedCode } from './frames.js';
 import { locate, type Target } from './locate.js';
+import { unlessToolFails } from './unplaced.js';
 
 /** A source file, relative to the folder of the module that owns it, or else to the kernel tree. */
 interface SourceFile {
@@ -24,7 +26,7 @@ const machineryFile =
 const printsReports = /^_*(?:dump_stack\w*|print_\w+|kasan_report\w*|ubsan_epilogue)$/;
 
 /** Asks addr2line once for each file and section. */
-async function resolveAll(targets: (Target | undefined)[]): Promise<Map<Target, SourcePlace[]>> {
+async function resolveAll(targets: (Target | undefined)[], failures: string[]): Promise<Map<Target, SourcePlace[]>> {
   const groups = new Map<string, Target[]>();
   for (const target of targets) {
     if (!target) continue;
@@ -35,12 +37,9 @@ async function resolveAll(targets: (Target | undefined)[]): Promise<Map<Target, 
   await Promise.all(
     [...groups.values()].map(async (group) => {
       const { file, section } = group[0] as Target;
-      const answers = await resolveAddresses(
-        file,
-        group.map(({ address }) => address),
-        section,
-      );
-      for (const [index, target] of group.entries()) places.set(target, answers[index] ?? []);
+      const addresses = group.map(({ address }) => address);
+      const answers = await unlessToolFails(resolveAddresses(file, addresses, section), failures);
+      for (const [index, target] of group.entries()) places.set(target, answers?.[index] ?? []);
     }),
   );
   return places;
@@ -72,9 +71,11 @@ async function classify(path: string, modules: ModuleSymbols[], symbols: Symbols
   return { file: inKernel.sort((a, b) => a.length - b.length)[0] ?? normalize(path) };
 }
 
-async function placeFrames(frames: readonly RawFrame[], symbols: Symbols): Promise<PlacedFrame[]> {
-  const targets = await Promise.all(frames.map((frame, index) => locate(frame, frames[index - 1], symbols)));
-  const places = await resolveAll(targets);
+async function placeFrames(frames: readonly RawFrame[], symbols: Symbols, failures: string[]): Promise<PlacedFrame[]> {
+  const targets = await Promise.all(
+    frames.map((frame, index) => unlessToolFails(locate(frame, frames[index - 1], symbols), failures)),
+  );
+  const places = await resolveAll(targets, failures);
   const stack: PlacedFrame[] = [];
   for (const [index, frame] of frames.entries()) {
     const target = targets[index];
@@ -97,7 +98,9 @@ function withoutOwner({ owner: _, ...frame }: PlacedFrame): Frame {
   return frame;
 }
 
-async function placeLocation({ location, frames }: Report, symbols: Symbols): Promise<PlacedFrame | undefined> {
+async function placeLocation(report: Report, symbols: Symbols): Promise<PlacedFrame | undefined> {
+  const { calls, frames } = report;
+  const location = report.location ?? (calls && (await likelyCall(symbols.modules, calls))?.location);
   if (!location) return undefined;
   const name = location.module ?? frames.find((frame) => frame.module)?.module;
   const modules = symbols.modules.filter((module) => name === undefined || module.name === name);
@@ -125,7 +128,11 @@ async function quote(frame: PlacedFrame, symbols: Symbols): Promise<Pick<Finding
 
 /** Places a report on a line of the code under test, as far as the symbols allow. */
 export async function symbolise(report: Report, symbols: Symbols): Promise<Finding> {
-  const [frames, named] = await Promise.all([placeFrames(report.frames, symbols), placeLocation(report, symbols)]);
+  const failures = report.unplaced ? [report.unplaced] : [];
+  const [frames, named] = await Promise.all([
+    placeFrames(report.frames, symbols, failures),
+    unlessToolFails(placeLocation(report, symbols), failures),
+  ]);
   const stack = frames.slice(
     Math.max(
       frames.findIndex((frame) => !printsReports.test(frame.function)),
@@ -133,10 +140,11 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
     ),
   );
   const candidates = [...(named ? [named] : []), ...stack].filter(({ file }) => file !== undefined);
-  const place =
-    candidates.find(({ owner }) => owner) ??
-    candidates.find((frame) => !isMachinery(frame.function) && !machineryFile.test(frame.file ?? '')) ??
-    named;
+  const inModule = candidates.find(({ owner }) => owner);
+  // After a tool has failed, a line of the kernel's may only be what is left of the stack.
+  const unplaced = inModule ? undefined : failures.sort()[0];
+  const inKernel = candidates.find((frame) => !isMachinery(frame.function) && !machineryFile.test(frame.file ?? ''));
+  const place = inModule ?? (unplaced ? undefined : inKernel) ?? named;
   // The log has no name for code that is gone.
   const name = place?.owner ? `${place.function}${report.kind === 'leak' ? '' : ', after unload'}` : unloadedCode;
   return {
@@ -145,6 +153,7 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
     report: report.text,
     ...(place && (await quote(place, symbols))),
     ...(place?.owner && { path: displayPath(join(place.owner.sourceDir, place.file ?? '')) }),
+    ...(unplaced && { unplaced }),
     stack: stack.map(withoutOwner),
   };
 }

@@ -41,6 +41,8 @@ export interface Finding {
   path?: string;
   /** The text of that line. */
   source?: string;
+  /** The failure of a tool that kept kernrig from finding the place. */
+  unplaced?: string;
   stack: { function: string; module?: string; file?: string; line?: number }[];
   report: string;
   /** How often the kernel reported it. */

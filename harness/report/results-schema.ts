@@ -48,6 +48,7 @@ const finding = z.looseObject({
   ...place,
   path: text.optional(),
   source: text.optional(),
+  unplaced: text.optional(),
   stack: listOf({ function: text, module: text.optional(), ...place }).default([]),
   step: z.union([number, text]),
   excused: text.optional(),

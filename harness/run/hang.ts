@@ -18,6 +18,7 @@ import {
   spinningReport,
 } from '../findings/stuck.js';
 import { symbolise } from '../findings/symbolise.js';
+import { unlessToolFails } from '../findings/unplaced.js';
 import { late, within } from '../host/deadline.js';
 import { hostStretch, mostStretch } from '../host/load.js';
 import { sampledCpus, watchCpus } from './sampled-cpus.js';
@@ -153,16 +154,22 @@ async function explainCpus(
   budget: Budget,
 ): Promise<{ report?: Report; lines: LogLine[] }> {
   const { machine } = session;
+  const failures: string[] = [];
   const watched = await watchCpus(machine);
   const busy = machine.sampleCpus ? watched : await busyBySysrq(session, budget);
   const lines = machine.interrupt ? await stopByNmi(session, busy, budget) : [];
-  const cpus = machine.interrupt ? runningCpus(lines) : await sampledCpus(watched, symbols);
+  const sampled = async (): Promise<RunningCpu[]> =>
+    (await unlessToolFails(sampledCpus(watched, symbols), failures)) ?? [];
+  const cpus = machine.interrupt ? runningCpus(lines) : await sampled();
   const missed = sighted.filter(({ tid }) => !cpus.some((cpu) => cpu.tid === tid));
-  const report = spinningReport([...cpus, ...missed], { own, preempted, busy });
-  if (report || !machine.interrupt) return { report, lines };
+  const facts = { own, preempted, busy };
   // The panic wakes the console's thread, which may push a spinner off its CPU before that prints its stack.
-  const inModule = (await sampledCpus(watched, symbols)).filter(({ frames }) => frames.some(({ module }) => module));
-  return { report: spinningReport(inModule, { own, preempted, busy }), lines };
+  const inModule = ({ frames }: RunningCpu): boolean => frames.some(({ module }) => module);
+  const report =
+    spinningReport([...cpus, ...missed], facts) ?? spinningReport((await sampled()).filter(inModule), facts);
+  const [unplaced] = failures;
+  if (report || !unplaced) return { report, lines };
+  return { report: { ...hangReport('no answer', 'a CPU stays in the kernel', [], []), unplaced }, lines };
 }
 
 /**
@@ -278,7 +285,7 @@ export async function diagnoseTimeout(session: Session, symbols: Symbols): Promi
   }
 
   // Read the kernel's symbols meanwhile, since placing the hang will need them.
-  if (symbols.vmlinux) void readSymbolTable(symbols.vmlinux);
+  if (symbols.vmlinux) void unlessToolFails(readSymbolTable(symbols.vmlinux));
   // A load or an unload gets as long to end as a task that was killed.
   const after = before === late ? late : await tasksAfter(session, ended ? budget.until(killMs) : 0, budget);
   if (crashed()) return { kind: 'hang', why: 'the kernel had crashed', recoverable: false };

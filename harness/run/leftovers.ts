@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agent/agent.js';
 import type { GuestTask } from '../agent/tasks.js';
 import { likelyCall } from '../findings/call-sites.js';
+import { placedBy } from '../findings/unplaced.js';
 import type { Watcher } from './job.js';
 import type { Session } from './session.js';
 import {
@@ -53,12 +54,13 @@ async function report(
 ): Promise<void> {
   const { symbols } = session.modules;
   const stem = name.replace(/^kworker\/R-|[-_/\d]+$/g, '');
-  const sites = await Promise.all(
+  const sites = Promise.all(
     makers.map((callees) => likelyCall(symbols, callees, ({ statement }) => statement.includes(`"${stem}`))),
   );
   const title = `${what} outlives its module`;
   const text = [title, ...all.slice(0, 50).map((path) => `left: ${path}`)].join('\n');
-  session.report({ kind: 'leftover', title, text, frames: [], location: sites.find(Boolean)?.location, fatal: false });
+  const place = await placedBy(sites.then((found) => found.find(Boolean)?.location));
+  session.report({ kind: 'leftover', title, text, frames: [], ...place, fatal: false });
 }
 
 const baselines = new WeakMap<object, Before>();

@@ -1,5 +1,6 @@
 import type { Reply, Request } from '../agent/connection.js';
 import type { ModuleSymbols, Report } from '../findings/finding.js';
+import { placedBy } from '../findings/unplaced.js';
 import type { Session } from './session.js';
 import { characterDrivers } from './survey.js';
 
@@ -29,11 +30,10 @@ export function openFilesOf(session: Session): OpenFile[] {
 export async function reportOverrun(session: Session, { op, ints }: Request, text: string): Promise<void> {
   const path = openFilesOf(session).findLast(({ slot }) => slot === ints?.[0])?.path;
   const { likelyCall } = await placing();
-  const copy = await likelyCall(session.modules.symbols, /copy_to_user|^__put_user/, (site) =>
-    site.function.includes(op),
-  );
+  const copy = likelyCall(session.modules.symbols, /copy_to_user|^__put_user/, (site) => site.function.includes(op));
   const title = `${op}${path ? ` of ${path}` : ''} writes past the end of its buffer`;
-  session.report({ kind: 'overrun', title, text, frames: [], location: copy?.location, fatal: false });
+  const place = await placedBy(copy.then((site) => site?.location));
+  session.report({ kind: 'overrun', title, text, frames: [], ...place, fatal: false });
 }
 
 const miscMajor = 10;
@@ -77,8 +77,8 @@ export async function unloadWatchingFiles(session: Session, name: string, lane: 
   if (orphan && module) {
     const title = `${name} unloads while ${orphan.path} is open`;
     const text = `the next call on ${orphan.path} runs code that is gone; set ".owner = THIS_MODULE" in its file_operations`;
-    const location = await placeMissingOwner(module);
-    session.report({ kind: 'unload-while-open', title, text, frames: [], location, fatal: true });
+    const place = await placedBy(placeMissingOwner(module));
+    session.report({ kind: 'unload-while-open', title, text, frames: [], ...place, fatal: true });
   }
   return reply;
 }

@@ -55,6 +55,7 @@ const behindNodes = {
     ['hang', 'mutex_lock('],
     ['hang|stall', 'READ_ONCE(ready)'],
     ['hang|stall', 'READ_ONCE(acknowledged)'],
+    ['hang|stall', ''],
     ['hang|stall', 'READ_ONCE(relent)'],
   ],
 };

@@ -1,0 +1,40 @@
+// The kernel often says what is wrong first, and only then starts the report that has the stack.
+
+/** One caller's line. Those of one record have the same time. */
+interface Said {
+  text: string;
+  time: number;
+  level: number;
+}
+
+/** How many lines before a report may belong to it. The longest is a dump of an address space. */
+export const mostExplaining = 40;
+
+const known = new RegExp(
+  [
+    '^={16,}$|^usercopy: |^list_(?:add|del) |^ ?slab |detected buffer overflow|^skbuff: |^ODEBUG: object ',
+    '^kernel tried to execute |^unable to execute userspace |^FAULT_INJECTION: |^name \\S+, interval ',
+    '^CFI failure at |^ref_tracker: |^Filesystem \\S+ get_tree\\(\\) |^Thread overran stack',
+    // What dump_page() prints for CONFIG_DEBUG_VM.
+    '^page(?:[:_]| dumped because: | does not match )|^(?:head|raw|memcg|aops):|^(?:\\w+ )?flags: ',
+  ].join('|'),
+);
+
+/** The first line of a Rust panic. Its message follows in the same record. */
+export const rustPanic = /^rust_kernel: panicked at (?:'.*', )?(.+?):(\d+):\d+/;
+const startsRecord = new RegExp(`${rustPanic.source}|^(?:vma|mm) [0-9a-f]{16} `);
+
+/** A task that logs an error and then its stack does both within this many microseconds. */
+const togetherUs = 1e6;
+const warningLevel = 4;
+
+/** Those of a caller's latest lines that explain the report which `first` starts. One with no heading takes any complaint. */
+export function explanationOf<T extends Said>(before: readonly T[], first: Said, headless: boolean): T[] {
+  const explains = ({ text, time }: Said): boolean =>
+    known.test(text) || before.some((other) => other.time === time && startsRecord.test(other.text));
+  const lines = before.slice(before.findLastIndex((line) => !explains(line)) + 1);
+  const last = before.at(-1);
+  if (lines.length > 0 || !headless || !last) return lines;
+  const complains = last.level <= warningLevel && !/taint(?:s|ing) kernel/.test(last.text);
+  return complains && first.time - last.time < togetherUs ? [last] : [];
+}
