@@ -59,6 +59,8 @@ const chatter = fc.oneof(
     'rcu: Preemptible hierarchical RCU implementation.',
     'Kernel command line: oops=panic panic=-1',
     'kmemleak: Kernel memory leak detector disabled',
+    'NOHZ tick-stop error: local softirq work is pending, handler #40!!!',
+    'tally: dma_pool_destroy is not busy',
   ),
 );
 const noise = fc.array(
@@ -207,9 +209,64 @@ t.test('reports that no module of kmod/faults causes, from their first lines', a
       ['Kernel panic - not syncing: Attempted to kill init! exitcode=0x0000000b'],
       'panic | panic: Attempted to kill init!',
     ],
+    [['softirq: Attempt to kill tasklet from interrupt'], 'warning | tasklet killed from an interrupt'],
+    [['note: sh[61] exited with preempt_count 1'], 'warning | task exited with preemption off'],
+    [
+      ['divide error: 0000 [#1]', '---[ end trace 0 ]---', 'note: sh[61] exited with irqs disabled'],
+      'oops | oops: divide error',
+    ],
+    [
+      ['unregister_netdevice: waiting for eth0 to become free. Usage count = 2'],
+      'warning | network device still referenced at unregister',
+    ],
+    [['misc tally: dma_pool_destroy rings busy'], 'warning | DMA pool destroyed while in use'],
+    [['(NULL device *): pool_block_err rings, dma 0x1000 already free'], 'warning | DMA pool block freed twice'],
+    [['tally tally.0: Unbalanced pm_runtime_enable!'], 'warning | unbalanced pm_runtime_enable'],
+    [
+      [
+        'BUG: workqueue leaked atomic, lock or RCU: kworker/0:1[9]',
+        '     preempt=0x1 lock=0->0 RCU=0->0 workfn=flush [m]',
+      ],
+      'bug | BUG: workqueue leaked in flush',
+    ],
     [[cut, warn, 'Kernel panic - not syncing: kernel: panic_on_warn set ...'], 'warning | WARNING in check'],
   ];
   for (const [texts, expected] of cases) t.strictSame(headings(said(...texts)), [expected], texts.at(-1));
+});
+
+t.test("a report keeps the kernel's explanation, and no more", async (t) => {
+  const bug = ['------------[ cut here ]------------', 'kernel BUG at rust/helpers/bug.c:7!', '---[ end trace 0 ]---'];
+  const stack = ['Call Trace:', ' <TASK>', ' poke+0x1/0x2 [m]', ' </TASK>'];
+  const rule = '='.repeat(53);
+  const cases: [string[], string][] = [
+    [['rust_kernel: panicked at src/m.rs:12:5:', 'attempt to add with overflow', ...bug], 'bug | Rust panic in m.rs'],
+    [
+      [
+        'CFI failure at call+0x1/0x2 (target: poke+0x0/0x2 [m]; expected type: 0x1)',
+        'Oops: invalid opcode: 0000 [#1]',
+        '---[ end trace 0 ]---',
+      ],
+      'oops | oops: CFI failure in poke',
+    ],
+    [
+      ['unchecked MSR access error: RDMSR from 0x1 at rIP: 0xffffffffa0000001 (poke+0x1/0x2 [m])', ...stack],
+      'warning | unchecked RDMSR in poke',
+    ],
+    [["sysfs: cannot create duplicate filename '/class/m'", ...stack], 'warning | stack dump in poke'],
+    [
+      ['vma ffff888001234000 start 1000 end 2000 mm ffff888001235000', 'prot 25 anon_vma 0', ...bug],
+      'bug | kernel BUG',
+    ],
+    [
+      [rule, 'BUG: KMSAN: uninit-value in poke+0x1/0x2 [m]', ' poke+0x1/0x2 [m]', rule],
+      'bug | KMSAN: uninit-value in poke',
+    ],
+  ];
+  for (const [texts, expected] of cases) {
+    const own = said(...texts).map((line) => ({ ...line, time: 1 }));
+    const log = [...said('m: before'), ...own, ...said('m: after')];
+    t.strictSame([headings(log), parseReports(log)[0]?.text], [[expected], texts.join('\n')], expected);
+  }
 });
 
 t.test('a report does not swallow the next one of its caller', async (t) => {

@@ -148,6 +148,13 @@ t.test('missing or broken symbols leave the names', async (t) => {
   ]);
 });
 
+t.test('a complaint is placed on the only call that can have caused it', async (t) => {
+  const loaded = { ...symbols, modules: [{ ...one, loads: [{}] }] };
+  const complaint = { kind: 'warning', title: '', text: '', frames: [] };
+  t.match(await symbolise({ ...complaint, calls: /^other$/ }, loaded), { file: 'one.c', source: 'other();' });
+  t.equal((await symbolise({ ...complaint, calls: /^grab$/ }, loaded)).file, undefined, 'of two, neither');
+});
+
 t.test('frames are read from a log and from /proc/PID/stack, less the stale ones', async (t) => {
   const lines = [
     'RIP: 0010:f+0x10/0x20 [m]',

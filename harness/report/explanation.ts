@@ -8,10 +8,11 @@ function formatFrame(frame: Frame): string {
 }
 
 /** The line at fault, and the few calls that led to it. */
-function evidence({ file, line, source, stack }: FindingResult): string[] {
+function evidence({ file, line, source, stack, unplaced }: FindingResult): string[] {
   const at = stack.findIndex((frame) => file !== undefined && frame.file === file && frame.line === line);
   const callers = stack.slice(at + 1, at + (at < 0 ? 6 : 4)).map((frame) => `  from ${formatFrame(frame)}`);
-  return [...(source ? [`  ${file}:${line}   ${source.trim()}`] : []), ...callers];
+  const why = unplaced ? [`  it could not be placed: ${unplaced}`] : [];
+  return [...why, ...(source ? [`  ${file}:${line}   ${source.trim()}`] : []), ...callers];
 }
 
 /** Why a test did not pass, in lines: its failures with the evidence under each finding, or else why it was skipped. */
