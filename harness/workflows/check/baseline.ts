@@ -29,16 +29,24 @@ export function ruleFor(finding: FindingResult): FindingRule {
   return { kind, file, source: isSampled(finding) ? undefined : source, matches, reason: title };
 }
 
-/** The first entry that describes a finding. */
-export function entryFor(baseline: readonly FindingRule[], finding: FindingResult): FindingRule | undefined {
-  return baseline.find((rule) => fits(rule, finding));
+/** The first entry that describes a finding. One that quotes its whole line stands for one line, so it is not `taken` twice. */
+export function entryFor(
+  baseline: readonly FindingRule[],
+  finding: FindingResult,
+  taken?: ReadonlySet<FindingRule>,
+): FindingRule | undefined {
+  const isSpent = (rule: FindingRule): boolean => !!rule.source && rule.source === finding.source && !!taken?.has(rule);
+  return baseline.find((rule) => fits(rule, finding) && !isSpent(rule));
 }
 
 /** The text of a baseline file. */
 export function baselineText(rules: readonly FindingRule[]): string {
-  const entries = rules.map(({ kind, file, source, matches, reason }) =>
-    JSON.stringify({ kind, file, source, matches: matches?.source, reason }),
-  );
-  const allow = [...new Set(entries)].map((entry) => JSON.parse(entry));
+  const allow = rules.map(({ kind, file, source, matches, reason }) => ({
+    kind,
+    file,
+    source,
+    matches: matches?.source,
+    reason,
+  }));
   return `# The findings that "kernrig check --baseline" takes as known.\n${stringify({ version: 1, allow }, { lineWidth: 0 })}`;
 }

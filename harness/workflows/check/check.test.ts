@@ -57,6 +57,60 @@ t.test('with a baseline, only a new defect fails', async (t) => {
   t.strictSame(added.defects, ['warning notebook.c: WARN_ON(loud);']);
 });
 
+t.test('a baseline excuses its findings and nothing else', async (t) => {
+  const changes = {
+    absent: 'return -EINVAL;',
+    pinned: '__module_get(THIS_MODULE);',
+    rebooting: 'emergency_restart();',
+    twice: '\nWARN_ON(1);\n',
+    same: '',
+  };
+  const sources = Object.entries(changes).map(([name, more]) => [
+    `${name}/${name}.c`,
+    module(`#include <linux/reboot.h>\n${life(`\nWARN_ON(1);\n${more} return 0;`)}`),
+  ]);
+  const allow = Object.keys(changes).map((name) => ({ kind: 'warning', file: `${name}.c`, source: 'WARN_ON(1);' }));
+  const cwd = folderWith(t, { ...Object.fromEntries(sources), 'known.yaml': JSON.stringify({ allow }) });
+  const args = [...Object.keys(changes), ...preempt, '--grep', 'load and unload', '--baseline', 'known.yaml'];
+  const { exitCode, tests } = await runCheck(t, args, { cwd });
+  t.equal(exitCode, 1);
+  t.strictSame(
+    tests.map(({ suite, name, failures }) => [suite, name, failures?.map(({ kind }) => kind).join()]),
+    [
+      ['absent', 'load and unload', 'answer'],
+      ['pinned', 'load and unload: a reference to pinned is never dropped', 'finding'],
+      ['rebooting', 'load and unload', 'stop'],
+      ['twice', 'load and unload: WARNING in start, line 6', 'finding'],
+      ['same', 'load and unload', undefined],
+    ],
+  );
+});
+
+t.test('a node is tried although it differs from others only in a number', async (t) => {
+  const cwd = folderWith(t, {
+    'many/many.c': module(`#include <linux/proc_fs.h>
+#include <linux/seq_file.h>
+static int show(struct seq_file *m, void *v)
+{
+WARN_ON(m->private);
+return 0;
+}
+static int start(void)
+{
+struct proc_dir_entry *folder = proc_mkdir("many", NULL);
+proc_create_single("1", 0, folder, show);
+proc_create_single("2", 0, folder, show);
+proc_create_single_data("3", 0, folder, show, folder);
+return 0;
+}
+static void stop(void) { remove_proc_subtree("many", NULL); }
+module_init(start);
+module_exit(stop);`),
+  });
+  const run = await runCheck(t, ['many', ...preempt, '--grep', 'try'], { cwd });
+  t.strictSame(run.defects, ['warning many.c: WARN_ON(m->private);']);
+});
+
 t.test('folders may be named in any order, and a wait for data and an exclusive open are correct', async (t) => {
   const cwd = folderWith(t, {
     'base/Makefile': 'all:\n\tfalse\n',

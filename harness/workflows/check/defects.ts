@@ -1,6 +1,6 @@
 import type { FindingKind } from '../../findings/finding.js';
-import { isWrongAnswer } from '../../run/failures.js';
-import type { FindingResult } from '../../run/results.js';
+import { isHalt, isWrongAnswer } from '../../run/failures.js';
+import type { Failure, FindingResult } from '../../run/results.js';
 import type { Outcome } from './prober.js';
 
 /** The function that a finding's title names. */
@@ -37,14 +37,14 @@ export function follows(finding: FindingResult, earlier: FindingResult): boolean
 }
 
 /** Two defects show only in what the kernel answers. As findings, they can be narrowed down and put in a baseline. */
-function unreported({ finished: { result }, stoppedAt, probe }: Outcome): FindingResult[] {
+function unreported({ finished: { result }, stoppedAt, probe, heading }: Outcome): FindingResult[] {
   const { failures = [], message = '' } = result;
   const base = { report: message, stack: [], count: 1 };
   const pinned = failures.find(({ kind, errno }) => kind === 'unload' && errno === 'EAGAIN')?.module;
   if (pinned) return [{ ...base, kind: 'leak', title: `a reference to ${pinned} is never dropped`, step: 'teardown' }];
   const errno = failures.find(isWrongAnswer)?.errno;
   if (!errno || stoppedAt?.verb !== 'load' || stoppedAt.role === 'set-up') return [];
-  const title = `a second load fails with ${errno}`;
+  const title = `a second load of ${heading.name} fails with ${errno}`;
   return [{ ...base, kind: 'leftover', title, step: probe.calls.indexOf(stoppedAt) + 1 }];
 }
 
@@ -69,4 +69,18 @@ export function defectsOf(outcome: Outcome): FindingResult[] {
 /** Whether a run ended in a call that no signal but SIGKILL would end. */
 export function endedInWait({ finished: { result }, stoppedAt }: Outcome): boolean {
   return stoppedAt?.node !== undefined && (result.failures ?? []).some(({ kind }) => kind === 'wait');
+}
+
+/** The failures of a run that none of its defects accounts for. A warning, say, is no reason for a load to fail. */
+export function unexplained(outcome: Outcome): Failure[] {
+  const { failures = [], findings } = outcome.finished.result;
+  const has = (kinds: FindingKind[]): boolean => findings.some(({ kind }) => kinds.includes(kind));
+  if (has([...aftermath, 'unload-while-open'])) return [];
+  const [own] = unreported(outcome);
+  return failures.filter((failure) => {
+    if (failure.kind === 'finding') return false;
+    if (failure.kind === 'wait' && endedInWait(outcome)) return false;
+    if (isHalt(failure)) return !has(corrupting);
+    return own === undefined || own.step !== failure.phase;
+  });
 }

@@ -83,7 +83,7 @@ export async function watchNodes(session: Session): Promise<() => Promise<Module
   };
 }
 
-/** A driver's numbered nodes, such as ram0 to ram15, run the same code. The first two stand for the rest. */
+/** A driver's numbered nodes, such as ram0 to ram15, mostly run the same code. The first two get every probe. */
 export function fewAlike(nodes: readonly ModuleNode[]): ModuleNode[] {
   const seen = new Map<string, number>();
   return nodes.filter(({ path }) => {

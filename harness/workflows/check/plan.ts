@@ -17,6 +17,7 @@ import {
   type Subject,
   scanProbe,
   sharingProbes,
+  siblingProbes,
   transferProbes,
   unloadProbes,
 } from './probes.js';
@@ -57,7 +58,7 @@ function describeNodes(all: ModuleNode[], probed: ModuleNode[]): string {
   });
   const left = all.length - probed.length;
   if (all.length === 0) return 'it makes no node in /dev, /proc, /sys or debugfs';
-  return `it makes ${counts.join(', ')}${left > 0 ? `; ${left} that differ from others only in a number are left out` : ''}`;
+  return `it makes ${counts.join(', ')}${left > 0 ? `; ${left} that differ from others only in a number are only tried briefly` : ''}`;
 }
 
 /**
@@ -107,10 +108,12 @@ export async function startProbes(
   const hopeful = early.then(slow);
   const sharing = early.then((barred) => start(devices.flatMap((node) => sharingProbes(subject, node, barred))));
   const files = early.then(() => start(fileProbes(subject, nodes)));
+  const others = found.filter((node) => !nodes.includes(node));
+  const siblings = early.then(() => start(siblingProbes(subject, others)));
   const all = Promise.all([transfers, files]).then((lists) => barredBy(lists.flat()));
   const held = all.then((barred) => start(unloadProbes(subject, nodes, barred)));
   const last = Promise.all([early, all, hopeful]).then(([some, barred, done]) =>
     barred.size > some.size ? slow(barred) : done,
   );
-  return [Promise.resolve([first]), reload, transfers, sharing, files, held, last];
+  return [Promise.resolve([first]), reload, transfers, sharing, files, siblings, held, last];
 }

@@ -221,6 +221,16 @@ export function fileProbes(subject: Subject, nodes: ModuleNode[]): Probe[] {
   ];
 }
 
+/** Uses briefly the nodes that differ from a fully probed one only in a number, in case their code differs too. */
+export function siblingProbes(subject: Subject, nodes: ModuleNode[]): Probe[] {
+  const brief = (node: ModuleNode): Call[] => {
+    const file = new Descriptor(node);
+    const long = node.writable ? [file.write({ data: 'A', count: 4097 })] : [];
+    return [...plainUse(node), ...file.with([access(node), 'nonblock'], file.read({ count: 1 }), ...long)];
+  };
+  return inGroups(nodes, 64).map((some) => probe(`try ${named(some)}`, subject, some, some.flatMap(brief)));
+}
+
 /** Holds files open, and unloads. Unlike a device, none keeps its module loaded, so one kernel does for many. */
 export function unloadProbes(subject: Subject, nodes: ModuleNode[], barred: Barred): Probe[] {
   const files = nodes.filter(({ type }) => type === 'file');

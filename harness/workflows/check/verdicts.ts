@@ -6,7 +6,7 @@ import type { Failure, FindingResult, TestResult } from '../../run/results.js';
 import type { FindingRule } from '../../spec/finding-rules.js';
 import { adviceOn } from './advice.js';
 import { entryFor, ruleFor } from './baseline.js';
-import { defectsOf, endedInWait, follows, identity, isSampled } from './defects.js';
+import { defectsOf, endedInWait, follows, identity, isSampled, unexplained } from './defects.js';
 import type { Explored } from './explore.js';
 import { narrow } from './narrow.js';
 import type { Outcome } from './prober.js';
@@ -61,15 +61,18 @@ async function reportDefect(found: Outcome, finding: FindingResult, rerun: Rerun
   const more = said.filter((line) => line !== defect.title).slice(0, 6);
   const detail = [...more, ...stepsOf(outcome, defect)];
   const why = failedBy(failuresOfFindings([defect]).map((it) => ({ ...it, detail })));
-  const hasTwin = defectsOf(found).some((other) => other !== finding && other.title === finding.title);
-  const name = `${found.probe.name}: ${finding.title}${hasTwin ? `, line ${finding.line}` : ''}`;
+  const hasTwin = defectsOf(found).some((other) => other.title === finding.title && other.line !== finding.line);
+  const name = `${found.probe.name}: ${finding.title}${hasTwin && finding.line ? `, line ${finding.line}` : ''}`;
   const notes = noted(notesOf(result).filter((note) => hasCode(note, 'failed-allocation')));
   return { outcome, defect, result: { ...result, name, status: 'fail', ...why, ...notes, findings: [defect] } };
 }
 
 /** A module that does not load has usually said why. */
-function withKernelWords({ finished: { result, log = '' }, stoppedAt }: Outcome): Failure[] {
-  const failures = (result.failures ?? []).map((it) => ({ ...it, finding: undefined }));
+function withKernelWords(outcome: Outcome): Failure[] {
+  const { finished, stoppedAt } = outcome;
+  const { log = '', result } = finished;
+  const failures =
+    result.status === 'error' ? (result.failures ?? []).filter(({ kind }) => kind !== 'finding') : unexplained(outcome);
   const [first, ...rest] = failures;
   if (!first || stoppedAt?.verb !== 'load') return failures;
   const said = log.split('\n').filter((line) => line.startsWith('[') && !/taint(s|ing) kernel/.test(line));
@@ -96,7 +99,7 @@ export class Verdicts {
       for (const finding of defectsOf(outcome)) {
         const id = identity(finding);
         const earlier = this.#defects.get(id) ?? this.#leftoverBehind(finding, first.heading.name);
-        const entry = entryFor(this.baseline, finding);
+        const entry = entryFor(this.baseline, finding, earlier ? undefined : this.rules);
         const defect = earlier ?? { finding, module: first.heading.name, known: entry !== undefined };
         if (entry || !earlier) this.rules.add(entry ?? ruleFor(finding));
         if (!earlier) this.#defects.set(id, defect);
@@ -105,9 +108,7 @@ export class Verdicts {
       }
     }
     const notes = [...notesOf(first.finished.result), ...this.#newAdvice(outcomes)];
-    const trouble = outcomes.find(
-      (it) => it.finished.result.status === 'error' || (it.finished.result.status === 'fail' && !this.#isExplained(it)),
-    );
+    const trouble = outcomes.find((it) => it.finished.result.status === 'error' || unexplained(it).length > 0);
     if (trouble) {
       const result = {
         ...trouble.finished.result,
@@ -130,10 +131,6 @@ export class Verdicts {
       },
     });
     return [reported.then(withNotes), ...rest];
-  }
-
-  #isExplained(outcome: Outcome): boolean {
-    return defectsOf(outcome).length > 0 || endedInWait(outcome);
   }
 
   /** What a module leaves behind may crash the kernel after any later unload. */
