@@ -48,6 +48,26 @@ t.test('a series is blamed for the difference, and for no more', async (t) => {
   t.match(tests[1].again, / --patch out\/applied\/0004.patch /);
 });
 
+t.test('a finding that comes and goes, and a reboot in place of a wrong answer, are laid on the series', async (t) => {
+  // The sides take turns, so the fourth call ends the second run with the series before it can warn.
+  const files = {
+    'fourth.mjs': 'let calls = 0;\nexport default () => ++calls !== 4 || "the fourth";\n',
+    'suite.yaml': `programs: [./personality.c]
+tests:
+  - name: warns at times
+    steps: [{ run: true, expect: { stdout: { verify: ./fourth.mjs } } }, run: personality 0x1234]
+  - name: reboots
+    steps: [run: "if grep -q Minix /proc/execdomains; then reboot -f; fi; false"]
+`,
+  };
+  const { exitCode, results } = await validatePlanted(t, faults, files);
+  t.equal(exitCode, 1);
+  t.match(results.changes, [
+    { change: 'broke', reason: 'it has a new finding in 5 of 6 runs, and the base in none of 6' },
+    { change: 'broke', reason: 'it failed before, but now it stops or reboots the machine' },
+  ]);
+});
+
 t.test(
   'each command line has its own verdict: a panic at boot, and a slowdown that fails only if asked to',
   async (t) => {

@@ -50,7 +50,7 @@ export function methodBlocks(results: Results): Block[] {
   const how = validation &&
     base.length > 0 && [
       `kernrig ${validation.kernrig} ran the same tests without and with the ${counted(validation.patches.length, 'patch', 'patches')}.`,
-      'A test that differed was run again on both sides.',
+      'A test that differed was run again on both sides. A finding, hang or reboot that the base never showed counts even if it came only once.',
       onWall ? 'For wall time the sides took turns, with a boot for each round.' : '',
     ];
   const lines = [

@@ -57,7 +57,7 @@ t.test('a test that already failed hides no new fault', async (t) => {
   t.equal(change([old], [run('fail', { findings: [{ title: 'new', excused: 'allowed' }] })]), 'still-failing');
   const allowed = run('fail', { findings: [{ title: 'new', excused: 'allowed' }] });
   t.equal(change([allowed], [fresh]), 'broke', 'an allowed finding vouches for no other of its title');
-  t.equal(change([old, old], [run('fail', found('new')), old]), 'flaky', 'a finding that does not come back');
+  t.equal(change([old, old], [run('fail', found('new')), old]), 'broke', 'a finding that does not come back');
   t.equal(change([old], [run('fail', { target: undefined })]), 'broke', 'a kernel that does not build');
   const at = (step) => run('fail', { failures: [{ kind: 'answer', phase: step, text: 'exit 1' }] });
   t.equal(change([at(10)], [at(9)]), 'broke', 'an earlier step');
@@ -66,6 +66,37 @@ t.test('a test that already failed hides no new fault', async (t) => {
   const cases = (...statuses) => run('fail', { cases: statuses.map((status, at) => ({ path: [`c${at}`], status })) });
   t.equal(change([cases('fail', 'pass')], [cases('pass', 'fail')]), 'broke', 'another KUnit case');
   t.equal(change([cases('fail', 'fail')], [cases('pass', 'fail')]), 'still-failing');
+});
+
+t.test('a finding, halt or reboot that the base never shows has broken a test, however seldom it shows', async (t) => {
+  const passes = (count, more) => Array(count).fill(run('pass', more));
+  const failing = (kind, more) => run('fail', { failures: [{ kind, phase: 1 }], ...more });
+  const warns = (more) => run('fail', { ...found('WARNING in f'), ...more });
+  t.match(changesBetween(passes(8), [warns(), ...passes(7)]), [
+    { change: 'broke', reason: 'it has a new finding in 1 of 8 runs, and the base in none of 8' },
+  ]);
+  t.equal(change([...passes(7), warns()], [warns(), ...passes(7)]), 'flaky', 'one that both sides have');
+  for (const [kind, wanted] of Object.entries({ stop: 'broke', hang: 'broke', answer: 'flaky', timeout: 'flaky' }))
+    t.equal(change(passes(2), [failing(kind), run('pass')]), wanted, kind);
+  t.equal(change([failing('answer')], [failing('stop')]), 'broke', 'a wrong answer became a reboot');
+  t.equal(change([failing('stop')], [failing('stop')]), 'still-failing');
+  const oops = { findings: [{ kind: 'oops', title: 'oops in f' }] };
+  t.equal(
+    change([failing('stop', oops)], [failing('hang', oops)]),
+    'still-failing',
+    'a known crash may end either way',
+  );
+  t.equal(change([failing('stop', oops)], [failing('stop')]), 'broke', 'but vouches for no silent reboot');
+
+  const at = (...lines) => run('fail', { findings: lines.map((source) => ({ title: 'in f', source, stack: [] })) });
+  t.equal(change([at('WARN_ON(a);')], [at('WARN_ON(a);', 'WARN_ON(b);')]), 'broke', 'a second in one function');
+  t.equal(change([at('WARN_ON(a);')], [at('WARN_ON(renamed);')]), 'still-failing', 'a line that was edited');
+
+  const other = { id: 'a#c' };
+  const elsewhere = [warns(other), ...passes(1, other)];
+  t.equal(change([...passes(4), ...elsewhere], [warns(), ...passes(3)]), 'flaky', 'one that strays from test to test');
+  t.equal(change([...passes(4), ...elsewhere], Array(4).fill(warns())), 'broke', 'unless it now comes every time');
+  t.equal(change([...passes(4), warns(other)], [warns(), ...passes(3)]), 'broke', "or is that other test's own");
 });
 
 const timed = (value, more = {}) => {

@@ -1,7 +1,8 @@
-import type { Finding } from '../findings/finding.js';
 import { groupBy } from '../group-by.js';
-import { axes } from '../spec/cell.js';
-import { phaseRank } from './failures.js';
+import { axes, cellKey } from '../spec/cell.js';
+import { isOneSided } from '../stats/reruns.js';
+import { isWrongAnswer, phaseRank } from './failures.js';
+import { type Harm, harmsOf, newHarms, sightings } from './harms.js';
 import type { Change, TestResult } from './results.js';
 
 /** Equal for the same test in the same cell, on either side and in any run. */
@@ -19,29 +20,33 @@ function failedStep({ failures = [] }: TestResult): number {
   return phaseRank(failures.find(({ kind }) => kind !== 'finding')?.phase);
 }
 
-/** A title names the function that was running, which becomes another if a patch changes what is inlined. */
-function isSame(a: Finding, b: Finding): boolean {
-  const origin = ({ kind, file, source, stack }: Finding): string =>
-    JSON.stringify([kind, file, source, stack[0]?.function]);
-  return a.title === b.title || (a.source !== undefined && origin(a) === origin(b));
-}
-
-/** The titles of findings that fail a run and that no run of the base had. */
-function newFindings({ findings }: TestResult, base: readonly TestResult[]): string[] {
-  const known = base.flatMap((run) => run.findings).filter(({ excused }) => !excused);
-  return findings.filter((it) => !it.excused && !known.some((other) => isSame(it, other))).map(({ title }) => title);
-}
-
-/** How a failure is worse than all of the base's. A test that already failed must not hide a new fault. */
+/** How a wrong answer is worse than all of the base's failures. A test that already failed must not hide a new fault. */
 function worsening(run: TestResult, base: readonly TestResult[]): string | undefined {
   if (!run.target && base.every(({ target }) => target)) return 'now it does not even start';
-  if (newFindings(run, base).length > 0) return 'now it has a new finding';
   if (base.every((it) => it.target && failedStep(run) < failedStep(it))) return 'now it fails at an earlier step';
   const passed = (path: string): boolean =>
     base.every(({ cases }) => cases?.some((it) => it.status === 'pass' && it.path.join('\0') === path));
   const lost = run.cases?.findLast(({ status, path }) => status === 'fail' && passed(path.join('\0')));
   return lost && `now its case ${lost.path.join(' › ')} fails`;
 }
+
+/** Why a harm that the base never shows has broken a test, where that is not plain from a pass and a failure. */
+function reasonFor(harm: Harm, base: TestResult[], patched: TestResult[]): string | undefined {
+  const seen = sightings(harm, patched);
+  if (base.length > 0 && seen < patched.length)
+    return `it ${harm.what} in ${seen} of ${patched.length} runs, and the base in none of ${base.length}`;
+  if (base.some(({ status }) => status === 'fail')) return `it failed before, but now it ${harm.what}`;
+  return base[0]?.status === 'skip' ? 'it was skipped before' : undefined;
+}
+
+/** The harms that come and go in some test of the base, by cell. Such a one may turn up in any other test. */
+function straysOf(base: Map<string, TestResult[]>): Map<string, Harm[]> {
+  const tests = groupBy([...base.values()], (runs) => cellKey(runs[0]?.cell));
+  const strays = (runs: TestResult[]): Harm[] => newHarms(runs, []).filter((it) => sightings(it, runs) < runs.length);
+  return new Map([...tests].map(([cell, all]) => [cell, all.flatMap(strays)]));
+}
+
+const isOnlyHarmed = (run: TestResult): boolean => harmsOf(run).length > 0 && !run.failures?.some(isWrongAnswer);
 
 function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'change' | 'reason'> | undefined {
   const varies = (runs: TestResult[]): boolean => runs.some(({ status }) => status !== runs[0]?.status);
@@ -60,25 +65,32 @@ function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'chan
 }
 
 /**
- * The tests that broke, were fixed, still fail or are flaky. Either list may hold several runs of a test, and
- * one whose runs disagree is flaky. A test that the environment upset says nothing, and is left out; one
- * that fails and that the base lacks has broken.
+ * The tests that broke, were fixed, still fail or are flaky. Either list may hold several runs of a test. One run
+ * with a harm that the base never shows breaks a test; otherwise a test whose runs disagree is flaky. A test that the
+ * environment upset says nothing, and is left out; one that fails and that the base lacks has broken.
  */
 export function changesBetween(base: readonly TestResult[], patched: readonly TestResult[]): Change[] {
   const before = byTest(base);
+  const strays = straysOf(before);
   return [...byTest(patched)].flatMap(([key, runs]): Change[] => {
     const others = before.get(key) ?? [];
-    const found = [...others, ...runs].some(({ status }) => status === 'error') ? undefined : classify(others, runs);
-    if (!found) return [];
+    if ([...others, ...runs].some(({ status }) => status === 'error')) return [];
     const { id, suite, name, cell } = runs[0] as TestResult;
+    const fresh = newHarms(runs, others.flatMap(harmsOf));
+    const neverSeen = newHarms(runs, strays.get(cellKey(cell)) ?? []).map((it) => it.key);
+    const blamed = fresh.filter(
+      (it) => neverSeen.includes(it.key) || isOneSided(sightings(it, runs), runs.length, others.length),
+    );
+    const found: ReturnType<typeof classify> = blamed[0]
+      ? { change: 'broke', reason: reasonFor(blamed[0], others, runs) }
+      : fresh.length > 0 && runs.every((run) => run.status !== 'fail' || isOnlyHarmed(run))
+        ? { change: 'flaky' }
+        : classify(others, runs);
+    if (!found) return [];
     return [
       {
-        id,
-        suite,
-        name,
-        cell,
-        ...found,
-        newFindings: [...new Set(runs.flatMap((run) => newFindings(run, others)))],
+        ...{ id, suite, name, cell, ...found },
+        newFindings: [...new Set(blamed.flatMap(({ finding }) => finding?.title ?? []))],
         runs: { base: others.map(({ status }) => status), patched: runs.map(({ status }) => status) },
       },
     ];

@@ -26,6 +26,8 @@ export interface MachinePlan {
   slowdown: number;
   /** Default: `wall`. A machine that counts instructions has one CPU. */
   clock?: Clock;
+  /** Boot for every machine, rather than restore a snapshot. */
+  cold?: boolean;
 }
 
 /** What one test asks of its machine, beyond the plan that it shares with others. */

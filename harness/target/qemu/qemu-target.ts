@@ -61,9 +61,9 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       if (!counting) decision ??= decide(plan, host);
       const { accel, confirm } = await ((!counting && decision) || chooseAccelerator('tcg', plan, host, context));
       const invocation = { plan, accel };
-      const snapshot = cold ? undefined : await obtainSnapshot(invocation, host, context);
+      const snapshot = cold || plan.cold ? undefined : await obtainSnapshot(invocation, host, context);
       // A kernel that does not boot is found out once, not by every test.
-      if (cold) await (await boot(invocation, signal))[Symbol.asyncDispose]();
+      if (!snapshot) await (await boot(invocation, signal))[Symbol.asyncDispose]();
       confirm();
       const launch = (toSave?: boolean): Promise<QemuProcess> => {
         if (!snapshot) return boot(invocation, signal);

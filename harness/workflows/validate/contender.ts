@@ -5,6 +5,8 @@ import type { KernelSupply } from '../../build/kernel-supply.js';
 import { type Patch, PatchError } from '../../build/patches.js';
 import { CodeError, EnvironmentError } from '../../errors.js';
 import type { ExploreOptions } from '../../run/action.js';
+import { saying } from '../../run/failures.js';
+import { withFreshBoots } from '../../run/fresh-boots.js';
 import type { Selected } from '../../run/job.js';
 import type { Bench, Prepared } from '../../run/prepare.js';
 import { type Finished, type Tester, tester } from '../../run/tester.js';
@@ -17,7 +19,8 @@ export class Contender implements Tester {
   misfit?: PatchError;
   /** What was said of options that only the rest of the series brings. */
   readonly #lacking = new Set<string>();
-  #tester: Tester;
+  readonly #bootedAnew = new Set<Selected>();
+  #testers: { usual: Tester; booting: Tester };
 
   constructor(
     private readonly bench: Bench,
@@ -26,34 +29,42 @@ export class Contender implements Tester {
     private readonly explore: ExploreOptions,
     private readonly context: BuildContext,
   ) {
-    this.#tester = this.#open();
+    this.#testers = this.#open();
   }
 
   /** Forgets that a kernel did not boot, so that the next run tries again. */
   retry(): void {
-    this.#tester = this.#open();
+    this.#testers = this.#open();
+  }
+
+  /** Gives each further run of a test a boot of its own. */
+  bootAnewFor(selected: Selected): void {
+    this.#bootedAnew.add(selected);
   }
 
   async prepare(selected: Selected): Promise<Prepared> {
-    const ready = await this.#tester.prepare(selected);
+    const ready = await this.#testerFor(selected).prepare(selected);
     if (!ready.job) this.#checkBoot(ready.verdict.unbooted, ready.verdict.message);
     return ready;
   }
 
   async run(selected: Selected): Promise<Finished> {
-    const finished = await this.#tester.run(selected);
+    const finished = await this.#testerFor(selected).run(selected);
     const { result } = finished;
     this.#checkBoot(finished.unbooted, result.message);
-    const status = this.#lacking.has(result.message ?? '') ? 'skip' : result.status;
-    return { ...finished, result: { ...result, status, side: this.role === 'base' ? 'base' : 'patched' } };
+    const lacking = result.failures?.some(({ kind, text }) => kind === 'build' && this.#lacking.has(text));
+    const skipped = lacking ? { status: 'skip' as const, failures: undefined } : {};
+    return { ...finished, result: { ...result, ...skipped, side: this.role === 'base' ? 'base' : 'patched' } };
   }
 
-  #open(): Tester {
-    return tester(
-      { ...this.bench, kernels: (profile, options) => this.#supply(profile, options) },
-      this.explore,
-      this.context,
-    );
+  #testerFor(selected: Selected): Tester {
+    return this.#bootedAnew.has(selected) ? this.#testers.booting : this.#testers.usual;
+  }
+
+  #open(): { usual: Tester; booting: Tester } {
+    const bench: Bench = { ...this.bench, kernels: (profile, options) => this.#supply(profile, options) };
+    const on = (it: Bench): Tester => tester(it, this.explore, this.context);
+    return { usual: on(bench), booting: on(withFreshBoots(bench)) };
   }
 
   #checkBoot(unbooted: boolean | undefined, why: string | undefined): void {
@@ -86,7 +97,7 @@ export class Contender implements Tester {
         (other) => other instanceof DroppedOption,
       ));
     if (baseLacks && this.role === 'whole') return error;
-    if (baseLacks) this.#lacking.add(error.message);
+    if (baseLacks) this.#lacking.add(saying(error.message).text);
     return new CodeError(error.message);
   }
 }

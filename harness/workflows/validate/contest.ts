@@ -3,16 +3,18 @@ import { counted } from '../../counted.js';
 import { changesBetween } from '../../run/changes.js';
 import { pooledMetrics } from '../../run/comparisons.js';
 import { execute } from '../../run/execute.js';
+import { type Harm, harmsOf, newHarms, sightings } from '../../run/harms.js';
 import type { Selected } from '../../run/job.js';
 import type { Change, Side, TestResult } from '../../run/results.js';
 import type { Finished } from '../../run/tester.js';
 import { fewestRounds } from '../../stats/compare.js';
+import { isOneSided, runsToGiveUp } from '../../stats/reruns.js';
 import type { Contender } from './contender.js';
 
 /** A test and its runs so far. */
 export type Bout = { selected: Selected } & Record<Side, Finished[]>;
 
-/** Runs of each side before a test is blamed. One that fails every other time is then blamed once in 256. */
+/** Runs of each side before a wrong answer is blamed. One that fails every other time is then blamed once in 256. */
 const runsToBlame = 4;
 /** A kernel that hangs at boot takes long to give up on. */
 const bootsToBlame = 2;
@@ -21,17 +23,35 @@ const defaultRounds = 10;
 
 const resultsOf = (runs: Finished[]): TestResult[] => runs.map(({ result }) => result);
 
-export function changeOf({ base, patched }: Bout): Change | undefined {
-  return changesBetween(resultsOf(base), resultsOf(patched))[0];
+/** What became of each test. They are judged together, as what one shows of the base may excuse another. */
+export function changesOf(bouts: Bout[]): Change[] {
+  const on = (side: Side): TestResult[] => bouts.flatMap((bout) => resultsOf(bout[side]));
+  return changesBetween(on('base'), on('patched'));
+}
+
+/** The harms that a test has had with the series, and so far never without. */
+export function suspectedHarms({ base, patched }: Bout): Harm[] {
+  return newHarms(resultsOf(patched), resultsOf(base).flatMap(harmsOf));
+}
+
+/** Whether the base, given more runs, might yet show a harm that only the series has shown. */
+function harmInDoubt(harm: Harm, { base, patched }: Bout): boolean {
+  if (base.every(({ result }) => !result.target)) return false;
+  if (patched.every(({ unbooted }) => unbooted) && patched.length >= bootsToBlame) return false;
+  return patched.length < runsToGiveUp && !isOneSided(sightings(harm, resultsOf(patched)), patched.length, base.length);
 }
 
 /** Whether a test differs, and another run could show that to be chance. What does not build will not the next time. */
-export function inDoubt(bout: Bout): boolean {
-  const { change } = changeOf(bout) ?? {};
-  const last = bout.patched.at(-1);
-  if (change !== 'broke' && change !== 'fixed') return false;
-  if (last?.unbooted) return bout.patched.length < bootsToBlame;
-  return last?.result.target !== undefined && bout.patched.length < runsToBlame;
+export function inDoubt(bout: Bout, all: Bout[]): boolean {
+  const harms = suspectedHarms(bout);
+  // All tests that share a boot have its harm, so the first of them is tried for all.
+  const firstWith = ({ key }: Harm): Bout | undefined =>
+    all.find((other) => suspectedHarms(other).some((it) => it.key === key));
+  const own = harms.filter((harm) => !harm.inSetUp || firstWith(harm) === bout);
+  if (harms.length > 0) return own.length > 0 && own.every((harm) => harmInDoubt(harm, bout));
+  const { change } = changesOf([bout])[0] ?? {};
+  const started = bout.patched.at(-1)?.result.target !== undefined;
+  return (change === 'broke' || change === 'fixed') && started && bout.patched.length < runsToBlame;
 }
 
 /** Whether a test's metrics need another run to be compared. `rounds` is what the user asked for. */
@@ -43,6 +63,8 @@ export function needsRounds({ base, patched }: Bout, rounds?: number): boolean {
   const wanted = rounds ?? fewestRounds;
   return patched.length < wanted && sides.flat().some((metric) => metric.samplesPerRound.length < wanted);
 }
+
+const hasHarmInSetUp = (bout: Bout): boolean => suspectedHarms(bout).some(({ inSetUp }) => inSetUp);
 
 /**
  * Runs each test on both sides, and again for as long as `again` says. The sides strictly take turns: a drift
@@ -62,6 +84,8 @@ export async function contest(
       turn === 1 ? `running ${tests} on both sides` : `run ${turn} of ${tests}, on both sides`,
     );
     if (due.some(({ patched }) => patched.at(-1)?.unbooted)) sides.patched.retry();
+    for (const bout of due.filter(hasHarmInSetUp))
+      for (const side of Object.values(sides)) side.bootAnewFor(bout.selected);
     for (const side of ['base', 'patched'] as const) {
       const behind = due.filter((bout) => bout[side].length < turn);
       const selected = behind.map((bout) => bout.selected);
@@ -71,10 +95,16 @@ export async function contest(
   }
 }
 
-/** The run that stands for a side in the results: the first that went wrong, or else the first, with the samples of all. */
-export function standing(runs: Finished[]): Finished | undefined {
+/**
+ * The run that stands for a side in the results, with the samples of all. It is the first that went wrong, and
+ * one with a harm that the other side lacks if there is one.
+ */
+export function standing(bout: Bout, side: Side): Finished | undefined {
+  const runs = bout[side];
   const first = (status: TestResult['status']): Finished | undefined =>
     runs.find(({ result }) => result.status === status);
-  const chosen = first('error') ?? first('fail') ?? runs[0];
+  const [harm] = side === 'patched' ? suspectedHarms(bout) : newHarms(resultsOf(runs), []);
+  const harmed = harm && runs.find(({ result }) => sightings(harm, [result]) > 0);
+  const chosen = first('error') ?? harmed ?? first('fail') ?? runs[0];
   return chosen && { ...chosen, result: { ...chosen.result, metrics: pooledMetrics(resultsOf(runs)) } };
 }

@@ -1,8 +1,11 @@
 import type { BuildContext } from '../../build/context.js';
 import { EnvironmentError } from '../../errors.js';
 import { explanation } from '../../report/explanation.js';
+import { testKey } from '../../run/changes.js';
+import { sightings } from '../../run/harms.js';
+import { runsToTrust } from '../../stats/reruns.js';
 import type { Contender } from './contender.js';
-import { type Bout, changeOf, contest, inDoubt, standing } from './contest.js';
+import { type Bout, changesOf, contest, inDoubt, standing, suspectedHarms } from './contest.js';
 
 /** The first patch after which something is broken, counted from 0, and what. */
 export interface Culprit {
@@ -10,14 +13,19 @@ export interface Culprit {
   message: string;
 }
 
-function breakage(bouts: Bout[], patch: number): string | undefined {
+/** The tests that are broken after a patch, which is counted from 1. */
+function brokenAmong(bouts: Bout[], patch: number): Bout[] {
   const upset = bouts
     .flatMap((bout) => [...bout.base, ...bout.patched])
     .find(({ result }) => result.status === 'error');
   if (upset) throw new EnvironmentError(`cannot tell whether patch ${patch} passes: ${upset.result.message}`);
-  const [first, ...more] = bouts.filter((bout) => changeOf(bout)?.change === 'broke');
-  const result = first && standing(first.patched)?.result;
-  if (!result) return undefined;
+  const broken = changesOf(bouts).flatMap((it) => (it.change === 'broke' ? testKey(it) : []));
+  return bouts.filter(({ patched: [run] }) => run && broken.includes(testKey(run.result)));
+}
+
+function describe([first, ...more]: Bout[]): string {
+  const result = first && standing(first, 'patched')?.result;
+  if (!result) return '';
   const which = `it breaks ${result.suite} › ${result.name}${more.length > 0 ? `, and ${more.length} more` : ''}`;
   return [which, ...explanation(result)].join('\n');
 }
@@ -32,19 +40,32 @@ export async function firstCulprit(
   { count, total, upTo }: { count: number; total: number; upTo: (length: number) => Contender },
   context: BuildContext,
 ): Promise<Culprit | undefined> {
-  const bouts = done.map((bout): Bout => ({ ...bout, base: [...bout.base] }));
-  for (let index = 0; index < Math.min(count, total - 1); index++) {
+  /** Runs tests after the patch at `index`, each `runs` times if it does not break. */
+  async function brokenAt(index: number, tests: Bout[], runs = 1, bootAnew = false): Promise<Bout[]> {
     context.progress.note(`trying the series up to patch ${index + 1} of ${total}`);
-    for (const bout of bouts) bout.patched = [];
-    await contest(
-      bouts,
-      { base, patched: upTo(index + 1) },
-      (bout) => changeOf(bout)?.change === 'broke' && inDoubt(bout),
-      context,
-    );
-    const message = breakage(bouts, index + 1);
-    if (message) return { index, message };
+    const bouts = tests.map((bout): Bout => ({ ...bout, base: [...bout.base], patched: [] }));
+    const patched = upTo(index + 1);
+    if (bootAnew) for (const { selected } of bouts) patched.bootAnewFor(selected);
+    const again = (bout: Bout): boolean =>
+      changesOf([bout])[0]?.change === 'broke' ? inDoubt(bout, bouts) : bout.patched.length < runs;
+    await contest(bouts, { base, patched }, again, context);
+    return brokenAmong(bouts, index + 1);
   }
-  const message = count === total ? breakage(done, total) : undefined;
-  return message === undefined ? undefined : { index: count - 1, message };
+
+  /** A harm that shows only now and then may have slipped through the one run of the patches before. */
+  async function traceBack(index: number, broken: Bout[]): Promise<Culprit> {
+    const bout = broken.find((it) => suspectedHarms(it).length > 0);
+    const [harm] = bout ? suspectedHarms(bout) : [];
+    if (!bout || !harm || index === 0) return { index, message: describe(broken) };
+    const results = bout.patched.map(({ result }) => result);
+    const runs = runsToTrust(sightings(harm, results), results.length);
+    const before = await brokenAt(index - 1, [bout], runs, harm.inSetUp);
+    return before.length > 0 ? traceBack(index - 1, before) : { index, message: describe(broken) };
+  }
+
+  for (let index = 0; index < count; index++) {
+    const broken = index === total - 1 ? brokenAmong(done, total) : await brokenAt(index, done);
+    if (broken.length > 0) return traceBack(index, broken);
+  }
+  return undefined;
 }

@@ -14,7 +14,7 @@ import type { Validation } from '../../run/validation.js';
 import { type Cell, cellName } from '../../spec/cell.js';
 import { checkpatch } from './checkpatch.js';
 import { Contender } from './contender.js';
-import { type Bout, changeOf, contest, inDoubt, needsRounds, standing } from './contest.js';
+import { type Bout, changesOf, contest, inDoubt, needsRounds, standing } from './contest.js';
 import { type Culprit, firstCulprit } from './each.js';
 import { reachOf } from './reach.js';
 import type { Series } from './series.js';
@@ -80,11 +80,12 @@ export class Validator {
     for (const selected of tests) await patched.prepare(selected);
     try {
       if (patched.misfit) await this.#failUntried(bouts, patched);
-      else await contest(bouts, { base, patched }, (bout) => inDoubt(bout) || needsRounds(bout, rounds), context);
-      this.#changes.push(...bouts.flatMap((bout) => changeOf(bout) ?? []));
+      else
+        await contest(bouts, { base, patched }, (bout) => inDoubt(bout, bouts) || needsRounds(bout, rounds), context);
+      this.#changes.push(...changesOf(bouts));
     } finally {
       for (const finished of bouts.flatMap((bout) =>
-        [standing(bout.base) ?? [], standing(bout.patched) ?? []].flat(),
+        [standing(bout, 'base') ?? [], standing(bout, 'patched') ?? []].flat(),
       )) {
         this.#results.push(finished.result);
         keep(finished);

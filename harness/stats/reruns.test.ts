@@ -1,0 +1,22 @@
+import t from 'tap';
+import { isOneSided, runsToGiveUp, runsToTrust } from './reruns.js';
+
+t.test('a rarer failure takes more clean runs', async (t) => {
+  t.same([runsToTrust(10, 10), runsToTrust(5, 10), runsToTrust(5, 50)], [3, 12, 69]);
+});
+
+t.test('a failure that both sides have is laid on one under 1 time in 100, whatever its rate', async (t) => {
+  /** The exact chance, where the sides take turns from a first sighting until the other shows it too. */
+  function blamed(rate) {
+    let [total, open] = [0, [0, rate * (1 - rate)]];
+    for (let runs = 2; runs <= runsToGiveUp; runs++) {
+      open = [...open, 0].map((chance, seen) => (chance * (1 - rate) + (open[seen - 1] ?? 0) * rate) * (1 - rate));
+      for (const [seen, chance] of open.entries())
+        if (runs === runsToGiveUp || isOneSided(seen, runs, runs)) [total, open[seen]] = [total + chance, 0];
+    }
+    return total;
+  }
+  const worst = Math.max(...Array.from({ length: 199 }, (_, at) => blamed((at + 1) / 200)));
+  t.ok(worst < 0.01, `at worst ${worst}`);
+  t.same([isOneSided(3, 3, 3), isOneSided(4, 4, 4), isOneSided(1, 4, 50)], [false, true, false]);
+});
