@@ -6,7 +6,7 @@ import { UsageError } from '../../errors.js';
 import { folderWith } from '../../testing/cli.js';
 import { filesUnder, gitIn } from '../../testing/git.js';
 import { findFirstBad } from './bisection.js';
-import { failureHunt, runsToTrust } from './failure-hunt.js';
+import { failureHunt } from './failure-hunt.js';
 import { openHistory } from './history.js';
 import { Journal } from './journal.js';
 import { metricHunt } from './metric-hunt.js';
@@ -177,7 +177,6 @@ t.test('a failure that cannot hide the one sought does not stop the search', asy
 });
 
 t.test('a flaky failure', async (t) => {
-  t.same([runsToTrust(10, 10), runsToTrust(5, 10), runsToTrust(5, 50)], [3, 12, 69]);
   for (const seed of [123_456, 345_678]) {
     const random = randomFrom(seed);
     t.has(await bisect(t, (n) => (n >= 13 && random() < 0.25 ? wrong(56) : passed())), { first: '13' });

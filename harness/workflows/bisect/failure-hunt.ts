@@ -2,6 +2,7 @@ import { counted } from '../../counted.js';
 import { CodeError, EnvironmentError, UsageError } from '../../errors.js';
 import type { Progress } from '../../host/progress.js';
 import type { Selected } from '../../run/job.js';
+import { runsToTrust } from '../../stats/reruns.js';
 import { abbreviate, type Ends } from './history.js';
 import { briefly, type Hunt, type Judgement, type Quarry, skipFor } from './hunt.js';
 import type { Outcome, Subject } from './subject.js';
@@ -25,17 +26,6 @@ export interface FailureOptions {
 const sampling = { runs: 10, sightings: 5, mostRuns: 50 };
 /** How many passes at the bad end show that it is not bad; several tests share them. */
 const patience = 30;
-const mostRuns = 200;
-/** The chance of calling a bad commit good. */
-const risk = 0.005;
-
-/** How many clean runs are too many for chance, after `sightings` in `runs`. Any rate is taken as likely beforehand. */
-export function runsToTrust(sightings: number, runs: number): number {
-  let count = 0;
-  for (let chance = 1; chance > risk && count < mostRuns; count++)
-    chance *= (runs - sightings + 1 + count) / (runs + 2 + count);
-  return count;
-}
 
 const times = (count: number): string => counted(count, 'run');
 
@@ -54,8 +44,15 @@ export function failureHunt(
   { finding, repeat }: FailureOptions,
   progress: Progress,
 ): Hunt<StepFailure> {
-  const runAt = async (commit: string, test: Selected): Promise<Outcome> =>
-    (await subject(commit, [test]))[0] as Outcome;
+  // Runs from one snapshot share what happened before the first step, so a symptom there takes a boot for each.
+  const runAt = async (commit: string, test: Selected, symptoms: Symptom[]): Promise<Outcome> =>
+    (
+      await subject(
+        commit,
+        [test],
+        symptoms.some(({ step }) => step === 0),
+      )
+    )[0] as Outcome;
 
   async function judge(
     commit: string,
@@ -63,7 +60,7 @@ export function failureHunt(
   ): Promise<Judgement> {
     const selected = tests.find(({ id }) => id === test) as Selected;
     for (let [clean, unsure] = [0, 0]; clean < runs; ) {
-      const outcome = await runAt(commit, selected);
+      const outcome = await runAt(commit, selected, symptoms);
       const seen = symptoms.find((symptom) => shows(outcome, symptom));
       if (seen) return { mark: 'bad', reason: describeSymptom(seen), evidence: outcome };
       if (symptoms.every((symptom) => rulesOut(outcome, symptom, innocent))) clean++;
@@ -77,7 +74,8 @@ export function failureHunt(
   async function survey(): Promise<{ failing: [Selected, Outcome][]; passes: number }> {
     const limit = repeat ?? Math.max(sampling.runs, Math.ceil(patience / tests.length));
     for (let passes = 1; ; passes++) {
-      const outcomes = await subject(bad, tests);
+      // The first pass may have had a lucky boot.
+      const outcomes = await subject(bad, tests, passes > 1);
       const failing = outcomes.flatMap((outcome, index): [Selected, Outcome][] =>
         symptomsOf(outcome, finding).length > 0 ? [[tests[index] as Selected, outcome]] : [],
       );
@@ -106,7 +104,7 @@ export function failureHunt(
       repeat === undefined
         ? tried >= sampling.mostRuns || (tried >= sampling.runs && sightings >= sampling.sightings)
         : tried >= repeat || sightings >= 2;
-    while (!enough(now())) outcomes.push(await runAt(bad, test));
+    while (!enough(now())) outcomes.push(await runAt(bad, test, found));
     return now();
   }
 

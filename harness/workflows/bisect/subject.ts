@@ -4,6 +4,7 @@ import type { BuildContext } from '../../build/context.js';
 import { checkOutCommit } from '../../build/sources/git-repository.js';
 import type { Action, ExploreOptions } from '../../run/action.js';
 import { execute } from '../../run/execute.js';
+import { withFreshBoots } from '../../run/fresh-boots.js';
 import type { Selected } from '../../run/job.js';
 import { Memo } from '../../run/memo.js';
 import type { Bench } from '../../run/prepare.js';
@@ -17,8 +18,8 @@ export interface Outcome extends Omit<Finished, 'selected' | 'unbooted' | 'colle
   stuck?: 'build' | 'boot';
 }
 
-/** Runs tests at a commit, once each. */
-export type Subject = (commit: string, tests: readonly Selected[]) => Promise<Outcome[]>;
+/** Runs tests at a commit, once each. With `bootAnew` each gets a boot of its own, and not a snapshot of an earlier one. */
+export type Subject = (commit: string, tests: readonly Selected[], bootAnew?: boolean) => Promise<Outcome[]>;
 
 async function runOn(on: Tester, tests: readonly Selected[], context: BuildContext): Promise<Outcome[]> {
   const finished: Finished[] = [];
@@ -39,14 +40,28 @@ function lazyMap<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
   return (key) => made.of([key], () => make(key));
 }
 
+/** Runs tests on one bench, and keeps what it has built and booted for the next time. */
+function runnerOn(bench: Bench, explore: ExploreOptions, context: BuildContext) {
+  const usual = tester(bench, explore, context);
+  let booting: Tester | undefined;
+  return async (tests: readonly Selected[], bootAnew?: boolean): Promise<Outcome[]> => {
+    if (!bootAnew) return runOn(usual, tests, context);
+    booting ??= tester(withFreshBoots(bench), explore, context);
+    const outcomes = await runOn(booting, tests, context);
+    // A tester remembers that its kernel did not boot, and would not try again.
+    if (outcomes.some(({ stuck }) => stuck === 'boot')) booting = undefined;
+    return outcomes;
+  };
+}
+
 /** The history is a kernel's: each commit has a bench of its own. */
 export function kernelSubject(
   benchAt: (commit: string) => Bench,
   explore: ExploreOptions,
   context: BuildContext,
 ): Subject {
-  const testerAt = lazyMap((commit: string) => tester(benchAt(commit), explore, context));
-  return (commit, tests) => runOn(testerAt(commit), tests, context);
+  const runnerAt = lazyMap((commit: string) => runnerOn(benchAt(commit), explore, context));
+  return (commit, tests, bootAnew) => runnerAt(commit)(tests, bootAnew);
 }
 
 /** Whether a module's folder is `folder`, or in it. */
@@ -71,14 +86,14 @@ export function moduleSubject(
     modules: suite.modules.map((module) => ({ ...module, path: moved(module.path) })),
   }));
   const testThen = lazyMap((selected: Selected) => ({ ...selected, suite: suiteThen(selected.suite) }));
-  const testerAt = lazyMap((_commit: string) => tester(bench, explore, context));
+  const runnerAt = lazyMap((_commit: string) => runnerOn(bench, explore, context));
   let current: string | undefined;
-  return async (commit, tests) => {
+  return async (commit, tests, bootAnew) => {
     if (current !== commit) await checkOutCommit(history.repository, commit, worktree, history.options);
     current = commit;
     const then = tests.map(testThen);
     // A module that this commit lacks is refused like any folder without one.
     for (const { path } of then.flatMap(({ suite }) => suite.modules)) mkdirSync(path, { recursive: true });
-    return runOn(testerAt(commit), then, context);
+    return runnerAt(commit)(then, bootAnew);
   };
 }
