@@ -17,6 +17,31 @@ export function isTicks(unit: string): boolean {
   return /^(ticks?|cycles?)$/.test(unit);
 }
 
+/** Other words for a length of time, and for a rate that has the time built in. */
+const timeWord =
+  /^(ps|psecs?|picoseconds?|mins?|minutes?|h|hrs?|hours?|jiff(y|ies)|tsc|clocks?|[kmg]?cycles?|cyc|cp[ib]|ipc|[kmgt]?hz|[kmgt]?i?b(its?|ytes?)?ps|[kmgt]?([fpqrt]|io|flo)ps|(bogo)?mips|rpm)$/;
+
+/** What names a time in a metric that has no unit. */
+const timeName = /^(\w*time|latency|duration|elapsed|delay|jitter|throughput|bandwidth|speed|speedup)$/;
+
+const wordsOf = (text: string): string[] =>
+  text
+    .replace(/([a-z])([A-Z][a-z])/g, '$1 $2')
+    .toLowerCase()
+    .match(/\p{L}+/gu) ?? [];
+
+const isTime = (word: string): boolean => nanosecondsIn(word) !== undefined || isTicks(word) || timeWord.test(word);
+
+/**
+ * Whether a figure depends on the machine's speed: a time, a count of cycles, or a rate such as `ops/s`. A unit that
+ * is not known does not, so that no bound goes unjudged by mistake. Without a unit, the metric's name decides.
+ */
+export function dependsOnSpeed({ metric, unit }: { metric: string; unit: string }): boolean {
+  if (unit === '')
+    return wordsOf(metric).some((word) => (isTime(word) && !/^(min|h|s)$/.test(word)) || timeName.test(word));
+  return wordsOf(unit).some(isTime);
+}
+
 /** A unit's name where a nanosecond and a tick are each one instruction: `us/op` is `thousand instructions/op`. */
 export function inInstructions(unit: string): string {
   const rename = (part: string): string => {

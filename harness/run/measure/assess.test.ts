@@ -60,7 +60,12 @@ t.test('a threshold that covers nothing fails, even in a rehearsal', async (t) =
 t.test('what is not judged is said', async (t) => {
   t.strictSame(judge(measured(sides, { rehearsal: true }), { max: '1' }), {
     failures: [],
-    notes: ['this is a rehearsal, so no threshold was judged'],
+    notes: [
+      {
+        code: 'unchecked',
+        text: 'this is a rehearsal, so the thresholds on lat were not judged; --clock instructions or a runner judges them',
+      },
+    ],
   });
   const counted = measured(sides, { clock: 'instructions' });
   t.strictSame(judge(counted, { max: '1', clock: 'wall' }), {
@@ -68,6 +73,21 @@ t.test('what is not judged is said', async (t) => {
     notes: ['thresholds for the other clock, and so not judged: 1'],
   });
   t.match(judge(counted, { max: '1', clock: 'instructions' }).failures, [/100 instructions.*\(instruction clock\)/]);
+});
+
+t.test('a rehearsal judges what does not depend on speed', async (t) => {
+  function isJudged(kind, threshold = {}) {
+    const measurements = new Measurements('wall', true);
+    measurements.add({ estimator: 'median' }, 0, sample(5, kind));
+    return judge(measurements, { metric: kind.metric ?? 'lat', max: '1', ...threshold }).failures.length > 0;
+  }
+  for (const unit of ['packets', 'bytes', 'KiB', 'ops', 'drops', 'faults/op', '%', 'instructions', 'frobs', ''])
+    t.ok(isJudged({ unit }), unit);
+  for (const unit of 'µs;ns/op;ops/s;MiB/sec;cycles/byte;Mbps;IOPS;kHz;jiffies;calls per minute'.split(';'))
+    t.notOk(isJudged({ unit }), unit);
+  for (const metric of ['latency', 'read_ns', 'wallTime']) t.notOk(isJudged({ metric, unit: '' }), metric);
+  for (const metric of ['timeouts', 'min_free']) t.ok(isJudged({ metric, unit: '' }), metric);
+  t.notOk(isJudged({ unit: 'score' }, { clock: 'wall' }), 'an entry can say that it needs the wall clock');
 });
 
 t.test('samples that do not belong together are kept apart', async (t) => {

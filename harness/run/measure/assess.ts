@@ -1,5 +1,7 @@
 import { type Comparison, compare, fewestRounds } from '../../stats/compare.js';
 import { percentile, twoSigmaMean } from '../../stats/summary.js';
+import { dependsOnSpeed } from '../../stats/units.js';
+import type { Note } from '../notes.js';
 import type { Measurements, Series } from './measurements.js';
 import { describeClock, formatFigure, formatParams, formatSeries, seriesKey, signed } from './metric.js';
 import type { Threshold } from './threshold.js';
@@ -13,7 +15,7 @@ interface Case {
 
 export interface Assessment {
   failures: string[];
-  notes: string[];
+  notes: Note[];
 }
 
 /** The cases of a threshold, or why it has none: a threshold that covers nothing must not pass. */
@@ -68,17 +70,25 @@ function weigh({ threshold, series, base }: Case, unit: string, comparison?: Com
   return [found, wanted.filter((it) => typeof it === 'string')];
 }
 
-/** Holds a test's samples against a step's thresholds. A rehearsal judges none, but each must still name a series. */
+/** An entry that names the wall clock says that its metric depends on it, whatever the unit. */
+const needsRealClock = ({ threshold, series }: Case): boolean => threshold.clock === 'wall' || dependsOnSpeed(series);
+
+/** Holds a test's samples against a step's thresholds. A rehearsal judges none on a time, but each must still name a series. */
 export function assess(thresholds: Threshold[], measurements: Measurements, effect?: number): Assessment {
   const own = thresholds.filter(({ clock = measurements.clock }) => clock === measurements.clock);
   const resolved = own.map((threshold) => casesOf(threshold, measurements.series));
   const failures = resolved.filter((it) => typeof it === 'string');
-  if (measurements.rehearsal)
-    return { failures, notes: thresholds.length > 0 ? ['this is a rehearsal, so no threshold was judged'] : [] };
+  const all = resolved.flatMap((it) => (typeof it === 'string' ? [] : it));
+  const cases = all.filter((it) => !measurements.rehearsal || !needsRealClock(it));
 
+  const notes: Note[] = [];
+  if (cases.length < all.length) {
+    const names = [...new Set(all.filter(needsRealClock).map(({ series }) => series.metric))].join(', ');
+    const text = `this is a rehearsal, so the thresholds on ${names} were not judged; --clock instructions or a runner judges them`;
+    notes.push({ code: 'unchecked', text });
+  }
   const others = thresholds.length - own.length;
-  const notes = others > 0 ? [`thresholds for the other clock, and so not judged: ${others}`] : [];
-  const cases = resolved.flatMap((it) => (typeof it === 'string' ? [] : it));
+  if (others > 0) notes.push(`thresholds for the other clock, and so not judged: ${others}`);
   const compared = cases.filter(({ threshold }) => threshold.verdict);
   const comparisons = compare(
     compared.map(({ series, base }) => ({ base: base?.rounds ?? [], changed: series.rounds, better: series.better })),
@@ -87,7 +97,8 @@ export function assess(thresholds: Threshold[], measurements: Measurements, effe
   const held: string[] = [];
   for (const it of cases) {
     const [found, wanted] = weigh(it, measurements.unitOf(it.series), comparisons[compared.indexOf(it)]);
-    if (wanted.length > 0) failures.push(`${found}, expected ${wanted.join(' and ')} (${describeClock(measurements)})`);
+    const clock = needsRealClock(it) ? ` (${describeClock(measurements)})` : '';
+    if (wanted.length > 0) failures.push(`${found}, expected ${wanted.join(' and ')}${clock}`);
     else if (it.base) held.push(found);
   }
   const left = held.length > mostNotes ? [`${held.length - mostNotes} more comparisons came out as expected`] : [];

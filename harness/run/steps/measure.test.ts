@@ -30,7 +30,7 @@ t.test('mistakes in a measure are found by lint', async (t) => {
     );
 });
 
-t.test('a rehearsal keeps and marks every sample, and judges none', async (t) => {
+t.test('a rehearsal keeps and marks every sample, and judges no time', async (t) => {
   const run = await runSuite(
     t,
     String.raw`
@@ -66,6 +66,10 @@ tests:
           times: 3
           steps:
             - measure: { run: 'test -e b && echo c >/proc/sysrq-trigger; test -e a && >b; >a; echo 7', parse: '(?<value>\d)' }
+  - name: count
+    steps:
+      - measure: { run: echo 500, parse: { pattern: '(?<lost>\d+)', unit: packets } }
+        expect: { metrics: { metric: lost, max: 0 } }
   - { name: silent, steps: [measure: { run: echo hello }] }
   - { name: failing, steps: [measure: { run: 'echo 1; exit 3', parse: '(?<value>\d)' }] }
   - { name: mislabelled, steps: [measure: { run: echo 1 2, parse: '(?<k>\d) (?<value>\d)', sweep: { k: 5 } }] }
@@ -73,7 +77,7 @@ tests:
     { args: ['--target', 'qemu'] },
   );
   const sweep = run.named('sweep');
-  t.match(sweep, { status: 'pass', notes: ['no threshold was judged'] });
+  t.match(sweep, { status: 'pass', notes: ['the thresholds on turn were not judged'] });
   t.hasStrict(sweep.metrics, [
     { params: { side: 'a', of: 'a' }, samples: [2, 5, 6], median: 5, samplesPerRound: [1, 1, 1] },
     { params: { side: 'b', of: 'b' }, samples: [3, 4, 7], unit: 'ns', clock: 'wall', rehearsal: true },
@@ -88,6 +92,7 @@ tests:
   assertFailures(t, run, {
     impossible: /round 2 of 2.*\nsample 1, 99999 s for wait, is impossible: .*start stamp is zero/,
     crash: /panic/i,
+    count: /lost: the median is 500 packets, expected at most 0$/,
     silent: /there is no sample.*\nstdout: hello/,
     failing: /exited with status 3/,
     mislabelled: /value k=1 was printed where the sweep has k=5/,
