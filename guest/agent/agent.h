@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
+#include <time.h>
 
 #include "protocol.h"
 
@@ -24,6 +25,10 @@ struct request {
 	char *data;
 	int reply_fd;
 };
+
+#define for_each_string(string, request)						\
+	for (const char *string = (request)->data;					\
+	     string < (request)->data + (request)->header.size; string += strlen(string) + 1)
 
 struct reply {
 	int64_t extra[2];
@@ -46,6 +51,8 @@ struct lane {
 struct shared {
 	struct lane lanes[NR_LANES];
 	atomic_long arrivals;
+	/* When the last OP_HELLO came, by the clock that stamps files. */
+	struct timespec started;
 };
 
 extern struct shared *shared;
@@ -63,6 +70,8 @@ size_t frame_size(const struct buffer *buffer);
 void frame_take(struct buffer *buffer, struct request *request);
 void write_all(int fd, const void *bytes, size_t size);
 void frame_send(int fd, struct header header, const int64_t *ints, const void *data);
+void frame_add_reply(struct buffer *frames, const struct request *request, int64_t result,
+		     int error, const struct reply *reply);
 void frame_reply(const struct request *request, int64_t result, int error,
 		 const struct reply *reply);
 void frame_serve(const struct request *request, handler_fn *handler);
@@ -84,18 +93,26 @@ void kmsg_end_line(void);
 bool kmsg_forward(int to_host);
 
 /* lane.c */
+extern handler_fn *const lane_handlers[256];
 void lanes_create(void);
 void lane_start_test(void);
 
 /* tasks.c */
 handler_fn handle_tasks;
+void note_boot_tasks(void);
 void kill_descendants(void);
 
 /* files.c */
 handler_fn handle_put, handle_fifo, handle_get, handle_load, handle_unload;
 
+/* fetch.c */
+handler_fn handle_fetch;
+
 /* list.c */
 handler_fn handle_list;
+
+/* repeat.c */
+handler_fn handle_repeat;
 
 /* command.c */
 handler_fn handle_run;

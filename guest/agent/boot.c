@@ -78,6 +78,16 @@ static int open_port(void)
 	}
 }
 
+/* The log is the only place that tells of a crash whose status a shell has dropped. */
+static void log_crashes(void)
+{
+	int fd = open("/proc/sys/kernel/print-fatal-signals", O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0 || write(fd, "1", 1) != 1)
+		die("set kernel.print-fatal-signals");
+	close(fd);
+}
+
 int boot_guest(void)
 {
 	mount_on("/dev", "devtmpfs", true);
@@ -102,7 +112,9 @@ int boot_guest(void)
 	if (chdir("/tmp") || clearenv() || setenv("HOME", "/root", 1) ||
 	    setenv("PATH", "/usr/local/bin:/bin", 1))
 		die("set up the environment");
+	log_crashes();
 	load_boot_modules();
+	note_boot_tasks();
 	return open_port();
 }
 

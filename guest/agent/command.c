@@ -92,9 +92,9 @@ static void finish(const struct request *request, struct stream *streams, int in
 }
 
 /* In a session of its own, so that "kill 0" ends only the command. Returns an errno. */
-static int spawn_shell(pid_t *pid, char *line, int out, int err)
+static int spawn_shell(pid_t *pid, const struct request *request, int out, int err)
 {
-	char *argv[] = { "sh", "-c", "--", line, NULL };
+	char *argv[] = { "sh", request->ints[0] ? "-ec" : "-c", "--", request->data, NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t signals;
@@ -158,7 +158,7 @@ int64_t handle_run(const struct request *request, struct reply *reply)
 		die("make a command's pipes");
 	streams[0] = (struct stream){ .fd = out[0] };
 	streams[1] = (struct stream){ .fd = err[0] };
-	error = spawn_shell(&pid, request->data, out[1], err[1]);
+	error = spawn_shell(&pid, request, out[1], err[1]);
 	close(out[1]);
 	close(err[1]);
 	if (!error) {

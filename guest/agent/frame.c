@@ -55,27 +55,43 @@ void write_all(int fd, const void *bytes, size_t size)
 	}
 }
 
+static void frame_add(struct buffer *frames, struct header header, const int64_t *ints,
+		      const void *data)
+{
+	header.magic = FRAME_MAGIC;
+	buffer_add(frames, &header, sizeof(header));
+	buffer_add(frames, ints, header.nr_ints * sizeof(*ints));
+	buffer_add(frames, data, header.size);
+}
+
 void frame_send(int fd, struct header header, const int64_t *ints, const void *data)
 {
 	struct buffer frame = { 0 };
 
-	header.magic = FRAME_MAGIC;
-	buffer_add(&frame, &header, sizeof(header));
-	buffer_add(&frame, ints, header.nr_ints * sizeof(*ints));
-	buffer_add(&frame, data, header.size);
+	frame_add(&frame, header, ints, data);
 	write_all(fd, frame.bytes, frame.end);
 	free(frame.bytes);
 }
 
-void frame_reply(const struct request *request, int64_t result, int error,
-		 const struct reply *reply)
+void frame_add_reply(struct buffer *frames, const struct request *request, int64_t result,
+		     int error, const struct reply *reply)
 {
 	int64_t ints[] = { result, error, reply->extra[0], reply->extra[1] };
 	struct header header = request->header;
 
 	header.nr_ints = ARRAY_SIZE(ints);
 	header.size = reply->data.end;
-	frame_send(request->reply_fd, header, ints, reply->data.bytes);
+	frame_add(frames, header, ints, reply->data.bytes);
+}
+
+void frame_reply(const struct request *request, int64_t result, int error,
+		 const struct reply *reply)
+{
+	struct buffer frame = { 0 };
+
+	frame_add_reply(&frame, request, result, error, reply);
+	write_all(request->reply_fd, frame.bytes, frame.end);
+	free(frame.bytes);
 }
 
 /* Runs a handler, which may be NULL for an op that is unknown here, and replies. */

@@ -93,7 +93,7 @@ static int64_t handle_leave(const struct request *request, struct reply *reply)
 	return 0;
 }
 
-static handler_fn *const handlers[256] = {
+handler_fn *const lane_handlers[256] = {
 	[OP_PUT] = handle_put,
 	[OP_GET] = handle_get,
 	[OP_SPAWN] = handle_spawn,
@@ -112,6 +112,8 @@ static handler_fn *const handlers[256] = {
 	[OP_UNLOAD] = handle_unload,
 	[OP_LIST] = handle_list,
 	[OP_FIFO] = handle_fifo,
+	[OP_FETCH] = handle_fetch,
+	[OP_REPEAT] = handle_repeat,
 };
 
 static void *serve(void *argument)
@@ -128,7 +130,7 @@ static void *serve(void *argument)
 				die("read a request");
 		frame_take(&input, &request);
 		lane->serving = request.header.id;
-		frame_serve(&request, handlers[request.header.op]);
+		frame_serve(&request, lane_handlers[request.header.op]);
 		free(request.data);
 		if (request.header.op == OP_LEAVE)
 			break;

@@ -12,10 +12,6 @@
 
 #include "agent.h"
 
-#define for_each_string(string, request)						\
-	for (const char *string = (request)->data;					\
-	     string < (request)->data + (request)->header.size; string += strlen(string) + 1)
-
 static bool is_skipped(const struct request *request, const char *path)
 {
 	for_each_string(pattern, request)
@@ -24,10 +20,26 @@ static bool is_skipped(const struct request *request, const char *path)
 	return false;
 }
 
+static bool is_on_same_mount(int parent, const struct stat *node)
+{
+	struct stat folder;
+
+	return parent == AT_FDCWD || (!fstat(parent, &folder) && folder.st_dev == node->st_dev);
+}
+
+static bool is_written_file(const struct stat *node)
+{
+	const struct timespec *time = &node->st_mtim, *start = &shared->started;
+
+	return S_ISREG(node->st_mode) && (time->tv_sec != start->tv_sec ?
+		time->tv_sec > start->tv_sec : time->tv_nsec >= start->tv_nsec);
+}
+
 /* Lists @name in the folder @parent, whose whole path is @path, and all below it. */
 static void list(const struct request *request, struct buffer *listing, int parent,
 		 const char *name, const char *path, mode_t mode)
 {
+	bool written = request->ints[0] == LIST_WRITTEN;
 	char text[PATH_MAX + 16];
 	_Alignas(struct dirent64) char entries[4096];
 	struct dirent64 *entry;
@@ -35,15 +47,19 @@ static void list(const struct request *request, struct buffer *listing, int pare
 	ssize_t size;
 	int fd;
 
-	if (!mode || request->ints[0]) {
-		if (fstatat(parent, name, &node, AT_SYMLINK_NOFOLLOW))
+	if (written && mode && !S_ISDIR(mode) && !S_ISREG(mode))
+		return;
+	if (!mode || request->ints[0] != LIST_TYPES) {
+		if (fstatat(parent, name, &node, AT_SYMLINK_NOFOLLOW) ||
+		    (written && !is_on_same_mount(parent, &node)))
 			return;
 		mode = node.st_mode;
 	}
 	if (strlen(path) >= PATH_MAX || listing->end > MAX_BUFFER ||
 	    (S_ISDIR(mode) && is_skipped(request, path)))
 		return;
-	buffer_add(listing, text, sprintf(text, "%o %s", mode, path) + 1);
+	if (!written || is_written_file(&node))
+		buffer_add(listing, text, sprintf(text, "%o %s", mode, path) + 1);
 	fd = S_ISDIR(mode) ? openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	if (fd < 0)
 		return;

@@ -36,6 +36,12 @@ struct header {
 	uint32_t size;
 };
 
+enum listing {
+	LIST_TYPES,	/* a mode holds only the file's type */
+	LIST_MODES,
+	LIST_WRITTEN,	/* only plain files written since OP_HELLO, and none on another mount */
+};
+
 /*
  * The comments give (integers; data) -> (more integers; data). A signal interrupts a
  * call after `wait` ms, unless that is 0. A `raw` call gets `address` as its buffer.
@@ -58,7 +64,7 @@ enum op {
 	OP_PIN,		/* (cpu) */
 	OP_ARRIVE,	/* (arrivals to wait for since OP_HELLO); with 0 it only replies */
 	OP_LEAVE,
-	OP_RUN,		/* (; shell line) -> (bytes of stdout, of stderr); returns the wait status */
+	OP_RUN,		/* (sh -e; line) -> (bytes of stdout, of stderr); returns the wait status */
 	OP_OPEN,	/* (slot or -1, flags, wait; path) -> (major, minor of a character device) */
 	OP_READ,	/* (slot, count, positional, offset, wait, raw, address) -> (overrun; bytes) */
 	OP_WRITE,	/* (slot, positional, offset, wait, raw, address; bytes) */
@@ -68,12 +74,14 @@ enum op {
 	OP_CLOSE,	/* (slot) */
 	OP_LOAD,	/* (; name NUL path NUL parameters) -> (; lines of "section address") */
 	OP_UNLOAD,	/* (; name) */
-	OP_LIST,	/* (exact modes; paths, and patterns to skip after "!") -> (; "mode path" NUL...) */
+	OP_LIST,	/* (enum listing; paths, patterns to skip after "!") -> (; "mode path" NUL...) */
 	OP_FIFO,	/* (; path) */
+	OP_FETCH,	/* (most bytes; paths); the files come as OP_OUTPUT, see fetch.c */
+	OP_REPEAT,	/* (rounds, ms; frames) -> (; a reply's frame); see repeat.c */
 
 	/* From the agent, unasked. */
 	OP_LOG = 64,	/* (; /dev/kmsg records, each ending in NUL) */
-	OP_OUTPUT,	/* (0 for stdout or 1 for stderr; bytes), with the id of an OP_RUN */
+	OP_OUTPUT,	/* (0 for stdout or 1 for stderr; bytes), with the id of its request */
 	OP_DIED,	/* (wait status): the lane's process ended */
 };
 

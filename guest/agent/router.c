@@ -37,6 +37,7 @@ static int64_t handle_hello(const struct request *request, struct reply *reply)
 		refresh_guest(request->ints[1], request->data, request->header.size);
 	lane_start_test();
 	shared->arrivals = 0;
+	clock_gettime(CLOCK_REALTIME_COARSE, &shared->started);
 	streaming = true;
 	forward_log();
 	reply->extra[0] = kmsg >= 0;
@@ -103,14 +104,16 @@ static void reap(void)
 	int status;
 	pid_t pid;
 
-	/* Again at each death: a dying process may have forked, or left us its children. */
-	if (reset.header.id)
-		kill_descendants();
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
 		if (!reset.header.id)
 			report_death(pid, status);
-	if (!reset.header.id || !pid)
+	if (!reset.header.id)
 		return;
+	/* Again while any is left: a dying process may have forked, or left us its children. */
+	if (!pid) {
+		kill_descendants();
+		return;
+	}
 
 	for (int i = LANE_TEST; i < NR_LANES; i++)
 		if (shared->lanes[i].tid || i == LANE_TEST)

@@ -10,6 +10,15 @@
 
 #include "agent.h"
 
+#define STAT_PARENT	4
+#define STAT_FLAGS	9
+#define PF_KTHREAD	0x00200000
+/* When process numbers wrap around, the kernel starts again from this one. */
+#define RESERVED_PIDS	300
+
+/* As init: no process of a test has a number up to this one. */
+static pid_t last_boot_pid;
+
 /* The next entry of /proc or /proc/PID/task that is a number, or 0. */
 static pid_t next_id(DIR *folder)
 {
@@ -21,19 +30,27 @@ static pid_t next_id(DIR *folder)
 	return 0;
 }
 
-static pid_t parent_of(pid_t pid)
+/* The number in a field of /proc/PID/stat, counted from 1 as in proc(5); 0 if the task is gone. */
+static unsigned long stat_field(pid_t pid, int field)
 {
 	struct buffer stat = { 0 };
-	char *name_end;
-	pid_t parent;
+	unsigned long value;
+	char *next;
 
 	buffer_read_file(&stat, "/proc/%d/stat", pid);
 	buffer_add(&stat, "", 1);
-	name_end = strrchr(stat.bytes, ')');
-	if (!name_end || sscanf(name_end, ") %*c %d", &parent) != 1)
-		parent = 0;
+	/* The second field is the name, which may hold any character. */
+	next = strrchr(stat.bytes, ')');
+	for (int i = 2; next && i < field; i++)
+		next = strchr(next + 1, ' ');
+	value = next ? strtoul(next, NULL, 10) : 0;
 	free(stat.bytes);
-	return parent;
+	return value;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+	return stat_field(pid, STAT_PARENT);
 }
 
 /* A runner has processes of its own, which are neither the agent's descendants nor kthreadd's. */
@@ -125,21 +142,43 @@ int64_t handle_tasks(const struct request *request, struct reply *reply)
 	return runnable;
 }
 
-/* Anywhere but as init it kills only its own children; theirs come to it as they die. */
-void kill_descendants(void)
+/* For init, before any test. The walk also fills the kernel's cache of /proc for the later ones. */
+void note_boot_tasks(void)
 {
-	DIR *processes;
+	DIR *processes = opendir("/proc");
 	pid_t pid;
 
-	if (getpid() == 1) {
-		kill(-1, SIGKILL);
-		return;
-	}
-	processes = opendir("/proc");
+	if (!processes)
+		die("/proc");
+	while ((pid = next_id(processes)) && pid < RESERVED_PIDS)
+		last_boot_pid = pid;
+	closedir(processes);
+}
+
+/*
+ * Init ends every user process, those that the kernel started included. It cannot use kill(-1),
+ * which also reaches a kernel thread that allows SIGKILL, as in-kernel servers do. Any other
+ * agent ends only its own children; theirs come to it as they die.
+ */
+static bool is_to_be_killed(pid_t pid)
+{
+	if (getpid() != 1)
+		return parent_of(pid) == getpid();
+	if (pid <= last_boot_pid)
+		return false;
+	/* Reading a stat file is slow, so that comes last. */
+	return !is_kernels(pid, getsid(pid)) || !(stat_field(pid, STAT_FLAGS) & PF_KTHREAD);
+}
+
+void kill_descendants(void)
+{
+	DIR *processes = opendir("/proc");
+	pid_t pid;
+
 	if (!processes)
 		die("/proc");
 	while ((pid = next_id(processes)))
-		if (parent_of(pid) == getpid())
+		if (is_to_be_killed(pid))
 			kill(pid, SIGKILL);
 	closedir(processes);
 }

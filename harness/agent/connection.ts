@@ -17,6 +17,17 @@ export interface Reply {
   data: Buffer;
 }
 
+/** A request as the agent reads it. */
+export function requestFrame(lane: number, id: number, { op, ints = [], data = [] }: Request): Buffer {
+  const parts = data.flatMap((part) => [Buffer.of(0), Buffer.from(part)]).slice(1);
+  return encodeFrame({ op: ops[op], lane, id, ints: ints.map(BigInt), data: Buffer.concat(parts) });
+}
+
+/** The reply that a frame holds. */
+export function replyOf({ ints: [ret = 0n, errno = 0n, ...extra], data }: Frame): Reply {
+  return { ret, errno: Number(errno), extra, data };
+}
+
 interface Events {
   /** Raw /dev/kmsg records. */
   log: [records: string[]];
@@ -54,25 +65,26 @@ export class Connection extends EventEmitter<Events> {
   }
 
   /** Sends at once, so requests for one lane are served in the order of these calls. */
-  call(lane: number, { op, ints = [], data = [], onOutput }: Request): Promise<Reply> {
+  call(lane: number, request: Request): Promise<Reply> {
+    const { op, onOutput } = request;
     const id = ++this.#lastId;
-    const parts = data.flatMap((part) => [Buffer.of(0), Buffer.from(part)]).slice(1);
-    const frame = encodeFrame({ op: ops[op], lane, id, ints: ints.map(BigInt), data: Buffer.concat(parts) });
+    const frame = requestFrame(lane, id, request);
     return new Promise((resolve) => {
       this.#pending.set(id, { op: ops[op], resolve, onOutput });
       if (this.#output.writable) this.#output.write(frame);
     });
   }
 
-  #receive({ op, id, ints, data }: Frame): void {
-    const [ret = 0n, errno, ...extra] = ints;
+  #receive(frame: Frame): void {
+    const { op, id, ints, data } = frame;
+    const [ret = 0n, errno] = ints;
     const waiting = this.#pending.get(id);
     if (op === ops.log) this.emit('log', data.toString('latin1').split('\0').slice(0, -1));
     else if (op === ops.died) this.emit('died', Number(ret));
     else if (op === ops.output && waiting?.onOutput) waiting.onOutput(Number(ret), data);
     else if (op === waiting?.op && errno !== undefined) {
       this.#pending.delete(id);
-      waiting.resolve({ ret, errno: Number(errno), extra, data });
+      waiting.resolve(replyOf(frame));
     } else throw new ProtocolError(`nothing asked for op ${op} with id ${id}`);
   }
 }

@@ -27,10 +27,14 @@ export const ops = {
   unload: 22,
   list: 23,
   fifo: 24,
+  fetch: 25,
+  repeat: 26,
   log: 64,
   output: 65,
   died: 66,
 } as const;
+
+export const listings = { types: 0, modes: 1, written: 2 } as const;
 
 export const lanes = { admin: 0, test: 1, firstThread: 2, count: 16, router: 255 } as const;
 

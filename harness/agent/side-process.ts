@@ -1,4 +1,3 @@
-import { constants } from 'node:fs';
 import { EnvironmentError } from '../errors.js';
 import type { Agent } from './agent.js';
 import type { Reply } from './connection.js';
@@ -7,7 +6,6 @@ import { lanes } from './protocol.js';
 
 /** A test's threads take lanes from the other end. */
 const ownLane = lanes.count - 1;
-const pieceSize = 2 ** 18;
 
 /** A call of kernrig's own, which nothing that it tests should make fail. */
 export async function succeeding(what: string, call: Promise<Reply>): Promise<Reply> {
@@ -44,20 +42,28 @@ export class SideProcess {
     return { status: Number(ret), stdout: Buffer.concat(chunks[0]), stderr: `${Buffer.concat(chunks[1])}`.trim() };
   }
 
-  /** A file's content, or an errno: EFBIG past `most` bytes. It does not wait for a file that would block. */
-  async readFile(path: string | Buffer, most: number): Promise<Buffer | number> {
-    const flags = constants.O_RDONLY | constants.O_NONBLOCK;
-    const opened = await this.agent.call(ownLane, { op: 'open', ints: [0, flags], data: [path] });
-    if (opened.errno !== 0) return opened.errno;
+  /**
+   * Reads files, and gives `onFile` the content of each in turn, or an errno: EFBIG for one that would take their sum
+   * past `most` bytes. It does not wait for a file that would block. guest/agent/fetch.c describes the pieces.
+   */
+  async readFiles(
+    paths: Buffer[],
+    most: number,
+    onFile: (index: number, content: Buffer | number) => void,
+  ): Promise<void> {
+    let index = 0;
     const pieces: Buffer[] = [];
-    let [size, last] = [0, opened];
-    do {
-      last = await this.agent.call(ownLane, { op: 'read', ints: [0, pieceSize] });
-      pieces.push(last.data);
-      size += last.data.length;
-    } while (last.data.length > 0 && size <= most);
-    await this.agent.call(ownLane, { op: 'close', ints: [0] });
-    if (size > most) return errnos.EFBIG as number;
-    return last.errno === 0 || last.errno === errnos.EAGAIN ? Buffer.concat(pieces) : last.errno;
+    function onOutput(_: number, bytes: Buffer): void {
+      for (let at = 0; at < bytes.length; ) {
+        const size = bytes.readInt32LE(at);
+        at += 4 + Math.max(size, 0);
+        if (size > 0) pieces.push(bytes.subarray(at - size, at));
+        else {
+          const whole = pieces.splice(0);
+          onFile(index++, size < 0 ? -size : Buffer.concat(whole));
+        }
+      }
+    }
+    await succeeding('read files', this.agent.call(ownLane, { op: 'fetch', ints: [most], data: paths, onOutput }));
   }
 }

@@ -17,6 +17,7 @@ export const findingKinds = [
   'overrun',
   'unload-while-open',
   'oom',
+  'program-crash',
 ] as const;
 
 export type FindingKind = (typeof findingKinds)[number];

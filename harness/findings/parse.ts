@@ -41,12 +41,15 @@ interface Speaker {
   recent: Line[];
   /** Where the stacks of other tasks and CPUs go that it prints or asks for. */
   host?: Draft;
+  /** How many crashes of programs it has announced whose registers are still to come. They are no stack dump. */
+  crashes?: number;
 }
 
 const stackStart = /^Call [Tt]race:$/;
 const otherStack = /^task:.* state:|^NMI backtrace for cpu \d+/;
 const registers = /^(?:R[A-Z0-9]{2}: |Code: |[FC]S: {1,2}[0-9a-f]{4}|[CD]R\d: |PKRU: )/;
 const afterOops = /^note: .* exited with |^Kernel Offset: /;
+const programCrash = /potentially unexpected fatal signal \d+\.$/;
 const dieLine = / \[#\d+\]/;
 const maxLines = 5000;
 /** For stacks that somebody asked for. */
@@ -102,6 +105,8 @@ class Gatherer {
 
     if (text.startsWith('Sending NMI from CPU ')) this.#nmiHost = speaker.host;
     if (draft?.panicked && draft.open) this.#append(draft, line);
+    else if (programCrash.test(text)) speaker.crashes = (speaker.crashes ?? 0) + 1;
+    else if (speaker.crashes && text.startsWith('CPU: ')) speaker.crashes--;
     else if (found) this.#takeStart(speaker, line, found.pattern, found.match);
     else if (/^sysrq: Show /.test(text)) this.#takeSysrq(speaker, line);
     else if (otherStack.test(text)) this.#takeOtherStack(speaker, line);

@@ -1,4 +1,5 @@
-import type { Reply } from '../agent/connection.js';
+import type { Reply, Request } from '../agent/connection.js';
+import type { Accepted } from '../agent/repeat.js';
 import type { SelftestChoice, SelftestProgram } from '../build/selftests.js';
 import type { Matcher } from '../spec/matcher.js';
 import type { ModuleParams } from '../spec/payload.js';
@@ -20,6 +21,21 @@ export interface StepFailure extends Pick<Failure, 'errno' | 'module'> {
   within?: string[];
 }
 
+/** A system call that the agent can make again by itself. */
+export interface RepeatableCall {
+  request(): Request;
+  /** The answers that are sure to pass, given one that did. */
+  acceptedAfter(passed: Reply): Accepted;
+}
+
+/** What a `repeat` shares with the calls inside it. */
+export interface Repetition {
+  /** The last answer of each call. */
+  answers: Map<RepeatableCall, Reply>;
+  /** The answers to the next calls, which the agent has made already. */
+  made: Reply[];
+}
+
 /** What a step runs with. */
 export interface StepContext {
   session: Session;
@@ -33,6 +49,7 @@ export interface StepContext {
   vars: Row;
   /** Whether to send the next system calls without waiting, so that they follow each other closely. */
   sendAhead?: boolean;
+  repetition?: Repetition;
   /** The variant of an exploring step that this run of the test is to take. */
   variant?: string;
   /** Where the test's samples go. */
@@ -67,6 +84,8 @@ export interface Action {
   hostOnly?: boolean;
   /** It takes samples, so `--clock` applies to its test. */
   measures?: boolean;
+  /** All that it does, in order, if that is nothing but calls that the agent can repeat. */
+  calls?(): RepeatableCall[] | undefined;
   /** The steps inside it. */
   children?: Step<Action>[];
   /** What it counts on, to be checked before any test starts. */

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { errnoName, errnos } from '../agent/errno.js';
 import { SideProcess } from '../agent/side-process.js';
 import { shellLine } from '../host/shell-line.js';
@@ -8,6 +9,11 @@ import type { Session } from './session.js';
 /** For one test. */
 const [mostFiles, mostBytes] = [10_000, 256 * 2 ** 20];
 
+function asText(name: Buffer): string {
+  if (isUtf8(name)) return name.toString();
+  return name.toString('latin1').replace(/[\x80-\xff]/g, (it) => `%${it.charCodeAt(0).toString(16)}`);
+}
+
 /** Links are followed here, where they can lead nowhere but to the guest's own files. Returns what was left out. */
 async function collect(side: SideProcess, paths: string[], into: Collected): Promise<string[]> {
   const { stdout, stderr } = await side.run(shellLine(['find', '-L', ...paths, '-type', 'f', '-print0']));
@@ -15,22 +21,14 @@ async function collect(side: SideProcess, paths: string[], into: Collected): Pro
   // A name need not be text, so it goes back as the bytes that it came as.
   const names = [...new Set(stdout.toString('latin1').split('\0').slice(0, -1))].sort();
   if (names.length > mostFiles) leftOut.push(`${names.length - mostFiles} files past the limit of 10,000`);
-  let room = mostBytes;
+  const wanted = names.slice(0, mostFiles).map((name) => Buffer.from(name, 'latin1'));
   into.clear();
-  for (const name of names.slice(0, mostFiles)) {
-    const bytes = Buffer.from(name, 'latin1');
-    const isText = Buffer.from(`${bytes}`).equals(bytes);
-    const path = isText ? `${bytes}` : name.replace(/[\x80-\xff]/g, (it) => `%${it.charCodeAt(0).toString(16)}`);
-    const content = await side.readFile(bytes, room);
-    if (typeof content === 'number') {
-      leftOut.push(
-        `${path}: ${content === errnos.EFBIG ? 'past the limit of 256 MiB for a test' : errnoName(content)}`,
-      );
-      continue;
-    }
-    room -= content.length;
-    into.set(path, content);
-  }
+  await side.readFiles(wanted, mostBytes, (index, content) => {
+    const path = asText(wanted[index] as Buffer);
+    if (typeof content !== 'number') into.set(path, content);
+    else if (content === errnos.EFBIG) leftOut.push(`${path}: past the limit of 256 MiB for a test`);
+    else leftOut.push(`${path}: ${errnoName(content)}`);
+  });
   return leftOut;
 }
 

@@ -1,25 +1,76 @@
 import type { Reply } from '../agent/connection.js';
-import type { StepContext } from './action.js';
-import { tail } from './excerpt.js';
+import { decodeStatus, describeStatus, errnoName, signalName } from '../agent/errno.js';
+import { failure, type StepContext, type StepFailure } from './action.js';
+import { crashesSince, excuseCrashes } from './crashes.js';
+import { CommandOutput } from './output.js';
+import { findStrayFiles } from './stray-files.js';
+
+/** How a command ended. */
+export interface CommandEnd {
+  reply: Reply;
+  /** What fails the step, whatever it expects of the status. */
+  failed?: StepFailure;
+}
 
 /** A shell line for a step's lane. */
 export interface GuestCommand {
-  run(): Promise<Reply>;
-  /** What it has printed so far on stdout or stderr, and the last of both for a message. */
-  printed(stream: 0 | 1): Buffer;
-  tails(): string[];
+  output: CommandOutput;
+  run(): Promise<CommandEnd>;
 }
 
-export function guestCommand(line: string, { session, lane, activity }: StepContext): GuestCommand {
-  const chunks: [Buffer[], Buffer[]] = [[], []];
-  const printed = (stream: 0 | 1): Buffer => Buffer.concat(chunks[stream]);
-  const tails = (): string[] => [...tail('stdout', printed(0)), ...tail('stderr', printed(1))];
-  const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
-  function run(): Promise<Reply> {
-    if (activity) activity.progress = tails;
-    return session.agent.call(lane, { op: 'run', data: [line], onOutput });
+interface CommandOptions {
+  /** How many bytes of each stream the log keeps if the step passes. */
+  keptOnPass: number;
+  /** A status other than 0 after which the line goes on. */
+  tolerated?: number;
+}
+
+/** Like `set -e`, but for one status. A busybox that is too old for the trap stops at every status. */
+const stopUnless = (status: number): string =>
+  `if trap 'case $? in ${status}) ;; *) exit ;; esac' ERR 2>/dev/null; then set -E; else set -e; fi; `;
+
+/** The signal that ended a command. A shell turns the death of its child into 128 and the signal's number. */
+export function fatalSignal(status: number): number | undefined {
+  const { exit = 0, signal } = decodeStatus(status);
+  return signal ?? (exit > 128 && exit <= 128 + 31 ? exit - 128 : undefined);
+}
+
+/** How a command ended, as the reason for a failure. */
+export function describeEnd(status: number): string {
+  const signal = decodeStatus(status).signal === undefined && fatalSignal(status);
+  return `the command ${describeStatus(status)}${signal ? `, the shell's word for a death by ${signalName(signal)}` : ''}`;
+}
+
+/** A line that stops at the first command that fails. */
+export function guestCommand(line: string, context: StepContext, options: CommandOptions): GuestCommand {
+  const { session, lane, activity, signal } = context;
+  const { keptOnPass, tolerated } = options;
+  const output = new CommandOutput(context, keptOnPass);
+  const request = {
+    op: 'run' as const,
+    ints: [tolerated === undefined],
+    data: [tolerated === undefined ? line : stopUnless(tolerated) + line],
+    onOutput: (stream: number, bytes: Buffer): void => output.add(stream === 0 ? 0 : 1, bytes),
+  };
+
+  async function run(): Promise<CommandEnd> {
+    if (activity) activity.progress = () => output.tails();
+    const logStart = session.agent.log.lines.length;
+    const givenUp = (): void => output.log();
+    signal.addEventListener('abort', givenUp);
+    const [reply, stray] = await Promise.all([session.agent.call(lane, request), findStrayFiles(session, lane)]);
+    signal.removeEventListener('abort', givenUp);
+
+    const crashes = crashesSince(session, logStart);
+    output.end(reply.extra, crashes.length > 0);
+    if (reply.errno !== 0)
+      return { reply, failed: failure(`the shell could not be started: ${errnoName(reply.errno)}`) };
+    // A crash that the status tells of is for the step to judge.
+    const told = crashes.filter((crash) => crash.signal === fatalSignal(Number(reply.ret)));
+    if (!signal.aborted) excuseCrashes(session, told);
+    return { reply, failed: stray };
   }
-  return { run, printed, tails };
+  return { output, run };
 }
 
 /** The start of a command, for a step's summary. */

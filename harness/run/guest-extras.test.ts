@@ -60,6 +60,23 @@ tests:
   t.equal(readFileSync(join(run.cwd, 'again', files[1]), 'utf8'), 'odd\n', 'a report keeps them');
 });
 
+t.test('many files come back, each with its own content', async (t) => {
+  const run = await runSuite(
+    t,
+    `tests:
+  - name: t
+    collect: [/tmp/c, /proc/sys/vm/drop_caches]
+    steps: [run: "mkdir c; cd c; >empty; for i in $(seq 400); do printf %01000d $i >$i; done"]
+`,
+  );
+  const { collected, notes } = run.named('t');
+  const content = (name) => readFileSync(join(run.out, 'suite/t.files/tmp/c', name), 'utf8');
+  t.equal(collected.length, 401);
+  t.equal(content('empty'), '');
+  t.ok(Array.from({ length: 400 }, (_, i) => `${i + 1}`).every((name) => content(name) === name.padStart(1000, '0')));
+  t.match(notes.join(), 'not collected: /proc/sys/vm/drop_caches: EACCES');
+});
+
 t.test('no name from a guest is written outside its folder', async (t) => {
   const root = folderWith(t, { 'out/s/t.log': '' });
   new OwnFiles(join(root, 'out')).write('s/t.files/stale', '');

@@ -2,7 +2,7 @@ import type { Kernel } from '../build/kernel.js';
 import type { Clock } from '../spec/clock.js';
 import type { Suite, Test } from '../spec/suite.js';
 import type { Launcher } from '../target/target.js';
-import type { Action, StepContext } from './action.js';
+import type { Action, StepContext, StepFailure } from './action.js';
 import type { SuiteModule } from './guest-modules.js';
 import type { LeakDetector } from './leaks.js';
 import type { Measurements } from './measure/measurements.js';
@@ -23,7 +23,11 @@ export interface Payload {
   /** The kernel's own modules that it needs, in order. They are among the files, and stay loaded. */
   inTree: string[];
   files: GuestFile[];
+  /** The commands of the guest's busybox. */
+  applets: string[];
   selftests?: StepContext['selftests'];
+  /** How long the kernel's own runner would give those selftests together. */
+  selftestsMs?: number;
 }
 
 /** The files that came back from a test's guest, by their paths there. */
@@ -40,7 +44,7 @@ export interface Selected {
 export type Watcher = Partial<
   Record<
     'beforeLoad' | 'beforeSteps' | 'afterSteps' | 'afterUnload',
-    (session: Session, job: Job) => Promise<string | undefined>
+    (session: Session, job: Job) => Promise<string | StepFailure | undefined>
   > &
     // Around the phases, with no time limit, and whatever becomes of the machine.
     Record<'started' | 'ended', (session: Session, job: Job) => Promise<undefined>>

@@ -114,5 +114,5 @@ export async function buildPayload(
   files.push(...tools);
   for (const [path, source] of Object.entries(suite.files))
     files.push({ path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
-  return { modules, inTree: inTree.map(({ name }) => name), files };
+  return { modules, inTree: inTree.map(({ name }) => name), files, applets: initramfs.applets };
 }

@@ -18,9 +18,9 @@ function doing(session: Session, what: string): void {
 const unchecked = (why: string | undefined): StepFailure | undefined => failure(why, { kind: 'unchecked' });
 
 async function notify(session: Session, job: Job, point: keyof Watcher): Promise<StepFailure | undefined> {
-  let why: string | undefined;
+  let why: string | StepFailure | undefined;
   for (const watcher of job.watchers) why ??= await watcher[point]?.(session, job);
-  return unchecked(why);
+  return typeof why === 'object' ? why : unchecked(why);
 }
 
 /** Sends the suite's files, starts the detectors that wait for it, and loads the modules. */

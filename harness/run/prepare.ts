@@ -17,6 +17,7 @@ import { BootError, type Demands, type Disk, type Launcher, type MachinePlan, ty
 import { bootFailure } from './boot-failure.js';
 import { type Timing, timingOf } from './clock.js';
 import { clearingUp } from './collect.js';
+import { reportingCrashes } from './crashes.js';
 import { diskOf } from './disk.js';
 import { failedBy, firstError, saying } from './failures.js';
 import { whyNoFaults } from './injector.js';
@@ -28,6 +29,7 @@ import { Leftovers } from './leftovers.js';
 import { Memo } from './memo.js';
 import { buildPayload } from './payload.js';
 import { SharedSetUp } from './shared-set-up.js';
+import { findingStrayFiles } from './stray-files.js';
 import { unmetBy } from './unmet.js';
 import type { Verdict } from './verdict.js';
 import { wrongSpec } from './wrong-spec.js';
@@ -56,6 +58,7 @@ export interface Bench {
 export type Prepared = { job: Job; verdict?: undefined } | { job?: undefined; verdict: Verdict; kernel?: Kernel };
 
 const baseTimeoutMs = 30_000;
+const longestTimeoutMs = 24 * 3_600_000;
 /** The orders of two threads of two steps. */
 const usualVariants = 6;
 
@@ -149,11 +152,12 @@ export class Preparer {
     const noFaults = failsAny(test.faults) && whyNoFaults(kernel, launcher.info);
     if (noFaults) return noFaults;
 
+    const allowedMs = baseTimeoutMs + (payload.selftestsMs ?? 0);
     return {
       ...selected,
       ...{ kernel, payload, launcher, clock, leaks, cmdline: plan.cmdline },
       ...this.#setUp(selected, kernel, payload, launcher),
-      defaultTimeout: baseTimeoutMs * slowdown * (launcher.info.accel === 'tcg' ? 2 : 1),
+      defaultTimeout: Math.min(allowedMs * slowdown * (launcher.info.accel === 'tcg' ? 2 : 1), longestTimeoutMs),
     };
   }
 
@@ -178,7 +182,14 @@ export class Preparer {
     // Only guests start out alike.
     const leftovers = test.leftovers ? [new Leftovers(launcher.info.accel ? common : {}, sweeps)] : [];
     const lateFrees = config.has('MEM_ALLOC_PROFILING') ? [this.#lateFrees.of([common], () => new LateFrees())] : [];
-    const watchers = [...(this.bench.watchers ?? []), clearingUp, ...leftovers, ...lateFrees];
+    const watchers = [
+      ...(this.bench.watchers ?? []),
+      clearingUp,
+      reportingCrashes,
+      ...leftovers,
+      ...lateFrees,
+      findingStrayFiles,
+    ];
     if (sweeps || test.leftovers) return { watchers, machines: new SharedSetUp(launcher) };
     if (payload.files.length > 0) common.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);
     return { watchers, machines: common };

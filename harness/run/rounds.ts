@@ -83,7 +83,8 @@ export class Rounds implements AsyncDisposable {
       this.variant,
       this.signal,
     );
-    if (point) trial.findings = trial.findings.filter((finding) => !announcesFailure(finding));
+    // A program may abort on the error that it is given, which is as fair as any other answer.
+    if (point) trial.findings = trial.findings.filter((it) => !announcesFailure(it) && it.kind !== 'program-crash');
     const sound =
       trial.failures.every(isWrongAnswer) &&
       trial.findings.every(({ kind }) => kind === 'leak') &&

@@ -2,6 +2,7 @@ import { displayPath } from '../spec/problems.js';
 import type { Step } from '../spec/steps.js';
 import type { Action, StepContext, StepFailure } from './action.js';
 import { describeStep } from './failures.js';
+import { shortenOutputs } from './output.js';
 import type { FailedStep } from './results.js';
 
 /** How many requests may be on their way to one lane. */
@@ -31,6 +32,7 @@ export async function runStep(
   using _deadline = step.timeout === undefined || signal.aborted ? undefined : session.deadline(step.timeout);
   const failed = await performing;
   if (!signal.aborted) session.activities.delete(activity);
+  if (!failed && !signal.aborted) shortenOutputs(activity);
   return failed && { step, ...failed };
 }
 

@@ -11,6 +11,7 @@ import { diagnoseTimeout } from './hang.js';
 import type { Job } from './job.js';
 import { type Judgement, judge } from './judge.js';
 import { listCases } from './ktap/cases.js';
+import { failUnreadCases } from './ktap/kernel-cases.js';
 import type { Note } from './notes.js';
 import { runSteps, setUp, tearDown } from './phases.js';
 import type { CaseResult, Failure } from './results.js';
@@ -107,9 +108,10 @@ async function runPhases(
   return { failures, readToEnd: !outcome.halt };
 }
 
-/** Any report counts as harm, even one that the spec expects, and so does a teardown that failed. */
+/** Any report on the kernel counts as harm, even one that the spec expects, and so does a teardown that failed. */
 function conditionAfter(session: Session, log: LogLine[], failures: Failure[], readToEnd: boolean): Condition {
-  if (session.reports.length > 0 || parseReports(log).length > 0) return 'harmed';
+  if (session.reports.some(({ report }) => report.kind !== 'program-crash') || parseReports(log).length > 0)
+    return 'harmed';
   if (failures.some(({ kind }) => kind === 'environment')) return 'unknown';
   return readToEnd && !failures.some(({ kind, phase }) => kind === 'taint' || phase === 'teardown')
     ? 'clean'
@@ -129,6 +131,7 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
   if (hole) failures.push({ kind: 'environment', text: `${hole}, so a finding may have been missed` });
 
   const log = wholeLog(session, readToEnd);
+  failures.push(...failUnreadCases(session, log));
   const reports = reportsOf(session, log);
   // A report that was refuted has still set its flag.
   const logged = session.taint === 0 ? [] : [...reports.map(({ report }) => report), ...parseReports(log)];

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { formatDuration } from '../host/progress.js';
 import { explanation } from '../report/explanation.js';
 import { type Action, failure, type StepContext, type StepFailure } from '../run/action.js';
+import { crashesSince, excuseCrashes } from '../run/crashes.js';
 import { reportsOf, symbolsOf } from '../run/evidence.js';
 import { failuresOfFindings } from '../run/failures.js';
 import type { Job, Selected, Watcher } from '../run/job.js';
@@ -18,6 +19,7 @@ export class Attendant implements Watcher {
   #job?: Job;
   #visit?: Promise<void>;
   #visiting = false;
+  #logAtVisit = 0;
   /** The top-level step under way. */
   #current?: { step: Step<Action>; signal: AbortSignal };
 
@@ -48,7 +50,9 @@ export class Attendant implements Watcher {
     await this.#hold(this.visitor.ready?.());
   }
 
-  async ended(): Promise<undefined> {
+  async ended(session: Session): Promise<undefined> {
+    // The user has seen what became of the programs that they ran.
+    if (this.#visit) excuseCrashes(session, crashesSince(session, this.#logAtVisit));
     await this.visitor.depart?.();
   }
 
@@ -64,6 +68,7 @@ export class Attendant implements Watcher {
 
   #letIn(session: Session, signal: AbortSignal, why?: string): Promise<void> {
     if (signal.aborted) return Promise.resolve();
+    if (!this.#visit) this.#logAtVisit = session.agent.log.lines.length;
     this.#visit ??= this.#hold(
       Promise.race([this.visitor.visit(session, signal, why), once(signal, 'abort')]).then(() => {}),
     );

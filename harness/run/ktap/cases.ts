@@ -26,6 +26,22 @@ export function innermostFailures(cases: readonly CaseResult[]): CaseResult[] {
   return leavesOf(cases.filter(({ status }) => status === 'fail'));
 }
 
+const mostShown = 10;
+
+/** The cases to blame, as lines of a message. */
+export function describeFailedCases(cases: CaseResult[]): string[] {
+  const failed = innermostFailures(cases);
+  if (failed.length === 0) return [];
+  // What each printed is in its case; the message has room for that of the first few.
+  const shown = failed
+    .slice(0, mostShown)
+    .flatMap(({ path, message = '' }, index) => [
+      `not ok: ${path.join(' › ')}`,
+      ...(index < 3 && message ? message.split('\n').map((line) => `  ${line}`) : []),
+    ]);
+  return [...shown, ...(failed.length > mostShown ? [`and ${failed.length - mostShown} more`] : [])];
+}
+
 /** Why a test that nothing failed in is no pass either: it has cases, and all of them skipped. */
 export function whyAllSkipped(cases: readonly CaseResult[]): string | undefined {
   if (cases.length === 0 || cases.some(({ status }) => status !== 'skip')) return undefined;

@@ -34,6 +34,8 @@ interface Level extends KtapReport {
   /** From its "# Subtest:" line. */
   name?: string;
   run?: Run;
+  /** Whether it had the plan 1..0. */
+  empty?: boolean;
 }
 
 const deepest = 32;
@@ -64,9 +66,14 @@ function settle(name: string, said: CaseTree['status'], remarks: string[], inner
   const children = inner?.cases ?? [];
   const problems = said === 'skip' ? [] : (inner?.problems ?? []).slice(0, 5);
   const some = (status: CaseTree['status']): boolean => children.some((child) => child.status === status);
-  const nothingRan = !some('pass') && (some('skip') || inner?.skip !== undefined);
+  const skip = inner?.skip ?? (inner?.empty && children.length === 0 ? 'no case ran' : undefined);
+  const nothingRan = !some('pass') && (some('skip') || skip !== undefined);
   const status = said === 'fail' || problems.length > 0 || some('fail') ? 'fail' : nothingRan ? 'skip' : said;
-  const message = [...problems, ...remarks, ...(status === 'skip' && inner?.skip ? [inner.skip] : [])].join('\n');
+  const message = [
+    ...problems,
+    ...remarks,
+    ...(status === 'skip' && skip && (inner?.skip || remarks.length === 0) ? [skip] : []),
+  ].join('\n');
   return { name, status, message: (status !== 'pass' && message) || undefined, children };
 }
 
@@ -98,12 +105,17 @@ class Parser {
       level.run ??= { headed: statement.type === 'version', cases: [] };
       if (statement.type !== 'plan') return;
       level.run.plan = statement.count;
-      if (statement.count === 0) level.skip ??= statement.skip;
+      if (statement.count > 0) return;
+      level.skip ??= statement.skip;
+      level.empty = true;
     }
   }
 
-  end(): KtapReport {
+  end(skipped: boolean): KtapReport {
     this.#abandon(0);
+    // ksft_exit_skip() prints one result in the place of all that are left.
+    const { run } = this.#root;
+    if (skipped && run?.plan && run.cases.at(-1)?.status === 'skip') run.plan = Math.min(run.plan, run.cases.length);
     endRun(this.#root);
     const { cases, problems, skip } = this.#root;
     return { cases, problems, skip };
@@ -167,8 +179,8 @@ class Parser {
   }
 }
 
-/** Reads KTAP, or TAP 13 or 14, among other lines. */
-export function parseKtap(lines: Iterable<string>): KtapReport {
+/** Reads KTAP, or TAP 13 or 14, among other lines. `skipped` is whether their program said so with its status. */
+export function parseKtap(lines: Iterable<string>, { skipped = false } = {}): KtapReport {
   const parser = new Parser();
   /** How far the YAML block that is open is indented. Results that it quotes are no results. */
   let block: string | undefined;
@@ -179,5 +191,5 @@ export function parseKtap(lines: Iterable<string>): KtapReport {
     else continue;
     if (block === undefined) parser.add(line);
   }
-  return parser.end();
+  return parser.end(skipped);
 }

@@ -1,9 +1,9 @@
-import { decodeStatus, describeStatus, errnoName } from '../../agent/errno.js';
+import { decodeStatus } from '../../agent/errno.js';
 import type { SelftestChoice } from '../../build/selftests.js';
 import type { StepContext } from '../action.js';
-import { guestCommand } from '../command.js';
-import { tail } from '../excerpt.js';
-import type { Session } from '../session.js';
+import { describeEnd, fatalSignal, guestCommand } from '../command.js';
+import { asSelftest } from '../crashes.js';
+import { type Stretch, stretchesRead } from './kernel-cases.js';
 import { selftestCommand, skipStatus } from './selftests.js';
 
 // The places that a `ktap` step gets its lines from.
@@ -26,52 +26,47 @@ export interface Ending {
 
 const linesOf = (bytes: Buffer): string[] => bytes.toString().split(/\r?\n/);
 
-/** What a command prints on stdout. */
-export function commandFeed(command: string, context: StepContext): Feed {
-  const { session } = context;
-  const { run, printed, tails } = guestCommand(command, context);
+/** What a command prints on stdout. It goes on after a program that exits with the status `tolerated`. */
+export function commandFeed(command: string, context: StepContext, tolerated?: number): Feed {
+  const { run, output } = guestCommand(command, context, { keptOnPass: 2 ** 20, tolerated });
   return {
-    lines: () => linesOf(printed(0)),
+    lines: () => linesOf(output.printed(0)),
     async finish(): Promise<Ending> {
-      const { ret, errno, extra } = await run();
-      if (errno !== 0) return { trouble: `the shell could not be started: ${errnoName(errno)}`, tails: [] };
-      const stdout = printed(0);
-      if (stdout.length > 0) session.record(`stdout:\n${stdout.subarray(0, 2 ** 20)}`);
-      for (const text of tail('stderr', printed(1))) session.record(text);
-      const { signal, exit } = decodeStatus(Number(ret));
-      const cut = Number(extra[0]) > stdout.length ? `stdout was cut after ${stdout.length} bytes` : undefined;
-      const killed = signal === undefined ? undefined : `the command ${describeStatus(Number(ret))}`;
-      return { trouble: cut ?? killed, exit, tails: tails() };
+      const { reply, failed } = await run();
+      if (failed) return { trouble: failed.message, tails: output.tails() };
+      const [status, { length }] = [Number(reply.ret), output.printed(0)];
+      const { exit } = decodeStatus(status);
+      const cut = Number(reply.extra[0]) > length ? `stdout was cut after ${length} bytes` : undefined;
+      const killed = fatalSignal(status) === undefined ? undefined : describeEnd(status);
+      return { trouble: cut ?? killed, exit, tails: output.tails() };
     },
   };
 }
 
-/** How much of each session's log, its boot included, has been read as KTAP. */
-const logRead = new WeakMap<Session, number>();
-
-/** What the kernel logs while a command runs; without one, all that no such step has read yet. */
+/** What the kernel logs while a command runs; without one, all since the last such step. */
 export function logFeed(command: string | undefined, context: StepContext): Feed {
   const { session } = context;
   const log = () => [...session.machine.bootLog, ...session.agent.log.lines];
-  let from = command === undefined ? (logRead.get(session) ?? 0) : undefined;
-  let to: number | undefined;
+  const read = stretchesRead(session);
+  let stretch: Stretch | undefined;
+  const begin = (from: number): Stretch => read[read.push({ from }) - 1] as Stretch;
+  if (command === undefined) stretch = begin(read.at(-1)?.to ?? 0);
   return {
-    lines: () => (from === undefined ? [] : log().slice(from, to)).map(({ text }) => text),
+    lines: () => (stretch ? log().slice(stretch.from, stretch.to) : []).map(({ text }) => text),
     async finish(): Promise<Ending> {
       await session.agent.sync();
       if (context.signal.aborted) return { trouble: 'given up', tails: [] };
-      from ??= log().length;
-      const ending = command === undefined ? { tails: [] } : await commandFeed(command, context).finish();
+      stretch ??= begin(log().length);
+      const ending = command === undefined ? { tails: [] } : await commandFeed(command, context, skipStatus).finish();
       await session.agent.sync();
-      to = log().length;
-      logRead.set(session, to);
+      stretch.to = log().length;
       return ending;
     },
   };
 }
 
 function resultLine(title: string, { trouble, exit }: Ending): string {
-  if (trouble) return `not ok ${title} # ${trouble}`;
+  if (trouble) return `not ok ${title} # ${trouble.replaceAll('\n', '; ')}`;
   if (exit === 0) return `ok ${title}`;
   return exit === skipStatus ? `ok ${title} # SKIP` : `not ok ${title} # it exited with status ${exit}`;
 }
@@ -98,7 +93,8 @@ export function selftestFeed(choices: SelftestChoice[], context: StepContext): F
         if (context.signal.aborted) return { trouble: 'given up', tails: [] };
         context.session.record(program.name);
         begun.push(program);
-        Object.assign(program, { result: resultLine(program.name, await program.feed.finish()) });
+        const ending = await asSelftest(context.session, program.feed.finish);
+        Object.assign(program, { result: resultLine(program.name, ending) });
       }
       return { tails: [] };
     },

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Reply, Request } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { maxBuffer, slotCount } from '../../agent/protocol.js';
+import type { Accepted } from '../../agent/repeat.js';
 import { counted } from '../../counted.js';
 import { child } from '../../spec/document.js';
 import type { Matcher } from '../../spec/matcher.js';
@@ -9,7 +10,7 @@ import { suggest } from '../../spec/problems.js';
 import { Refusal, scalar } from '../../spec/schema.js';
 import type { StepSource } from '../../spec/steps.js';
 import { duration, hexBytes } from '../../spec/values.js';
-import { type Action, failure, type StepContext } from '../action.js';
+import { type Action, failure, type RepeatableCall, type StepContext } from '../action.js';
 import { firstMismatch } from '../match.js';
 import { reportOverrun } from '../misuse.js';
 
@@ -66,7 +67,10 @@ export function findDescriptor({ node, scope, problems }: StepSource<Action>): n
 
 export interface Call {
   summary: string;
-  send: Request | ((context: StepContext) => Promise<Reply>);
+  /** The request, or for a call that needs the host each time, what sends it. */
+  send: { request(): Request } | ((context: StepContext) => Promise<Reply>);
+  /** Keeps the host's records up to date with the call. */
+  track?(reply: Reply, context: StepContext): void;
   expect: { errno?: number | 'any'; ret?: Matcher; data?: Matcher };
   /** The size of the buffer that the call may write to, where guard bytes follow it. */
   guarded?: number;
@@ -80,21 +84,50 @@ function wrongErrno({ ret, errno: actual }: Reply, expected: number | 'any' = 0)
   return `it failed with ${errnoName(actual)}${expected ? `, expected ${errnoName(expected)}` : ''}`;
 }
 
+function acceptedReturns(matcher: Matcher | undefined, passed: bigint): Pick<Accepted, 'lowest' | 'highest'> {
+  if (!matcher) return {};
+  if (Object.keys(matcher).some((key) => key !== 'min' && key !== 'max')) return { lowest: passed, highest: passed };
+  // Outside the range, the host judges. So a bound that is no integer may be drawn in to the value that passed.
+  const bound = (it: Matcher['min']): bigint | undefined => (typeof it === 'number' ? passed : it);
+  return { lowest: bound(matcher.min), highest: bound(matcher.max) };
+}
+
+function repeatable({ send, expect }: Call): RepeatableCall | undefined {
+  // A `verify` module may keep a state, so it has to see every answer.
+  if (typeof send === 'function' || expect.ret?.verify || expect.data?.verify) return undefined;
+  return {
+    request: send.request,
+    acceptedAfter: ({ ret, errno, extra: [extra = 0n], data }) => ({
+      errno: expect.errno === 'any' ? undefined : errno,
+      ...acceptedReturns(expect.ret, ret),
+      extra,
+      data: expect.data && data,
+    }),
+  };
+}
+
 /** The action that makes a call and checks its answer. */
-export function callAction({ summary, send, expect, guarded, check }: Call): Action {
+export function callAction(call: Call): Action {
+  const { summary, send, track, expect, guarded, check } = call;
+  const again = repeatable(call);
   return {
     summary,
     immediate: true,
+    calls: () => again && [again],
     uses: { matchers: [expect.ret, expect.data] },
     async perform(context) {
-      const { session, lane, vars } = context;
-      const reply = await (typeof send === 'function' ? send(context) : session.agent.call(lane, send));
+      const { session, lane, vars, repetition } = context;
+      const reply = await (typeof send === 'function'
+        ? send(context)
+        : (repetition?.made.shift() ?? session.agent.call(lane, send.request())));
+      if (again) repetition?.answers.set(again, reply);
+      track?.(reply, context);
       context.answered?.(reply);
       session.record(`${summary}: ${reply.errno ? errnoName(reply.errno) : `returned ${reply.ret}`}`);
       const [overrun = 0n] = reply.extra;
       if (guarded !== undefined && overrun > 0n && typeof send !== 'function') {
         const text = `${summary}: the kernel wrote up to ${countOf(Number(overrun))} past the end of a buffer of ${countOf(guarded)}`;
-        await reportOverrun(session, send, text);
+        await reportOverrun(session, send.request(), text);
       }
       const checks = { ret: [expect.ret, reply.ret], data: [expect.data, { bytes: reply.data }] } satisfies Parameters<
         typeof firstMismatch

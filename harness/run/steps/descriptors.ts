@@ -45,13 +45,12 @@ export const open: Verb<Action> = (source) => {
   const flags = named.reduce((all, flag) => all | openFlags[flag], 0);
   return callAction({
     summary: `open ${value.path}`,
-    async send({ session, lane, thread }) {
-      const { path, wait: ms } = value;
-      const reply = await session.agent.call(lane, { op: 'open', ints: [slot, flags, ms], data: [path] });
-      const [major = 0, minor = 0] = reply.extra.map(Number);
+    send: { request: () => ({ op: 'open', ints: [slot, flags, value.wait], data: [value.path] }) },
+    track({ errno, extra }, { session, thread }) {
+      const [major = 0, minor = 0] = extra.map(Number);
       // A thread may be a process, whose files close when it ends.
-      if (reply.errno === 0) openFilesOf(session).push({ slot, path, ...(thread === undefined && { major, minor }) });
-      return reply;
+      if (errno === 0)
+        openFilesOf(session).push({ slot, path: value.path, ...(thread === undefined && { major, minor }) });
     },
     expect,
   });
@@ -67,7 +66,8 @@ export const lseek: Verb<Action> = (source) => {
   if (!value || slot === undefined || !expect) return undefined;
   const { fd, offset, whence } = value;
   const summary = `lseek ${fd} to ${offset}${whence === 'set' ? '' : ` from ${whence}`}`;
-  return callAction({ summary, send: { op: 'lseek', ints: [slot, offset, whences.indexOf(whence)] }, expect });
+  const ints = [slot, offset, whences.indexOf(whence)];
+  return callAction({ summary, send: { request: () => ({ op: 'lseek', ints }) }, expect });
 };
 
 const closeSchema = z.strictObject({ fd: line });
@@ -79,11 +79,11 @@ export const close: Verb<Action> = (source) => {
   if (!value || slot === undefined || !expect) return undefined;
   return callAction({
     summary: `close ${value.fd}`,
-    send({ session, lane }) {
+    send: { request: () => ({ op: 'close', ints: [slot] }) },
+    track(_, { session }) {
       const files = openFilesOf(session);
       const index = files.findLastIndex((file) => file.slot === slot);
       if (index >= 0) files.splice(index, 1);
-      return session.agent.call(lane, { op: 'close', ints: [slot] });
     },
     expect,
   });

@@ -33,7 +33,7 @@ export const ioctl: Verb<Action> = (source) => {
     return source.problems.add(source.node.at, 'to expect "data", give the ioctl a buffer: add "size"');
   return callAction({
     summary: `ioctl 0x${request.toString(16)} on ${fd}`,
-    send: { op: 'ioctl', ints: [slot, request, arg, size ?? -1, value.wait], data: [bytes ?? ''] },
+    send: { request: () => ({ op: 'ioctl', ints: [slot, request, arg, size ?? -1, value.wait], data: [bytes ?? ''] }) },
     expect,
     guarded: size,
   });

@@ -19,6 +19,16 @@ t.test("a command's output", async (t) => {
   - { name: status, steps: [ktap: printf '1..1\nok 1 a\n'; exit 3] }
   - { name: count, steps: [{ ktap: printf '1..1\nok 1 a\n', expect: { passed: { min: 2 } } }] }
   - { name: forged, steps: [ktap: { from: log, run: printf '1..1\nok 1 a\n' > /dev/kmsg }] }
+  - { name: set-up, steps: [ktap: no-such-program; printf '1..1\nok 1 a\n'] }
+  - { name: short with a skip, steps: [ktap: "printf '1..5\\nok 1 # SKIP x\\n'"] }
+  - name: goes on after a skip
+    steps:
+      - ktap: |
+          sh -c "printf '1..1\nok 1 # SKIP\n'; exit 4"
+          printf '1..1\nok 1 b\n'
+        expect: { passed: 1, skipped: 1 }
+  - { name: skips after its plan, steps: [ktap: "printf '1..5\\nok 1 # SKIP needs root\\n'; exit 4"] }
+  - { name: empty suite, steps: [ktap: printf '1..1\n  1..0\nok 1 empty\n'] }
   - name: skips
     steps:
       - ktap: "echo '1..0 # SKIP needs a disk'; exit 4"
@@ -33,7 +43,12 @@ t.test("a command's output", async (t) => {
     status: /exited with status 3/,
     count: /passed is 1/,
     forged: /no case ran/,
+    'set-up': /exited with status 127/,
+    'short with a skip': /the plan is 1..5/,
   });
+  t.equal(run.named('goes on after a skip').status, 'pass');
+  t.match(run.named('skips after its plan'), { status: 'skip', message: 'needs root' });
+  t.match(run.named('empty suite'), { status: 'skip', message: 'no case ran' });
   t.match(run.named('skips'), { status: 'skip', message: 'every case was skipped: needs a disk' });
 });
 
@@ -49,13 +64,25 @@ tests:
       - { ktap: { from: log }, expect: { passed: 3, skipped: 1 } }
       - ktap: { from: log }
   - { name: fails, steps: [load: { module: sums, params: { wrong: 16 } }, ktap: { from: log }] }
+  - { name: unread, steps: [load: { module: sums, params: { wrong: 16 } }] }
+  - { name: unread and sound, steps: [load: sums] }
+  - name: passed over
+    steps:
+      - load: { module: sums, params: { wrong: 16 } }
+      - unload: sums
+      - ktap: { from: log, run: insmod /lib/modules/sums.ko }
   - { name: crashes, steps: [ktap: { from: log, run: insmod /lib/modules/sums.ko crash=1 }] }
 `,
   );
   assertFailures(t, run, {
     'passes, and is read once': /^step 3.*\nno case ran/,
     fails: /not ok: sums › by_width › 16 bits\n.*EXPECTATION FAILED/,
+    unread: /^step 1: a test in the kernel log failed\nnot ok: sums › by_width › 16 bits\n.*EXPECTATION FAILED/,
+    'passed over': /^step 1: a test in the kernel log failed/,
   });
+  t.equal(run.named('fails').failures.length, 1, 'a case that a step has read fails once');
+  t.same(shown(run.named('unread')), shown(run.named('fails')));
+  t.equal(run.named('unread and sound').status, 'pass');
   t.same(shown(run.named('fails')), [
     'fail sums',
     'fail sums/by_width',

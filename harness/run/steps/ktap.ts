@@ -5,7 +5,7 @@ import type { Verb } from '../../spec/steps.js';
 import { choice } from '../../spec/values.js';
 import { type Action, failure, type StepContext } from '../action.js';
 import { firstLine } from '../command.js';
-import { innermostFailures, leavesOf, listCases } from '../ktap/cases.js';
+import { describeFailedCases, leavesOf, listCases } from '../ktap/cases.js';
 import { type KtapReport, parseKtap } from '../ktap/parse.js';
 import { skipStatus } from '../ktap/selftests.js';
 import { commandFeed, type Ending, type Feed, logFeed, selftestFeed } from '../ktap/sources.js';
@@ -14,7 +14,6 @@ import type { CaseResult } from '../results.js';
 import { shellLine } from './run.js';
 
 const mostCases = 100_000;
-const mostShown = 10;
 
 const selftest = scalar((text): SelftestChoice => {
   const bare = text.replace(/^(tools\/testing\/)?selftests\//, '');
@@ -43,7 +42,7 @@ const schema = forms<Plan>({
 
 function openFeed({ run, from, kselftest }: Plan, context: StepContext): Feed {
   if (kselftest) return selftestFeed(kselftest, context);
-  return from === 'log' || run === undefined ? logFeed(run, context) : commandFeed(run, context);
+  return from === 'log' || run === undefined ? logFeed(run, context) : commandFeed(run, context, skipStatus);
 }
 
 function summarise({ run, kselftest }: Plan): string {
@@ -51,22 +50,9 @@ function summarise({ run, kselftest }: Plan): string {
   return `ktap ${firstLine(names?.join(', ') ?? run ?? 'from the kernel log')}`;
 }
 
-function describeFailures(cases: CaseResult[]): string[] {
-  const failed = innermostFailures(cases);
-  if (failed.length === 0) return [];
-  // What each printed is in its case; the message has room for that of the first few.
-  const shown = failed
-    .slice(0, mostShown)
-    .flatMap(({ path, message = '' }, index) => [
-      `not ok: ${path.join(' › ')}`,
-      ...(index < 3 && message ? message.split('\n').map((line) => `  ${line}`) : []),
-    ]);
-  return [...shown, ...(failed.length > mostShown ? [`and ${failed.length - mostShown} more`] : [])];
-}
-
 /** Why a report and the end of its command are no pass. */
 function reasonsAgainst(report: KtapReport, cases: CaseResult[], { trouble, exit = 0, tails }: Ending): string[] {
-  const failures = describeFailures(cases);
+  const failures = describeFailedCases(cases);
   const skipped = cases.at(-1)?.status === 'skip';
   const explained = exit === 0 || failures.length > 0 || (exit === skipStatus && skipped);
   const others = [
@@ -90,7 +76,7 @@ export const ktap: Verb<Action> = (source) => {
       const feed = openFeed(plan, context);
       const index = session.ktap.push(() => parseKtap(feed.lines()).cases) - 1;
       const ending = await feed.finish();
-      const report = parseKtap(feed.lines());
+      const report = parseKtap(feed.lines(), { skipped: ending.exit === skipStatus });
       const { cases: trees, skip } = report;
       if (trees.length === 0 && skip !== undefined)
         trees.push({ name: 'all', status: 'skip', message: skip || undefined, children: [] });

@@ -1,13 +1,12 @@
 import * as z from 'zod';
-import { describeStatus, errnoName } from '../../agent/errno.js';
 import { child } from '../../spec/document.js';
 import { fillIn, type Row, readRows } from '../../spec/rows.js';
 import { readLater } from '../../spec/schema.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice, integer } from '../../spec/values.js';
 import { type Span, whyImpossible } from '../../stats/impossible.js';
-import { type Action, failure, type StepContext, type StepFailure } from '../action.js';
-import { firstLine, guestCommand } from '../command.js';
+import { type Action, failure, followedBy, type StepContext, type StepFailure } from '../action.js';
+import { describeEnd, firstLine, guestCommand } from '../command.js';
 import { tail } from '../excerpt.js';
 import { estimators, type Measurements } from '../measure/measurements.js';
 import { formatParams, formatSeries, type Sample, typedParams } from '../measure/metric.js';
@@ -46,12 +45,12 @@ async function uptime({ session, lane }: StepContext): Promise<number> {
 
 /** Runs a command, and returns its stdout if that is whole and the command ended well. */
 async function capture(command: string, context: StepContext): Promise<Buffer | StepFailure> {
-  const { run, printed, tails } = guestCommand(command, context);
-  const { ret, errno, extra } = await run();
-  if (errno !== 0) return { message: `the shell could not be started: ${errnoName(errno)}` };
-  for (const text of tails()) context.session.record(text);
-  if (ret !== 0n) return { message: [`the command ${describeStatus(Number(ret))}`, ...tails()].join('\n') };
-  const stdout = printed(0);
+  const { run, output } = guestCommand(command, context, { keptOnPass: 2048 });
+  const { reply, failed } = await run();
+  const { ret, extra } = reply;
+  const ending = failed ?? (ret === 0n ? undefined : { message: describeEnd(Number(ret)) });
+  if (ending) return followedBy(ending, output.tails());
+  const stdout = output.printed(0);
   if (Number(extra[0]) === stdout.length) return stdout;
   return { message: `stdout was cut after ${stdout.length} of ${extra[0]} bytes; print fewer samples, in more rounds` };
 }

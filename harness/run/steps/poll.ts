@@ -23,7 +23,7 @@ export const poll: Verb<Action> = (source) => {
   const { fd, events, wait = -1 } = value;
   return callAction({
     summary: `poll ${fd} for ${show(events)}`,
-    send: { op: 'poll', ints: [slot, events, Math.ceil(wait)] },
+    send: { request: () => ({ op: 'poll', ints: [slot, events, Math.ceil(wait)] }) },
     expect,
     check({ extra }) {
       const [actual, { revents = actual }] = [Number(extra[0]), expect];

@@ -1,8 +1,8 @@
-import { decodeStatus, describeStatus, errnoName, signalName, signals } from '../../agent/errno.js';
+import { decodeStatus, describeStatus, signals } from '../../agent/errno.js';
 import type { Verb } from '../../spec/steps.js';
 import { choice, cString } from '../../spec/values.js';
 import { type Action, failure, followedBy } from '../action.js';
-import { firstLine, guestCommand } from '../command.js';
+import { describeEnd, fatalSignal, firstLine, guestCommand } from '../command.js';
 import { tail } from '../excerpt.js';
 import { firstMismatch } from '../match.js';
 
@@ -27,18 +27,15 @@ export const run: Verb<Action> = (source) => {
     return source.problems.add(source.node.at, 'a command ends with an "exit" or a "signal"; expect one');
 
   function wrongEnd(status: number): string | undefined {
-    const [{ signal, exit }, ended] = [decodeStatus(status), describeStatus(status)];
+    const { signal, exit } = decodeStatus(status);
     if (expect?.signal)
-      return signal === signals[expect.signal] ? undefined : `the command ${ended}, expected ${expect.signal}`;
-    // The shell reports a child's death by signal as 128 and its number: no range of statuses is meant to take that.
-    const crashed =
-      exit !== undefined &&
-      exit > 128 &&
-      exit <= 128 + 31 &&
-      expect?.exit?.equals !== BigInt(exit) &&
-      expect?.exit?.max === undefined;
-    if (crashed) return `the command ${ended}, the shell's word for a death by ${signalName(exit - 128)}`;
-    return signal !== undefined || (exit !== 0 && !expect?.exit) ? `the command ${ended}` : undefined;
+      return signal === signals[expect.signal]
+        ? undefined
+        : `the command ${describeStatus(status)}, expected ${expect.signal}`;
+    // A range of statuses that is open at the top is not meant to take a child's death.
+    const named = exit !== undefined && (expect?.exit?.equals === BigInt(exit) || expect?.exit?.max !== undefined);
+    const died = fatalSignal(status) !== undefined && !named;
+    return died || (exit !== 0 && !expect?.exit) ? describeEnd(status) : undefined;
   }
 
   return {
@@ -46,25 +43,24 @@ export const run: Verb<Action> = (source) => {
     uses: { matchers: [expect.exit, expect.stdout, expect.stderr] },
     async perform(context) {
       const { session, vars, answered } = context;
-      const { run, printed, tails } = guestCommand(line, context);
-      const reply = await run();
+      const { run, output } = guestCommand(line, context, { keptOnPass: 16_384 });
+      const { reply, failed } = await run();
       const { ret, errno, extra } = reply;
-      if (errno !== 0) return failure(`the shell could not be started: ${errnoName(errno)}`);
+      if (errno !== 0) return failed;
 
-      const output = (index: 0 | 1) => ({ bytes: printed(index), size: Number(extra[index]) });
-      const [stdout, stderr] = [output(0), output(1)];
+      const stream = (index: 0 | 1) => ({ bytes: output.printed(index), size: Number(extra[index]) });
+      const [stdout, stderr] = [stream(0), stream(1)];
       answered?.(reply, { stdout, stderr });
       for (const [name, { bytes, size }] of Object.entries({ stdout, stderr })) {
-        const logged = bytes.subarray(0, 16_384);
-        if (size > 0)
-          session.record(`${name}:\n${logged}${size > logged.length ? `\n[cut: ${size} bytes in all]` : ''}`);
         if (size > bytes.length)
           session.notes.push(`the ${name} of step ${session.phase} was cut after ${bytes.length} of ${size} bytes`);
       }
       const { exit } = decodeStatus(Number(ret));
       const ending =
-        failure(wrongEnd(Number(ret))) ?? (await firstMismatch({ exit: [expect.exit, BigInt(exit ?? 0)] }, vars));
-      if (ending) return followedBy(ending, tails());
+        failed ??
+        failure(wrongEnd(Number(ret))) ??
+        (await firstMismatch({ exit: [expect.exit, BigInt(exit ?? 0)] }, vars));
+      if (ending) return followedBy(ending, output.tails());
       const wrong = await firstMismatch({ stdout: [expect.stdout, stdout] }, vars);
       if (wrong) return followedBy(wrong, tail('stderr', stderr.bytes));
       return firstMismatch({ stderr: [expect.stderr, stderr] }, vars);

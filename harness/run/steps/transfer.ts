@@ -24,7 +24,7 @@ export const read: Verb<Action> = (source) => {
   const ints = [slot, count, offset !== undefined, offset ?? 0, value.wait, address !== undefined, address ?? 0];
   return callAction({
     summary: `read ${countOf(count)} from ${fd}${at(offset)}${pointing(address)}`,
-    send: { op: 'read', ints },
+    send: { request: () => ({ op: 'read', ints }) },
     expect,
     guarded: count,
   });
@@ -50,8 +50,7 @@ export const write: Verb<Action> = (source) => {
   return callAction({
     summary: `write ${countOf(count ?? given.length)} to ${fd}${at(offset)}${pointing(address)}`,
     // The bytes are made late, since a suite may hold thousands of these steps.
-    send: ({ session, lane }) =>
-      session.agent.call(lane, { op: 'write', ints, data: [count === undefined ? given : Buffer.alloc(count, given)] }),
+    send: { request: () => ({ op: 'write', ints, data: [count === undefined ? given : Buffer.alloc(count, given)] }) },
     expect,
   });
 };

@@ -15,7 +15,7 @@ tests:
         expect: { stdout: { verify: ./unseen.mjs } }
   - name: sees no network and no file of the host
     steps:
-      - run: ls /sys/class/net /sys/block 2>/dev/null; cut -d' ' -f3 /proc/mounts | grep -vxE 'rootfs|(dev)?tmpfs|proc|sysfs|devpts|debugfs'
+      - run: ls /sys/class/net /sys/block 2>/dev/null || true; cut -d' ' -f3 /proc/mounts | grep -vxE 'rootfs|(dev)?tmpfs|proc|sysfs|devpts|debugfs'
         expect: { exit: 1, stdout: "" }
   - name: run
     steps:

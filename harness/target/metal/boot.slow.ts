@@ -18,7 +18,7 @@ t.test('on a runner that systemd starts', async (t) => {
 tests:
   - name: no disk is touched
     steps:
-      - run: grep -c nvme /proc/mounts; awk '{ print $5 }' /sys/block/nvme0n1/stat
+      - run: grep -c nvme /proc/mounts || true; awk '{ print $5 }' /sys/block/nvme0n1/stat
         expect: { stdout: "0\\n0" }`;
   const shipped = ['switches.yaml', 'finish-task-switch.yaml'].map((name) => packageFile('suites/timing', name));
   const lab = standIn.runner({ ...booting, host: 'tester@stand-in' });

@@ -18,14 +18,14 @@ function assertStatuses(t, { results, exitCode, stderr }, target, count) {
 
 /** Asserts on a run of `contractSuites.steps`. */
 export function assertSteps(t, run, target) {
-  assertStatuses(t, run, target, 8);
+  assertStatuses(t, run, target, 9);
   assertFailures(t, run, {
     'fails on a wrong answer': /ret is 3, expected 2/,
     'fails when it is too slow': /timed out after 2.0 s: it could be killed/,
   });
   t.strictSame(
-    run.results.tests.flatMap(({ findings }) => findings),
-    [],
+    run.results.tests.flatMap(({ findings }) => findings.map(({ kind }) => kind)),
+    ['program-crash'],
   );
   t.match(run.named('samples are taken').metrics, [{ samples: [1, 2, 3, 1, 2, 3], clock: 'wall', rehearsal: true }]);
 }

@@ -4,7 +4,7 @@ modules: [{ path: ../../../kmod/faults, load: false }]
 tests:
   - name: an oops is found
     steps:
-      - &unharmed { run: "grep -c '^fault_' /proc/modules; echo $(($(cat /proc/sys/kernel/tainted) & 0x280))", expect: { stdout: "0\n0" } }
+      - &unharmed { run: "grep -c '^fault_' /proc/modules || true; echo $(($(cat /proc/sys/kernel/tainted) & 0x280))", expect: { stdout: "0\n0" } }
       - load: fault_crash
       - open: { path: /dev/fault-oops, as: dev }
       - write: { fd: dev, data: x }

@@ -22,7 +22,7 @@ tests:
   - name: nothing is left of test $n's forerunner
     for: { n: [1, 2] }
     steps:
-      - run: head -n 1 /etc/hostname; ls -A /tmp /dev/shm /mnt; ps | grep -c '[s]leep 987'; true
+      - run: head -n 1 /etc/hostname; ls -A /tmp /dev/shm /mnt; ps | grep -c '[s]leep 987' || true
         expect: { stdout: { matches: '^# What every target.*\n/dev/shm:\n\n/mnt:\n\n/tmp:\n0\n$' } }
       - run: mount -t tmpfs none /mnt; touch /tmp/x /dev/shm/x /mnt/x; echo >/etc/hostname; rm /bin/head; setsid sleep 987 &
 
@@ -43,6 +43,11 @@ tests:
     steps:
       - run: sleep 600
         timeout: 2s
+
+  - name: a crash in a pipeline is seen
+    findings: { expect: [{ kind: program-crash, matches: SIGABRT }] }
+    steps:
+      - run: sh -c 'kill -ABRT $$' | cat
 
   - name: samples are taken
     steps:
