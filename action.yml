@@ -72,6 +72,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         KERNRIG_INPUTS: ${{ toJSON(inputs) }}
+        KERNRIG_JOB_INDEX: ${{ strategy.job-index }}
       run: node "$GITHUB_ACTION_PATH/dist/action/main.js" plan
 
     - name: Restore the kernels

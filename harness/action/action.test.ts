@@ -127,6 +127,7 @@ t.test('inputs stay text, and mistakes are found and marked before anything is b
     /^kernrig-test-git-https-x-y-z-1-2-\w{8}$/,
   );
   t.not(artifactName({ args: 'a' }), artifactName({ args: 'b' }));
+  t.not(artifactName({}, 'test', '0'), artifactName({}, 'test', '1'), 'nor do two jobs of a matrix share one');
 });
 
 t.test('no workflow can write, paste a value into a script, or run a fork on our own machine', async (t) => {

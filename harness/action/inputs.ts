@@ -25,9 +25,11 @@ export function commandOf(inputs: Inputs): { name: string; words: string[] } {
   return { name, words: [...flags, ...splitWords(inputs.args ?? '')] };
 }
 
-/** What to call the uploaded results. Steps that differ in their job or in any input get different names. */
-export function artifactName(inputs: Inputs, job = ''): string {
+/** What to call the uploaded results. Steps that differ in their job, its place in a matrix or any input get different names. */
+export function artifactName(inputs: Inputs, job = '', index = ''): string {
   if (inputs.name) return inputs.name;
   const readable = [job, ...options.map((option) => inputs[option])].join(' ').match(/[\w.]+/g) ?? [];
-  return ['kernrig', readable.join('-').slice(0, 100), digest(job, inputs).slice(0, 8)].filter(Boolean).join('-');
+  return ['kernrig', readable.join('-').slice(0, 100), digest(job, index, inputs).slice(0, 8)]
+    .filter(Boolean)
+    .join('-');
 }

@@ -43,7 +43,10 @@ async function plan(signal: AbortSignal): Promise<void> {
   if (command.name() === 'matrix')
     return setOutputs({ matrix: JSON.stringify(await matrixJobs(command.opts(), signal)) });
   const { key = '', folders = [] } = (await kernelsOf(command, signal)) ?? {};
-  setOutputs({ results: mkdtempSync(join(RUNNER_TEMP, 'kernrig-')), artifact: artifactName(inputs, GITHUB_JOB) });
+  setOutputs({
+    results: mkdtempSync(join(RUNNER_TEMP, 'kernrig-')),
+    artifact: artifactName(inputs, GITHUB_JOB, process.env.KERNRIG_JOB_INDEX),
+  });
   // A runner that keeps its disk has them already.
   if (!folders.every((folder) => existsSync(folder))) setOutputs({ key, kernels: folders.join('\n') });
 }

@@ -11,7 +11,7 @@ import { writeFiles } from './cli.js';
 /** The expressions of action.yml are JavaScript too, once names with hyphens are looked up and nothing is undefined. */
 function evaluate(expression, contexts) {
   const get = (path) => path.split('.').reduce((value, key) => value?.[key], contexts) ?? '';
-  const code = expression.replace(/'[^']*'|\b(?:inputs|steps|runner)\b[\w.-]*/g, (word) =>
+  const code = expression.replace(/'[^']*'|\b(?:inputs|steps|runner|strategy)\b[\w.-]*/g, (word) =>
     word.startsWith("'") ? word : `get('${word}')`,
   );
   return new Function('get', 'always', 'toJSON', `return ${code}`)(get, () => true, JSON.stringify);
