@@ -107,7 +107,11 @@ export function addKernelOptions(command: Command, breadth: Breadth = {}): Comma
   return addConfigOption(command)
     .addOption(axis('--kernel <source>', sources, breadth))
     .addOption(
-      axis('--profile <name>', "debug, preempt, kcsan, timing or the project's; overrides the suite's", breadth),
+      axis(
+        '--profile <name>',
+        "debug, preempt, kcsan, defconfig, timing or the project's; overrides the suite's",
+        breadth,
+      ),
     )
     .option('--patch <file>', "a patch to apply after the project's own; may be repeated", collect)
     .addOption(axis('--arch <name>', 'x86_64 (default) or arm64', breadth))

@@ -177,6 +177,8 @@ export function readStall(what: string, lines: string[]): Reading {
   const starts = lines.flatMap((line, index) => (/^CPU: \d+ |^task:/.test(line) ? [index] : []));
   const stacks = starts.map((start, index) => {
     const dump = lines.slice(start, starts[index + 1]);
+    // Without an NMI, a task that runs on another CPU is shown with the stack that it had when it last slept.
+    if (lines[start - 1]?.startsWith('Task dump for CPU ')) return [];
     return dump[0]?.startsWith('task:') ? parseFrames(dump) : interruptedFrames(dump);
   });
   const frames = stacks.find((stack) => stack.some((frame) => frame.module)) ?? stacks[0] ?? [];

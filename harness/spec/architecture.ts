@@ -11,6 +11,8 @@ export interface Registers {
   status: string;
   /** The bit of `status` that governs interrupts, and its value while they are off. */
   interrupts: { mask: number; off: number };
+  /** The low bits of `counter` at the first instruction of an interrupt, where nothing shows what it has stopped. */
+  vector?: { mask: number; offset: number };
   /** Is 1 while the CPU waits for an interrupt. */
   halted?: string;
   /** The monitor's command that shows a CPU's timer, and the number in its answer that each tick sets anew. */
@@ -108,10 +110,18 @@ export const architectures = {
       packages: { apt: 'qemu-system-arm', zypper: 'qemu-arm' },
       // Version 2 of the interrupt controller stops at eight CPUs.
       machine: 'virt,gic-version=3',
+      // This core has PAN, which makes the direct use of a user pointer fault.
       // "max" has pointer authentication, which is very slow to emulate. The counter ticks each nanosecond, not each 16.
-      cpu: 'cortex-a72,cntfrq=1000000000',
+      cpu: 'cortex-a76,cntfrq=1000000000',
       console: 'ttyAMA0',
-      registers: { counter: 'PC', link: 'X30', frame: 'X29', status: 'PSTATE', interrupts: { mask: 0x80, off: 0x80 } },
+      registers: {
+        counter: 'PC',
+        link: 'X30',
+        frame: 'X29',
+        status: 'PSTATE',
+        interrupts: { mask: 0x80, off: 0x80 },
+        vector: { mask: 0x7ff, offset: 0x280 },
+      },
       tsc: false,
     },
   },

@@ -18,6 +18,7 @@ tests:
       expect: [{ kind: hang, matches: "^$says:", file: fault_hang.c, source: $source }]
 
   - name: a loop that lets interrupts in is no dead CPU
+    requires: { kconfig: [CONFIG_X86_64=y] }
     steps:
       - load: fault_hang
       - open: { path: /dev/fault-flicker, as: dev }

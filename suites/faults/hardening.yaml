@@ -5,7 +5,7 @@ modules:
 tests:
   - name: $node is found as $kind
     for:
-      - { node: user, kind: oops, needs: X86_64, says: direct access to user memory, source: __force }
+      - { node: user, kind: oops, needs: MMU, says: direct access to user memory, source: __force }
       - { node: usercopy, kind: bug, needs: HARDENED_USERCOPY, says: "SLUB object 'fault_names'", source: copy_from_user( }
       - { node: fortify, kind: bug, needs: FORTIFY_SOURCE, says: detected buffer overflow, source: memcpy(word }
       - { node: field, kind: warning, needs: FORTIFY_SOURCE, says: field-spanning write, source: memcpy(record.tag }

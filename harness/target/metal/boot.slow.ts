@@ -6,7 +6,7 @@ import { planted } from '../../testing/planted-patches.js';
 import { pause, projectWith, sample, startRun } from '../../testing/stand-in/runs.js';
 import { standInCmdline, standInOptions, startStandIn } from '../../testing/stand-in/stand-in.js';
 
-// The first test builds the timing profile, which is a whole default kernel.
+// The first two tests build the timing and defconfig profiles, each a whole default kernel.
 const booting = { mode: 'boot', kconfig: standInOptions, cmdline: standInCmdline };
 const onLab = ['--target', 'lab'];
 const trivial = 'tests: [{ name: t, steps: [run: "true"] }]';
@@ -46,6 +46,7 @@ t.test('on a runner with a plain init', async (t) => {
   await t.test('it finds the harm of the contract, each on a boot of its own', async (t) => {
     const run = await startRun(t, lab, { args: [contractSuites.harm, ...onLab] }).ended;
     assertHarm(t, run, 'lab');
+    t.match(run.results.tests[0].kernel, { profile: 'defconfig' }, 'a functional suite gets a kernel that can warn');
     t.equal(new Set(run.results.tests.map(({ target }) => target.boot)).size, 3);
   });
 

@@ -20,8 +20,8 @@ import type { Stay } from './stay.js';
 import type { Survey } from './survey.js';
 import { startVisit } from './visit.js';
 
-/** The profile of a suite that names none. The usual default has no drivers for a real machine. */
-const runnerProfile = 'timing';
+/** The profiles of suites that name none. The usual default has no drivers for a real machine, and `timing` no WARN. */
+const runnerProfiles = { functional: 'defconfig', timing: 'timing' };
 
 const plainTest: Demands = { modules: [], inTree: [], cpus: 1, timed: false };
 
@@ -102,16 +102,16 @@ export function metalTarget(
   }
 
   const target: Target & AsyncDisposable = {
-    async kernel(asked, options, supply): Promise<Kernel> {
+    defaultProfiles: spec.mode === 'boot' && !namesFinishedKernel(choice, project) ? runnerProfiles : undefined,
+    async kernel(profile, options, supply): Promise<Kernel> {
       // A runner that cannot be used should not come to light after minutes of building.
       await runner.survey();
       if (spec.mode === 'as-is') {
         running ??= openRunning();
-        const defining = optionsFor(defaultArchitecture, asked?.defining ?? []);
+        const defining = optionsFor(defaultArchitecture, profile?.defining ?? []);
         checkFinishedKernel(await running, mergeOptions([...defining, ...options]));
-        return { ...(await running), profile: asked?.name };
+        return { ...(await running), profile: profile?.name };
       }
-      const profile = asked ?? (namesFinishedKernel(choice, project) ? undefined : project.profiles.get(runnerProfile));
       const needed = optionsLacking(profile ?? { options: [] }, 'runner.config');
       return supply(profile?.name, [...needed, ...spec.kconfig, ...options]);
     },

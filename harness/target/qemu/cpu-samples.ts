@@ -1,8 +1,10 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Registers } from '../../spec/architecture.js';
 import type { CpuContext, CpuSample } from '../target.js';
 import type { Qmp } from './qmp.js';
 
 const deepest = 64;
+const mostTries = 30;
 
 /** An exception's registers are saved just under its frame record, at a distance that differs between releases. */
 const wordsUnder = 10;
@@ -52,7 +54,7 @@ export async function unwind(first: RegisterValues, names: Registers, read: Read
 }
 
 /** Pauses the machine to read where each CPU is in the kernel. One that is idle or in user space is left out. */
-export async function sampleCpus(qmp: Qmp, cpus: number, names: Registers): Promise<CpuSample[]> {
+async function pauseAndSample(qmp: Qmp, cpus: number, names: Registers): Promise<CpuSample[]> {
   await qmp.execute('stop');
   const samples: CpuSample[] = [];
   for (let cpu = 0; cpu < cpus; cpu++) {
@@ -77,4 +79,16 @@ export async function sampleCpus(qmp: Qmp, cpus: number, names: Registers): Prom
   }
   await qmp.execute('cont');
   return samples;
+}
+
+/** Where each busy CPU is. On a busy host QEMU handles a timer and the pause together, so a look may have to be repeated. */
+export async function sampleCpus(qmp: Qmp, cpus: number, names: Registers): Promise<CpuSample[]> {
+  const { vector } = names;
+  const atVector = ({ contexts: [context] }: CpuSample): boolean =>
+    !!vector && !!context?.interruptsOff && (context.counter & BigInt(vector.mask)) === BigInt(vector.offset);
+  for (let tries = 1; ; tries++) {
+    const samples = await pauseAndSample(qmp, cpus, names);
+    if (tries === mostTries || !samples.some(atVector)) return samples;
+    await setTimeout(tries);
+  }
 }
