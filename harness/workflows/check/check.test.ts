@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../../package-files.js';
@@ -176,7 +176,7 @@ t.test('a wrong call is refused, and overwrites nothing', async (t) => {
   ];
   for (const [args, stderr] of refusals) {
     const run = await runCheck(t, args, { cwd });
-    t.match([run.exitCode, run.stderr, existsSync(run.out)], [2, stderr, false], args.join(' '));
+    t.match([run.exitCode, run.results.complete, run.stderr], [2, false, stderr], args.join(' '));
   }
   t.equal(readFileSync(join(cwd, 'mine.yaml'), 'utf8'), 'mine');
 });
