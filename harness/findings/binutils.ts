@@ -13,6 +13,8 @@ export interface CodeSymbol {
 }
 
 export interface SymbolTable {
+  /** What a module takes from the kernel or from other modules. */
+  imports: Set<string>;
   /** Static functions of different files may share a name. */
   functions: Map<string, CodeSymbol[]>;
   /** The sections that hold code. */
@@ -52,7 +54,8 @@ export async function readSymbolTable(file: string): Promise<SymbolTable> {
 
 async function loadSymbolTable(file: string): Promise<SymbolTable> {
   const { stdout } = await runTool('readelf', file, ['--wide', '--sections', '--syms', file]);
-  const table: SymbolTable = { functions: new Map(), sections: new Map() };
+  const imports = new Set([...stdout.matchAll(/ UND (\S+)$/gm)].map(([, name = '']) => name));
+  const table: SymbolTable = { imports, functions: new Map(), sections: new Map() };
   const names = new Map<string, string>();
   const sectionRow = /^ +\[ *(\d+)\] (\S+) +PROGBITS +([0-9a-f]+) [0-9a-f]+ ([0-9a-f]+) [0-9a-f]+ +\w*X/gm;
   for (const [, number = '', name = '', address, size] of stdout.matchAll(sectionRow)) {
@@ -96,6 +99,7 @@ export async function resolveAddresses(file: string, addresses: bigint[], sectio
 
 /** A call from a module's code to a function of the kernel or of another module. */
 export interface CallSite {
+  callee: string;
   section: string;
   /** The offset that the call returns to. */
   returnsTo: bigint;
@@ -117,6 +121,10 @@ export async function findCalls(file: string, callee: string | RegExp): Promise<
     // The relocation is the call's last four bytes on x86, and the whole instruction on arm64.
     [...part.matchAll(/^([0-9a-f]+) R_\w+(?:PLT32|PC32|CALL26) +([\w.]+)/gm)]
       .filter(([, , name = '']) => isCallee(name))
-      .map((row) => ({ section: part.slice(0, part.indexOf(']')), returnsTo: BigInt(`0x${row[1]}`) + 4n })),
+      .map((row) => ({
+        callee: row[2] ?? '',
+        section: part.slice(0, part.indexOf(']')),
+        returnsTo: BigInt(`0x${row[1]}`) + 4n,
+      })),
   );
 }

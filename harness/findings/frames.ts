@@ -43,7 +43,8 @@ export function parseFrames(lines: readonly string[]): RawFrame[] {
   const frames: RawFrame[] = [];
   for (const line of lines) {
     const frame = parseFrame(line);
-    if (!frame) continue;
+    // kernrig's own module runs inside the allocator, and is never the code under test.
+    if (!frame || frame.module === 'kernrig_tracker') continue;
     // A trace may repeat the program counter that the registers above it gave.
     const last = frames.at(-1);
     if (last?.exact && last.symbol === frame.symbol && last.offset === frame.offset && last.address === frame.address) {

@@ -109,12 +109,24 @@ export function readBug([, file, line]: string[], lines: string[]): Reading {
   };
 }
 
+/** A timer or work item that is pending when its module is freed has no frame of that module, but names its function. */
+function callbackGone(lines: string[]): RawFrame[] | undefined {
+  const callback = parseAddress(find(lines, /^ODEBUG: .* hint: (\S+)/)?.[1] ?? '');
+  if (callback?.address === undefined || faultingFrames(lines).some(({ module }) => module)) return undefined;
+  return [{ ...callback, exact: true }];
+}
+
 /** A WARN is the envelope of several detectors; its message says which. */
 export function readWarning(lines: string[], location?: Report['location'], address = ''): Reading {
   const leak = find(lines, allocationLeft);
   if (leak) return readLeak(leak);
   const object = find(lines, /^ODEBUG: (\w+) (.+?) \(active state \d+\) object.* type: (\w+)/);
-  if (object) return { kind: 'debug-objects', what: `ODEBUG: ${object[1]} of ${object[2]} ${object[3]}` };
+  if (object)
+    return {
+      kind: 'debug-objects',
+      what: `ODEBUG: ${object[1]} of ${object[2]} ${object[3]}`,
+      frames: callbackGone(lines),
+    };
   if (find(lines, /^ODEBUG: object /)) return { kind: 'debug-objects', what: 'ODEBUG: wrong stack annotation' };
   const check = find(lines, /^DEBUG_(?:LOCKS|RWSEMS)_WARN_ON\(.*?\)(?=$|: )/);
   if (check) return { kind: 'lockdep', what: `lockdep: ${check[0]}` };

@@ -165,7 +165,7 @@ export function startMachine(job: Job, runAs: (step: Step<Action>) => Promise<Fi
   return new Promise((resolve, reject) => {
     const perform = (context: StepContext): Promise<undefined> =>
       new Promise((done) => resolve(new ScriptedMachine(job, context, () => done(undefined), ended)));
-    const action = { summary: 'the calls of a script', children: [], perform };
+    const action = { summary: 'the calls of a script', children: [], interactive: true, perform };
     const ended = runAs({ at: callSite(), timeout: forever, action }).then(({ result }) => result);
     // Once the machine has been handed over, this does nothing.
     ended.then((result) => reject(failureOf(result)), reject);

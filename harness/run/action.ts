@@ -86,6 +86,8 @@ export interface Action {
   measures?: boolean;
   /** All that it does, in order, if that is nothing but calls that the agent can repeat. */
   calls?(): RepeatableCall[] | undefined;
+  /** A script or a person decides what it does, so it cannot be run a second time. */
+  interactive?: boolean;
   /** The steps inside it. */
   children?: Step<Action>[];
   /** What it counts on, to be checked before any test starts. */

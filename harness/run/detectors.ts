@@ -1,5 +1,7 @@
 import type { KernelConfig } from '../build/kconfig/config.js';
-import { chooseLeakDetector } from './leaks.js';
+import type { Kernel } from '../build/kernel.js';
+import { chooseLeakDetector } from './leaks/detectors.js';
+import { canTrack } from './leaks/tracker.js';
 
 /** The option that builds each detector in. The leak detectors are chosen per test. */
 const options = {
@@ -31,8 +33,13 @@ export function builtInDetectors(config: KernelConfig, cmdline: string): string[
 }
 
 /** The detectors that a kernel was built without. */
-export function lackingDetectors(config: KernelConfig): string[] {
+export function lackingDetectors(kernel: Kernel): string[] {
+  const { config } = kernel;
   const built = builtInDetectors(config, '');
   const leaks = chooseLeakDetector('auto', config) ? [] : ['leak'];
-  return [...Object.keys(options).filter((name) => !built.includes(name)), ...leaks];
+  return [
+    ...Object.keys(options).filter((name) => !built.includes(name)),
+    ...leaks,
+    ...(canTrack(kernel) ? [] : ['leftover']),
+  ];
 }

@@ -4,7 +4,7 @@ import type { Suite, Test } from '../spec/suite.js';
 import type { Launcher } from '../target/target.js';
 import type { Action, StepContext, StepFailure } from './action.js';
 import type { SuiteModule } from './guest-modules.js';
-import type { LeakDetector } from './leaks.js';
+import type { LeakDetector } from './leaks/detectors.js';
 import type { Measurements } from './measure/measurements.js';
 import type { Session } from './session.js';
 import type { SharedSetUp } from './shared-set-up.js';
@@ -61,6 +61,11 @@ export interface Job extends Selected {
   cmdline: string;
   clock: Clock;
   leaks?: LeakDetector;
+  /** The same test, or one like it, on a kernel that runs kmemleak; undefined if there can be none. */
+  underKmemleak(test: Test<Action>): Promise<Job | undefined>;
+  /** For its whole suite: whether kmemleak found the memory lost that was allocated with some stack. */
+  lostByStack: Map<string, boolean>;
+  findsLeftovers: boolean;
   /** Where its steps put their samples, once it runs. */
   measurements?: Measurements;
   /** Where the files that it asks for go, once it runs. */

@@ -24,7 +24,7 @@ async function notify(session: Session, job: Job, point: keyof Watcher): Promise
 }
 
 /** Sends the suite's files, starts the detectors that wait for it, and loads the modules. */
-async function install(session: Session, job: Job): Promise<StepFailure | undefined> {
+export async function install(session: Session, job: Job): Promise<StepFailure | undefined> {
   const { payload, kernel } = job;
   const { agent, modules } = session;
   doing(session, "send the suite's files");

@@ -23,9 +23,11 @@ import { failedBy, firstError, saying } from './failures.js';
 import { whyNoFaults } from './injector.js';
 import type { Job, Payload, Selected, Watcher } from './job.js';
 import { withSelftests } from './ktap/selftests.js';
-import { LateFrees } from './late-frees.js';
-import { chooseLeakDetector } from './leaks.js';
-import { Leftovers } from './leftovers.js';
+import { chooseLeakDetector } from './leaks/detectors.js';
+import type { Before } from './leaks/leftovers.js';
+import { canTrack, withTracker } from './leaks/tracker.js';
+import { leftoverWatchers, surveyTwin } from './leaks/watchers.js';
+import { Measurements } from './measure/measurements.js';
 import { Memo } from './memo.js';
 import { buildPayload } from './payload.js';
 import { SharedSetUp } from './shared-set-up.js';
@@ -75,7 +77,8 @@ export class Preparer {
   readonly #disks = new Memo<Disk>();
   readonly #launchers = new Memo<Promise<Launcher>>();
   readonly #setUps = new Memo<SharedSetUp>();
-  readonly #lateFrees = new Memo<LateFrees>();
+  readonly #twins = new Memo<Promise<Before>>();
+  readonly #lostByStack = new Memo<Job['lostByStack']>();
   #hostChecked?: Promise<void>;
 
   constructor(
@@ -118,18 +121,24 @@ export class Preparer {
     );
   }
 
-  async #job(selected: Selected, kernel: Kernel, target: Target, timing: Timing): Promise<Job | string> {
+  async #job(
+    selected: Selected,
+    kernel: Kernel,
+    target: Target,
+    timing: Timing,
+    check = this.bench.leaks,
+  ): Promise<Job | string> {
     const { bench, context } = this;
     const { suite, test } = selected;
     const unmet = unmetBy(kernel, selected);
     if (unmet) return unmet;
-    const leaks = chooseLeakDetector(bench.leaks ?? test.leaks, kernel.config);
+    const leaks = chooseLeakDetector(check ?? test.leaks, kernel.config);
     if (typeof leaks === 'string') return leaks;
 
     const initramfs = await this.#guests.of([kernel.toolchain.id], () => buildInitramfs(kernel.toolchain, context));
     const ofSuite = await this.#payloads.of([suite, kernel], () => buildPayload(suite, kernel, initramfs, context));
-    const payload = await withSelftests(ofSuite, test, kernel, context);
-    if (typeof payload === 'string') return payload;
+    const tested = await withSelftests(ofSuite, test, kernel, context);
+    if (typeof tested === 'string') return tested;
 
     const profile = bench.profiles.get(kernel.profile ?? (kernel.config.has('KASAN') ? 'debug' : 'preempt'));
     const { clock, cpus, timed } = timing;
@@ -141,10 +150,10 @@ export class Preparer {
       disk: disk && this.#disks.of([disk], () => diskOf(disk)),
       slowdown: slowdown * (leaks?.slowdown ?? 1),
     };
-    const modules = payload.modules.map(({ name }) => name);
+    const modules = tested.modules.map(({ name }) => name);
     const launcher = await this.#launcher(target, plan, {
       modules,
-      inTree: payload.inTree,
+      inTree: tested.inTree,
       cpus: test.requires.cpus ?? 1,
       timed,
     });
@@ -152,11 +161,28 @@ export class Preparer {
     const noFaults = failsAny(test.faults) && whyNoFaults(kernel, launcher.info);
     if (noFaults) return noFaults;
 
+    // The tracker slows every allocation. It cannot be unloaded, so it stays out of a runner's own kernel.
+    const tracks =
+      modules.length > 0 &&
+      (leaks !== undefined || test.leftovers !== false) &&
+      canTrack(kernel) &&
+      (!timed || leaks !== undefined) &&
+      (launcher.info.accel !== undefined || kernel.tree !== undefined);
+    const payload = tracks ? await this.#payloads.of([tested], () => withTracker(tested, kernel, context)) : tested;
+    const underKmemleak = async (again: Selected['test']): Promise<Job | undefined> => {
+      const job = await this.#job({ ...selected, test: again }, kernel, target, timing, 'kmemleak');
+      if (typeof job === 'string') return undefined;
+      const watchers = job.watchers.filter((it) => !bench.watchers?.includes(it));
+      return { ...job, watchers, measurements: new Measurements(clock, true) };
+    };
+
     const allowedMs = baseTimeoutMs + (payload.selftestsMs ?? 0);
     return {
       ...selected,
+      underKmemleak,
+      lostByStack: this.#lostByStack.of([ofSuite], () => new Map()),
       ...{ kernel, payload, launcher, clock, leaks, cmdline: plan.cmdline },
-      ...this.#setUp(selected, kernel, payload, launcher),
+      ...this.#setUp(selected, payload, launcher, tracks),
       defaultTimeout: Math.min(allowedMs * slowdown * (launcher.info.accel === 'tcg' ? 2 : 1), longestTimeoutMs),
     };
   }
@@ -173,25 +199,22 @@ export class Preparer {
   /** A test shares its suite's set-up, unless something has to watch that. */
   #setUp(
     { test }: Selected,
-    { config }: Kernel,
     payload: Payload,
     launcher: Launcher,
-  ): Pick<Job, 'machines' | 'watchers'> {
+    tracked: boolean,
+  ): Pick<Job, 'machines' | 'watchers' | 'findsLeftovers'> {
     const common = this.#setUps.of([payload, launcher], () => new SharedSetUp(launcher));
     const sweeps = failsAny(test.faults);
     // Only guests start out alike.
-    const leftovers = test.leftovers ? [new Leftovers(launcher.info.accel ? common : {}, sweeps)] : [];
-    const lateFrees = config.has('MEM_ALLOC_PROFILING') ? [this.#lateFrees.of([common], () => new LateFrees())] : [];
-    const watchers = [
-      ...(this.bench.watchers ?? []),
-      clearingUp,
-      reportingCrashes,
-      ...leftovers,
-      ...lateFrees,
-      findingStrayFiles,
-    ];
-    if (sweeps || test.leftovers) return { watchers, machines: new SharedSetUp(launcher) };
+    const alike = launcher.info.accel && {
+      origin: common,
+      surveyTwin: (job: Job): Promise<Before> => this.#twins.of([common], () => surveyTwin({ ...job, payload })),
+    };
+    const leftovers = leftoverWatchers(test.leftovers, tracked, { origin: {}, repeated: sweeps, ...alike });
+    const watchers = [...(this.bench.watchers ?? []), clearingUp, reportingCrashes, ...leftovers, findingStrayFiles];
+    const findsLeftovers = test.leftovers ?? tracked;
+    if (sweeps || test.leftovers) return { watchers, findsLeftovers, machines: new SharedSetUp(launcher) };
     if (payload.files.length > 0) common.expect(test.steps.some(({ action }) => action.explore) ? usualVariants : 1);
-    return { watchers, machines: common };
+    return { watchers, findsLeftovers, machines: common };
   }
 }

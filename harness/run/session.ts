@@ -36,6 +36,8 @@ export class Session {
   readonly modules: GuestModules;
   /** Findings that the harness made itself, rather than read in the log. */
   readonly reports: { report: Report; step: Phase }[] = [];
+  /** Memory that outlived the modules, and that only a scan can show to be leaked. */
+  readonly suspects: Omit<Report, 'index'>[] = [];
   /** Where in the log the reports start that have proved false. */
   readonly refuted = new Set<number>();
   readonly notes: Note[] = [];

@@ -18,7 +18,7 @@ t.test('a sweep reaches into commands, also of a test that cannot be repeated on
   t.match(run.named('a command, and a file that stays'), {
     status: 'fail',
     message: /^memory leak in notebook_open at notebook\.c:21 \(teardown, with faults: \{ direct: 2 \}\)$/,
-    notes: ['2 allocations were failed in turn'],
+    notes: [/^a second run on the same kernel goes differently/, '2 allocations were failed in turn'],
   });
   t.match(run.named('past the end'), { status: 'fail', message: /names an allocation that the steps do not reach/ });
 });
@@ -36,6 +36,9 @@ tests:
   - name: a second load
     faults: direct
     steps: [load: { module: fickle, params: { crash_when_back: 1 } }]
+  - name: a warning at the second load
+    faults: direct
+    steps: [load: { module: fickle, params: { warn_when_back: 1 } }]
   - name: another warning from an allowed line
     faults: direct
     steps: [load: { module: fickle, params: { loud: 1 } }, run: ${poke}]
@@ -46,6 +49,7 @@ tests:
   );
   t.match(run.named('pinned, while a step waits'), { status: 'fail', message: /fickle cannot be unloaded/ });
   t.match(run.named('a second load'), { status: 'fail', findings: [{ kind: 'bug', source: /crash_when_back/ }] });
+  t.match(run.named('a warning at the second load'), { status: 'fail', findings: [{ source: /warn_when_back/ }] });
   t.match(run.named('another warning from an allowed line'), {
     status: 'fail',
     findings: [{ excused: 'allowed' }, { report: /got nothing/, fault: { nth: 1 } }],

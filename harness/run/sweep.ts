@@ -33,12 +33,18 @@ async function describeAllocation({ injector }: Round, { kernel }: Job): Promise
 }
 
 /** Adds to the whole what is new in a round, which failed the allocation `fault` or none. Returns whether anything was. */
-function merge(whole: Trial, { findings, failures, seen, silenced, transcript }: Trial, fault?: FaultPoint): boolean {
+function merge(
+  whole: Trial,
+  { findings, failures, suspects, seen, silenced, transcript }: Trial,
+  fault?: FaultPoint,
+): boolean {
   const fresh = findings.filter((finding) => isNew(finding, whole));
   const isRepeat = fresh.length === 0 && findings.some(({ kind, excused }) => kind !== 'leak' && !excused);
   const wrong = failures.filter((it) => !(fault && isFair(it)) && !(isRepeat && isHalt(it)) && !isKnown(it, whole));
   for (const rule of seen) whole.seen.add(rule);
   whole.silenced.push(...silenced);
+  for (const suspect of suspects)
+    if (!whole.suspects.some((it) => isSame(it, suspect))) whole.suspects.push({ ...suspect, fault });
   if (fresh.length === 0 && wrong.length === 0) return false;
   whole.findings.push(...fresh.map((finding) => ({ ...finding, fault })));
   whole.failures.push(...wrong.map((it) => ({ ...it, fault })));

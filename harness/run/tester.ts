@@ -35,7 +35,8 @@ export interface Tester {
   run(selected: Selected): Promise<Finished>;
 }
 
-function kernelInfo({ release, source, commit, profile, toolchain, builtWith, config }: Kernel): KernelInfo {
+function kernelInfo(kernel: Kernel): KernelInfo {
+  const { release, source, commit, profile, toolchain, builtWith } = kernel;
   return {
     release,
     source,
@@ -43,7 +44,7 @@ function kernelInfo({ release, source, commit, profile, toolchain, builtWith, co
     profile,
     arch: toolchain.arch.name,
     toolchain: builtWith,
-    lacks: lackingDetectors(config),
+    lacks: lackingDetectors(kernel),
   };
 }
 

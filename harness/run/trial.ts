@@ -14,7 +14,7 @@ import { listCases } from './ktap/cases.js';
 import { failUnreadCases } from './ktap/kernel-cases.js';
 import type { Note } from './notes.js';
 import { runSteps, setUp, tearDown } from './phases.js';
-import type { CaseResult, Failure } from './results.js';
+import type { CaseResult, Failure, FindingResult } from './results.js';
 import { placeOf } from './sequence.js';
 import { type Halt, Session } from './session.js';
 import { unexplainedTaints } from './taint.js';
@@ -23,6 +23,8 @@ import { unexplainedTaints } from './taint.js';
 export interface Trial extends Judgement {
   /** What went wrong, other than its findings. */
   failures: Failure[];
+  /** Leaks that are still to be confirmed. */
+  suspects: FindingResult[];
   notes: Note[];
   silenced: string[];
   cases: CaseResult[];
@@ -140,12 +142,14 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
     failures.push({ kind: 'taint', text });
   }
   machine.leave?.(conditionAfter(session, log, failures, readToEnd));
+  const symbols = symbolsOf(job.kernel, session.modules.symbols);
   const judgement = await judge(
     // Allocation profiling logs at unload whether or not the test wants leaks looked for.
     reports.filter(({ report }) => job.leaks || report.kind !== 'leak'),
     job.test.findings,
-    symbolsOf(job.kernel, session.modules.symbols),
+    symbols,
   );
+  const suspects = session.suspects.map((report) => ({ report: { ...report, index: 0 }, step: 'teardown' as const }));
   // A crash or hang that the spec expects leaves its step without an answer. Steps after it would never have run.
   const last = job.test.steps.length;
   const fatalBeforeTeardown = reports.some(({ report, step }) => report.fatal && step !== 'teardown');
@@ -154,6 +158,7 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
   return {
     ...judgement,
     failures: failures.filter((it) => !excused(it)),
+    suspects: (await judge(suspects, job.test.findings, symbols)).findings,
     notes: session.notes,
     cases: listCases(session.ktap.flatMap((read) => read())),
     silenced: silencedDetectors([...machine.bootLog, ...log]),

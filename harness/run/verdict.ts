@@ -6,10 +6,11 @@ import { failedBy, failuresOfFindings, isWrongAnswer, phaseRank } from './failur
 import type { Job } from './job.js';
 import { describeRule } from './judge.js';
 import { whyAllSkipped } from './ktap/cases.js';
+import { confirmLeaks } from './leaks/confirm.js';
 import type { Note } from './notes.js';
 import type { CaseResult, Failure, FindingResult, TestResult } from './results.js';
 import { sweep } from './sweep.js';
-import { runTrial } from './trial.js';
+import { runTrial, type Trial } from './trial.js';
 
 /** How a test went. `replay` holds the options that repeat its failure, and `log` the text of its log. */
 export type Verdict = Pick<TestResult, 'status' | 'failures' | 'message'> &
@@ -44,7 +45,11 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
   let cases: CaseResult[] = [];
 
   const conclude = (failures: Failure[], replay?: string[]): Verdict => {
-    const detectors = [...builtInDetectors(job.kernel.config, job.cmdline), ...(job.leaks ? [job.leaks.name] : [])];
+    const detectors = [
+      ...builtInDetectors(job.kernel.config, job.cmdline),
+      job.leaks?.name,
+      job.findsLeftovers && 'leftover',
+    ].filter((it) => typeof it === 'string');
     for (const name of detectors.filter((it) => silenced.has(it)))
       notes.push({ code: 'detector-off', text: `${name} switched itself off, and saw nothing after that` });
     const upset = failures.some(({ kind }) => kind === 'environment');
@@ -61,7 +66,9 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
   };
 
   for (const variant of exploration?.variants ?? [undefined]) {
-    const trial = await (failsAny(job.test.faults) ? sweep : runTrial)(job, variant, signal);
+    const run = (it: Job): Promise<Trial> => (failsAny(it.test.faults) ? sweep : runTrial)(it, variant, signal);
+    const trial = await run(job);
+    await confirmLeaks(trial, job, run);
     log = `${log.length < 2 ** 22 ? log : ''}${variant ? `# order ${variant}\n` : ''}${trial.transcript}`;
     cases = trial.cases;
     for (const finding of trial.findings) {

@@ -34,7 +34,7 @@ export class Attendant implements Watcher {
     const passed = test.steps.length > 0 ? `every step of "${test.name}" passed` : undefined;
     const perform = async ({ session, signal }: StepContext): Promise<undefined> =>
       void (await this.#letIn(session, signal, passed));
-    const last = { at: test.at, action: { summary: this.summary, perform } };
+    const last = { at: test.at, action: { summary: this.summary, interactive: true, perform } };
     const steps = [...test.steps.map((step) => this.#watched(step)), last];
     // A sweep would run it many times.
     return { ...rest, test: { ...test, steps, faults: [] } };

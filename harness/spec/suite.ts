@@ -24,7 +24,8 @@ export interface Test<Action> {
   steps: Step<Action>[];
   timeout?: number;
   leaks: LeakCheck;
-  leftovers: boolean;
+  /** Undefined where the spec does not say: then they are looked for if the kernel makes that quick. */
+  leftovers?: boolean;
   faults: Faults;
   /** Paths in the guest, whose files go into the results. */
   collect?: string[];
@@ -167,7 +168,7 @@ export function readSuite<Action>(
         steps,
         timeout: test.timeout ?? suite?.timeout,
         leaks: test.leaks ?? suite?.leaks ?? 'auto',
-        leftovers: test.leftovers ?? suite?.leftovers ?? false,
+        leftovers: test.leftovers ?? suite?.leftovers,
         faults: test.faults ?? suite?.faults ?? [],
         collect: [...(suite?.collect ?? []), ...(test.collect ?? [])],
         requires: addRequirements(requires, own),

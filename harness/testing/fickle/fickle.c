@@ -4,11 +4,13 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-static bool pin, loud, crash_at_exit, crash_when_back;
+static bool pin, spin, loud, crash_at_exit, crash_when_back, warn_when_back;
 module_param(pin, bool, 0444);
+module_param(spin, bool, 0444);
 module_param(loud, bool, 0444);
 module_param(crash_at_exit, bool, 0444);
 module_param(crash_when_back, bool, 0444);
+module_param(warn_when_back, bool, 0444);
 
 /* The kernel frees workqueues one by one, so the last of many outlasts the unload. */
 static struct workqueue_struct *queues[32];
@@ -25,6 +27,8 @@ static int poke(const char *text, const struct kernel_param *param)
 	WARN(loud, "fickle got %s\n", note ? "memory" : "nothing");
 	if (!note && pin)
 		__module_get(THIS_MODULE);
+	while (!note && READ_ONCE(spin))
+		cpu_relax();
 	return note ? 0 : -ENOMEM;
 }
 module_param_call(poke, poke, NULL, NULL, 0200);
@@ -37,6 +41,7 @@ static int __init fickle_init(void)
 		queues[i] = alloc_workqueue("fickle", WQ_UNBOUND, 0);
 	/* The taint is its memory of an earlier load. */
 	BUG_ON(crash_when_back && test_taint(TAINT_USER));
+	WARN_ON(warn_when_back && test_taint(TAINT_USER));
 	add_taint(TAINT_USER, LOCKDEP_STILL_OK);
 	return 0;
 }

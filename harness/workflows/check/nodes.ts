@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import { shellLine } from '../../host/shell-line.js';
-import { stateBefore } from '../../run/leftovers.js';
+import { stateBefore } from '../../run/leaks/leftovers.js';
 import type { Session } from '../../run/session.js';
 import {
   type CharacterDriver,

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { errnoName } from '../agent/errno.js';
-import type { KernelConfig } from '../build/kconfig/config.js';
-import { parseKmemleak } from '../findings/kmemleak.js';
-import type { LeakCheck } from '../spec/leak-check.js';
-import type { Session } from './session.js';
+import { errnoName } from '../../agent/errno.js';
+import type { KernelConfig } from '../../build/kconfig/config.js';
+import { parseKmemleak } from '../../findings/kmemleak.js';
+import type { LeakCheck } from '../../spec/leak-check.js';
+import type { Session } from '../session.js';
 
 /** How one test looks for leaks. */
 export interface LeakDetector {

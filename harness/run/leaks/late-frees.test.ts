@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { packageFile } from '../package-files.js';
-import { runSuite } from '../testing/cli.js';
+import { packageFile } from '../../package-files.js';
+import { runSuite } from '../../testing/cli.js';
 
 t.test('a workqueue is a leak only if it was never destroyed', async (t) => {
   const run = await runSuite(

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of what was allocated or registered below a tracked module, and is still there. */
+#include <linux/hashtable.h>
+#include <linux/kasan.h>
+#include <linux/kernfs.h>
+#include <linux/kmemleak.h>
+#include <linux/mm.h>
+#include <linux/uaccess.h>
+#include <linux/vmalloc.h>
+
+#include "tracker.h"
+
+#define MAX_OBJECTS	32768
+#define MAX_SITES	2048
+
+struct object {
+	struct hlist_node link;
+	unsigned long address;
+	struct site *site;
+	unsigned int size;
+	enum object_type type;
+};
+
+struct pools {
+	struct site sites[MAX_SITES];
+	struct object objects[MAX_OBJECTS];
+};
+
+/* Guards everything in this file, and the counts in the sites. */
+static DEFINE_RAW_SPINLOCK(lock);
+static DEFINE_HASHTABLE(objects, 12);
+static HLIST_HEAD(unused);
+static struct pools *pools;
+static unsigned int nr_taken;
+
+#define for_each_object(object)							\
+	for (object = pools->objects; object < pools->objects + nr_taken; object++)	\
+		if (object->site)
+
+int objects_init(void)
+{
+	pools = vzalloc(sizeof(*pools));
+	if (!pools)
+		return -ENOMEM;
+	/* Or kmemleak would take every tracked object for one that is in use. */
+	kmemleak_no_scan(pools);
+	stacks_init(pools->sites, MAX_SITES);
+	return 0;
+}
+
+void objects_exit(void)
+{
+	vfree(pools);
+}
+
+static void drop(struct object *object)
+{
+	hash_del(&object->link);
+	object->site = NULL;
+	hlist_add_head(&object->link, &unused);
+}
+
+void object_gone(enum object_type type, const void *address)
+{
+	unsigned long key = (unsigned long)address, flags;
+	struct object *object;
+
+	if (hlist_empty(&objects[hash_min(key, HASH_BITS(objects))]))
+		return;
+	raw_spin_lock_irqsave(&lock, flags);
+	hash_for_each_possible(objects, object, link, key) {
+		if (object->address == key && object->type == type) {
+			drop(object);
+			break;
+		}
+	}
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+/*
+ * The tracepoint names only the callback, which several notifiers may share. So each entry counts
+ * in its size how often its callback was unregistered, and they go together with the last.
+ */
+void notifier_gone(const void *callback)
+{
+	unsigned long key = (unsigned long)callback, flags;
+	unsigned int entries = 0, undone = 0;
+	struct hlist_node *next;
+	struct object *object;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	hash_for_each_possible(objects, object, link, key) {
+		if (object->address == key) {
+			entries++;
+			undone = max(undone, ++object->size);
+		}
+	}
+	hash_for_each_possible_safe(objects, object, next, link, key)
+		if (object->address == key && undone >= entries)
+			drop(object);
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+void object_made(enum object_type type, const void *address, size_t size)
+{
+	struct site *site = current_site();
+	struct object *object = NULL;
+	unsigned long flags;
+
+	if (!site)
+		return;
+	raw_spin_lock_irqsave(&lock, flags);
+	if (!hlist_empty(&unused)) {
+		object = hlist_entry(unused.first, struct object, link);
+		hlist_del(&object->link);
+	} else if (nr_taken < MAX_OBJECTS) {
+		object = &pools->objects[nr_taken++];
+	}
+	if (object) {
+		object->address = (unsigned long)address;
+		object->site = site;
+		object->size = size;
+		object->type = type;
+		hash_add(objects, &object->link, object->address);
+	} else {
+		tracker_full = true;
+	}
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+/* Freeing in bulk, as kfree_rcu() does, passes no tracepoint. KASAN marks such an object. */
+static bool is_freed(const struct object *object)
+{
+#ifdef CONFIG_KASAN_GENERIC
+	if (object->type == OBJECT_SLAB)
+		return *(s8 *)kasan_mem_to_shadow((void *)object->address) < 0;
+#endif
+	return false;
+}
+
+/*
+ * A sysfs node that was removed lives on for as long as a cached inode refers to it. Its link in
+ * its folder's tree then points to itself, with one word, where an empty list_head has two.
+ */
+static bool is_removed_node(const struct object *object)
+{
+	struct kernfs_node *node = (void *)object->address;
+	struct rb_node link;
+
+	return object->type == OBJECT_SLAB && object->size == sizeof(*node) &&
+	       !copy_from_kernel_nofault(&link, &node->rb, sizeof(link)) &&
+	       link.__rb_parent_color == (unsigned long)&node->rb &&
+	       link.rb_right != &node->rb;
+}
+
+static bool is_left(const struct object *object)
+{
+	return site_is_unloaded(object->site) && !is_freed(object) && !is_removed_node(object);
+}
+
+/* Whether an object holds the address of code that is gone, such as an interrupt handler. */
+static bool is_dangling(const struct object *object)
+{
+	unsigned long *words = (unsigned long *)object->address;
+	size_t i, count = min_t(size_t, object->size, PAGE_SIZE) / sizeof(*words);
+
+	if (!IS_ENABLED(CONFIG_KASAN_GENERIC) || object->type != OBJECT_SLAB)
+		return false;
+	for (i = 0; i < count; i++)
+		if (points_into_module(object->site, READ_ONCE_NOCHECK(words[i])))
+			return true;
+	return false;
+}
+
+void show_objects(struct seq_file *file)
+{
+	struct object *object;
+	unsigned long flags;
+	struct site *site;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	for_each_object(object) {
+		if (!is_left(object))
+			continue;
+		site = object->site;
+		if (object->type == OBJECT_NOTIFIER) {
+			seq_printf(file, "notifier %lx %u\n", object->address, object->size);
+			show_site(file, site);
+			continue;
+		}
+		site->objects++;
+		site->bytes += object->size;
+		site->dangling = site->dangling || is_dangling(object);
+	}
+	for_each_object(object) {
+		site = object->site;
+		if (!site->objects)
+			continue;
+		seq_printf(file, "memory %lu %lu %d\n", site->objects, site->bytes, site->dangling);
+		show_site(file, site);
+		site->objects = 0;
+		site->bytes = 0;
+		site->dangling = false;
+	}
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+void forget_objects(void)
+{
+	struct object *object;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	for_each_object(object)
+		if (site_is_unloaded(object->site))
+			drop(object);
+	raw_spin_unlock_irqrestore(&lock, flags);
+}

@@ -1,0 +1,59 @@
+import { passesThrough, type Remnant } from './tracker.js';
+
+// The kernel calls by which a module makes nodes, device numbers and threads.
+
+/** Nodes of one sort, and the calls that make them. */
+interface Sort {
+  paths: RegExp;
+  makers: RegExp[];
+}
+
+/**
+ * The places where nodes appear, each with the kernel functions that allocate one there. One missing call leaves many
+ * paths, so the first sort that fits names them all.
+ */
+export const families: { allocators: RegExp; sorts: Sort[] }[] = [
+  {
+    allocators: /^(?:__proc_create|__register_sysctl_table)$/,
+    sorts: [{ paths: /^\/proc\//, makers: [/^(proc_(create|mkdir|symlink)|_*register_(net_)?sysctl)/] }],
+  },
+  {
+    allocators: /^_*debugfs_(?:create|start_creating)/,
+    sorts: [{ paths: /^\/sys\/kernel\/debug\//, makers: [/^debugfs_create_dir$/, /^debugfs_create_/] }],
+  },
+  {
+    allocators: /^_*kernfs_new_node$/,
+    sorts: [
+      { paths: /^\/dev\//, makers: [/^(misc_register|device_(create(_with_groups)?|add|register)|cdev_device_add)$/] },
+      { paths: /^\/sys\/class\/[^/]+$/, makers: [/^_*class_(create|register)$/] },
+      {
+        paths: /^\/sys\/(?!kernel\/debug\/)/,
+        makers: [
+          /^(kobject_\w*add|kset_create_and_add)$|_register(_full)?$|^device_create$/,
+          /^sysfs_create_/,
+          /register|_add|_create/,
+        ],
+      },
+    ],
+  },
+];
+/** The calls that start a thread, and those that take a device number. */
+export const threadMakers = /^(kthread_create|alloc_workqueue)/;
+export const numberMakers = /^_*(alloc|register)_chrdev/;
+
+/** The remnant of the first of some calls that has left one. */
+export const madeBy = (makers: RegExp[], remnants: Remnant[]): Remnant | undefined =>
+  makers.map((callees) => remnants.find(({ callee }) => callees.test(callee))).find(Boolean);
+
+/** Whether a remnant is part of a node, a device number or a thread, which a listing of the machine shows. */
+export function makesNodes(remnant: Remnant): boolean {
+  return (
+    [threadMakers, numberMakers].some((callees) => callees.test(remnant.callee)) ||
+    families.some(
+      ({ allocators, sorts }) =>
+        passesThrough(remnant, allocators) &&
+        sorts.some(({ makers }) => madeBy(makers, [remnant])) &&
+        !remnant.callee.includes('kmem_cache'),
+    )
+  );
+}
