@@ -1,4 +1,5 @@
 import t from 'tap';
+import { exitCodeOf, objectionTo } from './exit-code.js';
 import { verdictLines, verdictMarkdown, verdictText } from './verdict.js';
 
 function resultsWith(text) {
@@ -69,4 +70,22 @@ t.test('text from a patch or a guest stays text', async (t) => {
   for (const text of [verdictMarkdown(results), verdictText(results), verdictLines(results, 'out').join('\n')])
     t.notOk(text.includes('\x1b'));
   t.notMatch(verdictLines(results, 'out').join('\n'), /^\s*::/m);
+});
+
+t.test('a series that no kernel of the run compiled is no pass', async (t) => {
+  const { tests, validation, ...rest } = resultsWith('a.c');
+  const resultsOf = (...reached) => ({
+    ...rest,
+    tests: tests.map((test) => ({ ...test, status: 'pass' })),
+    changes: [],
+    validation: {
+      ...validation,
+      patches: [],
+      builds: reached.map((it) => ({ ...validation.builds[0], remedies: { 'a.c': 'needs CONFIG_A=y' }, reached: it })),
+    },
+  });
+  t.throws(() => exitCodeOf(resultsOf(false, false)), { message: /a\.c needs CONFIG_A=y\n.*kconfig/ });
+  t.equal(objectionTo(resultsOf(false)).exitCode, 2);
+  t.match(verdictText(resultsOf(false)), /nothing\sof\sthe\sseries\swas\scompiled/);
+  t.equal(exitCodeOf(resultsOf(false, true)), 0, 'one is enough');
 });
