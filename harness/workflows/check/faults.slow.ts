@@ -55,6 +55,7 @@ const behindNodes = {
     ['hang', 'mutex_lock('],
     ['hang|stall', 'READ_ONCE(ready)'],
     ['hang|stall', 'READ_ONCE(acknowledged)'],
+    // A sample may find the loop that lets interrupts in on any of its lines.
     ['hang|stall', ''],
     ['hang|stall', 'READ_ONCE(relent)'],
   ],
