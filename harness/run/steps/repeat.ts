@@ -90,6 +90,7 @@ async function runLoop(loop: Loop, outer: StepContext): Promise<StepFailure | un
 /** `repeat: { times, steps }`. */
 export const repeat: Verb<Action> = (source) => {
   const value = source.value(schema, ['steps']);
+  source.repeats(value?.times ?? 1);
   const steps = source.node.kind === 'map' ? source.steps(child(source.node, 'steps')) : undefined;
   if (!value || !steps) return undefined;
   const { times } = value;
