@@ -6,6 +6,7 @@ import { digest } from '../../build/digest.js';
 import { compilerOf } from '../../build/finished-kernel.js';
 import { installedModules, openInTreeModules } from '../../build/in-tree-modules.js';
 import { parseConfig } from '../../build/kconfig/config.js';
+import { namesInConfig } from '../../build/kconfig/near-miss.js';
 import type { Kernel } from '../../build/kernel.js';
 import type { Toolchain } from '../../build/toolchain.js';
 import { EnvironmentError } from '../../errors.js';
@@ -108,6 +109,7 @@ export async function ownKernel(runner: Runner, toolchain: Toolchain, context: B
     builtWith: compilerOf(config),
     image: '',
     config,
+    optionNames: () => namesInConfig(text),
     inTreeModules,
     headersId: id,
     headers,

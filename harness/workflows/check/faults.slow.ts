@@ -55,9 +55,9 @@ const behindNodes = {
     ['hang', 'mutex_lock('],
     ['hang|stall', 'READ_ONCE(ready)'],
     ['hang|stall', 'READ_ONCE(acknowledged)'],
+    ['hang|stall', 'READ_ONCE(relent)'],
     // A sample may find the loop that lets interrupts in on any of its lines.
     ['hang|stall', ''],
-    ['hang|stall', 'READ_ONCE(relent)'],
   ],
 };
 for (const [module, expected] of Object.entries(behindNodes))
