@@ -19,7 +19,7 @@ const bystander = /^(?:smp_call_function|csd_lock_wait|multi_cpu_stop|do_idle|cp
 /** These spin until a handler on another CPU has returned. */
 const awaitsHandler = /^_*(?:timer_delete_sync|(?:try_to_)?del_timer_sync|hrtimer_cancel|tasklet_unlock_spin_wait)/;
 /** The calls that sleep for a time, and the functions of the timers that other sleeps keep on their stack. */
-const timedSleep =
+export const timedSleep =
   /(?:\b|__pfx_)(?:msleep|usleep_range\w*|schedule_timeout_\w+|schedule_hrtimeout\w*|wait_for_completion\w*_timeout|process_timeout|hrtimer_wakeup)\+0x/;
 const interruptFlag = 0x200;
 

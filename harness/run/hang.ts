@@ -16,6 +16,7 @@ import {
   showsCpu,
   showsTimedSleep,
   spinningReport,
+  timedSleep,
 } from '../findings/stuck.js';
 import { symbolise } from '../findings/symbolise.js';
 import { unlessToolFails } from '../findings/unplaced.js';
@@ -243,7 +244,8 @@ async function explainSurvivors(
 ): Promise<Report | undefined> {
   const asleep = survivors(first).filter((task) => !isRunning(task));
   const earlier = asleep.length > 0 ? await sysrq(session, 'w', budget) : [];
-  const waited = showsTimedSleep(earlier, ids(asleep)) ? await tasksAfter(session, timedSleepMs, budget) : first;
+  const timed = showsTimedSleep(earlier, ids(asleep)) || asleep.some(({ stack }) => timedSleep.test(stack));
+  const waited = timed ? await tasksAfter(session, timedSleepMs, budget) : first;
   if (session.end) return undefined;
   const tasks = waited === late ? first : waited;
   if (asleep.length > 0) await sleep(pauseMs);
@@ -252,6 +254,9 @@ async function explainSurvivors(
   const sleepers = survivors(tasks).filter((task) => !isRunning(task) || ids(asleep).includes(task.tid));
   const running = survivors(tasks).filter((task) => !sleepers.includes(task));
   const blocked = await explainSleepers(session, sleepers, earlier, budget);
+  // On a slow host the looks take long enough for a sleep to end between them.
+  const last = blocked ? await tasksAfter(session, 0, budget) : tasks;
+  if (last !== late && survivors(last).length === 0) return undefined;
   if (running.length > 0) {
     const spinners = await catchSight(session, before, running, budget);
     return (await explainCpus(session, spinners, symbols, budget)).report ?? blocked;
