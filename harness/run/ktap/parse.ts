@@ -101,6 +101,8 @@ class Parser {
     } else {
       this.#abandon(prefix.length);
       const level = this.#enter(prefix);
+      // What came before a run, such as the rest of the boot, says nothing of its cases.
+      if (statement.type === 'version' && level === this.#root) this.#said = [];
       if (statement.type === 'version' || level.run?.plan !== undefined) endRun(level);
       level.run ??= { headed: statement.type === 'version', cases: [] };
       if (statement.type !== 'plan') return;
