@@ -3,6 +3,7 @@ import { execa } from 'execa';
 import t from 'tap';
 import { Cache } from '../../build/cache/cache.js';
 import { UsageError } from '../../errors.js';
+import { failedBy, failuresOfFindings } from '../../run/failures.js';
 import { folderWith } from '../../testing/cli.js';
 import { filesUnder, gitIn } from '../../testing/git.js';
 import { findFirstBad } from './bisection.js';
@@ -34,10 +35,12 @@ const { root, folder, names } = await repository(t);
 const untouched = filesUnder(folder);
 
 const passed = (more = {}) => ({ result: { status: 'pass', findings: [], notes: [], metrics: [], ...more } });
-const failed = (message, more = {}) => passed({ status: 'fail', message, ...more });
-const wrong = (value, step = 2) => failed(`step ${step}, s.yaml:${step}: read\nret is ${value}, expected 55`);
-const found = (title, kind = 'warning') => failed(`${title} (step 2)`, { findings: [{ title, kind, step: 2 }] });
-const stuck = (at) => ({ ...failed(`the kernel does not ${at}`), stuck: at });
+const failed = (failures, more = {}) => passed({ status: 'fail', ...failedBy(failures), ...more });
+const answer = (phase, name, text) => ({ kind: 'answer', phase, step: { name, file: 's.yaml', line: phase }, text });
+const wrong = (value, step = 2) => failed([answer(step, 'read', `ret is ${value}, expected 55`)]);
+const having = (...findings) => failed(failuresOfFindings(findings), { findings });
+const found = (title, kind = 'warning') => having({ title, kind, step: 2 });
+const stuck = (at) => ({ ...failed([{ kind: at, text: `the kernel does not ${at}` }]), stuck: at });
 const measured = (median, more = {}) =>
   passed({
     metrics: [{ metric: 'call', params: { n: 1 }, unit: 'ns', clock: 'wall', better: 'lower', median, ...more }],
@@ -146,7 +149,7 @@ t.test('a commit that cannot tell is skipped, and not called bad or good', async
 
 t.test('a failure that cannot hide the one sought does not stop the search', async (t) => {
   const cases = (a, b) =>
-    failed('step 1, s.yaml:1: ktap\nnot ok', {
+    failed([answer(1, 'ktap', 'not ok')], {
       cases: Object.entries({ a, b }).map(([it, status]) => ({ path: [it], status })),
     });
   for (const [name, script, options] of [
@@ -170,7 +173,7 @@ t.test('a failure that cannot hide the one sought does not stop the search', asy
     ]
       .filter(Boolean)
       .map((finding) => ({ ...finding, step: 2 }));
-    return n < 5 ? passed() : failed(findings.map(({ title }) => `${title} (step 2)`).join('\n'), { findings });
+    return n < 5 ? passed() : having(...findings);
   };
   t.has(await bisect(t, both), { first: '5' });
   t.has(await bisect(t, both, { finding: 'WARNING' }), { first: '21' }, '--finding chooses');
@@ -185,9 +188,7 @@ t.test('a flaky failure', async (t) => {
   t.has(lucky, { first: '13' }, 'a bad commit that passed by chance is found out');
   const told = await bisect(t, (n, { nth }) => (n >= 13 && nth % 15 === 0 ? wrong(56) : passed()), { repeat: 15 });
   t.has(told, { first: '13' }, '--repeat');
-  const atBoot = failed('WARNING in a (setup)', {
-    findings: [{ title: 'WARNING in a', kind: 'warning', step: 'setup' }],
-  });
+  const atBoot = having({ title: 'WARNING in a', kind: 'warning', step: 'setup' });
   const booted = await bisect(t, (n, { nth, bootAnew }) => (n >= 13 && bootAnew && nth % 2 === 0 ? atBoot : passed()));
   t.has(booted, { first: '13' }, 'one during the boot, which every snapshot has missed');
 });
