@@ -62,7 +62,7 @@ tests:
   - { name: one of two, findings: { allow: [matches: "warn: a"] }, steps: [${warn('a')}, ${warn('b')}] }
   - { name: absent, findings: { expect: [kind: oops] }, steps: [run: "true"] }
   - { name: bystander, findings: { allow: [matches: Modules linked in] }, steps: [${warn('a')}] }
-  - { name: text, steps: [run: "echo 'BUG: KASAN: use-after-free in x+0x1/0x2' | tee /dev/kmsg /dev/console /dev/stderr"] }
+  - { name: text, steps: [run: "mknod console c 5 1; echo 'BUG: KASAN: use-after-free in x+0x1/0x2' | tee /dev/kmsg console /dev/stderr"] }
 `,
   );
   const line =
