@@ -143,10 +143,7 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
     image: join(folder, image),
     vmlinux: join(folder, 'vmlinux'),
     config: parseConfig(readFileSync(join(folder, 'config'), 'utf8')),
-    optionNames() {
-      const names = readJson<string[]>(join(folder, 'options.json'));
-      return names ? { names, complete: true } : namesInConfig(readFileSync(join(folder, 'config'), 'utf8'));
-    },
+    optionNames: () => ({ names: readJson<string[]>(join(folder, 'options.json')) as string[], complete: true }),
     inTreeModules: openInTreeModules({ ...facts, folder: join(folder, 'modules'), list: installedModules }, context),
     headersId,
     headers: () => unpackedHeaders(join(folder, 'headers.tar'), headersId, facts.release, context),

@@ -25,7 +25,7 @@ export interface Recipe {
 }
 
 /** Raise it when a change to kernrig changes what the same inputs build. */
-const format = 1;
+const format = 2;
 
 /**
  * Immutable artifacts, published by rename, and reusable build trees. Each entry has two locks: users

@@ -99,14 +99,14 @@ const bookkeeping = new RegExp(
   ].join('|')})$`,
 );
 
-/** The functions of index trees, whose nodes are shared by all entries. */
-const indexTree = /^_*(?:radix_tree|id[ra]|xas?|mas?|mtree)_/;
+/** Index trees, whose nodes are shared by all entries, and pools. Their memory is a module's only if it calls them itself. */
+const shared = /^_*(?:radix_tree|id[ra]|xas?|mas?|mtree|mempool_alloc|bio_alloc)_/;
 
 /** Whether some memory is the kernel's own. The name of a sysfs node says nothing that the node does not. */
 function isKernels(remnant: Remnant): boolean {
   return (
     passesThrough(remnant, bookkeeping) ||
-    (passesThrough(remnant, indexTree) && !indexTree.test(remnant.callee)) ||
+    (passesThrough(remnant, shared) && !shared.test(remnant.callee)) ||
     (passesThrough(remnant, /^_*kernfs_new_node$/) && passesThrough(remnant, /^kstrdup/))
   );
 }

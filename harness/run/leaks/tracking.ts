@@ -1,4 +1,5 @@
 import { errnoName } from '../../agent/errno.js';
+import { counted } from '../../counted.js';
 import { symbolsOf } from '../evidence.js';
 import type { Job, Watcher } from '../job.js';
 import type { Session } from '../session.js';
@@ -6,6 +7,8 @@ import { refuteLateFrees } from './late-frees.js';
 import type { Leftovers } from './leftovers.js';
 import { callbacksLeft, lentMemory, suspectMemory } from './remnants.js';
 import { forgetRemains, settledRemains } from './tracker.js';
+
+const mostLogged = 20;
 
 /** Asks the tracker what the modules left behind. That is quick, and only what it lists gets a closer look. */
 export class Tracking implements Watcher {
@@ -27,6 +30,8 @@ export class Tracking implements Watcher {
     const remains = await settledRemains(session.agent, symbols);
     if (!remains) return 'cannot read what the modules left behind; debugfs must stay mounted on /sys/kernel/debug';
     const { remnants, full } = remains;
+    for (const { objects, stack } of remnants.slice(0, mostLogged))
+      session.record([`${counted(objects, 'object')} left by:`, ...stack].join('\n'));
     if (this.leftovers) {
       await this.leftovers.afterUnload(session, job, remains);
       for (const report of await callbacksLeft(remains, symbols)) session.report(report);
