@@ -14,7 +14,6 @@ import { digest } from './digest.js';
 import { installedModules, keepModules, openInTreeModules } from './in-tree-modules.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { configure } from './kconfig/configure.js';
-import { namesInConfig } from './kconfig/near-miss.js';
 import { definedOptions } from './kconfig/symbols.js';
 import type { Kernel } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
