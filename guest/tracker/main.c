@@ -122,6 +122,8 @@ static int add_probes(void)
 static int on_module(struct notifier_block *block, unsigned long state, void *mod)
 {
 	if (state == MODULE_STATE_COMING) {
+		drop_freed_objects();
+		reclaim_sites();
 		track_module(mod);
 	} else if (state == MODULE_STATE_GOING) {
 		record_threads_in(mod);
@@ -157,6 +159,7 @@ static ssize_t tracker_write(struct file *file, const char __user *text, size_t 
 	} else {
 		forget_threads();
 		forget_objects();
+		tracker_full = false;
 	}
 	return size;
 }

@@ -56,6 +56,7 @@ void objects_exit(void)
 static void drop(struct object *object)
 {
 	hash_del(&object->link);
+	atomic_dec(&object->site->users);
 	object->site = NULL;
 	hlist_add_head(&object->link, &unused);
 }
@@ -101,33 +102,6 @@ void notifier_gone(const void *callback)
 	raw_spin_unlock_irqrestore(&lock, flags);
 }
 
-void object_made(enum object_type type, const void *address, size_t size)
-{
-	struct site *site = current_site();
-	struct object *object = NULL;
-	unsigned long flags;
-
-	if (!site)
-		return;
-	raw_spin_lock_irqsave(&lock, flags);
-	if (!hlist_empty(&unused)) {
-		object = hlist_entry(unused.first, struct object, link);
-		hlist_del(&object->link);
-	} else if (nr_taken < MAX_OBJECTS) {
-		object = &pools->objects[nr_taken++];
-	}
-	if (object) {
-		object->address = (unsigned long)address;
-		object->site = site;
-		object->size = size;
-		object->type = type;
-		hash_add(objects, &object->link, object->address);
-	} else {
-		tracker_full = true;
-	}
-	raw_spin_unlock_irqrestore(&lock, flags);
-}
-
 /* Freeing in bulk, as kfree_rcu() does, passes no tracepoint. KASAN marks such an object. */
 static bool is_freed(const struct object *object)
 {
@@ -151,6 +125,54 @@ static bool is_removed_node(const struct object *object)
 	       !copy_from_kernel_nofault(&link, &node->rb, sizeof(link)) &&
 	       link.__rb_parent_color == (unsigned long)&node->rb &&
 	       link.rb_right != &node->rb;
+}
+
+static void drop_freed(void)
+{
+	struct object *object;
+
+	for_each_object(object)
+		if (is_freed(object))
+			drop(object);
+}
+
+void drop_freed_objects(void)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	drop_freed();
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+void object_made(enum object_type type, const void *address, size_t size)
+{
+	struct site *site = current_site();
+	struct object *object = NULL;
+	unsigned long flags;
+
+	if (!site)
+		return;
+	raw_spin_lock_irqsave(&lock, flags);
+	if (hlist_empty(&unused) && nr_taken == MAX_OBJECTS && !tracker_full)
+		drop_freed();
+	if (!hlist_empty(&unused)) {
+		object = hlist_entry(unused.first, struct object, link);
+		hlist_del(&object->link);
+	} else if (nr_taken < MAX_OBJECTS) {
+		object = &pools->objects[nr_taken++];
+	}
+	if (object) {
+		object->address = (unsigned long)address;
+		object->site = site;
+		atomic_inc(&site->users);
+		object->size = size;
+		object->type = type;
+		hash_add(objects, &object->link, object->address);
+	} else {
+		tracker_full = true;
+	}
+	raw_spin_unlock_irqrestore(&lock, flags);
 }
 
 static bool is_left(const struct object *object)

@@ -28,14 +28,15 @@ static struct {
 /* Guards the tables in this file, except that "loaded" is read under RCU. */
 static DEFINE_RAW_SPINLOCK(lock);
 static DEFINE_HASHTABLE(sites, 10);
-static struct site *free_sites, *end_of_sites;
+static HLIST_HEAD(unused_sites);
+static struct site *next_site, *end_of_sites;
 
 static char threads[MAX_THREADS][2048];
 static unsigned int nr_threads;
 
 void stacks_init(struct site *pool, unsigned int size)
 {
-	free_sites = pool;
+	next_site = pool;
 	end_of_sites = pool + size;
 }
 
@@ -115,11 +116,15 @@ static struct site *site_for(unsigned long *frames, unsigned int count, unsigned
 		if (site->load == load && site->nr_frames == count &&
 		    !memcmp(site->frames, frames, size))
 			return site;
-	if (free_sites == end_of_sites) {
+	if (!hlist_empty(&unused_sites)) {
+		site = hlist_entry(unused_sites.first, struct site, link);
+		hlist_del(&site->link);
+	} else if (next_site < end_of_sites) {
+		site = next_site++;
+	} else {
 		tracker_full = true;
 		return NULL;
 	}
-	site = free_sites++;
 	memcpy(site->frames, frames, size);
 	site->nr_frames = count;
 	site->load = load;
@@ -159,6 +164,24 @@ bool site_is_unloaded(const struct site *site)
 		if (rcu_access_pointer(loaded[slot].mod) && loaded[slot].load == site->load)
 			return false;
 	return true;
+}
+
+/* Each load has sites of its own, and a test may load its module hundreds of times. */
+void reclaim_sites(void)
+{
+	struct hlist_node *next;
+	unsigned long flags;
+	struct site *site;
+	int bucket;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	hash_for_each_safe(sites, bucket, next, site, link) {
+		if (site_is_unloaded(site) && !atomic_read(&site->users)) {
+			hash_del(&site->link);
+			hlist_add_head(&site->link, &unused_sites);
+		}
+	}
+	raw_spin_unlock_irqrestore(&lock, flags);
 }
 
 /* Whether an address lay in the code of the module that a site belongs to. */

@@ -9,13 +9,15 @@
 
 enum object_type { OBJECT_SLAB, OBJECT_PERCPU, OBJECT_NOTIFIER };
 
-/* A path from a tracked module into the kernel. Sites are never freed. */
+/* A path from a tracked module into the kernel. */
 struct site {
 	struct hlist_node link;
 	/* Innermost first. The last frame is the module's. */
 	unsigned long frames[MAX_FRAMES];
 	unsigned int nr_frames;
 	unsigned int load;
+	/* How many tracked objects it has. Without any, it is reused once its module is gone. */
+	atomic_t users;
 	/* The last frame as text, since it has no name once its module is gone. */
 	char caller[160];
 	/* For objects.c, while it counts. */
@@ -26,6 +28,7 @@ struct site {
 /* stacks.c */
 void stacks_init(struct site *pool, unsigned int size);
 void track_module(struct module *mod);
+void reclaim_sites(void);
 void record_threads_in(struct module *mod);
 void untrack_module(struct module *mod);
 struct site *current_site(void);
@@ -41,6 +44,7 @@ void objects_exit(void);
 void object_made(enum object_type type, const void *address, size_t size);
 void object_gone(enum object_type type, const void *address);
 void notifier_gone(const void *callback);
+void drop_freed_objects(void);
 void show_objects(struct seq_file *file);
 void forget_objects(void);
 

@@ -90,6 +90,10 @@ t.test('a finding, halt or reboot that the base never shows has broken a test, h
 
   const at = (...lines) => run('fail', { findings: lines.map((source) => ({ title: 'in f', source, stack: [] })) });
   t.equal(change([at('WARN_ON(a);')], [at('WARN_ON(a);', 'WARN_ON(b);')]), 'broke', 'a second in one function');
+  const [overflow, stale] = ['slab-out-of-bounds', 'slab-use-after-free'].map((type) =>
+    run('fail', { findings: [{ kind: 'kasan', title: `KASAN: ${type} read in f`, source: 'return *p;' }] }),
+  );
+  t.equal(change([overflow], [stale]), 'broke', 'another defect on the same line');
   t.equal(change([at('WARN_ON(a);')], [at('WARN_ON(renamed);')]), 'still-failing', 'a line that was edited');
 
   const other = { id: 'a#c' };

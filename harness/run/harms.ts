@@ -48,8 +48,8 @@ export function sightings({ key }: Harm, runs: readonly TestResult[]): number {
 /** A patch may edit a finding's line, or change what is inlined and with that the function in its title. */
 function couldBecome({ finding: a }: Harm, { finding: b }: Harm): boolean {
   if (!a || !b) return false;
-  const origin = ({ kind, file, source, stack }: FindingResult): string =>
-    JSON.stringify([kind, file, source, stack?.[0]?.function]);
+  const origin = ({ kind, title, file, source, stack }: FindingResult): string =>
+    JSON.stringify([kind, title.replace(/(^| )in \w+(, .*)?$/, ''), file, source, stack?.[0]?.function]);
   return a.title === b.title || (a.source !== undefined && origin(a) === origin(b));
 }
 

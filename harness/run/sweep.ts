@@ -3,6 +3,8 @@ import { type FaultPoint, formatFault, mostFaults } from '../spec/faults.js';
 import { symbolsOf } from './evidence.js';
 import { isHalt, isWrongAnswer } from './failures.js';
 import type { Job } from './job.js';
+import { stacksOf } from './leaks/confirm.js';
+import { hasCode } from './notes.js';
 import type { Failure, FindingResult } from './results.js';
 import { type Round, Rounds } from './rounds.js';
 import type { Trial } from './trial.js';
@@ -35,7 +37,7 @@ async function describeAllocation({ injector }: Round, { kernel }: Job): Promise
 /** Adds to the whole what is new in a round, which failed the allocation `fault` or none. Returns whether anything was. */
 function merge(
   whole: Trial,
-  { findings, failures, suspects, seen, silenced, transcript }: Trial,
+  { findings, failures, suspects, notes, seen, silenced, transcript }: Trial,
   fault?: FaultPoint,
 ): boolean {
   const fresh = findings.filter((finding) => isNew(finding, whole));
@@ -43,8 +45,9 @@ function merge(
   const wrong = failures.filter((it) => !(fault && isFair(it)) && !(isRepeat && isHalt(it)) && !isKnown(it, whole));
   for (const rule of seen) whole.seen.add(rule);
   whole.silenced.push(...silenced);
+  whole.notes.push(...notes.filter((note) => hasCode(note, 'unchecked')));
   for (const suspect of suspects)
-    if (!whole.suspects.some((it) => isSame(it, suspect))) whole.suspects.push({ ...suspect, fault });
+    if (!whole.suspects.some((it) => stacksOf(it) === stacksOf(suspect))) whole.suspects.push({ ...suspect, fault });
   if (fresh.length === 0 && wrong.length === 0) return false;
   whole.findings.push(...fresh.map((finding) => ({ ...finding, fault })));
   whole.failures.push(...wrong.map((it) => ({ ...it, fault })));

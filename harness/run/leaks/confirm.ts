@@ -6,8 +6,8 @@ import { fits } from '../judge.js';
 import type { FindingResult } from '../results.js';
 import type { Trial } from '../trial.js';
 
-/** A suspect's report is a count, which varies, and then the stack of the allocation. */
-const stackOf = ({ report }: FindingResult): string => report.slice(report.indexOf('\n'));
+/** A suspect's report is a count, which varies, and then the stacks of all that one call allocated. */
+export const stacksOf = ({ report }: FindingResult): string => report.slice(report.indexOf('\n'));
 
 const isSamePlace = (a: FindingResult, b: FindingResult): boolean => a.file === b.file && a.line === b.line;
 
@@ -23,20 +23,25 @@ export async function confirmLeaks(trial: Trial, job: Job, rerun: (job: Job) => 
   const all = trial.suspects.filter(({ excused }) => excused !== 'allowed');
   const open = allSteps(test.steps).some(({ action }) => action.interactive) ? [] : all;
   for (const [fault, suspects] of groupBy(open, (it) => it.fault)) {
-    if (suspects.every((it) => lostByStack.has(stackOf(it)))) continue;
+    if (suspects.every((it) => lostByStack.has(stacksOf(it)))) continue;
     const scanning = await job.underKmemleak({ ...test, faults: fault ?? [] });
     if (!scanning) break;
     const again = await rerun(scanning);
     trial.transcript += `# the test again under kmemleak, to see whether what its modules left is lost\n${again.transcript}`;
+    // A race may show in this run alone.
+    const others = again.findings.filter(({ kind, excused }) => kind !== 'leak' && !excused);
+    trial.findings.push(
+      ...others.filter((it) => !trial.findings.some((old) => old.kind === it.kind && isSamePlace(old, it))),
+    );
     for (const suspect of suspects) {
       const lost = again.findings.some((it) => it.kind === 'leak' && isSamePlace(it, suspect));
       // A run that ended before its scan, or that did not leave the memory, clears nothing.
       const scanned = again.failures.every(isWrongAnswer) && again.suspects.some((it) => isSamePlace(it, suspect));
-      if (lost || scanned) lostByStack.set(stackOf(suspect), lost);
+      if (lost || scanned) lostByStack.set(stacksOf(suspect), lost);
     }
   }
   for (const suspect of all) {
-    const lost = lostByStack.get(stackOf(suspect));
+    const lost = lostByStack.get(stacksOf(suspect));
     const text = `memory from ${suspect.file}:${suspect.line} outlived its module, and no scan could tell whether it is lost; "leaks: kmemleak" scans in the test itself`;
     if (lost === undefined) trial.notes.push({ code: 'unchecked', text });
     if (!lost) continue;

@@ -17,7 +17,7 @@ import {
   newDrivers,
   outermostNew,
 } from '../survey.js';
-import { families, madeBy, makesNodes, numberMakers, threadMakers } from './makers.js';
+import { families, madeBy, makesNodes, numberMakers, singleNodeMakers, threadMakers } from './makers.js';
 import { passesThrough, type Remains } from './tracker.js';
 
 /** A machine before the suite's modules are loaded. */
@@ -148,6 +148,15 @@ export class Leftovers implements Watcher {
         ({ paths, makers }) => all.some((it) => paths.test(it)) && (always || madeBy(makers, nodes)),
       );
       const path = sort && all.find((it) => sort.paths.test(it));
+      // The listing passes over the kernel's largest folders.
+      const unlisted = path || threads.length > 0 ? undefined : madeBy([singleNodeMakers], nodes);
+      if (unlisted)
+        await report(
+          session,
+          { what: `the node of ${unlisted.callee}()`, name: '', makers: [] },
+          unlisted,
+          unlisted.stack,
+        );
       if (!path) continue;
       const leftover = { what: path, name: basename(path), makers: sort.makers.slice(0, 2) };
       await report(

@@ -41,6 +41,10 @@ export const families: { allocators: RegExp; sorts: Sort[] }[] = [
 export const threadMakers = /^(kthread_create|alloc_workqueue)/;
 export const numberMakers = /^_*(alloc|register)_chrdev/;
 
+/** The calls that make no node for the kernel to keep, so that any which is left of them is the module's. */
+export const singleNodeMakers =
+  /^(proc_(create|mkdir|symlink)|_*register_(net_)?sysctl|sysfs_create_|device_create_(bin_)?file|kobject_\w*add)/;
+
 /** The remnant of the first of some calls that has left one. */
 export const madeBy = (makers: RegExp[], remnants: Remnant[]): Remnant | undefined =>
   makers.map((callees) => remnants.find(({ callee }) => callees.test(callee))).find(Boolean);

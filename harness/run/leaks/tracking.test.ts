@@ -8,10 +8,10 @@ t.test('with no key, what outlives a module fails its test on a line of the modu
   const run = await runLitter(t, [
     ['memory', 'memory'],
     ['nodes', 'nodes', { afterwards: 'mknod /dev/own c 1 3' }],
-    ['callbacks', 'callbacks'],
+    ['callbacks', 'callbacks attribute'],
     ['tasks', 'thread running'],
     ['pending', 'pending'],
-    ['tidy', 'memory nodes callbacks thread running pending kobject', { tidy: 1, afterwards: looks }],
+    ['tidy', 'memory nodes callbacks attribute thread running pending kobject', { tidy: 1, afterwards: looks }],
     ['not wanted', 'memory callbacks', { leaks: 'off', leftovers: false }],
   ]);
   const leaks = ['alloc_percpu', 'cdev_alloc', 'kasprintf', 'kfifo_alloc', 'kmem_cache_create', 'kstrdup'];
@@ -19,7 +19,13 @@ t.test('with no key, what outlives a module fails its test on a line of the modu
   const expected = {
     memory: leaks.map((call) => `leak: ${call}`),
     nodes: leftovers('alloc_chrdev_region', 'debugfs_create_dir', 'kobject_create_and_add', 'proc_create_single'),
-    callbacks: leftovers('atomic_notifier_chain_register', 'register_reboot_notifier', 'request_irq'),
+    callbacks: leftovers(
+      'atomic_notifier_chain_register',
+      'device_create_file',
+      'register_reboot_notifier',
+      'request_irq',
+      'request_region',
+    ),
     tasks: leftovers('kthread_run', 'wait_for_completion'),
   };
   for (const [name, places] of Object.entries(expected)) {

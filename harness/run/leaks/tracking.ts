@@ -5,7 +5,7 @@ import type { Job, Watcher } from '../job.js';
 import type { Session } from '../session.js';
 import { refuteLateFrees } from './late-frees.js';
 import type { Leftovers } from './leftovers.js';
-import { callbacksLeft, lentMemory, suspectMemory } from './remnants.js';
+import { lentMemory, notifiersLeft, registrationsLeft, suspectMemory } from './remnants.js';
 import { forgetRemains, settledRemains } from './tracker.js';
 
 const mostLogged = 20;
@@ -34,8 +34,15 @@ export class Tracking implements Watcher {
       session.record([`${counted(objects, 'object')} left by:`, ...stack].join('\n'));
     if (this.leftovers) {
       await this.leftovers.afterUnload(session, job, remains);
-      for (const report of await callbacksLeft(remains, symbols)) session.report(report);
+      const { reports, notes } = await notifiersLeft(remains.notifiers, symbols);
+      for (const report of reports) session.report(report);
+      session.notes.push(...notes);
     }
+    if (remains.threads.length > 0 && remnants.length > 0) {
+      const text = 'a thread is still inside an unloaded module, so kernrig did not wait to see what else is left';
+      return void session.notes.push({ code: 'unchecked', text });
+    }
+    if (this.leftovers) for (const report of registrationsLeft(remnants)) session.report(report);
     // Without KASAN the tracker cannot see that an object was freed in bulk.
     if (job.leaks && job.kernel.config.has('KASAN_GENERIC')) {
       const scanned = job.leaks.name === 'kmemleak';

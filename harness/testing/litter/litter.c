@@ -4,9 +4,11 @@
  * and only with tidy=1 does the exit function take it away. Load it only in a virtual machine.
  */
 #include <linux/cdev.h>
+#include <linux/cpu.h>
 #include <linux/debugfs.h>
-#include <linux/delay.h>
+#include <linux/device.h>
 #include <linux/interrupt.h>
+#include <linux/ioport.h>
 #include <linux/kfifo.h>
 #include <linux/kobject.h>
 #include <linux/kthread.h>
@@ -19,6 +21,7 @@
 
 /* The second serial port's, which the guest does not have. */
 #define SPARE_IRQ 3
+#define SPARE_PORT 0x2f8
 
 static bool tidy;
 module_param(tidy, bool, 0444);
@@ -32,7 +35,7 @@ static struct proc_dir_entry *entry;
 static struct dentry *folder;
 static struct kobject *shown, *hidden;
 static struct task_struct *thread;
-static bool has_irq;
+static bool has_irq, has_region, has_attribute;
 static dev_t number;
 
 static DECLARE_COMPLETION(asleep);
@@ -53,6 +56,12 @@ static int show(struct seq_file *file, void *unused)
 	seq_puts(file, "litter\n");
 	return 0;
 }
+
+static ssize_t litter_show(struct device *device, struct device_attribute *attribute, char *text)
+{
+	return sysfs_emit(text, "litter\n");
+}
+static DEVICE_ATTR_RO(litter);
 
 static irqreturn_t interrupted(int irq, void *data)
 {
@@ -101,9 +110,11 @@ static void make_nodes(void)
 static void make_callbacks(void)
 {
 	register_reboot_notifier(&on_reboot);
-	atomic_notifier_chain_register(&panic_notifier_list, &on_panic);
+	atomic_notifier_chain_register(&panic_notifier_list,
+				       &on_panic);
 	blocking_notifier_chain_register(&own_chain, &on_own);
 	has_irq = !request_irq(SPARE_IRQ, interrupted, 0, "litter", NULL);
+	has_region = request_region(SPARE_PORT, 8, "litter");
 }
 
 /* The file is the kernel's to keep, although the module's call allocates its inode. */
@@ -123,6 +134,8 @@ static int make(const char *word, const struct kernel_param *param)
 		make_nodes();
 	} else if (sysfs_streq(word, "callbacks")) {
 		make_callbacks();
+	} else if (sysfs_streq(word, "attribute")) {
+		has_attribute = !device_create_file(get_cpu_device(0), &dev_attr_litter);
 	} else if (sysfs_streq(word, "thread")) {
 		thread = kthread_run(serve, NULL, "litter");
 		wait_for_completion(&asleep);
@@ -164,6 +177,10 @@ static void __exit litter_exit(void)
 	atomic_notifier_chain_unregister(&panic_notifier_list, &on_panic);
 	if (has_irq)
 		free_irq(SPARE_IRQ, NULL);
+	if (has_region)
+		release_region(SPARE_PORT, 8);
+	if (has_attribute)
+		device_remove_file(get_cpu_device(0), &dev_attr_litter);
 	if (thread)
 		kthread_stop(thread);
 	complete(&leave);
