@@ -43,7 +43,10 @@ async function history(folder, commits) {
 
 t.test("a kernel's history, with an interruption", async (t) => {
   const { stdout: image } = await kernrig(['build'], { cwd: packageFile(), reject: true });
-  const cwd = folderWith(t, { 'suites/sums.yaml': 'tests: [{ name: adds, steps: [ktap: { kselftest: sums }] }]' });
+  const cwd = folderWith(t, {
+    'kernrig.yaml': 'profile: preempt',
+    'suites/sums.yaml': 'tests: [{ name: adds, steps: [ktap: { kselftest: sums }] }]',
+  });
   const linux = join(cwd, 'linux');
   writeFiles(linux, bootableTree(dirname(image)));
   const commitOf = await history(linux, {

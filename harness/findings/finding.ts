@@ -46,6 +46,8 @@ export interface RawFrame {
   address?: bigint;
   /** The instruction itself, as in `RIP:`, rather than a return address. */
   exact?: boolean;
+  /** The function as a whole is meant, and none of its instructions. */
+  whole?: boolean;
 }
 
 /** One defect as the log tells it, before any file is read. */

@@ -23,6 +23,7 @@ export function namedFunctions(text: string): RawFrame[] {
       offset: Number.parseInt(offset, 16),
       module,
       exact: true,
+      whole: offset === '0',
     }),
   );
 }

@@ -184,6 +184,13 @@ t.test('reports that no module of kmod/faults causes, from their first lines', a
       [cut, 'DEBUG_LOCKS_WARN_ON(lock->magic != lock)', warn],
       'lockdep | lockdep: DEBUG_LOCKS_WARN_ON(lock->magic != lock)',
     ],
+    [
+      [
+        'ODEBUG: free active (active state 0) object: ffffffffa03ed280 object type: timer_list hint: 0xffffffffa040201d',
+        'WARNING: lib/debugobjects.c:629 at debug_print_object+0x10e/0x133, CPU#1: init/40',
+      ],
+      'debug-objects | ODEBUG: free of active timer_list in unloaded code',
+    ],
     [[cut, 'BUG: only the message of a WARN', warn], 'warning | WARNING in check'],
     [[cut, 'WARNING: [a > b] x.c:1 at check.cold+0x1/0x2 [m], CPU#0: sh/7'], 'warning | WARNING in check'],
     [[cut, '/m/x.c:69 module x func:f has 128 allocated at module unload', warn], 'leak | memory leak in f'],

@@ -159,7 +159,7 @@ class Gatherer {
   }
 
   #begin(speaker: Speaker, line: Line, pattern: Pattern, match: string[]): void {
-    const draft = newDraft(pattern, match, explanationOf(speaker.recent, line, pattern === bareStack), line);
+    const draft = newDraft(pattern, match, explanationOf(speaker.recent, line, pattern.followsMessage === true), line);
     draft.panicked = pattern.start === panicStart;
     Object.assign(speaker, { draft, recent: [], host: pattern.showsOthers ? draft : undefined });
     if (pattern.showsOthers) this.#nmiHost = undefined;

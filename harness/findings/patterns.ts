@@ -32,6 +32,8 @@ export interface Pattern {
   /** Later stacks of other tasks and CPUs belong to it. */
   showsOthers?: boolean;
   fatal?: boolean;
+  /** Where nothing has begun it, the line before its first is its message. */
+  followsMessage?: boolean;
   /** It is the second half of an unfinished report whose first line fits this. */
   completes?: RegExp;
   /** Gives nothing where the lines turn out to be no finding. */
@@ -83,6 +85,7 @@ const simple = (start: RegExp, kind: FindingKind, what: string): Pattern => ({
 
 /** A stack that no report announced. */
 export const bareStack: Pattern = {
+  followsMessage: true,
   start: /^CPU: \d+ (?:UID: \d+ )?PID: \d+ Comm: |^Call [Tt]race:$/,
   read: (_, lines) => (showsInjectedFault(lines) ? undefined : { kind: 'warning', what: 'stack dump' }),
 };
@@ -101,6 +104,8 @@ export const patterns: readonly Pattern[] = [
     start: /^WARNING: (?:\[.*\] ?)?(?:(.+?):(\d+) )?at (.*), CPU#\d+: /,
     end: endTrace,
     completes: cutHere,
+    // Its cut has a level that the console leaves out, and the console is all there is of a kernel that has died.
+    followsMessage: true,
     read: ([, file, line, address], lines) => readWarning(lines, place(file, line), address),
   },
   { start: allocationLeft, end: atOnce, read: readLeak },

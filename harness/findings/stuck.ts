@@ -1,3 +1,4 @@
+import type { SymbolTable } from './binutils.js';
 import type { LogLine, RawFrame, Report } from './finding.js';
 import { culprit, parseFrames } from './frames.js';
 
@@ -54,10 +55,19 @@ export function hangReport(what: string, why: string, frames: RawFrame[], eviden
 
 const sleepingTasks = (log: readonly LogLine[]): Dump[] => dumps(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
 
+/** The kernel prints a pointer to a function as the end of the function before it. This names that one for a sleep's timer. */
+export function nameBeforeSleepTimer({ functions }: SymbolTable): string | undefined {
+  const start = functions.get('process_timeout')?.[0]?.value ?? 0n;
+  const earlier = [...functions.values()].flat().filter(({ value, size }) => size > 0 && value < start);
+  return earlier.sort((a, b) => Number(b.value - a.value))[0]?.name;
+}
+
 /** Whether SysRq-w shows a sleep that a timer will end, in one of some tasks or in any module's code. */
-export function showsTimedSleep(log: readonly LogLine[], tids: number[]): boolean {
+export function showsTimedSleep(log: readonly LogLine[], tids: number[], beforeTimer?: string): boolean {
+  const isTimed = (line: string): boolean =>
+    timedSleep.test(line) || (line.startsWith(` ? ${beforeTimer}+`) && /\+(\w+)\/\1$/.test(line));
   return sleepingTasks(log).some(
-    ({ tid, frames, lines }) => (tids.includes(tid) || inModule(frames)) && lines.some((line) => timedSleep.test(line)),
+    ({ tid, frames, lines }) => (tids.includes(tid) || inModule(frames)) && lines.some(isTimed),
   );
 }
 

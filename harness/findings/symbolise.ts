@@ -14,7 +14,7 @@ interface SourceFile {
   owner?: ModuleSymbols;
 }
 
-interface PlacedFrame extends Frame {
+interface PlacedFrame extends Frame, Pick<RawFrame, 'whole'> {
   owner?: ModuleSymbols;
 }
 
@@ -81,20 +81,21 @@ async function placeFrames(frames: readonly RawFrame[], symbols: Symbols, failur
     const target = targets[index];
     const module = frame.module ?? target?.module?.name;
     const inlined = (target && places.get(target)) ?? [];
-    for (const place of inlined.length > 0 ? inlined : [{}]) {
+    for (const place of inlined.length > 0 ? inlined.slice(frame.whole ? -1 : 0) : [{}]) {
       const name = place.function ?? frame.symbol;
       const source = place.file && (await classify(place.file, target?.module ? [target.module] : [], symbols));
       stack.push({
         function: name ? plainName(name) : `0x${frame.address?.toString(16)}`,
         ...(module && { module }),
         ...(source && { ...source, line: place.line }),
+        ...(frame.whole && { whole: true }),
       });
     }
   }
   return stack;
 }
 
-function withoutOwner({ owner: _, ...frame }: PlacedFrame): Frame {
+function withoutOwner({ owner: _, whole: __, ...frame }: PlacedFrame): Frame {
   return frame;
 }
 
@@ -119,7 +120,7 @@ async function quote(frame: PlacedFrame, symbols: Symbols): Promise<Pick<Finding
   const lines = await readSource(frame, symbols);
   let line = frame.line ?? 0;
   // A function's first instruction is on its opening brace, where its name says more.
-  if (lines[line - 1]?.trimEnd() === '{') {
+  if (frame.whole || lines[line - 1]?.trimEnd() === '{') {
     line = lines.slice(0, line).findLastIndex((text) => text.includes(`${frame.function}(`)) + 1 || line;
   }
   const source = lines[line - 1]?.trim();

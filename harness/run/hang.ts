@@ -10,6 +10,7 @@ import {
   type BusyCpu,
   blockedReport,
   hangReport,
+  nameBeforeSleepTimer,
   preemptedInModule,
   type RunningCpu,
   runningCpus,
@@ -244,7 +245,11 @@ async function explainSurvivors(
 ): Promise<Report | undefined> {
   const asleep = survivors(first).filter((task) => !isRunning(task));
   const earlier = asleep.length > 0 ? await sysrq(session, 'w', budget) : [];
-  const timed = showsTimedSleep(earlier, ids(asleep)) || asleep.some(({ stack }) => timedSleep.test(stack));
+  const table = asleep.length > 0 && symbols.vmlinux && (await unlessToolFails(readSymbolTable(symbols.vmlinux)));
+  budget.restart();
+  const timed =
+    showsTimedSleep(earlier, ids(asleep), table ? nameBeforeSleepTimer(table) : undefined) ||
+    asleep.some(({ stack }) => timedSleep.test(stack));
   const waited = timed ? await tasksAfter(session, timedSleepMs, budget) : first;
   if (session.end) return undefined;
   const tasks = waited === late ? first : waited;

@@ -50,7 +50,7 @@ for (const signal of ['SIGKILL', 'SIGTERM']) {
 for (const [signal, exitCode, kept] of [
   ['SIGINT', 130, ['before']],
   ['SIGTERM', 143, ['before']],
-  ['SIGKILL', undefined, []],
+  ['SIGKILL', undefined, ['before']],
 ]) {
   t.test(`${signal} in the middle of a test leaves no QEMU, and no results that look whole`, async (t) => {
     const run = await strike(t, 'kernrig', signal);
