@@ -6,6 +6,9 @@
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 #include <linux/version.h>
+#ifdef CONFIG_X86
+#include <asm/unwind.h>
+#endif
 
 #include "tracker.h"
 
@@ -219,6 +222,23 @@ static void record_thread(struct task_struct *task, unsigned long *frames, unsig
 	raw_spin_unlock_irqrestore(&lock, flags);
 }
 
+/* Modules have stack_trace_save_tsk() since Linux 6.7. Before that, only x86 has a way. */
+static unsigned int stack_of(struct task_struct *task, unsigned long *frames)
+{
+	unsigned int count = 0;
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 7, 0)
+	count = stack_trace_save_tsk(task, frames, MAX_FRAMES, 0);
+#elif defined(CONFIG_X86) && !defined(CONFIG_UNWINDER_GUESS)
+	struct unwind_state state;
+
+	for (unwind_start(&state, task, NULL, NULL); !unwind_done(&state) && count < MAX_FRAMES;
+	     unwind_next_frame(&state))
+		frames[count++] = unwind_get_return_address(&state);
+#endif
+	return count;
+}
+
 /* Records the kernel threads that will return into a module whose exit function has run. */
 void record_threads_in(struct module *mod)
 {
@@ -232,7 +252,7 @@ void record_threads_in(struct module *mod)
 		if ((task->flags & (PF_KTHREAD | PF_EXITING)) != PF_KTHREAD ||
 		    READ_ONCE(task->on_cpu))
 			continue;
-		count = stack_trace_save_tsk(task, frames, MAX_FRAMES, 0);
+		count = stack_of(task, frames);
 		for (i = 0; i < count && !within_module(frames[i], mod); i++)
 			;
 		if (i < count)

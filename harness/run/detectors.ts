@@ -1,7 +1,7 @@
 import type { KernelConfig } from '../build/kconfig/config.js';
 import type { Kernel } from '../build/kernel.js';
 import { chooseLeakDetector } from './leaks/detectors.js';
-import { canTrack } from './leaks/tracker.js';
+import { untracked } from './leaks/tracker.js';
 
 /** The option that builds each detector in. The leak detectors are chosen per test. */
 const options = {
@@ -37,9 +37,5 @@ export function lackingDetectors(kernel: Kernel): string[] {
   const { config } = kernel;
   const built = builtInDetectors(config, '');
   const leaks = chooseLeakDetector('auto', config) ? [] : ['leak'];
-  return [
-    ...Object.keys(options).filter((name) => !built.includes(name)),
-    ...leaks,
-    ...(canTrack(kernel) ? [] : ['leftover']),
-  ];
+  return [...Object.keys(options).filter((name) => !built.includes(name)), ...leaks, ...untracked(kernel)];
 }

@@ -66,6 +66,12 @@ export function canTrack({ config, release }: Pick<Kernel, 'config' | 'release'>
   );
 }
 
+/** What a kernel keeps the tracker from seeing, as results name it. Notifiers have tracepoints since Linux 6.4. */
+export function untracked(kernel: Kernel): string[] {
+  if (!canTrack(kernel)) return ['leftover'];
+  return withinBound(kernel.release, { text: '', operator: '>=', version: [6, 4] }) ? [] : ['leftover-notifier'];
+}
+
 /** A payload that loads the tracker after the kernel's own modules, and so just before the suite's. */
 export async function withTracker(payload: Payload, kernel: Kernel, context: BuildContext): Promise<Payload> {
   const { modules } = await buildModules(
