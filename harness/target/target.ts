@@ -148,8 +148,8 @@ export interface Launcher {
   info: TargetInfo;
   /** Whether times taken on these machines say nothing of the code, so that none may be judged. */
   rehearsal: boolean;
-  /** What a reader of its results should know. */
-  notes?: readonly string[];
+  /** What a reader of its results should know. One that is `unchecked` makes a pass partial. */
+  notes?: readonly (string | { code: 'unchecked'; text: string })[];
   /** Set if its tests run one at a time, with nothing else under way. Those of one value can share a boot. */
   exclusive?: string;
   /** Where tests differ in what the machine must do for them: the launcher for one, or why it cannot run here. */

@@ -49,7 +49,11 @@ function launcherFor(
   const { spec } = runner;
   const { kernel, initramfs } = plan;
   const info = { name: spec.name, virtual: own.virtual, processor: own.processor };
-  const notes = own.virtual ? [`the runner ${spec.name} is a virtual machine`] : [];
+  const text = 'without "allow: [tuning]", a program that crashes in a pipeline or in the background goes unseen';
+  const notes = [
+    ...(own.virtual ? [`the runner ${spec.name} is a virtual machine`] : []),
+    ...(permits(spec, own, 'tuning') ? [] : [{ code: 'unchecked', text } as const]),
+  ];
   const cmdline = commandLine(spec, own, kernel, plan.cmdline, demands.timed && demands.cpus === 1);
 
   async function start(): Promise<Machine> {

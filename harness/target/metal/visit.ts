@@ -53,7 +53,8 @@ async function arrange({ stay, demands, signal }: Visit): Promise<{ found: strin
   const changes = plan && permits(spec, own, 'tuning') ? plan.goals.flatMap((goal) => goal.changes) : [];
   if (!booted && !own.ownMachine) changes.push(...selfRescue);
   // Only the log tells of a program that crashes in a pipeline or in the background.
-  changes.push(['/proc/sys/kernel/print-fatal-signals', '1']);
+  if (permits(spec, own, 'tuning')) changes.push(['/proc/sys/kernel/print-fatal-signals', '1']);
+  if (changes.length === 0 && modules.length === 0) return { found, plan, set: parseSettings(found) };
   const lines = ['echo -n "$modules" >$state/modules', 'change_settings', plan ? 'show_settings' : ''];
   const text = withVariables({ modules: modules.map((name) => `${name}\n`).join('') }, ...lines);
   const input = changes.map((change) => `${change.join(' ')}\n`).join('');
