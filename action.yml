@@ -45,7 +45,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        if [ ! -e dist/action/main.js ]; then
+        if [ ! -e dist/harness/action/main.js ]; then
           npm ci --include=dev --ignore-scripts --no-audit --no-fund
           npm run --silent build
         fi
@@ -73,7 +73,7 @@ runs:
       env:
         KERNRIG_INPUTS: ${{ toJSON(inputs) }}
         KERNRIG_JOB_INDEX: ${{ strategy.job-index }}
-      run: node "$GITHUB_ACTION_PATH/dist/action/main.js" plan
+      run: node "$GITHUB_ACTION_PATH/dist/harness/action/main.js" plan
 
     - name: Restore the kernels
       id: restore
@@ -91,7 +91,7 @@ runs:
         KERNRIG_INPUTS: ${{ toJSON(inputs) }}
         KERNRIG_RESULTS: ${{ steps.plan.outputs.results }}
       # With exec, a cancelled job's signal reaches kernrig, which keeps the finished results.
-      run: exec node "$GITHUB_ACTION_PATH/dist/action/main.js" run "$KERNRIG_RESULTS"
+      run: exec node "$GITHUB_ACTION_PATH/dist/harness/action/main.js" run "$KERNRIG_RESULTS"
 
     - name: Look for new kernels
       id: built
@@ -99,7 +99,7 @@ runs:
       shell: bash
       env:
         KERNRIG_KERNELS: ${{ steps.plan.outputs.kernels }}
-      run: node "$GITHUB_ACTION_PATH/dist/action/main.js" built "$KERNRIG_KERNELS"
+      run: node "$GITHUB_ACTION_PATH/dist/harness/action/main.js" built "$KERNRIG_KERNELS"
 
     - name: Save the kernels
       if: always() && steps.built.outputs.all == 'true'

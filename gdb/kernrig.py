@@ -1,4 +1,4 @@
-"""What `kernrig shell --gdb` loads into gdb; harness/shell/gdb-visitor.ts is the other side.
+"""What `kernrig shell --gdb` loads into gdb; harness/workflows/shell/gdb-visitor.ts is the other side.
 
 Descriptor 3 leads to kernrig. Each line that is written to it is answered by an empty one.
 """

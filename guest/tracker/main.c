@@ -11,7 +11,7 @@
  *   full				a table was too small, so the list may lack some
  *
  * Writing "wait" waits for what is freed after a grace period, and "forget" empties the list.
- * harness/run/leaks/tracker.ts is the other side.
+ * harness/run/detectors/leaks/tracker.ts is the other side.
  */
 #include <linux/debugfs.h>
 #include <linux/slab.h>

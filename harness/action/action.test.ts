@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import t from 'tap';
 import { parse } from 'yaml';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { runAction, saveCache } from '../testing/action-runner.js';
 import { folderWith, greeter, kernrig } from '../testing/cli.js';
 import { cacheWithKernel } from '../testing/spare-cache.js';

@@ -1,7 +1,7 @@
-import { digest } from '../build/digest.js';
-import { UsageError } from '../errors.js';
-import { axes } from '../spec/cell.js';
-import { suggest } from '../spec/problems.js';
+import { digest } from '../base/digest.js';
+import { UsageError } from '../base/errors.js';
+import { axes } from '../spec/project/cell.js';
+import { suggest } from '../spec/yaml/problems.js';
 
 /** The inputs of action.yml. One that was not given is empty. */
 export type Inputs = Partial<Record<string, string | null>>;

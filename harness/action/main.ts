@@ -3,13 +3,13 @@ import { appendFileSync, existsSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import type { Survey } from '../build/cache/survey.js';
+import { blame } from '../base/errors.js';
+import type { KernelKeys } from '../build/cache/survey.js';
 import { kernelsOfCheck, kernelsOfSuites } from '../cli/cache-key.js';
 import { main } from '../cli/main.js';
 import { matrixJobs } from '../cli/matrix.js';
 import { createProgram } from '../cli/program.js';
-import { blame } from '../errors.js';
-import { annotateRun } from '../report/annotations.js';
+import { annotateRun } from '../report/ci/annotations.js';
 import { artifactName, commandOf, type Inputs } from './inputs.js';
 
 // The steps of action.yml. They get the inputs as JSON in the environment, so that none is ever part of a script.
@@ -30,7 +30,7 @@ function readCommand(signal: AbortSignal): Command {
   return command.action(() => {}).parse(words, { from: 'user' });
 }
 
-async function kernelsOf(command: Command, signal: AbortSignal): Promise<Survey['kernels'] | undefined> {
+async function kernelsOf(command: Command, signal: AbortSignal): Promise<KernelKeys['kernels'] | undefined> {
   const options = command.opts();
   if (command.name() === 'run') return kernelsOfSuites(command.args, options, signal);
   if (command.name() === 'validate') return kernelsOfSuites(options.suite ?? [], options, signal);

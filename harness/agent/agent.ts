@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import { Connection, type Reply } from './connection.js';
 import { KernelLog } from './kernel-log.js';
 import { lanes, protocolVersion } from './protocol.js';

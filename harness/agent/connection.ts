@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
-import { encodeFrame, type Frame, FrameDecoder, ops, ProtocolError } from './protocol.js';
+import { type AgentFrame, encodeFrame, FrameDecoder, ops, ProtocolError } from './protocol.js';
 
 export interface Request {
   op: keyof typeof ops;
@@ -24,7 +24,7 @@ export function requestFrame(lane: number, id: number, { op, ints = [], data = [
 }
 
 /** The reply that a frame holds. */
-export function replyOf({ ints: [ret = 0n, errno = 0n, ...extra], data }: Frame): Reply {
+export function replyOf({ ints: [ret = 0n, errno = 0n, ...extra], data }: AgentFrame): Reply {
   return { ret, errno: Number(errno), extra, data };
 }
 
@@ -75,7 +75,7 @@ export class Connection extends EventEmitter<Events> {
     });
   }
 
-  #receive(frame: Frame): void {
+  #receive(frame: AgentFrame): void {
     const { op, id, ints, data } = frame;
     const [ret = 0n, errno] = ints;
     const waiting = this.#pending.get(id);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { encodeFrame, FrameDecoder, ops } from './protocol.js';
 
 const seeded = { seed: 20_261_225, numRuns: 500 };

@@ -44,7 +44,7 @@ export const maxBuffer = 8 * 2 ** 20;
 /** How many descriptors a test can name. */
 export const slotCount = 256;
 
-export interface Frame {
+export interface AgentFrame {
   op: number;
   lane: number;
   id: number;
@@ -60,7 +60,7 @@ const maxData = maxBuffer + 8192;
 /** The stream holds something that is not a frame. */
 export class ProtocolError extends Error {}
 
-export function encodeFrame({ op, lane, id, ints, data }: Frame): Buffer {
+export function encodeFrame({ op, lane, id, ints, data }: AgentFrame): Buffer {
   if (ints.length > maxInts || data.length > maxData) throw new RangeError('a frame is too large');
   const head = Buffer.alloc(headerSize + ints.length * 8);
   head.set([magic, op, lane, ints.length]);
@@ -76,7 +76,7 @@ export class FrameDecoder {
   #size = 0;
   #needed = headerSize;
 
-  *push(chunk: Buffer): Generator<Frame> {
+  *push(chunk: Buffer): Generator<AgentFrame> {
     this.#chunks.push(chunk);
     this.#size += chunk.length;
     while (this.#size >= this.#needed) {

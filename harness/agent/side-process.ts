@@ -1,4 +1,4 @@
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import type { Agent } from './agent.js';
 import type { Reply } from './connection.js';
 import { errnoName, errnos } from './errno.js';

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import t from 'tap';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
 import { filesUnder, gitIn } from '../testing/git.js';
 import { tinyTree } from '../testing/tiny-kernel.js';

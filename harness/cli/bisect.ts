@@ -1,15 +1,15 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { digestFile } from '../base/digest.js';
+import { exitCodes, UsageError } from '../base/errors.js';
+import { inert } from '../base/printable.js';
 import type { BuildContext } from '../build/context.js';
-import { digestFile } from '../build/digest.js';
-import { type KernelSupply, openKernelSupply } from '../build/kernel-supply.js';
+import { type KernelSupply, openKernelSupply } from '../build/kernel/kernel-supply.js';
 import { isKernelTree } from '../build/sources/folder.js';
 import { shown, urlOf } from '../build/sources/git.js';
-import { exitCodes, UsageError } from '../errors.js';
-import { inert } from '../report/printable.js';
-import type { Selected } from '../run/job.js';
-import type { Bench } from '../run/prepare.js';
-import { type Project, readProject } from '../spec/project.js';
+import type { SelectedTest } from '../run/plan/job.js';
+import type { TestEnvironment } from '../run/plan/prepare.js';
+import { type Project, readProject } from '../spec/project/project.js';
 import { fewestRounds } from '../stats/compare.js';
 import { type Bisected, describeBisection, findFirstBad } from '../workflows/bisect/bisection.js';
 import { failureHunt } from '../workflows/bisect/failure-hunt.js';
@@ -17,12 +17,12 @@ import { openHistory, topOf } from '../workflows/bisect/history.js';
 import { fingerprint, Journal } from '../workflows/bisect/journal.js';
 import { metricHunt } from '../workflows/bisect/metric-hunt.js';
 import { isWithin, kernelSubject, moduleSubject } from '../workflows/bisect/subject.js';
-import { commandFor, machineFlags } from './again.js';
-import { kernelChoice, openBench } from './bench.js';
+import { commandFor, machineFlags } from '../workflows/setup/again.js';
+import { kernelChoice, openEnvironment } from '../workflows/setup/environment.js';
+import { record } from '../workflows/setup/recording.js';
+import { loadTests } from '../workflows/setup/suites.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 import type { BisectOptions } from './bisect-options.js';
-import { record } from './recording.js';
-import { loadTests } from './suites.js';
-import { openWorkspace } from './workspace.js';
 
 /** The repository of the kernel: the one that was asked for, or else the one that the working folder is in. */
 async function kernelRepository(options: BisectOptions, project: Project, context: BuildContext): Promise<string> {
@@ -38,7 +38,7 @@ async function kernelRepository(options: BisectOptions, project: Project, contex
 }
 
 /** The folder that `--module` names, and the top of its repository. */
-async function moduleRepository(named: string, tests: Selected[], context: BuildContext) {
+async function moduleRepository(named: string, tests: SelectedTest[], context: BuildContext) {
   if (!existsSync(named)) throw new UsageError(`--module ${named} does not exist`);
   const folder = realpathSync(named);
   if (!tests.some(({ suite }) => suite.modules.some(({ path }) => isWithin(folder, path))))
@@ -60,11 +60,11 @@ export async function bisect(options: BisectOptions, signal: AbortSignal): Promi
   const module = options.module === undefined ? undefined : await moduleRepository(options.module, tests, context);
   const url = module?.top ?? (await kernelRepository(options, project, context));
   using history = await openHistory(url, options, context);
-  await using bench = openBench(options, project, context, { anyKernel: module !== undefined });
+  await using bench = openEnvironment(options, project, context, { anyKernel: module !== undefined });
 
   const sourceAt = (commit: string) =>
     ({ type: 'git', url, ref: commit, text: `git+${shown(url)}#${commit}` }) as const;
-  function benchAt(commit: string): Bench {
+  function benchAt(commit: string): TestEnvironment {
     let supply: Promise<KernelSupply> | undefined;
     return {
       ...bench,

@@ -1,8 +1,8 @@
-import { openKernelSupply } from '../build/kernel-supply.js';
-import { readProject } from '../spec/project.js';
-import { kernelChoice } from './bench.js';
+import { openKernelSupply } from '../build/kernel/kernel-supply.js';
+import { readProject } from '../spec/project/project.js';
+import { kernelChoice } from '../workflows/setup/environment.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 import type { KernelOptions } from './options.js';
-import { openWorkspace } from './workspace.js';
 
 /** `kernrig build`. */
 export async function build(options: KernelOptions, signal: AbortSignal): Promise<void> {

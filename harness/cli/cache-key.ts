@@ -1,32 +1,32 @@
-import { Survey, Surveyed } from '../build/cache/survey.js';
+import { KernelKeys, Surveyed } from '../build/cache/survey.js';
 import type { BuildContext } from '../build/context.js';
-import { Coverage } from '../coverage/coverage.js';
-import { type Bench, Preparer } from '../run/prepare.js';
-import { combine } from '../spec/cell.js';
-import { type Project, readProject } from '../spec/project.js';
-import { cellsOf, openBench, type WithAxes } from './bench.js';
+import { Preparer, type TestEnvironment } from '../run/plan/prepare.js';
+import { combine } from '../spec/project/cell.js';
+import { type Project, readProject } from '../spec/project/project.js';
+import { Coverage } from '../workflows/run/coverage.js';
+import { cellsOf, openEnvironment, type WithAxes } from '../workflows/setup/environment.js';
+import { loadTests } from '../workflows/setup/suites.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 import { profileToCheck } from './check.js';
 import { projectCells } from './matrix.js';
 import type { KernelOptions, MachineOptions, SelectionOptions } from './options.js';
-import { loadTests } from './suites.js';
-import { openWorkspace } from './workspace.js';
 
 export type KeyOptions = WithAxes<MachineOptions & SelectionOptions> & { matrix?: boolean; coverage?: boolean };
 
 /** Lists the pieces of work on a bench that each ask it for a kernel. */
-type Demands = (bench: Bench, context: BuildContext) => (() => Promise<unknown>)[];
+type Demands = (bench: TestEnvironment, context: BuildContext) => (() => Promise<unknown>)[];
 
 async function survey(
   project: Project,
   cells: MachineOptions[],
   signal: AbortSignal,
   demands: Demands,
-): Promise<Survey['kernels']> {
+): Promise<KernelKeys['kernels']> {
   await using workspace = openWorkspace({}, signal);
-  using cache = new Survey(workspace.cache.folder, workspace.progress, signal);
+  using cache = new KernelKeys(workspace.cache.folder, workspace.progress, signal);
   const context = { ...workspace, cache };
   for (const cell of cells) {
-    await using bench = openBench(cell, project, context, { anyKernel: true, keepGoing: true });
+    await using bench = openEnvironment(cell, project, context, { anyKernel: true, keepGoing: true });
     for (const demand of demands(bench, context)) {
       await demand().catch((error) => {
         if (!(error instanceof Surveyed)) throw error;
@@ -41,7 +41,7 @@ export async function kernelsOfSuites(
   paths: string[],
   options: KeyOptions,
   signal: AbortSignal,
-): Promise<Survey['kernels']> {
+): Promise<KernelKeys['kernels']> {
   const project = readProject(options.config);
   const { tests } = await loadTests(paths, project, options);
   const cells = cellsOf<MachineOptions>(options, options.matrix ? projectCells(project, options) : combine(options));
@@ -53,7 +53,7 @@ export async function kernelsOfSuites(
 }
 
 /** The kernel that `check` needs. */
-export function kernelsOfCheck(options: KernelOptions, signal: AbortSignal): Promise<Survey['kernels']> {
+export function kernelsOfCheck(options: KernelOptions, signal: AbortSignal): Promise<KernelKeys['kernels']> {
   const project = readProject(options.config);
   const profile = profileToCheck(options, project);
   return survey(project, [options], signal, (bench) => [() => bench.kernels(profile, [])]);

@@ -1,3 +1,5 @@
+import { UsageError } from '../base/errors.js';
+import { inert } from '../base/printable.js';
 import { cacheFolder } from '../build/cache/location.js';
 import {
   type CacheEntry,
@@ -7,10 +9,8 @@ import {
   pruneCache,
   setCacheCap,
 } from '../build/cache/upkeep.js';
-import { UsageError } from '../errors.js';
-import { inert } from '../report/printable.js';
-import { parseSize } from '../spec/values.js';
-import { readOption } from './read-option.js';
+import { parseSize } from '../spec/yaml/values.js';
+import { readOption } from '../workflows/setup/read-option.js';
 
 const print = (line: string): void => void process.stdout.write(`${inert(line)}\n`);
 const total = (entries: CacheEntry[]): number => entries.reduce((sum, entry) => sum + entry.bytes, 0);

@@ -1,24 +1,24 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { namesFinishedKernel } from '../build/kernel-supply.js';
-import { UsageError } from '../errors.js';
-import { shellLine } from '../host/shell-line.js';
+import { UsageError } from '../base/errors.js';
+import { shellLine } from '../base/shell-line.js';
+import { namesFinishedKernel } from '../build/kernel/kernel-supply.js';
 import { writeWhole } from '../host/whole-file.js';
-import { exitCodeOf } from '../report/exit-code.js';
-import { kernelName } from '../run/guest-modules.js';
-import { describeRule } from '../run/judge.js';
-import { axes } from '../spec/cell.js';
-import type { ModuleParams } from '../spec/payload.js';
-import { displayPath } from '../spec/problems.js';
-import { type Project, readProject } from '../spec/project.js';
+import { exitCodeOf } from '../results/exit-code.js';
+import { kernelName } from '../run/engine/guest-modules.js';
+import { describeRule } from '../run/engine/judge.js';
+import { axes } from '../spec/project/cell.js';
+import { type Project, readProject } from '../spec/project/project.js';
+import type { ModuleParams } from '../spec/suite/payload.js';
+import { displayPath } from '../spec/yaml/problems.js';
 import { baselineText, readBaseline } from '../workflows/check/baseline.js';
 import { checkModules, defectSuite } from '../workflows/check/check.js';
 import { moduleFolders } from '../workflows/check/folders.js';
-import { machineFlags } from './again.js';
-import { kernelChoice, openBench } from './bench.js';
+import { machineFlags } from '../workflows/setup/again.js';
+import { kernelChoice, openEnvironment } from '../workflows/setup/environment.js';
+import { record } from '../workflows/setup/recording.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 import type { KernelOptions, RunOptions } from './options.js';
-import { record } from './recording.js';
-import { openWorkspace } from './workspace.js';
 
 export interface CheckOptions extends Omit<RunOptions, 'seed' | 'order'> {
   param?: string[];
@@ -72,7 +72,7 @@ export async function check(paths: string[], options: CheckOptions, signal: Abor
   const results = await record(options, signal, async (recorder) => {
     recorder.describe({ cells: [Object.fromEntries(axes.map((axis) => [axis, options[axis]]))] });
     await using context = openWorkspace(options, signal);
-    await using bench = openBench(options, project, context);
+    await using bench = openEnvironment(options, project, context);
     const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.files };
     let complete = grep === undefined && shard === undefined;
     const checked = await checkModules(request, bench, context, ({ result, outcome, defect }, index) => {

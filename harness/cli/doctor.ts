@@ -1,17 +1,17 @@
 import { accessSync, constants, statfsSync } from 'node:fs';
+import { architectureNamed } from '../base/architecture.js';
+import { errorText, exitCodes } from '../base/errors.js';
+import { inert } from '../base/printable.js';
 import { cacheFolder } from '../build/cache/location.js';
-import { errorText, exitCodes } from '../errors.js';
 import { needsFor, unmet } from '../host/checks.js';
 import { install } from '../host/install.js';
 import { installLine } from '../host/tools.js';
-import { inert } from '../report/printable.js';
-import { architectureNamed } from '../spec/architecture.js';
-import { readProject } from '../spec/project.js';
+import { readProject } from '../spec/project/project.js';
 import { checkRunner } from '../target/metal/checks.js';
 import { kvmObstacle } from '../target/qemu/accelerator.js';
-import { readOption } from './read-option.js';
-import { runnerNamed } from './targets.js';
-import { openWorkspace } from './workspace.js';
+import { readOption } from '../workflows/setup/read-option.js';
+import { runnerNamed } from '../workflows/setup/targets.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 
 interface DoctorOptions {
   install?: boolean;

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { Ajv } from 'ajv';
 import t from 'tap';
 import { parse } from 'yaml';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { assertPassed, folderWith, greeter, kernrig, runPaths, writeFiles } from '../testing/cli.js';
 import { reloadableModule } from '../workflows/init/module-name.js';
 

@@ -1,17 +1,17 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { scanFolder } from '../build/folder-content.js';
+import { errorCode, UsageError } from '../base/errors.js';
+import { packageFile } from '../base/package-files.js';
+import { inert } from '../base/printable.js';
+import { scanFolder } from '../build/modules/folder-content.js';
 import { isKernelTree } from '../build/sources/folder.js';
-import { errorCode, UsageError } from '../errors.js';
 import { readIfThere } from '../host/whole-file.js';
-import { packageFile } from '../package-files.js';
-import { inert } from '../report/printable.js';
-import { mayHoldModules } from '../spec/module-folder.js';
-import { projectFileName } from '../spec/project.js';
+import { projectFileName } from '../spec/project/project.js';
+import { mayHoldModules } from '../spec/suite/module-folder.js';
 import { reloadableModule } from '../workflows/init/module-name.js';
 import { projectText, schemaFolder, suiteText, workflowText } from '../workflows/init/templates.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 import { schemaFiles } from './schemas.js';
-import { openWorkspace } from './workspace.js';
 
 const unknownAction = 'OWNER/kernrig';
 

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { constants } from 'node:os';
 import { CommanderError } from 'commander';
-import { blame, exitCodes, UsageError } from '../errors.js';
-import { inert } from '../report/printable.js';
+import { blame, exitCodes, UsageError } from '../base/errors.js';
+import { inert } from '../base/printable.js';
 import { createProgram } from './program.js';
 
 function complain(error: unknown): number {

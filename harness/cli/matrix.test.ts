@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { packageFile } from '../base/package-files.js';
 import { requireProgram } from '../host/tools.js';
-import { packageFile } from '../package-files.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
 import { gitIn } from '../testing/git.js';
 import { tinyProject } from '../testing/tiny-kernel.js';

@@ -1,15 +1,15 @@
+import { UsageError } from '../base/errors.js';
 import type { BuildContext } from '../build/context.js';
-import { defaultSource } from '../build/kernel-supply.js';
+import { defaultSource } from '../build/kernel/kernel-supply.js';
 import { debianSource } from '../build/sources/debian.js';
 import { gitSource } from '../build/sources/git.js';
-import { UsageError } from '../errors.js';
-import { type Axis, type Cell, cellKey, cellName } from '../spec/cell.js';
-import { parseKernelSource } from '../spec/kernel-source.js';
-import { kernelOption, matrixCells, mostJobs } from '../spec/matrix.js';
-import { displayPath } from '../spec/problems.js';
-import { type Project, projectFileName, readProject } from '../spec/project.js';
-import { kernelChoice } from './bench.js';
-import { openWorkspace } from './workspace.js';
+import { type Axis, type Cell, cellKey, cellName } from '../spec/project/cell.js';
+import { parseKernelSource } from '../spec/project/kernel-source.js';
+import { kernelOption, matrixCells, mostJobs } from '../spec/project/matrix.js';
+import { type Project, projectFileName, readProject } from '../spec/project/project.js';
+import { displayPath } from '../spec/yaml/problems.js';
+import { kernelChoice } from '../workflows/setup/environment.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 
 /** The options that name a project, and replace axes of its matrix. */
 export type MatrixOptions = { config?: string } & Partial<Record<Axis, string[]>>;

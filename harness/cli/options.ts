@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Reporter, ReporterOptions } from '../report/reporter.js';
-import type { ResultsFolder } from '../report/results-folder.js';
-import { axes } from '../spec/cell.js';
-import { type Clock, clocks } from '../spec/clock.js';
-import { type LeakCheck, leakChecks } from '../spec/leak-check.js';
+import type { Reporter, ReporterOptions } from '../results/reporter.js';
+import type { ResultsFolder } from '../results/store/results-folder.js';
+import { axes } from '../spec/project/cell.js';
+import { type Clock, clocks } from '../spec/suite/clock.js';
+import { type LeakCheck, leakChecks } from '../spec/suite/leak-check.js';
 
 /** The options of every command that needs a kernel. */
 export interface KernelOptions {

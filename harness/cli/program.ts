@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { addBisectOptions } from './bisect-options.js';
 import {
   addCheckOptions,
@@ -27,7 +27,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     command: (options: Options) => Promise<number>,
     inputs?: string[],
   ): Promise<void> {
-    exitWith(await (await import('./recording.js')).withOut(options, signal, command, inputs));
+    exitWith(await (await import('../workflows/setup/recording.js')).withOut(options, signal, command, inputs));
   }
 
   addRunOptions(program.command('run').description('run suites, each test on a fresh kernel'), { cells: true })

@@ -2,7 +2,7 @@ import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { Parser } from 'tap-parser';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
 import { metric, result, resultsOf, storedRuns } from '../testing/sample-results.js';
 
@@ -12,7 +12,7 @@ const textOf = ({ out }, file) => readFileSync(join(out, file), 'utf8');
 // Never edit these fixtures: they are what the first release wrote, and every later one must open them.
 async function reopen(t, fixture) {
   const cwd = folderWith(t);
-  cpSync(packageFile('harness/report/fixtures', fixture), join(cwd, 'out'), { recursive: true });
+  cpSync(packageFile('harness/results/fixtures', fixture), join(cwd, 'out'), { recursive: true });
   const stored = JSON.parse(readFileSync(join(cwd, 'out/results.json'), 'utf8'));
   const run = await report(cwd, 'out', '--reporter', 'tap');
   t.has(run.results, stored, `nothing of ${fixture} is lost`);

@@ -1,15 +1,15 @@
-import { mergeCoverage } from '../coverage/merge.js';
-import { EnvironmentError, UsageError } from '../errors.js';
-import { againstBase } from '../report/against-base.js';
-import { exitCodeOf } from '../report/exit-code.js';
-import { merge } from '../report/merge.js';
-import { readRuns } from '../report/stored.js';
-import { readWithin } from '../report/within-folder.js';
-import { axes, type Cell, distinguish } from '../spec/cell.js';
-import { readProject } from '../spec/project.js';
+import { EnvironmentError, UsageError } from '../base/errors.js';
+import { readWithin } from '../host/within-folder.js';
+import { againstBase } from '../results/compare/against-base.js';
+import { merge } from '../results/compare/merge.js';
+import { mergeCoverage } from '../results/compare/merge-coverage.js';
+import { exitCodeOf } from '../results/exit-code.js';
+import { readRuns } from '../results/store/stored.js';
+import { axes, type Cell, distinguish } from '../spec/project/cell.js';
+import { readProject } from '../spec/project/project.js';
+import { record } from '../workflows/setup/recording.js';
 import { type MatrixOptions, projectCells } from './matrix.js';
 import type { ResultOptions } from './options.js';
-import { record } from './recording.js';
 
 type ReportOptions = ResultOptions & MatrixOptions & { base?: string[]; matrix?: boolean };
 

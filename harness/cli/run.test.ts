@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
 import { Parser } from 'tap-parser';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { folderWith, greeter, kernrig, runSuite, withResults, writeFiles } from '../testing/cli.js';
 import { cacheWithKernel } from '../testing/spare-cache.js';
 

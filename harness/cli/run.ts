@@ -1,15 +1,15 @@
-import { exitCodeOf } from '../report/exit-code.js';
-import { execute } from '../run/execute.js';
-import { tester } from '../run/tester.js';
-import { combine } from '../spec/cell.js';
-import { readProject } from '../spec/project.js';
-import { commandFor } from './again.js';
-import { cellsOf, kernelChoice, openBench, type WithAxes } from './bench.js';
+import { exitCodeOf } from '../results/exit-code.js';
+import { execute } from '../run/engine/execute.js';
+import { tester } from '../run/engine/tester.js';
+import { combine } from '../spec/project/cell.js';
+import { readProject } from '../spec/project/project.js';
+import { commandFor } from '../workflows/setup/again.js';
+import { cellsOf, kernelChoice, openEnvironment, type WithAxes } from '../workflows/setup/environment.js';
+import { record } from '../workflows/setup/recording.js';
+import { loadTests } from '../workflows/setup/suites.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 import { projectCells } from './matrix.js';
 import type { RunOptions } from './options.js';
-import { record } from './recording.js';
-import { loadTests } from './suites.js';
-import { openWorkspace } from './workspace.js';
 
 /** `kernrig run`. */
 export async function run(
@@ -22,13 +22,13 @@ export async function run(
   const cells = cellsOf<RunOptions>(options, asked);
   for (const cell of cells) kernelChoice(cell, project);
   const { tests, explore, shard } = await loadTests(paths, project, options);
-  const coverage = options.coverage ? new (await import('../coverage/coverage.js')).Coverage(tests) : undefined;
+  const coverage = options.coverage ? new (await import('../workflows/run/coverage.js')).Coverage(tests) : undefined;
 
   const results = await record(options, signal, async (recorder) => {
     recorder.describe({ cells: asked, shard });
     await using context = openWorkspace(options, signal);
     for (const [column, cell] of cells.entries()) {
-      await using bench = openBench(cell, project, context, { anyKernel: true, keepGoing: true });
+      await using bench = openEnvironment(cell, project, context, { anyKernel: true, keepGoing: true });
       await execute(tests, tester(coverage?.on(bench) ?? bench, explore, context), context, (finished, index) =>
         recorder.add(column * tests.length + index, finished, commandFor(finished, cell)),
       );

@@ -1,21 +1,21 @@
 import * as z from 'zod';
-import { packageFile } from '../package-files.js';
-import type { Action } from '../run/action.js';
+import { packageFile } from '../base/package-files.js';
+import type { Action } from '../run/engine/action.js';
 import { threadSchema } from '../run/steps/threads.js';
 import { verbs } from '../run/steps/verbs.js';
-import { Budget } from '../spec/budget.js';
-import { type JsonSchema, type Translation, toJsonSchema } from '../spec/json-schema.js';
-import { matcherSchemas } from '../spec/matcher.js';
-import { Problems } from '../spec/problems.js';
-import { Profiles } from '../spec/profile.js';
-import { projectSchema } from '../spec/project.js';
-import { requirementsSchema } from '../spec/requirements.js';
-import { rowsSchema } from '../spec/rows.js';
-import { runnerSchema } from '../spec/runners.js';
-import { oneOrMore } from '../spec/schema.js';
-import { besideVerb, type Verb } from '../spec/steps.js';
-import { suiteSchema, testSchema } from '../spec/suite.js';
-import { line } from '../spec/values.js';
+import { Profiles } from '../spec/project/profile.js';
+import { projectSchema } from '../spec/project/project.js';
+import { runnerSchema } from '../spec/project/runners.js';
+import { matcherSchemas } from '../spec/suite/matcher.js';
+import { requirementsSchema } from '../spec/suite/requirements.js';
+import { rowsSchema } from '../spec/suite/rows.js';
+import { besideVerb, type Verb } from '../spec/suite/steps.js';
+import { suiteSchema, testSchema } from '../spec/suite/suite.js';
+import { Budget } from '../spec/yaml/budget.js';
+import { type JsonSchema, type Translation, toJsonSchema } from '../spec/yaml/json-schema.js';
+import { Problems } from '../spec/yaml/problems.js';
+import { oneOrMore } from '../spec/yaml/schema.js';
+import { line } from '../spec/yaml/values.js';
 
 // The JSON Schemas of suites and of kernrig.yaml, made from what reads those files, so that they cannot differ.
 

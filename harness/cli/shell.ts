@@ -1,23 +1,23 @@
 import { join } from 'node:path';
-import { exitCodes, UsageError } from '../errors.js';
+import { defaultArchitecture } from '../base/architecture.js';
+import { exitCodes, UsageError } from '../base/errors.js';
+import { shellLine } from '../base/shell-line.js';
 import { scratchFolder } from '../host/scratch.js';
-import { shellLine } from '../host/shell-line.js';
-import { explanation } from '../report/explanation.js';
-import type { Reporter, ReporterOptions } from '../report/reporter.js';
-import type { ExploreOptions } from '../run/action.js';
-import type { Selected } from '../run/job.js';
-import { type Finished, tester } from '../run/tester.js';
-import { Attendant } from '../shell/attend.js';
-import { findGdb, GdbVisitor } from '../shell/gdb-visitor.js';
-import { shellVisitor } from '../shell/shell-visitor.js';
-import { bareSuite, emptyTestOf, isModuleFolder, onlyTest } from '../shell/subject.js';
-import { defaultArchitecture } from '../spec/architecture.js';
-import { type Project, readProject } from '../spec/project.js';
-import { openBench } from './bench.js';
+import { explanation } from '../results/explanation.js';
+import type { Reporter, ReporterOptions } from '../results/reporter.js';
+import type { ExploreOptions } from '../run/engine/action.js';
+import { type FinishedTest, tester } from '../run/engine/tester.js';
+import type { SelectedTest } from '../run/plan/job.js';
+import { type Project, readProject } from '../spec/project/project.js';
+import { openEnvironment } from '../workflows/setup/environment.js';
+import { record } from '../workflows/setup/recording.js';
+import { loadSuites, loadTests } from '../workflows/setup/suites.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
+import { DebugHook } from '../workflows/shell/attend.js';
+import { findGdb, GdbVisitor } from '../workflows/shell/gdb-visitor.js';
+import { shellVisitor } from '../workflows/shell/shell-visitor.js';
+import { bareSuite, emptyTestOf, isModuleFolder, onlyTest } from '../workflows/shell/subject.js';
 import type { MachineOptions, ResultOptions, SelectionOptions } from './options.js';
-import { record } from './recording.js';
-import { loadSuites, loadTests } from './suites.js';
-import { openWorkspace } from './workspace.js';
 
 export type ShellOptions = MachineOptions &
   Pick<SelectionOptions, 'grep' | 'order'> &
@@ -27,7 +27,7 @@ async function subjectOf(
   paths: string[],
   project: Project,
   options: ShellOptions,
-): Promise<{ selected: Selected; explore: ExploreOptions }> {
+): Promise<{ selected: SelectedTest; explore: ExploreOptions }> {
   const { grep, order } = options;
   if (paths.length > 1) throw new UsageError('name one suite or module folder, and put a command after "--"');
   if (grep !== undefined) {
@@ -54,7 +54,7 @@ function closingWords(note: (text: string) => void): (options: ReporterOptions) 
 }
 
 /** The command's own status, unless that would hide a failure. */
-function exitCodeOf({ result }: Finished, status = 0): number {
+function exitCodeOf({ result }: FinishedTest, status = 0): number {
   if (result.status === 'error') return exitCodes.environment;
   return status || (result.status === 'fail' ? exitCodes.code : exitCodes.pass);
 }
@@ -68,15 +68,15 @@ export async function shell(words: string[], options: ShellOptions, signal: Abor
   const line = command.length > 1 ? `exec ${shellLine(command)}` : command[0];
   const { selected, explore } = await subjectOf(paths, project, options);
   await using context = openWorkspace(options, signal);
-  await using bench = openBench(options, project, context);
+  await using bench = openEnvironment(options, project, context);
   await using scratch = await scratchFolder();
   const gdb = options.gdb && (await findGdb(bench.arch ?? defaultArchitecture, signal));
   const visitor = gdb
     ? new GdbVisitor(gdb, line, selected.test.steps.length > 0, scratch.path, context)
     : shellVisitor(line, context.progress);
-  const attendant = new Attendant(visitor, line ?? (gdb ? 'the session in gdb' : 'the shell'));
+  const attendant = new DebugHook(visitor, line ?? (gdb ? 'the session in gdb' : 'the shell'));
   const timingTarget = bench.timingTarget ?? bench.target;
-  const finished = await tester({ ...bench, timingTarget, watchers: [attendant] }, explore, context).run(
+  const finished = await tester({ ...bench, timingTarget, detectors: [attendant] }, explore, context).run(
     attendant.attend(selected),
   );
 

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults } from '../testing/cli.js';
 import { planted, validatePlanted } from '../testing/planted-patches.js';
 import { mainPatch, tinyProject } from '../testing/tiny-kernel.js';

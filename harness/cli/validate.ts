@@ -1,21 +1,21 @@
 import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { defaultSource } from '../build/kernel-supply.js';
-import { packageFile } from '../package-files.js';
-import { exitCodeOf } from '../report/exit-code.js';
-import { combine } from '../spec/cell.js';
-import { displayPath } from '../spec/problems.js';
-import { readProject } from '../spec/project.js';
+import { packageFile } from '../base/package-files.js';
+import { defaultSource } from '../build/kernel/kernel-supply.js';
+import { exitCodeOf } from '../results/exit-code.js';
+import { combine } from '../spec/project/cell.js';
+import { readProject } from '../spec/project/project.js';
+import { displayPath } from '../spec/yaml/problems.js';
+import { commandFor } from '../workflows/setup/again.js';
+import { cellsOf, kernelChoice, openEnvironment, type WithAxes } from '../workflows/setup/environment.js';
+import { record } from '../workflows/setup/recording.js';
+import { loadTests } from '../workflows/setup/suites.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 import { chooseBase, treeAround, treeOf } from '../workflows/validate/base.js';
-import { readSeries } from '../workflows/validate/series.js';
+import { readSeries } from '../workflows/validate/series/series.js';
 import { storeSeries, Validator } from '../workflows/validate/validator.js';
-import { commandFor } from './again.js';
-import { cellsOf, kernelChoice, openBench, type WithAxes } from './bench.js';
 import type { RunOptions } from './options.js';
-import { record } from './recording.js';
-import { loadTests } from './suites.js';
-import { openWorkspace } from './workspace.js';
 
 export type ValidateOptions = RunOptions & { suite?: string[]; each?: boolean; rounds?: number };
 
@@ -62,7 +62,7 @@ export async function validate(
         }
         const base = { ...cell, kernel };
         const patch = [...(cell.patch ?? []), ...files.map((file) => displayPath(join(recorder.folder.path, file)))];
-        await using bench = openBench(base, project, context, { keepGoing: true });
+        await using bench = openEnvironment(base, project, context, { keepGoing: true });
         await validator.validate(bench, (finished) =>
           recorder.add(
             count++,

@@ -1,22 +1,22 @@
 import { EventEmitter, once } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { UsageError } from '../base/errors.js';
+import { packageFile } from '../base/package-files.js';
+import { inert } from '../base/printable.js';
 import { cacheFolder } from '../build/cache/location.js';
-import { UsageError } from '../errors.js';
 import { spawnForeground } from '../host/foreground.js';
 import { streamProgress } from '../host/progress.js';
-import { packageFile } from '../package-files.js';
-import { inert } from '../report/printable.js';
-import { displayPath } from '../spec/problems.js';
-import { readProject } from '../spec/project.js';
-import { Refusal } from '../spec/schema.js';
-import { findSuiteFiles } from '../spec/suite-files.js';
-import { inputsOfKernels, inputsOfSuite } from '../watch/inputs.js';
-import { type Watched, Watcher } from '../watch/watcher.js';
-import { cellsOf, kernelChoice, type WithAxes } from './bench.js';
+import { readProject } from '../spec/project/project.js';
+import { findSuiteFiles } from '../spec/suite/suite-files.js';
+import { displayPath } from '../spec/yaml/problems.js';
+import { Refusal } from '../spec/yaml/schema.js';
+import { cellsOf, kernelChoice, type WithAxes } from '../workflows/setup/environment.js';
+import { defaultSuiteFolder, loadSuites } from '../workflows/setup/suites.js';
+import { inputsOfKernels, inputsOfSuite } from '../workflows/watch/inputs.js';
+import { type Watched, Watcher } from '../workflows/watch/watcher.js';
 import { projectCells } from './matrix.js';
 import type { RunOptions } from './options.js';
-import { defaultSuiteFolder, loadSuites } from './suites.js';
 
 /** Saving, or switching branches, is several changes. */
 const quietMs = 200;

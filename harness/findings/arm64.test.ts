@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
-import { packageFile } from '../package-files.js';
-import { parseConsole } from './log.js';
+import { parseConsole } from '../base/log-line.js';
+import { packageFile } from '../base/package-files.js';
 import { parseReports } from './parse.js';
 
 // What kmod/faults made Debian's 6.12 for arm64 print. It has no caller ids, so the logs are not among the fixtures.

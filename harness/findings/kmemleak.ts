@@ -1,4 +1,4 @@
-import type { RawFrame, Report } from './finding.js';
+import type { RawFrame, Report } from '../results/finding.js';
 import { culprit, parseFrames, unloadedCode } from './frames.js';
 
 /** The frames down to the first of a module: what lies beyond tells no two allocations apart. */

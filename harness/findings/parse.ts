@@ -1,5 +1,5 @@
+import type { LogLine, Report } from '../results/finding.js';
 import { explanationOf, mostExplaining } from './explanations.js';
-import type { LogLine, Report } from './finding.js';
 import { culprit, faultingFrames, parseFrame } from './frames.js';
 import {
   bareStack,

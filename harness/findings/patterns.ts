@@ -1,5 +1,5 @@
+import type { FindingKind } from '../results/finding.js';
 import { complaints } from './complaints.js';
-import type { FindingKind } from './finding.js';
 import { faultingFrames, namedFunctions, parseFrames } from './frames.js';
 import {
   allocationLeft,

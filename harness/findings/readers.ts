@@ -1,6 +1,6 @@
+import type { FindingKind, RawFrame, Report } from '../results/finding.js';
 import type { Complaint } from './complaints.js';
 import { rustPanic } from './explanations.js';
-import type { FindingKind, RawFrame, Report } from './finding.js';
 import {
   culprit,
   faultingFrames,

@@ -1,5 +1,5 @@
+import type { LogLine, RawFrame, Report } from '../results/finding.js';
 import type { SymbolTable } from './binutils.js';
-import type { LogLine, RawFrame, Report } from './finding.js';
 import { culprit, parseFrames } from './frames.js';
 
 /** The stack of one task, asleep or on a CPU. */

@@ -1,9 +1,9 @@
 import { access, readFile } from 'node:fs/promises';
 import { isAbsolute, join, normalize, relative } from 'node:path';
-import { displayPath } from '../spec/problems.js';
+import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from '../results/finding.js';
+import { displayPath } from '../spec/yaml/problems.js';
 import { resolveAddresses, type SourcePlace } from './binutils.js';
 import { likelyCall } from './call-sites.js';
-import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from './finding.js';
 import { isMachinery, plainName, unloadedCode } from './frames.js';
 import { locate, type Target } from './locate.js';
 import { unlessToolFails } from './unplaced.js';

@@ -1,8 +1,8 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { packageFile } from '../base/package-files.js';
 import { findProgram } from '../host/tools.js';
-import { packageFile } from '../package-files.js';
 import { folderWith, runSuite } from '../testing/cli.js';
 import { findCalls, readSymbolTable, resolveAddresses } from './binutils.js';
 

@@ -1,5 +1,5 @@
-import { EnvironmentError } from '../errors.js';
-import type { Report } from './finding.js';
+import { EnvironmentError } from '../base/errors.js';
+import type { Report } from '../results/finding.js';
 
 /** readelf, objdump or addr2line failed. A check that needs it is an error; a finding stands without its place. */
 export class BinutilError extends EnvironmentError {}

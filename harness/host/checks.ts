@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { EnvironmentError } from '../errors.js';
-import { type Architecture, defaultArchitecture, isNative, toolPrefix } from '../spec/architecture.js';
+import { type Architecture, defaultArchitecture, isNative, toolPrefix } from '../base/architecture.js';
+import { EnvironmentError } from '../base/errors.js';
 import { isStaticFor } from './elf.js';
 import { scratchFolder } from './scratch.js';
 import { attempt } from './subprocess.js';

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { type Architecture, allArchitectures, toolPrefix } from '../spec/architecture.js';
+import { type Architecture, allArchitectures, toolPrefix } from '../base/architecture.js';
 
 /** The first page of a 64-bit ELF file, which holds its header and its program headers. */
 function headers(file: string): Buffer | undefined {

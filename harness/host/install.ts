@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import { describeGaps, type Need } from './checks.js';
 import { findProgram, installLine, packageManager } from './tools.js';
 

@@ -1,6 +1,6 @@
 import type { Duplex, Readable } from 'node:stream';
 import { execa, type Options } from 'execa';
-import { EnvironmentError, environmentFaultIn } from '../errors.js';
+import { EnvironmentError, environmentFaultIn } from '../base/errors.js';
 import { requireProgram } from './tools.js';
 
 export interface SpawnOptions {

@@ -1,7 +1,7 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
-import { EnvironmentError } from '../errors.js';
-import { allArchitectures } from '../spec/architecture.js';
+import { allArchitectures } from '../base/architecture.js';
+import { EnvironmentError } from '../base/errors.js';
 
 /** The package that holds something, for each package manager. */
 export type Packages = Record<'apt' | 'dnf' | 'pacman' | 'zypper', string>;

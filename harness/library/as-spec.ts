@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
-import { UsageError } from '../errors.js';
-import type { Node } from '../spec/document.js';
-import { type Position, Problems } from '../spec/problems.js';
+import { UsageError } from '../base/errors.js';
+import type { Node } from '../spec/yaml/document.js';
+import { type Position, Problems } from '../spec/yaml/problems.js';
 
 /** Where a script called the function that calls this, to stand where a spec's place would. */
 export function callSite(): Position {

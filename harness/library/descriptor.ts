@@ -1,5 +1,5 @@
 import type { Reply } from '../agent/connection.js';
-import { UsageError } from '../errors.js';
+import { UsageError } from '../base/errors.js';
 import type { Answer, Descriptor } from './kernrig.js';
 
 const answer = ({ ret, data }: Reply): Answer => ({ ret, data });

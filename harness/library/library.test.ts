@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { build, runSuites } from 'kernrig';
 import t, { Test } from 'tap';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { folderWith, greeter } from '../testing/cli.js';
 
 const config = packageFile('kernrig.yaml');

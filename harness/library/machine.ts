@@ -1,18 +1,18 @@
 import type { Reply } from '../agent/connection.js';
 import { decodeStatus, errnoName, signalName } from '../agent/errno.js';
-import { CodeError, EnvironmentError, UsageError } from '../errors.js';
-import { explanation } from '../report/explanation.js';
-import type { Action, StepContext } from '../run/action.js';
-import { reportsOf, symbolsOf } from '../run/evidence.js';
-import { describeFinding } from '../run/failures.js';
-import type { Job } from '../run/job.js';
-import { judge } from '../run/judge.js';
-import { checkModuleSteps } from '../run/payload.js';
-import type { FindingResult, TestResult } from '../run/results.js';
-import { heading, runStep } from '../run/sequence.js';
+import { CodeError, EnvironmentError, UsageError } from '../base/errors.js';
+import { explanation } from '../results/explanation.js';
+import { describeFinding } from '../results/failures.js';
+import type { FindingResult, TestResult } from '../results/results.js';
+import type { Action, StepContext } from '../run/engine/action.js';
+import { reportsOf, symbolsOf } from '../run/engine/evidence.js';
+import { judge } from '../run/engine/judge.js';
+import { heading, runStep } from '../run/engine/sequence.js';
+import type { FinishedTest } from '../run/engine/tester.js';
+import type { Job } from '../run/plan/job.js';
+import { checkModuleSteps } from '../run/plan/payload.js';
 import { verbs } from '../run/steps/verbs.js';
-import type { Finished } from '../run/tester.js';
-import { type Scope, type Step, StepReader } from '../spec/steps.js';
+import { type Scope, type Step, StepReader } from '../spec/suite/steps.js';
 import { asNode, callSite, checked } from './as-spec.js';
 import { openDescriptor } from './descriptor.js';
 import type { CallError, Descriptor, Finding, Machine, ModuleParams } from './kernrig.js';
@@ -161,7 +161,7 @@ class ScriptedMachine implements Machine {
 }
 
 /** Starts a machine of a job. `runAs` runs the job's test with the one step that it is given. */
-export function startMachine(job: Job, runAs: (step: Step<Action>) => Promise<Finished>): Promise<Machine> {
+export function startMachine(job: Job, runAs: (step: Step<Action>) => Promise<FinishedTest>): Promise<Machine> {
   return new Promise((resolve, reject) => {
     const perform = (context: StepContext): Promise<undefined> =>
       new Promise((done) => resolve(new ScriptedMachine(job, context, () => done(undefined), ended)));

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { Command, CommanderError } from 'commander';
+import { UsageError } from '../base/errors.js';
 import { addRunOptions, type Breadth } from '../cli/options.js';
-import { UsageError } from '../errors.js';
-import { suggest } from '../spec/problems.js';
+import { suggest } from '../spec/yaml/problems.js';
 
 const ofKernels = 'config kernel profile patch arch toolchain cmdline target accel leaks jobs'.split(' ');
 

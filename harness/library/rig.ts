@@ -1,22 +1,22 @@
 import { resolve } from 'node:path';
-import { openBench } from '../cli/bench.js';
+import { counted } from '../base/counted.js';
+import { CodeError, EnvironmentError, UsageError } from '../base/errors.js';
 import type { MachineOptions } from '../cli/options.js';
-import { openWorkspace } from '../cli/workspace.js';
-import { counted } from '../counted.js';
-import { CodeError, EnvironmentError, UsageError } from '../errors.js';
-import type { Action } from '../run/action.js';
-import type { Selected } from '../run/job.js';
+import type { Action } from '../run/engine/action.js';
+import { tester } from '../run/engine/tester.js';
+import type { SelectedTest } from '../run/plan/job.js';
 import { verbs } from '../run/steps/verbs.js';
-import { tester } from '../run/tester.js';
-import { type Project, readProject } from '../spec/project.js';
-import { readSuite, type Test } from '../spec/suite.js';
+import { type Project, readProject } from '../spec/project/project.js';
+import { readSuite, type Test } from '../spec/suite/suite.js';
+import { openEnvironment } from '../workflows/setup/environment.js';
+import { openWorkspace } from '../workflows/setup/workspace.js';
 import { asNode, checked } from './as-spec.js';
 import type { BuildOptions, Rig } from './kernrig.js';
 import { startMachine } from './machine.js';
 import { asRunOptions, newInterruption } from './options.js';
 
 /** A suite of one test, whose steps each machine replaces with its script's calls. */
-function standIn(keys: object, project: Project): Selected {
+function standIn(keys: object, project: Project): SelectedTest {
   const file = resolve('build()');
   const root = asNode({ ...keys, tests: [{ name: 'script', steps: [{ run: 'true' }] }] }, { file, line: 1, column: 1 });
   const suite = checked((problems) => readSuite(root, file, { verbs, profiles: project.profiles.names }, problems));
@@ -33,7 +33,7 @@ export async function build(given: BuildOptions): Promise<Rig> {
   const interruption = newInterruption();
   const running = new Set<Promise<unknown>>();
   const context = openWorkspace(options, interruption.signal);
-  let bench: ReturnType<typeof openBench> | undefined;
+  let bench: ReturnType<typeof openEnvironment> | undefined;
   let closing: Promise<void> | undefined;
   async function release(): Promise<void> {
     await using _context = context;
@@ -55,7 +55,7 @@ export async function build(given: BuildOptions): Promise<Rig> {
   };
 
   try {
-    bench = openBench(options, project, context, { anyKernel: true });
+    bench = openEnvironment(options, project, context, { anyKernel: true });
     const tests = tester(bench, { seed: 0 }, context);
     const { job, verdict } = await tests.prepare(selected);
     if (!job)

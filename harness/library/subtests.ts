@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { withOut } from '../cli/recording.js';
+import { inert } from '../base/printable.js';
 import { run } from '../cli/run.js';
-import { explanation } from '../report/explanation.js';
-import { inert } from '../report/printable.js';
-import { fullName, type Reporter, type ReporterOptions } from '../report/reporter.js';
-import { tapName } from '../report/tap.js';
+import { tapName } from '../report/terminal/tap.js';
+import { explanation } from '../results/explanation.js';
+import { fullName, type Reporter, type ReporterOptions } from '../results/reporter.js';
+import { withOut } from '../workflows/setup/recording.js';
 import type { SuiteOptions, TapTest } from './kernrig.js';
 import { asRunOptions, newInterruption } from './options.js';
 

@@ -1,5 +1,5 @@
-import { groupBy } from '../group-by.js';
-import type { Results, TestResult } from '../run/results.js';
+import { groupBy } from '../base/group-by.js';
+import type { Results, TestResult } from '../results/results.js';
 
 /** A test's kernel and machine, on a line. Nothing if it got no kernel. */
 export function describeBench({ kernel, target }: TestResult): string | undefined {

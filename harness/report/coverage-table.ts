@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { CoverageSummary } from '../run/results.js';
+import type { CoverageSummary } from '../results/results.js';
 
 const mostStretches = 8;
 

@@ -1,5 +1,5 @@
 import wrapAnsi from 'wrap-ansi';
-import { printable } from './printable.js';
+import { printable } from '../base/printable.js';
 
 /** A row of a table, or a line across it that names the rows below. */
 export type Row = string[] | string;

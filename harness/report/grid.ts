@@ -1,7 +1,7 @@
-import { groupBy } from '../group-by.js';
-import type { TestResult } from '../run/results.js';
+import { groupBy } from '../base/group-by.js';
+import { cellLabel } from '../results/reporter.js';
+import type { TestResult } from '../results/results.js';
 import { failed } from './outcome.js';
-import { benchName } from './reporter.js';
 
 /** A run's tests against its cells, or the sides of a validation. */
 export interface Grid {
@@ -19,7 +19,7 @@ export function gridOf(tests: readonly TestResult[]): Grid | undefined {
   const columns = groupBy(tests, columnOf);
   if (columns.size < 2) return undefined;
   return {
-    columns: [...columns.values()].map((members) => ({ name: benchName(members[0] as TestResult), tests: members })),
+    columns: [...columns.values()].map((members) => ({ name: cellLabel(members[0] as TestResult), tests: members })),
     rows: [...groupBy(tests, ({ id }) => id).values()].map((members) => ({
       name: `${members[0]?.suite} › ${members[0]?.name}`,
       results: [...columns.keys()].map((column) => members.find((test) => columnOf(test) === column)),

@@ -1,4 +1,4 @@
-import { describeClock, formatFigure, formatParams, type Metric, type Params } from '../run/measure/metric.js';
+import { describeClock, formatFigure, formatParams, type Metric, type Params } from '../results/metric.js';
 
 /** The parameters that all the metrics have, with one value. */
 export function sharedParams([first, ...rest]: readonly Metric[]): Params {

@@ -1,5 +1,5 @@
-import { hasCode, notesOf } from '../run/notes.js';
-import type { TestResult } from '../run/results.js';
+import { hasCode, notesOf } from '../results/notes.js';
+import type { TestResult } from '../results/results.js';
 
 /** The text of a piece of advice starts with this. */
 export const adviceLabel = 'advice: ';

@@ -1,9 +1,9 @@
-import { counted } from '../counted.js';
-import { testKey } from '../run/changes.js';
-import { isPartialPass } from '../run/notes.js';
-import { countStatuses, type Results, type TestResult } from '../run/results.js';
-import { asBlamed } from './blamed.js';
-import { objectionTo } from './exit-code.js';
+import { counted } from '../base/counted.js';
+import { asBlamed } from '../results/compare/blamed.js';
+import { testKey } from '../results/compare/changes.js';
+import { objectionTo } from '../results/exit-code.js';
+import { isPartialPass } from '../results/notes.js';
+import { countStatuses, type Results, type TestResult } from '../results/results.js';
 import { newWarnings, untested } from './verdict-figures.js';
 
 /** Whether a test's status is one that fails a run. */

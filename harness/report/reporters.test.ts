@@ -3,15 +3,15 @@ import { XMLParser, XMLValidator } from 'fast-xml-parser';
 import { parseHTML } from 'linkedom';
 import t from 'tap';
 import { Parser } from 'tap-parser';
-import { changesBetween } from '../run/changes.js';
-import { noted } from '../run/notes.js';
+import { changesBetween } from '../results/compare/changes.js';
+import { noted } from '../results/notes.js';
 import { hostile, result, resultsOf } from '../testing/sample-results.js';
-import { githubReporter } from './github.js';
-import { renderHtml } from './html.js';
-import { renderJobSummary } from './job-summary.js';
-import { renderJunit } from './junit.js';
-import { prettyReporter } from './pretty.js';
-import { tapReporter } from './tap.js';
+import { githubReporter } from './ci/github.js';
+import { renderJobSummary } from './ci/job-summary.js';
+import { renderJunit } from './ci/junit.js';
+import { renderHtml } from './html/page.js';
+import { prettyReporter } from './terminal/pretty.js';
+import { tapReporter } from './terminal/tap.js';
 
 // These tests may themselves run in a job.
 delete process.env.GITHUB_STEP_SUMMARY;

@@ -1,10 +1,10 @@
-import { counted } from '../counted.js';
-import { groupBy } from '../group-by.js';
-import { byTest, testKey } from '../run/changes.js';
-import { describeClock, formatFigure, formatSeries, seriesKey } from '../run/measure/metric.js';
-import type { MetricComparison, Results } from '../run/results.js';
-import type { BothSides, BuildChange, Validation } from '../run/validation.js';
-import { cellName } from '../spec/cell.js';
+import { counted } from '../base/counted.js';
+import { groupBy } from '../base/group-by.js';
+import { byTest, testKey } from '../results/compare/changes.js';
+import { describeClock, formatFigure, formatSeries, seriesKey } from '../results/metric.js';
+import type { MetricComparison, Results } from '../results/results.js';
+import type { BothSides, BuildChange, Validation } from '../results/validation.js';
+import { cellName } from '../spec/project/cell.js';
 import type { Block, Row } from './document.js';
 
 const mostComparisons = 40;

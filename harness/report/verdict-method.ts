@@ -1,5 +1,5 @@
-import { counted } from '../counted.js';
-import type { Results, TestResult } from '../run/results.js';
+import { counted } from '../base/counted.js';
+import type { Results, TestResult } from '../results/results.js';
 import type { Block } from './document.js';
 
 function kernelLine({ kernel }: TestResult): string[] {

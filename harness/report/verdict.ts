@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { counted } from '../counted.js';
-import { groupBy } from '../group-by.js';
+import { counted } from '../base/counted.js';
+import { groupBy } from '../base/group-by.js';
+import { inert } from '../base/printable.js';
 import { formatDuration } from '../host/progress.js';
-import { testKey } from '../run/changes.js';
-import type { Change, Results, TestResult } from '../run/results.js';
-import type { Validation } from '../run/validation.js';
-import { describeRuns } from './blamed.js';
+import { describeRuns } from '../results/compare/blamed.js';
+import { testKey } from '../results/compare/changes.js';
+import { explanation } from '../results/explanation.js';
+import { fullName } from '../results/reporter.js';
+import type { Change, Results, TestResult } from '../results/results.js';
+import type { Validation } from '../results/validation.js';
 import { type Block, markdownText, renderMarkdown, renderText } from './document.js';
-import { explanation } from './explanation.js';
 import { summary } from './outcome.js';
-import { inert } from './printable.js';
-import { fullName } from './reporter.js';
 import { newWarnings, sizeBlocks, timingBlocks, untested } from './verdict-figures.js';
 import { methodBlocks } from './verdict-method.js';
 

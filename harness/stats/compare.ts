@@ -2,7 +2,7 @@ import { type Interval, meanInterval } from './intervals.js';
 import { median, type Rounds } from './summary.js';
 
 export type Better = 'lower' | 'higher';
-export type Verdict = 'faster' | 'slower' | 'same' | 'inconclusive';
+export type MetricVerdict = 'faster' | 'slower' | 'same' | 'inconclusive';
 
 /** One metric on two sides. Rounds of the same number were taken next to each other. */
 export interface Sides {
@@ -19,7 +19,7 @@ export interface Comparison {
   changed: number;
   /** For the mean over the rounds of `changed` less `base`; absent with too few rounds. */
   interval?: Interval;
-  verdict: Verdict;
+  verdict: MetricVerdict;
 }
 
 /** With fewer, a coarse clock too often gives the same difference in every round by chance. */
@@ -36,7 +36,7 @@ export function inTurn<Side>(sides: readonly Side[], round: number): readonly Si
   return round % 2 === 0 ? sides : sides.toReversed();
 }
 
-function verdictOf([low, high]: Interval, margin: number, better: Better): Verdict {
+function verdictOf([low, high]: Interval, margin: number, better: Better): MetricVerdict {
   if (low >= -margin && high <= margin) return 'same';
   if ((low <= 0 && high >= 0) || Math.abs(low + high) / 2 <= margin) return 'inconclusive';
   return low > 0 === (better === 'lower') ? 'slower' : 'faster';

@@ -1,7 +1,7 @@
-import { packageFile } from '../package-files.js';
-import { type KconfigOption, readFragment } from '../spec/kconfig-option.js';
-import { Problems } from '../spec/problems.js';
-import type { Profile } from '../spec/profile.js';
+import { packageFile } from '../base/package-files.js';
+import { type KconfigOption, readFragment } from '../spec/project/kconfig-option.js';
+import type { Profile } from '../spec/project/profile.js';
+import { Problems } from '../spec/yaml/problems.js';
 
 /** Those options of a built-in fragment that a profile says nothing of. One that has them all stays the same kernel. */
 export function optionsLacking(profile: Pick<Profile, 'options'>, fragment: string): KconfigOption[] {

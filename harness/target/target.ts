@@ -1,14 +1,14 @@
 import type { Agent } from '../agent/agent.js';
-import type { Initramfs } from '../build/initramfs.js';
-import type { Kernel } from '../build/kernel.js';
-import type { KernelSupply } from '../build/kernel-supply.js';
-import { CodeError } from '../errors.js';
-import type { LogLine } from '../findings/finding.js';
-import type { Clock } from '../spec/clock.js';
-import type { DiskSpec } from '../spec/guest-extras.js';
-import type { KconfigOption } from '../spec/kconfig-option.js';
-import type { Profile } from '../spec/profile.js';
-import type { SuiteKind } from '../spec/suite.js';
+import { CodeError } from '../base/errors.js';
+import type { Initramfs } from '../build/guest/initramfs.js';
+import type { Kernel } from '../build/kernel/kernel.js';
+import type { KernelSupply } from '../build/kernel/kernel-supply.js';
+import type { LogLine } from '../results/finding.js';
+import type { KconfigOption } from '../spec/project/kconfig-option.js';
+import type { Profile } from '../spec/project/profile.js';
+import type { Clock } from '../spec/suite/clock.js';
+import type { DiskSpec } from '../spec/suite/guest-extras.js';
+import type { SuiteKind } from '../spec/suite/suite.js';
 
 /** A scratch disk. What a machine writes to it goes with the machine. `id` names its first content. */
 export type Disk = DiskSpec & { id: string };

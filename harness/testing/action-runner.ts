@@ -2,7 +2,7 @@ import { chmodSync, cpSync, existsSync, mkdtempSync, readFileSync, writeFileSync
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { parse } from 'yaml';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { writeFiles } from './cli.js';
 
 // As much of GitHub's runner as action.yml uses. Its shell steps run as written; the actions that it calls are

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults } from './cli.js';
 
 /** Runs `kernrig check` on this project's kernel. `defects` has a line for each finding that failed a test. */

@@ -1,4 +1,4 @@
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { folderWith } from './cli.js';
 import { gitIn } from './git.js';
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 
 /** A small module with parameters that make it log, fail, warn or stay loaded. */
 export const greeter = packageFile('harness/testing/greeter');

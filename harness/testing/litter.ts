@@ -1,4 +1,4 @@
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { runSuite } from './cli.js';
 
 /** Runs tests of the litter module on the debug kernel, with no key that asks for a check. Each is `[name, words, more]`. */

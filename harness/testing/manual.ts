@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 
 /** The paths of the pages under docs/. */
 export const topics = readdirSync(packageFile('docs')).map((name) => `docs/${name}`);

@@ -1,4 +1,4 @@
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults } from './cli.js';
 
 // Patches to kernel/exec_domain.c, which is tiny and seldom changes, and has an initcall,

@@ -2,11 +2,11 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import { digest } from '../base/digest.js';
+import { packageFile } from '../base/package-files.js';
 import { cacheFolder } from '../build/cache/location.js';
-import { lock } from '../build/cache/lock.js';
-import { digest } from '../build/digest.js';
+import { lock } from '../host/lock.js';
 import { attempt, capture, spawnTethered } from '../host/subprocess.js';
-import { packageFile } from '../package-files.js';
 import { writeFiles } from './cli.js';
 
 /** What the shipped Dockerfiles start from. Here it is made by debootstrap, since no registry is ever asked. */

@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
 import { kernrig } from './cli.js';
 
 /** Makes a cache under `parent` that holds a copy of this project's kernel and nothing else built, for tests that spoil one. */

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
-import { shellLine } from '../host/shell-line.js';
-import { packageFile } from '../package-files.js';
+import { packageFile } from '../base/package-files.js';
+import { shellLine } from '../base/shell-line.js';
 import { folderWith, until } from './cli.js';
 
 /** Follows what a started program prints. `expect` waits for the next text that fits, and fails if the program ends first. */

@@ -1,9 +1,9 @@
 import { existsSync, futimesSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { digest } from '../../base/digest.js';
+import { type Lock, lock, tryLock } from '../../host/lock.js';
 import type { Progress } from '../../host/progress.js';
-import { digest } from '../digest.js';
-import { type Lock, lock, tryLock } from './lock.js';
 import { type Manifest, verifiedManifest, writeManifest } from './manifest.js';
 
 /** Something built, which never changes. */

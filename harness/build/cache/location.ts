@@ -1,8 +1,8 @@
 import { lstatSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { EnvironmentError, environmentFaultIn, errorText } from '../../errors.js';
-import { digest } from '../digest.js';
+import { digest } from '../../base/digest.js';
+import { EnvironmentError, environmentFaultIn, errorText } from '../../base/errors.js';
 
 /** Whether make and Kbuild's unquoted shell lines can work under a path. */
 export function suitsKbuild(path: string): boolean {

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { digestFile } from '../digest.js';
+import { digestFile } from '../../base/digest.js';
 import { readJson, writeJson } from './json-file.js';
 
 /** What an artifact held when it was published. */

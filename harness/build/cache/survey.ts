@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import { digest } from '../digest.js';
+import { digest } from '../../base/digest.js';
 import { type Artifact, Cache, type Recipe } from './cache.js';
 
 /** Ends a piece of work at the point where it would first have built something. */
 export class Surveyed extends Error {}
 
 /** A cache that notes each kernel that it is asked for, and builds nothing. So its names are those that a run would use. */
-export class Survey extends Cache {
+export class KernelKeys extends Cache {
   readonly #kernels = new Set<string>();
 
   override artifact<T>(recipe: Recipe): Promise<Artifact<T>> {

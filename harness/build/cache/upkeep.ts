@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { tryLock } from '../../host/lock.js';
 import { attempt } from '../../host/subprocess.js';
 import { readJson, writeJson } from './json-file.js';
-import { tryLock } from './lock.js';
 import { type Manifest, manifestName } from './manifest.js';
 
 export interface CacheEntry {

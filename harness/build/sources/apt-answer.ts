@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../base/errors.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 
 /** Asking apt takes seconds, and its answer changes about once a week. */

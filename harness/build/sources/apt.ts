@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { EnvironmentError } from '../../errors.js';
+import type { Architecture } from '../../base/architecture.js';
+import { EnvironmentError } from '../../base/errors.js';
 import { attempt, capture } from '../../host/subprocess.js';
 import { findProgram, osRelease } from '../../host/tools.js';
-import type { Architecture } from '../../spec/architecture.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 

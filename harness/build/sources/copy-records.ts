@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { readJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { type Content, scanFolder } from '../folder-content.js';
+import { type Content, scanFolder } from '../modules/folder-content.js';
 
 // A user's folder and its commits share one build tree, which is synced now from the folder and now by git. Each way
 // has its own record of what the copy holds, which is false once the other has been at work.

@@ -1,6 +1,6 @@
 import { readdirSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../base/errors.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { capture } from '../../host/subprocess.js';
 import type { BuildContext } from '../context.js';

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { digest } from '../../base/digest.js';
 import { attempt } from '../../host/subprocess.js';
 import { writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { digest } from '../digest.js';
-import { scanFolder, syncFolder } from '../folder-content.js';
+import { scanFolder, syncFolder } from '../modules/folder-content.js';
 import { claimContent, contentRecord } from './copy-records.js';
 import { noRepository } from './git-repository.js';
 import type { SourceCode } from './source-code.js';

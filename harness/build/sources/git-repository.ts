@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
-import { UsageError } from '../../errors.js';
+import { UsageError } from '../../base/errors.js';
 import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
 
 // kernrig's own repositories, and how they use a user's without writing to it.

@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { EnvironmentError, UsageError } from '../../errors.js';
+import { EnvironmentError, UsageError } from '../../base/errors.js';
 import { attempt, type SpawnOptions } from '../../host/subprocess.js';
-import type { KernelSource } from '../../spec/kernel-source.js';
-import type { Mirrors } from '../../spec/project.js';
+import type { KernelSource } from '../../spec/project/kernel-source.js';
+import type { Mirrors } from '../../spec/project/project.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { claimIndex } from './copy-records.js';

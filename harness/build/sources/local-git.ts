@@ -1,12 +1,12 @@
 import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { UsageError } from '../../errors.js';
+import { digest } from '../../base/digest.js';
+import { UsageError } from '../../base/errors.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
 import { writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { digest } from '../digest.js';
-import { type Content, scanFolder, syncFolder } from '../folder-content.js';
+import { type Content, scanFolder, syncFolder } from '../modules/folder-content.js';
 import { claimContent, contentRecord } from './copy-records.js';
 import { isKernelTree } from './folder.js';
 import { noRepository } from './git-repository.js';

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, renameSync, rmdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { UsageError } from '../../errors.js';
+import { digestFile, settleMs } from '../../base/digest.js';
+import { UsageError } from '../../base/errors.js';
 import { attempt } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { digestFile, settleMs } from '../digest.js';
 import { isKernelTree } from './folder.js';
 import type { SourceCode } from './source-code.js';
 

@@ -1,11 +1,11 @@
-import { counted } from '../../counted.js';
-import { testKey } from '../../run/changes.js';
-import { describeClock, formatFigure, formatSeries, signed } from '../../run/measure/metric.js';
-import type { Change, MetricComparison, Results } from '../../run/results.js';
-import type { BothSides, BuildChange, PatchResult } from '../../run/validation.js';
-import { cellName } from '../../spec/cell.js';
-import { describeRuns } from '../blamed.js';
-import { benchName } from '../reporter.js';
+import { counted } from '../../base/counted.js';
+import { describeRuns } from '../../results/compare/blamed.js';
+import { testKey } from '../../results/compare/changes.js';
+import { describeClock, formatFigure, formatSeries, signed } from '../../results/metric.js';
+import { cellLabel } from '../../results/reporter.js';
+import type { Change, MetricComparison, Results } from '../../results/results.js';
+import type { BothSides, BuildChange, PatchResult } from '../../results/validation.js';
+import { cellName } from '../../spec/project/cell.js';
 import { percentage } from '../verdict-figures.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
 import type { Page } from './test-card.js';
@@ -18,7 +18,7 @@ const mostRows = 20;
 const rank = (tones: object, word: string): number => Object.keys(tones).indexOf(word);
 const share = (change: number, base: number): string => percentage({ base, patched: base + change }) || signed(change);
 const which = (it: Change | MetricComparison): Content =>
-  html`${it.suite} › ${it.name} <small>${benchName(it)}</small>`;
+  html`${it.suite} › ${it.name} <small>${cellLabel(it)}</small>`;
 
 /** The tests that broke, were fixed, are flaky or still fail. */
 export function changes({ changes: all, tests }: Results, page: Page): Content {

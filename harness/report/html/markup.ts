@@ -1,4 +1,4 @@
-import { printable } from '../printable.js';
+import { printable } from '../../base/printable.js';
 
 /** Text that is HTML already. */
 export class Markup {

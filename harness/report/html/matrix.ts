@@ -1,5 +1,5 @@
-import { counted } from '../../counted.js';
-import type { TestResult } from '../../run/results.js';
+import { counted } from '../../base/counted.js';
+import type { TestResult } from '../../results/results.js';
 import { type Grid, marks, notableRows, passedOf } from '../grid.js';
 import { type Content, folded, html, table } from './markup.js';
 import type { Page } from './test-card.js';

@@ -1,6 +1,6 @@
-import { counted } from '../../counted.js';
-import { describeStep } from '../../run/failures.js';
-import type { TestResult } from '../../run/results.js';
+import { counted } from '../../base/counted.js';
+import { describeStep } from '../../results/failures.js';
+import type { TestResult } from '../../results/results.js';
 import { type Content, html } from './markup.js';
 
 /** One thing that kernrig did, what it was answered, and what the kernel logged meanwhile. */

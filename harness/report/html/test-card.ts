@@ -1,12 +1,12 @@
-import { counted } from '../../counted.js';
+import { counted } from '../../base/counted.js';
 import { formatDuration } from '../../host/progress.js';
-import type { CaseResult, FindingResult, TestResult } from '../../run/results.js';
+import { countCases, leafCases } from '../../results/cases.js';
+import { cellLabel } from '../../results/reporter.js';
+import type { CaseResult, FindingResult, TestResult } from '../../results/results.js';
 import { describeBench } from '../benches.js';
-import { countCases, leafCases } from '../cases.js';
 import { metricsTable } from '../metrics-table.js';
 import { labelledNotes } from '../notes.js';
 import { failed } from '../outcome.js';
-import { benchName } from '../reporter.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
 import { stepsBesideLog } from './steps.js';
 
@@ -87,7 +87,7 @@ export function testCard(test: TestResult, page: Page, { open = false, named = t
   const gist = message?.split('\n').slice(0, 2).join(': ').slice(0, 200);
   const steps = text !== undefined && stepsBesideLog(test, text, room);
   return html`<details class="row test"${open && html` open`}><summary>${badge(status)}
-<span class="name">${named ? html`${suite} › ${name} <small>${benchName(test)}</small>` : name}</span>
+<span class="name">${named ? html`${suite} › ${name} <small>${cellLabel(test)}</small>` : name}</span>
 <small class="gist">${gist}</small><small class="time">${status !== 'skip' && formatDuration(test.durationMs)}</small></summary>
 <div id="${page.anchor(test)}">${message && html`<pre class="box${failed(test) && ' harm'}">${message}</pre>`}
 ${labelledNotes(test).map((note) => html`<p class="faint">${note}</p>`)}${findings.map(finding)}${test.cases && cases(test.cases)}

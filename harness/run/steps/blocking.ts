@@ -1,6 +1,6 @@
 import type { GuestTask } from '../../agent/tasks.js';
 import { late, within } from '../../host/deadline.js';
-import type { StepContext } from '../action.js';
+import type { StepContext } from '../engine/action.js';
 
 /** Sleeps that end by themselves, whatever other threads do. */
 const timedSleep =

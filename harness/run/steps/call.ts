@@ -3,16 +3,16 @@ import type { Reply, Request } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { maxBuffer, slotCount } from '../../agent/protocol.js';
 import type { Accepted } from '../../agent/repeat.js';
-import { counted } from '../../counted.js';
-import { child } from '../../spec/document.js';
-import type { Matcher } from '../../spec/matcher.js';
-import { suggest } from '../../spec/problems.js';
-import { Refusal, scalar } from '../../spec/schema.js';
-import type { StepSource } from '../../spec/steps.js';
-import { duration, hexBytes } from '../../spec/values.js';
-import { type Action, failure, type RepeatableCall, type StepContext } from '../action.js';
-import { firstMismatch } from '../match.js';
-import { reportOverrun } from '../misuse.js';
+import { counted } from '../../base/counted.js';
+import type { Matcher } from '../../spec/suite/matcher.js';
+import type { StepSource } from '../../spec/suite/steps.js';
+import { child } from '../../spec/yaml/document.js';
+import { suggest } from '../../spec/yaml/problems.js';
+import { Refusal, scalar } from '../../spec/yaml/schema.js';
+import { duration, hexBytes } from '../../spec/yaml/values.js';
+import { reportOverrun } from '../detectors/misuse.js';
+import { type Action, failure, type RepeatableCall, type StepContext } from '../engine/action.js';
+import { firstMismatch } from './match.js';
 
 // What the steps that make one system call have in common.
 

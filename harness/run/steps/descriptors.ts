@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { oneOrMore } from '../../spec/schema.js';
-import type { Verb } from '../../spec/steps.js';
-import { choice, cString, int64, line } from '../../spec/values.js';
-import type { Action } from '../action.js';
-import { openFilesOf } from '../misuse.js';
+import type { Verb } from '../../spec/suite/steps.js';
+import { oneOrMore } from '../../spec/yaml/schema.js';
+import { choice, cString, int64, line } from '../../spec/yaml/values.js';
+import { openFilesOf } from '../detectors/misuse.js';
+import type { Action } from '../engine/action.js';
 import { callAction, declareDescriptor, errno, findDescriptor, wait } from './call.js';
 
 /** Linux's values, on x86-64 and arm64 alike. */

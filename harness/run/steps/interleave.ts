@@ -1,6 +1,7 @@
-import { UsageError } from '../../errors.js';
-import type { Matcher } from '../../spec/matcher.js';
-import type { Step, Verb } from '../../spec/steps.js';
+import { UsageError } from '../../base/errors.js';
+import { failureLines } from '../../results/failures.js';
+import type { Matcher } from '../../spec/suite/matcher.js';
+import type { Step, Verb } from '../../spec/suite/steps.js';
 import {
   type Action,
   allSteps,
@@ -9,12 +10,11 @@ import {
   followedBy,
   type StepContext,
   type StepFailure,
-} from '../action.js';
-import { failureLines } from '../failures.js';
-import { mismatch } from '../match.js';
-import { labelled, runStep } from '../sequence.js';
+} from '../engine/action.js';
+import { labelled, runStep } from '../engine/sequence.js';
+import { chooseOrders, countOrders } from '../explore/orders.js';
 import { untilEndedOrBlocked } from './blocking.js';
-import { chooseOrders, countOrders } from './orders.js';
+import { mismatch } from './match.js';
 import { contextOf, readThreads, type Thread, withThreads } from './threads.js';
 
 const mostOrders = 120;

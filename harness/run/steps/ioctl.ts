@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { maxBuffer } from '../../agent/protocol.js';
-import type { Verb } from '../../spec/steps.js';
-import { int64, integer, line } from '../../spec/values.js';
-import type { Action } from '../action.js';
+import type { Verb } from '../../spec/suite/steps.js';
+import { int64, integer, line } from '../../spec/yaml/values.js';
+import type { Action } from '../engine/action.js';
 import { bytesShape, callAction, errno, findDescriptor, wait } from './call.js';
 
 const schema = z

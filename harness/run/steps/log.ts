@@ -1,9 +1,9 @@
 import { once } from 'node:events';
+import { excerpt } from '../../base/excerpt.js';
 import { late, within } from '../../host/deadline.js';
-import type { Verb } from '../../spec/steps.js';
-import type { Action } from '../action.js';
-import { excerpt } from '../excerpt.js';
-import { mismatch } from '../match.js';
+import type { Verb } from '../../spec/suite/steps.js';
+import type { Action } from '../engine/action.js';
+import { mismatch } from './match.js';
 
 /** How long the log may be quiet before the agent is asked for a line that lacks its newline. */
 const quietMs = 500;

@@ -1,12 +1,12 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { type ModuleParams, moduleParams } from '../../spec/payload.js';
-import { forms } from '../../spec/schema.js';
-import type { Verb } from '../../spec/steps.js';
-import { line } from '../../spec/values.js';
-import type { Action } from '../action.js';
-import { kernelName } from '../guest-modules.js';
-import { unloadWatchingFiles } from '../misuse.js';
+import { type ModuleParams, moduleParams } from '../../spec/suite/payload.js';
+import type { Verb } from '../../spec/suite/steps.js';
+import { forms } from '../../spec/yaml/schema.js';
+import { line } from '../../spec/yaml/values.js';
+import { unloadWatchingFiles } from '../detectors/misuse.js';
+import type { Action } from '../engine/action.js';
+import { kernelName } from '../engine/guest-modules.js';
 import { callAction, errno } from './call.js';
 
 const name = line.transform((text) => kernelName(basename(text)));

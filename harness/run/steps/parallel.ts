@@ -1,7 +1,7 @@
 import { lanes } from '../../agent/protocol.js';
-import type { Verb } from '../../spec/steps.js';
-import type { Action, StepContext, StepFailure } from '../action.js';
-import { labelled, runSequence } from '../sequence.js';
+import type { Verb } from '../../spec/suite/steps.js';
+import type { Action, StepContext, StepFailure } from '../engine/action.js';
+import { labelled, runSequence } from '../engine/sequence.js';
 import { contextOf, readThreads, type Thread, withThreads } from './threads.js';
 
 /** Each thread's first requests wait behind the barrier, so that they start together and with no word from the host. */

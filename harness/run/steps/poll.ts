@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { oneOrMore } from '../../spec/schema.js';
-import type { Verb } from '../../spec/steps.js';
-import { choice, delay, line } from '../../spec/values.js';
-import type { Action } from '../action.js';
+import type { Verb } from '../../spec/suite/steps.js';
+import { oneOrMore } from '../../spec/yaml/schema.js';
+import { choice, delay, line } from '../../spec/yaml/values.js';
+import type { Action } from '../engine/action.js';
 import { callAction, errno, findDescriptor } from './call.js';
 
 const bits = { in: 0x1, pri: 0x2, out: 0x4, err: 0x8, hup: 0x10, nval: 0x20, rdnorm: 0x40, wrnorm: 0x100 };

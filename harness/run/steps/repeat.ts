@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import type { Reply } from '../../agent/connection.js';
 import { repeatCalls } from '../../agent/repeat.js';
-import { child } from '../../spec/document.js';
-import { readLater } from '../../spec/schema.js';
-import type { Step, Verb } from '../../spec/steps.js';
-import { integer } from '../../spec/values.js';
-import type { Action, RepeatableCall, Repetition, StepContext, StepFailure } from '../action.js';
-import { heading, placeOf, runSequence } from '../sequence.js';
+import type { Step, Verb } from '../../spec/suite/steps.js';
+import { child } from '../../spec/yaml/document.js';
+import { readLater } from '../../spec/yaml/schema.js';
+import { integer } from '../../spec/yaml/values.js';
+import type { Action, RepeatableCall, Repetition, StepContext, StepFailure } from '../engine/action.js';
+import { heading, placeOf, runSequence } from '../engine/sequence.js';
 
 const schema = z.strictObject({ times: integer(1, 1_000_000), steps: readLater });
 

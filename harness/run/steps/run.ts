@@ -1,10 +1,10 @@
 import { decodeStatus, describeStatus, signals } from '../../agent/errno.js';
-import type { Verb } from '../../spec/steps.js';
-import { choice, cString } from '../../spec/values.js';
-import { type Action, failure, followedBy } from '../action.js';
-import { describeEnd, fatalSignal, firstLine, guestCommand } from '../command.js';
-import { tail } from '../excerpt.js';
-import { firstMismatch } from '../match.js';
+import { tail } from '../../base/excerpt.js';
+import type { Verb } from '../../spec/suite/steps.js';
+import { choice, cString } from '../../spec/yaml/values.js';
+import { type Action, failure, followedBy } from '../engine/action.js';
+import { describeEnd, fatalSignal, firstLine, guestCommand } from './command.js';
+import { firstMismatch } from './match.js';
 
 /** A command, within the kernel's limit on one argument of execve. */
 export const shellLine = cString.refine(

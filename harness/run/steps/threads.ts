@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { lanes } from '../../agent/protocol.js';
 import { succeeding } from '../../agent/side-process.js';
-import { child, type Entry } from '../../spec/document.js';
-import { readLater, validate } from '../../spec/schema.js';
-import type { Step, StepSource } from '../../spec/steps.js';
-import { boolean, integer } from '../../spec/values.js';
-import type { Action, StepContext, StepFailure } from '../action.js';
+import type { Step, StepSource } from '../../spec/suite/steps.js';
+import { child, type Entry } from '../../spec/yaml/document.js';
+import { readLater, validate } from '../../spec/yaml/schema.js';
+import { boolean, integer } from '../../spec/yaml/values.js';
+import type { Action, StepContext, StepFailure } from '../engine/action.js';
 
 // What `parallel` and `interleave` have in common.
 

@@ -1,11 +1,11 @@
-import type { Verb } from '../../spec/steps.js';
-import type { Action } from '../action.js';
+import type { Verb } from '../../spec/suite/steps.js';
+import type { Action } from '../engine/action.js';
 import { close, lseek, open } from './descriptors.js';
 import { interleave } from './interleave.js';
 import { ioctl } from './ioctl.js';
-import { ktap } from './ktap.js';
+import { ktap } from './ktap/step.js';
 import { log } from './log.js';
-import { measure } from './measure.js';
+import { measure } from './measure/step.js';
 import { load, unload } from './modules.js';
 import { parallel } from './parallel.js';
 import { poll } from './poll.js';

@@ -1,7 +1,7 @@
 import { appendFileSync, cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { packageFile } from '../../package-files.js';
+import { packageFile } from '../../base/package-files.js';
 import { assertPassed, folderWith, greeter, kernrig } from '../../testing/cli.js';
 import { assertHarm, assertSteps, contractSuites } from '../../testing/contract/contract.js';
 import { gitIn } from '../../testing/git.js';

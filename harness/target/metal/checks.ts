@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { EnvironmentError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { buildInitramfs } from '../../build/initramfs.js';
-import { findToolchain } from '../../build/toolchain.js';
-import { EnvironmentError } from '../../errors.js';
+import { buildInitramfs } from '../../build/guest/initramfs.js';
+import { findToolchain } from '../../build/toolchain/toolchain.js';
 import { attempt } from '../../host/subprocess.js';
-import { localHost, type RunnerSpec } from '../../spec/runners.js';
+import { localHost, type RunnerSpec } from '../../spec/project/runners.js';
 import type { QuietSetting } from '../target.js';
-import { packBootImage } from './boot-image.js';
+import { packBootImage } from './boot/boot-image.js';
 import { obstaclesOf, permits } from './fitness.js';
-import { Link } from './link.js';
-import { presenceOf } from './presence.js';
+import type { LeasedBoot } from './leased-boot.js';
 import { Runner } from './runner.js';
-import { linesOf, withVariables } from './scripts.js';
-import type { Stay } from './stay.js';
-import { type Survey, survey } from './survey.js';
-import { startVisit } from './visit.js';
+import { Link } from './ssh/link.js';
+import { type RunnerFacts, survey } from './ssh/runner-facts.js';
+import { presenceOf } from './ssh/runner-state.js';
+import { linesOf, withVariables } from './ssh/scripts.js';
+import { startVisit } from './test-run.js';
 
 /** One line of `kernrig doctor`. Without `ok` it is advice. */
 export interface Check {
@@ -25,7 +25,7 @@ export interface Check {
 /** Time for a console command to fail in, if it is going to. */
 const consoleMs = 2000;
 
-function describe(spec: RunnerSpec, found: Survey): Check[] {
+function describe(spec: RunnerSpec, found: RunnerFacts): Check[] {
   const { release, processor, cpus, virtual, ownMachine, hasHeaders } = found;
   const withheld = (['modules', 'tuning'] as const).filter((what) => !permits(spec, found, what));
   return [
@@ -42,7 +42,7 @@ function describe(spec: RunnerSpec, found: Survey): Check[] {
 }
 
 /** Goes through all that a timed test does, on the runner's own kernel. */
-async function tryVisit(stay: Stay, context: BuildContext): Promise<Check[]> {
+async function tryVisit(stay: LeasedBoot, context: BuildContext): Promise<Check[]> {
   let quiet: QuietSetting[] = [];
   {
     await using machine = await startVisit({
@@ -66,7 +66,7 @@ async function tryVisit(stay: Stay, context: BuildContext): Promise<Check[]> {
   ];
 }
 
-async function checkConsole({ lease, console, own }: Stay): Promise<Check> {
+async function checkConsole({ lease, console, own }: LeasedBoot): Promise<Check> {
   const { spec } = lease.link;
   if (spec.console === undefined) return { text: 'no "console": a panic will look like a lost link' };
   await sleep(consoleMs);

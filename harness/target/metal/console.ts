@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { spawnTethered } from '../../host/subprocess.js';
-import type { RunnerSpec } from '../../spec/runners.js';
+import type { RunnerSpec } from '../../spec/project/runners.js';
 
 const mostKept = 2 ** 20;
 const restartMs = 2000;

@@ -1,11 +1,11 @@
-import type { RunnerSpec } from '../../spec/runners.js';
-import type { Survey } from './survey.js';
+import type { RunnerSpec } from '../../spec/project/runners.js';
+import type { RunnerFacts } from './ssh/runner-facts.js';
 
 /** Where the programs that a runner may lack come from. */
 const packages: Record<string, string> = { kexec: 'kexec-tools', sshd: "OpenSSH's server", ldd: 'glibc' };
 
 /** Why a runner cannot serve in its mode at all, each with the fix. */
-export function obstaclesOf({ mode, watchdog, cpu }: RunnerSpec, found: Survey): string[] {
+export function obstaclesOf({ mode, watchdog, cpu }: RunnerSpec, found: RunnerFacts): string[] {
   const boots = mode === 'boot';
   const missing = found.missing.filter((name) => boots || !(name in packages));
   return [
@@ -19,6 +19,10 @@ export function obstaclesOf({ mode, watchdog, cpu }: RunnerSpec, found: Survey):
 }
 
 /** Whether something may be done to a runner. On the machine that runs kernrig, that takes a setting. */
-export function permits({ allow }: RunnerSpec, { ownMachine }: Survey, what: RunnerSpec['allow'][number]): boolean {
+export function permits(
+  { allow }: RunnerSpec,
+  { ownMachine }: RunnerFacts,
+  what: RunnerSpec['allow'][number],
+): boolean {
   return !ownMachine || allow.includes(what);
 }

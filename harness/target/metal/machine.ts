@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { lanes } from '../../agent/protocol.js';
-import type { LogLine } from '../../findings/finding.js';
-import { formatLogLine, parseConsole } from '../../findings/log.js';
+import { formatLogLine, parseConsole } from '../../base/log-line.js';
 import { parseReports, startsFatalReport } from '../../findings/parse.js';
 import { late, within } from '../../host/deadline.js';
 import { hostStretch } from '../../host/load.js';
+import type { LogLine } from '../../results/finding.js';
 import type { Condition, Machine, Stop } from '../target.js';
-import type { Channel } from './link.js';
+import { consoleOf, type LeasedBoot } from './leased-boot.js';
 import { RunnerAgent } from './runner-agent.js';
-import { consoleOf, type Stay } from './stay.js';
+import type { Channel } from './ssh/link.js';
 
 /** A report is over when nothing has been added for so long, and must be over before a session gives up on it. */
 const pauseMs = 1500;
@@ -37,7 +37,7 @@ export class MetalMachine implements Machine {
 
   /** `finish` is told how the test left the machine, and whether it still answers. */
   constructor(
-    private readonly stay: Stay,
+    private readonly stay: LeasedBoot,
     private readonly channel: Channel,
     signal: AbortSignal,
     private readonly finish: (condition: Condition, alive: boolean) => Promise<void>,

@@ -1,24 +1,24 @@
+import { defaultArchitecture, optionsFor } from '../../base/architecture.js';
+import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { checkFinishedKernel } from '../../build/finished-kernel.js';
-import { mergeOptions } from '../../build/kconfig/config.js';
-import type { Kernel } from '../../build/kernel.js';
-import { type KernelChoice, namesFinishedKernel } from '../../build/kernel-supply.js';
-import { withOwnCompiler } from '../../build/prebuilt/distribution-kernel.js';
-import { openToolchain } from '../../build/toolchain-choice.js';
-import { EnvironmentError, UsageError } from '../../errors.js';
-import { defaultArchitecture, optionsFor } from '../../spec/architecture.js';
-import type { Project } from '../../spec/project.js';
-import type { RunnerSpec } from '../../spec/runners.js';
+import { checkFinishedKernel } from '../../build/kernel/finished-kernel.js';
+import { mergeOptions } from '../../build/kernel/kconfig/config.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import { type KernelChoice, namesFinishedKernel } from '../../build/kernel/kernel-supply.js';
+import { withOwnCompiler } from '../../build/kernel/prebuilt/distribution-kernel.js';
+import { openToolchain } from '../../build/toolchain/toolchain-choice.js';
+import type { Project } from '../../spec/project/project.js';
+import type { RunnerSpec } from '../../spec/project/runners.js';
 import { optionsLacking } from '../needed-options.js';
 import type { Condition, Demands, Launcher, Machine, MachinePlan, Target } from '../target.js';
+import { commandLine } from './boot/kexec.js';
 import { permits } from './fitness.js';
-import { commandLine } from './kexec.js';
+import type { LeasedBoot } from './leased-boot.js';
 import { ownKernel } from './own-kernel.js';
 import { describeNoise } from './quiet.js';
 import { type Runner, shareRunner } from './runner.js';
-import type { Stay } from './stay.js';
-import type { Survey } from './survey.js';
-import { startVisit } from './visit.js';
+import type { RunnerFacts } from './ssh/runner-facts.js';
+import { startVisit } from './test-run.js';
 
 /** The profiles of suites that name none. The usual default has no drivers for a real machine, and `timing` no WARN. */
 const runnerProfiles = { functional: 'defconfig', timing: 'timing' };
@@ -26,14 +26,14 @@ const runnerProfiles = { functional: 'defconfig', timing: 'timing' };
 const plainTest: Demands = { modules: [], inTree: [], cpus: 1, timed: false };
 
 /** Why a runner cannot give a test what it asks, so that the test is skipped. */
-function unmetDemand(spec: RunnerSpec, own: Survey, plan: MachinePlan, { cpus }: Demands): string | undefined {
+function unmetDemand(spec: RunnerSpec, own: RunnerFacts, plan: MachinePlan, { cpus }: Demands): string | undefined {
   if (cpus > own.cpus.length) return `needs ${cpus} CPUs, and the runner ${spec.name} has ${own.cpus.length}`;
   const words = own.cmdline.split(/\s+/);
   const lacking = spec.mode === 'as-is' && plan.cmdline.split(/\s+/).find((word) => word && !words.includes(word));
   return lacking ? `needs ${lacking} on the kernel's command line, and ${spec.name} was booted without` : undefined;
 }
 
-async function stayAsItIs(runner: Runner, surveyed: Survey): Promise<Stay> {
+async function stayAsItIs(runner: Runner, surveyed: RunnerFacts): Promise<LeasedBoot> {
   const stay = await runner.asItIs();
   if (stay.own.version === surveyed.version && stay.own.cmdline === surveyed.cmdline) return stay;
   throw new EnvironmentError(`the runner ${runner.spec.name} has rebooted into another kernel: ${stay.own.version}`);
@@ -42,7 +42,7 @@ async function stayAsItIs(runner: Runner, surveyed: Survey): Promise<Stay> {
 /** The launcher of one test. Its `info` and `notes` are those of its latest machine. */
 function launcherFor(
   runner: Runner,
-  own: Survey,
+  own: RunnerFacts,
   { plan, demands, bench }: { plan: MachinePlan; demands: Demands; bench: object },
   { signal }: BuildContext,
 ): Launcher {

@@ -1,20 +1,20 @@
 import { createWriteStream, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { digest } from '../../base/digest.js';
+import { EnvironmentError } from '../../base/errors.js';
+import { shellLine } from '../../base/shell-line.js';
 import type { BuildContext } from '../../build/context.js';
-import { digest } from '../../build/digest.js';
-import { compilerOf } from '../../build/finished-kernel.js';
-import { installedModules, openInTreeModules } from '../../build/in-tree-modules.js';
-import { parseConfig } from '../../build/kconfig/config.js';
-import { namesInConfig } from '../../build/kconfig/near-miss.js';
-import type { Kernel } from '../../build/kernel.js';
-import type { Toolchain } from '../../build/toolchain.js';
-import { EnvironmentError } from '../../errors.js';
-import { shellLine } from '../../host/shell-line.js';
+import { compilerOf } from '../../build/kernel/finished-kernel.js';
+import { installedModules, openInTreeModules } from '../../build/kernel/in-tree-modules.js';
+import { parseConfig } from '../../build/kernel/kconfig/config.js';
+import { namesInConfig } from '../../build/kernel/kconfig/near-miss.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import type { Toolchain } from '../../build/toolchain/toolchain.js';
 import { capture } from '../../host/subprocess.js';
-import { Link } from './link.js';
-import { whenFree } from './presence.js';
 import type { Runner } from './runner.js';
+import { Link } from './ssh/link.js';
+import { whenFree } from './ssh/runner-state.js';
 
 const atModules = 'cd "/lib/modules/$(uname -r)" || exit';
 

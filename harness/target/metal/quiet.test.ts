@@ -7,7 +7,7 @@ import { findBusybox } from '../../host/checks.js';
 import { folderWith } from '../../testing/cli.js';
 import { formatMask, parseMask } from './cpu-sets.js';
 import { assessQuiet, describeNoise, parseSettings, planQuiet } from './quiet.js';
-import { script, withVariables } from './scripts.js';
+import { script, withVariables } from './ssh/scripts.js';
 
 // The runner's own scripts, on a folder that is shaped like /proc and /sys. Nothing of this machine is tuned.
 const cpu = 'sys/devices/system/cpu';

@@ -1,4 +1,4 @@
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../base/errors.js';
 import type { QuietSetting } from '../target.js';
 import { formatMask, maskOf, parseCpuList, parseMask } from './cpu-sets.js';
 

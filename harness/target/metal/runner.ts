@@ -1,20 +1,20 @@
+import { EnvironmentError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import type { Kernel } from '../../build/kernel.js';
-import { EnvironmentError } from '../../errors.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
 import { checkHost, findBusybox } from '../../host/checks.js';
 import { within } from '../../host/deadline.js';
 import { hostStretch } from '../../host/load.js';
 import { type Scratch, socketFolder } from '../../host/scratch.js';
-import type { RunnerSpec } from '../../spec/runners.js';
+import type { RunnerSpec } from '../../spec/project/runners.js';
 import type { Condition } from '../target.js';
+import { arrive, depart, takeDown } from './boot/kexec.js';
 import { RunnerConsole } from './console.js';
 import { obstaclesOf } from './fitness.js';
-import { arrive, depart, takeDown } from './kexec.js';
-import { Lease } from './lease.js';
-import { Link } from './link.js';
-import { awaitReturn, whenFree } from './presence.js';
-import type { Stay } from './stay.js';
-import { type Survey, survey } from './survey.js';
+import type { LeasedBoot } from './leased-boot.js';
+import { Lease } from './ssh/lease.js';
+import { Link } from './ssh/link.js';
+import { type RunnerFacts, survey } from './ssh/runner-facts.js';
+import { awaitReturn, whenFree } from './ssh/runner-state.js';
 
 /** Which boot a test wants. */
 export interface BootWish {
@@ -32,12 +32,12 @@ const tidyMs = 30_000;
 
 /** One machine, and which kernel it is running for whom. Whoever calls its methods must have the `turn`. */
 export class Runner implements AsyncDisposable {
-  #survey?: Promise<Survey>;
+  #survey?: Promise<RunnerFacts>;
   #folder?: Promise<Scratch>;
-  #stay?: Stay;
+  #stay?: LeasedBoot;
   #serving?: { wish: BootWish; timed: Set<object> };
   /** Where the log of the runner's own kernel stood when a lease of it was last given up. */
-  #lastRead?: Pick<Stay, 'own' | 'nextRecord'>;
+  #lastRead?: Pick<LeasedBoot, 'own' | 'nextRecord'>;
   #turn: Promise<unknown> = Promise.resolve();
   /** Settles when the runner is its own again. If that fails, so does all that follows. */
   #returned: Promise<void> = Promise.resolve();
@@ -50,7 +50,7 @@ export class Runner implements AsyncDisposable {
   ) {}
 
   /** What it is, asked once. It fails if the runner cannot be reached, or cannot serve. It needs no turn. */
-  survey(): Promise<Survey> {
+  survey(): Promise<RunnerFacts> {
     this.#survey ??= whenFree(this.spec, this.context, () => survey(Link.to(this.spec), this.context.signal)).then(
       (found) => {
         const obstacles = obstaclesOf(this.spec, found);
@@ -79,7 +79,7 @@ export class Runner implements AsyncDisposable {
   }
 
   /** The runner on its own kernel, leased. */
-  async asItIs(): Promise<Stay> {
+  async asItIs(): Promise<LeasedBoot> {
     if (this.#stay?.booted || this.#stay?.lease.over) this.leave('unknown');
     if (this.#stay) return this.#stay;
     const { spec, context } = this;
@@ -108,7 +108,7 @@ export class Runner implements AsyncDisposable {
   }
 
   /** The runner on a kernel under test. Every boot starts from its own kernel, so that all start alike. */
-  async booted(wish: BootWish): Promise<Stay> {
+  async booted(wish: BootWish): Promise<LeasedBoot> {
     const nameOf = ({ kernel, cmdline }: BootWish): string => `${kernel.id} ${cmdline}`;
     const failed = this.#failedBoots.get(wish.bench) ?? new Map<string, unknown>();
     this.#failedBoots.set(wish.bench, failed);
@@ -142,7 +142,7 @@ export class Runner implements AsyncDisposable {
     });
   }
 
-  async #boot(wish: BootWish, onFailure: (error: unknown) => void): Promise<Stay> {
+  async #boot(wish: BootWish, onFailure: (error: unknown) => void): Promise<LeasedBoot> {
     const { spec, context } = this;
     const from = await this.asItIs();
     const folder = await this.folder();
@@ -162,7 +162,7 @@ export class Runner implements AsyncDisposable {
     }
   }
 
-  async #giveBack(stay: Stay, condition: Condition): Promise<void> {
+  async #giveBack(stay: LeasedBoot, condition: Condition): Promise<void> {
     const { lease, own, booted } = stay;
     stay.console[Symbol.dispose]();
     const reboots = booted !== undefined || (condition === 'harmed' && !own.ownMachine);

@@ -1,9 +1,9 @@
 import { accessSync, constants } from 'node:fs';
 import { hostname, release } from 'node:os';
+import { type Architecture, isNative } from '../../base/architecture.js';
+import { EnvironmentError, errorCode, errorText, UsageError } from '../../base/errors.js';
 import { readJson, writeJson } from '../../build/cache/json-file.js';
 import type { BuildContext } from '../../build/context.js';
-import { EnvironmentError, errorCode, errorText, UsageError } from '../../errors.js';
-import { type Architecture, isNative } from '../../spec/architecture.js';
 import { BootError, type MachinePlan } from '../target.js';
 import type { Accelerator } from './arguments.js';
 import { boot } from './boot.js';

@@ -1,4 +1,4 @@
-import type { Architecture } from '../../spec/architecture.js';
+import type { Architecture } from '../../base/architecture.js';
 import type { Disk, MachinePlan } from '../target.js';
 
 export type Accelerator = 'kvm' | 'tcg';

@@ -1,4 +1,4 @@
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../base/errors.js';
 import { hostStretch } from '../../host/load.js';
 import { capture } from '../../host/subprocess.js';
 import { BootError } from '../target.js';

@@ -1,6 +1,6 @@
 import t from 'tap';
+import { architectures } from '../../base/architecture.js';
 import { spinningReport } from '../../findings/stuck.js';
-import { architectures } from '../../spec/architecture.js';
 import { unwind } from './cpu-samples.js';
 
 const stack = 0xffff_8000_8300_0000n;

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import type { Registers } from '../../spec/architecture.js';
+import type { Registers } from '../../base/architecture.js';
 import type { CpuContext, CpuSample } from '../target.js';
 import type { Qmp } from './qmp.js';
 

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { cpus } from 'node:os';
-import { withBootModules } from '../../build/boot-modules.js';
+import { digest } from '../../base/digest.js';
 import type { BuildContext } from '../../build/context.js';
-import { digest } from '../../build/digest.js';
-import type { Kernel } from '../../build/kernel.js';
+import { withBootModules } from '../../build/guest/boot-modules.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
 import { capture } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
 import { optionsLacking } from '../needed-options.js';

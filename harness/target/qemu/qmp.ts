@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../base/errors.js';
 
 interface Message {
   id?: number;

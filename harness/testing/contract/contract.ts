@@ -1,4 +1,4 @@
-import { packageFile } from '../../package-files.js';
+import { packageFile } from '../../base/package-files.js';
 import { assertFailures } from '../cli.js';
 
 /** The suites that every target must run alike. Each test of `harm` costs a runner a reboot. */

@@ -1,8 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { packageFile } from '../../package-files.js';
-import { readProject } from '../../spec/project.js';
+import { packageFile } from '../../base/package-files.js';
+import { readProject } from '../../spec/project/project.js';
 import { folderWith, kernrig, until, withResults } from '../cli.js';
 
 // An oracle runs inside kernrig in the middle of a test, and so marks a known moment.

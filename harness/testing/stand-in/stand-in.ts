@@ -2,13 +2,13 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
+import { digestFile } from '../../base/digest.js';
+import { packageFile } from '../../base/package-files.js';
 import { Cache } from '../../build/cache/cache.js';
 import { cacheFolder } from '../../build/cache/location.js';
-import { digestFile } from '../../build/digest.js';
 import { streamProgress } from '../../host/progress.js';
 import { attempt, capture, spawnTethered } from '../../host/subprocess.js';
 import { osRelease } from '../../host/tools.js';
-import { packageFile } from '../../package-files.js';
 import { Qmp } from '../../target/qemu/qmp.js';
 
 const scriptOf = (name) => packageFile('harness/testing/stand-in', name);

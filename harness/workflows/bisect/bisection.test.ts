@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
+import { UsageError } from '../../base/errors.js';
 import { Cache } from '../../build/cache/cache.js';
-import { UsageError } from '../../errors.js';
-import { failedBy, failuresOfFindings } from '../../run/failures.js';
+import { failedBy, failuresOfFindings } from '../../results/failures.js';
 import { folderWith } from '../../testing/cli.js';
 import { filesUnder, gitIn } from '../../testing/git.js';
 import { findFirstBad } from './bisection.js';

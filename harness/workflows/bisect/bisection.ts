@@ -1,8 +1,8 @@
-import { EnvironmentError, UsageError } from '../../errors.js';
+import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { Progress } from '../../host/progress.js';
-import type { Bisection } from '../../run/results.js';
+import type { Bisection } from '../../results/results.js';
 import { abbreviate, type History, mergeBases } from './history.js';
-import type { Hunt, Judgement, Quarry } from './hunt.js';
+import type { BisectStrategy, Judgement, Quarry } from './hunt.js';
 import type { Journal } from './journal.js';
 import { type Mark, search } from './search.js';
 import type { Outcome } from './subject.js';
@@ -19,7 +19,7 @@ export interface Bisected {
 /** Confirms the ends and searches between them, or goes on from where the journal stops. */
 export async function findFirstBad(
   history: History,
-  hunt: Hunt,
+  hunt: BisectStrategy,
   journal: Journal,
   progress: Progress,
 ): Promise<Bisected> {

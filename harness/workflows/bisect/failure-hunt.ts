@@ -1,10 +1,10 @@
-import { counted } from '../../counted.js';
-import { CodeError, EnvironmentError, UsageError } from '../../errors.js';
+import { counted } from '../../base/counted.js';
+import { CodeError, EnvironmentError, UsageError } from '../../base/errors.js';
 import type { Progress } from '../../host/progress.js';
-import type { Selected } from '../../run/job.js';
+import type { SelectedTest } from '../../run/plan/job.js';
 import { runsToTrust } from '../../stats/reruns.js';
 import { abbreviate, type Ends } from './history.js';
-import { briefly, type Hunt, type Judgement, type Quarry, skipFor } from './hunt.js';
+import { type BisectStrategy, briefly, type Judgement, type Quarry, skipFor } from './hunt.js';
 import type { Outcome, Subject } from './subject.js';
 import { describeSymptom, innocentIn, rulesOut, type Symptom, shows, symptomsOf, widen } from './symptom.js';
 
@@ -39,13 +39,13 @@ export function checkEnd(end: keyof Ends, commit: string, outcome: Outcome): voi
 /** Hunts the commit from which a test fails as it does at the bad end. */
 export function failureHunt(
   subject: Subject,
-  tests: readonly Selected[],
+  tests: readonly SelectedTest[],
   { good, bad }: Ends,
   { finding, repeat }: FailureOptions,
   progress: Progress,
-): Hunt<StepFailure> {
+): BisectStrategy<StepFailure> {
   // Runs from one snapshot share what happened before the first step, so a symptom there takes a boot for each.
-  const runAt = async (commit: string, test: Selected, symptoms: Symptom[]): Promise<Outcome> =>
+  const runAt = async (commit: string, test: SelectedTest, symptoms: Symptom[]): Promise<Outcome> =>
     (
       await subject(
         commit,
@@ -58,7 +58,7 @@ export function failureHunt(
     commit: string,
     { test, symptoms, innocent, runs }: Omit<StepFailure, 'ends'>,
   ): Promise<Judgement> {
-    const selected = tests.find(({ id }) => id === test) as Selected;
+    const selected = tests.find(({ id }) => id === test) as SelectedTest;
     for (let [clean, unsure] = [0, 0]; clean < runs; ) {
       const outcome = await runAt(commit, selected, symptoms);
       const seen = symptoms.find((symptom) => shows(outcome, symptom));
@@ -71,13 +71,13 @@ export function failureHunt(
   }
 
   /** The tests that fail at the bad end, each with its first failure. */
-  async function survey(): Promise<{ failing: [Selected, Outcome][]; passes: number }> {
+  async function survey(): Promise<{ failing: [SelectedTest, Outcome][]; passes: number }> {
     const limit = repeat ?? Math.max(sampling.runs, Math.ceil(patience / tests.length));
     for (let passes = 1; ; passes++) {
       // The first pass may have had a lucky boot.
       const outcomes = await subject(bad, tests, passes > 1);
-      const failing = outcomes.flatMap((outcome, index): [Selected, Outcome][] =>
-        symptomsOf(outcome, finding).length > 0 ? [[tests[index] as Selected, outcome]] : [],
+      const failing = outcomes.flatMap((outcome, index): [SelectedTest, Outcome][] =>
+        symptomsOf(outcome, finding).length > 0 ? [[tests[index] as SelectedTest, outcome]] : [],
       );
       if (failing.length > 0) return { failing, passes };
       for (const outcome of outcomes) checkEnd('bad', bad, outcome);
@@ -93,7 +93,7 @@ export function failureHunt(
   }
 
   /** Runs the bad end again, to learn what in its failure is steady and how often it comes. */
-  async function study(test: Selected, first: Outcome, found: Symptom[], passes: number) {
+  async function study(test: SelectedTest, first: Outcome, found: Symptom[], passes: number) {
     const outcomes = [first];
     const now = () => {
       const symptoms = found.map((symptom) => widen(symptom, outcomes));
@@ -112,7 +112,7 @@ export function failureHunt(
     progress.note(`confirming the bad end, ${abbreviate(bad)}`);
     const { failing, passes } = await survey();
     progress.note(`confirming the good end, ${abbreviate(good)}`);
-    const notGood = (test: Selected, reason: string): UsageError =>
+    const notGood = (test: SelectedTest, reason: string): UsageError =>
       new UsageError(`--good ${abbreviate(good)} is not good for "${test.suite.name} › ${test.test.name}": ${reason}`);
     const atGood = await subject(
       good,

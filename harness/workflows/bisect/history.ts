@@ -1,9 +1,9 @@
 import { cpSync, existsSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { findRef, remoteOptions, shown } from '../../build/sources/git.js';
 import { borrowObjects, gitPath, inRepository, isLocal, openRepository } from '../../build/sources/git-repository.js';
-import { EnvironmentError, UsageError } from '../../errors.js';
 import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
 
 /** The two ends of a search. */

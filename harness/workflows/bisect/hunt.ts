@@ -20,7 +20,7 @@ export interface Quarry {
 }
 
 /** One kind of search. */
-export interface Hunt<Sought extends Quarry = Quarry> {
+export interface BisectStrategy<Sought extends Quarry = Quarry> {
   /** Runs both ends, and refuses them unless they differ as they should. */
   confirm(): Promise<Sought>;
   judge(commit: string, quarry: Sought): Promise<Judgement>;

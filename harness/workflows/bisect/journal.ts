@@ -1,10 +1,10 @@
 import { rmSync } from 'node:fs';
+import { digest, digestFile } from '../../base/digest.js';
 import { readJson, writeJson } from '../../build/cache/json-file.js';
 import type { BuildContext } from '../../build/context.js';
-import { digest, digestFile } from '../../build/digest.js';
-import { scanFolder } from '../../build/folder-content.js';
-import { allSteps } from '../../run/action.js';
-import type { Selected } from '../../run/job.js';
+import { scanFolder } from '../../build/modules/folder-content.js';
+import { allSteps } from '../../run/engine/action.js';
+import type { SelectedTest } from '../../run/plan/job.js';
 import type { Judgement, Quarry } from './hunt.js';
 
 /** What a search has learnt. It is saved after each commit, and lasts until the search ends. */
@@ -30,7 +30,7 @@ export class Journal {
 
 /** Names all that some tests are made of, so that a search is not resumed after one was edited. */
 export async function fingerprint(
-  tests: readonly Selected[],
+  tests: readonly SelectedTest[],
   fromHistory: (module: string) => boolean,
   context: BuildContext,
 ): Promise<string> {

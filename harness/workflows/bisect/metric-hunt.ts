@@ -1,14 +1,14 @@
-import { UsageError } from '../../errors.js';
+import { UsageError } from '../../base/errors.js';
 import type { Progress } from '../../host/progress.js';
-import { measures } from '../../run/action.js';
-import type { Selected } from '../../run/job.js';
-import { describeClock, formatFigure, formatSeries, type Metric, seriesKey } from '../../run/measure/metric.js';
+import { describeClock, formatFigure, formatSeries, type Metric, seriesKey } from '../../results/metric.js';
+import { measures } from '../../run/engine/action.js';
+import type { SelectedTest } from '../../run/plan/job.js';
 import { compare, fewestRounds, inTurn } from '../../stats/compare.js';
 import { median } from '../../stats/summary.js';
 import { inInstructions } from '../../stats/units.js';
 import { checkEnd } from './failure-hunt.js';
 import { abbreviate, type Ends } from './history.js';
-import { briefly, type Hunt, type Judgement, type Quarry, skipFor } from './hunt.js';
+import { type BisectStrategy, briefly, type Judgement, type Quarry, skipFor } from './hunt.js';
 import type { Outcome, Subject } from './subject.js';
 
 interface Shift extends Quarry {
@@ -21,7 +21,7 @@ interface Shift extends Quarry {
 
 /** A series of one test. */
 interface Watched {
-  test: Selected;
+  test: SelectedTest;
   metric: Metric;
   key: string;
 }
@@ -47,11 +47,11 @@ const asRounds = (figures: number[]): number[][] => figures.map((figure) => [fig
 /** Hunts the commit at which a metric goes from the good end's figure to the bad end's. */
 export function metricHunt(
   subject: Subject,
-  tests: readonly Selected[],
+  tests: readonly SelectedTest[],
   ends: Ends,
   { metric: asked, repeat }: { metric: string; repeat?: number },
   progress: Progress,
-): Hunt<Shift> {
+): BisectStrategy<Shift> {
   function figureAtEnd(end: keyof Ends, outcome: Outcome, key: string): number {
     checkEnd(end, ends[end], outcome);
     const figure = figureOf(outcome, key);
@@ -64,7 +64,7 @@ export function metricHunt(
     if (measuring.length === 0) throw new UsageError('--metric needs a test with a "measure" step');
     const outcomes = await subject(ends.bad, measuring);
     const all = outcomes.flatMap(({ result }, index) =>
-      result.metrics.map((metric) => ({ test: measuring[index] as Selected, metric, key: seriesKey(metric) })),
+      result.metrics.map((metric) => ({ test: measuring[index] as SelectedTest, metric, key: seriesKey(metric) })),
     );
     const watched = all.filter(({ metric }) => isMeant(asked, metric));
     if (watched.some(({ metric }) => metric.rehearsal && inInstructions(metric.unit) !== metric.unit))
@@ -82,7 +82,7 @@ export function metricHunt(
     progress.note(`measuring the ends, ${abbreviate(ends.good)} and ${abbreviate(ends.bad)}, in turn`);
     const watched = (await survey()).map((it) => ({ ...it, good: [] as number[], bad: [] as number[] }));
     const running = [...new Set(watched.map(({ test }) => test))];
-    const atBad = new Map<Selected, Outcome>();
+    const atBad = new Map<SelectedTest, Outcome>();
     for (let round = 0; ; round++) {
       for (const end of inTurn(['good', 'bad'] as const, round)) {
         const outcomes = await subject(ends[end], running);

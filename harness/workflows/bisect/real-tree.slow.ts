@@ -2,13 +2,13 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
+import { packageFile } from '../../base/package-files.js';
 import { Cache } from '../../build/cache/cache.js';
 import { cacheFolder } from '../../build/cache/location.js';
-import { readPatch } from '../../build/patches.js';
-import { prepareSource } from '../../build/source-tree.js';
+import { readPatch } from '../../build/patches/patches.js';
 import { debianSource } from '../../build/sources/debian.js';
+import { prepareSource } from '../../build/sources/source-tree.js';
 import { streamProgress } from '../../host/progress.js';
-import { packageFile } from '../../package-files.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../../testing/cli.js';
 import { filesUnder, gitIn } from '../../testing/git.js';
 

@@ -1,28 +1,28 @@
 import { mkdirSync, realpathSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { Memo } from '../../base/memo.js';
 import type { BuildContext } from '../../build/context.js';
 import { checkOutCommit } from '../../build/sources/git-repository.js';
-import type { Action, ExploreOptions } from '../../run/action.js';
-import { execute } from '../../run/execute.js';
-import { withFreshBoots } from '../../run/fresh-boots.js';
-import type { Selected } from '../../run/job.js';
-import { Memo } from '../../run/memo.js';
-import type { Bench } from '../../run/prepare.js';
-import { type Finished, type Tester, tester } from '../../run/tester.js';
-import type { Suite } from '../../spec/suite.js';
+import type { Action, ExploreOptions } from '../../run/engine/action.js';
+import { execute } from '../../run/engine/execute.js';
+import { type FinishedTest, type Tester, tester } from '../../run/engine/tester.js';
+import { withFreshBoots } from '../../run/plan/fresh-boots.js';
+import type { SelectedTest } from '../../run/plan/job.js';
+import type { TestEnvironment } from '../../run/plan/prepare.js';
+import type { Suite } from '../../spec/suite/suite.js';
 import type { History } from './history.js';
 
 /** One run of a test at a commit. The journal stores it as JSON, so it has no collected files. */
-export interface Outcome extends Omit<Finished, 'selected' | 'unbooted' | 'collected'> {
+export interface Outcome extends Omit<FinishedTest, 'selected' | 'unbooted' | 'collected'> {
   /** Where it failed before it could start. */
   stuck?: 'build' | 'boot';
 }
 
 /** Runs tests at a commit, once each. With `bootAnew` each gets a boot of its own, and not a snapshot of an earlier one. */
-export type Subject = (commit: string, tests: readonly Selected[], bootAnew?: boolean) => Promise<Outcome[]>;
+export type Subject = (commit: string, tests: readonly SelectedTest[], bootAnew?: boolean) => Promise<Outcome[]>;
 
-async function runOn(on: Tester, tests: readonly Selected[], context: BuildContext): Promise<Outcome[]> {
-  const finished: Finished[] = [];
+async function runOn(on: Tester, tests: readonly SelectedTest[], context: BuildContext): Promise<Outcome[]> {
+  const finished: FinishedTest[] = [];
   await execute(tests, on, context, (it, index) => {
     finished[index] = it;
   });
@@ -41,10 +41,10 @@ function lazyMap<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
 }
 
 /** Runs tests on one bench, and keeps what it has built and booted for the next time. */
-function runnerOn(bench: Bench, explore: ExploreOptions, context: BuildContext) {
+function runnerOn(bench: TestEnvironment, explore: ExploreOptions, context: BuildContext) {
   const usual = tester(bench, explore, context);
   let booting: Tester | undefined;
-  return async (tests: readonly Selected[], bootAnew?: boolean): Promise<Outcome[]> => {
+  return async (tests: readonly SelectedTest[], bootAnew?: boolean): Promise<Outcome[]> => {
     if (!bootAnew) return runOn(usual, tests, context);
     booting ??= tester(withFreshBoots(bench), explore, context);
     const outcomes = await runOn(booting, tests, context);
@@ -56,7 +56,7 @@ function runnerOn(bench: Bench, explore: ExploreOptions, context: BuildContext) 
 
 /** The history is a kernel's: each commit has a bench of its own. */
 export function kernelSubject(
-  benchAt: (commit: string) => Bench,
+  benchAt: (commit: string) => TestEnvironment,
   explore: ExploreOptions,
   context: BuildContext,
 ): Subject {
@@ -71,7 +71,7 @@ export const isWithin = (folder: string, path: string): boolean => `${realpathSy
 export function moduleSubject(
   { folder, top }: { folder: string; top: string },
   history: History,
-  bench: Bench,
+  bench: TestEnvironment,
   explore: ExploreOptions,
   context: BuildContext,
 ): Subject {
@@ -85,7 +85,7 @@ export function moduleSubject(
     ...suite,
     modules: suite.modules.map((module) => ({ ...module, path: moved(module.path) })),
   }));
-  const testThen = lazyMap((selected: Selected) => ({ ...selected, suite: suiteThen(selected.suite) }));
+  const testThen = lazyMap((selected: SelectedTest) => ({ ...selected, suite: suiteThen(selected.suite) }));
   const runnerAt = lazyMap((_commit: string) => runnerOn(bench, explore, context));
   let current: string | undefined;
   return async (commit, tests, bootAnew) => {

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { failuresOfFindings } from '../../run/failures.js';
+import { failuresOfFindings } from '../../results/failures.js';
 import { rulesOut, symptomsOf } from './symptom.js';
 
 const failed = (failures, findings = []) => ({ result: { status: 'fail', failures, findings, notes: [] } });

@@ -1,7 +1,7 @@
-import { headLines, phaseRank } from '../../run/failures.js';
-import { innermostFailures } from '../../run/ktap/cases.js';
-import { hasNote } from '../../run/notes.js';
-import type { FailureKind, FindingResult, TestResult } from '../../run/results.js';
+import { headLines, phaseRank } from '../../results/failures.js';
+import { hasNote } from '../../results/notes.js';
+import type { FailureKind, FindingResult, TestResult } from '../../results/results.js';
+import { innermostFailures } from '../../run/steps/ktap/cases.js';
 import type { Outcome } from './subject.js';
 
 /** One way in which a test fails, in terms that hold from one commit to the next. */

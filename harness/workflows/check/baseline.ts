@@ -1,13 +1,13 @@
 import { stringify } from 'yaml';
 import * as z from 'zod';
-import { fits } from '../../run/judge.js';
-import type { FindingResult } from '../../run/results.js';
-import { parseYaml } from '../../spec/document.js';
-import { type FindingRule, findingRuleList } from '../../spec/finding-rules.js';
-import { Problems } from '../../spec/problems.js';
-import { validate } from '../../spec/schema.js';
-import { readText } from '../../spec/text-file.js';
-import { formatVersion } from '../../spec/values.js';
+import { readText } from '../../base/text-file.js';
+import type { FindingResult } from '../../results/results.js';
+import { fits } from '../../run/engine/judge.js';
+import { type FindingRule, findingRuleList } from '../../spec/suite/finding-rules.js';
+import { parseYaml } from '../../spec/yaml/document.js';
+import { Problems } from '../../spec/yaml/problems.js';
+import { validate } from '../../spec/yaml/schema.js';
+import { formatVersion } from '../../spec/yaml/values.js';
 import { functionOf, isSampled } from './defects.js';
 
 const schema = z.strictObject({ version: formatVersion.optional(), allow: findingRuleList });

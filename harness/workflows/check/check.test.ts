@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { packageFile } from '../../package-files.js';
+import { packageFile } from '../../base/package-files.js';
 import { runCheck } from '../../testing/check.js';
 import { folderWith, kernrig, runPaths } from '../../testing/cli.js';
 

@@ -1,14 +1,14 @@
 import { basename, join, relative } from 'node:path';
+import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { UsageError } from '../../errors.js';
-import type { OwnFiles } from '../../report/own-files.js';
-import type { Bench } from '../../run/prepare.js';
-import type { Results } from '../../run/results.js';
-import { deal, type Selection } from '../../run/select.js';
-import { tester } from '../../run/tester.js';
-import type { FindingRule } from '../../spec/finding-rules.js';
-import type { ModuleParams } from '../../spec/payload.js';
-import { displayPath, suggest } from '../../spec/problems.js';
+import type { Results } from '../../results/results.js';
+import type { OwnFiles } from '../../results/store/own-files.js';
+import { tester } from '../../run/engine/tester.js';
+import type { TestEnvironment } from '../../run/plan/prepare.js';
+import { deal, type Selection } from '../../run/plan/select.js';
+import type { FindingRule } from '../../spec/suite/finding-rules.js';
+import type { ModuleParams } from '../../spec/suite/payload.js';
+import { displayPath, suggest } from '../../spec/yaml/problems.js';
 import { pause } from './calls.js';
 import { withDependencies } from './folders.js';
 import { type Candidate, startProbes } from './plan.js';
@@ -50,7 +50,7 @@ function checkParams(params: ModuleParams, candidates: Candidate[]): void {
 /** Builds and probes the modules in some folders. Entries come in any order; `index` is their place in the report. */
 export async function checkModules(
   request: CheckRequest,
-  bench: Bench,
+  bench: TestEnvironment,
   context: BuildContext,
   onEntry: (entry: Entry, index: number) => void,
 ): Promise<Checked> {

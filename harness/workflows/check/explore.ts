@@ -1,4 +1,4 @@
-import { hasNote } from '../../run/notes.js';
+import { hasNote } from '../../results/notes.js';
 import { type Call, sortOf, without } from './calls.js';
 import { defectsOf, endedInWait, identity } from './defects.js';
 import type { Outcome } from './prober.js';

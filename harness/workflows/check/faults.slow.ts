@@ -1,5 +1,5 @@
 import t from 'tap';
-import { packageFile } from '../../package-files.js';
+import { packageFile } from '../../base/package-files.js';
 import { runCheck } from '../../testing/check.js';
 import { folderWith } from '../../testing/cli.js';
 

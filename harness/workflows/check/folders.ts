@@ -1,10 +1,10 @@
 import { realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { scanFolder } from '../../build/folder-content.js';
-import { UsageError } from '../../errors.js';
+import { scanFolder } from '../../build/modules/folder-content.js';
 import { readIfThere } from '../../host/whole-file.js';
-import { mayHoldModules } from '../../spec/module-folder.js';
+import { mayHoldModules } from '../../spec/suite/module-folder.js';
 
 /** The folders that a command names, each once. */
 export function moduleFolders(paths: readonly string[]): string[] {

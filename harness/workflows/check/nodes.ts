@@ -1,7 +1,6 @@
 import { constants } from 'node:fs';
-import { shellLine } from '../../host/shell-line.js';
-import { stateBefore } from '../../run/leaks/leftovers.js';
-import type { Session } from '../../run/session.js';
+import { shellLine } from '../../base/shell-line.js';
+import { stateBefore } from '../../run/detectors/leaks/leftovers.js';
 import {
   type CharacterDriver,
   characterDrivers,
@@ -9,7 +8,8 @@ import {
   list,
   newDrivers,
   outermostNew,
-} from '../../run/survey.js';
+} from '../../run/detectors/listings.js';
+import type { Session } from '../../run/engine/session.js';
 
 /** Something that a module made, and that a program can open. */
 export interface ModuleNode {

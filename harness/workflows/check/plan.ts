@@ -1,7 +1,7 @@
-import { counted } from '../../counted.js';
+import { counted } from '../../base/counted.js';
 import { findCalls } from '../../findings/binutils.js';
-import type { SuiteModule } from '../../run/guest-modules.js';
-import type { ModuleParams } from '../../spec/payload.js';
+import type { SuiteModule } from '../../run/engine/guest-modules.js';
+import type { ModuleParams } from '../../spec/suite/payload.js';
 import type { Call } from './calls.js';
 import { defectsOf, isSampled } from './defects.js';
 import { barredBy, type Explored, explore } from './explore.js';

@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { BuildContext } from '../../build/context.js';
-import type { Selected } from '../../run/job.js';
-import type { Finished, Tester } from '../../run/tester.js';
+import type { FinishedTest, Tester } from '../../run/engine/tester.js';
+import type { SelectedTest } from '../../run/plan/job.js';
 
 /** Runs `jobs` tests at a time. After an error it starts no more, and its end waits for those under way. */
 export class Pool implements AsyncDisposable {
@@ -20,7 +20,7 @@ export class Pool implements AsyncDisposable {
   }
 
   /** A test of no module goes before all others. */
-  run(selected: Selected, module?: string): Promise<Finished> {
+  run(selected: SelectedTest, module?: string): Promise<FinishedTest> {
     return new Promise((resolve, reject) => {
       const start = (): Promise<void> => this.#start(selected).then(resolve, reject);
       this.#waiting.push({ rank: this.order.indexOf(module ?? ''), start });
@@ -29,7 +29,7 @@ export class Pool implements AsyncDisposable {
     });
   }
 
-  async #start(selected: Selected): Promise<Finished> {
+  async #start(selected: SelectedTest): Promise<FinishedTest> {
     try {
       for (const { signal } of [this.context, this.#stop]) signal.throwIfAborted();
       return await this.tester.run(selected);

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import type { Reply } from '../../agent/connection.js';
-import type { Action, StepContext } from '../../run/action.js';
-import type { Selected } from '../../run/job.js';
+import type { Action, StepContext } from '../../run/engine/action.js';
+import type { FinishedTest } from '../../run/engine/tester.js';
+import type { SelectedTest } from '../../run/plan/job.js';
 import { verbs } from '../../run/steps/verbs.js';
-import type { Finished } from '../../run/tester.js';
-import { Problems } from '../../spec/problems.js';
-import { parseSuite, type Suite, type Test } from '../../spec/suite.js';
+import { parseSuite, type Suite, type Test } from '../../spec/suite/suite.js';
+import { Problems } from '../../spec/yaml/problems.js';
 import type { Call } from './calls.js';
 import type { Pool } from './pool.js';
 import type { Probe } from './probes.js';
@@ -21,7 +21,7 @@ export interface Answer {
 export interface Outcome {
   probe: Probe;
   heading: Heading;
-  finished: Finished;
+  finished: FinishedTest;
   /** The suite that runs it again, and where that belongs. */
   suite: { file: string; text: string };
   /** What each step does, in words. */
@@ -56,7 +56,7 @@ export class Prober {
   ) {}
 
   /** Makes a test of a probe by way of its text, so that the text is sure to do the same. */
-  select(module: string, probe: Probe): { selected: Selected; heading: Heading; suite: Outcome['suite'] } {
+  select(module: string, probe: Probe): { selected: SelectedTest; heading: Heading; suite: Outcome['suite'] } {
     const stem = join(module, (probe.name.toLowerCase().match(/[a-z\d]+/g) ?? []).join('-').slice(0, 80));
     const count = (this.#files.get(stem) ?? 0) + 1;
     this.#files.set(stem, count);

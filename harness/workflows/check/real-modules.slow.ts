@@ -2,8 +2,8 @@ import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
+import { packageFile } from '../../base/package-files.js';
 import { cacheFolder } from '../../build/cache/location.js';
-import { packageFile } from '../../package-files.js';
 import { runCheck } from '../../testing/check.js';
 import { folderWith, kernrig } from '../../testing/cli.js';
 

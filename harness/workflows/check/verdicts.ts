@@ -1,9 +1,9 @@
 import { errnoName } from '../../agent/errno.js';
 import { adviceLabel } from '../../report/notes.js';
-import { failedBy, failuresOfFindings } from '../../run/failures.js';
-import { hasCode, type Note, noted, notesOf } from '../../run/notes.js';
-import type { Failure, FindingResult, TestResult } from '../../run/results.js';
-import type { FindingRule } from '../../spec/finding-rules.js';
+import { failedBy, failuresOfFindings } from '../../results/failures.js';
+import { hasCode, type Note, noted, notesOf } from '../../results/notes.js';
+import type { Failure, FindingResult, TestResult } from '../../results/results.js';
+import type { FindingRule } from '../../spec/suite/finding-rules.js';
 import { adviceOn } from './advice.js';
 import { entryFor, ruleFor } from './baseline.js';
 import { defectsOf, endedInWait, follows, identity, isSampled, unexplained } from './defects.js';

@@ -1,8 +1,8 @@
 import { basename, join } from 'node:path';
-import type { Content } from '../../build/folder-content.js';
-import { layoutOf } from '../../build/module-layout.js';
+import type { Content } from '../../build/modules/folder-content.js';
+import { layoutOf } from '../../build/modules/module-layout.js';
 import { readIfThere } from '../../host/whole-file.js';
-import { makefiles } from '../../spec/module-folder.js';
+import { makefiles } from '../../spec/suite/module-folder.js';
 
 const endsModule = /^\s*(module_(exit|\w*driver\w*|misc_device)|(\w+\s+)*cleanup_module)\s*\(/m;
 

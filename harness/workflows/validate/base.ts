@@ -3,9 +3,9 @@ import { dirname } from 'node:path';
 import type { BuildContext } from '../../build/context.js';
 import { hasCommit, urlOf } from '../../build/sources/git.js';
 import { commitIn, isGitTree } from '../../build/sources/local-git.js';
-import type { KernelSource } from '../../spec/kernel-source.js';
-import type { Project } from '../../spec/project.js';
-import type { Series } from './series.js';
+import type { KernelSource } from '../../spec/project/kernel-source.js';
+import type { Project } from '../../spec/project/project.js';
+import type { Series } from './series/series.js';
 
 /** The git tree that a source is, if it is a local one. */
 export function treeOf(source: KernelSource | undefined): string | undefined {

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { Cache } from '../../build/cache/cache.js';
-import { parseWarnings } from '../../build/compiler-warnings.js';
-import { openKernelSupply } from '../../build/kernel-supply.js';
-import { readProject } from '../../spec/project.js';
+import { parseWarnings } from '../../build/kernel/compiler-warnings.js';
+import { openKernelSupply } from '../../build/kernel/kernel-supply.js';
+import { readProject } from '../../spec/project/project.js';
 import { mainPatch, tinyProject } from '../../testing/tiny-kernel.js';
 import { parseAdvice } from './checkpatch.js';
 import { functionSizes } from './sizes.js';

@@ -1,10 +1,10 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Kernel } from '../../build/kernel.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { attempt } from '../../host/subprocess.js';
-import type { Advice } from '../../run/validation.js';
-import type { Letter } from './mail.js';
+import type { Advice } from '../../results/validation.js';
+import type { Letter } from './series/mail.js';
 
 /** Reads the output of `checkpatch.pl --terse --showfile --show-types`. A remark on the message names no source. */
 export function parseAdvice(output: string): Advice[] {

@@ -1,4 +1,4 @@
-import type { KernelConfig } from '../../build/kconfig/config.js';
+import type { KernelConfig } from '../../build/kernel/kconfig/config.js';
 
 /** Whether a condition holds. Undefined where it depends on more than the kernel's options. */
 type Truth = boolean | undefined;

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { Cache } from '../../build/cache/cache.js';
-import { openKernelSupply } from '../../build/kernel-supply.js';
-import { readProject } from '../../spec/project.js';
+import { openKernelSupply } from '../../build/kernel/kernel-supply.js';
+import { readProject } from '../../spec/project/project.js';
 import { tinyProject, tinyTree } from '../../testing/tiny-kernel.js';
 import { conditionsHiding } from './conditionals.js';
 import { reachOf } from './reach.js';

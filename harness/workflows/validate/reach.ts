@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isCode } from '../../build/compiler-warnings.js';
-import { parseDiff } from '../../build/diff.js';
-import type { Kernel } from '../../build/kernel.js';
-import { optionsBehind } from '../../build/module-hints.js';
-import type { Patch } from '../../build/patches.js';
-import type { BuildChange } from '../../run/validation.js';
-import { allArchitectures } from '../../spec/architecture.js';
+import { allArchitectures } from '../../base/architecture.js';
+import { isCode } from '../../build/kernel/compiler-warnings.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import { optionsBehind } from '../../build/modules/module-hints.js';
+import { parseDiff } from '../../build/patches/diff.js';
+import type { Patch } from '../../build/patches/patches.js';
+import type { BuildChange } from '../../results/validation.js';
 import { conditionsHiding } from './conditionals.js';
 import { touchedFiles } from './warnings.js';
 

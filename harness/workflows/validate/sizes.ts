@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
-import type { Kernel } from '../../build/kernel.js';
-import { binutil } from '../../build/toolchain.js';
-import type { BuildChange } from '../../run/validation.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import { binutil } from '../../build/toolchain/toolchain.js';
+import type { BuildChange } from '../../results/validation.js';
 
 /** Sizes by name from `nm --print-size`. A function's cold part and its clones count with it, as do statics of the same name. */
 export function functionSizes(listing: string): Map<string, number> {

@@ -1,30 +1,30 @@
 import type { BuildContext } from '../../build/context.js';
-import type { Kernel } from '../../build/kernel.js';
-import type { Patch } from '../../build/patches.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import type { Patch } from '../../build/patches/patches.js';
 import { inParallel } from '../../host/parallel.js';
-import type { OwnFiles } from '../../report/own-files.js';
-import { allSteps, type ExploreOptions } from '../../run/action.js';
-import { comparisonsBetween } from '../../run/comparisons.js';
-import { execute } from '../../run/execute.js';
-import type { Selected } from '../../run/job.js';
-import type { Bench } from '../../run/prepare.js';
-import type { Change, Difference, TestResult } from '../../run/results.js';
-import type { Finished } from '../../run/tester.js';
-import type { Validation } from '../../run/validation.js';
-import { type Cell, cellName } from '../../spec/cell.js';
+import { comparisonsBetween } from '../../results/compare/comparisons.js';
+import type { Change, Difference, TestResult } from '../../results/results.js';
+import type { OwnFiles } from '../../results/store/own-files.js';
+import type { Validation } from '../../results/validation.js';
+import { allSteps, type ExploreOptions } from '../../run/engine/action.js';
+import { execute } from '../../run/engine/execute.js';
+import type { FinishedTest } from '../../run/engine/tester.js';
+import type { SelectedTest } from '../../run/plan/job.js';
+import type { TestEnvironment } from '../../run/plan/prepare.js';
+import { type Cell, cellName } from '../../spec/project/cell.js';
+import { changesOf, inDoubt, needsRounds, runBothSides, standing, type TestPair } from './both-sides.js';
 import { checkpatch } from './checkpatch.js';
-import { Contender } from './contender.js';
-import { type Bout, changesOf, contest, inDoubt, needsRounds, standing } from './contest.js';
 import { type Culprit, firstCulprit } from './each.js';
+import { KernelVariant } from './kernel-variant.js';
 import { reachOf } from './reach.js';
-import type { Series } from './series.js';
+import type { Series } from './series/series.js';
 import { sizeChanges } from './sizes.js';
 import { compilerChanges } from './warnings.js';
 
 /** What is asked, the same for every cell. */
 export interface Question {
   series: Series;
-  tests: Selected[];
+  tests: SelectedTest[];
   explore: ExploreOptions;
   each?: boolean;
   rounds?: number;
@@ -68,20 +68,25 @@ export class Validator {
   }
 
   /** `keep` takes one result for each test and side, and also those that there are if the work is cut short. */
-  async validate(bench: Bench, keep: (finished: Finished) => void): Promise<void> {
+  async validate(bench: TestEnvironment, keep: (finished: FinishedTest) => void): Promise<void> {
     const { question, context } = this;
     const { tests, explore, rounds } = question;
-    const contender = (length: number, role: 'base' | 'part' | 'whole'): Contender =>
-      new Contender(bench, this.#patches.slice(0, length), role, explore, context);
+    const contender = (length: number, role: 'base' | 'part' | 'whole'): KernelVariant =>
+      new KernelVariant(bench, this.#patches.slice(0, length), role, explore, context);
     const [base, patched] = [contender(0, 'base'), contender(this.#patches.length, 'whole')];
-    const bouts = tests.map((selected): Bout => ({ selected, base: [], patched: [] }));
+    const bouts = tests.map((selected): TestPair => ({ selected, base: [], patched: [] }));
 
     // The series comes first: if it does not apply, nobody should wait for a base to be built.
     for (const selected of tests) await patched.prepare(selected);
     try {
       if (patched.misfit) await this.#failUntried(bouts, patched);
       else
-        await contest(bouts, { base, patched }, (bout) => inDoubt(bout, bouts) || needsRounds(bout, rounds), context);
+        await runBothSides(
+          bouts,
+          { base, patched },
+          (bout) => inDoubt(bout, bouts) || needsRounds(bout, rounds),
+          context,
+        );
       this.#changes.push(...changesOf(bouts));
     } finally {
       for (const finished of bouts.flatMap((bout) =>
@@ -101,14 +106,14 @@ export class Validator {
       index: this.#patches.indexOf(patched.misfit.patch),
       message: patched.misfit.message,
     };
-    const upTo = (length: number): Contender => contender(length, 'part');
+    const upTo = (length: number): KernelVariant => contender(length, 'part');
     const tried = Math.min(this.#culprit?.index ?? Number.POSITIVE_INFINITY, misfit?.index ?? this.#patches.length);
     const culprit = await firstCulprit(bouts, base, { count: tried, total: this.#patches.length, upTo }, context);
     this.#blame(culprit ?? misfit, bench.cell);
   }
 
   /** Gives each test the verdict of a series that does not apply, with no base to compare it with. */
-  async #failUntried(bouts: Bout[], patched: Contender): Promise<void> {
+  async #failUntried(bouts: TestPair[], patched: KernelVariant): Promise<void> {
     await execute(this.question.tests, patched, this.context, (finished, at) => bouts[at]?.patched.push(finished));
   }
 

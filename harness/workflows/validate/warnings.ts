@@ -1,8 +1,8 @@
-import type { PlacedWarning } from '../../build/compiler-warnings.js';
-import { parseDiff } from '../../build/diff.js';
-import type { Kernel } from '../../build/kernel.js';
-import type { Patch } from '../../build/patches.js';
-import type { BuildChange, CompilerWarning } from '../../run/validation.js';
+import type { PlacedWarning } from '../../build/kernel/compiler-warnings.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import { parseDiff } from '../../build/patches/diff.js';
+import type { Patch } from '../../build/patches/patches.js';
+import type { BuildChange, CompilerWarning } from '../../results/validation.js';
 
 /** The files that a series leaves changed, each with the name that it had before. */
 export function touchedFiles(series: Patch[]): Map<string, string> {

@@ -1,0 +1,64 @@
+import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Architecture, isNative } from '../../base/architecture.js';
+import { EnvironmentError } from '../../base/errors.js';
+import { findBusybox } from '../../host/checks.js';
+import { isStaticFor } from '../../host/elf.js';
+import { scratchFolder } from '../../host/scratch.js';
+import { capture } from '../../host/subprocess.js';
+import { packageManager } from '../../host/tools.js';
+import type { BuildContext } from '../context.js';
+import { newest, openApt } from '../sources/apt.js';
+
+async function fetchBusybox(arch: Architecture, draft: string, context: BuildContext): Promise<object> {
+  const lacking = (why: string): EnvironmentError =>
+    new EnvironmentError(
+      `there is no static busybox for ${arch.name}; put one on PATH as busybox-${arch.name}\n${why}`.trim(),
+    );
+  if (packageManager() !== 'apt') throw lacking('kernrig fetches one only with apt');
+  using apt = await openApt(context, 'own', arch);
+  const wanted = newest(await apt.show('busybox-static'));
+  if (!wanted) throw lacking(`apt offers no busybox-static:${arch.debian}\n${apt.complaints}`);
+  await using scratch = await scratchFolder(draft);
+  await apt.download([wanted], scratch.path);
+  await capture('dpkg-deb', ['--extract', ...readdirSync(scratch.path), '.'], {
+    cwd: scratch.path,
+    signal: context.signal,
+  });
+  const file = ['usr/bin/busybox', 'bin/busybox']
+    .map((path) => join(scratch.path, path))
+    .find((it) => isStaticFor(arch, it));
+  if (!file) throw lacking(`busybox-static ${wanted.version} holds none`);
+  copyFileSync(file, join(draft, 'busybox'));
+  return {};
+}
+
+/** A static busybox for an architecture: the host's, or else one from its package mirror, which takes no root. */
+export async function obtainBusybox(arch: Architecture, context: BuildContext): Promise<string> {
+  const installed = findBusybox(arch);
+  if (installed) return installed;
+  const recipe = { kind: 'busybox', label: `busybox for ${arch.name}`, inputs: [arch.name] };
+  return join((await context.cache.artifact(recipe, (draft) => fetchBusybox(arch, draft, context))).folder, 'busybox');
+}
+
+/** The commands of a busybox that cannot be run here. It keeps their names in one sorted table of C strings. */
+export function appletsIn(busybox: string): string[] {
+  const runs = readFileSync(busybox, 'latin1').match(/(?:[\w.[-]+\0){20,}/g) ?? [];
+  for (const words of runs.map((run) => run.split('\0'))) {
+    // Other strings may touch the table on either side.
+    const shell = words.indexOf('sh');
+    const ordered = (at: number): boolean => (words[at] || '\xff') < (words[at + 1] ?? '');
+    let [first, last] = [shell, shell];
+    while (ordered(first - 1)) first--;
+    while (ordered(last)) last++;
+    const names = words.slice(first, last + 1);
+    if (names.includes('cat')) return names;
+  }
+  throw new EnvironmentError(`${busybox} is not a busybox that has sh and cat`);
+}
+
+/** The commands of a busybox. */
+export async function listApplets(busybox: string, arch: Architecture): Promise<string[]> {
+  const names = isNative(arch) ? (await capture(busybox, ['--list'])).split('\n') : appletsIn(busybox);
+  return names.filter((name) => name && name !== 'busybox');
+}

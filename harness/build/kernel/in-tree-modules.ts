@@ -1,0 +1,111 @@
+import { copyFileSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { basename, extname, join } from 'node:path';
+import { digestFile } from '../../base/digest.js';
+import { UsageError } from '../../base/errors.js';
+import { capture } from '../../host/subprocess.js';
+import { readIfThere } from '../../host/whole-file.js';
+import { suggest } from '../../spec/yaml/problems.js';
+import type { BuildContext } from '../context.js';
+
+/** One of a kernel's own modules. */
+export interface InTreeModule {
+  /** As the kernel spells it, with underscores. */
+  name: string;
+  /** Uncompressed, and still signed. */
+  file: string;
+}
+
+/** Gives the named modules, each after those that it needs. One that is built in is left out. */
+export type InTreeModules = (names: readonly string[]) => Promise<InTreeModule[]>;
+
+/** Where a kernel's modules are. */
+export interface ModuleTree {
+  release: string;
+  /** It holds `modules.builtin`. */
+  folder: string;
+  /** The modules, relative to the folder. */
+  list(folder: string): string[];
+}
+
+interface Needs {
+  depends: string[];
+  /** What modprobe would load first, though no symbol asks for it. */
+  soft: string[];
+}
+
+const decompressors: Record<string, string> = { '.xz': 'xz', '.zst': 'zstd', '.gz': 'gzip' };
+
+const nameOf = (path: string): string =>
+  basename(path)
+    .replace(/\.ko(\.\w+)?$/, '')
+    .replaceAll('-', '_');
+
+/** A soft dependency is often a cipher's alias, such as `crypto-crc32c`, whose portable module ends in `_generic`. */
+const modulesFor = (soft: string): string[] =>
+  [soft, soft.replace(/^crypto_/, '')].flatMap((name) => [name, `${name}_generic`]);
+
+const linesOf = (file: string): string[] => (readIfThere(file) ?? '').split('\n').filter(Boolean);
+
+/** The modules in a folder such as `/lib/modules/RELEASE`. */
+export function installedModules(folder: string): string[] {
+  const top = join(folder, 'kernel');
+  const files = existsSync(top) ? readdirSync(top, { recursive: true, encoding: 'utf8' }) : [];
+  return files.filter((path) => /\.ko(\.(xz|zst|gz))?$/.test(path)).map((path) => `kernel/${path}`);
+}
+
+/** The modules in Kbuild's output folder. */
+export function compiledModules(folder: string): string[] {
+  return linesOf(join(folder, 'modules.order'))
+    .map((path) => path.replace(/\.k?o$/, '.ko'))
+    .filter((path) => existsSync(join(folder, path)));
+}
+
+/** Copies the modules of Kbuild's output folder to one that `installedModules` reads. */
+export function keepModules(out: string, folder: string): void {
+  mkdirSync(join(folder, 'kernel'), { recursive: true });
+  for (const path of compiledModules(out)) copyFileSync(join(out, path), join(folder, 'kernel', basename(path)));
+  if (existsSync(join(out, 'modules.builtin')))
+    copyFileSync(join(out, 'modules.builtin'), join(folder, 'modules.builtin'));
+}
+
+async function unpack(source: string, draft: string, { signal }: BuildContext): Promise<Needs> {
+  const file = join(draft, 'module.ko');
+  const decompressor = decompressors[extname(source)];
+  const copy = decompressor ? `${file}${extname(source)}` : file;
+  copyFileSync(source, copy);
+  if (decompressor) await capture(decompressor, ['--decompress', '--force', copy], { signal });
+  const modinfo = await capture('readelf', ['--string-dump=.modinfo', file], { signal });
+  const words = (pattern: RegExp): string[] =>
+    [...modinfo.matchAll(pattern)].flatMap(([, list = '']) => list.split(/[, ]+/).filter(Boolean).map(nameOf));
+  return { depends: words(/\] +depends=(.*)$/gm), soft: words(/\] +softdep=pre:(.*?)(?:post:.*)?$/gm) };
+}
+
+/** Finds a kernel's modules by name. Only those that are asked for are read. */
+export function openInTreeModules({ release, folder, list }: ModuleTree, context: BuildContext): InTreeModules {
+  let known: { paths: Map<string, string>; builtIn: Set<string> } | undefined;
+  return async (names) => {
+    if (names.length === 0) return [];
+    known ??= {
+      paths: new Map(list(folder).map((path) => [nameOf(path), join(folder, path)])),
+      builtIn: new Set(linesOf(join(folder, 'modules.builtin')).map(nameOf)),
+    };
+    const { paths, builtIn } = known;
+    const ordered: InTreeModule[] = [];
+    const seen = new Set<string>();
+
+    async function add(name: string): Promise<void> {
+      if (seen.has(name) || builtIn.has(name)) return;
+      seen.add(name);
+      const source = paths.get(name);
+      if (!source) throw new UsageError(`Linux ${release} has no module "${name}"${suggest(name, [...paths.keys()])}`);
+      const recipe = { kind: 'in-tree', label: `${name} of ${release}`, inputs: [digestFile(source)] };
+      const unpacked = await context.cache.artifact(recipe, (draft) => unpack(source, draft, context));
+      const soft = unpacked.facts.soft.flatMap((it) => modulesFor(it).find((each) => paths.has(each)) ?? []);
+      for (const needed of [...soft, ...unpacked.facts.depends]) await add(needed);
+      ordered.push({ name, file: join(unpacked.folder, 'module.ko') });
+    }
+
+    for (const name of names) await add(nameOf(name));
+    return ordered;
+  };
+}

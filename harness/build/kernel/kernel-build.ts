@@ -1,0 +1,165 @@
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { optionsFor } from '../../base/architecture.js';
+import { counted } from '../../base/counted.js';
+import { digest } from '../../base/digest.js';
+import { formatDuration } from '../../host/progress.js';
+import { readIfThere } from '../../host/whole-file.js';
+import type { KconfigOption } from '../../spec/project/kconfig-option.js';
+import type { Profile } from '../../spec/project/profile.js';
+import type { Recipe } from '../cache/cache.js';
+import { readJson, writeJson } from '../cache/json-file.js';
+import type { BuildContext } from '../context.js';
+import type { Patch } from '../patches/patches.js';
+import type { SourceCode } from '../sources/source-code.js';
+import { prepareSource, readPristine } from '../sources/source-tree.js';
+import { make } from '../toolchain/make.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
+import { type Diagnostics, watchBuild } from './compiler-warnings.js';
+import { installedModules, keepModules, openInTreeModules } from './in-tree-modules.js';
+import { mergeOptions, parseConfig } from './kconfig/config.js';
+import { configure } from './kconfig/configure.js';
+import { definedOptions } from './kconfig/symbols.js';
+import type { Kernel } from './kernel.js';
+import { packHeaders, unpackedHeaders } from './kernel-headers.js';
+import { removeOrphans } from './stale-objects.js';
+
+export interface KernelRecipe {
+  source: SourceCode;
+  patches: Patch[];
+  profile: Profile;
+  /** On top of the profile's. */
+  options: KconfigOption[];
+  toolchain: Toolchain;
+  /** Files to compile even if they are up to date, for the sake of their warnings. */
+  recompile?: string[];
+}
+
+interface KernelFacts {
+  release: string;
+  debugFolders: string[];
+  diagnostics?: Diagnostics;
+}
+
+/** Compiled files for each option that is on; it gives the estimate for a first build. */
+const filesPerOption = 1.1;
+
+const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
+
+function settings({ profile, options, toolchain }: KernelRecipe): { options: KconfigOption[]; id: string } {
+  const merged = mergeOptions([...optionsFor(toolchain.arch, profile.options), ...options]);
+  return {
+    options: merged,
+    id: digest(
+      profile.base,
+      merged.map(({ name, value, optional }) => [name, value, optional]),
+    ),
+  };
+}
+
+async function compile(recipe: KernelRecipe, draft: string, context: BuildContext): Promise<KernelFacts> {
+  const { source, patches, profile, toolchain } = recipe;
+  const { arch } = toolchain;
+  const image = basename(arch.imagePath);
+  await toolchain.check('kernel');
+  using tree = await context.cache.tree(treeOf(source));
+  const touched = await prepareSource(tree.folder, source, patches);
+  const src = join(tree.folder, 'src');
+  const patched = Object.fromEntries(touched.map((path) => [path, readIfThere(join(src, path))]));
+  const out = join(tree.folder, `out-${digest(profile.name, toolchain.id).slice(0, 8)}`);
+  mkdirSync(out, { recursive: true });
+  removeOrphans(src, out);
+
+  const started = performance.now();
+  using task = context.progress.task(
+    `building the ${profile.name} kernel from ${source.description} with ${toolchain.description}`,
+  );
+  const said: string[] = [];
+  const onComplaint = (line: string): void => void said.push(line);
+  const kbuild = (targets: string[], onCompile?: () => void): Promise<string[]> => {
+    const args = ['-C', src, `O=${out}`, ...targets];
+    const rename = (line: string): string => line.replaceAll(`${src}/`, '').replace(/^\.\.\/src\//, '');
+    return make(
+      { what: 'the kernel', toolchain, args, reads: [src], output: out, lock: tree, rename, onCompile, onComplaint },
+      context,
+    );
+  };
+
+  const { options, id } = settings(recipe);
+  const stampFile = join(out, '.kernrig-configured');
+  const stamp = digest(
+    id,
+    source.id,
+    Object.entries(patched).filter(([path]) => /Kconfig|configs\/|^Makefile$|^scripts\//.test(path)),
+  );
+  if (readJson<string>(stampFile) !== stamp) {
+    rmSync(stampFile, { force: true });
+    await configure({ src, out, arch, base: profile.base, options, make: (target) => kbuild([target]) });
+    writeJson(stampFile, stamp);
+  }
+
+  const config = parseConfig(readFileSync(join(out, '.config'), 'utf8'));
+  const expected = existsSync(join(out, 'vmlinux')) ? undefined : config.size * filesPerOption;
+  let compiled = 0;
+  // Line tables alone place a finding, at a fraction of the cost of full debug information.
+  const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
+  const diagnose = watchBuild(src, out, touched, recipe.recompile);
+  await kbuild([...lineTables, image, 'modules'], () => task.advance(++compiled, expected));
+
+  const products = { [image]: arch.imagePath, vmlinux: 'vmlinux', config: '.config' };
+  for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
+  keepModules(out, join(draft, 'modules'));
+  writeJson(join(draft, 'patched.json'), patched);
+  writeJson(join(draft, 'options.json'), await definedOptions(src, context.signal));
+  await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
+  const release = readFileSync(join(out, 'include/config/kernel.release'), 'utf8').trim();
+  context.progress.note(
+    `built ${release} in ${formatDuration(performance.now() - started)}, ${counted(compiled, 'file')} compiled`,
+  );
+  return { release, debugFolders: [src, out], diagnostics: diagnose(said) };
+}
+
+/** The kernel for these inputs, built only if the cache lacks it. */
+export async function buildKernel(recipe: KernelRecipe, context: BuildContext): Promise<Kernel> {
+  const { source, patches, profile, toolchain } = recipe;
+  const { arch } = toolchain;
+  const image = basename(arch.imagePath);
+  const inputs = [source.id, settings(recipe).id, toolchain.id, arch.name, ...patches.map((patch) => patch.content)];
+  if (recipe.recompile) inputs.push(digest(recipe.recompile));
+  const label = `the ${profile.name} kernel from ${source.description}`;
+  const { folder, facts, files } = await context.cache.artifact({ kind: 'kernel', label, inputs }, (draft) =>
+    compile(recipe, draft, context),
+  );
+  const headersId = files['headers.tar']?.digest ?? folder;
+  return {
+    ...facts,
+    id: files[image]?.digest ?? folder,
+    source: source.description,
+    commit: source.commit,
+    profile: profile.name,
+    toolchain,
+    builtWith: toolchain.description,
+    image: join(folder, image),
+    vmlinux: join(folder, 'vmlinux'),
+    config: parseConfig(readFileSync(join(folder, 'config'), 'utf8')),
+    optionNames: () => ({ names: readJson<string[]>(join(folder, 'options.json')) as string[], complete: true }),
+    inTreeModules: openInTreeModules({ ...facts, folder: join(folder, 'modules'), list: installedModules }, context),
+    headersId,
+    headers: () => unpackedHeaders(join(folder, 'headers.tar'), headersId, facts.release, context),
+    async diagnostics(paths: string[]): Promise<Diagnostics | undefined> {
+      if (recipe.recompile || paths.every((path) => facts.diagnostics?.fresh.includes(path))) return facts.diagnostics;
+      return (await buildKernel({ ...recipe, recompile: paths }, context)).diagnostics?.(paths);
+    },
+    tree: {
+      id: digest(source.id, ...patches.map((patch) => patch.content)),
+      async visit(work) {
+        using tree = await context.cache.tree(treeOf(source));
+        await prepareSource(tree.folder, source, patches);
+        return await work(tree);
+      },
+    },
+    readSource: (path) =>
+      readJson<Record<string, string>>(join(folder, 'patched.json'))?.[path] ??
+      readPristine(context.cache.treeFolder(treeOf(source)), source.id, path),
+  };
+}

@@ -1,0 +1,69 @@
+import { existsSync, readdirSync, readlinkSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Architecture } from '../../base/architecture.js';
+import { capture } from '../../host/subprocess.js';
+import { readIfThere } from '../../host/whole-file.js';
+import type { BuildContext } from '../context.js';
+
+const fromSource = ({ folder }: Architecture): string[] => ['Makefile', 'include', 'scripts', `${folder}/include`];
+const fromOutput = ({ folder }: Architecture): string[] => [
+  '.config',
+  'Module.symvers',
+  'include',
+  'scripts',
+  `${folder}/include`,
+  'tools/objtool/objtool',
+  'tools/bpf/resolve_btfids/resolve_btfids',
+];
+
+/** Packs what Kbuild needs to build a module, so that a kernel outlives its build tree. Equal content packs equally. */
+export async function packHeaders(
+  src: string,
+  out: string,
+  arch: Architecture,
+  tarball: string,
+  { signal }: BuildContext,
+): Promise<void> {
+  const makefiles = readdirSync(join(src, arch.folder)).filter((name) => name.startsWith('Makefile'));
+  const from = (folder: string, paths: string[]): string[] => [
+    '-C',
+    folder,
+    ...paths.filter((path) => existsSync(join(folder, path))),
+  ];
+  const same = ['--sort=name', '--mtime=@1', '--owner=0', '--group=0', '--numeric-owner', '--mode=go=rX'];
+  const unneeded = ['.*.cmd', '*.o', 'scripts/kconfig', 'scripts/dtc'].map((pattern) => `--exclude=${pattern}`);
+  const sources = [...fromSource(arch), ...makefiles.sort().map((name) => `${arch.folder}/${name}`)];
+  await capture(
+    'tar',
+    ['--create', '--file', tarball, ...same, ...unneeded, ...from(src, sources), ...from(out, fromOutput(arch))],
+    { signal },
+  );
+}
+
+/** The unpacked headers, made when a module first needs them. */
+export async function unpackedHeaders(
+  tarball: string,
+  id: string,
+  release: string,
+  context: BuildContext,
+): Promise<string> {
+  const { folder } = await context.cache.artifact(
+    { kind: 'headers', label: `the headers of ${release}`, inputs: [id] },
+    async (draft) => {
+      await capture('tar', ['--extract', '--no-same-owner', '--file', tarball], { cwd: draft, signal: context.signal });
+      return {};
+    },
+  );
+  return folder;
+}
+
+/** The folders that a module's build reads. An `O=` folder or a distribution's headers lead on to others. */
+export function headerFolders(headers: string): string[] {
+  const folders = new Set([headers]);
+  for (const link of readdirSync(headers, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink())) {
+    const target = resolve(headers, readlinkSync(join(headers, link.name)));
+    folders.add(link.name === 'source' ? target : dirname(target));
+  }
+  const included = /^include (\S+)\/Makefile$/m.exec(readIfThere(join(headers, 'Makefile')) ?? '')?.[1];
+  return included ? [...folders, resolve(headers, included)] : [...folders];
+}

@@ -1,0 +1,117 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { allArchitectures, optionsFor } from '../../base/architecture.js';
+import { UsageError } from '../../base/errors.js';
+import { packageManager } from '../../host/tools.js';
+import type { KconfigOption } from '../../spec/project/kconfig-option.js';
+import { type KernelSource, parseKernelSource } from '../../spec/project/kernel-source.js';
+import type { Project } from '../../spec/project/project.js';
+import type { BuildContext } from '../context.js';
+import { type Patch, readOwnPatch, readPatch } from '../patches/patches.js';
+import { debianSource } from '../sources/debian.js';
+import { folderSource, isKernelTree } from '../sources/folder.js';
+import { gitSource } from '../sources/git.js';
+import { committedSource } from '../sources/local-git.js';
+import type { SourceCode } from '../sources/source-code.js';
+import { tarballSource } from '../sources/tarball.js';
+import { openToolchain, type ToolchainChoice } from '../toolchain/toolchain-choice.js';
+import { checkFinishedKernel, finishedBuildAt, openFinishedKernel } from './finished-kernel.js';
+import { mergeOptions } from './kconfig/config.js';
+import type { Kernel } from './kernel.js';
+import { buildKernel } from './kernel-build.js';
+import { openDistributionKernel } from './prebuilt/distribution-kernel.js';
+
+/** What the command line says of the kernel. */
+export interface KernelChoice extends ToolchainChoice {
+  kernel?: KernelSource;
+  patch?: string[];
+}
+
+/** Gives the kernel for a profile and further options, all from one state of one source. `series` goes on top of its patches. */
+export type KernelSupply = (profile: string | undefined, options: KconfigOption[], series?: Patch[]) => Promise<Kernel>;
+
+/** The kernel of a command that names none. */
+export function defaultSource(project: Project): KernelSource {
+  return project.kernel ?? parseKernelSource(packageManager() === 'apt' ? 'debian' : 'next', '.');
+}
+
+/** Whether the kernel is taken as it is, rather than built from a profile. */
+export function namesFinishedKernel({ kernel, arch }: KernelChoice, project: Project): boolean {
+  const source = kernel ?? defaultSource(project);
+  if (source.type === 'path') return finishedBuildAt(source.path, arch) !== undefined;
+  return source.type === 'prebuilt' || source.type === 'host';
+}
+
+/** What each run has resolved, so that all its cells get the same state of a tree. */
+const resolved = new WeakMap<BuildContext, Map<string, SourceCode>>();
+
+async function resolveSource(
+  source: Exclude<KernelSource, { type: 'prebuilt' | 'host' }>,
+  project: Project,
+  context: BuildContext,
+): Promise<SourceCode> {
+  if (source.type === 'debian') return debianSource(source.series, context);
+  if (source.type !== 'path') {
+    const known = resolved.get(context) ?? new Map<string, SourceCode>();
+    const code = known.get(source.text) ?? (await gitSource(source, project.mirrors, context));
+    resolved.set(context, known.set(source.text, code));
+    return code;
+  }
+  if (source.commit) return committedSource(source.path, source.commit, context);
+  if (statSync(source.path).isFile()) return tarballSource(source.path, context);
+  if (!isKernelTree(source.path)) {
+    throw new UsageError(
+      `${source.path} is neither a kernel's source (with a Kconfig) nor a finished build (with a .config)`,
+    );
+  }
+  const image = allArchitectures.map(({ imagePath }) => join(source.path, imagePath)).find((it) => existsSync(it));
+  if (image) context.progress.note(`building from a copy of the source; to boot its own build, pass --kernel ${image}`);
+  return folderSource(source.path, context);
+}
+
+/** Resolves the source once, so that a moving name means the same kernel for the whole run. */
+export async function openKernelSupply(
+  choice: KernelChoice,
+  project: Project,
+  context: BuildContext,
+): Promise<KernelSupply> {
+  const source = choice.kernel ?? defaultSource(project);
+  const distributed = source.type === 'prebuilt' || source.type === 'host';
+  const finished = distributed ? source.text : source.type === 'path' && finishedBuildAt(source.path, choice.arch);
+  if (finished && choice.patch?.length)
+    throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);
+  const patches = finished ? [] : [...project.patches.map(readOwnPatch), ...(choice.patch ?? []).map(readPatch)];
+  const toolchain = await openToolchain(choice, project, context);
+
+  if (distributed || finished) {
+    const kernel = distributed
+      ? await openDistributionKernel(source, toolchain, choice.toolchain !== undefined, context)
+      : openFinishedKernel(finished as string, toolchain, context);
+    if (project.patches.length > 0)
+      context.progress.note(`${finished} is a finished kernel, so the project's patches are left out`);
+    return async (profile, options, series = []) => {
+      if (series.length > 0)
+        throw new UsageError(`${finished} is a finished kernel and cannot take patches; give --kernel a source tree`);
+      checkFinishedKernel(
+        kernel,
+        mergeOptions([
+          ...(profile ? optionsFor(toolchain.arch, project.profiles.get(profile).defining) : []),
+          ...options,
+        ]),
+      );
+      return { ...kernel, profile };
+    };
+  }
+  const code = await resolveSource(source, project, context);
+  return (profile, options, series = []) =>
+    buildKernel(
+      {
+        source: code,
+        patches: [...patches, ...series],
+        profile: project.profiles.get(profile ?? project.defaultProfiles.functional),
+        options,
+        toolchain,
+      },
+      context,
+    );
+}

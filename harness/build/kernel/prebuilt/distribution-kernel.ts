@@ -1,0 +1,79 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isNative } from '../../../base/architecture.js';
+import { EnvironmentError, UsageError } from '../../../base/errors.js';
+import type { KernelSource } from '../../../spec/project/kernel-source.js';
+import type { BuildContext } from '../../context.js';
+import { withoutBtf } from '../../modules/modules.js';
+import { firstError } from '../../toolchain/make.js';
+import { attemptTool, findToolchain, kbuildVariables, type Toolchain } from '../../toolchain/toolchain.js';
+import type { Kernel } from '../kernel.js';
+import { headerFolders } from '../kernel-headers.js';
+import { hostInstallation, openInstalledKernel } from './installed.js';
+import { prebuiltInstallation } from './unpack.js';
+
+/** `gcc-14` or `clang-19`: what the compiler of a kernel is called where several are installed. */
+function compilerName({ config }: Kernel): string {
+  const family = config.has('CC_IS_CLANG') ? 'clang' : 'gcc';
+  return `${family}-${Math.floor(Number(config.get(`${family.toUpperCase()}_VERSION`)) / 10_000)}`;
+}
+
+function suits(toolchain: Toolchain, kernel: Kernel): boolean {
+  const [family, major] = compilerName(kernel).split('-');
+  return new RegExp(`${family}\\S* ${major}\\.`).test(toolchain.description);
+}
+
+/** Headers may need the compiler and C library of their own distribution. An empty module tells, so that no user's is blamed. */
+async function tryEmptyModule(kernel: Kernel, headers: string, context: BuildContext): Promise<void> {
+  const { toolchain, release } = kernel;
+  const label = `an empty module for ${release}`;
+  await context.cache.artifact({ kind: 'trial', label, inputs: [kernel.headersId, toolchain.id] }, async (draft) => {
+    writeFileSync(join(draft, 'Kbuild'), 'obj-m := empty.o\n');
+    writeFileSync(join(draft, 'empty.c'), '#include <linux/module.h>\nMODULE_LICENSE("GPL");\n');
+    const args = [...kbuildVariables(toolchain), '-C', headers, `M=${draft}`, withoutBtf, 'modules'];
+    const options = { reads: headerFolders(headers), writes: [draft], signal: context.signal };
+    const { exitCode, stderr } = await attemptTool(toolchain, 'make', args, options);
+    if (exitCode === 0) return {};
+    throw new EnvironmentError(
+      `${toolchain.description} cannot build even an empty module for ${release}, which was built by ${kernel.builtWith}; ` +
+        `pass a --toolchain with ${compilerName(kernel)}, or take a kernel of this host's own distribution:\n` +
+        firstError(stderr.trim().split('\n')),
+    );
+  });
+}
+
+/** Unless a toolchain was asked for, a kernel that was built elsewhere gets its own, where that is installed. */
+export async function withOwnCompiler(kernel: Kernel, askedFor: boolean, context: BuildContext): Promise<Kernel> {
+  const { toolchain } = kernel;
+  if (!askedFor && !suits(toolchain, kernel)) {
+    kernel.toolchain = await findToolchain(compilerName(kernel), toolchain.arch).catch((error) => {
+      if (error instanceof EnvironmentError) return toolchain;
+      throw error;
+    });
+  }
+  return {
+    ...kernel,
+    async headers(): Promise<string> {
+      if (kernel.config.has('MODULE_SIG_FORCE'))
+        throw new UsageError(`${kernel.source} loads only modules that its distribution signed`);
+      const headers = await kernel.headers();
+      if (!suits(kernel.toolchain, kernel)) await tryEmptyModule(kernel, headers, context);
+      return headers;
+    },
+  };
+}
+
+/** `prebuilt:PACKAGE` or `host`. */
+export async function openDistributionKernel(
+  source: KernelSource & { type: 'prebuilt' | 'host' },
+  toolchain: Toolchain,
+  askedFor: boolean,
+  context: BuildContext,
+): Promise<Kernel> {
+  if (!isNative(toolchain.arch) && (source.type === 'host' || !source.file))
+    throw new UsageError(
+      `${source.text} is a kernel for this host; for ${toolchain.arch.name}, give --kernel a source`,
+    );
+  const installed = source.type === 'host' ? hostInstallation() : await prebuiltInstallation(source, context);
+  return withOwnCompiler(openInstalledKernel(installed, toolchain, context), askedFor, context);
+}

@@ -1,0 +1,69 @@
+import t from 'tap';
+import { folderWith } from '../../testing/cli.js';
+import { movedInterfaces, optionsBehind } from './module-hints.js';
+import { layoutOf } from './module-layout.js';
+
+const layout = (t, files, config = []) => layoutOf(folderWith(t, files), files, new Map(config));
+const init = 'module_init(start);\n';
+
+t.test("a folder's own list of modules is used as it is", async (t) => {
+  const own = { kbuild: undefined, variables: [], home: '.' };
+  t.strictSame(layout(t, { Makefile: 'ifneq ($(KERNELRELEASE),)\n  obj-m := a.o\nendif\n', 'a.c': init }), own);
+  t.strictSame(layout(t, { Kbuild: 'obj-m += x/\n', 'x/Kbuild': 'obj-m := a.o\n' }), own);
+  t.match(layout(t, { makefile: 'obj-m := a.o\n' }), { kbuild: 'obj-m := a.o\n' });
+});
+
+t.test('modules in subfolders are found, and dkms.conf chooses among them', async (t) => {
+  const files = { Makefile: '# obj-m := no.o\nall:\n\tmake -C src\n', 'src/Makefile': 'obj-m := a.o\n' };
+  t.match(layout(t, files), { kbuild: 'obj-m += src/\n', home: 'src' });
+  const two = { ...files, 'demo/Kbuild': 'obj-m := b.o\n' };
+  t.match(layout(t, two), { kbuild: 'obj-m += src/\nobj-m += demo/\n', home: '.' });
+  const conf =
+    'BUILT_MODULE_LOCATION[0]="./src/"\r\nMAKE[0]="\'make\' KVER=$kernelver ARCH=arm \\\r\n FAST=1 M=x all"\r\n';
+  t.strictSame(layout(t, { ...two, 'dkms.conf': conf }), {
+    variables: ['FAST=1'],
+    home: 'src',
+    kbuild: 'obj-m += src/\n',
+  });
+});
+
+t.test("the options of a kernel tree's Makefile are set", async (t) => {
+  const Makefile = 'obj-$(CONFIG_A) += a.o\nobj-$(CONFIG_B) += b.o\n';
+  t.strictSame(layout(t, { Makefile }).variables, ['CONFIG_A=m', 'CONFIG_B=m']);
+  t.strictSame(layout(t, { Makefile, 'dkms.conf': 'MAKE="make CONFIG_B=m"' }).variables, ['CONFIG_B=m']);
+  t.strictSame(layout(t, { Makefile: `obj-m := c.o\n${Makefile}` }).variables, []);
+});
+
+t.test('bare C files make modules, and programs among them do not', async (t) => {
+  const client = { 'client.c': 'int main(void)\n{\n}\n' };
+  t.match(layout(t, { 'a.c': init, ...client }).kbuild, /^obj-m \+= a\.o\n$/m);
+  t.match(layout(t, { 'a.c': init, 'b.c': init }).kbuild, /^obj-m \+= a\.o b\.o$/m);
+  t.match(layout(t, { 'a.c': init, 'src/b.c': '' }).kbuild, /^obj-m \+= (\w+)\.o\n\1-y := a\.o src\/b\.o$/m);
+  t.throws(() => layout(t, client), /holds no module/);
+});
+
+t.test('an interface that moved is named only on a kernel where it has', async (t) => {
+  const gcc = "a.c:9:2: error: implicit declaration of function 'del_timer_sync'";
+  const clang = "a.c:9:2: error: call to undeclared function 'del_timer_sync'";
+  for (const log of [gcc, clang]) t.match(movedInterfaces(log, { release: '7.3.8' }), [/6\.15.*timer_delete_sync/]);
+  t.strictSame(movedInterfaces(gcc, { release: '6.12.30' }), []);
+  const newer = 'a.c:3:9: error: macro "class_create" requires 2 arguments, but only 1 given';
+  t.match(movedInterfaces(newer, { release: '6.1.0' }), [/for Linux 6\.4 or later/]);
+});
+
+t.test('the options behind a file are followed through objects and folders', async (t) => {
+  const tree = {
+    Kbuild: 'obj-y += drivers/\n',
+    'drivers/Makefile': 'obj-$(CONFIG_OTHER) += other/\nobj-$(CONFIG_WATCHDOG)\t+= watchdog/\n',
+    'drivers/watchdog/Makefile':
+      'obj-$(CONFIG_CORE) += dog.o\ndog-objs += dev.o \\\n\tcore.o\ndog-$(CONFIG_GOV) += gov.o\n',
+  };
+  t.strictSame(
+    optionsBehind('drivers/watchdog/core.c', (path) => tree[path]),
+    ['WATCHDOG', 'CORE'],
+  );
+  t.strictSame(
+    optionsBehind('drivers/watchdog/gov.c', (path) => tree[path]),
+    ['WATCHDOG', 'CORE', 'GOV'],
+  );
+});

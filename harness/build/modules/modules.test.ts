@@ -1,0 +1,72 @@
+import { cpSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { assertFailures, assertPassed, folderWith, greeter, runPaths, runSuite } from '../../testing/cli.js';
+
+const module = (body) => `#include <linux/module.h>\n${body}\nMODULE_LICENSE("GPL");\nMODULE_DESCRIPTION("test");\n`;
+
+t.test('modules and programs follow their content, from a folder with spaces in its name', async (t) => {
+  // The folder's name is new each time, and so is the content, so that nothing is in the cache yet.
+  const root = folderWith(t, {
+    '我的 项目/suite.yaml': `modules: [./my module]\nprograms: [./say.c]\ntests: [{ name: t, steps: [{ run: say; dmesg | tail -n 1, expect: { stdout: never } }] }]`,
+    '我的 项目/say.c': '#include <stdio.h>\n#include "my module/greeting.h"\nint main(void) { puts(GREETING); }\n',
+  });
+  const copy = join(root, '我的 项目/my module');
+  cpSync(greeter, copy, { recursive: true });
+  const say = (word) => {
+    writeFileSync(join(copy, 'greeting.h'), `/* ${root} */\n#define GREETING "${word}"\n`);
+    utimesSync(join(copy, 'greeting.h'), 1, 1);
+  };
+  const run = () => runPaths(t, [join(root, '我的 项目')]);
+
+  say('hello');
+  assertFailures(t, await run(), { t: /stdout is "hello\\n.*hello, kernel"/ });
+  t.strictSame(readdirSync(copy), readdirSync(greeter), 'the folder is left as it was');
+  t.notMatch((await run()).stderr, /building|booting/, 'a second run builds nothing and boots nothing');
+  say('howdy');
+  assertFailures(t, await run(), { t: /stdout is "howdy\\n.*howdy, kernel"/ });
+
+  writeFileSync(join(copy, 'Makefile'), `${readFileSync(join(copy, 'Makefile'))}\nccflags-y += -Dwhom=1\n`);
+  const broken = await run();
+  assertFailures(t, broken, { t: /does not build:\n.*error: .*\nthe whole log: /s });
+  t.equal(broken.exitCode, 1);
+});
+
+t.test("a module may use an earlier folder's exports", async (t) => {
+  const files = {
+    'base/Kbuild': 'obj-m := base.o\n',
+    'base/base.c': module('int answer = 42;\nEXPORT_SYMBOL(answer);'),
+    'user/Kbuild': 'obj-m := user.o\n',
+    'user/user.c': module(
+      'extern int answer;\nstatic int start(void) { pr_info("got %d\\n", answer); return 0; }\nstatic void stop(void) {}\nmodule_init(start);\nmodule_exit(stop);',
+    ),
+  };
+  assertPassed(
+    t,
+    await runSuite(t, 'modules: [./base, ./user]\ntests: [{ name: t, steps: [log: got 42] }]', { files }),
+  );
+});
+
+t.test('modules that need each other fail to load', async (t) => {
+  const using = (own, other) =>
+    module(`extern int ${other};\nint ${own}, *${own}_uses = &${other};\nEXPORT_SYMBOL(${own});`);
+  const files = {
+    'pair/Kbuild': 'obj-m := hen.o egg.o\n',
+    'pair/hen.c': using('hen', 'egg'),
+    'pair/egg.c': using('egg', 'hen'),
+  };
+  const run = await runSuite(t, 'modules: [./pair]\ntests: [{ name: t, steps: [run: "true"] }]', { files });
+  assertFailures(t, run, { t: /cannot load \w+: ENOENT\nkernel: .*Unknown symbol/ });
+});
+
+t.test('a misspelt module or parameter is a mistake in the spec', async (t) => {
+  const steps = (text) => `tests: [{ name: t, steps: [${text}] }]`;
+  t.match(await runSuite(t, `modules: [{ path: ${greeter}, params: { whon: x } }]\n${steps('run: "true"')}`), {
+    exitCode: 2,
+    stderr: /no parameter "whon"; did you mean "whom"/,
+  });
+  t.match(await runSuite(t, `modules: [${greeter}]\n${steps('unload: greeter_tset')}`), {
+    exitCode: 2,
+    stderr: /suite.yaml:2:\d+: .*did you mean "greeter_test"/,
+  });
+});

@@ -1,0 +1,125 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import { CodeError, UsageError } from '../../base/errors.js';
+import { decodeText, readUserFile, sniffEncoding } from '../../base/text-file.js';
+import { scratchFolder } from '../../host/scratch.js';
+import { attempt, type Output } from '../../host/subprocess.js';
+import { displayPath } from '../../spec/yaml/problems.js';
+import { noRepository } from '../sources/git-repository.js';
+import { parseDiff, stripLevel } from './diff.js';
+import { describeDamage, describeMisfit, placeOf, type Site } from './misfit.js';
+
+export interface Patch {
+  /** As messages call it. */
+  name: string;
+  content: Buffer;
+}
+
+/** A patch is damaged, or does not fit. */
+export class PatchError extends CodeError {
+  constructor(
+    readonly patch: Patch,
+    why: string,
+  ) {
+    super(`${patch.name} ${why}`);
+  }
+}
+
+/** Whether some text has a unified diff in it. */
+export const holdsDiff = (text: string): boolean => /^(@@ -\d|diff --git )/m.test(text);
+
+/** A patch or a mailbox as it was before an editor or Windows saved it. It is Latin-1, since the files that it changes may be in any encoding. */
+export function patchText(raw: Buffer, file: string): string {
+  const bytes = sniffEncoding(raw) === 'utf-8' ? raw : Buffer.from(decodeText(raw, file));
+  let text = bytes.toString('latin1').replace(/^\xef\xbb\xbf/, '');
+  // A diff's own headers end in CR only if the whole file was converted.
+  if (/^(\+\+\+ |diff --git |Subject: )[^\r\n]*\r/m.test(text))
+    text = text.replace(text.includes('\n') ? /\r(\n|$)/g : /\r/g, '\n');
+  return text.endsWith('\n') ? text : `${text}\n`;
+}
+
+/** Reads a patch however it was saved. */
+export function readPatch(file: string): Patch {
+  const text = patchText(readUserFile(file, 256), file);
+  if (!holdsDiff(text)) throw new UsageError(`${displayPath(file)}: is not a patch: it holds no unified diff`);
+  return { name: displayPath(file), content: Buffer.from(text, 'latin1') };
+}
+
+/** Reads one of the patches that `kernrig.yaml` lists. */
+export function readOwnPatch(file: string): Patch {
+  return { ...readPatch(file), name: `the project's own patch ${displayPath(file)}` };
+}
+
+async function gitApply(content: Buffer, tree: string, flags: string[]): Promise<Output> {
+  await using scratch = await scratchFolder();
+  const file = join(scratch.path, 'patch');
+  writeFileSync(file, content);
+  // The tree is no repository, and must not be taken for a part of one around it.
+  const env = {
+    ...noRepository,
+    GIT_CEILING_DIRECTORIES: dirname(tree),
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_CONFIG_NOSYSTEM: '1',
+  };
+  const args = ['apply', '--whitespace=nowarn', `-p${stripLevel(content)}`, ...flags, file];
+  return await attempt('git', args, { cwd: tree, env });
+}
+
+const listed = (lines: string[]): string => lines.map((line) => `\n  ${line}`).join('');
+
+const complaintsIn = (stderr: string): string[] =>
+  stderr
+    .split('\n')
+    .filter((line) => line !== '' && !line.startsWith('warning: ') && !line.endsWith('patch does not apply'))
+    .map((line) => line.replace(/^error: /, ''));
+
+function damageIn({ content }: Patch): string[] {
+  const lines = content.toString('latin1').split('\n').slice(0, -1);
+  return parseDiff(content).flatMap((file) =>
+    file.hunks.filter(({ brokenAt }) => brokenAt).map((hunk) => describeDamage(file, hunk, lines)),
+  );
+}
+
+/** Every path that a patch reads or writes, both names of a renamed file included. */
+export async function patchedPaths(patch: Patch, tree: string): Promise<string[]> {
+  const paths = new Set<string>();
+  for (const direction of [[], ['--reverse']]) {
+    const { exitCode, stdout, stderr } = await gitApply(patch.content, tree, ['--numstat', '-z', ...direction]);
+    if (exitCode !== 0) {
+      const damage = damageIn(patch);
+      throw new PatchError(
+        patch,
+        `is damaged:${listed(damage.length > 0 ? damage.slice(0, 10) : complaintsIn(stderr))}`,
+      );
+    }
+    for (const record of stdout.split('\0').filter(Boolean)) paths.add(record.replace(/^\S+\t\S+\t/, ''));
+  }
+  const outside = [...paths].find((path) => isAbsolute(path) || path.split('/').includes('..'));
+  if (outside) throw new PatchError(patch, `names ${outside}, which is outside the kernel's tree`);
+  return [...paths];
+}
+
+/** Applies a patch whole or not at all, with no fuzz. `later` are those that are to follow it. */
+export async function applyPatch(patch: Patch, later: Patch[], site: Site, source: string): Promise<void> {
+  const { exitCode, stderr } = await gitApply(patch.content, site.src, []);
+  if (exitCode === 0) return;
+  const files = parseDiff(patch.content);
+
+  // Where a whole series is in the tree, its later patches may have changed what this one made.
+  for (const undone of later.length > 0 ? [[patch], [patch, ...later]] : [[patch]]) {
+    const content = Buffer.concat(undone.map((it) => it.content));
+    if ((await gitApply(content, site.src, ['--reverse', '--check'])).exitCode !== 0) continue;
+    const places = files.slice(0, 10).map((file) => `${placeOf(file, file.hunks[0])} is applied already`);
+    throw new PatchError(patch, `does not apply to ${source}: its changes are there already${listed(places)}`);
+  }
+
+  const reasons = complaintsIn(stderr).map((complaint) => {
+    const [, failed, start] = /^patch failed: (.+):(\d+)$/.exec(complaint) ?? [];
+    const path =
+      failed ?? /^(.+): (?:already exists in working directory|No such file or directory)$/.exec(complaint)?.[1];
+    const file = files.find(({ from, to }) => path !== undefined && (from ?? to) === path);
+    const hunk = failed ? file?.hunks.find((it) => it.start === Number(start)) : file?.hunks[0];
+    return file ? describeMisfit(file, hunk, site) : complaint;
+  });
+  throw new PatchError(patch, `does not apply to ${source}:${listed(reasons)}`);
+}

@@ -1,0 +1,28 @@
+import { basename } from 'node:path';
+import { type Architecture, allArchitectures, toolPrefix } from '../../base/architecture.js';
+import { UsageError } from '../../base/errors.js';
+
+/** What a compiler says of itself. */
+export interface CompilerFacts {
+  /** As results show it: `gcc 12.2.0`. */
+  description: string;
+  /** What makes it build programs for the architecture. Kbuild adds the like by itself. */
+  flags: string[];
+}
+
+/** GCC is a program for each architecture, so `gcc` and `gcc-12` stand for the cross compilers too. */
+export function compilerCalled(name: string, arch: Architecture): string {
+  return /^gcc(?:-\d+)?$/.test(name) ? `${toolPrefix(arch)}${name}` : name;
+}
+
+/** Reads a compiler's answers to `--version` and `-dumpmachine`, and refuses one that builds for another architecture. */
+export function identifyCompiler(name: string, arch: Architecture, banner: string, machine: string): CompilerFacts {
+  const description = `${basename(name)} ${/\d+\.\d+\.\d+(?=\s|$)/.exec(banner)?.[0] ?? 'of unknown version'}`;
+  const processor = (triplet: string): string | undefined => /^(\w+)-\S+$/.exec(triplet.trim())?.[1];
+  const builds = processor(machine);
+  if (builds === undefined || builds === processor(arch.triplet)) return { description, flags: [] };
+  if (/\bclang version\b/.test(banner)) return { description, flags: [`--target=${arch.triplet}`] };
+  const fitting = allArchitectures.find(({ triplet }) => processor(triplet) === builds);
+  const advice = fitting ? `; pass --arch ${fitting.name}, or another --toolchain` : '';
+  throw new UsageError(`${name} builds for ${machine.trim()}, and the architecture is ${arch.name}${advice}`);
+}

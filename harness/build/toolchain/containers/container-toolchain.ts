@@ -1,0 +1,90 @@
+import { type Architecture, toolPrefix } from '../../../base/architecture.js';
+import { digest } from '../../../base/digest.js';
+import { EnvironmentError } from '../../../base/errors.js';
+import { checkHost, kbuildPrograms, staticLibrary } from '../../../host/checks.js';
+import { type Output, outputOf } from '../../../host/subprocess.js';
+import { packagesOf } from '../../../host/tools.js';
+import type { ContainerSpec } from '../../../spec/project/toolchains.js';
+import { displayPath } from '../../../spec/yaml/problems.js';
+import { readJson, writeJson } from '../../cache/json-file.js';
+import type { BuildContext } from '../../context.js';
+import { type CompilerFacts, compilerCalled, identifyCompiler } from '../compiler.js';
+import type { Toolchain } from '../toolchain.js';
+import { openEngine } from './engine.js';
+import { buildImage, findImage } from './image.js';
+import { isMounted, mountsFor } from './mounts.js';
+
+/** Prints those of its arguments that are not programs. */
+const listMissing = 'for tool; do command -v "$tool" >/dev/null || echo "$tool"; done';
+
+/** Links a program that includes the header `$1`, with the compiler and flags that follow. */
+const linkProbe =
+  'h=$1; shift; printf "#include <$h>\\nint main(void) { return 0; }\\n" >/tmp/p.c && exec "$@" /tmp/p.c -o /tmp/p';
+
+/** A compiler in an image, or in the image of a Dockerfile. */
+export async function containerToolchain(
+  spec: ContainerSpec,
+  arch: Architecture,
+  context: BuildContext,
+): Promise<Toolchain> {
+  const { signal } = context;
+  const engine = await openEngine(context.jobs, signal);
+  const { startInContainer } = await import('./tool-container.js');
+  const image = await ('image' in spec ? findImage(engine, spec.image) : buildImage(engine, spec.dockerfile, context));
+  const start: Toolchain['start'] = (program, args, options) =>
+    startInContainer(engine, image, [program, ...args], options);
+  const run = async (program: string, ...args: string[]): Promise<Output> =>
+    outputOf(program, await start(program, args, { signal }), signal);
+
+  const lacks = (names: string[], packages: string[]): EnvironmentError => {
+    const where = 'image' in spec ? `the image ${spec.image}` : `the image of ${displayPath(spec.dockerfile)}`;
+    return new EnvironmentError(
+      `${where} lacks ${names.join(', ')}; add what Debian calls ${[...new Set(packages)].join(' ')}`,
+    );
+  };
+  const requirePrograms = async (names: string[]): Promise<void> => {
+    const missing = (await run('sh', '-c', listMissing, 'sh', ...names)).stdout.split('\n').filter(Boolean);
+    if (missing.length > 0)
+      throw lacks(
+        missing,
+        missing.map((name) => packagesOf(name).apt),
+      );
+  };
+  const links = async (header: string, ...command: string[]): Promise<boolean> =>
+    (await run('sh', '-c', linkProbe, 'sh', header, ...command)).exitCode === 0;
+
+  const prefix = toolPrefix(arch);
+  const compiler = compilerCalled(spec.compiler ?? image.compiler ?? 'gcc', arch);
+  const id = digest('image', image.id, compiler, arch.name);
+  const memo = context.cache.note('toolchain', id);
+  let facts = readJson<CompilerFacts>(memo);
+  if (!facts) {
+    await requirePrograms([compiler, 'make', `${prefix}ld`, `${prefix}objcopy`]);
+    const [banner, machine] = await Promise.all([run(compiler, '--version'), run(compiler, '-dumpmachine')]);
+    if (banner.exitCode !== 0)
+      throw new EnvironmentError(`${compiler} does not run in its image: ${banner.stderr.trim()}`);
+    facts = identifyCompiler(compiler, arch, banner.stdout, machine.stdout);
+    writeJson(memo, facts);
+  }
+  const { description, flags } = facts;
+  return {
+    arch,
+    compiler,
+    flags,
+    prefix,
+    description: `${description} in image ${image.id.slice(0, 12)}`,
+    id,
+    start,
+    shares: (path, paths) => isMounted(path, mountsFor(paths)),
+    async check(work): Promise<void> {
+      if (work === 'kernel') {
+        await checkHost('sources');
+        await requirePrograms(kbuildPrograms);
+        if (arch.objtool && !(await links('gelf.h', 'gcc', '-lelf'))) throw lacks(['libelf headers'], ['libelf-dev']);
+      } else if (!(await links('stdio.h', compiler, ...flags, '-static'))) {
+        const { name, packages } = staticLibrary(arch);
+        throw lacks([name], [packages.apt]);
+      }
+    },
+  };
+}

@@ -1,0 +1,137 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { get } from 'node:http';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import type { ContainerRuntimeClient } from 'testcontainers';
+import { EnvironmentError, errorCode, errorText } from '../../../base/errors.js';
+import { findProgram, installLine, packaged } from '../../../host/tools.js';
+
+/** The part of an engine's `/info` that matters here. */
+export interface EngineInfo {
+  NCPU: number;
+  MemTotal: number;
+  SecurityOptions?: string[];
+  CpuCfsQuota?: boolean;
+  MemoryLimit?: boolean;
+  CgroupDriver?: string;
+}
+
+/** What a container may use, in the engine's own terms. */
+export interface Quota {
+  Memory?: number;
+  CpuPeriod?: number;
+  CpuQuota?: number;
+  CgroupParent?: string;
+}
+
+/** Docker or podman, on this host. */
+export interface Engine {
+  client: ContainerRuntimeClient;
+  /** Who a container must run as for its files to be the user's. */
+  user: string;
+  groups: string[];
+  quota: Quota;
+}
+
+const answerMs = 60_000;
+
+/** An engine that was named is never swapped for another. */
+function sockets({ DOCKER_HOST, XDG_RUNTIME_DIR }: NodeJS.ProcessEnv): string[] {
+  if (DOCKER_HOST?.startsWith('unix://')) return [DOCKER_HOST.slice('unix://'.length)];
+  if (DOCKER_HOST) {
+    throw new EnvironmentError(
+      `DOCKER_HOST is ${DOCKER_HOST}, but a toolchain's container shares folders with this host; set it to the unix:// socket of an engine here`,
+    );
+  }
+  const own = XDG_RUNTIME_DIR ? ['docker.sock', 'podman/podman.sock'].map((name) => join(XDG_RUNTIME_DIR, name)) : [];
+  return ['/var/run/docker.sock', ...own, '/run/podman/podman.sock'].filter((socket) => existsSync(socket));
+}
+
+function askInfo(socketPath: string, signal: AbortSignal): Promise<EngineInfo> {
+  return new Promise((resolve, reject) => {
+    const request = get({ socketPath, path: '/info', signal, timeout: answerMs, agent: false }, (response) => {
+      if (response.statusCode === 200) resolve(json(response) as Promise<EngineInfo>);
+      else request.destroy(new Error(`it answers with status ${response.statusCode}`));
+    });
+    request.on('timeout', () => request.destroy(new Error('it does not answer'))).on('error', reject);
+  });
+}
+
+const obstacles: Record<string, string> = {
+  ENOENT: 'there is no such socket',
+  ECONNREFUSED: 'nothing listens there',
+  EACCES: 'this user may not open it',
+};
+
+async function findEngine(signal: AbortSignal): Promise<{ socket: string; info: EngineInfo }> {
+  const tried: string[] = [];
+  for (const socket of sockets(process.env)) {
+    try {
+      return { socket, info: await askInfo(socket, signal) };
+    } catch (error) {
+      signal.throwIfAborted();
+      tried.push(`${socket}: ${obstacles[errorCode(error) ?? ''] ?? errorText(error)}`);
+    }
+  }
+  const install = findProgram('podman') ? '' : `${installLine([packaged('podman')])} && `;
+  const start = `systemctl ${process.getuid?.() === 0 ? '' : '--user '}start podman.socket`;
+  throw new EnvironmentError(
+    [
+      `this toolchain is a container, and no container engine answers${tried.length > 0 ? ` (${tried.join('; ')})` : ''}`,
+      `to fix it: start Docker, or run: ${install}${start}`,
+      process.env.DOCKER_HOST
+        ? 'then unset DOCKER_HOST, or set it to that socket'
+        : 'DOCKER_HOST may name a socket elsewhere',
+      'an installed compiler needs no engine: --toolchain gcc',
+    ].join('\n'),
+  );
+}
+
+/** Loads testcontainers, which takes its settings from the environment, and only when it first connects. */
+async function connect(socket: string): Promise<ContainerRuntimeClient> {
+  const { getContainerRuntimeClient } = await import('testcontainers');
+  // Without the override it may start a container to find its own address, which nothing here needs.
+  const settings = Object.entries({ DOCKER_HOST: `unix://${socket}`, TESTCONTAINERS_HOST_OVERRIDE: 'localhost' });
+  const added = settings.filter(([name]) => !process.env[name]);
+  Object.assign(process.env, Object.fromEntries(added));
+  try {
+    return await getContainerRuntimeClient();
+  } finally {
+    for (const [name] of added) delete process.env[name];
+  }
+}
+
+/** Who containers run as and what they may use. `cgroups` is the text of /proc/self/cgroup. */
+export function confinement(info: EngineInfo, jobs: number, cgroups: string): Omit<Engine, 'client'> {
+  const rootless = info.SecurityOptions?.includes('name=rootless') ?? false;
+  const period = 100_000;
+  // Only version 1 lets a cgroup hold both processes and children. There, the caller's own limit covers its compilers.
+  const own = /^\d+:memory:(\/.+)$/m.exec(cgroups)?.[1];
+  return {
+    // A rootless engine's root is the user, and every other id is a stranger.
+    user: rootless ? '0:0' : `${process.getuid?.()}:${process.getgid?.()}`,
+    groups: rootless ? [] : (process.getgroups?.() ?? []).map(String),
+    quota: {
+      // A rootless engine refuses a limit whose controller it was not given.
+      ...((!rootless || info.MemoryLimit) && { Memory: Math.min(Math.max(4, 2 * jobs) * 2 ** 30, info.MemTotal) }),
+      ...((!rootless || info.CpuCfsQuota) && { CpuPeriod: period, CpuQuota: Math.min(jobs, info.NCPU) * period }),
+      ...(!rootless && info.CgroupDriver === 'cgroupfs' && own && { CgroupParent: own }),
+    },
+  };
+}
+
+/** Finds the engine, or says how to get one. */
+export async function openEngine(jobs: number, signal: AbortSignal): Promise<Engine> {
+  const { socket, info } = await findEngine(signal);
+  const client = await throughEngine(`connect to ${socket}`, () => connect(socket));
+  return { client, ...confinement(info, jobs, readFileSync('/proc/self/cgroup', 'utf8')) };
+}
+
+/** Whatever goes wrong in a call to the engine is the environment's fault. */
+export async function throughEngine<T>(what: string, call: () => Promise<T>): Promise<T> {
+  try {
+    return await call();
+  } catch (error) {
+    throw new EnvironmentError(`cannot ${what}: ${errorText(error).trim()}`);
+  }
+}

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { digest, digestFile } from '../../../base/digest.js';
+import { EnvironmentError } from '../../../base/errors.js';
+import { shellLine } from '../../../base/shell-line.js';
+import { displayPath } from '../../../spec/yaml/problems.js';
+import type { BuildContext } from '../../context.js';
+import { type Engine, type Quota, throughEngine } from './engine.js';
+
+/** An image that the engine has. */
+export interface Image {
+  /** Its digest, in hexadecimal. Unlike a tag it cannot move while a run lasts. */
+  id: string;
+  /** The compiler that its `CC` names. */
+  compiler?: string;
+}
+
+function lookUp({ client }: Engine, name: string): Promise<Image | undefined> {
+  return throughEngine(`look up the image ${name}`, async () => {
+    try {
+      const { Id, Config } = await client.container.dockerode.getImage(name).inspect();
+      return { id: Id.replace(/^sha256:/, ''), compiler: Config?.Env?.find((it) => /^CC=./.test(it))?.slice(3) };
+    } catch (error) {
+      if (error instanceof Error && 'statusCode' in error && error.statusCode === 404) return undefined;
+      throw error;
+    }
+  });
+}
+
+/** An image by its name. It is never pulled, which testcontainers would do in silence. */
+export async function findImage(engine: Engine, name: string): Promise<Image> {
+  const image = await lookUp(engine, name);
+  if (image) return image;
+  const pull = shellLine(['pull', name]);
+  throw new EnvironmentError(`the engine has no image ${name}; to fix it: docker ${pull}, or podman ${pull}`);
+}
+
+const neverCopied = ['.git', '.kernrig', 'node_modules'];
+
+/** Each file under a folder, by its path there, with what stands for its content. */
+function filesUnder(root: string, folder = ''): [path: string, content: unknown][] {
+  return readdirSync(join(root, folder), { withFileTypes: true })
+    .filter(({ name }) => !neverCopied.includes(name))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry): [string, unknown][] => {
+      const path = join(folder, entry.name);
+      const file = join(root, path);
+      if (entry.isDirectory()) return filesUnder(root, path);
+      if (entry.isSymbolicLink()) return [[path, readlinkSync(file)]];
+      return entry.isFile() ? [[path, [digestFile(file), statSync(file).mode & 0o100]]] : [];
+    });
+}
+
+/** The build's context is the Dockerfile's folder, which only one that copies from it is sent. */
+function contextOf(dockerfile: string): [path: string, content: unknown][] {
+  const copies = /^\s*(?:COPY|ADD)\s|--mount\b/im.test(readFileSync(dockerfile, 'utf8'));
+  return copies ? filesUnder(dirname(dockerfile)) : [[basename(dockerfile), digestFile(dockerfile)]];
+}
+
+/** A quota as the engine's builder takes it. */
+export function buildQuota({ Memory, CpuPeriod, CpuQuota, CgroupParent }: Quota): Record<string, unknown> {
+  // Podman runs each step in the "parent" itself: it would set the limits on the caller's cgroup, and try to remove it.
+  const cgroupparent = CgroupParent && `${CgroupParent}/kernrig-${randomUUID()}`;
+  const limits = { memory: Memory, cpuperiod: CpuPeriod, cpuquota: CpuQuota, cgroupparent };
+  return Object.fromEntries(Object.entries(limits).filter(([, value]) => value !== undefined));
+}
+
+/** Builds through dockerode, since testcontainers' builder shows no output, sets no quota and hides why it failed. */
+async function build(
+  engine: Engine,
+  dockerfile: string,
+  files: string[],
+  tag: string,
+  context: BuildContext,
+): Promise<void> {
+  const { progress, signal } = context;
+  using _task = progress.task(`building an image from ${displayPath(dockerfile)}`);
+  const options = {
+    t: tag,
+    dockerfile: basename(dockerfile),
+    forcerm: true,
+    abortSignal: signal,
+    ...buildQuota(engine.quota),
+  };
+  const output = await engine.client.container.dockerode.buildImage(
+    { context: dirname(dockerfile), src: files },
+    options,
+  );
+  for await (const record of createInterface(output)) {
+    const { stream = '', error }: { stream?: string; error?: string } = JSON.parse(record || '{}');
+    if (error) throw new Error(error);
+    for (const line of stream.split(/[\r\n]+/)) if (line.trim()) progress.note(`  ${line}`);
+  }
+}
+
+/** The image of a Dockerfile. Its tag names its content, so it is built once, and an older one never stands in for it. */
+export async function buildImage(engine: Engine, dockerfile: string, context: BuildContext): Promise<Image> {
+  const files = contextOf(dockerfile);
+  const tag = `localhost/kernrig-toolchain:${digest(basename(dockerfile), files)}`;
+  const known = await lookUp(engine, tag);
+  if (known) return known;
+  // Two builds at once would give two digests, and so two of every kernel.
+  using _lock = await context.cache.tree({ kind: 'image', label: `the image of ${dockerfile}`, inputs: [tag] });
+  if (!(await lookUp(engine, tag))) {
+    const paths = files.map(([path]) => path);
+    await throughEngine(`build ${displayPath(dockerfile)}`, () => build(engine, dockerfile, paths, tag, context));
+  }
+  const built = await lookUp(engine, tag);
+  if (!built)
+    throw new EnvironmentError(`cannot build ${displayPath(dockerfile)}: the engine gave up, and did not say why`);
+  return built;
+}

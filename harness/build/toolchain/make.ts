@@ -1,0 +1,101 @@
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { CodeError, EnvironmentError, environmentFaultIn } from '../../base/errors.js';
+import { shellLine } from '../../base/shell-line.js';
+import type { Lock } from '../../host/lock.js';
+import type { BuildContext } from '../context.js';
+import { forgetUnfinished } from '../kernel/stale-objects.js';
+import { kbuildVariables, type Toolchain } from './toolchain.js';
+
+export interface MakeJob {
+  /** For messages: "the kernel", "the module ./tally". */
+  what: string;
+  toolchain: Toolchain;
+  args: string[];
+  /** What make reads besides its output. */
+  reads: string[];
+  /** The folder that make writes to, and the lock on it. */
+  output: string;
+  lock: Lock;
+  /** Turns paths of the copy into the user's own. */
+  rename?: (text: string) => string;
+  onCompile?: () => void;
+  /** Takes each line of stderr, renamed. */
+  onComplaint?: (line: string) => void;
+}
+
+const errorLine =
+  /\berror\b[: ]|\bError:|ERROR:|undefined reference|multiple definition|\*\*\* |syntax error|not found$/;
+const missingTool =
+  /: (?:command )?not found$|(?:gelf|libelf|openssl\/\w+|zlib)\.h'?:? (?:No such file|file not found)/m;
+
+const place = /^[^\n:]+:\d+:\d+:/;
+
+/** The source lines that a compiler prints under a message. */
+function shownUnder(lines: string[], index: number): string[] {
+  const after = lines.slice(index + 1, index + 6);
+  const end = after.findIndex((line) => !/^\s*\d* \||^ERROR:/.test(line));
+  return end < 0 ? after : after.slice(0, end);
+}
+
+/** The first error in a build's output, with the lines that show it. One inside a header's macro is put where that is used. */
+export function firstError(lines: string[]): string {
+  const start = lines.findIndex((line) => errorLine.test(line));
+  if (start < 0) return lines.slice(-5).join('\n');
+  let at = start;
+  while (lines[at]?.startsWith('/')) {
+    const next = at + 1 + shownUnder(lines, at).length;
+    if (!lines[next]?.includes(': note: in expansion of macro ')) break;
+    at = next;
+  }
+  const heading = lines[start]?.replace(place, (own) => place.exec(lines[at] ?? '')?.[0] ?? own);
+  return [heading, ...shownUnder(lines, at)].join('\n');
+}
+
+/** The warnings in a build's output. Kbuild takes one compiler under two names, such as gcc and gcc-12, for two. */
+export function warningsIn(lines: string[]): string[] {
+  return lines.flatMap((line, at) => {
+    if (!line.startsWith('warning: the compiler differs')) return /\bwarning:/i.test(line) ? line : [];
+    const [theirs, ours] = lines.slice(at + 1, at + 3).map((text) => text.replace(/^[^:]*: +/, ''));
+    const unnamed = (banner = ''): string => banner.replace(/^\S+ (?=\()/, '');
+    return ours && unnamed(theirs) === unnamed(ours) ? [] : `${line}: ${ours}, and not ${theirs}`;
+  });
+}
+
+/** Runs make and returns the compiler's warnings. A failure names the first error and the whole log. */
+export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promise<string[]> {
+  const marker = join(job.output, '.kernrig-making');
+  if (existsSync(marker)) forgetUnfinished(job.output);
+  writeFileSync(marker, '');
+
+  const { toolchain, output, reads, lock } = job;
+  const args = [`-j${jobs}`, ...kbuildVariables(toolchain), ...job.args];
+  const group = await toolchain.start('make', args, { cwd: output, reads, writes: [output], signal, lock });
+  const log = [shellLine(['make', ...args])];
+  const complaints: string[] = [];
+  createInterface(group.stdout).on('line', (line) => {
+    log.push(line);
+    if (/^ {2}(CC|AS) /.test(line)) job.onCompile?.();
+  });
+  createInterface(group.stderr).on('line', (line) => {
+    log.push(line);
+    const renamed = job.rename?.(line) ?? line;
+    complaints.push(renamed);
+    job.onComplaint?.(renamed);
+  });
+  const exit = await group.exited;
+  signal.throwIfAborted();
+
+  const said = complaints.join('\n');
+  const fault = exit.signal ? `make was ended by ${exit.signal}` : exit.exitCode !== 0 && environmentFaultIn(said);
+  if (fault) throw new EnvironmentError(`cannot build ${job.what}: ${fault}`);
+  rmSync(marker);
+  const logFile = join(job.output, '.kernrig-make.log');
+  writeFileSync(logFile, `${log.join('\n')}\n`);
+  if (exit.exitCode === 0) return warningsIn(complaints);
+  const first = firstError(complaints);
+  const detail = `${first}\nthe whole log: ${logFile}`;
+  if (missingTool.test(first)) throw new EnvironmentError(`cannot build ${job.what}; run "kernrig doctor":\n${detail}`);
+  throw new CodeError(`${job.what} does not build:\n${detail}`);
+}

@@ -1,0 +1,43 @@
+import { type Architecture, defaultArchitecture } from '../../base/architecture.js';
+import { UsageError } from '../../base/errors.js';
+import { findProgram } from '../../host/tools.js';
+import type { Project } from '../../spec/project/project.js';
+import { parseToolchain, type ToolchainSpec } from '../../spec/project/toolchains.js';
+import { suggest } from '../../spec/yaml/problems.js';
+import { Refusal } from '../../spec/yaml/schema.js';
+import type { BuildContext } from '../context.js';
+import { findToolchain, type Toolchain } from './toolchain.js';
+
+/** What the command line says of the compiler. */
+export interface ToolchainChoice {
+  toolchain?: string;
+  arch?: Architecture;
+}
+
+function specOf(name: string, { toolchains = {} }: Project): ToolchainSpec {
+  try {
+    const spec = parseToolchain(name, toolchains);
+    // A slip in one of the project's names is not a compiler to install.
+    const meant =
+      Object.hasOwn(toolchains, name) || /^(?:gcc|clang)(?:-\d+)?$/.test(name)
+        ? ''
+        : suggest(name, Object.keys(toolchains));
+    if (spec.compiler && meant.includes('did you mean') && !findProgram(name))
+      throw new Refusal(`cannot be "${name}"${meant}`);
+    return spec;
+  } catch (error) {
+    throw error instanceof Refusal ? new UsageError(`--toolchain ${error.message}`) : error;
+  }
+}
+
+/** The toolchain that `--toolchain` and `--arch` ask for. Nothing of containers is loaded unless it is one. */
+export async function openToolchain(
+  { toolchain = 'gcc', arch = defaultArchitecture }: ToolchainChoice,
+  project: Project,
+  context: BuildContext,
+): Promise<Toolchain> {
+  const spec = specOf(toolchain, project);
+  if (!('image' in spec || 'dockerfile' in spec)) return findToolchain(spec.compiler, arch);
+  const { containerToolchain } = await import('./containers/container-toolchain.js');
+  return containerToolchain(spec, arch, context);
+}

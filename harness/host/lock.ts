@@ -1,0 +1,39 @@
+import { closeSync, openSync } from 'node:fs';
+import { EnvironmentError } from '../base/errors.js';
+import { attempt } from './subprocess.js';
+
+/** An flock(2) lock. The kernel drops it with its last descriptor, so a killed run leaves none behind. */
+export interface Lock extends Disposable {
+  /** A child that inherits it keeps the lock until it has ended too. */
+  fd: number;
+}
+
+const taken = 75;
+
+async function acquire(path: string, flags: string[], signal?: AbortSignal): Promise<Lock | undefined> {
+  const fd = openSync(path, 'a');
+  let held = false;
+  try {
+    // Node has no flock(); the lock that this child takes belongs to the open file, which we share.
+    const { exitCode, stderr } = await attempt('flock', [...flags, '-E', `${taken}`, '4'], {
+      descriptors: [fd],
+      signal,
+    });
+    if (exitCode === taken) return undefined;
+    if (exitCode !== 0) throw new EnvironmentError(`cannot lock ${path}: ${stderr.trim()}`);
+    held = true;
+    return { fd, [Symbol.dispose]: () => closeSync(fd) };
+  } finally {
+    if (!held) closeSync(fd);
+  }
+}
+
+/** Takes an exclusive lock if nobody holds one. */
+export function tryLock(path: string): Promise<Lock | undefined> {
+  return acquire(path, ['--exclusive', '--nonblock']);
+}
+
+/** Waits for a lock. */
+export async function lock(path: string, mode: 'shared' | 'exclusive', signal: AbortSignal): Promise<Lock> {
+  return (await acquire(path, [`--${mode}`], signal)) as Lock;
+}

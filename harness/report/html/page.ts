@@ -1,0 +1,92 @@
+import { groupBy } from '../../base/group-by.js';
+import { formatDuration } from '../../host/progress.js';
+import { hasFailed } from '../../results/exit-code.js';
+import { cellLabel } from '../../results/reporter.js';
+import { countStatuses, type Results, type TestResult } from '../../results/results.js';
+import { benches } from '../benches.js';
+import { coverageLines } from '../coverage-table.js';
+import { gridOf } from '../grid.js';
+import { adviceOf } from '../notes.js';
+import { culpable, failed, summary } from '../outcome.js';
+import { bisection, changes, comparisons, series } from './differences.js';
+import { badge, type Content, html } from './markup.js';
+import { matrix } from './matrix.js';
+import { style } from './style.js';
+import { type Page, testCard } from './test-card.js';
+
+/** How much of logs and plots a page takes in, in characters. Failures come first, and so get theirs. */
+const pageRoom = 2 ** 24;
+/** Of more tests than this in a section none starts open, so that all their names fit on a screen. */
+const mostOpen = 3;
+
+function newPage({ tests }: Results, read: (path: string) => string | undefined): Page {
+  const numbers = new Map(tests.map((test, index) => [test, index + 1]));
+  let left = pageRoom;
+  return {
+    anchor: (test) => `test-${numbers.get(test)}`,
+    take(path, room) {
+      const text = left > 0 ? read(path) : undefined;
+      left -= Math.min(text?.length ?? 0, room);
+      return text;
+    },
+  };
+}
+
+function bySuite(tests: TestResult[], page: Page): Content[] {
+  const suites = groupBy(tests, (test) => JSON.stringify([test.file, test.suite, cellLabel(test)]));
+  return [...suites.values()].map((members) => {
+    const [first, { pass, fail, skip }] = [members[0] as TestResult, countStatuses(members)];
+    const counts = [pass && `${pass} passed`, fail && `${fail} failed`, skip && `${skip} skipped`].filter(Boolean);
+    const time = formatDuration(members.reduce((sum, test) => sum + test.durationMs, 0));
+    return html`<details class="row suite"${tests.length <= 40 && html` open`}><summary>${badge(fail ? 'fail' : pass ? 'pass' : 'skip')}
+<span class="name">${first.suite} <small>${cellLabel(first)}</small></span><small class="gist">${counts.join(', ')}</small><small class="time">${time}</small></summary>
+<div>${members.map((test) => testCard(test, page, { named: false }))}</div></details>\n`;
+  });
+}
+
+function header(results: Results): Content {
+  const counts = Object.entries(countStatuses(results.tests)).filter(([, count]) => count > 0);
+  const about = [
+    ...benches(results),
+    `Started ${results.started.slice(0, 16).replace('T', ' ')} UTC, took ${formatDuration(results.durationMs)}`,
+  ];
+  return html`<h1 class="${hasFailed(results) ? 'fail' : 'pass'}">${summary(results)}</h1>
+<div class="bar">${counts.map(([status, count]) => html`<span class="${status}" style="flex:${count}"></span>`)}</div>
+${results.error && html`<pre class="box harm">${results.error}</pre>`}
+<p class="faint">${about.map((line) => html`${line}<br>`)}</p>${results.base?.notes.map((note) => html`<p>Note: ${note}</p>`)}`;
+}
+
+/** The text of report.html: one file, with no script and the failures first. `read` gives the logs and plots. */
+export function renderHtml(results: Results, read: (path: string) => string | undefined): string {
+  const { coverage } = results;
+  const page = newPage(results, read);
+  const cards = (tests: TestResult[]): Content[] =>
+    tests.map((test) => testCard(test, page, { open: tests.length <= mostOpen }));
+  const failures = new Set(culpable(results));
+  const others = results.tests.filter((test) => !failures.has(test));
+  const isMeasured = (test: TestResult): boolean => test.metrics.length > 0 && !failed(test);
+  const [measured, rest] = [others.filter(isMeasured), others.filter((test) => !isMeasured(test))];
+  const [grid, advice] = [gridOf(results.tests), adviceOf(results.tests)];
+
+  const sections = Object.entries<Content>({
+    Failures: failures.size > 0 && cards([...failures]),
+    Advice: advice.length > 0 && html`<ul>${advice.map((text) => html`<li>${text}</li>`)}</ul>`,
+    Bisection: bisection(results),
+    Changes: changes(results, page),
+    Comparisons: comparisons(results),
+    Series: series(results),
+    Matrix: grid && matrix(grid, page),
+    Coverage: coverage && html`<pre class="box">${coverageLines(coverage, '').join('\n')}</pre>`,
+    Measurements: measured.length > 0 && cards(measured),
+    [rest.length < results.tests.length ? 'Other tests' : 'Tests']: rest.length > 0 && bySuite(rest, page),
+  }).filter(([, body]) => body);
+  const id = (title: string): string => title.toLowerCase().replace(' ', '-');
+  return html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<title>kernrig: ${summary(results)}</title><link rel="icon" href="data:,"><style>${style}</style></head>
+<body><header>${header(results)}
+${sections.length > 1 && html`<nav>${sections.map(([title]) => html`<a href="#${id(title)}">${title}</a>`)}</nav>`}</header>
+<main>${sections.map(([title, body]) => html`<section id="${id(title)}"><h2>${title}</h2>\n${body}</section>\n`)}</main></body></html>
+`.text;
+}

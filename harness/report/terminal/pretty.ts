@@ -1,0 +1,107 @@
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import picocolors from 'picocolors';
+import { inert } from '../../base/printable.js';
+import { formatDuration } from '../../host/progress.js';
+import { countCases } from '../../results/cases.js';
+import { hasFailed } from '../../results/exit-code.js';
+import { explanation } from '../../results/explanation.js';
+import { fullName, type Reporter, type ReporterOptions } from '../../results/reporter.js';
+import type { Results, TestResult } from '../../results/results.js';
+import { benches } from '../benches.js';
+import { coverageLines } from '../coverage-table.js';
+import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from '../grid.js';
+import { metricsLines } from '../metrics-table.js';
+import { labelledNotes } from '../notes.js';
+import { failed, summary } from '../outcome.js';
+import { verdictLines } from '../verdict.js';
+
+const mostRows = 40;
+const widestHead = 72;
+
+/** Tests against cells. Where the cells' names would not fit on a line, they are numbered. */
+function gridLines(grid: Grid, marks: Record<TestResult['status'], string>): string[] {
+  const names = grid.columns.map(({ name }) => inert(name));
+  const numbered = names.join('  ').length > widestHead;
+  const [heads, totals] = [numbered ? names.map((_, at) => `${at + 1}`) : names, grid.columns.map(passedOf)];
+  const widths = heads.map((head, at) => Math.max(head.length, totals[at]?.length ?? 0));
+  // Names come last: their width on a terminal is not their length.
+  const line = (cells: string[], name = ''): string =>
+    `${cells.map((cell, at) => cell + ' '.repeat((widths[at] ?? 0) + 2 - stripVTControlCharacters(cell).length)).join('')}${name}`.trimEnd();
+  const rows = notableRows(grid, mostRows);
+  const left = grid.rows.length - rows.length;
+  return [
+    ...(numbered ? names.map((name, at) => `${at + 1}: ${name}`) : []),
+    line(heads),
+    ...rows.map(({ name, results }) =>
+      line(
+        results.map((it) => (it ? marks[it.status] : '')),
+        inert(name),
+      ),
+    ),
+    line(totals, `passed${left > 0 ? `, with ${left} tests that only report.html lists` : ''}`),
+    '',
+  ];
+}
+
+/** For people: a line for each test, and a screen at most for each failure. */
+export function prettyReporter({ write, folder, colour }: ReporterOptions): Reporter {
+  const { green, red, yellow, dim, bold } = picocolors.createColors(colour);
+  const marks = {
+    pass: green(plainMarks.pass),
+    fail: red(plainMarks.fail),
+    skip: yellow(plainMarks.skip),
+    error: red(plainMarks.error),
+  };
+  let previous: TestResult | undefined;
+
+  function details(result: TestResult): string[] {
+    // One module that does not build fails many tests, and is explained once.
+    if (!result.target && result.message === previous?.message) return ['as above'];
+    const { log, again } = result;
+    return [
+      ...explanation(result),
+      ...(log ? [`log:   ${join(folder, log)}`] : []),
+      ...(again ? [`again: ${again}`] : []),
+    ];
+  }
+
+  function headline(result: TestResult): string {
+    const { status, message = '', durationMs, cases } = result;
+    const aside =
+      status === 'skip' ? [`skipped: ${message}`] : [...(cases ? [countCases(cases)] : []), formatDuration(durationMs)];
+    return `${marks[status]} ${inert(fullName(result))} ${dim(`(${inert(aside.join('; '))})`)}\n`;
+  }
+
+  function show(result: TestResult): void {
+    write(headline(result));
+    for (const line of metricsLines(result.metrics)) write(`  ${inert(line)}\n`);
+    for (const note of labelledNotes(result)) write(`  ${dim(inert(note))}\n`);
+    for (const line of failed(result) ? details(result) : []) write(`  ${inert(line)}\n`);
+    previous = result;
+  }
+
+  function recap({ tests }: Results): string[] {
+    const grid = gridOf(tests);
+    if (grid) return gridLines(grid, marks);
+    const failures = tests.length > 20 ? tests.filter(failed).slice(0, 20) : [];
+    return failures.map((test) => `${marks[test.status]} ${inert(fullName(test))}`);
+  }
+
+  return {
+    // Whether the failure of one side matters is not known until the end.
+    test: (result) => (result.side ? write(headline(result)) : show(result)),
+    end(results: Results): void {
+      const tint = hasFailed(results) ? red : green;
+      if (results.changes) {
+        write(`\n${[...verdictLines(results, folder), bold(tint(summary(results)))].join('\n')}\n`);
+        return;
+      }
+      const about = [...benches(results), `results in ${folder}, after ${formatDuration(results.durationMs)}`];
+      if (results.coverage) write(`\n${inert(coverageLines(results.coverage, folder).join('\n'))}\n`);
+      write(
+        `\n${[...recap(results), ...about.map((line) => dim(inert(line))), bold(tint(summary(results)))].join('\n')}\n`,
+      );
+    },
+  };
+}

@@ -1,0 +1,69 @@
+import { join } from 'node:path';
+import { stringify } from 'tap-yaml';
+import { inert } from '../../base/printable.js';
+import { leafCases } from '../../results/cases.js';
+import { asBlamed } from '../../results/compare/blamed.js';
+import { objectionAsTest } from '../../results/exit-code.js';
+import { explanation } from '../../results/explanation.js';
+import { fullName, type Reporter, type ReporterOptions } from '../../results/reporter.js';
+import type { Results, TestResult } from '../../results/results.js';
+import { benches } from '../benches.js';
+import { labelledNotes } from '../notes.js';
+import { failed, hasSides, summary } from '../outcome.js';
+
+const oneLine = (text: string): string => inert(text).replace(/\s+/g, ' ');
+
+/** Text as the description of a test point, in which a final `{` would start a block of subtests. */
+export const tapName = (text: string): string => oneLine(text).replace(/\{\s*$/, '{.');
+
+/** A `#` would start a directive. */
+const escaped = (text: string): string => tapName(text).replace(/[\\#]/g, '\\$&');
+
+function point(number: number, name: string, { status, message = '' }: Pick<TestResult, 'status' | 'message'>): string {
+  const directive = status === 'skip' ? ` # SKIP ${escaped(message)}`.trimEnd() : '';
+  return `${status === 'pass' || status === 'skip' ? 'ok' : 'not ok'} ${number} - ${escaped(name)}${directive}\n`;
+}
+
+/** A test's KUnit or kselftest cases, as its subtests. */
+function subtests(result: TestResult): string {
+  // A consumer takes a failed subtest for a failure even of a test that is excused.
+  const leaves = result.status === 'skip' ? [] : leafCases(result.cases);
+  const lines = [...leaves.map((it, at) => point(at + 1, it.path.join(' › '), it)), `1..${leaves.length}\n`];
+  return leaves.length === 0
+    ? ''
+    : `# Subtest: ${escaped(fullName(result))}\n${lines.map((line) => `    ${line}`).join('')}`;
+}
+
+/** TAP version 14. The plan comes last, so a run that dies leaves a stream that no consumer takes for a pass. */
+export function tapReporter({ write, folder }: ReporterOptions): Reporter {
+  let number = 0;
+  write('TAP version 14\n');
+
+  function report(result: TestResult): void {
+    const { status, file, line, log, again } = result;
+    write(subtests(result) + point(++number, fullName(result), result));
+    if (failed(result)) {
+      const facts = { status, at: { file, line }, log: log && join(folder, log), again };
+      const diagnostic = stringify({
+        message: inert(explanation(result).join('\n')),
+        ...JSON.parse(JSON.stringify(facts)),
+      });
+      write(`  ---\n${inert(diagnostic).replace(/^(?=.|\n)/gm, '  ')}  ...\n`);
+    }
+    for (const note of labelledNotes(result)) write(`# ${oneLine(note)}\n`);
+  }
+
+  return {
+    // Two sides make one test point, once it is known what the difference is.
+    test: (result) => (result.side ? undefined : report(result)),
+    end(results: Results): void {
+      if (hasSides(results)) for (const test of asBlamed(results).tests) report(test);
+      if (!results.complete) {
+        write(`Bail out! ${escaped(results.error ?? 'the run did not finish')}\n`);
+        return;
+      }
+      for (const test of objectionAsTest(results)) report(test);
+      write(`1..${number}\n${[...benches(results), summary(results)].map((line) => `# ${oneLine(line)}\n`).join('')}`);
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import { UsageError } from '../../base/errors.js';
+import { type Cell, cellKey, cellName, pairCells } from '../../spec/project/cell.js';
+import { fullName } from '../reporter.js';
+import type { MetricComparison, Side } from '../results.js';
+import { changesBetween, testKey } from './changes.js';
+import { comparisonsBetween } from './comparisons.js';
+import type { Entry, Merged } from './merge.js';
+
+/** Of a run that is itself a comparison, the later side is what it found. */
+const asSide = (entries: Entry[], side: Side): Entry[] =>
+  entries.filter(({ result }) => result.side !== 'base').map((it) => ({ ...it, result: { ...it.result, side } }));
+
+/** Stored runs did not take turns, so on the wall clock a difference may be no more than two boots' luck. */
+const unpaired = (it: MetricComparison): MetricComparison =>
+  it.clock === 'wall' ? { ...it, interval: undefined, verdict: 'inconclusive' } : it;
+
+function some(what: string, names: string[]): string[] {
+  const more = names.length > 10 ? `; and ${names.length - 10} more` : '';
+  return names.length > 0 ? [`${what}: ${names.slice(0, 10).join('; ')}${more}`] : [];
+}
+
+/** One stored run against an earlier one, in the shape of a validation's results. */
+export function againstBase(base: Merged, later: Merged): Merged {
+  const [before, after] = [base.about.cells, later.about.cells];
+  // Two runs of one cell each are compared whatever they ran on: that may be the very question.
+  const pairs = before.length === 1 && after.length === 1 ? after : pairCells(before, after);
+  const counterparts = new Map(before.map((cell, at): [string, Cell | undefined] => [cellKey(cell), pairs[at]]));
+  const moved = asSide(base.entries, 'base').flatMap((entry) => {
+    const cell = counterparts.get(cellKey(entry.result.cell));
+    return cell ? { ...entry, result: { ...entry.result, cell } } : [];
+  });
+  const patched = asSide(later.entries, 'patched');
+  const present = new Set(patched.map(({ result }) => testKey(result)));
+  const shared = moved.filter(({ result }) => present.has(testKey(result)));
+  if (shared.length === 0 && later.about.complete && base.about.complete)
+    throw new UsageError('the two runs have no test in common, so there is nothing to compare');
+
+  const [earlier, now] = [shared.map(({ result }) => result), patched.map(({ result }) => result)];
+  const gone = moved.filter(({ result }) => !present.has(testKey(result)));
+  const notes = [
+    ...(base.about.error
+      ? [`the base is not whole, and a failure that it lacks counts as broken: ${base.about.error}`]
+      : []),
+    ...some(
+      'cells that only the base has',
+      before.filter((_, at) => !pairs[at]).map((cell) => cellName(cell)),
+    ),
+    ...some(
+      'tests that only the base has',
+      gone.map(({ result }) => fullName({ ...result, side: undefined })),
+    ),
+  ];
+  const comparisons = comparisonsBetween(earlier, now).map(unpaired);
+  if (comparisons.some(({ clock }) => clock === 'wall'))
+    notes.push('wall times from two separate runs get no verdict; "kernrig validate" takes them in turns');
+  const about = {
+    ...later.about,
+    changes: changesBetween(earlier, now),
+    comparisons,
+    validation: undefined,
+    base: { started: base.about.started, notes },
+  };
+  return { about, entries: [...shared, ...patched] };
+}

@@ -1,0 +1,72 @@
+import { failedBy } from '../failures.js';
+import { formatFigure, formatSeries } from '../metric.js';
+import type { Change, MetricComparison, Results, TestResult } from '../results.js';
+import type { PatchResult } from '../validation.js';
+import { byTest, testKey } from './changes.js';
+
+/** `fails 2 of 4 runs with the series, and 0 of 4 without`. */
+export function describeRuns({ runs }: Change): string {
+  const share = (all: string[]): string => `${all.filter((status) => status === 'fail').length} of ${all.length}`;
+  return `fails ${share(runs.patched)} runs with the series, and ${share(runs.base)} without`;
+}
+
+function describeSlowdown(it: MetricComparison): string {
+  return `${formatSeries(it)} is slower: from ${formatFigure(it.base)} to ${formatFigure(it.patched)} ${it.unit}`.trim();
+}
+
+/** A test whose explanation starts with what the comparison made of it. */
+function ledBy(text: string, test: TestResult): TestResult {
+  const detail = test.failures ? undefined : test.message?.split('\n');
+  return { ...test, ...failedBy([{ kind: 'comparison', text, detail }, ...(test.failures ?? [])]) };
+}
+
+function blameFor(test: TestResult, change: Change | undefined, failOn: string[]): TestResult {
+  const as = (status: TestResult['status'], why?: string): TestResult => ({
+    ...(why ? ledBy(why, test) : test),
+    status,
+  });
+  if (change?.change === 'broke') return as('fail', change.reason);
+  if (change?.change === 'flaky')
+    return as(failOn.includes('flaky') ? 'fail' : 'skip', `flaky: ${describeRuns(change)}`);
+  if (change?.change === 'still-failing') return as('skip', 'fails on the base too');
+  return test.status === 'fail' ? as('skip', 'not compared with the base') : test;
+}
+
+/** What is no test, in the shape of one. */
+export function madeUpTest(
+  facts: Pick<TestResult, 'id' | 'suite' | 'name' | 'file' | 'line' | 'status' | 'message'>,
+): TestResult {
+  return { ...facts, notes: [], detectors: [], findings: [], metrics: [], durationMs: 0 };
+}
+
+function patchAsTest({ subject, file, status = 'pass', message }: PatchResult, index: number): TestResult {
+  const name = `${index + 1}: ${subject}`;
+  return madeUpTest({ id: `${file}#each`, suite: 'each patch', name, file, line: 1, status, message });
+}
+
+/**
+ * The results of `validate` for a reader that knows only pass and fail, as JUnit and TAP do: one for each test,
+ * which fails only if the series is to blame, and one for each patch that `--each` tried. Other runs' are unchanged.
+ */
+export function asBlamed(results: Results): Results {
+  const { tests, changes = [], comparisons = [], validation, failOn = [] } = results;
+  if (!tests.some(({ side }) => side)) return results;
+  const base = byTest(tests.filter(({ side }) => side === 'base'));
+  const changed = new Map(changes.map((change) => [testKey(change), change]));
+  const slower = failOn.includes('slower') ? comparisons.filter(({ verdict }) => verdict === 'slower') : [];
+
+  const blamed = tests
+    .filter(({ side }) => side === 'patched')
+    .map((test): TestResult => {
+      const key = testKey(test);
+      const upset = base.get(key)?.find(({ status }) => status === 'error');
+      if (upset) return ledBy('without the series:', upset);
+      const result = blameFor(test, changed.get(key), failOn);
+      const slowdowns = slower.filter((it) => testKey(it) === key).map(describeSlowdown);
+      if (slowdowns.length === 0 || result.status === 'fail' || result.status === 'error') return result;
+      return { ...result, status: 'fail', ...failedBy(slowdowns.map((text) => ({ kind: 'comparison', text }))) };
+    })
+    .map((test) => ({ ...test, side: undefined }));
+  const patches = validation?.patches.filter(({ status }) => status).map(patchAsTest) ?? [];
+  return { ...results, tests: [...blamed, ...patches] };
+}

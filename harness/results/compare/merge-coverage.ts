@@ -1,0 +1,18 @@
+import { readWithin } from '../../host/within-folder.js';
+import type { CoverageSummary } from '../results.js';
+import { addLcov, type Counts, lcovName, renderLcov, summariseFiles } from '../store/lcov.js';
+import type { OwnFiles } from '../store/own-files.js';
+import type { StoredRun } from '../store/stored.js';
+
+/** The coverage of stored runs as one, written into a results' folder. Nothing unless every run has its own. */
+export function mergeCoverage(runs: readonly StoredRun[], into: OwnFiles): CoverageSummary | undefined {
+  const counts: Counts = new Map();
+  let uncounted = 0;
+  for (const { folder, results } of runs) {
+    const lcov = results.coverage && readWithin(folder, results.coverage.lcov);
+    if (!lcov) return undefined;
+    addLcov(counts, lcov.toString());
+    uncounted += results.coverage?.uncounted ?? 0;
+  }
+  return { lcov: into.write(lcovName, renderLcov(counts)), files: summariseFiles(counts), uncounted };
+}

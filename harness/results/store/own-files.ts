@@ -1,0 +1,136 @@
+import { createHash } from 'node:crypto';
+import {
+  appendFileSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  type Stats,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, extname, join } from 'node:path';
+import { readIfThere } from '../../host/whole-file.js';
+
+/** The list of a folder's own files. Each line is a digest and a path, and the last line on a path counts. */
+export const listName = '.kernrig-files';
+const draftName = '.kernrig-draft';
+
+const digestOf = (content: string | Buffer): string => createHash('sha256').update(content).digest('hex').slice(0, 24);
+/** A path as the list has it. */
+const keyOf = (path: string): string => JSON.stringify(path);
+/** A line starts with its newline, so that one which a full disk cut short does not spoil the next. */
+const lineOf = (key: string, digest: string): string => `\n${digest} ${key}`;
+
+/** `report.html`, then `report.2.html`, and so on. */
+function numbered(path: string, number: number): string {
+  const ending = extname(path);
+  return number === 1 ? path : `${path.slice(0, path.length - ending.length)}.${number}${ending}`;
+}
+
+/**
+ * Writes into a folder that may also hold the user's files. It removes and replaces only those that kernrig wrote and
+ * that nobody has changed since. Paths are relative to the folder, which the caller has locked.
+ */
+export class OwnFiles implements Disposable {
+  readonly #digests = new Map<string, string>();
+  readonly #written = new Set<string>();
+  /** By the path that was asked for, the number that it last got. */
+  readonly #numbers = new Map<string, number>();
+  /** Whether the folder had a list when it was opened. */
+  readonly listed: boolean;
+
+  constructor(readonly root: string) {
+    const list = readIfThere(join(root, listName)) ?? '';
+    for (const [, digest = '', key = ''] of list.matchAll(/\n(\w{24}) ([^\n]+)/g)) this.#digests.set(key, digest);
+    this.listed = this.#digests.size > 0;
+  }
+
+  /** Takes a file with this content for one of kernrig's. */
+  adopt(path: string, content: Buffer): void {
+    this.#digests.set(keyOf(path), digestOf(content));
+  }
+
+  /** Whether something that is not kernrig's has this path. */
+  isForeign(path: string, expected = this.#digests.get(keyOf(path))): boolean {
+    const stats = this.#stat(path);
+    if (!stats) return false;
+    return !stats.isFile() || expected === undefined || digestOf(readFileSync(join(this.root, path))) !== expected;
+  }
+
+  /** Writes a file, and returns its path. That has a number added if the user or this run has a file of that name. */
+  write(wanted: string, content: string | Buffer): string {
+    const digest = digestOf(content);
+    const first = join(this.#makeFolder(dirname(wanted)), basename(wanted));
+    let number = this.#numbers.get(first) ?? 1;
+    const isTaken = (path: string): boolean =>
+      this.#written.has(path) || (this.isForeign(path) && this.isForeign(path, digest));
+    while (isTaken(numbered(first, number))) number++;
+    const path = numbered(first, number);
+    // A search that started over for each of many tests of one name would take quadratic time.
+    if (this.#written.has(first)) this.#numbers.set(first, number);
+
+    // The list comes first, so that a kill leaves no file that the next run would take for the user's.
+    appendFileSync(join(this.root, listName), lineOf(keyOf(path), digest));
+    this.replace(path, content);
+    this.#digests.set(keyOf(path), digest);
+    this.#written.add(path);
+    return path;
+  }
+
+  /** Replaces a file in one step, whoever wrote it. */
+  replace(path: string, content: string | Buffer): void {
+    const draft = join(this.root, draftName);
+    try {
+      writeFileSync(draft, content);
+      renameSync(draft, join(this.root, path));
+    } catch (error) {
+      rmSync(draft, { force: true });
+      throw error;
+    }
+  }
+
+  /** Removes a file, or the files under a folder, as far as they are kernrig's. */
+  remove(path: string): void {
+    const place = join(this.root, path);
+    if (this.#stat(path)?.isDirectory()) {
+      const names = readdirSync(place);
+      for (const name of names) this.remove(join(path, name));
+      if (names.length > 0 && readdirSync(place).length === 0) rmdirSync(place);
+    } else if (!this.isForeign(path)) {
+      rmSync(place, { force: true });
+      this.#digests.delete(keyOf(path));
+      this.#written.delete(path);
+    }
+  }
+
+  /** Leaves one line for each file. The list is rewritten where it lies, since it also carries the folder's lock. */
+  [Symbol.dispose](): void {
+    const list = [...this.#digests].map(([key, digest]) => lineOf(key, digest)).join('');
+    try {
+      writeFileSync(join(this.root, listName), list, { flag: 'r+' });
+      truncateSync(join(this.root, listName), Buffer.byteLength(list));
+    } catch {
+      // The longer list is as good.
+    }
+  }
+
+  #stat(path: string): Stats | undefined {
+    return lstatSync(join(this.root, path), { throwIfNoEntry: false });
+  }
+
+  /** Returns the folder's path, which has a number added where a file or a link is in the way. */
+  #makeFolder(wanted: string): string {
+    if (wanted === '.') return '.';
+    const first = join(this.#makeFolder(dirname(wanted)), basename(wanted));
+    for (let number = 1; ; number++) {
+      const path = numbered(first, number);
+      const stats = this.#stat(path);
+      if (!stats) mkdirSync(join(this.root, path));
+      if (!stats || stats.isDirectory()) return path;
+    }
+  }
+}

@@ -1,0 +1,67 @@
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { errorText, UsageError } from '../../base/errors.js';
+import { readUserFile, sniffEncoding } from '../../base/text-file.js';
+import { displayPath } from '../../spec/yaml/problems.js';
+import type { Results } from '../results.js';
+import { resultsSchema } from '../schema.js';
+import { mended } from './growing-results.js';
+import { withFailures } from './released-failures.js';
+
+/** The results of an earlier run. */
+export interface StoredRun {
+  /** Its results.json, as messages name it. */
+  name: string;
+  results: Results;
+  folder: string;
+}
+
+const fileName = 'results.json';
+/** Somewhat less than the longest string that Node can make. */
+const limitMiB = 500;
+
+/** Reads one results.json. */
+export function readResults(file: string): Results {
+  const refuse = (why: string): UsageError => new UsageError(`${displayPath(file)}: ${why}`);
+  const bytes = readUserFile(file, limitMiB);
+  let value: { version?: unknown } | null;
+  try {
+    value = JSON.parse(mended(new TextDecoder(sniffEncoding(bytes), { fatal: true }).decode(bytes)));
+  } catch (error) {
+    throw refuse(`is not JSON, or is cut short (${errorText(error)})`);
+  }
+  if (typeof value?.version === 'number' && value.version > 1)
+    throw refuse(`is of version ${value.version}, and this kernrig reads version 1; it needs a newer kernrig`);
+  const { data, error } = resultsSchema.safeParse(value);
+  const [issue] = error?.issues ?? [];
+  if (!issue) return { ...(data as Results), tests: (data as Results).tests.map(withFailures) };
+  const where = issue.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
+  throw refuse(`is not a ${fileName} of kernrig's: ${where ? `${where.slice(1)}: ` : ''}${issue.message}`);
+}
+
+/** Links to folders are not followed, so `latest` does not count a run twice. */
+function filesUnder(folder: string): string[] {
+  if (existsSync(join(folder, fileName))) return [join(folder, fileName)];
+  return readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && entry.name !== 'node_modules')
+    .map(({ name }) => name)
+    .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+    .flatMap((name) => filesUnder(join(folder, name)));
+}
+
+/** Reads the runs at some paths: results.json files, their folders, or folders that hold such folders. */
+export function readRuns(paths: readonly string[]): StoredRun[] {
+  const files = paths.flatMap((given) => {
+    const path = resolve(given);
+    if (!existsSync(path)) throw new UsageError(`${displayPath(path)}: no such file or folder`);
+    const found = statSync(path).isDirectory() ? filesUnder(path) : [path];
+    if (found.length === 0) throw new UsageError(`${displayPath(path)}: holds no ${fileName}`);
+    // The link `latest` is about to point at the new results.
+    return found.map((file) => join(realpathSync(dirname(file)), basename(file)));
+  });
+  return [...new Set(files)].map((file) => ({
+    name: displayPath(file),
+    results: readResults(file),
+    folder: dirname(file),
+  }));
+}

@@ -1,0 +1,312 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { lanes } from '../../agent/protocol.js';
+import type { GuestTask } from '../../agent/tasks.js';
+import { parseConsole } from '../../base/log-line.js';
+import { readSymbolTable } from '../../findings/binutils.js';
+import { culprit, parseFrames } from '../../findings/frames.js';
+import { startsFatalReport } from '../../findings/parse.js';
+import {
+  type BusyCpu,
+  blockedReport,
+  hangReport,
+  nameBeforeSleepTimer,
+  preemptedInModule,
+  type RunningCpu,
+  runningCpus,
+  showsCpu,
+  showsTimedSleep,
+  spinningReport,
+  timedSleep,
+} from '../../findings/stuck.js';
+import { symbolise } from '../../findings/symbolise.js';
+import { unlessToolFails } from '../../findings/unplaced.js';
+import { late, within } from '../../host/deadline.js';
+import { hostStretch, mostStretch } from '../../host/load.js';
+import type { LogLine, Report, Symbols } from '../../results/finding.js';
+import type { Session } from '../engine/session.js';
+import { sampledCpus, watchCpus } from './sampled-cpus.js';
+
+export interface Diagnosis {
+  kind: 'timeout' | 'wait' | 'hang';
+  /** Follows "timed out after 3 s: ". */
+  why: string;
+  /** Whether the test's processes can still be ended, so that a teardown is worth trying. */
+  recoverable: boolean;
+}
+
+/** A task that outlives SIGKILL by this long is stuck. */
+const killMs = 1000;
+/** The same, for one whose sleep a timer will end. */
+const timedSleepMs = 20_000;
+/** Between two looks at the tasks. */
+const pauseMs = 100;
+/** From the timeout: when the agent is given up on, and when the stacks that an NMI asks for are. */
+const agentMs = 2800;
+const totalMs = 4300;
+/** A guest that lists a step's tasks in this time can answer all the rest within those limits. */
+const briskMs = 300;
+const mutePanicMs = 60_000;
+const mostLooks = 10;
+
+/**
+ * What is left of the time for one diagnosis. A guest that is starved looks like one that is dead, so the
+ * limits stretch on a host with more than two runnable tasks a core, and once the guest has answered slowly.
+ */
+class Budget {
+  #start = performance.now();
+  #stretch = hostStretch();
+
+  constructor(private readonly session: Session) {}
+
+  until(ms: number): number {
+    return Math.max(this.#start + ms * this.#stretch - performance.now(), 1);
+  }
+
+  /** Starts the limits anew, after a wait that was no part of the diagnosis. */
+  restart(): void {
+    this.#start = performance.now();
+  }
+
+  /** Takes the time so far as that of one short question. */
+  calibrate(): void {
+    this.#stretch = Math.min(Math.max((performance.now() - this.#start) / briskMs, this.#stretch), mostStretch);
+  }
+
+  /** An answer of the agent's, unless it comes too late or the machine stops first. */
+  ask<T>(question: Promise<T>, ms = agentMs): Promise<T | typeof late> {
+    const stopped = this.session.machine.stopped.then((): typeof late => late);
+    return within(Math.min(ms * this.#stretch, this.until(agentMs)), Promise.race([question, stopped]));
+  }
+}
+
+const stackOf = (task: GuestTask): string[] => task.stack.trimEnd().split('\n');
+/** Of the agent's own threads, only the one that loads and unloads can be stuck. */
+const survivors = (tasks: GuestTask[]): GuestTask[] =>
+  tasks.filter((task) => !task.kernelThread && task.state !== 'Z' && (!task.agent || task.serving));
+const isRunning = ({ state }: GuestTask): boolean => state === 'R';
+const ids = (tasks: GuestTask[]): number[] => tasks.map(({ tid }) => tid);
+
+/** The tasks that were busy with the steps under way. */
+async function busyTasks({ agent, activities }: Session): Promise<GuestTask[]> {
+  const busy = new Set([...activities].map(({ lane }) => lane));
+  const lists = await Promise.all([...busy].map((lane) => agent.tasks(lane)));
+  return lists.flatMap(({ tasks }) => tasks).filter(({ serving }) => serving);
+}
+
+/** Says what a step that was merely slow had been doing. */
+async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<Pick<Diagnosis, 'kind' | 'why'>> {
+  const inModule = tasks.find((task) => task.state !== 'R' && parseFrames(stackOf(task)).some(({ module }) => module));
+  if (inModule) {
+    const report = hangReport('', '', parseFrames(stackOf(inModule)), []);
+    const { file, line, source } = await symbolise(report, { ...symbols, vmlinux: undefined });
+    const place = file ? ` at ${file}:${line}${source ? `: ${source}` : ''}` : '';
+    return { kind: 'wait', why: `it could be killed, and was waiting in ${culprit(report.frames)}${place}` };
+  }
+  // The newest task is the one that the shell and the agent wait for.
+  const newest = tasks.filter(({ state }) => state !== 'Z').sort((a, b) => b.tid - a.tid);
+  const task = newest.find(({ state }) => state === 'R') ?? newest[0];
+  if (!task) return { kind: 'timeout', why: 'the kernel still answers, and no task is busy with the step' };
+  if (task.state === 'R') return { kind: 'timeout', why: `it could be killed, and ${task.name} was still running` };
+  const where = culprit(parseFrames(stackOf(task)));
+  return { kind: 'timeout', why: `it could be killed, and ${task.name} was asleep${where ? ` in ${where}` : ''}` };
+}
+
+/** Makes the kernel panic with the stack of every CPU, which works with interrupts off, and returns what it printed. */
+async function stopByNmi({ machine }: Session, busy: BusyCpu[], budget: Budget): Promise<LogLine[]> {
+  const stopped = Promise.resolve(machine.interrupt?.()).then(() => machine.stopped);
+  const printed = (): LogLine[] => {
+    const lines = parseConsole(machine.console());
+    const start = lines.findLastIndex(({ text }) =>
+      /^(Kernel panic - not syncing: NMI|sysrq: Show backtrace)/.test(text),
+    );
+    return start < 0 ? [] : lines.slice(start);
+  };
+  await within(budget.until(totalMs), stopped);
+  // Linux 6.12 prints nothing until it has given up on stopping a dead CPU, and on a busy host any kernel prints slowly.
+  const lines = printed();
+  if (lines.length === 0 || !busy.every(({ cpu }) => showsCpu(lines, cpu))) await within(mutePanicMs, stopped);
+  return printed();
+}
+
+/** What the kernel logs for a SysRq key. */
+async function sysrq({ agent }: Session, key: string, budget: Budget): Promise<LogLine[]> {
+  const start = agent.log.lines.length;
+  await budget.ask(agent.control('/proc/sysrq-trigger', key, lanes.router).then(() => agent.sync()));
+  return agent.log.lines.slice(start);
+}
+
+/** A runner cannot be watched from outside, so there a SysRq-l is the look that confirms the last one. */
+async function busyBySysrq(session: Session, budget: Budget): Promise<BusyCpu[]> {
+  const cpus = runningCpus(await sysrq(session, 'l', budget));
+  return cpus.flatMap(({ cpu, interruptsOff }) => (cpu === undefined ? [] : [{ cpu, dead: interruptsOff }]));
+}
+
+/** The test's tasks that run on in the kernel, and what has been seen of them so far. */
+interface Spinners {
+  own: number[];
+  preempted: number[];
+  sighted: RunningCpu[];
+}
+
+/** Looks at every CPU without the agent's help. Where that takes an NMI, the kernel does not survive it. */
+async function explainCpus(
+  session: Session,
+  { own, preempted, sighted }: Spinners,
+  symbols: Symbols,
+  budget: Budget,
+): Promise<{ report?: Report; lines: LogLine[] }> {
+  const { machine } = session;
+  const failures: string[] = [];
+  const watched = await watchCpus(machine);
+  const busy = machine.sampleCpus ? watched : await busyBySysrq(session, budget);
+  const lines = machine.interrupt ? await stopByNmi(session, busy, budget) : [];
+  const sampled = async (): Promise<RunningCpu[]> =>
+    (await unlessToolFails(sampledCpus(watched, symbols), failures)) ?? [];
+  const cpus = machine.interrupt ? runningCpus(lines) : await sampled();
+  const missed = sighted.filter(({ tid }) => !cpus.some((cpu) => cpu.tid === tid));
+  const facts = { own, preempted, busy };
+  // The panic wakes the console's thread, which may push a spinner off its CPU before that prints its stack.
+  const inModule = ({ frames }: RunningCpu): boolean => frames.some(({ module }) => module);
+  const report =
+    spinningReport([...cpus, ...missed], facts) ?? spinningReport((await sampled()).filter(inModule), facts);
+  const [unplaced] = failures;
+  if (report || !unplaced) return { report, lines };
+  return { report: { ...hangReport('no answer', 'a CPU stays in the kernel', [], []), unplaced }, lines };
+}
+
+/**
+ * A task that shares its CPU may be off it at any one moment, so this looks until it has seen one of `running`:
+ * in /proc, which has a stack only while it is off its CPU, or by SysRq-l, which has one only while it is on.
+ */
+async function catchSight(
+  session: Session,
+  before: GuestTask[],
+  running: GuestTask[],
+  budget: Budget,
+): Promise<Spinners> {
+  const own = ids(running);
+  const spinners: Spinners = { own, preempted: [], sighted: [] };
+  let tasks = running;
+  for (let look = 0; look < mostLooks; look++) {
+    // One that never gets a turn is no spinner, but waits behind one.
+    const preempted = tasks.filter((task) =>
+      [...before, ...running].some(({ tid, switches }) => tid === task.tid && switches < task.switches),
+    );
+    spinners.preempted = ids(preempted);
+    spinners.sighted = preempted.flatMap((task) => preemptedInModule(task.tid, task.name, stackOf(task)));
+    // Without an NMI, SysRq-l cannot reach a CPU that has interrupts off, and the looks from outside have stacks.
+    if (spinners.sighted.length > 0 || !session.machine.interrupt) break;
+    spinners.sighted = runningCpus(await sysrq(session, 'l', budget)).filter(({ tid }) => own.some((it) => it === tid));
+    if (spinners.sighted.length > 0) break;
+    const again = await budget.ask(session.agent.tasks());
+    if (again === late) break;
+    tasks = again.tasks.filter(({ tid }) => own.includes(tid));
+  }
+  return spinners;
+}
+
+/** /proc leaves the locks' own functions out of a stack, so only SysRq shows whether a task waits for a lock. */
+async function explainSleepers(
+  session: Session,
+  sleepers: GuestTask[],
+  earlier: LogLine[],
+  budget: Budget,
+): Promise<Report | undefined> {
+  const [first] = sleepers;
+  if (!first) return undefined;
+  const latest = await sysrq(session, 'w', budget);
+  const stack = stackOf(first);
+  return (
+    blockedReport(latest, ids(sleepers), earlier) ??
+    blockedReport(earlier, ids(sleepers)) ??
+    hangReport('blocked task', `${first.name} sleeps in the kernel and does not return`, parseFrames(stack), stack)
+  );
+}
+
+/** All tasks, once none of the test's is left or `ms` have passed. */
+async function tasksAfter(session: Session, ms: number, budget: Budget): Promise<GuestTask[] | typeof late> {
+  const end = performance.now() + ms;
+  for (;;) {
+    const answer = await budget.ask(session.agent.tasks());
+    if (answer === late) return late;
+    if (survivors(answer.tasks).length === 0 || performance.now() + pauseMs >= end) return answer.tasks;
+    await sleep(pauseMs);
+    budget.restart();
+  }
+}
+
+/** Gives nothing if the tasks that outlived SIGKILL end after all. */
+async function explainSurvivors(
+  session: Session,
+  before: GuestTask[],
+  first: GuestTask[],
+  symbols: Symbols,
+  budget: Budget,
+): Promise<Report | undefined> {
+  const asleep = survivors(first).filter((task) => !isRunning(task));
+  const earlier = asleep.length > 0 ? await sysrq(session, 'w', budget) : [];
+  const table = asleep.length > 0 && symbols.vmlinux && (await unlessToolFails(readSymbolTable(symbols.vmlinux)));
+  budget.restart();
+  const timed =
+    showsTimedSleep(earlier, ids(asleep), table ? nameBeforeSleepTimer(table) : undefined) ||
+    asleep.some(({ stack }) => timedSleep.test(stack));
+  const waited = timed ? await tasksAfter(session, timedSleepMs, budget) : first;
+  if (session.end) return undefined;
+  const tasks = waited === late ? first : waited;
+  if (asleep.length > 0) await sleep(pauseMs);
+
+  // One that was asleep a moment ago is polling, and no spinner.
+  const sleepers = survivors(tasks).filter((task) => !isRunning(task) || ids(asleep).includes(task.tid));
+  const running = survivors(tasks).filter((task) => !sleepers.includes(task));
+  const blocked = await explainSleepers(session, sleepers, earlier, budget);
+  // On a slow host the looks take long enough for a sleep to end between them.
+  const last = blocked ? await tasksAfter(session, 0, budget) : tasks;
+  if (last !== late && survivors(last).length === 0) return undefined;
+  if (running.length > 0) {
+    const spinners = await catchSight(session, before, running, budget);
+    return (await explainCpus(session, spinners, symbols, budget)).report ?? blocked;
+  }
+  if (!blocked || !tasks.some((task) => task.kernelThread && isRunning(task))) return blocked;
+  // A kernel thread that runs may be what the sleeper waits for, or just at its usual work.
+  const { report } = await explainCpus(session, { own: [], preempted: [], sighted: [] }, symbols, budget);
+  return report ? { ...blocked, text: `${blocked.text}\nmeanwhile, ${report.text}` } : blocked;
+}
+
+async function explainSilence(session: Session, symbols: Symbols, budget: Budget): Promise<Report> {
+  const { report, lines } = await explainCpus(session, { own: [], preempted: [], sighted: [] }, symbols, budget);
+  const texts = lines.map(({ text }) => text);
+  return (
+    report ?? blockedReport(lines) ?? hangReport('no answer', 'the agent is silent, and no CPU shows why', [], texts)
+  );
+}
+
+/** Finds out why a phase ran out of time. A kernel that is stuck is added to the session as a `hang`. */
+export async function diagnoseTimeout(session: Session, symbols: Symbols): Promise<Diagnosis> {
+  const budget = new Budget(session);
+  const { agent, machine } = session;
+  const crashed = (): boolean =>
+    agent.log.lines.some(startsFatalReport) || parseConsole(machine.console()).some(startsFatalReport);
+  const before = await budget.ask(busyTasks(session));
+  if (before !== late) budget.calibrate();
+  const ended = before !== late && (await budget.ask(agent.reset(), killMs)) !== late;
+  // The thread that loads and unloads is the agent's own, and is not killed.
+  if (ended && !before.some(({ lane }) => lane === lanes.admin)) {
+    return { ...(await describeSlow(before, symbols)), recoverable: true };
+  }
+
+  // Read the kernel's symbols meanwhile, since placing the hang will need them.
+  if (symbols.vmlinux) void unlessToolFails(readSymbolTable(symbols.vmlinux));
+  // A load or an unload gets as long to end as a task that was killed.
+  const after = before === late ? late : await tasksAfter(session, ended ? budget.until(killMs) : 0, budget);
+  if (crashed()) return { kind: 'hang', why: 'the kernel had crashed', recoverable: false };
+  if (session.end) return { kind: 'hang', why: 'the machine stopped', recoverable: false };
+  const report =
+    before === late || after === late
+      ? await explainSilence(session, symbols, budget)
+      : await explainSurvivors(session, before, after, symbols, budget);
+  // Behind a link that is cut, any kernel looks stuck.
+  if (session.lostToEnvironment) return { kind: 'hang', why: 'the machine stopped', recoverable: false };
+  if (!report) return { kind: 'timeout', why: 'it was slow, even to end when killed', recoverable: !session.end };
+  session.report(report);
+  return { kind: 'hang', why: report.text.replace(/^.*?: |\n.*/gs, ''), recoverable: false };
+}

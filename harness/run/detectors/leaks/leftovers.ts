@@ -1,0 +1,183 @@
+import { basename } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Agent } from '../../../agent/agent.js';
+import type { GuestTask } from '../../../agent/tasks.js';
+import { likelyCall } from '../../../findings/call-sites.js';
+import { culprit } from '../../../findings/frames.js';
+import { placedBy } from '../../../findings/unplaced.js';
+import type { RawFrame } from '../../../results/finding.js';
+import type { Session } from '../../engine/session.js';
+import type { Detector, Job } from '../../plan/job.js';
+import {
+  type CharacterDriver,
+  characterDrivers,
+  everywhere,
+  type Listing,
+  list,
+  newDrivers,
+  outermostNew,
+} from '../listings.js';
+import { families, madeBy, makesNodes, numberMakers, singleNodeMakers, threadMakers } from './makers.js';
+import { passesThrough, type Remains } from './tracker.js';
+
+/** A machine before the suite's modules are loaded. */
+export interface Before {
+  paths: Listing;
+  drivers: CharacterDriver[];
+  threads: string[];
+}
+
+/** The kernel starts and ends these as it sees fit. A `kworker/R-` is the rescuer of one workqueue. */
+const pooled = /^kworker\/(?!R-)/;
+
+async function kernelThreads(agent: Agent): Promise<GuestTask[]> {
+  const { tasks } = await agent.tasks();
+  return tasks.filter(({ kernelThread, name, state }) => kernelThread && !pooled.test(name) && !'ZX'.includes(state));
+}
+
+/** `evidence` is the stack that places it, unless only one call of the modules can be meant. */
+async function report(
+  session: Session,
+  { what, name, makers }: { what: string; name: string; makers: RegExp[] },
+  evidence?: { frames: RawFrame[] },
+  lines: string[] = [],
+): Promise<void> {
+  const { symbols } = session.modules;
+  const stem = name.replace(/^kworker\/R-|[-_/\d]+$/g, '');
+  const sites = Promise.all(
+    makers.map((callees) => likelyCall(symbols, callees, ({ statement }) => statement.includes(`"${stem}`))),
+  );
+  const title = `${what} outlives its module`;
+  const text = [title, ...lines.slice(0, 50)].join('\n');
+  const place = await placedBy(sites.then((found) => found.find(Boolean)?.location));
+  session.report({ kind: 'leftover', title, text, frames: evidence?.frames ?? [], ...place, fatal: false });
+}
+
+/** A worker of the kernel's pool is named for the work that it runs. */
+function reportThread(
+  session: Session,
+  name: string,
+  tracked?: { frames: RawFrame[]; stack: string[] },
+): Promise<void> {
+  const leftover = pooled.test(name)
+    ? { what: `the work item that runs ${culprit(tracked?.frames ?? [])}`, name, makers: [] }
+    : { what: `the thread ${name}`, name, makers: [threadMakers] };
+  return report(session, leftover, tracked, tracked?.stack);
+}
+
+/** Lists a machine's nodes, device numbers and kernel threads. */
+export async function survey(session: Session): Promise<Before> {
+  const { agent } = session;
+  const threads = (await kernelThreads(agent)).map(({ name }) => name);
+  return { threads, paths: await list(agent, everywhere(session)), drivers: await characterDrivers(agent) };
+}
+
+const baselines = new WeakMap<object, Before>();
+
+/** How a session's machine was before its modules, if its test has `leftovers: true`. */
+export function stateBefore(session: Session): Before | undefined {
+  return baselines.get(session);
+}
+
+/** How often a test lists its machine. */
+export interface LeftoverPlan {
+  /** Machines with the same origin start out alike. */
+  origin: object;
+  /** Whether to list it whatever the tracker says. */
+  always: boolean;
+  /** Whether the test is to run many times. */
+  repeated: boolean;
+  /** Lists a second machine, which lacks only the modules, so that no clean test pays for a listing. Not on every target. */
+  surveyTwin?: (job: Job) => Promise<Before>;
+}
+
+/** Finds the nodes, device numbers and kernel threads that are still there once the suite's modules are unloaded. */
+export class Leftovers implements Detector {
+  /** Once known, the only paths that are looked at: a walk of everything takes too long to repeat a hundred times. */
+  #made?: string[];
+  #startsThreads = true;
+
+  constructor(private readonly plan: LeftoverPlan) {}
+
+  async beforeLoad(session: Session): Promise<undefined> {
+    const { always, surveyTwin, origin } = this.plan;
+    if (surveyTwin && !always) return;
+    const before = baselines.get(origin) ?? (await survey(session));
+    baselines.set(origin, before).set(session, before);
+  }
+
+  async afterSteps(session: Session): Promise<undefined> {
+    const [{ agent }, before] = [session, stateBefore(session)];
+    if (!before || !this.plan.always || !this.plan.repeated || this.#made) return;
+    const made = outermostNew(before.paths, await list(agent, everywhere(session)));
+    // Steps that unload the modules themselves show nothing of what these make.
+    if (made.length === 0) return;
+    this.#made = made;
+    this.#startsThreads = (await newThreads(agent, before)).length > 0;
+  }
+
+  /** Unless it always looks, it reports only what the tracker's `remains` tie to a module, and so nothing that a step made. */
+  async afterUnload(session: Session, job: Job, remains?: Remains): Promise<undefined> {
+    const { agent, modules } = session;
+    const { always, surveyTwin } = this.plan;
+    const { threads = [], remnants = [] } = remains ?? {};
+    for (const thread of threads) await reportThread(session, thread.name, thread);
+    // A thread that wakes in unloaded code takes the kernel down, and a listing takes long enough for that.
+    if (!always && (threads.length > 0 || !remnants.some(makesNodes))) return;
+    const loaded = await list(
+      agent,
+      modules.all.map(({ name }) => `/sys/module/${name}/refcnt`),
+    );
+    if (loaded.size > 0)
+      return void session.notes.push({
+        code: 'unchecked',
+        text: 'a module is still loaded, so leftovers were not looked for',
+      });
+    const before = stateBefore(session) ?? ((await surveyTwin?.(job)) as Before);
+
+    const [thread, number] = [madeBy([threadMakers], remnants), madeBy([numberMakers], remnants)];
+    for (const name of (always ? this.#startsThreads : thread) ? await threadsLeft(agent, before) : [])
+      if (!threads.some((it) => name.startsWith(it.name))) await reportThread(session, name, thread);
+    for (const { name } of always || number ? newDrivers(before.drivers, await characterDrivers(agent)) : [])
+      await report(session, { what: `the device number of ${name}`, name, makers: [numberMakers] }, number);
+    const left = outermostNew(before.paths, await list(agent, this.#made ?? everywhere(session)));
+    for (const { allocators, sorts } of families) {
+      const nodes = remnants.filter((it) => makesNodes(it) && passesThrough(it, allocators));
+      const all = left.filter((path) => sorts.some(({ paths }) => paths.test(path)));
+      const sort = sorts.find(
+        ({ paths, makers }) => all.some((it) => paths.test(it)) && (always || madeBy(makers, nodes)),
+      );
+      const path = sort && all.find((it) => sort.paths.test(it));
+      // The listing passes over the kernel's largest folders.
+      const unlisted = path || threads.length > 0 ? undefined : madeBy([singleNodeMakers], nodes);
+      if (unlisted)
+        await report(
+          session,
+          { what: `the node of ${unlisted.callee}()`, name: '', makers: [] },
+          unlisted,
+          unlisted.stack,
+        );
+      if (!path) continue;
+      const leftover = { what: path, name: basename(path), makers: sort.makers.slice(0, 2) };
+      await report(
+        session,
+        leftover,
+        madeBy(sort.makers, nodes),
+        all.map((it) => `left: ${it}`),
+      );
+    }
+  }
+}
+
+async function newThreads(agent: Agent, before: Before): Promise<GuestTask[]> {
+  return (await kernelThreads(agent)).filter(({ name }) => !before.threads.includes(name));
+}
+
+/** A thread that runs may be on its way out, and gets a few seconds. */
+async function threadsLeft(agent: Agent, before: Before): Promise<Set<string>> {
+  for (let looks = 1; ; looks++) {
+    const left = await newThreads(agent, before);
+    if (looks === 30 || left.every(({ state }) => state !== 'R')) return new Set(left.map(({ name }) => name));
+    await sleep(100);
+  }
+}

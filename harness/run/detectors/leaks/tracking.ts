@@ -1,0 +1,57 @@
+import { errnoName } from '../../../agent/errno.js';
+import { counted } from '../../../base/counted.js';
+import { symbolsOf } from '../../engine/evidence.js';
+import type { Session } from '../../engine/session.js';
+import type { Detector, Job } from '../../plan/job.js';
+import { refuteLateFrees } from './late-frees.js';
+import type { Leftovers } from './leftovers.js';
+import { lentMemory, notifiersLeft, registrationsLeft, suspectMemory } from './remnants.js';
+import { forgetRemains, settledRemains } from './tracker.js';
+
+const mostLogged = 20;
+
+/** Asks the tracker what the modules left behind. That is quick, and only what it lists gets a closer look. */
+export class Tracking implements Detector {
+  /** Without `leftovers`, the test wants only leaks looked for. */
+  constructor(private readonly leftovers?: Leftovers) {}
+
+  async beforeLoad(session: Session): Promise<string | undefined> {
+    const errno = await forgetRemains(session.agent);
+    if (errno !== 0) return `cannot start tracking the modules: ${errnoName(errno)}`;
+    return this.leftovers?.beforeLoad(session);
+  }
+
+  async afterSteps(session: Session): Promise<undefined> {
+    return this.leftovers?.afterSteps(session);
+  }
+
+  async afterUnload(session: Session, job: Job): Promise<string | undefined> {
+    const symbols = symbolsOf(job.kernel, session.modules.symbols);
+    const remains = await settledRemains(session.agent, symbols);
+    if (!remains) return 'cannot read what the modules left behind; debugfs must stay mounted on /sys/kernel/debug';
+    const { remnants, full } = remains;
+    for (const { objects, stack } of remnants.slice(0, mostLogged))
+      session.record([`${counted(objects, 'object')} left by:`, ...stack].join('\n'));
+    if (this.leftovers) {
+      await this.leftovers.afterUnload(session, job, remains);
+      const { reports, notes } = await notifiersLeft(remains.notifiers, symbols);
+      for (const report of reports) session.report(report);
+      session.notes.push(...notes);
+    }
+    if (remains.threads.length > 0 && remnants.length > 0) {
+      const text = 'a thread is still inside an unloaded module, so kernrig did not wait to see what else is left';
+      return void session.notes.push({ code: 'unchecked', text });
+    }
+    if (this.leftovers) for (const report of registrationsLeft(remnants)) session.report(report);
+    // Without KASAN the tracker cannot see that an object was freed in bulk.
+    if (job.leaks && job.kernel.config.has('KASAN_GENERIC')) {
+      const scanned = job.leaks.name === 'kmemleak';
+      for (const report of lentMemory(remnants, { scanned })) session.report(report);
+      session.suspects.push(...suspectMemory(remnants));
+    }
+    await refuteLateFrees(session, remains, symbols);
+    const text = 'the modules held too many objects at once for all to be tracked; "leaks: kmemleak" has no such limit';
+    if (full) session.notes.push({ code: 'unchecked', text });
+    return undefined;
+  }
+}

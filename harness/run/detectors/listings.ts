@@ -1,0 +1,57 @@
+import type { Agent } from '../../agent/agent.js';
+import { lanes } from '../../agent/protocol.js';
+import { EnvironmentError } from '../../base/errors.js';
+import type { Session } from '../engine/session.js';
+
+// What a machine has in /dev, /proc, /sys and debugfs.
+
+/** Paths, each with its `st_mode`. */
+export type Listing = Map<string, number>;
+
+/** A line of /proc/devices. */
+export interface CharacterDriver {
+  major: number;
+  name: string;
+}
+
+/** The kernel's own folders, which change by themselves or are large: under emulation, a folder takes some 5 ms. */
+const skipped = Object.entries({
+  '/proc': '[0-9]* irq sys/net',
+  '/dev': 'pts shm cpu',
+  '/sys': 'module module/*/sections module/*/notes firmware/memmap',
+  '/sys/kernel': 'slab irq tracing mm',
+  '/sys/kernel/debug': 'tracing slab gcov sched x86 bdi block printk',
+  '/sys/bus': 'cpu memory node clockevents clocksource container event_source workqueue serial-base virtio',
+  '/sys/devices': 'system/*/* pci* LNX* virtio-mmio* platform/serial8250 breakpoint software',
+  '/sys/devices/virtual': 'mem tty workqueue bdi',
+}).flatMap(([folder, names]) => names.split(' ').map((name) => `!${folder}/${name}`));
+
+/** Where a session's modules may make nodes. */
+export function everywhere({ modules }: Session): string[] {
+  return ['/dev', '/proc', '/sys', ...modules.all.map(({ name }) => `/sys/module/${name}`)];
+}
+
+/** Some paths and all below them. Unless the modes are `exact`, they tell only the type. Links are not followed. */
+export async function list(agent: Agent, paths: string[], { exact = false } = {}): Promise<Listing> {
+  const { ret, data } = await agent.call(lanes.admin, { op: 'list', ints: [exact], data: [...paths, ...skipped] });
+  if (ret !== 1n) throw new EnvironmentError('/dev, /proc and /sys hold too many files to list');
+  const entries = data.toString().matchAll(/(\d+) ([^\0]*)\0/g);
+  return new Map([...entries].map(([, mode = '', path = '']) => [path, Number.parseInt(mode, 8)]));
+}
+
+/** The paths that are new in a listing, less those inside a new folder. */
+export function outermostNew(before: Listing, after: Listing): string[] {
+  const isNew = (path: string): boolean => after.has(path) && !before.has(path);
+  return [...after.keys()].filter((path) => isNew(path) && !isNew(path.slice(0, path.lastIndexOf('/')))).sort();
+}
+
+/** The major numbers that are taken. */
+export async function characterDrivers(agent: Agent): Promise<CharacterDriver[]> {
+  const [characters = ''] = ((await agent.readText('/proc/devices')) ?? '').split('Block devices:');
+  return [...characters.matchAll(/^ *(\d+) (.*)$/gm)].map(([, major, name = '']) => ({ major: Number(major), name }));
+}
+
+/** The drivers that are new in a list. */
+export function newDrivers(before: CharacterDriver[], after: CharacterDriver[]): CharacterDriver[] {
+  return after.filter(({ major, name }) => !before.some((it) => it.major === major && it.name === name));
+}

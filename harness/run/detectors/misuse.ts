@@ -1,0 +1,84 @@
+import type { Reply, Request } from '../../agent/connection.js';
+import { placedBy } from '../../findings/unplaced.js';
+import type { ModuleSymbols, Report } from '../../results/finding.js';
+import type { Session } from '../engine/session.js';
+import { characterDrivers } from './listings.js';
+
+// The defects that show in a system call's effect, with no word from the kernel.
+
+/** A file that a test has open. A character device has a `major` above 0. */
+export interface OpenFile {
+  slot: number;
+  path: string;
+  major?: number;
+  minor?: number;
+}
+
+/** It runs programs, which `lint` should not pay for. */
+const placing = (): Promise<typeof import('../../findings/call-sites.js')> => import('../../findings/call-sites.js');
+
+const openFiles = new WeakMap<Session, OpenFile[]>();
+
+/** The files that a session's `open` steps have opened, and no `close` has closed; oldest first. */
+export function openFilesOf(session: Session): OpenFile[] {
+  const files = openFiles.get(session) ?? [];
+  openFiles.set(session, files);
+  return files;
+}
+
+/** Adds the finding for a call that wrote into its guard bytes. */
+export async function reportOverrun(session: Session, { op, ints }: Request, text: string): Promise<void> {
+  const path = openFilesOf(session).findLast(({ slot }) => slot === ints?.[0])?.path;
+  const { likelyCall } = await placing();
+  const copy = likelyCall(session.modules.symbols, /copy_to_user|^__put_user/, (site) => site.function.includes(op));
+  const title = `${op}${path ? ` of ${path}` : ''} writes past the end of its buffer`;
+  const place = await placedBy(copy.then((site) => site?.location));
+  session.report({ kind: 'overrun', title, text, frames: [], ...place, fatal: false });
+}
+
+const miscMajor = 10;
+
+/**
+ * Those of some files whose driver is registered. Only a major number or a misc device counts: a subsystem that
+ * keeps its major, such as input, has file operations of its own, and lets a driver go while its node is open.
+ */
+async function withDriver({ agent }: Session, files: OpenFile[]): Promise<OpenFile[]> {
+  if (files.length === 0) return [];
+  const majors = (await characterDrivers(agent)).map(({ major }) => major);
+  const registered = async ({ major = 0, minor }: OpenFile): Promise<boolean> =>
+    major === miscMajor
+      ? (await agent.readText(`/sys/dev/char/${major}:${minor}/dev`)) !== undefined
+      : majors.includes(major);
+  const answers = await Promise.all(files.map(registered));
+  return files.filter((_, index) => answers[index]);
+}
+
+/** The file operations that lack an owner, or else the call that registers them. */
+async function placeMissingOwner(module: ModuleSymbols): Promise<Report['location']> {
+  const { callSites, sourceOf } = await placing();
+  const sites = await callSites(module, /^(misc_register|cdev_add|cdev_device_add|__register_chrdev)$/);
+  for (const { location } of sites) {
+    const text = await sourceOf(module, location.file);
+    const tables = [...text.matchAll(/\bstruct\s+file_operations\s+\w+\s*=\s*\{[^}]*/g)];
+    const [table, rival] = tables.filter(([body]) => !/\bowner\b/.test(body.replace(/\/\/[^\n]*|\/\*.*?\*\//gs, '')));
+    if (table && !rival) return { ...location, line: text.slice(0, table.index).split('\n').length };
+  }
+  return sites.length === 1 ? sites[0]?.location : undefined;
+}
+
+/** Unloads a module. It is a finding if that takes away the driver of a device that the test has open. */
+export async function unloadWatchingFiles(session: Session, name: string, lane: number): Promise<Reply> {
+  const devices = openFilesOf(session).filter(({ major }) => major);
+  const before = await withDriver(session, devices);
+  const reply = await session.modules.unload(name, lane);
+  const after = reply.errno === 0 ? await withDriver(session, before) : before;
+  const orphan = before.find((file) => !after.includes(file));
+  const module = session.modules.symbols.find((it) => it.name === name);
+  if (orphan && module) {
+    const title = `${name} unloads while ${orphan.path} is open`;
+    const text = `the next call on ${orphan.path} runs code that is gone; set ".owner = THIS_MODULE" in its file_operations`;
+    const place = await placedBy(placeMissingOwner(module));
+    session.report({ kind: 'unload-while-open', title, text, frames: [], ...place, fatal: true });
+  }
+  return reply;
+}

@@ -1,0 +1,65 @@
+import { formatLogLine, parseConsole } from '../../base/log-line.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import { parseReports } from '../../findings/parse.js';
+import type { LogLine, ModuleSymbols, Report, Symbols } from '../../results/finding.js';
+import type { Phase } from '../../results/results.js';
+import type { Session } from './session.js';
+
+/** What turns this kernel's and these modules' addresses into lines. */
+export function symbolsOf(kernel: Kernel, modules: ModuleSymbols[] = []): Symbols {
+  return {
+    vmlinux: kernel.vmlinux,
+    kernelDirs: kernel.debugFolders,
+    readKernelSource: async (path) => kernel.readSource(path),
+    modules,
+  };
+}
+
+/**
+ * The test's kernel log. If the agent could not send all of it, the console has the rest: those of its
+ * lines that are no older than the agent's last, and not among the agent's.
+ */
+export function wholeLog(session: Session, readToEnd: boolean): LogLine[] {
+  const { machine, agent } = session;
+  const sent = agent.log.lines;
+  if (readToEnd) return sent;
+  const since = (sent.at(-1) ?? machine.bootLog.at(-1))?.time ?? 0;
+  const known = [...machine.bootLog, ...sent]
+    .filter(({ time }) => time >= since)
+    .map(({ time, text }) => `${time} ${text}`);
+  const rest = parseConsole(machine.console()).filter(({ time, text }) => {
+    const twin = known.indexOf(`${time} ${text}`);
+    if (twin >= 0) known.splice(twin, 1);
+    return twin < 0 && time >= since;
+  });
+  return [...sent, ...rest];
+}
+
+const bootReports = new WeakMap<readonly LogLine[], Report[]>();
+
+/** Every report of a session, from its boot on, with the phase that caused it. */
+export function reportsOf(session: Session, log: readonly LogLine[]): { report: Report; step: Phase }[] {
+  const { bootLog } = session.machine;
+  if (!bootReports.has(bootLog)) bootReports.set(bootLog, parseReports(bootLog));
+  const logged = parseReports(log)
+    .filter(({ index }) => !session.refuted.has(index))
+    .map((report) => ({ report, step: session.phaseOf(report.index) }));
+  return [
+    ...(bootReports.get(bootLog) ?? []).map((report) => ({ report, step: 'setup' as const })),
+    // What kernrig saw for itself came before the line that has the same index.
+    ...[...session.reports, ...logged].sort((a, b) => a.report.index - b.report.index),
+  ];
+}
+
+/** The text of a test's log file: what kernrig did, between the kernel's lines. The boot is there only if it had a finding. */
+export function transcript({ journal, machine }: Session, log: readonly LogLine[]): string {
+  let shown = 0;
+  const kernelUpTo = (index: number): string[] => {
+    const lines = log.slice(shown, index).map(formatLogLine);
+    shown = Math.max(shown, index);
+    return lines;
+  };
+  const entries = journal.flatMap(({ index, text }) => [...kernelUpTo(index), text.trimEnd().replace(/^/gm, '# ')]);
+  const boot = bootReports.get(machine.bootLog)?.length ? machine.bootLog.map(formatLogLine) : [];
+  return `${[...boot, ...entries, ...kernelUpTo(log.length)].join('\n')}\n`;
+}

@@ -1,0 +1,81 @@
+import type { Agent } from '../../agent/agent.js';
+import type { Reply } from '../../agent/connection.js';
+import { errnoName, errnos } from '../../agent/errno.js';
+import { lanes } from '../../agent/protocol.js';
+import type { BuiltModule } from '../../build/modules/modules.js';
+import type { ModuleSymbols } from '../../results/finding.js';
+import type { Note } from '../../results/notes.js';
+import type { Failure } from '../../results/results.js';
+import type { ModuleParams } from '../../spec/suite/payload.js';
+
+/** A module of the suite, with what the suite says of it. */
+export interface SuiteModule extends BuiltModule {
+  params: ModuleParams;
+  load: boolean;
+}
+
+type UnloadFailure = Pick<Failure, 'kind' | 'module' | 'errno'> & { message: string };
+
+/** The kernel takes `-` and `_` in a name as the same. */
+export const kernelName = (name: string): string => name.replace(/\.ko$/, '').replaceAll('-', '_');
+
+/** Where a module lies in the guest, for a `run` step's insmod. */
+export const guestPathOf = ({ name }: Pick<BuiltModule, 'name'>): string => `/lib/modules/${name}.ko`;
+
+/** A suite's modules on one machine. */
+export class GuestModules {
+  readonly symbols: ModuleSymbols[];
+
+  constructor(
+    private readonly agent: Agent,
+    readonly all: readonly SuiteModule[],
+  ) {
+    this.symbols = all.map(({ name, file, sourceDir, buildDir }) => ({ name, file, sourceDir, buildDir, loads: [] }));
+  }
+
+  /** Loads one with the suite's parameters and then these, and records where its code went. */
+  async load(name: string, extra: ModuleParams = {}, lane: number = lanes.admin): Promise<Reply> {
+    const module = this.all.find((it) => it.name === name) as SuiteModule;
+    const words = Object.entries({ ...module.params, ...extra }).map(([key, value]) => `${key}="${value}"`);
+    const reply = await this.agent.call(lane, { op: 'load', data: [name, guestPathOf(module), words.join(' ')] });
+    const sections = [...reply.data.toString().matchAll(/^(\S+) (0x[0-9a-f]+)$/gm)].map(([, section, address]) => [
+      section,
+      BigInt(address as string),
+    ]);
+    this.symbols.find((it) => it.name === name)?.loads.push(Object.fromEntries(sections));
+    return reply;
+  }
+
+  unload(name: string, lane: number = lanes.admin): Promise<Reply> {
+    return this.agent.call(lane, { op: 'unload', data: [name] });
+  }
+
+  /** Unloads those that are loaded, by whatever means, the newest first. Returns why one would not go. */
+  async unloadAll(notes: Note[]): Promise<UnloadFailure | undefined> {
+    const [only, another] = this.all;
+    if (!only) return undefined;
+    // The list is slow to read under emulation. With one module it is needed only to explain a refusal.
+    if (!another && [0, errnos.ENOENT].includes((await this.unload(only.name)).errno)) return undefined;
+    const loaded = await this.agent.readText('/proc/modules');
+    if (loaded === undefined)
+      return { kind: 'unchecked', message: 'cannot read /proc/modules, so the modules cannot be unloaded' };
+    for (const [name = '', , references, users = ''] of loaded.split('\n').map((line) => line.split(' '))) {
+      if (!this.all.some((it) => it.name === name)) continue;
+      if (users.includes('[permanent]')) {
+        notes.push({
+          code: 'unchecked',
+          text: `${name} has no exit function, so it was not unloaded and not checked for leaks`,
+        });
+        continue;
+      }
+      const { errno } = await this.unload(name);
+      if (errno === 0) continue;
+      const why =
+        errno === errnos.EAGAIN
+          ? `its reference count is still ${references} after every process has ended`
+          : errnoName(errno);
+      return { kind: 'unload', module: name, errno: errnoName(errno), message: `${name} cannot be unloaded: ${why}` };
+    }
+    return undefined;
+  }
+}

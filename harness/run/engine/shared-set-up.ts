@@ -1,0 +1,60 @@
+import type { ModuleSymbols } from '../../results/finding.js';
+import type { Launcher, Machine, SavedMachine } from '../../target/target.js';
+import type { Session } from './session.js';
+
+/** What a session knows once it is set up. */
+interface Saved {
+  machine: SavedMachine;
+  journal: Session['journal'];
+  loads: ModuleSymbols['loads'][];
+}
+
+/** A machine for one trial. */
+export interface Start {
+  machine: Machine;
+  /** Present if the machine is set up already: it tells a new session what was done. */
+  resume?: (session: Session) => void;
+}
+
+/** Saving costs about as much as two set-ups. */
+const fewestWorthSaving = 3;
+
+/**
+ * Starts the machines of one suite. Where enough trials are to come, the first is saved once it has its files
+ * and modules, and the others start from there, with the same log.
+ */
+export class SharedSetUp {
+  #toCome = 0;
+  #tried = false;
+  #saved?: Saved;
+
+  constructor(private readonly launcher: Launcher) {}
+
+  /** Says that so many more trials will be run. */
+  expect(trials: number): void {
+    this.#toCome += trials;
+  }
+
+  async start(): Promise<Start> {
+    this.#toCome = Math.max(this.#toCome - 1, 0);
+    const saved = this.#saved;
+    const restored = await saved?.machine.start();
+    if (saved && restored) return { machine: restored, resume: (session) => resume(session, saved) };
+    if (saved && saved === this.#saved) [this.#saved, this.#tried] = [undefined, false];
+    const toSave = !this.#tried && this.#toCome >= fewestWorthSaving;
+    this.#tried ||= toSave;
+    return { machine: await this.launcher.start({ toSave }) };
+  }
+
+  /** Offers a session whose set-up has just gone well. */
+  async offer({ machine, journal, modules }: Session): Promise<void> {
+    if (!machine.save) return;
+    const loads = modules.symbols.map((module) => [...module.loads]);
+    this.#saved = { journal: [...journal], loads, machine: await machine.save() };
+  }
+}
+
+function resume({ journal, modules }: Session, saved: Saved): void {
+  journal.push(...saved.journal);
+  for (const [index, module] of modules.symbols.entries()) module.loads.push(...(saved.loads[index] ?? []));
+}

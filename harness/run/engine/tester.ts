@@ -1,0 +1,109 @@
+import { EnvironmentError, UsageError } from '../../base/errors.js';
+import { Memo } from '../../base/memo.js';
+import type { BuildContext } from '../../build/context.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import { failedBy, splitExplanation } from '../../results/failures.js';
+import { noted } from '../../results/notes.js';
+import type { KernelInfo, TestResult } from '../../results/results.js';
+import { displayPath } from '../../spec/yaml/problems.js';
+import { BootError } from '../../target/target.js';
+import { lackingDetectors } from '../detectors/built-in.js';
+import { bootFailure } from '../plan/boot-failure.js';
+import type { Collected, Job, SelectedTest } from '../plan/job.js';
+import { type Prepared, Preparer, type TestEnvironment } from '../plan/prepare.js';
+import { wrongSpec } from '../plan/wrong-spec.js';
+import { Measurements } from '../steps/measure/measurements.js';
+import type { ExploreOptions } from './action.js';
+import { runTest, type Verdict } from './verdict.js';
+
+/** A test has its verdict. */
+export interface FinishedTest {
+  selected: SelectedTest;
+  result: TestResult;
+  /** Options that repeat its failure. */
+  replay: string[];
+  log?: string;
+  /** Its kernel did not boot. */
+  unbooted?: true;
+  collected?: Collected;
+}
+
+/** Runs tests on one bench, any of them any number of times. */
+export interface Tester {
+  /** Builds and boots what a test needs, once. It takes the whole CPU budget, so call it for one test at a time. */
+  prepare(selected: SelectedTest): Promise<Prepared>;
+  run(selected: SelectedTest): Promise<FinishedTest>;
+}
+
+function kernelInfo(kernel: Kernel): KernelInfo {
+  const { release, source, commit, profile, toolchain, builtWith } = kernel;
+  return {
+    release,
+    source,
+    commit,
+    profile,
+    arch: toolchain.arch.name,
+    toolchain: builtWith,
+    lacks: lackingDetectors(kernel),
+  };
+}
+
+async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): Promise<Verdict> {
+  try {
+    return await runTest(job, options, signal);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof BootError) return bootFailure(error, job.kernel);
+    if (error instanceof EnvironmentError)
+      return { status: 'error', ...failedBy([{ kind: 'environment', ...splitExplanation(error.message) }]) };
+    throw error;
+  }
+}
+
+export function tester(bench: TestEnvironment, options: ExploreOptions, context: BuildContext): Tester {
+  const preparer = new Preparer(bench, context);
+  const prepared = new Memo<Promise<Prepared>>();
+
+  const prepare = (selected: SelectedTest): Promise<Prepared> =>
+    prepared.of([selected], () => preparer.prepare(selected));
+
+  function blameSpec(error: unknown): Verdict {
+    if (error instanceof UsageError && bench.keepGoing && !context.signal.aborted) return wrongSpec(error);
+    throw error;
+  }
+
+  async function run(selected: SelectedTest): Promise<FinishedTest> {
+    const ready = await prepare(selected);
+    const started = performance.now();
+    const measurements = new Measurements(ready.job?.clock ?? 'wall', ready.job?.launcher.rehearsal ?? true);
+    const collected: Collected = new Map();
+    const verdict = ready.job
+      ? await runJob({ ...ready.job, measurements, collected }, options, context.signal).catch(blameSpec)
+      : ready.verdict;
+    const kernel = ready.job ? ready.job.kernel : ready.kernel;
+    const { status, failures, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;
+    const { id, suite, test } = selected;
+    const result: TestResult = {
+      id,
+      suite: suite.name,
+      name: test.name,
+      cell: bench.cell,
+      file: displayPath(suite.file),
+      line: test.at.line,
+      status,
+      failures,
+      message,
+      ...noted([...(ready.job?.launcher.notes ?? []), ...notes]),
+      durationMs: Math.round(performance.now() - started),
+      kernel: kernel && kernelInfo(kernel),
+      target: ready.job?.launcher.info,
+      detectors,
+      findings,
+      cases: verdict.cases,
+      metrics: await measurements.metrics(),
+    };
+    return { selected, result, replay, log, collected, unbooted: verdict.unbooted };
+  }
+
+  return { prepare, run };
+}

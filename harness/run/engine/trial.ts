@@ -1,0 +1,167 @@
+import { parseReports } from '../../findings/parse.js';
+import { silencedDetectors } from '../../findings/silenced.js';
+import { formatDuration } from '../../host/progress.js';
+import { isHalt, splitExplanation } from '../../results/failures.js';
+import type { LogLine } from '../../results/finding.js';
+import type { Note } from '../../results/notes.js';
+import type { CaseResult, Failure, FindingResult } from '../../results/results.js';
+import { failsAny } from '../../spec/suite/faults.js';
+import type { Condition } from '../../target/target.js';
+import { diagnoseTimeout } from '../detectors/hang.js';
+import { unexplainedTaints } from '../detectors/taint.js';
+import type { Job } from '../plan/job.js';
+import { listCases } from '../steps/ktap/cases.js';
+import { failUnreadCases } from '../steps/ktap/kernel-cases.js';
+import { allSteps, type StepFailure } from './action.js';
+import { reportsOf, symbolsOf, transcript, wholeLog } from './evidence.js';
+import { type Judgement, judge } from './judge.js';
+import { runSteps, setUp, tearDown } from './phases.js';
+import { placeOf } from './sequence.js';
+import { type Halt, Session } from './session.js';
+
+/** One run of a test on one fresh kernel. */
+export interface Trial extends Judgement {
+  /** What went wrong, other than its findings. */
+  failures: Failure[];
+  /** Leaks that are still to be confirmed. */
+  suspects: FindingResult[];
+  notes: Note[];
+  silenced: string[];
+  cases: CaseResult[];
+  transcript: string;
+}
+
+/** With the diagnosis, it keeps the end of a test within 5 s of its timeout. */
+const afterTimeoutMs = 4000;
+
+function asFailure({ phase, epilogue }: Session, { kind = 'answer', step, message, ...facts }: StepFailure): Failure {
+  const explanation = [message, ...(step ? epilogue : [])].join('\n');
+  return { kind, phase, step: step && placeOf(step), ...facts, ...splitExplanation(explanation) };
+}
+
+/** What was under way on each lane; of requests that were sent ahead, the first. */
+function underWay({ phase, activities }: Session): Omit<Failure, 'kind' | 'text'> {
+  const firsts = [...activities].filter((it, index, all) => all.findIndex(({ lane }) => lane === it.lane) === index);
+  const [step, ...alongside] = firsts.map((activity) => activity.step());
+  const detail = firsts.flatMap((activity) => activity.progress?.() ?? []);
+  return { phase, step, ...(alongside.length > 0 && { alongside }), ...(detail.length > 0 && { detail }) };
+}
+
+async function runPhases(
+  session: Session,
+  job: Job,
+  variant: string | undefined,
+  prepare: () => Promise<StepFailure | undefined>,
+): Promise<{ failures: Failure[]; readToEnd: boolean }> {
+  const failures: Failure[] = [];
+  let mustEndBy: number | undefined;
+  let usable = true;
+
+  async function halted(halt: Halt): Promise<void> {
+    const place = underWay(session);
+    let kind: Failure['kind'] = halt.type === 'timeout' ? 'hang' : 'stop';
+    let why = halt.type === 'timeout' ? `timed out after ${formatDuration(halt.ms)}` : halt.why;
+    if (halt.type === 'timeout' && mustEndBy === undefined) {
+      mustEndBy = performance.now() + afterTimeoutMs;
+      const diagnosis = await diagnoseTimeout(session, symbolsOf(job.kernel, session.modules.symbols));
+      why += `: ${diagnosis.why}`;
+      kind = diagnosis.kind;
+      usable = diagnosis.recoverable;
+    }
+    const lost = session.lostToEnvironment;
+    failures.push({ kind: lost ? 'environment' : kind, ...place, text: lost ?? why });
+    usable &&= !session.end;
+  }
+
+  /** Returns whether the phase ran to its end, well or not. */
+  async function attempt(
+    ms: number,
+    work: (signal: AbortSignal) => Promise<StepFailure | undefined>,
+  ): Promise<boolean> {
+    const outcome = await session.supervise(ms, work);
+    if (outcome.halt) await halted(outcome.halt);
+    else if (outcome.value) failures.push(asFailure(session, outcome.value));
+    return !outcome.halt;
+  }
+
+  const { test, defaultTimeout } = job;
+  // Loading and unloading are no part of a stated timeout, but a longer one is taken to hold for them too.
+  const otherPhases = Math.max(defaultTimeout, test.timeout ?? 0);
+  // A step's own timeout is kept as written, so the default for the whole must leave room for it.
+  const stated = allSteps(test.steps).reduce((sum, step) => sum + (step.timeout ?? 0), 0);
+  await attempt(otherPhases, prepare);
+  if (failures.length === 0)
+    await attempt(test.timeout ?? Math.min(defaultTimeout + stated, 2 ** 31 - 1), (signal) =>
+      runSteps(session, job, variant, signal),
+    );
+  if (!usable) return { failures, readToEnd: false };
+
+  session.enter('teardown');
+  // A sweep forgives a timeout, so its teardown still decides.
+  if (mustEndBy === undefined || failsAny(test.faults)) {
+    mustEndBy = undefined;
+    return {
+      failures,
+      readToEnd: await attempt(otherPhases + (job.leaks?.extraMs ?? 0), () => tearDown(session, job)),
+    };
+  }
+  // The test has its verdict; a teardown can only add findings, in what time is left.
+  const outcome = await session.supervise(Math.max(mustEndBy - performance.now(), 1), () => tearDown(session, job));
+  return { failures, readToEnd: !outcome.halt };
+}
+
+/** Any report on the kernel counts as harm, even one that the spec expects, and so does a teardown that failed. */
+function conditionAfter(session: Session, log: LogLine[], failures: Failure[], readToEnd: boolean): Condition {
+  if (session.reports.some(({ report }) => report.kind !== 'program-crash') || parseReports(log).length > 0)
+    return 'harmed';
+  if (failures.some(({ kind }) => kind === 'environment')) return 'unknown';
+  return readToEnd && !failures.some(({ kind, phase }) => kind === 'taint' || phase === 'teardown')
+    ? 'clean'
+    : 'harmed';
+}
+
+/** Runs a test once, on a machine of its own. */
+export async function runTrial(job: Job, variant: string | undefined, signal: AbortSignal): Promise<Trial> {
+  const start = await job.machines.start();
+  await using machine = start.machine;
+  const session = new Session(machine, job.payload.modules);
+  for (const watcher of job.detectors) await watcher.started?.(session, job);
+  const { failures, readToEnd } = await runPhases(session, job, variant, () => setUp(session, job, start));
+  for (const watcher of job.detectors) await watcher.ended?.(session, job);
+  signal.throwIfAborted();
+  const { hole } = session.agent.log;
+  if (hole) failures.push({ kind: 'environment', text: `${hole}, so a finding may have been missed` });
+
+  const log = wholeLog(session, readToEnd);
+  failures.push(...failUnreadCases(session, log));
+  const reports = reportsOf(session, log);
+  // A report that was refuted has still set its flag.
+  const logged = session.taint === 0 ? [] : [...reports.map(({ report }) => report), ...parseReports(log)];
+  for (const cause of unexplainedTaints(session.taint, logged)) {
+    const text = `the kernel is tainted by ${cause}, yet its log holds no report of that which kernrig knows; read the log`;
+    failures.push({ kind: 'taint', text });
+  }
+  machine.leave?.(conditionAfter(session, log, failures, readToEnd));
+  const symbols = symbolsOf(job.kernel, session.modules.symbols);
+  const judgement = await judge(
+    // Allocation profiling logs at unload whether or not the test wants leaks looked for.
+    reports.filter(({ report }) => job.leaks || report.kind !== 'leak'),
+    job.test.findings,
+    symbols,
+  );
+  const suspects = session.suspects.map((report) => ({ report: { ...report, index: 0 }, step: 'teardown' as const }));
+  // A crash or hang that the spec expects leaves its step without an answer. Steps after it would never have run.
+  const last = job.test.steps.length;
+  const fatalBeforeTeardown = reports.some(({ report, step }) => report.fatal && step !== 'teardown');
+  const excused = (it: Failure): boolean =>
+    isHalt(it) && judgement.expectedFatal && (it.phase === 'teardown' || (it.phase === last && fatalBeforeTeardown));
+  return {
+    ...judgement,
+    failures: failures.filter((it) => !excused(it)),
+    suspects: (await judge(suspects, job.test.findings, symbols)).findings,
+    notes: session.notes,
+    cases: listCases(session.ktap.flatMap((read) => read())),
+    silenced: silencedDetectors([...machine.bootLog, ...log]),
+    transcript: transcript(session, log),
+  };
+}

@@ -1,0 +1,42 @@
+import { isNative } from '../../base/architecture.js';
+import { holds } from '../../build/kernel/kconfig/config.js';
+import { nearMiss } from '../../build/kernel/kconfig/near-miss.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import type { KconfigOption } from '../../spec/project/kconfig-option.js';
+import { withinBound } from '../../spec/suite/requirements.js';
+import { Problems } from '../../spec/yaml/problems.js';
+import type { SelectedTest } from './job.js';
+
+/** By kernel, what each name that its config lacks is a misspelling of. */
+const meanings = new WeakMap<Kernel, Map<string, string | undefined>>();
+
+/** A misspelt option would skip its tests on every kernel, or with `=n` on none. */
+function checkSpelling(kernel: Kernel, options: KconfigOption[]): void {
+  const problems = new Problems();
+  const known = meanings.get(kernel) ?? new Map();
+  meanings.set(kernel, known);
+  for (const { name, at } of options.filter((it) => !kernel.config.has(it.name))) {
+    if (!known.has(name)) known.set(name, nearMiss(name, kernel.optionNames()));
+    if (!known.get(name)) continue;
+    const otherwise = 'If other releases have it, name them under "requires: { kernel }"';
+    problems.add(
+      at,
+      `Linux ${kernel.release} has no CONFIG_${name}; did you mean CONFIG_${known.get(name)}? ${otherwise}`,
+    );
+  }
+  problems.check();
+}
+
+/** What a test needs of a kernel, by its own word or by what its suite uses, and this one lacks. */
+export function unmetBy(kernel: Kernel, { suite, test }: SelectedTest): string | undefined {
+  const { config, release, toolchain } = kernel;
+  const bound = test.requires.kernel.find((it) => !withinBound(release, it));
+  if (!bound) checkSpelling(kernel, test.requires.kconfig);
+  const option = test.requires.kconfig.find((it) => !holds(config, it));
+  if (option) return `needs CONFIG_${option.name}=${option.value}`;
+  if (bound) return `needs a kernel ${bound.text}, and this is ${release}`;
+  if (suite.vm.disk && !config.has('VIRTIO_BLK')) return 'needs CONFIG_VIRTIO_BLK for its disk';
+  if (suite.tools?.length && !isNative(toolchain.arch))
+    return "needs a guest that can run the host's programs, for its tools";
+  return undefined;
+}

@@ -1,0 +1,59 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { shellLine } from '../../../base/shell-line.js';
+import type { BuildContext } from '../../../build/context.js';
+import type { SelftestChoice, SelftestProgram } from '../../../build/guest/selftests.js';
+import type { Kernel } from '../../../build/kernel/kernel.js';
+import type { Test } from '../../../spec/suite/suite.js';
+import { type Action, allSteps } from '../../engine/action.js';
+import type { Payload } from '../../plan/job.js';
+
+/** Where the selftests are in the guest. */
+export const selftestRoot = '/usr/local/libexec/kselftest';
+
+/** The status with which a selftest says that it skipped. */
+export const skipStatus = 4;
+
+/** The shell line that runs a program in its folder. A script whose interpreter the guest lacks skips. */
+export function selftestCommand(folder: string, { name, interpreter = [] }: SelftestProgram): string {
+  const [first, ...rest] = basename(interpreter[0] ?? '') === 'env' ? interpreter.slice(1) : interpreter;
+  const enter = `exec 2>&1; ${shellLine(['cd', `${selftestRoot}/${folder}`])} &&`;
+  if (first === undefined) return `${enter} exec ${shellLine([`./${name}`])}`;
+  const shell = basename(first);
+  const skip = `${shellLine(['echo', `1..0 # SKIP needs ${shell}`])}; exit ${skipStatus}`;
+  return `${shellLine(['command', '-v', shell])} >/dev/null || { ${skip}; }; ${enter} exec ${shellLine([shell, ...rest, `./${name}`])}`;
+}
+
+/** The time that a folder's `settings` give each of its programs. Their 0 means no limit, for which an hour stands. */
+function allowedMs(folder: string): number {
+  const file = join(folder, 'settings');
+  const [, seconds = 45] = /^timeout=(\d+)/m.exec(existsSync(file) ? readFileSync(file, 'utf8') : '') ?? [];
+  return (Number(seconds) || 3600) * 1000;
+}
+
+/** A suite's payload with the selftests that one of its tests runs, or why that test must be skipped. */
+export async function withSelftests(
+  payload: Payload,
+  test: Test<Action>,
+  kernel: Kernel,
+  context: BuildContext,
+): Promise<Payload | string> {
+  const choices = allSteps(test.steps).flatMap(({ action }) => action.uses?.selftests ?? []);
+  if (choices.length === 0) return payload;
+  if (!kernel.tree) return "needs the kernel's source, to build its selftests";
+  const { buildSelftests } = await import('../../../build/guest/selftests.js');
+  const files = new Map(payload.files.map((file) => [file.path, file]));
+  const selftests = new Map<SelftestChoice, SelftestProgram[]>();
+  let selftestsMs = 0;
+  for (const choice of choices) {
+    const built = await buildSelftests(choice, kernel.tree, kernel.toolchain, context);
+    selftests.set(choice, built.programs);
+    selftestsMs += built.programs.length * allowedMs(join(built.root, choice.folder));
+    for (const name of built.files) {
+      const [path, source] = [`${selftestRoot}/${name}`, join(built.root, name)];
+      // A suite's own "files" may replace one.
+      if (!files.has(path)) files.set(path, { path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
+    }
+  }
+  return { ...payload, files: [...files.values()], selftests, selftestsMs };
+}

@@ -1,0 +1,89 @@
+import * as z from 'zod';
+import { excerpt } from '../../../base/excerpt.js';
+import { type Sample, typedParams } from '../../../results/metric.js';
+import { forms } from '../../../spec/yaml/schema.js';
+import { choice, line, pattern } from '../../../spec/yaml/values.js';
+import { findAll } from '../match.js';
+
+// From a workload's text to its samples.
+
+const directions = ['lower', 'higher'] as const;
+
+/** The names of a pattern's groups. An empty branch makes it match without its text. */
+const groupsOf = ({ source }: RegExp): string[] => Object.keys(new RegExp(`|${source}`).exec('')?.groups ?? {});
+
+const withGroups = pattern.refine(
+  (it) => groupsOf(it).length > 0,
+  'has no named group; mark the figure, as in (?<value>\\d+)',
+);
+
+const longForm = z.strictObject({
+  pattern: withGroups,
+  from: choice(['stdout', 'log']).default('stdout'),
+  metric: line.optional(),
+  unit: line.optional(),
+  better: choice(directions).default('lower'),
+});
+
+export type Parse = z.output<typeof longForm>;
+
+/** The `parse` of a `measure`. */
+export const parseSchema = forms<Parse>({
+  string: withGroups.transform((it) => ({ pattern: it, from: 'stdout', better: 'lower' })),
+  object: longForm.refine(
+    (it) => it.metric === undefined || !(it.pattern instanceof RegExp) || groupsOf(it.pattern).includes('value'),
+    'names a "metric", so its pattern needs a group (?<value>...)',
+  ),
+});
+
+/** Text that should have been a sample and is not. */
+export class Unreadable extends Error {}
+
+const jsonSample = z.strictObject({
+  metric: z.string('must be a name').min(1, 'must be a name'),
+  unit: z.string('must be text').default(''),
+  value: z.number('must be a finite number'),
+  params: z
+    .record(z.string(), z.union([z.string(), z.number(), z.boolean()], 'must be a plain value'), 'must be an object')
+    .default({}),
+  better: z.enum(directions, 'must be "lower" or "higher"').default('lower'),
+});
+
+function readLine(text: string, number: number): Sample {
+  const refuse = (why: string): Unreadable => new Unreadable(`line ${number} of stdout ${why}: ${excerpt(text)}`);
+  let object: unknown;
+  try {
+    object = JSON.parse(text);
+  } catch {
+    throw refuse('is not JSON');
+  }
+  const { data, error } = jsonSample.safeParse(object);
+  if (data) return data;
+  const issue = error.issues.find(({ code }) => code === 'unrecognized_keys') ?? error.issues[0];
+  if (issue?.code === 'unrecognized_keys') throw refuse(`has the unknown key "${issue.keys[0]}"`);
+  throw refuse(issue?.path.length ? `is no sample, as "${issue.path.join('.')}" ${issue.message}` : 'is no object');
+}
+
+/** One sample a line. Other lines are passed over, unless they look like a sample that was damaged. */
+export function readJsonLines(text: string): Sample[] {
+  return text
+    .split('\n')
+    .flatMap((it, index) => (/^\s*\{|"(metric|value)"\s*:/.test(it) ? readLine(it, index + 1) : []));
+}
+
+/** With a group `value`, a match is one sample and other groups are its parameters. Without, each group is a metric. */
+export function readMatches(text: string, parse: Parse): Sample[] {
+  const oneEach = groupsOf(parse.pattern).includes('value');
+  return findAll(parse.pattern, text).flatMap((match) => {
+    const groups = Object.entries(match.groups ?? {}).filter(([, found]) => found !== undefined);
+    const { unit = parse.unit ?? '', ...named } = Object.fromEntries(groups);
+    const sample = (metric: string, figure: string, params: Record<string, string>): Sample => {
+      if (!/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(figure.trim()))
+        throw new Unreadable(`${metric} is ${excerpt(figure)}, not a decimal number, in ${excerpt(match[0])}`);
+      return { metric, unit, value: Number(figure), params: typedParams(params), better: parse.better };
+    };
+    if (!oneEach) return Object.entries(named).map(([metric, figure]) => sample(metric, figure, {}));
+    const { metric = parse.metric ?? 'value', value = '', ...params } = named;
+    return sample(metric, value, params);
+  });
+}

@@ -1,0 +1,110 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import * as z from 'zod';
+import { UsageError } from '../../base/errors.js';
+import { packageFile } from '../../base/package-files.js';
+import { readText } from '../../base/text-file.js';
+import { Budget } from '../yaml/budget.js';
+import { child, parseYaml } from '../yaml/document.js';
+import { displayPath, Problems, suggest } from '../yaml/problems.js';
+import { hinted, oneOrMore, readLater, validate } from '../yaml/schema.js';
+import { choice, formatVersion, hostPath, integer, line, memory } from '../yaml/values.js';
+import { type KconfigOption, readFragment, readOptions } from './kconfig-option.js';
+
+/** A kind of kernel: how it is configured, and what running it takes. */
+export interface Profile {
+  name: string;
+  /** The make target that gives the first `.config`. */
+  base: string;
+  /** In order; a later one overrides an earlier one of the same name. */
+  options: KconfigOption[];
+  /** Those of `options` that a finished kernel must have to count as this profile. */
+  defining: KconfigOption[];
+  cmdline: string;
+  /** How much longer than usual things take; it scales the default timeouts. */
+  slowdown: number;
+  memory: number;
+}
+
+/** The name of one of a project's profiles. An editor cannot know them all, so it only offers these. */
+export function profileName(names: readonly string[]): z.ZodType<string> {
+  return hinted({ scalars: [{ enum: names }, { type: ['string', 'number'] }] }, choice(names));
+}
+
+/** The profile that only makes a guest work; its options say nothing of what a kernel is for. */
+const foundation = 'guest';
+
+/** What `extends` says to start from `base` alone. */
+const noParent = 'none';
+
+const profileSchema = (folder: string) =>
+  z.strictObject({
+    version: formatVersion.optional(),
+    extends: line.optional(),
+    base: line.pipe(z.string().regex(/^\w*config$/, 'must be a make target such as defconfig')).optional(),
+    fragments: oneOrMore(hostPath(folder, 'file')).default([]),
+    optional: oneOrMore(hostPath(folder, 'file')).default([]),
+    kconfig: readLater,
+    cmdline: line.optional(),
+    slowdown: integer(1, 100).optional(),
+    memory: memory.optional(),
+  });
+
+/** The profiles of a project, then the built-in ones. */
+export class Profiles {
+  readonly #files: string[];
+  readonly #loaded = new Map<string, Profile>();
+
+  constructor(projectFolder: string) {
+    const folders = new Set([join(projectFolder, 'kernel-configs'), packageFile('kernel-configs')]);
+    this.#files = [...folders]
+      .filter((folder) => existsSync(folder))
+      .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
+      .filter((file) => file.endsWith('.yaml'));
+  }
+
+  get names(): string[] {
+    return [...new Set(this.#files.map((file) => basename(file, '.yaml')))].sort();
+  }
+
+  get(name: string): Profile {
+    const profile = this.#loaded.get(name) ?? this.#read(name, []);
+    this.#loaded.set(name, profile);
+    return profile;
+  }
+
+  /** Skipping the files in `children` lets a project's `debug` extend the built-in `debug`. */
+  #read(name: string, children: string[]): Profile {
+    const file = this.#files.find((path) => basename(path, '.yaml') === name && !children.includes(path));
+    if (!file) {
+      const from = children.at(-1);
+      const why = this.names.includes(name) ? 'extends itself' : `does not exist${suggest(name, this.names)}`;
+      throw new UsageError(`${from ? `${displayPath(from)}: ` : ''}the profile "${name}" ${why}`);
+    }
+    const problems = new Problems();
+    const budget = new Budget();
+    const root = parseYaml(readText(file), file, problems, budget);
+    const read = root && validate(profileSchema(dirname(file)), root, 'a profile', problems);
+    const own = [
+      ...(read?.fragments ?? []).flatMap((path) => readFragment(path, problems, budget)),
+      ...(read?.optional ?? [])
+        .flatMap((path) => readFragment(path, problems, budget))
+        .map((it) => ({ ...it, optional: true })),
+      ...readOptions(child(root, 'kconfig'), problems),
+    ];
+    problems.check();
+    const parentName =
+      read?.extends ?? (name === foundation && file.startsWith(packageFile()) ? undefined : foundation);
+    const parent =
+      parentName === undefined || parentName === noParent ? undefined : this.#read(parentName, [...children, file]);
+    return {
+      name,
+      base: read?.base ?? parent?.base ?? 'tinyconfig',
+      options: [...(parent?.options ?? []), ...own],
+      defining: name === foundation ? [] : [...(parent?.defining ?? []), ...own.filter((it) => !it.optional)],
+      cmdline: [parent?.cmdline, read?.cmdline].filter(Boolean).join(' '),
+      slowdown: read?.slowdown ?? parent?.slowdown ?? 1,
+      memory: read?.memory ?? parent?.memory ?? 512,
+    };
+  }
+}

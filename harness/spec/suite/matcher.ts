@@ -1,0 +1,64 @@
+import * as z from 'zod';
+import { forms, Refusal, scalar } from '../yaml/schema.js';
+import { hexBytes, hostPath, int64, parseInteger, pattern } from '../yaml/values.js';
+
+/** What a value must be like. Every key that is present must hold. */
+export interface Matcher {
+  equals?: string | bigint;
+  contains?: string;
+  matches?: RegExp;
+  min?: bigint | number;
+  max?: bigint | number;
+  hex?: Buffer;
+  verify?: { module: string; with: Record<string, string> };
+}
+
+/** A decimal fraction as a number, and an integer with all its digits. */
+export function parseNumber(text: string): bigint | number {
+  return /^[+-]?(\d+\.\d*|\.\d+|\d+(?=e))(e[+-]?\d+)?$/i.test(text) ? Number(text) : parseInteger(text);
+}
+
+const bound = scalar((text) => {
+  if (!/^[+-]?[\d.]/.test(text)) throw new Refusal(`must be a number, not "${text}"`);
+  return parseNumber(text);
+});
+
+function conditions(folder: string) {
+  const module = hostPath(folder, 'file');
+  return z.strictObject({
+    contains: z
+      .string()
+      .refine((text) => text !== '', 'is empty, and so would match anything')
+      .optional(),
+    matches: pattern.optional(),
+    min: bound.optional(),
+    max: bound.optional(),
+    hex: hexBytes.optional(),
+    verify: forms({
+      string: module.transform((path) => ({ module: path, with: {} })),
+      object: z.strictObject({ module, with: z.record(z.string(), z.string()).default({}) }),
+    }).optional(),
+  });
+}
+
+function sensible(schema: z.ZodType<Matcher>): z.ZodType<Matcher> {
+  return schema.superRefine((matcher, context) => {
+    const { min, max } = matcher;
+    if (context.issues.length > 0) return;
+    if (Object.keys(matcher).length === 0) context.addIssue('is empty, and so would match anything');
+    if (min !== undefined && max !== undefined && min > max)
+      context.addIssue(`has a min of ${min} above its max of ${max}`);
+  });
+}
+
+/** The schemas of matchers, for a suite in `folder`. */
+export function matcherSchemas(folder: string): Record<'text' | 'integer', z.ZodType<Matcher>> {
+  const all = conditions(folder);
+  return {
+    text: forms<Matcher>({ string: z.string().transform((equals) => ({ equals })), object: sensible(all) }),
+    integer: forms<Matcher>({
+      string: int64.transform((equals) => ({ equals })),
+      object: sensible(all.omit({ hex: true })),
+    }),
+  };
+}

@@ -1,0 +1,73 @@
+import { basename, extname } from 'node:path';
+import * as z from 'zod';
+import { forms, oneOrMore } from '../yaml/schema.js';
+import { boolean, cString, hostPath } from '../yaml/values.js';
+import { toolsSchema } from './guest-extras.js';
+import { mayHoldModules } from './module-folder.js';
+
+export type ModuleParams = Record<string, string>;
+
+export interface ModuleSpec {
+  path: string;
+  params: ModuleParams;
+  load: boolean;
+}
+
+export interface ProgramSpec {
+  name: string;
+  sources: string[];
+  cflags: string[];
+}
+
+const paramValue = z.string().regex(/^[^"\0]*$/, 'holds a double quote, which the kernel cannot take in a parameter');
+
+/** A module's parameters; a list is joined with commas, as the kernel reads arrays. */
+export const moduleParams: z.ZodType<ModuleParams> = z.record(
+  z.string().regex(/^[\w.-]+$/, 'cannot be the name of a parameter'),
+  forms({ string: paramValue, array: z.array(paramValue).transform((values) => values.join(',')) }),
+);
+
+/** The keys of a suite in `folder` that say what its guests are given. */
+export function payloadShape(folder: string) {
+  const modulePath = hostPath(folder, 'folder').refine(
+    (path) => mayHoldModules(path),
+    'names a folder with no Kbuild, Makefile or C file',
+  );
+  const module = forms<ModuleSpec>({
+    string: modulePath.transform((path) => ({ path, params: {}, load: true })),
+    object: z.strictObject({ path: modulePath, params: moduleParams.default({}), load: boolean.default(true) }),
+  });
+
+  const source = hostPath(folder, 'file').refine(
+    (path) => /\.[cSs]$/.test(path),
+    'names a file that is not C or assembly; "files" copies others',
+  );
+  const stem = (path: string): string => basename(path, extname(path));
+  const program = forms<ProgramSpec>({
+    string: source.transform((path) => ({ name: stem(path), sources: [path], cflags: [] })),
+    object: z
+      .strictObject({
+        name: cString.refine((name) => !name.includes('/'), 'must be a file name, without "/"').optional(),
+        sources: oneOrMore(source).refine((paths) => paths.length > 0, 'is empty; name a C file'),
+        cflags: forms({
+          array: z.array(cString),
+          string: cString.transform((text) => text.trim().split(/\s+/)),
+        }).default([]),
+      })
+      .transform((it) => ({ ...it, name: it.name ?? stem(it.sources[0] ?? '') })),
+  });
+
+  const distinct = (values: string[]): boolean => new Set(values).size === values.length;
+  const guestPath = z.string().regex(/^\/[^\0]*[^/\0]$/, 'must be the absolute path of a file in the guest');
+  return {
+    modules: oneOrMore(module)
+      .refine((all) => distinct(all.map((it) => it.path)), 'lists a folder twice')
+      .default([]),
+    modprobe: oneOrMore(z.string().regex(/^[\w-]+$/, "must be the name of one of the kernel's modules")).default([]),
+    programs: oneOrMore(program)
+      .refine((all) => distinct(all.map((it) => it.name)), 'has two of one name; give one a "name"')
+      .default([]),
+    tools: toolsSchema(folder).optional(),
+    files: z.record(guestPath, hostPath(folder, 'file')).default({}),
+  };
+}

@@ -1,0 +1,184 @@
+import { basename, dirname, extname } from 'node:path';
+import * as z from 'zod';
+import { type KconfigOption, readOptions } from '../project/kconfig-option.js';
+import { profileName } from '../project/profile.js';
+import { Budget } from '../yaml/budget.js';
+import { child, type Node, parseYaml } from '../yaml/document.js';
+import { formatPosition, type Position, type Problems } from '../yaml/problems.js';
+import { readLater, validate } from '../yaml/schema.js';
+import { boolean, choice, duration, formatVersion, integer, line, memory } from '../yaml/values.js';
+import { type Faults, faultsSchema } from './faults.js';
+import { type FindingRules, findingRulesSchema } from './finding-rules.js';
+import { collectSchema, type DiskSpec, diskSchema, type ToolSpec } from './guest-extras.js';
+import { type LeakCheck, leakChecks } from './leak-check.js';
+import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
+import { addRequirements, type Requirements, readRequirements } from './requirements.js';
+import { fillIn, mostTests, type Row, readRows, substitute } from './rows.js';
+import { type Step, StepReader, type Verb } from './steps.js';
+
+/** A test, with what it inherits from its suite. */
+export interface Test<Action> {
+  name: string;
+  at: Position;
+  vars: Row;
+  steps: Step<Action>[];
+  timeout?: number;
+  leaks: LeakCheck;
+  /** Undefined where the spec does not say: then they are looked for if the kernel makes that quick. */
+  leftovers?: boolean;
+  faults: Faults;
+  /** Paths in the guest, whose files go into the results. */
+  collect?: string[];
+  requires: Requirements;
+  findings: FindingRules;
+}
+
+export type SuiteKind = 'functional' | 'timing';
+
+export interface Suite<Action> {
+  file: string;
+  name: string;
+  kind: SuiteKind;
+  profile?: string;
+  kconfig: KconfigOption[];
+  cmdline?: string;
+  vm: { cpus: number; memory?: number; disk?: DiskSpec };
+  modules: ModuleSpec[];
+  /** Modules of the kernel itself. */
+  modprobe: string[];
+  programs: ProgramSpec[];
+  tools?: ToolSpec[];
+  files: Record<string, string>;
+  tests: Test<Action>[];
+}
+
+/** What the reader must be told: the verbs, and the names of the profiles. */
+export interface Vocabulary<Action> {
+  verbs: Record<string, Verb<Action>>;
+  profiles: string[];
+}
+
+const inheritable = {
+  timeout: duration.optional(),
+  leaks: choice(leakChecks).optional(),
+  leftovers: boolean.optional(),
+  faults: faultsSchema.optional(),
+  collect: collectSchema.optional(),
+  findings: findingRulesSchema.optional(),
+  requires: readLater,
+};
+
+export const testSchema = z.strictObject({ name: line, for: readLater, steps: readLater, ...inheritable });
+
+const mostCpus = 64;
+
+/** The keys of a suite in `folder`. */
+export function suiteSchema(folder: string, profiles: string[]) {
+  return z.strictObject({
+    version: formatVersion.optional(),
+    name: line.optional(),
+    kind: choice(['functional', 'timing']).default('functional'),
+    profile: profileName(profiles).optional(),
+    kconfig: readLater,
+    cmdline: line.optional(),
+    vm: z
+      .strictObject({
+        cpus: integer(1, mostCpus).default(2),
+        memory: memory.optional(),
+        disk: diskSchema(folder).optional(),
+      })
+      .default({ cpus: 2 }),
+    ...payloadShape(folder),
+    ...inheritable,
+    tests: readLater,
+  });
+}
+
+/** One node for each test that an entry of `tests` stands for. Each is made once the one before it has been read. */
+function* expand(node: Node, problems: Problems, budget: Budget): Generator<{ node: Node; vars: Row }> {
+  const table = child(node, 'for');
+  if (!table || node.kind !== 'map') return yield { node, vars: {} };
+  const template: Node = { ...node, entries: new Map([...node.entries].filter(([key]) => key !== 'for')) };
+  const rows = readRows(table, problems, budget) ?? [];
+  // A name that leaves out a variable would name several tests, so those get their rows added.
+  const pattern = child(node, 'name');
+  const names = new Set(rows.map((vars) => pattern?.kind === 'text' && fillIn(pattern.text, vars, node.at, budget)));
+  for (const vars of rows) {
+    const test = substitute(template, vars, budget);
+    const name = child(test, 'name');
+    const pairs = Object.entries(vars).map((pair) => pair.join('='));
+    if (names.size < rows.length && name?.kind === 'text') name.text += ` (${pairs.join(', ')})`;
+    yield { node: test, vars };
+  }
+}
+
+/** Reads a suite's text. Mistakes go to `problems`, and the result counts only if there are none. */
+export function parseSuite<Action>(
+  text: string,
+  file: string,
+  vocabulary: Vocabulary<Action>,
+  problems: Problems,
+): Suite<Action> | undefined {
+  const budget = new Budget();
+  const root = parseYaml(text, file, problems, budget);
+  return root && readSuite(root, file, vocabulary, problems, budget);
+}
+
+/** The same, for a suite that has been parsed. */
+export function readSuite<Action>(
+  root: Node,
+  file: string,
+  vocabulary: Vocabulary<Action>,
+  problems: Problems,
+  budget = new Budget(),
+): Suite<Action> | undefined {
+  if (root.kind !== 'map') return problems.add(root.at, 'a suite must be a map with a "tests" list');
+  const folder = dirname(file);
+  const suite = validate(suiteSchema(folder, vocabulary.profiles), root, 'a suite', problems, ['tests']);
+  const kconfig = readOptions(child(root, 'kconfig'), problems);
+  const requires = readRequirements(child(root, 'requires'), problems);
+  const list = child(root, 'tests');
+  if (list?.kind !== 'list' || list.items.length === 0) {
+    return problems.add(list?.at ?? root.at, '"tests" must be a list of at least one test, each starting with "- "');
+  }
+
+  const reader = new StepReader(vocabulary.verbs, folder, problems, budget);
+  const lists = [suite?.collect, suite?.findings?.expect, suite?.findings?.allow, requires.kconfig, requires.kernel];
+  const inherited = lists.reduce((sum, items) => sum + (items?.length ?? 0), 0);
+  const tests = new Map<string, Test<Action>>();
+  let count = 0;
+  for (const entry of list.items) {
+    for (const { node, vars } of expand(entry, problems, budget)) {
+      if (++count > mostTests) return problems.add(entry.at, 'this suite has more tests than the limit of 10,000');
+      budget.spend(node.at, 0, inherited);
+      const test = validate(testSchema, node, 'a test', problems, ['steps']);
+      if (node.kind !== 'map') continue;
+      const own = readRequirements(child(node, 'requires'), problems);
+      const scope = { descriptors: [], inside: [], earlier: [], cpus: suite?.vm.cpus ?? mostCpus };
+      const steps = reader.list(child(node, 'steps'), node.at, scope) ?? [];
+      if (!test) continue;
+      const twin = tests.get(test.name);
+      if (twin)
+        problems.add(node.at, `the test at ${formatPosition(twin.at)} is called "${test.name}" too; rename one`);
+      const rules = (key: keyof FindingRules) => [...(suite?.findings?.[key] ?? []), ...(test.findings?.[key] ?? [])];
+      tests.set(test.name, {
+        name: test.name,
+        at: node.at,
+        vars,
+        steps,
+        timeout: test.timeout ?? suite?.timeout,
+        leaks: test.leaks ?? suite?.leaks ?? 'auto',
+        leftovers: test.leftovers ?? suite?.leftovers,
+        faults: test.faults ?? suite?.faults ?? [],
+        collect: [...(suite?.collect ?? []), ...(test.collect ?? [])],
+        requires: addRequirements(requires, own),
+        findings: { expect: rules('expect'), allow: rules('allow') },
+      });
+    }
+  }
+  if (!suite) return undefined;
+  const { name = basename(file, extname(file)), kind, profile, cmdline, vm } = suite;
+  const { modules, modprobe, programs, tools, files } = suite;
+  const payload = { modules, modprobe, programs, tools, files };
+  return { file, name, kind, profile, kconfig, cmdline, vm, ...payload, tests: [...tests.values()] };
+}

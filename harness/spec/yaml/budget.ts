@@ -1,0 +1,21 @@
+import { UsageError } from '../../base/errors.js';
+import { formatPosition, type Position } from './problems.js';
+
+const mostValues = 1_000_000;
+const mostText = 64 * 2 ** 20;
+
+/** Counts what a file expands to, by whatever means, and refuses one that would not end. */
+export class Budget {
+  #values = 0;
+  #text = 0;
+
+  spend(at: Position, characters = 0, values = 1): void {
+    this.#text += characters;
+    this.#values += values;
+    if (this.#values <= mostValues && this.#text <= mostText) return;
+    const limit = this.#text > mostText ? '64 MiB of text' : '1,000,000 values';
+    throw new UsageError(
+      `${formatPosition(at, true)}: with its aliases, the rows of "for" and "sweep" and the keys that each test inherits, this file expands past the limit of ${limit}`,
+    );
+  }
+}

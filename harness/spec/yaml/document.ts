@@ -1,0 +1,145 @@
+import { type Alias, isAlias, isMap, isScalar, isSeq, LineCounter, Parser, parseDocument, type YAMLMap } from 'yaml';
+import { UsageError } from '../../base/errors.js';
+import { Budget } from './budget.js';
+import { formatPosition, type Position, type Problems } from './problems.js';
+import { slipIn } from './slips.js';
+
+/** YAML with aliases expanded, every scalar as it was typed, and the place of everything. */
+export type Node = { at: Position } & (
+  | { kind: 'empty' }
+  | { kind: 'text'; text: string }
+  | { kind: 'list'; items: Node[] }
+  | { kind: 'map'; entries: Map<string, Entry> }
+);
+
+export interface Entry {
+  keyAt: Position;
+  value: Node;
+}
+
+const deepest = 32;
+
+const tooDeep = (at: Position): UsageError =>
+  new UsageError(`${formatPosition(at, true)}: nested deeper than the limit of ${deepest} levels`);
+
+const advice: Record<string, string> = {
+  BLOCK_AS_IMPLICIT_KEY: 'quote a value that holds ": ", or indent the next line less',
+  TAG_RESOLVE_FAILED: 'quote a value that starts with "!"',
+  BAD_DQ_ESCAPE: 'put a pattern in single quotes',
+};
+
+/** What pasting brings along. The parser trips over these only later, and blames something else. */
+const pasted: [RegExp, string][] = [
+  [/^```/gm, "remove this line, which is Markdown's"],
+  [/[^\S \t\n](?<=^[ -]{0,200}(?:\w{1,40}:)?.)/gm, 'this only looks like a space; type a plain one'],
+  [/\uff1a(?<=^[ -]{0,200}\w{1,40}.)/gm, 'a full-width colon; type ": "'],
+];
+
+/** Where a text first nests too deeply. The composer recurses, so this looks at the parser's tokens before it runs. */
+function findTooDeep(text: string): number | undefined {
+  type Token = { offset: number; value?: Token; key?: Token | null; items?: Token[] };
+  const open = [...new Parser().parse(text)].map((token): [Token, number] => [token as Token, 0]);
+  for (let next = open.pop(); next; next = open.pop()) {
+    const [token, depth] = next;
+    if (depth > deepest) return token.offset;
+    for (const child of [token.key, token.value]) if (child) open.push([child, depth]);
+    for (const item of token.items ?? []) open.push([{ ...item, offset: token.offset }, depth + 1]);
+  }
+  return undefined;
+}
+
+/** Parses one YAML document. Returns nothing if its syntax is wrong. */
+export function parseYaml(text: string, file: string, problems: Problems, budget = new Budget()): Node | undefined {
+  const lineCounter = new LineCounter();
+  lineCounter.addNewLine(0);
+  for (const { index } of text.matchAll(/\n/g)) lineCounter.addNewLine(index + 1);
+  const place = (offset: number): Position => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { file, line, column: col };
+  };
+  const tabs = [...text.matchAll(/^[ -]*\t(?=.*\S)/gm)].map(({ index, 0: lead }) => place(index + lead.length - 1));
+  const nameTab = (at: Position): undefined => problems.add(at, 'a tab; indent with spaces');
+  const deep = findTooDeep(text);
+  // To the parser, each line that a tab indents is one level deeper.
+  if (deep !== undefined && tabs[0]) return nameTab(tabs[0]);
+  if (deep !== undefined) throw tooDeep(place(deep));
+
+  const document = parseDocument(text, { schema: 'failsafe', prettyErrors: false, uniqueKeys: false });
+  const mistakes = [...document.errors, ...document.warnings];
+  if (mistakes.length > 0) {
+    for (const [sign, cause] of pasted) for (const { index } of text.matchAll(sign)) problems.add(place(index), cause);
+    // A script may have tabs of its own. One that the parser trips over makes nonsense of its other messages.
+    const faulty = new Set(mistakes.map(({ pos }) => place(pos[0]).line));
+    const tripping = tabs.filter(({ line }) => faulty.has(line));
+    for (const at of tripping) nameTab(at);
+    for (const { code, message, pos } of tripping.length > 0 ? [] : mistakes) {
+      const said = code === 'MULTIPLE_DOCS' ? 'a file holds one YAML document; split it at "---"' : message;
+      problems.add(place(pos[0]), advice[code] ? `${said}; ${advice[code]}` : said);
+    }
+    return undefined;
+  }
+
+  const anchors = new Map<string, unknown>();
+  const targets = new Map<Alias, unknown>();
+  const seen = new Set<unknown>();
+
+  function convertMap(map: YAMLMap, at: Position, depth: number): Node {
+    const entries = new Map<string, Entry>();
+    const inherited: [string, Entry][] = [];
+    for (const pair of map.items) {
+      const key = convert(pair.key, at, depth + 1);
+      const value = convert(pair.value, key.at, depth + 1, key.kind === 'text' ? key.text : '');
+      if (key.kind !== 'text') problems.add(key.at, 'a key must be plain text');
+      else if (key.text === '<<') {
+        for (const parent of value.kind === 'list' ? value.items : [value]) {
+          if (parent.kind === 'map') for (const entry of parent.entries) inherited.push(entry);
+          else problems.add(parent.at, '"<<" merges maps only');
+        }
+      } else if (entries.has(key.text)) problems.add(key.at, `"${key.text}" is given twice; keep one`);
+      else if (key.text === '__proto__') problems.add(key.at, '"__proto__" cannot be a key');
+      else entries.set(key.text, { keyAt: key.at, value });
+    }
+    for (const [key, entry] of inherited) if (!entries.has(key)) entries.set(key, entry);
+    return { kind: 'map', entries, at };
+  }
+
+  function convert(node: unknown, near: Position, depth: number, key = ''): Node {
+    if (!isAlias(node) && !isScalar(node) && !isSeq(node) && !isMap(node)) return { kind: 'empty', at: near };
+    const at = node.range ? place(node.range[0]) : near;
+    if (depth > deepest) throw tooDeep(at);
+    budget.spend(at, isScalar(node) ? node.source?.length : 0);
+    if (isAlias(node)) {
+      if (!targets.has(node)) targets.set(node, anchors.get(node.source));
+      if (!targets.get(node))
+        problems.add(at, `no anchor "&${node.source}" stands before this; quote a value that starts with "*"`);
+      return convert(targets.get(node), at, depth, key);
+    }
+    if (node.anchor && !seen.has(node)) anchors.set(node.anchor, node);
+    if (node.anchor) seen.add(node);
+    // YAML reads "! grep x" as a tag and "grep x", which would turn a shell's negation into its opposite.
+    if (node.tag === '!') problems.add(at, 'YAML drops a leading "!"; put the whole value in quotes');
+    if (isMap(node)) return convertMap(node, at, depth);
+    if (isSeq(node)) return { kind: 'list', items: node.items.map((item) => convert(item, at, depth + 1, key)), at };
+    const [start, end] = node.range ?? [0, 0];
+    const after = text.slice(end, lineCounter.lineStarts[place(end).line]);
+    const slip = slipIn({ scalar: node, key, text: text.slice(start, end), after });
+    if (slip) problems.add(at, slip);
+    const typed = node.source ?? '';
+    return typed === '' && node.type === 'PLAIN' ? { kind: 'empty', at: near } : { kind: 'text', text: typed, at };
+  }
+
+  const root = convert(document.contents, place(0), 0);
+  // YAML reads "&dev->lock held" as an anchor and "held".
+  const used = new Set(targets.values());
+  for (const node of seen) {
+    if (!isScalar(node) || used.has(node) || !node.source) continue;
+    const why = `YAML drops "&${node.anchor}" as an anchor, which no alias uses; put the whole value in quotes, or remove it`;
+    problems.add(place(node.range?.[0] ?? 0), why);
+  }
+  return root;
+}
+
+/** The value under a key of a map. */
+export function child(node: Node | undefined, key: string): Node | undefined {
+  return node?.kind === 'map' ? node.entries.get(key)?.value : undefined;
+}

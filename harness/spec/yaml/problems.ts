@@ -1,0 +1,53 @@
+import { relative } from 'node:path';
+import { distance } from 'fastest-levenshtein';
+import { UsageError } from '../../base/errors.js';
+
+/** A place in a file that a user wrote. */
+export interface Position {
+  file: string;
+  line: number;
+  column: number;
+}
+
+/** A path as the user would type it here. */
+export function displayPath(path: string): string {
+  const near = relative(process.cwd(), path) || '.';
+  return near.startsWith('../../') ? path : near;
+}
+
+/** `file:line`, or `file:line:column`. */
+export function formatPosition(at: Position, withColumn = false): string {
+  return `${displayPath(at.file)}:${at.line}${withColumn ? `:${at.column}` : ''}`;
+}
+
+/** The end of a message about a wrong name: the nearest right one, or else all of them. */
+export function suggest(wrong: string, known: readonly string[]): string {
+  const gap = (name: string): number => distance(wrong.toLowerCase(), name.toLowerCase());
+  const [nearest] = known.toSorted((a, b) => gap(a) - gap(b));
+  if (nearest === undefined) return '';
+  if (gap(nearest) <= Math.max(2, wrong.length / 4) && gap(nearest) < wrong.length)
+    return `; did you mean "${nearest}"?`;
+  if (known.length === 1) return `; there is only "${nearest}"`;
+  return known.length <= 20 ? `; use one of ${known.join(', ')}` : '';
+}
+
+const mostShown = 200;
+
+/** Collects mistakes, so that all are reported at once. */
+export class Problems {
+  readonly #found = new Map<string, Position>();
+
+  add(at: Position, message: string): undefined {
+    if (this.#found.size < mostShown) this.#found.set(`${formatPosition(at, true)}: ${message}`, at);
+  }
+
+  /** Throws if there are any. */
+  check(): void {
+    if (this.#found.size === 0) return;
+    const sorted = [...this.#found].sort(
+      ([, a], [, b]) => a.file.localeCompare(b.file) || a.line - b.line || a.column - b.column,
+    );
+    const more = this.#found.size === mostShown ? [`only the first ${mostShown} mistakes are shown`] : [];
+    throw new UsageError([...sorted.map(([text]) => text), ...more].join('\n'));
+  }
+}

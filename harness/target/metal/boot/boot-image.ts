@@ -1,0 +1,112 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { EnvironmentError } from '../../../base/errors.js';
+import { shellLine } from '../../../base/shell-line.js';
+import { capture } from '../../../host/subprocess.js';
+import type { Lease } from '../ssh/lease.js';
+import type { RunnerFacts } from '../ssh/runner-facts.js';
+import { bannerFor } from '../ssh/runner-state.js';
+import { inSeconds, linesOf, script, withVariables } from '../ssh/scripts.js';
+
+/** An initramfs that lies ready on a runner, for one boot. */
+export interface BootImage {
+  /** Names the boot in public. */
+  tag: string;
+  /** The ssh settings that reach this boot, and accept no other. */
+  settings: string[];
+  /** The network card's name and its driver's, on the runner's own kernel. */
+  card: string;
+  driver: string;
+}
+
+/** Routes as `ip route add` takes them; those to a gateway come after those that reach it. */
+export function replayableRoutes(shown: string[]): string[] {
+  const routes = shown.flatMap((line) => {
+    const [, destination, gateway] = /^(default|[\da-f.:/]+)(?: via ([\da-f.:]+))?(?: |$)/.exec(line) ?? [];
+    return destination === undefined ? [] : [{ destination, gateway }];
+  });
+  const via = routes.flatMap(({ destination, gateway }) => {
+    const everywhere = gateway?.includes(':') ? '::/0' : '0.0.0.0/0';
+    return gateway ? `${destination === 'default' ? everywhere : destination} via ${gateway}` : [];
+  });
+  // A gateway outside the card's own network is reached on the link all the same.
+  const direct = routes.map(({ destination, gateway }) => gateway ?? destination);
+  return [...new Set([...direct, ...via])];
+}
+
+async function describeNetwork(
+  lease: Lease,
+  { address }: RunnerFacts,
+  signal: AbortSignal,
+): Promise<Record<string, string>> {
+  const answer = await lease.run('read the network', withVariables({ address }, script('network')), signal);
+  const facts = Object.fromEntries(
+    ['card', 'mac', 'mtu', 'port', 'bus', 'driver'].map((name) => [name, linesOf(answer, name)[0] ?? '']),
+  );
+  if (!facts.mac) {
+    throw new EnvironmentError(
+      `ssh reaches the runner ${lease.link.spec.name} at ${address} on ${facts.card || 'an unknown interface'}, which ` +
+        'is no network card; a kernel under test cannot take over a bridge, a bond, a VLAN or a tunnel',
+    );
+  }
+  const routes = replayableRoutes(linesOf(answer, 'route')).join('\n');
+  return { ...facts, addresses: linesOf(answer, 'address').join(' '), routes };
+}
+
+async function makeKey(file: string, signal: AbortSignal): Promise<{ secret: string; known: string }> {
+  await capture('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-C', '', '-f', file], { signal });
+  return { secret: readFileSync(file, 'utf8'), known: readFileSync(`${file}.pub`, 'utf8') };
+}
+
+function sshdConfig(port: string, tag: string): string {
+  return `Port ${port}
+HostKey /kernrig/host-key
+AuthorizedKeysFile /kernrig/authorized-key
+AuthenticationMethods publickey
+PermitRootLogin yes
+DisableForwarding yes
+StrictModes no
+PidFile none
+VersionAddendum ${bannerFor(tag)}
+`;
+}
+
+/** Makes keys for one boot in `folder`, and with them an initramfs on the runner that can be reached as the runner is. */
+export async function packBootImage(
+  lease: Lease,
+  own: RunnerFacts,
+  folder: string,
+  signal: AbortSignal,
+): Promise<BootImage> {
+  const { timeout, watchdog } = lease.link.spec;
+  const network = await describeNetwork(lease, own, signal);
+  const tag = randomBytes(8).toString('hex');
+  const [identity, knownHosts] = [`${folder}/${tag}-client`, `${folder}/${tag}-known`];
+  const [client, host] = await Promise.all([makeKey(identity, signal), makeKey(`${folder}/${tag}-host`, signal)]);
+  writeFileSync(knownHosts, `kernrig-boot ${host.known}`);
+
+  // The user stays the same, so that ssh's config applies as before, but is root here.
+  const roots = [...new Set(['root', own.user])].map((name) => `${name}:x:0:0::/:/bin/sh\n`).join('');
+  const files = {
+    'kernrig/init': script('init'),
+    'kernrig/settings': withVariables({ ...network, patience: inSeconds(timeout), watchdog: watchdog ? 'yes' : '' }),
+    'kernrig/sshd_config': sshdConfig(own.port, tag),
+    'kernrig/host-key': host.secret,
+    'kernrig/authorized-key': client.known,
+    'etc/passwd': `${roots}sshd:x:100:65534::/:/bin/false\nnobody:x:65534:65534::/:/bin/false\n`,
+    'etc/group': 'root:x:0:\nnogroup:x:65534:\n',
+    'etc/nsswitch.conf': 'passwd: files\ngroup: files\n',
+  };
+  const writes = Object.entries(files).map(([path, text]) => `printf %s ${shellLine([text])} >${path}`);
+  const start = 'umask 022; rm -rf $work/boot; mkdir -p $work/boot/kernrig $work/boot/etc; cd $work/boot';
+  // On stdin, since any user of the runner can read a process's arguments.
+  await lease.run('pack its sshd', 'eval "$(cat)"', signal, [start, ...writes, script('pack')].join('\n'));
+
+  const settings = [
+    ...[`IdentityFile=${identity}`, 'IdentitiesOnly=yes', 'IdentityAgent=none', 'PubkeyAuthentication=yes'],
+    ...['PreferredAuthentications=publickey', 'PubkeyAcceptedKeyTypes=ssh-ed25519', 'HostKeyAlgorithms=ssh-ed25519'],
+    ...[`UserKnownHostsFile=${knownHosts}`, 'GlobalKnownHostsFile=/dev/null', 'HostKeyAlias=kernrig-boot'],
+    ...['StrictHostKeyChecking=yes', 'CheckHostIP=no', 'UpdateHostKeys=no', 'VerifyHostKeyDNS=no'],
+  ];
+  return { tag, settings, card: network.card ?? '', driver: network.driver ?? '' };
+}

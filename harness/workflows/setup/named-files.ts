@@ -1,0 +1,48 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { defaultArchitecture } from '../../base/architecture.js';
+import { EnvironmentError, UsageError } from '../../base/errors.js';
+import { listApplets } from '../../build/guest/busybox.js';
+import { scanFolder } from '../../build/modules/folder-content.js';
+import { layoutOf } from '../../build/modules/module-layout.js';
+import { readOwnPatch } from '../../build/patches/patches.js';
+import { findBusybox } from '../../host/checks.js';
+import { type Action, oraclesOf } from '../../run/engine/action.js';
+import { checkedTools, checkModuleSteps } from '../../run/plan/payload.js';
+import { loadOracle } from '../../run/steps/match.js';
+import type { Project } from '../../spec/project/project.js';
+import type { Suite } from '../../spec/suite/suite.js';
+import { openWorkspace } from './workspace.js';
+
+async function checkModuleFolder(folder: string, signal: AbortSignal): Promise<void> {
+  if (existsSync(join(folder, 'Kbuild'))) return;
+  await using context = openWorkspace({}, signal);
+  layoutOf(folder, await scanFolder(folder, 'module', context), new Map());
+}
+
+/** Puts the patches, oracles, module folders, programs and tools that specs name through the checks of a run. */
+export async function checkNamedFiles(project: Project, suites: Suite<Action>[], signal: AbortSignal): Promise<void> {
+  const refusals = new Set<string>();
+  async function attempt(check: () => unknown): Promise<void> {
+    try {
+      await check();
+    } catch (error) {
+      if (error instanceof UsageError) refusals.add(error.message);
+      // What this host lacks is no mistake of the spec, and the host that runs it may have it.
+      else if (!(error instanceof EnvironmentError)) throw error;
+    }
+  }
+
+  for (const file of project.patches) await attempt(() => readOwnPatch(file));
+  for (const folder of new Set(suites.flatMap(({ modules }) => modules.map(({ path }) => path))))
+    await attempt(() => checkModuleFolder(folder, signal));
+  const busybox = findBusybox();
+  const applets = busybox ? await listApplets(busybox, defaultArchitecture) : [];
+  for (const suite of suites) {
+    const steps = suite.tests.flatMap((test) => test.steps);
+    for (const module of oraclesOf(steps)) await attempt(() => loadOracle(module));
+    if (suite.modules.length === 0) await attempt(() => checkModuleSteps(steps, []));
+    await attempt(() => checkedTools(suite, applets, signal));
+  }
+  if (refusals.size > 0) throw new UsageError([...refusals].join('\n'));
+}

@@ -1,0 +1,43 @@
+import { randomInt } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../../base/errors.js';
+import type { SelectionOptions } from '../../cli/options.js';
+import type { Results } from '../../results/results.js';
+import type { Action, ExploreOptions } from '../../run/engine/action.js';
+import { checkSteps } from '../../run/plan/check-steps.js';
+import type { SelectedTest } from '../../run/plan/job.js';
+import { selectTests } from '../../run/plan/select.js';
+import { verbs } from '../../run/steps/verbs.js';
+import type { Project } from '../../spec/project/project.js';
+import type { Suite } from '../../spec/suite/suite.js';
+import { findSuiteFiles, readSuites } from '../../spec/suite/suite-files.js';
+
+/** `suites/` in the working folder, or else beside kernrig.yaml. */
+export function defaultSuiteFolder(project: Project): string | undefined {
+  return ['suites', join(project.folder, 'suites')].find((folder) => existsSync(folder));
+}
+
+/** Reads the suites that a command names. */
+export function loadSuites(paths: string[], project: Project): Suite<Action>[] {
+  const fallback = paths.length > 0 ? undefined : defaultSuiteFolder(project);
+  if (paths.length === 0 && !fallback)
+    throw new UsageError(
+      'there is no suites/ folder here; name a suite file or folder (for validate and bisect, with --suite)',
+    );
+  return readSuites(findSuiteFiles(fallback ? [fallback] : paths), { verbs, profiles: project.profiles.names });
+}
+
+/** The tests that a command selects, checked as far as they can be before anything is built. */
+export async function loadTests(
+  paths: string[],
+  project: Project,
+  options: SelectionOptions,
+): Promise<{ tests: SelectedTest[]; explore: ExploreOptions; shard: Results['shard'] }> {
+  const suites = loadSuites(paths, project);
+  for (const name of suites.flatMap((suite) => suite.profile ?? [])) project.profiles.get(name);
+  const { tests, shard } = selectTests(suites, project.folder, options);
+  const explore = { seed: options.seed ?? randomInt(2 ** 32), order: options.order };
+  await checkSteps(tests, explore);
+  return { tests, explore, shard };
+}

@@ -1,0 +1,142 @@
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { SideProcess } from '../../agent/side-process.js';
+import { type Architecture, isNative } from '../../base/architecture.js';
+import { EnvironmentError, errorText, UsageError } from '../../base/errors.js';
+import { packageFile } from '../../base/package-files.js';
+import type { BuildContext } from '../../build/context.js';
+import { spawnForeground, yieldInterrupts } from '../../host/foreground.js';
+import { attempt } from '../../host/subprocess.js';
+import { findProgram, requireProgram } from '../../host/tools.js';
+import type { Session } from '../../run/engine/session.js';
+import type { Job } from '../../run/plan/job.js';
+import type { DebugPort } from '../../target/target.js';
+import { runCommand } from './command.js';
+import { symbolsFromGuest } from './kernel-symbols.js';
+import { type InteractiveSession, shellStatus } from './visitor.js';
+
+/** The gdb for an architecture's guests. It is looked for before anything is built. */
+export async function findGdb(arch: Architecture, signal: AbortSignal): Promise<string> {
+  const gdb = isNative(arch) ? requireProgram('gdb') : (findProgram('gdb-multiarch') ?? requireProgram('gdb'));
+  const name = arch.triplet.startsWith('x86_64') ? 'i386:x86-64' : arch.triplet.split('-')[0];
+  const works = async (command: string): Promise<boolean> =>
+    (await attempt(gdb, ['-nx', '-batch', '-ex', command], { signal })).exitCode === 0;
+  if (!(await works('python pass'))) throw new EnvironmentError(`${gdb} has no Python; install the full gdb`);
+  return isNative(arch) || (await works(`set architecture ${name}`)) ? gdb : requireProgram('gdb-multiarch');
+}
+
+/** gdb on our terminal. The test waits whenever gdb has its prompt, and goes on to its end once gdb quits. */
+export class GdbVisitor implements InteractiveSession {
+  status?: number;
+  #port?: DebugPort;
+  #side?: Promise<SideProcess>;
+  #quit: Promise<unknown> = Promise.resolve();
+  /** Settles when gdb or the machine has gone. */
+  #over: Promise<unknown> = Promise.resolve();
+  #attached = false;
+  #visited = false;
+  /** The `guest` commands so far, which run one after another. */
+  #commands: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly gdb: string,
+    /** The command to run after the steps, if there is one. */
+    private readonly line: string | undefined,
+    private readonly hasSteps: boolean,
+    private readonly scratch: string,
+    private readonly context: BuildContext,
+  ) {}
+
+  async arrive(session: Session, { kernel, launcher }: Job): Promise<void> {
+    const { signal, progress } = this.context;
+    const { machine, agent, modules } = session;
+    if (!machine.debug) throw new UsageError(`--gdb needs QEMU, and the target is ${launcher.info.name}`);
+    if (!kernel.vmlinux)
+      progress.note("this kernel has no vmlinux, so gdb gets its functions' names but not their lines");
+    const vmlinux = kernel.vmlinux ?? (await symbolsFromGuest(agent, kernel.toolchain, this.scratch, signal));
+    const port = await machine.debug();
+    const settings = join(this.scratch, 'settings.json');
+    const files = modules.all.map(({ name, file, buildDir, sourceDir }) => ({ name, file, buildDir, sourceDir }));
+    writeFileSync(settings, JSON.stringify({ socket: port.path, modules: files }));
+
+    const args = ['--quiet', '-iex', 'set auto-load off', vmlinux, '-x', packageFile('gdb', 'kernrig.py')];
+    const start = ['-ex', `python attach(${JSON.stringify(settings)})`, '-ex', 'continue'];
+    const interrupts = yieldInterrupts();
+    const { channel, exited } = spawnForeground(this.gdb, [...args, ...start], signal);
+    this.#port = port;
+    this.#quit = exited.then(({ signal: by }) => {
+      this.#attached = false;
+      interrupts[Symbol.dispose]();
+      // Only a gdb that quits takes its breakpoints out.
+      if (by) session.halt({ type: 'stopped', fault: 'environment', why: `gdb was killed by ${by}` });
+    });
+    this.#over = Promise.race([this.#quit, machine.stopped]);
+
+    const requests = createInterface(channel).on('error', () => {});
+    this.#attached = await Promise.race([once(requests, 'line').then(() => true), this.#over.then(() => false)]);
+    signal.throwIfAborted();
+    if (!this.#attached) throw new EnvironmentError('gdb could not attach to the guest');
+    requests.on('line', (text) => {
+      this.#commands = this.#commands.then(() => Promise.race([this.#serve(session, JSON.parse(text)), this.#over]));
+      channel.write('\n');
+    });
+    channel.write('\n');
+  }
+
+  async ready(): Promise<void> {
+    if (!this.hasSteps && this.line === undefined) return;
+    await this.#pause(`set breakpoints, then "continue" runs the ${this.hasSteps ? 'test' : 'command'}`);
+    // A `guest` command lets the machine run too, but that is not yet the word to go on.
+    for (let seen: unknown; this.#attached && seen !== this.#commands; ) {
+      seen = this.#commands;
+      await seen;
+      await Promise.race([this.#port?.resumed(), this.#over]);
+    }
+  }
+
+  async visit(session: Session, _signal: AbortSignal, why?: string): Promise<void> {
+    if (why) this.context.progress.note(why);
+    if (this.line !== undefined) {
+      const line = this.line;
+      const run = this.#commands.then(async () => {
+        this.status = await this.#run(session, line);
+      });
+      this.#commands = Promise.race([run, this.#over]).catch(() => {});
+      await run;
+    }
+    this.#visited = true;
+    await this.#pause('"guest LINE" runs a command in the guest, and "quit" unloads the modules and ends');
+    await this.#quit;
+    await this.#commands;
+  }
+
+  frozen(): boolean {
+    return this.#attached && !this.#port?.running();
+  }
+
+  async depart(): Promise<void> {
+    if (!this.#visited) await this.#pause('the test has ended early; "quit" tells why');
+    await this.#quit;
+    await this.#port?.[Symbol.asyncDispose]();
+  }
+
+  async #run(session: Session, line: string): Promise<number> {
+    this.#side ??= SideProcess.start(session.agent, 3);
+    return shellStatus(await runCommand(await this.#side, line));
+  }
+
+  async #serve(session: Session, line: string): Promise<void> {
+    const said = await this.#run(session, line).then((status) => status && `exit status ${status}`, errorText);
+    await this.#pause(said || undefined);
+  }
+
+  /** Gives gdb its prompt back. */
+  async #pause(hint?: string): Promise<void> {
+    if (!this.#attached || this.context.signal.aborted) return;
+    if (hint) this.context.progress.note(hint);
+    // Were gdb to have quit meanwhile, nobody would let the machine go on.
+    await Promise.race([this.#port?.pause(() => this.#attached), this.#over]);
+  }
+}

@@ -1,0 +1,103 @@
+import { CodeError, EnvironmentError } from '../../base/errors.js';
+import type { BuildContext } from '../../build/context.js';
+import { DroppedOption } from '../../build/kernel/kconfig/configure.js';
+import type { Kernel } from '../../build/kernel/kernel.js';
+import type { KernelSupply } from '../../build/kernel/kernel-supply.js';
+import { type Patch, PatchError } from '../../build/patches/patches.js';
+import { splitExplanation } from '../../results/failures.js';
+import type { ExploreOptions } from '../../run/engine/action.js';
+import { type FinishedTest, type Tester, tester } from '../../run/engine/tester.js';
+import { withFreshBoots } from '../../run/plan/fresh-boots.js';
+import type { SelectedTest } from '../../run/plan/job.js';
+import type { Prepared, TestEnvironment } from '../../run/plan/prepare.js';
+
+/** The kernels with none, some or all of a series, and tests on them. */
+export class KernelVariant implements Tester {
+  /** Those that were built, by their profile and options. */
+  readonly kernels = new Map<string, Kernel>();
+  /** Set if one of its patches is damaged or does not fit. */
+  misfit?: PatchError;
+  /** What was said of options that only the rest of the series brings. */
+  readonly #lacking = new Set<string>();
+  readonly #bootedAnew = new Set<SelectedTest>();
+  #testers: { usual: Tester; booting: Tester };
+
+  constructor(
+    private readonly bench: TestEnvironment,
+    private readonly series: Patch[],
+    private readonly role: 'base' | 'part' | 'whole',
+    private readonly explore: ExploreOptions,
+    private readonly context: BuildContext,
+  ) {
+    this.#testers = this.#open();
+  }
+
+  /** Forgets that a kernel did not boot, so that the next run tries again. */
+  retry(): void {
+    this.#testers = this.#open();
+  }
+
+  /** Gives each further run of a test a boot of its own. */
+  bootAnewFor(selected: SelectedTest): void {
+    this.#bootedAnew.add(selected);
+  }
+
+  async prepare(selected: SelectedTest): Promise<Prepared> {
+    const ready = await this.#testerFor(selected).prepare(selected);
+    if (!ready.job) this.#checkBoot(ready.verdict.unbooted, ready.verdict.message);
+    return ready;
+  }
+
+  async run(selected: SelectedTest): Promise<FinishedTest> {
+    const finished = await this.#testerFor(selected).run(selected);
+    const { result } = finished;
+    this.#checkBoot(finished.unbooted, result.message);
+    const lacking = result.failures?.some(({ kind, text }) => kind === 'build' && this.#lacking.has(text));
+    const skipped = lacking ? { status: 'skip' as const, failures: undefined } : {};
+    return { ...finished, result: { ...result, ...skipped, side: this.role === 'base' ? 'base' : 'patched' } };
+  }
+
+  #testerFor(selected: SelectedTest): Tester {
+    return this.#bootedAnew.has(selected) ? this.#testers.booting : this.#testers.usual;
+  }
+
+  #open(): { usual: Tester; booting: Tester } {
+    const bench: TestEnvironment = { ...this.bench, kernels: (profile, options) => this.#supply(profile, options) };
+    const on = (it: TestEnvironment): Tester => tester(it, this.explore, this.context);
+    return { usual: on(bench), booting: on(withFreshBoots(bench)) };
+  }
+
+  #checkBoot(unbooted: boolean | undefined, why: string | undefined): void {
+    if (unbooted && this.role === 'base')
+      throw new EnvironmentError(`the base does not boot, so nothing can be said of the series: ${why}`);
+  }
+
+  async #supply(...[profile, options]: Parameters<KernelSupply>): Promise<Kernel> {
+    try {
+      const kernel = await this.bench.kernels(profile, options, this.series);
+      this.kernels.set(JSON.stringify([profile, options.map(({ name, value }) => [name, value])]), kernel);
+      return kernel;
+    } catch (error) {
+      if (error instanceof DroppedOption)
+        throw await this.#blameDropped(error, () => this.bench.kernels(profile, options));
+      if (!(error instanceof CodeError)) throw error;
+      if (error instanceof PatchError && this.series.includes(error.patch)) this.misfit = error;
+      else if (this.role === 'base' || error instanceof PatchError)
+        throw new EnvironmentError(`the base cannot be built, so nothing can be said of the series: ${error.message}`);
+      throw error;
+    }
+  }
+
+  /** An option that the series takes away is its fault, one that it brings is no test of the base, and one that neither has is the spec's. */
+  async #blameDropped(error: DroppedOption, buildBase: () => Promise<Kernel>): Promise<Error> {
+    const baseLacks =
+      this.role === 'base' ||
+      (await buildBase().then(
+        () => false,
+        (other) => other instanceof DroppedOption,
+      ));
+    if (baseLacks && this.role === 'whole') return error;
+    if (baseLacks) this.#lacking.add(splitExplanation(error.message).text);
+    return new CodeError(error.message);
+  }
+}

@@ -1,0 +1,111 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../../../base/errors.js';
+import { holdsDiff, patchText } from '../../../build/patches/patches.js';
+import { scratchFolder } from '../../../host/scratch.js';
+import { attempt } from '../../../host/subprocess.js';
+
+/** A patch, a cover letter or a reply; a bare diff is one with no headers. */
+export interface Letter {
+  /** Without the `[PATCH ...]` before it. */
+  subject: string;
+  /** The file, or whatever else it came from. */
+  origin: string;
+  version: number;
+  /** Whether its subject says "RESEND". */
+  resend: boolean;
+  /** From `2/5`. */
+  number?: number;
+  total?: number;
+  /** Whether its subject starts with "Re:". */
+  reply: boolean;
+  /** Its Message-Id. */
+  id?: string;
+  /** The ids of the messages above it in its thread, the nearest first. */
+  ancestors: string[];
+  /** Its Date, in milliseconds. */
+  date?: number;
+  /** The patch whose place in a series it has taken. */
+  replaces?: Letter;
+  /** All of it, decoded, in Latin-1 and in the form of `git format-patch`. */
+  text: string;
+  /** The part of that from the diff on; empty if it has none. */
+  diff: string;
+}
+
+const header = /^[!-9;-~]+:/;
+
+/** A mailbox's messages. Some writers leave a "From " in a body as it is, so a separator must have a time, and a header after it. */
+export function splitMailbox(text: string): string[] {
+  return text.split(/^From \S+ .*\d\d:\d\d.*\n(?=[!-9;-~]+:)/m).filter((part) => part.trim() !== '');
+}
+
+/** The headers of a message, or nothing if the text is not one. */
+function headersOf(text: string): string | undefined {
+  const head = text.slice(0, text.indexOf('\n\n') + 1);
+  const wellFormed = head.split('\n').every((line) => header.test(line) || /^([ \t]|$)/.test(line));
+  return wellFormed && /^(Subject|From):/im.test(head) ? head : undefined;
+}
+
+function threadHeaders(head: string): Pick<Letter, 'id' | 'ancestors' | 'date'> {
+  const value = (name: string): string => new RegExp(`^${name}:(.*(?:\\n[ \\t].*)*)`, 'im').exec(head)?.[1] ?? '';
+  const ids = (name: string): string[] => value(name).match(/<[^<>\s]+>/g) ?? [];
+  return {
+    id: ids('Message-Id')[0],
+    ancestors: [...new Set([...ids('In-Reply-To'), ...ids('References').reverse()])],
+    date: Date.parse(value('Date')) || undefined,
+  };
+}
+
+/** Reads `Re: [RFC PATCH net v2 03/10] subject`. */
+export function parseSubject(
+  whole: string,
+): Pick<Letter, 'subject' | 'version' | 'resend' | 'number' | 'total' | 'reply'> {
+  const prefix = /^(?:(?:\s*(?:re|aw|sv|fwd?):)*\s*\[[^\]]*\])*(?:\s*(?:re|fwd):)*\s*/i.exec(whole)?.[0] ?? '';
+  const [, number, total] = /(?<![\d.])(\d+)\/(\d+)(?![\d.])/.exec(prefix) ?? [];
+  return {
+    subject: whole.slice(prefix.length).trim(),
+    version: Number(/(?:\b|(?<=PATCH))v(\d+)(?![\d.])/i.exec(prefix)?.[1] ?? 1),
+    resend: /resen[dt]|repost/i.test(prefix),
+    number: number === undefined ? undefined : Number(number),
+    total: total === undefined ? undefined : Number(total),
+    reply: /(^|[\s\]])(re|aw|sv):/i.test(prefix),
+  };
+}
+
+const fromDiffOn = (text: string): string =>
+  holdsDiff(text) ? text.slice(text.search(/^(diff |--- \S|@@ -\d)/m)) : '';
+
+/** Reads one message with `git mailinfo`, which undoes MIME: encoded headers, quoted-printable, base64 and attachments. */
+export async function readLetter(text: string, origin: string, signal: AbortSignal): Promise<Letter> {
+  const head = headersOf(text);
+  if (!head) return { ...parseSubject(''), subject: origin, origin, ancestors: [], text, diff: fromDiffOn(text) };
+
+  await using scratch = await scratchFolder();
+  const env = { GIT_DIR: scratch.path, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+  const options = { cwd: scratch.path, env, input: Buffer.from(text, 'latin1'), signal };
+  const decode = (...flags: string[]) => attempt('git', ['mailinfo', '-k', ...flags, 'message', 'patch'], options);
+  // A reply in a character set that git cannot convert must not stop the series from being read.
+  const converted = await decode();
+  const { exitCode, stdout, stderr } = converted.exitCode === 0 ? converted : await decode('-n');
+  const field = (name: string): string => new RegExp(`^${name}: (.*)`, 'm').exec(stdout)?.[1] ?? '';
+  if (exitCode !== 0 && !stderr.startsWith('error: empty patch'))
+    throw new UsageError(`${origin}: cannot read the mail "${field('Subject')}": ${stderr.trim()}`);
+
+  const [message = '', patch = ''] = ['message', 'patch'].map((name) =>
+    readFileSync(join(scratch.path, name), 'latin1'),
+  );
+  const author = field('Email') && `From: ${field('Author')} <${field('Email')}>\n`;
+  const headers = Buffer.from(`${author}Subject: ${field('Subject')}\n\n`).toString('latin1');
+  // Base64 keeps the CRLF that mail has on the wire.
+  const whole = patchText(Buffer.from(headers + message + patch, 'latin1'), origin);
+  const parsed = parseSubject(field('Subject'));
+  return {
+    ...parsed,
+    subject: parsed.subject || origin,
+    origin,
+    ...threadHeaders(head),
+    text: whole,
+    diff: fromDiffOn(whole),
+  };
+}

@@ -1,0 +1,125 @@
+import { existsSync, statSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { UsageError } from '../../../base/errors.js';
+import { isKernelTree } from '../../../build/sources/folder.js';
+import { commitIn, isGitTree } from '../../../build/sources/local-git.js';
+import { displayPath } from '../../../spec/yaml/problems.js';
+import { fetchThread, isMessageId } from './b4.js';
+import { commitsOf, isRange, type LocalChanges, uncommittedChanges } from './commits.js';
+import { lettersInFile, patchFilesIn, quiltSeries } from './files.js';
+import type { Letter } from './mail.js';
+import { type Ordered, orderNamed, orderSeries } from './order.js';
+import { placeResent, resentNotes } from './resent.js';
+import { isCover } from './thread.js';
+
+/** The patches that a command names, in the order in which they apply. */
+export interface Series {
+  title: string;
+  patches: Letter[];
+  /** The commit that it was made on, and the local tree if it was taken from one. */
+  base?: { commit: string; tree?: string };
+  notes: string[];
+}
+
+/** What one argument gives. `named` is a file of one letter, which its neighbours may be a series with. */
+interface Part extends Ordered {
+  base?: Series['base'];
+  title?: string;
+  named?: boolean;
+}
+
+const local = ({ base, ...rest }: LocalChanges, tree: string, title?: string): Part => ({
+  ...rest,
+  title,
+  base: { commit: base, tree },
+});
+
+function single(letters: Letter[], origin: string): Part {
+  const [only] = letters;
+  if (!only || letters.length > 1) return orderSeries(letters, origin);
+  if (isCover(only)) return { cover: only, patches: [], notes: [], named: true };
+  if (only.diff === '') throw new UsageError(`${origin}: is not a patch: it holds no unified diff`);
+  return { patches: [only], notes: [], named: true };
+}
+
+async function readFolder(folder: string, signal: AbortSignal): Promise<Part> {
+  if (isGitTree(folder)) return local(await uncommittedChanges(folder, signal), folder);
+  if (isKernelTree(folder))
+    throw new UsageError(
+      `${displayPath(folder)} is a kernel's source with no git history to tell its changes by; give it to --kernel, and name a patch`,
+    );
+  const listed = quiltSeries(folder);
+  const parts: Letter[][] = [];
+  for (const file of listed ?? patchFilesIn(folder)) parts.push(await lettersInFile(file, signal));
+  if (!listed) return orderSeries(parts.flat(), displayPath(folder));
+  const read = parts.map((letters, at) => single(letters, displayPath(listed[at] ?? '')));
+  return { cover: read.find(({ cover }) => cover)?.cover, patches: read.flatMap(({ patches }) => patches), notes: [] };
+}
+
+async function readPart(text: string, tree: string | undefined, signal: AbortSignal): Promise<Part> {
+  if (text === '-') return single(await lettersInFile(text, signal), 'stdin');
+  if (existsSync(text)) {
+    if (statSync(text).isDirectory()) return readFolder(resolve(text), signal);
+    return single(await lettersInFile(text, signal), displayPath(text));
+  }
+  if (isMessageId(text)) return orderSeries(await fetchThread(text, signal), text);
+  if (isRange(text)) {
+    if (!tree)
+      throw new UsageError(
+        `${text} is no file; for a range of commits, give --kernel a git tree, or run kernrig in one`,
+      );
+    const changes = await commitsOf(text, tree, signal);
+    return local(changes, tree, changes.patches.length > 1 ? text : undefined);
+  }
+  const commit = tree && /^\w[\w./~^-]*$/.test(text) && (await commitIn(tree, text));
+  throw new UsageError(
+    `${text}: no such file${commit ? `; for that commit write '${text}^!', and for those after it ${text}..` : ''}`,
+  );
+}
+
+/** `git format-patch --base` writes its lines at the end of the cover letter, or else of the first patch. */
+function statedBase(letters: Letter[]): { commit?: string; notes: string[] } {
+  const commit = letters.map(({ text }) => /^base-commit: ([0-9a-f]{7,64})[ \t]*$/m.exec(text)?.[1]).find(Boolean);
+  const needed = new Set(letters.flatMap(({ text }) => text.match(/^prerequisite-patch-id: \w+/gm) ?? [])).size;
+  return {
+    commit,
+    notes:
+      needed > 0
+        ? [
+            `the series names ${needed} other ${needed > 1 ? 'patches' : 'patch'} that it needs, which --patch can add to both sides`,
+          ]
+        : [],
+  };
+}
+
+/**
+ * Reads what `validate` was given: files, folders, ranges of commits and message ids. `tree` is the git tree that
+ * ranges are of, and whose uncommitted changes are meant if there is no argument.
+ */
+export async function readSeries(args: string[], tree: string | undefined, signal: AbortSignal): Promise<Series> {
+  if (args.length === 0 && !tree)
+    throw new UsageError(
+      'name a patch, a mailbox, a folder of patches or a range of commits; for uncommitted changes, give --kernel a git tree',
+    );
+  const parts: Part[] = [];
+  for (const text of args.length > 0 ? args : [tree as string]) parts.push(await readPart(text, tree, signal));
+
+  const given = placeResent(
+    parts.flatMap(({ patches }) => patches),
+    parts.flatMap(({ named, patches }) => (named ? patches : [])),
+  );
+  const patches = parts.every(({ named }) => named) ? orderNamed(given) : given;
+  const [first] = patches;
+  if (!first) throw new UsageError(`${args.join(', ')}: holds a cover letter and no patch`);
+  const cover = parts.find((part) => part.cover)?.cover;
+  const stated = statedBase([cover, first, first.replaces].filter((it) => it !== undefined));
+  // A cover letter that nobody has written yet says nothing of the series.
+  const heading = parts[0]?.title ?? (cover?.subject.startsWith('***') ? undefined : cover?.subject);
+  const name = first.subject === first.origin ? basename(first.subject) : first.subject;
+  return {
+    title: heading ?? `${name}${patches.length > 1 ? `, and ${patches.length - 1} more` : ''}`,
+    patches,
+    base: parts[0]?.base ?? (stated.commit ? { commit: stated.commit } : undefined),
+    notes: [...parts.flatMap(({ notes }) => notes), ...resentNotes(patches), ...stated.notes],
+  };
+}

@@ -1,0 +1,40 @@
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { type Action, oraclesOf } from '../../run/engine/action.js';
+import { parseKernelSource } from '../../spec/project/kernel-source.js';
+import { type Project, projectFileName } from '../../spec/project/project.js';
+import type { Suite } from '../../spec/suite/suite.js';
+import type { Watched } from './watcher.js';
+
+/** What is beside a source may be included or imported by it. */
+const withNeighbours = (file: string, only: RegExp): Watched[] => [{ path: file }, { path: dirname(file), only }];
+
+/** The user's files that a suite's tests depend on. */
+export function inputsOfSuite({ file, modules, programs, files, tools = [], vm, tests }: Suite<Action>): Watched[] {
+  const included = programs.flatMap(({ cflags }) => [...cflags.join('\0').matchAll(/(?:^|\0)-I\0?([^\0]+)/g)]);
+  const paths = [
+    file,
+    ...modules.map(({ path }) => path),
+    ...Object.values(files),
+    ...tools.map(({ path }) => path).filter(isAbsolute),
+    ...(vm.disk?.image ? [vm.disk.image] : []),
+  ];
+  return [
+    ...paths.map((path) => ({ path })),
+    ...programs.flatMap(({ sources }) => sources).flatMap((source) => withNeighbours(source, /\.h$/)),
+    ...included.map(([, folder = '']) => ({ path: resolve(dirname(file), folder), only: /\.h$/ })),
+    ...oraclesOf(tests.flatMap(({ steps }) => steps)).flatMap((oracle) => withNeighbours(oracle, /\.[cm]?js$/)),
+  ];
+}
+
+/** The user's files that the kernels depend on. */
+export function inputsOfKernels(project: Project, options: { kernel?: string[]; patch?: string[] }): Watched[] {
+  const sources = options.kernel?.map((text) => parseKernelSource(text, process.cwd())) ?? [project.kernel];
+  const paths = [
+    project.file ?? join(project.folder, projectFileName),
+    join(project.folder, 'kernel-configs'),
+    ...project.patches,
+    ...(options.patch ?? []).map((file) => resolve(file)),
+    ...sources.flatMap((source) => (source?.type === 'path' ? source.path : [])),
+  ];
+  return paths.map((path) => ({ path }));
+}

@@ -1,0 +1,65 @@
+import { packageFile } from '../../harness/base/package-files.js';
+import { fasterBy, type Row, timesAtMost } from './row.js';
+import { alternate, type Timed } from './stopwatch.js';
+import { openVirtme } from './virtme.js';
+import { kernrig, type Workshop } from './workshop.js';
+
+/** One command, and many tests, beside virtme-ng on the same image, accelerator and number of CPUs. */
+export async function besideVirtme(workshop: Workshop): Promise<Row[]> {
+  const release = /^\d+\.\d+\.\d+/m;
+  const command = (): Promise<Timed> => workshop.kernrig(['shell', '--', 'uname', '-r'], release);
+  const image = await workshop.image();
+  const { stderr } = await workshop.kernrig(...workshop.suite(1));
+  await using virtme = await openVirtme(workshop, image, /using KVM/.test(stderr));
+
+  const { boot, first, later, hundred } = await alternate(3, {
+    boot: () => virtme.run('uname -r', release),
+    first() {
+      workshop.remove(...workshop.artifacts('snapshot'));
+      return command();
+    },
+    later: command,
+    hundred: () => workshop.kernrig(...workshop.suite(100)),
+  });
+  const against = virtme.name;
+  return [
+    fasterBy(30, { work: 'one command in a fresh guest', ours: later, against, theirs: boot }),
+    fasterBy(8, { work: 'the same with no snapshot yet', ours: first, against, theirs: boot }),
+    fasterBy(100, { work: 'each of 100 tests that load a module', ours: hundred / 100, against, theirs: boot }),
+  ];
+}
+
+/** Snapshots against a boot for each test, on this project's `debug` kernel in the usual cache. */
+export async function onDebug(workshop: Workshop): Promise<Row[]> {
+  const run = (tests: number, ...more: string[]): Promise<Timed> => {
+    const [args, evidence] = workshop.suite(tests);
+    const project = ['--config', packageFile('kernrig.yaml'), '--profile', 'debug'];
+    return workshop.run([...kernrig, ...args, ...project, ...more], evidence, {
+      KERNRIG_CACHE: workshop.context.cache.folder,
+    });
+  };
+  await run(1);
+  const times = await alternate(1, { ours: () => run(20), theirs: () => run(20, '--cold') });
+  return [fasterBy(15, { work: '20 tests on debug, with the leak check', against: '--cold', ...times })];
+}
+
+/** Whether time and memory grow with the number of tests. */
+export async function atScale(workshop: Workshop): Promise<Row[]> {
+  const reporter = workshop.write(
+    'peak.cjs',
+    "process.on('exit', () => require('fs').writeSync(2, 'peak ' + process.resourceUsage().maxRSS + '\\n'));",
+  );
+  let megabytes = 0;
+  const run = async (tests: number): Promise<Timed> => {
+    const ended = await workshop.kernrig(...workshop.suite(tests), { NODE_OPTIONS: `--require ${reporter}` });
+    megabytes = Math.round((Number(/^peak (\d+)$/m.exec(ended.stderr)?.[1]) * 1024) / 1e6);
+    return ended;
+  };
+  await run(1);
+  const times = await alternate(1, { theirs: () => run(100), ours: () => run(1000) });
+  const work = "kernrig's own memory in that run";
+  return [
+    timesAtMost(10.5, { work: '1,000 tests', against: '100 tests', ...times }),
+    { work, ours: `${megabytes} MB`, baseline: '', result: '', target: '300 MB', met: megabytes < 300 },
+  ];
+}
