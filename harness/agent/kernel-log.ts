@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
+import type { LogLine } from '../base/log-line.js';
 import { parseKmsgRecord } from '../base/log-line.js';
-import type { LogLine } from '../results/finding.js';
 
 /** More than this is a flood, which would otherwise take the host's memory. */
 const mostCharacters = 16 * 2 ** 20;

@@ -1,6 +1,4 @@
-import { basename } from 'node:path';
-import type { KconfigOption } from '../spec/project/kconfig-option.js';
-import { Refusal } from '../spec/yaml/schema.js';
+import { Refusal } from './errors.js';
 
 /** What QEMU's monitor calls the registers that tell what a CPU is doing. */
 export interface Registers {
@@ -148,10 +146,4 @@ export function isNative(arch: Architecture): boolean {
 /** What the names of an architecture's GCC and binutils start with on this host. */
 export function toolPrefix(arch: Architecture): string {
   return isNative(arch) ? '' : `${arch.triplet}-`;
-}
-
-/** Leaves out the options of fragments that are named for another architecture: `ARCH.config` or `NAME.ARCH.config`. */
-export function optionsFor(arch: Architecture, options: readonly KconfigOption[]): KconfigOption[] {
-  const others = allArchitectures.filter((other) => other !== arch).map((other) => `.${other.name}.config`);
-  return options.filter(({ at }) => !others.some((ending) => `.${basename(at.file)}`.endsWith(ending)));
 }

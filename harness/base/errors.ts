@@ -56,3 +56,6 @@ export function environmentFaultIn(output: string): string | undefined {
     return 'a compiler was killed; is the host out of memory?';
   return undefined;
 }
+
+/** Why a scalar was refused; it reads on from the key's name. */
+export class Refusal extends Error {}

@@ -1,5 +1,3 @@
-import type { LogLine } from '../results/finding.js';
-
 const defaultLevel = 4;
 const consolePrefix = /^(?:<(\d{1,4})>)?(?:\[ *(\d+)\.(\d{6})\])?(?:\[ *([TC]\d+)\])?/;
 /** The console was taken over in the middle of a record, which it now prints again in full. */
@@ -71,4 +69,19 @@ export function formatLogLine(line: LogLine): string {
   const seconds = String(Math.floor(line.time / 1e6)).padStart(5);
   const micros = String(line.time % 1e6).padStart(6, '0');
   return `[${seconds}.${micros}]${line.caller ? `[${line.caller.padStart(6)}]` : ''} ${line.text}`;
+}
+
+/** One line that the kernel printed. */
+export interface LogLine {
+  /** Microseconds since boot. */
+  time: number;
+  /** The syslog level, from 0 (emergency) to 7 (debug). */
+  level: number;
+  /** `T123` for a task or `C1` for a CPU in an interrupt; absent without CONFIG_PRINTK_CALLER. */
+  caller?: string;
+  text: string;
+  /** The rest of the caller's previous line, which another caller cut off. */
+  continued?: boolean;
+  /** On the console with no prefix of printk's, so a program may have written it. */
+  unprefixed?: boolean;
 }

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { displayPath } from '../spec/yaml/problems.js';
+import { displayPath } from './display-path.js';
 import { errorCode, errorText, UsageError } from './errors.js';
 
 /** Reads a file that the user named, up to a size. */

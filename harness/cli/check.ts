@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { displayPath } from '../base/display-path.js';
 import { UsageError } from '../base/errors.js';
 import { shellLine } from '../base/shell-line.js';
 import { namesFinishedKernel } from '../build/kernel/kernel-supply.js';
@@ -10,7 +11,6 @@ import { describeRule } from '../run/engine/judge.js';
 import { axes } from '../spec/project/cell.js';
 import { type Project, readProject } from '../spec/project/project.js';
 import type { ModuleParams } from '../spec/suite/payload.js';
-import { displayPath } from '../spec/yaml/problems.js';
 import { baselineText, readBaseline } from '../workflows/check/baseline.js';
 import { checkModules, defectSuite } from '../workflows/check/check.js';
 import { moduleFolders } from '../workflows/check/folders.js';

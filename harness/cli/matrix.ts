@@ -1,3 +1,4 @@
+import { displayPath } from '../base/display-path.js';
 import { UsageError } from '../base/errors.js';
 import type { BuildContext } from '../build/context.js';
 import { defaultSource } from '../build/kernel/kernel-supply.js';
@@ -7,7 +8,6 @@ import { type Axis, type Cell, cellKey, cellName } from '../spec/project/cell.js
 import { parseKernelSource } from '../spec/project/kernel-source.js';
 import { kernelOption, matrixCells, mostJobs } from '../spec/project/matrix.js';
 import { type Project, projectFileName, readProject } from '../spec/project/project.js';
-import { displayPath } from '../spec/yaml/problems.js';
 import { kernelChoice } from '../workflows/setup/environment.js';
 import { openWorkspace } from '../workflows/setup/workspace.js';
 

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { displayPath } from '../base/display-path.js';
 import { packageFile } from '../base/package-files.js';
 import { defaultSource } from '../build/kernel/kernel-supply.js';
 import { exitCodeOf } from '../results/exit-code.js';
 import { combine } from '../spec/project/cell.js';
 import { readProject } from '../spec/project/project.js';
-import { displayPath } from '../spec/yaml/problems.js';
 import { commandFor } from '../workflows/setup/again.js';
 import { cellsOf, kernelChoice, openEnvironment, type WithAxes } from '../workflows/setup/environment.js';
 import { record } from '../workflows/setup/recording.js';

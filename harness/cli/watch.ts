@@ -1,7 +1,8 @@
 import { EventEmitter, once } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UsageError } from '../base/errors.js';
+import { displayPath } from '../base/display-path.js';
+import { Refusal, UsageError } from '../base/errors.js';
 import { packageFile } from '../base/package-files.js';
 import { inert } from '../base/printable.js';
 import { cacheFolder } from '../build/cache/location.js';
@@ -9,8 +10,6 @@ import { spawnForeground } from '../host/foreground.js';
 import { streamProgress } from '../host/progress.js';
 import { readProject } from '../spec/project/project.js';
 import { findSuiteFiles } from '../spec/suite/suite-files.js';
-import { displayPath } from '../spec/yaml/problems.js';
-import { Refusal } from '../spec/yaml/schema.js';
 import { cellsOf, kernelChoice, type WithAxes } from '../workflows/setup/environment.js';
 import { defaultSuiteFolder, loadSuites } from '../workflows/setup/suites.js';
 import { inputsOfKernels, inputsOfSuite } from '../workflows/watch/inputs.js';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { isAbsolute, join, relative } from 'node:path';
-import type { ModuleSymbols, Report } from '../results/finding.js';
 import { findCalls, resolveAddresses } from './binutils.js';
+import type { ModuleSymbols, Report } from './report.js';
 
 // Places what kernrig saw for itself, and so has no stack, on the module's call that is behind it.
 

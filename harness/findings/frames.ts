@@ -1,4 +1,4 @@
-import type { RawFrame } from '../results/finding.js';
+import type { RawFrame } from './report.js';
 
 const symbolic = /^([\w.$]+)\+0x([0-9a-f]+)\/0x([0-9a-f]+)(?: \[([\w-]+)[^\]]*\])?/;
 const bareAddress = /^0x(f[0-9a-f]{15})\b/;

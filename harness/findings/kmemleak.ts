@@ -1,5 +1,5 @@
-import type { RawFrame, Report } from '../results/finding.js';
 import { culprit, parseFrames, unloadedCode } from './frames.js';
+import type { RawFrame, Report } from './report.js';
 
 /** The frames down to the first of a module: what lies beyond tells no two allocations apart. */
 function allocationSite(frames: RawFrame[]): string {

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
+import type { LogLine } from '../base/log-line.js';
 import { parseConsole } from '../base/log-line.js';
 import { packageFile } from '../base/package-files.js';
-import type { LogLine } from '../results/finding.js';
 import { matchableText, parseReports, startsFatalReport } from './parse.js';
 import { silencedDetectors } from './silenced.js';
 

@@ -1,4 +1,4 @@
-import type { LogLine, Report } from '../results/finding.js';
+import type { LogLine } from '../base/log-line.js';
 import { explanationOf, mostExplaining } from './explanations.js';
 import { culprit, faultingFrames, parseFrame } from './frames.js';
 import {
@@ -12,6 +12,7 @@ import {
   patterns,
 } from './patterns.js';
 import { allocationLeft } from './readers.js';
+import type { Report } from './report.js';
 
 interface Line {
   index: number;

@@ -1,4 +1,4 @@
-import type { FindingKind } from '../results/finding.js';
+import type { FindingKind } from '../spec/suite/finding-kinds.js';
 import { complaints } from './complaints.js';
 import { faultingFrames, namedFunctions, parseFrames } from './frames.js';
 import {

@@ -1,4 +1,4 @@
-import type { FindingKind, RawFrame, Report } from '../results/finding.js';
+import type { FindingKind } from '../spec/suite/finding-kinds.js';
 import type { Complaint } from './complaints.js';
 import { rustPanic } from './explanations.js';
 import {
@@ -10,6 +10,7 @@ import {
   parseFrames,
   plainName,
 } from './frames.js';
+import type { RawFrame, Report } from './report.js';
 
 /** What a report says, as far as its pattern can tell. */
 export interface Reading {

@@ -1,4 +1,4 @@
-import type { LogLine } from '../results/finding.js';
+import type { LogLine } from '../base/log-line.js';
 import { parseReports } from './parse.js';
 
 /** The detectors that switched themselves off in this log, and so saw nothing of what came later. */

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import t from 'tap';
+import type { LogLine } from '../base/log-line.js';
 import { parseConsole } from '../base/log-line.js';
 import { packageFile } from '../base/package-files.js';
-import type { LogLine } from '../results/finding.js';
 import { blockedReport, runningCpus, showsTimedSleep, spinningReport } from './stuck.js';
 
 const log = (name: string): LogLine[] =>

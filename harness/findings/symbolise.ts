@@ -1,11 +1,12 @@
 import { access, readFile } from 'node:fs/promises';
 import { isAbsolute, join, normalize, relative } from 'node:path';
-import type { Finding, Frame, ModuleSymbols, RawFrame, Report, Symbols } from '../results/finding.js';
-import { displayPath } from '../spec/yaml/problems.js';
+import { displayPath } from '../base/display-path.js';
+import type { Finding, Frame } from '../results/finding.js';
 import { resolveAddresses, type SourcePlace } from './binutils.js';
 import { likelyCall } from './call-sites.js';
 import { isMachinery, plainName, unloadedCode } from './frames.js';
 import { locate, type Target } from './locate.js';
+import type { ModuleSymbols, RawFrame, Report, Symbols } from './report.js';
 import { unlessToolFails } from './unplaced.js';
 
 /** A source file, relative to the folder of the module that owns it, or else to the kernel tree. */

@@ -1,5 +1,5 @@
 import { EnvironmentError } from '../base/errors.js';
-import type { Report } from '../results/finding.js';
+import type { Report } from './report.js';
 
 /** readelf, objdump or addr2line failed. A check that needs it is an error; a finding stands without its place. */
 export class BinutilError extends EnvironmentError {}

@@ -1,9 +1,9 @@
 import { EnvironmentError, exitCodes, UsageError } from '../base/errors.js';
 import { groupBy } from '../base/group-by.js';
 import { untested } from '../report/verdict-figures.js';
-import { specMistakes } from '../run/plan/wrong-spec.js';
 import { cellKey, cellName } from '../spec/project/cell.js';
 import { asBlamed, madeUpTest } from './compare/blamed.js';
+import { specMistakes } from './failures.js';
 import { countStatuses, type Results, type TestResult } from './results.js';
 
 const mostFiles = 10;

@@ -79,3 +79,8 @@ export function failedBy(failures: Failure[]): Pick<TestResult, 'failures' | 'me
     ? { failures, message: failureLines(failures).join('\n') }
     : { failures: undefined, message: undefined };
 }
+
+/** What is wrong with a test's spec, if that is why it has no verdict. */
+export function specMistakes({ failures = [] }: TestResult): string[] {
+  return failures.flatMap(({ kind, text, detail = [] }) => (kind === 'spec' ? [text, ...detail] : []));
+}

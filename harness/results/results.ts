@@ -2,7 +2,6 @@ import type { Cell } from '../spec/project/cell.js';
 import type { FaultPoint } from '../spec/suite/faults.js';
 import type { MetricVerdict } from '../stats/compare.js';
 import type { Interval } from '../stats/intervals.js';
-import type { TargetInfo } from '../target/target.js';
 import type { Finding } from './finding.js';
 import type { Metric } from './metric.js';
 import type { Validation } from './validation.js';
@@ -252,4 +251,25 @@ export function countStatuses(tests: readonly TestResult[]): Record<TestResult['
   const counts = { pass: 0, fail: 0, skip: 0, error: 0 };
   for (const { status } of tests) counts[status]++;
   return counts;
+}
+
+/** One thing that makes a machine quiet for timing, as it was read back. */
+export interface QuietSetting {
+  name: string;
+  /** Whether it was as wanted, before the test and after. */
+  held: boolean;
+  /** What it was, or why it did not hold. */
+  detail: string;
+}
+
+/** Where a test ran, as results record it. */
+export interface TargetInfo {
+  name: string;
+  accel?: 'kvm' | 'tcg';
+  virtual: boolean;
+  /** Of a runner: its processor, its kernel's command line, and what names the boot that the test shared. */
+  processor?: string;
+  cmdline?: string;
+  boot?: string;
+  quiet?: QuietSetting[];
 }

@@ -1,9 +1,10 @@
 import type { Agent } from '../agent/agent.js';
 import { CodeError } from '../base/errors.js';
+import type { LogLine } from '../base/log-line.js';
 import type { Initramfs } from '../build/guest/initramfs.js';
 import type { Kernel } from '../build/kernel/kernel.js';
 import type { KernelSupply } from '../build/kernel/kernel-supply.js';
-import type { LogLine } from '../results/finding.js';
+import type { TargetInfo } from '../results/results.js';
 import type { KconfigOption } from '../spec/project/kconfig-option.js';
 import type { Profile } from '../spec/project/profile.js';
 import type { Clock } from '../spec/suite/clock.js';
@@ -40,27 +41,6 @@ export interface Demands {
   cpus: number;
   /** Whether it takes times, and so wants a quiet machine. */
   timed: boolean;
-}
-
-/** One thing that makes a machine quiet for timing, as it was read back. */
-export interface QuietSetting {
-  name: string;
-  /** Whether it was as wanted, before the test and after. */
-  held: boolean;
-  /** What it was, or why it did not hold. */
-  detail: string;
-}
-
-/** Where a test ran, as results record it. */
-export interface TargetInfo {
-  name: string;
-  accel?: 'kvm' | 'tcg';
-  virtual: boolean;
-  /** Of a runner: its processor, its kernel's command line, and what names the boot that the test shared. */
-  processor?: string;
-  cmdline?: string;
-  boot?: string;
-  quiet?: QuietSetting[];
 }
 
 /** How a test left its kernel: `unknown` if the evidence was cut short. */

@@ -1,11 +1,11 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { optionsFor } from '../../base/architecture.js';
 import { counted } from '../../base/counted.js';
 import { digest } from '../../base/digest.js';
 import { formatDuration } from '../../host/progress.js';
 import { readIfThere } from '../../host/whole-file.js';
 import type { KconfigOption } from '../../spec/project/kconfig-option.js';
+import { optionsFor } from '../../spec/project/kconfig-option.js';
 import type { Profile } from '../../spec/project/profile.js';
 import type { Recipe } from '../cache/cache.js';
 import { readJson, writeJson } from '../cache/json-file.js';

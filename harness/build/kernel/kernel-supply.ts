@@ -1,9 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { allArchitectures, optionsFor } from '../../base/architecture.js';
+import { allArchitectures } from '../../base/architecture.js';
 import { UsageError } from '../../base/errors.js';
 import { packageManager } from '../../host/tools.js';
 import type { KconfigOption } from '../../spec/project/kconfig-option.js';
+import { optionsFor } from '../../spec/project/kconfig-option.js';
 import { type KernelSource, parseKernelSource } from '../../spec/project/kernel-source.js';
 import type { Project } from '../../spec/project/project.js';
 import type { BuildContext } from '../context.js';

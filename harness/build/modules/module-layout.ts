@@ -1,8 +1,8 @@
 import { basename, dirname, join } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { makefiles } from '../../spec/suite/module-folder.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 import type { KernelConfig } from '../kernel/kconfig/config.js';
 import type { Content } from './folder-content.js';
 

@@ -1,9 +1,9 @@
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { CodeError } from '../../base/errors.js';
 import { readIfThere } from '../../host/whole-file.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import type { Kernel } from '../kernel/kernel.js';

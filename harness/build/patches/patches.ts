@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { CodeError, UsageError } from '../../base/errors.js';
 import { decodeText, readUserFile, sniffEncoding } from '../../base/text-file.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { attempt, type Output } from '../../host/subprocess.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 import { noRepository } from '../sources/git-repository.js';
 import { parseDiff, stripLevel } from './diff.js';
 import { describeDamage, describeMisfit, placeOf, type Site } from './misfit.js';

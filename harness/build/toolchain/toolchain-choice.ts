@@ -1,10 +1,9 @@
 import { type Architecture, defaultArchitecture } from '../../base/architecture.js';
-import { UsageError } from '../../base/errors.js';
+import { Refusal, UsageError } from '../../base/errors.js';
 import { findProgram } from '../../host/tools.js';
 import type { Project } from '../../spec/project/project.js';
 import { parseToolchain, type ToolchainSpec } from '../../spec/project/toolchains.js';
 import { suggest } from '../../spec/yaml/problems.js';
-import { Refusal } from '../../spec/yaml/schema.js';
 import type { BuildContext } from '../context.js';
 import { findToolchain, type Toolchain } from './toolchain.js';
 

@@ -1,10 +1,10 @@
 import { UsageError } from '../../base/errors.js';
 import { groupBy } from '../../base/group-by.js';
 import { readWithin } from '../../host/within-folder.js';
-import type { Collected } from '../../run/plan/job.js';
 import { type Cell, cellKey, cellName, distinguish, pairCells } from '../../spec/project/cell.js';
 import { fullName } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
+import type { Collected } from '../store/collected-files.js';
 import { readCollected } from '../store/collected-files.js';
 import type { StoredRun } from '../store/stored.js';
 import { testKey } from './changes.js';

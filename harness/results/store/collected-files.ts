@@ -1,7 +1,6 @@
 import { join, posix } from 'node:path';
 import { errorCode } from '../../base/errors.js';
 import { readWithin } from '../../host/within-folder.js';
-import type { Collected } from '../../run/plan/job.js';
 import type { TestResult } from '../results.js';
 import type { OwnFiles } from './own-files.js';
 
@@ -37,3 +36,6 @@ export function readCollected(root: string, { log = '', collected = [] }: TestRe
     }),
   );
 }
+
+/** The files that came back from a test's guest, by their paths there. */
+export type Collected = Map<string, Buffer>;

@@ -1,4 +1,4 @@
-import { displayPath } from '../../spec/yaml/problems.js';
+import { displayPath } from '../../base/display-path.js';
 import type { CoverageSummary } from '../results.js';
 
 /** How often each line and function of one source file ran. */

@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { errorCode, UsageError } from '../../base/errors.js';
 import { type Lock, tryLock } from '../../host/lock.js';
 import { findProgram } from '../../host/tools.js';
@@ -20,7 +21,6 @@ import { csvFiles } from '../../report/charts/csv.js';
 import { renderJunit } from '../../report/ci/junit.js';
 import { renderHtml } from '../../report/html/page.js';
 import { verdictMarkdown, verdictText } from '../../report/verdict.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 import { cellLabel, fullName } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
 import { emptyResults, GrowingResults } from './growing-results.js';

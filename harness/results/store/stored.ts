@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { errorText, UsageError } from '../../base/errors.js';
 import { readUserFile, sniffEncoding } from '../../base/text-file.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 import type { Results } from '../results.js';
 import { resultsSchema } from '../schema.js';
 import { mended } from './growing-results.js';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { signalName, signals } from '../../agent/errno.js';
-import type { Report } from '../../results/finding.js';
+import type { Report } from '../../findings/report.js';
 import type { Session } from '../engine/session.js';
 import type { Detector, Job } from '../plan/job.js';
 import { selftestRoot } from '../steps/ktap/selftests.js';

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lanes } from '../../agent/protocol.js';
 import type { GuestTask } from '../../agent/tasks.js';
+import type { LogLine } from '../../base/log-line.js';
 import { parseConsole } from '../../base/log-line.js';
 import { readSymbolTable } from '../../findings/binutils.js';
 import { culprit, parseFrames } from '../../findings/frames.js';
 import { startsFatalReport } from '../../findings/parse.js';
+import type { Report, Symbols } from '../../findings/report.js';
 import {
   type BusyCpu,
   blockedReport,
@@ -22,7 +24,6 @@ import { symbolise } from '../../findings/symbolise.js';
 import { unlessToolFails } from '../../findings/unplaced.js';
 import { late, within } from '../../host/deadline.js';
 import { hostStretch, mostStretch } from '../../host/load.js';
-import type { LogLine, Report, Symbols } from '../../results/finding.js';
 import type { Session } from '../engine/session.js';
 import { sampledCpus, watchCpus } from './sampled-cpus.js';
 

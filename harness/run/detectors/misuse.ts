@@ -1,6 +1,6 @@
 import type { Reply, Request } from '../../agent/connection.js';
+import type { ModuleSymbols, Report } from '../../findings/report.js';
 import { placedBy } from '../../findings/unplaced.js';
-import type { ModuleSymbols, Report } from '../../results/finding.js';
 import type { Session } from '../engine/session.js';
 import { characterDrivers } from './listings.js';
 

@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { readSymbolTable } from '../../findings/binutils.js';
 import { locate } from '../../findings/locate.js';
+import type { RawFrame, Symbols } from '../../findings/report.js';
 import type { BusyCpu, RunningCpu } from '../../findings/stuck.js';
 import { hostStretch } from '../../host/load.js';
-import type { RawFrame, Symbols } from '../../results/finding.js';
 import type { CpuContext, CpuSample, Machine } from '../../target/target.js';
 
 /** One look may catch a CPU on its way into an interrupt, and take it for one that has interrupts off for good. */

@@ -1,4 +1,4 @@
-import type { Report } from '../../results/finding.js';
+import type { Report } from '../../findings/report.js';
 
 /** A taint flag that means harm, and the reports that come with it. */
 interface HarmfulFlag {

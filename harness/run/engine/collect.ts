@@ -2,8 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { SideProcess } from '../../agent/side-process.js';
 import { shellLine } from '../../base/shell-line.js';
+import type { Collected } from '../../results/store/collected-files.js';
 import { unmountDisk } from '../plan/disk.js';
-import type { Collected, Detector, Job } from '../plan/job.js';
+import type { Detector, Job } from '../plan/job.js';
 import type { Session } from './session.js';
 
 /** For one test. */

@@ -1,7 +1,8 @@
+import type { LogLine } from '../../base/log-line.js';
 import { formatLogLine, parseConsole } from '../../base/log-line.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { parseReports } from '../../findings/parse.js';
-import type { LogLine, ModuleSymbols, Report, Symbols } from '../../results/finding.js';
+import type { ModuleSymbols, Report, Symbols } from '../../findings/report.js';
 import type { Phase } from '../../results/results.js';
 import type { Session } from './session.js';
 

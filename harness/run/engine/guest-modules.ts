@@ -3,7 +3,7 @@ import type { Reply } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { lanes } from '../../agent/protocol.js';
 import type { BuiltModule } from '../../build/modules/modules.js';
-import type { ModuleSymbols } from '../../results/finding.js';
+import type { ModuleSymbols } from '../../findings/report.js';
 import type { Note } from '../../results/notes.js';
 import type { Failure } from '../../results/results.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';

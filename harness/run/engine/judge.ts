@@ -1,6 +1,7 @@
 import { matchableText } from '../../findings/parse.js';
+import type { Report, Symbols } from '../../findings/report.js';
 import { symbolise } from '../../findings/symbolise.js';
-import type { Finding, Report, Symbols } from '../../results/finding.js';
+import type { Finding } from '../../results/finding.js';
 import type { FindingResult, Phase } from '../../results/results.js';
 import type { FindingRule, FindingRules } from '../../spec/suite/finding-rules.js';
 import { testPattern } from '../steps/match.js';

@@ -1,7 +1,7 @@
+import { displayPath } from '../../base/display-path.js';
 import { describeStep } from '../../results/failures.js';
 import type { FailedStep } from '../../results/results.js';
 import type { Step } from '../../spec/suite/steps.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 import type { Action, StepContext, StepFailure } from './action.js';
 import { shortenOutputs } from './output.js';
 

@@ -1,4 +1,4 @@
-import type { ModuleSymbols } from '../../results/finding.js';
+import type { ModuleSymbols } from '../../findings/report.js';
 import type { Launcher, Machine, SavedMachine } from '../../target/target.js';
 import type { Session } from './session.js';
 

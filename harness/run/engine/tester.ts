@@ -1,3 +1,4 @@
+import { displayPath } from '../../base/display-path.js';
 import { EnvironmentError, UsageError } from '../../base/errors.js';
 import { Memo } from '../../base/memo.js';
 import type { BuildContext } from '../../build/context.js';
@@ -5,11 +6,11 @@ import type { Kernel } from '../../build/kernel/kernel.js';
 import { failedBy, splitExplanation } from '../../results/failures.js';
 import { noted } from '../../results/notes.js';
 import type { KernelInfo, TestResult } from '../../results/results.js';
-import { displayPath } from '../../spec/yaml/problems.js';
+import type { Collected } from '../../results/store/collected-files.js';
 import { BootError } from '../../target/target.js';
 import { lackingDetectors } from '../detectors/built-in.js';
 import { bootFailure } from '../plan/boot-failure.js';
-import type { Collected, Job, SelectedTest } from '../plan/job.js';
+import type { Job, SelectedTest } from '../plan/job.js';
 import { type Prepared, Preparer, type TestEnvironment } from '../plan/prepare.js';
 import { wrongSpec } from '../plan/wrong-spec.js';
 import { Measurements } from '../steps/measure/measurements.js';

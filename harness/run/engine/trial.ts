@@ -1,8 +1,8 @@
+import type { LogLine } from '../../base/log-line.js';
 import { parseReports } from '../../findings/parse.js';
 import { silencedDetectors } from '../../findings/silenced.js';
 import { formatDuration } from '../../host/progress.js';
 import { isHalt, splitExplanation } from '../../results/failures.js';
-import type { LogLine } from '../../results/finding.js';
 import type { Note } from '../../results/notes.js';
 import type { CaseResult, Failure, FindingResult } from '../../results/results.js';
 import { failsAny } from '../../spec/suite/faults.js';

@@ -1,10 +1,10 @@
 import { errnoName } from '../../agent/errno.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { faultingFrames } from '../../findings/frames.js';
-import type { RawFrame } from '../../results/finding.js';
+import type { RawFrame } from '../../findings/report.js';
+import type { TargetInfo } from '../../results/results.js';
 import type { FaultPoint, FaultSeries } from '../../spec/suite/faults.js';
 import { withinBound } from '../../spec/suite/requirements.js';
-import type { TargetInfo } from '../../target/target.js';
 import type { Session } from '../engine/session.js';
 import type { Detector } from '../plan/job.js';
 

@@ -1,4 +1,5 @@
 import type { Kernel } from '../../build/kernel/kernel.js';
+import type { Collected } from '../../results/store/collected-files.js';
 import type { Clock } from '../../spec/suite/clock.js';
 import type { Suite, Test } from '../../spec/suite/suite.js';
 import type { Launcher } from '../../target/target.js';
@@ -29,9 +30,6 @@ export interface Payload {
   /** How long the kernel's own runner would give those selftests together. */
   selftestsMs?: number;
 }
-
-/** The files that came back from a test's guest, by their paths there. */
-export type Collected = Map<string, Buffer>;
 
 /** A test that was selected to run. */
 export interface SelectedTest {

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import type { Initramfs } from '../../build/guest/initramfs.js';
@@ -9,7 +10,7 @@ import { type BuiltModule, buildModules } from '../../build/modules/modules.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
 import type { Step } from '../../spec/suite/steps.js';
 import type { Suite } from '../../spec/suite/suite.js';
-import { displayPath, Problems, suggest } from '../../spec/yaml/problems.js';
+import { Problems, suggest } from '../../spec/yaml/problems.js';
 import { type Action, allSteps } from '../engine/action.js';
 import { guestPathOf, kernelName, type SuiteModule } from '../engine/guest-modules.js';
 import type { GuestFile, Payload } from './job.js';

@@ -1,10 +1,10 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { EnvironmentError, UsageError } from '../../base/errors.js';
 import { attempt } from '../../host/subprocess.js';
 import { findProgram, requireProgram } from '../../host/tools.js';
 import type { ToolSpec } from '../../spec/suite/guest-extras.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 import type { GuestFile } from './job.js';
 
 function isElf(file: string): boolean {

@@ -1,11 +1,11 @@
 import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
 import { createContext, Script } from 'node:vm';
+import { displayPath } from '../../base/display-path.js';
 import { errorCode, errorText, UsageError } from '../../base/errors.js';
 import { excerpt } from '../../base/excerpt.js';
 import { type Matcher, parseNumber } from '../../spec/suite/matcher.js';
 import type { Row } from '../../spec/suite/rows.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 import type { StepFailure } from '../engine/action.js';
 
 /** What a step produced. `size` is that of the whole, where `bytes` is only its start. */

@@ -1,8 +1,11 @@
+import { basename } from 'node:path';
+import { type Architecture, allArchitectures } from '../../base/architecture.js';
+import { Refusal } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
 import { Budget } from '../yaml/budget.js';
 import type { Node } from '../yaml/document.js';
 import type { Position, Problems } from '../yaml/problems.js';
-import { Refusal, scalar, validate } from '../yaml/schema.js';
+import { scalar, validate } from '../yaml/schema.js';
 
 /** One requested option. An option that is not set has the value `n`. */
 export interface KconfigOption {
@@ -57,4 +60,10 @@ export function readFragment(file: string, problems: Problems, budget = new Budg
       if (text === '' || (text.startsWith('#') && !notSet.test(text))) return [];
       return readOptions({ kind: 'text', text, at }, problems);
     });
+}
+
+/** Leaves out the options of fragments that are named for another architecture: `ARCH.config` or `NAME.ARCH.config`. */
+export function optionsFor(arch: Architecture, options: readonly KconfigOption[]): KconfigOption[] {
+  const others = allArchitectures.filter((other) => other !== arch).map((other) => `.${other.name}.config`);
+  return options.filter(({ at }) => !others.some((ending) => `.${basename(at.file)}`.endsWith(ending)));
 }

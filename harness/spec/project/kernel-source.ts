@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
+import { Refusal } from '../../base/errors.js';
 import { suggest } from '../yaml/problems.js';
-import { Refusal } from '../yaml/schema.js';
 import { resolveFrom } from '../yaml/values.js';
 
 /** Where a kernel comes from. `text` is what the user wrote. */

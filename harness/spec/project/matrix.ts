@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { architectureNamed } from '../../base/architecture.js';
-import { displayPath } from '../yaml/problems.js';
-import { oneOrMore, Refusal, scalar } from '../yaml/schema.js';
+import { displayPath } from '../../base/display-path.js';
+import { Refusal } from '../../base/errors.js';
+import { oneOrMore, scalar } from '../yaml/schema.js';
 import { integer, resolveFrom } from '../yaml/values.js';
 import { type Axis, axes, type Cell, cellKey, combine } from './cell.js';
 import { parseKernelSource } from './kernel-source.js';

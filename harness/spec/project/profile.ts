@@ -1,12 +1,13 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
+import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import { packageFile } from '../../base/package-files.js';
 import { readText } from '../../base/text-file.js';
 import { Budget } from '../yaml/budget.js';
 import { child, parseYaml } from '../yaml/document.js';
-import { displayPath, Problems, suggest } from '../yaml/problems.js';
+import { Problems, suggest } from '../yaml/problems.js';
 import { hinted, oneOrMore, readLater, validate } from '../yaml/schema.js';
 import { choice, formatVersion, hostPath, integer, line, memory } from '../yaml/values.js';
 import { type KconfigOption, readFragment, readOptions } from './kconfig-option.js';

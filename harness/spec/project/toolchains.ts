@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import * as z from 'zod';
+import { Refusal } from '../../base/errors.js';
 import { packageFile } from '../../base/package-files.js';
 import { suggest } from '../yaml/problems.js';
-import { Refusal, scalar } from '../yaml/schema.js';
+import { scalar } from '../yaml/schema.js';
 import { hostPath, line, resolveFrom } from '../yaml/values.js';
 
 /** A container, and the compiler in it if that is not the image's `CC` or gcc. */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { type FindingKind, findingKinds } from '../../results/finding.js';
 import { oneOrMore } from '../yaml/schema.js';
 import { choice, cString, pattern } from '../yaml/values.js';
+import { type FindingKind, findingKinds } from './finding-kinds.js';
 
 /** Describes findings; every key that is present must hold. */
 export interface FindingRule {

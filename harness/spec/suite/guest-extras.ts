@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { displayPath } from '../yaml/problems.js';
-import { forms, oneOrMore, Refusal, scalar } from '../yaml/schema.js';
+import { displayPath } from '../../base/display-path.js';
+import { Refusal } from '../../base/errors.js';
+import { forms, oneOrMore, scalar } from '../yaml/schema.js';
 import { cString, hostPath, parseSize } from '../yaml/values.js';
 
 /** A program of the host's for the guest. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { forms, Refusal, scalar } from '../yaml/schema.js';
+import { Refusal } from '../../base/errors.js';
+import { forms, scalar } from '../yaml/schema.js';
 import { hexBytes, hostPath, int64, parseInteger, pattern } from '../yaml/values.js';
 
 /** What a value must be like. Every key that is present must hold. */

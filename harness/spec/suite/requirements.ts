@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { Refusal } from '../../base/errors.js';
 import { type KconfigOption, readOptions } from '../project/kconfig-option.js';
 import { child, type Node } from '../yaml/document.js';
 import type { Problems } from '../yaml/problems.js';
-import { Refusal, readLater, scalar, validate } from '../yaml/schema.js';
+import { readLater, scalar, validate } from '../yaml/schema.js';
 import { choice, integer } from '../yaml/values.js';
 import { type Clock, clocks } from './clock.js';
 

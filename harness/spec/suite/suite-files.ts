@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
 import { projectFileName } from '../project/project.js';
-import { displayPath, Problems } from '../yaml/problems.js';
+import { Problems } from '../yaml/problems.js';
 import { parseSuite, type Suite, type Vocabulary } from './suite.js';
 
 const holdsNoSuites = /^(\..*|node_modules|kernel-configs)$/;

@@ -1,5 +1,5 @@
-import { relative } from 'node:path';
 import { distance } from 'fastest-levenshtein';
+import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 
 /** A place in a file that a user wrote. */
@@ -7,12 +7,6 @@ export interface Position {
   file: string;
   line: number;
   column: number;
-}
-
-/** A path as the user would type it here. */
-export function displayPath(path: string): string {
-  const near = relative(process.cwd(), path) || '.';
-  return near.startsWith('../../') ? path : near;
 }
 
 /** `file:line`, or `file:line:column`. */

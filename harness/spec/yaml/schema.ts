@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Refusal } from '../../base/errors.js';
 import type { Node } from './document.js';
 import { type Problems, suggest } from './problems.js';
 
@@ -110,9 +111,6 @@ export function forms<T>(schemas: Partial<Record<'string' | 'array' | 'object', 
   });
   return hinted({ forms: Object.values(schemas) }, either);
 }
-
-/** Why a scalar was refused; it reads on from the key's name. */
-export class Refusal extends Error {}
 
 /** A scalar that `convert` turns into a value, or refuses by throwing a Refusal. */
 export function scalar<T>(convert: (text: string) => T): z.ZodType<T> {

@@ -2,9 +2,10 @@ import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type * as z from 'zod';
-import { errorText } from '../../base/errors.js';
-import { displayPath, suggest } from './problems.js';
-import { hinted, Refusal, scalar } from './schema.js';
+import { displayPath } from '../../base/display-path.js';
+import { errorText, Refusal } from '../../base/errors.js';
+import { suggest } from './problems.js';
+import { hinted, scalar } from './schema.js';
 
 /** Reads a decimal, octal or hexadecimal integer of any size. */
 export function parseInteger(text: string): bigint {

@@ -1,4 +1,4 @@
-import type { LogLine } from '../../results/finding.js';
+import type { LogLine } from '../../base/log-line.js';
 import type { RunnerConsole } from './console.js';
 import type { Lease } from './ssh/lease.js';
 import type { RunnerFacts } from './ssh/runner-facts.js';

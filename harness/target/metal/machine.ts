@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { lanes } from '../../agent/protocol.js';
+import type { LogLine } from '../../base/log-line.js';
 import { formatLogLine, parseConsole } from '../../base/log-line.js';
 import { parseReports, startsFatalReport } from '../../findings/parse.js';
 import { late, within } from '../../host/deadline.js';
 import { hostStretch } from '../../host/load.js';
-import type { LogLine } from '../../results/finding.js';
 import type { Condition, Machine, Stop } from '../target.js';
 import { consoleOf, type LeasedBoot } from './leased-boot.js';
 import { RunnerAgent } from './runner-agent.js';

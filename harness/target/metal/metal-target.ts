@@ -1,4 +1,4 @@
-import { defaultArchitecture, optionsFor } from '../../base/architecture.js';
+import { defaultArchitecture } from '../../base/architecture.js';
 import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { checkFinishedKernel } from '../../build/kernel/finished-kernel.js';
@@ -7,6 +7,7 @@ import type { Kernel } from '../../build/kernel/kernel.js';
 import { type KernelChoice, namesFinishedKernel } from '../../build/kernel/kernel-supply.js';
 import { withOwnCompiler } from '../../build/kernel/prebuilt/distribution-kernel.js';
 import { openToolchain } from '../../build/toolchain/toolchain-choice.js';
+import { optionsFor } from '../../spec/project/kconfig-option.js';
 import type { Project } from '../../spec/project/project.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';
 import { optionsLacking } from '../needed-options.js';

@@ -1,5 +1,5 @@
 import { EnvironmentError } from '../../base/errors.js';
-import type { QuietSetting } from '../target.js';
+import type { QuietSetting } from '../../results/results.js';
 import { formatMask, maskOf, parseCpuList, parseMask } from './cpu-sets.js';
 
 /** The files of /proc and /sys that bear on timing, by path, as `show_settings` prints them. */

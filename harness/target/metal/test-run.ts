@@ -1,9 +1,10 @@
 import { lanes } from '../../agent/protocol.js';
 import { EnvironmentError } from '../../base/errors.js';
+import type { LogLine } from '../../base/log-line.js';
 import type { Initramfs } from '../../build/guest/initramfs.js';
 import { late, within } from '../../host/deadline.js';
-import type { LogLine } from '../../results/finding.js';
-import { BootError, type Condition, type Demands, type Machine, type QuietSetting } from '../target.js';
+import type { QuietSetting } from '../../results/results.js';
+import { BootError, type Condition, type Demands, type Machine } from '../target.js';
 import { maskOf, parseCpuList } from './cpu-sets.js';
 import { permits } from './fitness.js';
 import { consoleOf, type LeasedBoot } from './leased-boot.js';

@@ -1,11 +1,11 @@
 import type { Duplex } from 'node:stream';
 import { Agent } from '../../agent/agent.js';
 import { EnvironmentError } from '../../base/errors.js';
+import type { LogLine } from '../../base/log-line.js';
 import { late, within } from '../../host/deadline.js';
 import { cpuTimes, starvedShare } from '../../host/load.js';
 import { formatDuration } from '../../host/progress.js';
 import { type ProcessGroup, spawnTethered } from '../../host/subprocess.js';
-import type { LogLine } from '../../results/finding.js';
 import { BootError, type DebugPort, type Machine, type Stop } from '../target.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { sampleCpus } from './cpu-samples.js';

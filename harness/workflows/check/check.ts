@@ -1,4 +1,5 @@
 import { basename, join, relative } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import type { Results } from '../../results/results.js';
@@ -8,7 +9,7 @@ import type { TestEnvironment } from '../../run/plan/prepare.js';
 import { deal, type Selection } from '../../run/plan/select.js';
 import type { FindingRule } from '../../spec/suite/finding-rules.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
-import { displayPath, suggest } from '../../spec/yaml/problems.js';
+import { suggest } from '../../spec/yaml/problems.js';
 import { pause } from './calls.js';
 import { withDependencies } from './folders.js';
 import { type Candidate, startProbes } from './plan.js';

@@ -1,6 +1,6 @@
 import { isHalt, isWrongAnswer } from '../../results/failures.js';
-import type { FindingKind } from '../../results/finding.js';
 import type { Failure, FindingResult } from '../../results/results.js';
+import type { FindingKind } from '../../spec/suite/finding-kinds.js';
 import type { Outcome } from './prober.js';
 
 /** The function that a finding's title names. */

@@ -1,5 +1,4 @@
-import { UsageError } from '../../base/errors.js';
-import { Refusal } from '../../spec/yaml/schema.js';
+import { Refusal, UsageError } from '../../base/errors.js';
 
 /** Reads an option's value with one of the spec's parsers, whose refusals read on from a name. */
 export function readOption<T>(name: string, parse: () => T): T {

@@ -1,4 +1,5 @@
 import picocolors from 'picocolors';
+import { displayPath } from '../../base/display-path.js';
 import { blame, errorText } from '../../base/errors.js';
 import { inert } from '../../base/printable.js';
 import type { ResultOptions, SelectionOptions } from '../../cli/options.js';
@@ -7,7 +8,6 @@ import type { Reporter, ReporterOptions } from '../../results/reporter.js';
 import type { Results } from '../../results/results.js';
 import { Recorder } from '../../results/store/recorder.js';
 import { noResults, ResultsFolder } from '../../results/store/results-folder.js';
-import { displayPath } from '../../spec/yaml/problems.js';
 
 type Reporters = Record<ResultOptions['reporter'], () => Promise<(options: ReporterOptions) => Reporter>>;
 

@@ -1,8 +1,8 @@
 import { SideProcess } from '../../agent/side-process.js';
+import type { LogLine } from '../../base/log-line.js';
 import { formatLogLine } from '../../base/log-line.js';
 import { printable } from '../../base/printable.js';
 import type { Progress } from '../../host/progress.js';
-import type { LogLine } from '../../results/finding.js';
 import type { Session } from '../../run/engine/session.js';
 import { runCommand } from './command.js';
 import { runInTerminal } from './terminal.js';

@@ -1,12 +1,13 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import type { Action } from '../../run/engine/action.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import { verbs } from '../../run/steps/verbs.js';
 import { mayHoldModules } from '../../spec/suite/module-folder.js';
 import { parseSuite, type Suite } from '../../spec/suite/suite.js';
-import { displayPath, Problems } from '../../spec/yaml/problems.js';
+import { Problems } from '../../spec/yaml/problems.js';
 
 /** Whether a path is a module's folder, rather than a suite or a folder of suites. */
 export function isModuleFolder(path: string): boolean {

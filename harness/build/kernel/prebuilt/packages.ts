@@ -1,9 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { digestFile } from '../../../base/digest.js';
+import { displayPath } from '../../../base/display-path.js';
 import { EnvironmentError, UsageError } from '../../../base/errors.js';
 import { attempt } from '../../../host/subprocess.js';
-import { displayPath, suggest } from '../../../spec/yaml/problems.js';
+import { suggest } from '../../../spec/yaml/problems.js';
 import type { BuildContext } from '../../context.js';
 import { type AptPackage, newest, openApt, parsePackages, type Suites } from '../../sources/apt.js';
 import { AptAnswer } from '../../sources/apt-answer.js';

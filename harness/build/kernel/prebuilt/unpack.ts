@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { digest } from '../../../base/digest.js';
+import { displayPath } from '../../../base/display-path.js';
 import { EnvironmentError, UsageError } from '../../../base/errors.js';
 import { scratchFolder } from '../../../host/scratch.js';
 import { capture } from '../../../host/subprocess.js';
 import type { KernelSource } from '../../../spec/project/kernel-source.js';
-import { displayPath } from '../../../spec/yaml/problems.js';
 import type { BuildContext } from '../../context.js';
 import { openApt } from '../../sources/apt.js';
 import { type Installation, imageFiles, moduleFolders } from './installed.js';

@@ -1,11 +1,11 @@
 import { type Architecture, toolPrefix } from '../../../base/architecture.js';
 import { digest } from '../../../base/digest.js';
+import { displayPath } from '../../../base/display-path.js';
 import { EnvironmentError } from '../../../base/errors.js';
 import { checkHost, kbuildPrograms, staticLibrary } from '../../../host/checks.js';
 import { type Output, outputOf } from '../../../host/subprocess.js';
 import { packagesOf } from '../../../host/tools.js';
 import type { ContainerSpec } from '../../../spec/project/toolchains.js';
-import { displayPath } from '../../../spec/yaml/problems.js';
 import { readJson, writeJson } from '../../cache/json-file.js';
 import type { BuildContext } from '../../context.js';
 import { type CompilerFacts, compilerCalled, identifyCompiler } from '../compiler.js';

@@ -3,9 +3,9 @@ import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { digest, digestFile } from '../../../base/digest.js';
+import { displayPath } from '../../../base/display-path.js';
 import { EnvironmentError } from '../../../base/errors.js';
 import { shellLine } from '../../../base/shell-line.js';
-import { displayPath } from '../../../spec/yaml/problems.js';
 import type { BuildContext } from '../../context.js';
 import { type Engine, type Quota, throughEngine } from './engine.js';
 

@@ -4,8 +4,8 @@ import type { Agent } from '../../../agent/agent.js';
 import type { GuestTask } from '../../../agent/tasks.js';
 import { likelyCall } from '../../../findings/call-sites.js';
 import { culprit } from '../../../findings/frames.js';
+import type { RawFrame } from '../../../findings/report.js';
 import { placedBy } from '../../../findings/unplaced.js';
-import type { RawFrame } from '../../../results/finding.js';
 import type { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
 import {

@@ -9,7 +9,7 @@ import { buildModules } from '../../../build/modules/modules.js';
 import { findCalls } from '../../../findings/binutils.js';
 import { parseFrames, plainName } from '../../../findings/frames.js';
 import { locate } from '../../../findings/locate.js';
-import type { RawFrame, Symbols } from '../../../results/finding.js';
+import type { RawFrame, Symbols } from '../../../findings/report.js';
 import { withinBound } from '../../../spec/suite/requirements.js';
 import { guestPathOf } from '../../engine/guest-modules.js';
 import type { Payload } from '../../plan/job.js';

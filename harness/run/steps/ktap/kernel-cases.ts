@@ -1,5 +1,5 @@
+import type { LogLine } from '../../../base/log-line.js';
 import { splitExplanation } from '../../../results/failures.js';
-import type { LogLine } from '../../../results/finding.js';
 import type { Failure } from '../../../results/results.js';
 import type { Session } from '../../engine/session.js';
 import { describeFailedCases, listCases } from './cases.js';

@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { Refusal } from '../../../base/errors.js';
 import type { SelftestChoice } from '../../../build/guest/selftests.js';
 import type { CaseResult } from '../../../results/results.js';
 import type { Verb } from '../../../spec/suite/steps.js';
-import { forms, oneOrMore, Refusal, scalar } from '../../../spec/yaml/schema.js';
+import { forms, oneOrMore, scalar } from '../../../spec/yaml/schema.js';
 import { choice } from '../../../spec/yaml/values.js';
 import { type Action, failure, type StepContext } from '../../engine/action.js';
 import { firstLine } from '../command.js';

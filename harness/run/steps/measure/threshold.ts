@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { Refusal } from '../../../base/errors.js';
 import { clocks } from '../../../spec/suite/clock.js';
-import { oneOrMore, Refusal, scalar } from '../../../spec/yaml/schema.js';
+import { oneOrMore, scalar } from '../../../spec/yaml/schema.js';
 import { choice, line } from '../../../spec/yaml/values.js';
 
 const decimal = /^[+-]?((0|[1-9]\d*)(\.\d+)?|\.\d+)(e[+-]?\d+)?$/i;

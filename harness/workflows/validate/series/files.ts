@@ -3,10 +3,10 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
+import { displayPath } from '../../../base/display-path.js';
 import { errorText, UsageError } from '../../../base/errors.js';
 import { readText, readUserFile } from '../../../base/text-file.js';
 import { patchText } from '../../../build/patches/patches.js';
-import { displayPath } from '../../../spec/yaml/problems.js';
 import { type Letter, readLetter, splitMailbox } from './mail.js';
 
 const limitMiB = 256;

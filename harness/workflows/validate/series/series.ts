@@ -1,9 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import { displayPath } from '../../../base/display-path.js';
 import { UsageError } from '../../../base/errors.js';
 import { isKernelTree } from '../../../build/sources/folder.js';
 import { commitIn, isGitTree } from '../../../build/sources/local-git.js';
-import { displayPath } from '../../../spec/yaml/problems.js';
 import { fetchThread, isMessageId } from './b4.js';
 import { commitsOf, isRange, type LocalChanges, uncommittedChanges } from './commits.js';
 import { lettersInFile, patchFilesIn, quiltSeries } from './files.js';

@@ -1,0 +1,23 @@
+/** Every kind of finding. One report has one kind, the most specific. */
+export const findingKinds = [
+  'panic',
+  'oops',
+  'bug',
+  'warning',
+  'kasan',
+  'ubsan',
+  'kcsan',
+  'lockdep',
+  'atomic-sleep',
+  'debug-objects',
+  'stall',
+  'hang',
+  'leak',
+  'leftover',
+  'overrun',
+  'unload-while-open',
+  'oom',
+  'program-crash',
+] as const;
+
+export type FindingKind = (typeof findingKinds)[number];
