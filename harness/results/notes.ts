@@ -27,3 +27,17 @@ export const hasNote = ({ codedNotes = [] }: Partial<Noted>, code: NoteCode): bo
 /** Whether a test passed although a detector or a check did not see all of it. */
 export const isPartialPass = (test: TestResult): boolean =>
   test.status === 'pass' && (hasNote(test, 'detector-off') || hasNote(test, 'unchecked'));
+
+/** The text of a piece of advice starts with this. */
+export const adviceLabel = 'advice: ';
+
+/** A test's notes, each with the word that says what it is. */
+export function labelledNotes(test: TestResult): string[] {
+  return notesOf(test).map((note, index) => `${hasCode(note, 'advice') ? '' : 'note: '}${test.notes[index]}`);
+}
+
+/** All the advice of a run, which would go unseen among its passes. */
+export function adviceOf(tests: readonly TestResult[]): string[] {
+  const advice = tests.flatMap(({ codedNotes = [] }) => codedNotes.filter(({ code }) => code === 'advice'));
+  return [...new Set(advice.map(({ text }) => text.slice(adviceLabel.length)))];
+}

@@ -1,5 +1,6 @@
 import { hasFailed } from '../../results/exit-code.js';
 import { explanation } from '../../results/explanation.js';
+import { adviceOf } from '../../results/notes.js';
 import { fullName } from '../../results/reporter.js';
 import type { Results, TestResult } from '../../results/results.js';
 import { benches } from '../benches.js';
@@ -7,7 +8,6 @@ import { coverageLines } from '../coverage-table.js';
 import { type Block, markdownText, renderMarkdown } from '../document.js';
 import { type Grid, gridOf, notableRows, passedOf } from '../grid.js';
 import { metricsLines } from '../metrics-table.js';
-import { adviceOf } from '../notes.js';
 import { failed, summary } from '../outcome.js';
 import { verdictMarkdown } from '../verdict.js';
 

@@ -5,9 +5,9 @@ import { leafCases } from '../../results/cases.js';
 import { asBlamed } from '../../results/compare/blamed.js';
 import { objectionAsTest } from '../../results/exit-code.js';
 import { explanation } from '../../results/explanation.js';
+import { labelledNotes } from '../../results/notes.js';
 import { cellLabel } from '../../results/reporter.js';
 import { type CaseResult, countStatuses, type Results, type TestResult } from '../../results/results.js';
-import { labelledNotes } from '../notes.js';
 
 function totals(tests: readonly TestResult[]): Record<string, string | number> {
   const { fail, error, skip } = countStatuses(tests);

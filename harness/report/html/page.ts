@@ -1,12 +1,12 @@
 import { groupBy } from '../../base/group-by.js';
 import { formatDuration } from '../../host/progress.js';
 import { hasFailed } from '../../results/exit-code.js';
+import { adviceOf } from '../../results/notes.js';
 import { cellLabel } from '../../results/reporter.js';
 import { countStatuses, type Results, type TestResult } from '../../results/results.js';
 import { benches } from '../benches.js';
 import { coverageLines } from '../coverage-table.js';
 import { gridOf } from '../grid.js';
-import { adviceOf } from '../notes.js';
 import { culpable, failed, summary } from '../outcome.js';
 import { bisection, changes, comparisons, series } from './differences.js';
 import { badge, type Content, html } from './markup.js';

@@ -1,11 +1,11 @@
 import { counted } from '../../base/counted.js';
 import { formatDuration } from '../../host/progress.js';
 import { countCases, leafCases } from '../../results/cases.js';
+import { labelledNotes } from '../../results/notes.js';
 import { cellLabel } from '../../results/reporter.js';
 import type { CaseResult, FindingResult, TestResult } from '../../results/results.js';
 import { describeBench } from '../benches.js';
 import { metricsTable } from '../metrics-table.js';
-import { labelledNotes } from '../notes.js';
 import { failed } from '../outcome.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
 import { stepsBesideLog } from './steps.js';

@@ -6,13 +6,13 @@ import { formatDuration } from '../../host/progress.js';
 import { countCases } from '../../results/cases.js';
 import { hasFailed } from '../../results/exit-code.js';
 import { explanation } from '../../results/explanation.js';
+import { labelledNotes } from '../../results/notes.js';
 import { fullName, type Reporter, type ReporterOptions } from '../../results/reporter.js';
 import type { Results, TestResult } from '../../results/results.js';
 import { benches } from '../benches.js';
 import { coverageLines } from '../coverage-table.js';
 import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from '../grid.js';
 import { metricsLines } from '../metrics-table.js';
-import { labelledNotes } from '../notes.js';
 import { failed, summary } from '../outcome.js';
 import { verdictLines } from '../verdict.js';
 

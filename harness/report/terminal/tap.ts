@@ -5,10 +5,10 @@ import { leafCases } from '../../results/cases.js';
 import { asBlamed } from '../../results/compare/blamed.js';
 import { objectionAsTest } from '../../results/exit-code.js';
 import { explanation } from '../../results/explanation.js';
+import { labelledNotes } from '../../results/notes.js';
 import { fullName, type Reporter, type ReporterOptions } from '../../results/reporter.js';
 import type { Results, TestResult } from '../../results/results.js';
 import { benches } from '../benches.js';
-import { labelledNotes } from '../notes.js';
 import { failed, hasSides, summary } from '../outcome.js';
 
 const oneLine = (text: string): string => inert(text).replace(/\s+/g, ' ');
