@@ -1,3 +1,4 @@
+import { isCrash, keyAcrossBuilds, matchesAcrossBuilds } from '../finding-identity.js';
 import type { FailureKind, FindingResult, TestResult } from '../results.js';
 
 /** Something that a kernel must never do, however seldom: a finding, or a halt that no finding explains. */
@@ -19,16 +20,12 @@ const halts: Partial<Record<FailureKind, string>> = {
   unload: 'has a module that cannot be unloaded',
 };
 
-/** A hang is placed wherever its loop happened to be, so its line says nothing. */
-const lineOf = ({ kind, source }: FindingResult): string | undefined =>
-  kind === 'hang' || kind === 'stall' ? undefined : source;
-
 export function harmsOf({ findings, failures = [] }: TestResult): Harm[] {
   const found = findings.filter(({ excused }) => !excused);
-  const crashed = found.some(({ kind }) => ['panic', 'oops', 'bug', 'hang'].includes(kind));
+  const crashed = found.some(isCrash);
   return [
     ...found.map((finding) => ({
-      key: JSON.stringify([finding.title, lineOf(finding)]),
+      key: keyAcrossBuilds(finding),
       what: 'has a new finding',
       finding,
       inSetUp: finding.step === 'setup',
@@ -45,13 +42,7 @@ export function sightings({ key }: Harm, runs: readonly TestResult[]): number {
   return runs.filter((run) => harmsOf(run).some((it) => it.key === key)).length;
 }
 
-/** A patch may edit a finding's line, or change what is inlined and with that the function in its title. */
-function couldBecome({ finding: a }: Harm, { finding: b }: Harm): boolean {
-  if (!a || !b) return false;
-  const origin = ({ kind, title, file, source, stack }: FindingResult): string =>
-    JSON.stringify([kind, title.replace(/(^| )in \w+(, .*)?$/, ''), file, source, stack?.[0]?.function]);
-  return a.title === b.title || (a.source !== undefined && origin(a) === origin(b));
-}
+const couldBecome = ({ finding: a }: Harm, { finding: b }: Harm): boolean => !!a && !!b && matchesAcrossBuilds(a, b);
 
 /** The harms of some runs that are not among the `known`, each once. A known one that is still there excuses no other. */
 export function newHarms(runs: readonly TestResult[], known: readonly Harm[]): Harm[] {

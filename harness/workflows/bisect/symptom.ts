@@ -1,4 +1,5 @@
 import { headLines, phaseRank } from '../../results/failures.js';
+import { type FindingIdentity, isCrash, matchesAcrossBuilds } from '../../results/finding-identity.js';
 import { hasNote } from '../../results/notes.js';
 import type { FailureKind, FindingResult, TestResult } from '../../results/results.js';
 import { innermostFailures } from '../../run/steps/ktap/cases.js';
@@ -6,7 +7,7 @@ import type { Outcome } from './subject.js';
 
 /** One way in which a test fails, in terms that hold from one commit to the next. */
 export type Symptom = { step: number } & (
-  | { type: 'finding'; title: string; kind: string }
+  | ({ type: 'finding' } & FindingIdentity)
   | { type: 'case'; path: string[] }
   | { type: 'failure'; text: string; blur: Blur }
 );
@@ -41,17 +42,10 @@ export function symptomsOf(outcome: Outcome, title?: string): Symptom[] {
   const { result } = outcome;
   const findings = (
     title === undefined ? unexcused(result) : result.findings.filter((finding) => finding.title.includes(title))
-  ).map(
-    (finding): Symptom => ({
-      type: 'finding',
-      title: finding.title,
-      kind: finding.kind,
-      step: phaseRank(finding.step),
-    }),
-  );
+  ).map((finding): Symptom => ({ ...finding, type: 'finding', step: phaseRank(finding.step) }));
   const failure = title === undefined && outcome.stuck !== 'build' ? failureOf(outcome) : undefined;
   // A step that a crash cut short, or a boot that a panic did, says no more than the finding does.
-  const crashed = result.findings.some(({ kind }) => ['panic', 'oops', 'bug', 'hang'].includes(kind));
+  const crashed = result.findings.some(isCrash);
   if (!failure || (crashed && findings.length > 0)) return findings;
   const cases = innermostFailures(result.cases ?? []);
   if (cases.length > 0)
@@ -66,7 +60,7 @@ const samePath = (a: string[], b: string[]): boolean => JSON.stringify(a) === JS
 /** Whether a run has a symptom. */
 export function shows(outcome: Outcome, symptom: Symptom): boolean {
   const { findings, cases = [] } = outcome.result;
-  if (symptom.type === 'finding') return findings.some(({ title }) => title === symptom.title);
+  if (symptom.type === 'finding') return findings.some((it) => matchesAcrossBuilds(it, symptom));
   if (symptom.type === 'case')
     return cases.some(({ path, status }) => status === 'fail' && samePath(path, symptom.path));
   const text = failureOf(outcome)?.text;

@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import * as z from 'zod';
 import { readText } from '../../base/text-file.js';
+import { isSampled } from '../../results/finding-identity.js';
 import type { FindingResult } from '../../results/results.js';
 import { fits } from '../../run/engine/judge.js';
 import { type FindingRule, findingRuleList } from '../../spec/suite/finding-rules.js';
@@ -8,7 +9,7 @@ import { parseYaml } from '../../spec/yaml/document.js';
 import { Problems } from '../../spec/yaml/problems.js';
 import { validate } from '../../spec/yaml/schema.js';
 import { formatVersion } from '../../spec/yaml/values.js';
-import { functionOf, isSampled } from './defects.js';
+import { functionOf } from './defects.js';
 
 const schema = z.strictObject({ version: formatVersion.optional(), allow: findingRuleList });
 

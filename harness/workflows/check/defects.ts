@@ -1,4 +1,5 @@
 import { isHalt, isWrongAnswer } from '../../results/failures.js';
+import { isSampled } from '../../results/finding-identity.js';
 import type { Failure, FindingResult } from '../../results/results.js';
 import type { FindingKind } from '../../spec/suite/finding-kinds.js';
 import type { Outcome } from './prober.js';
@@ -6,11 +7,6 @@ import type { Outcome } from './prober.js';
 /** The function that a finding's title names. */
 export function functionOf({ title }: FindingResult): string | undefined {
   return / in (\w+)(?:, after unload)?$| called from (\w+)$/.exec(title)?.slice(1).find(Boolean);
-}
-
-/** Whether a finding's line is only where a loop happened to be. */
-export function isSampled({ kind }: FindingResult): boolean {
-  return kind === 'hang' || kind === 'stall';
 }
 
 /** The same for all findings of one defect, however it was reached. */

@@ -1,9 +1,10 @@
 import { counted } from '../../base/counted.js';
 import { findCalls } from '../../findings/binutils.js';
+import { isSampled } from '../../results/finding-identity.js';
 import type { SuiteModule } from '../../run/engine/guest-modules.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
 import type { Call } from './calls.js';
-import { defectsOf, isSampled } from './defects.js';
+import { defectsOf } from './defects.js';
 import { barredBy, type Explored, explore } from './explore.js';
 import { fewAlike, type ModuleNode, watchNodes } from './nodes.js';
 import type { Around, Prober } from './prober.js';

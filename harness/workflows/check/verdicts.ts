@@ -1,12 +1,13 @@
 import { errnoName } from '../../agent/errno.js';
 import { adviceLabel } from '../../report/notes.js';
 import { failedBy, failuresOfFindings } from '../../results/failures.js';
+import { isSampled } from '../../results/finding-identity.js';
 import { hasCode, type Note, noted, notesOf } from '../../results/notes.js';
 import type { Failure, FindingResult, TestResult } from '../../results/results.js';
 import type { FindingRule } from '../../spec/suite/finding-rules.js';
 import { adviceOn } from './advice.js';
 import { entryFor, ruleFor } from './baseline.js';
-import { defectsOf, endedInWait, follows, identity, isSampled, unexplained } from './defects.js';
+import { defectsOf, endedInWait, follows, identity, unexplained } from './defects.js';
 import type { Explored } from './explore.js';
 import { narrow } from './narrow.js';
 import type { Outcome } from './prober.js';
