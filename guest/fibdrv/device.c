@@ -76,12 +76,12 @@ bool is_big(const struct client *client)
 	return client->settings.mode == FIB_LIMBS || client->settings.mode == FIB_DECIMAL;
 }
 
-/* The count for a read of F(k): room for it, or the number of the algorithm. */
+/* The count for a read of F(k): the buffer size, or in FIB_BY_COUNT mode the algorithm's number. */
 size_t read_count(const struct client *client, uint64_t k)
 {
 	if (client->settings.mode == FIB_BY_COUNT)
 		return client->settings.algorithm + 1;
-	/* Past the limit the driver has an error to give, and needs no room. */
+	/* Past the limit the driver returns an error, and needs no buffer. */
 	return is_big(client) && k <= FIB_BIG_MAX_K ? FIB_READ_SIZE(k) : 1;
 }
 

@@ -10,7 +10,7 @@
 
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
 
-/* The open device, and what the words so far have set. */
+/* The open device, and the settings from the arguments so far. */
 struct client {
 	int fd;
 	struct fib_settings settings;

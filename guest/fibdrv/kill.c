@@ -27,7 +27,7 @@ static uint64_t *filled(size_t limbs)
 	return memset(allocate(limbs * sizeof(uint64_t)), 0x5a, limbs * sizeof(uint64_t));
 }
 
-/* Closes @ready just before the one call that should never end. */
+/* Closes @ready just before the long computation starts. */
 static long long_call(struct client *client, const char *word, int ready)
 {
 	size_t an, bn;
@@ -51,7 +51,7 @@ static long long_call(struct client *client, const char *word, int ready)
 	return pread(client->fd, allocate(read_count(client, k)), read_count(client, k), k);
 }
 
-/* Both share one CPU, so the parent gets to kill only if the driver gives that CPU up. */
+/* Parent and child share one CPU, so the parent can send the signal only if the driver yields. */
 void probe_kill(struct client *client, const char *word)
 {
 	int ready[2], status;

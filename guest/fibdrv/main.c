@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* fib, the client of /dev/fibonacci. One run does many things: a process is dear in a guest. */
+/*
+ * fib, the client of /dev/fibonacci. It takes many commands, since processes are slow in a guest.
+ */
 #include <err.h>
 #include <stdio.h>
 #include <string.h>

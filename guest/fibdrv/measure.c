@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Timings, as the JSON lines that kernrig's measure step reads. Each call gives
- * three: the driver's own, the caller's, and their difference, the cost of crossing.
- * No sample is dropped or averaged here.
+ * Prints timings as the JSON lines that kernrig's measure step reads. Each call gives three: the
+ * time in the driver, the time that the caller sees, and the difference, which is the cost of
+ * entering and leaving the kernel. No sample is dropped or averaged here.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -107,7 +107,7 @@ static void measure_read(struct client *client, uint64_t k)
 	const struct fib_settings *settings = &client->settings;
 	struct call call = { .k = k, .size = read_count(client, k) };
 
-	/* The driver would clamp it, and the figure would carry the wrong label. */
+	/* The driver would clamp k, and the sample would carry the wrong label. */
 	if (!is_big(client) && k > FIB_WORD_MAX_K)
 		errx(2, "F(%" PRIu64 ") needs mode=limbs or mode=decimal", k);
 	snprintf(call.params, sizeof(call.params),

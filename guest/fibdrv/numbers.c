@@ -20,7 +20,7 @@ void *allocate(size_t size)
 	return memory;
 }
 
-/* Reads the number at *text, and steps over it and @after. NULL stands for the end of the word. */
+/* Parses the number at *text, and skips it and @after. If @after is NULL, the word must end. */
 static uint64_t take_number(const char **text, const char *after)
 {
 	uint64_t number;
@@ -100,7 +100,7 @@ void visit_list(struct client *client, const char *list, number_fn *visit)
 			last = first_past(n);
 			first = last - 1;
 		} else if (halves) {
-			/* The operands of the last doubling, F(k/2) to F(k/2 + 2), do that. */
+			/* Here the operands of the last doubling, F(k/2) to F(k/2 + 2), grow. */
 			last = 2 * first_past(n) + 1;
 			first = last - 7;
 		}
@@ -109,7 +109,7 @@ void visit_list(struct client *client, const char *list, number_fn *visit)
 	}
 }
 
-/* In hex, the highest limb first, 16 digits each. printf() would take longer than the driver. */
+/* Prints 16 hex digits per limb, highest limb first. printf() would be slower than the driver. */
 void print_limbs(const uint64_t *limbs, size_t n)
 {
 	char *text = allocate(16 * n + 1), *end = text + 16 * n;

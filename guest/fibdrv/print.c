@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The driver's answers as text, for an oracle on the host to judge. */
+/* Prints the driver's results as text, which the suite verifies on the host. */
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,8 +16,8 @@ static const char *const pattern_names[] = {
 };
 
 /*
- * Ones carry furthest and give the largest coefficients. A single limb of 1
- * transforms into the roots of unity, among them the awkward -1. SAME is a square.
+ * All-ones operands carry furthest and give the largest coefficients. A single limb of 1 transforms
+ * into the roots of unity, including the awkward -1. SAME squares the first operand.
  */
 static const enum pattern pairs[][2] = {
 	{ ZERO, ONES }, { ONES, ZERO }, { ONE, RANDOM }, { ONES, ONES }, { ONES, SAME },
@@ -75,7 +75,7 @@ void print_value(struct client *client, uint64_t k)
 	free(buffer);
 }
 
-/* Prints " NAME=PRODUCT" for the schoolbook, then each other; "agrees" stands for an equal one. */
+/* Prints " NAME=PRODUCT" for each multiplier, or "agrees" if it equals the schoolbook product. */
 static void print_each_multiplier(struct client *client, const uint64_t *a, size_t an,
 				  const uint64_t *b, size_t bn)
 {
@@ -142,7 +142,7 @@ static void print_decimal(struct client *client, const char *name, const uint64_
 	free(digits);
 }
 
-/* 10^19n, which fits n limbs. */
+/* Returns 10^(19n), which fits in n limbs. */
 static uint64_t *power_of_ten(size_t n)
 {
 	uint64_t *limbs = operand(ONE, n);

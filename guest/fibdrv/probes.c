@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Calls that must fail, and cleanly. Each prints what happened; the suite says what should. */
+/* Calls that must fail cleanly. Each prints its result, and the suite checks it. */
 #define _GNU_SOURCE
 #include <err.h>
 #include <errno.h>
@@ -22,7 +22,7 @@ static void report(const char *what, long ret)
 	printf("%s: %s\n", what, ret < 0 ? strerrorname_np(errno) : "ok");
 }
 
-/* An address that can be neither read nor written, with @before good bytes below it. */
+/* Returns an inaccessible address that has @before accessible bytes below it. */
 static char *bad_address(size_t before)
 {
 	size_t page = getpagesize(), good = (before / page + 1) * page;
@@ -34,7 +34,7 @@ static char *bad_address(size_t before)
 	return map + good;
 }
 
-/* Reads into a buffer with room to spare, and tells if more changed than was returned. */
+/* Reads into an oversized buffer, and reports whether more bytes changed than were returned. */
 static void read_guarded(struct client *client, const char *what, uint64_t k, size_t count)
 {
 	size_t room = FIB_READ_SIZE(k) + GUARD;
@@ -100,17 +100,17 @@ void probe_ioctls(struct client *client, const char *word)
 	free(a);
 }
 
-/* Makes this thread's nth chance to fail a failure; 0 makes none. */
+/* Makes this thread's nth fault-injection point fail. 0 cancels the failure. */
 static void fail_nth(int control, long n)
 {
 	char text[24];
 
-	/* The failure that 0 is to call off may strike this very write, and is then gone too. */
+	/* The pending failure may hit the very write that cancels it, which also uses it up. */
 	if (pwrite(control, text, sprintf(text, "%ld", n), 0) < 0 && (n || errno != EFAULT))
 		err(1, "cannot write fail-nth");
 }
 
-/* Asking is itself a chance to fail, so an error too means that the failure was still to come. */
+/* This read is itself an injection point, so an error also means that the failure was pending. */
 static bool failure_unused(int control)
 {
 	char text[24] = "";
@@ -118,7 +118,7 @@ static bool failure_unused(int control)
 	return pread(control, text, sizeof(text) - 1, 0) < 0 || atol(text);
 }
 
-/* Prints how many failures gave ENOMEM. */
+/* Fails each injection point of a read in turn, and prints how many failures gave ENOMEM. */
 void probe_faults(struct client *client, uint64_t k)
 {
 	size_t count = read_count(client, k);
@@ -140,7 +140,7 @@ void probe_faults(struct client *client, uint64_t k)
 		error = errno;
 		past_last = failure_unused(control);
 
-		/* An allocator may get over a failure by itself. Then the value must be right. */
+		/* An allocator may recover from a failure. The value must then be right. */
 		if (ret < 0 && error == ENOMEM)
 			no_memory++;
 		else if (ret < 0 && error != EFAULT)

@@ -39,7 +39,7 @@ static void *run_racer(void *argument)
 	if (sched_setaffinity(0, sizeof(cpus), &cpus))
 		err(1, "cannot move to CPU %d", racer->cpu);
 
-	/* The faster thread goes on until the slower is done, so they cannot miss each other. */
+	/* The faster thread continues until the slower is done, so they are sure to overlap. */
 	while (finished < 2 && !(stop_when_wrong && wrong)) {
 		unsigned int k = next_random(&state) % ARRAY_SIZE(truth);
 		ssize_t value = pread(racer->client.fd, &byte, 1, k);
@@ -54,7 +54,7 @@ static void *run_racer(void *argument)
 	return NULL;
 }
 
-/* @word is the reads for each thread, "until-wrong" or "forever". */
+/* @word is the number of reads for each thread, "until-wrong" or "forever". */
 void race(struct client *client, const char *word)
 {
 	struct racer racers[2] = { { *client, .cpu = 0 }, { *client, .cpu = 1 } };

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A coroutine keeps its frames on its own stack while others run, so it can
- * give way from the depths of a recursive search. setjmp() and longjmp() on one
- * stack cannot do that: whoever runs next overwrites those frames.
+ * Each coroutine has its own stack, so it can yield from deep inside a recursive search. setjmp()
+ * and longjmp() on one stack cannot do that, because the next coroutine would overwrite the frames.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -31,7 +30,7 @@ struct coroutine {
 	int fd;			/* READING */
 };
 
-/* One thread runs all of this, and only ever switches on request: no locks. */
+/* One thread runs all the coroutines and switches only on request, so no locks are needed. */
 static struct coroutine coroutines[MAX_COROUTINES];
 static struct coroutine *current;
 static ucontext_t scheduler;

@@ -5,10 +5,10 @@
 
 struct coroutine;
 
-/* Puts a coroutine, with a stack of its own, at the end of the round. */
+/* Creates a coroutine with its own stack, and queues it last. */
 struct coroutine *coroutine_spawn(void (*body)(void));
 
-/* Runs them in turn until all have returned or one calls coroutine_stop_all(). */
+/* Runs the coroutines in turn until all have returned or one calls coroutine_stop_all(). */
 void coroutine_run(void);
 void coroutine_stop_all(void);
 

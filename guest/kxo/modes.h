@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* The two things that xo-user does. Both return at Ctrl-Q or the match's end. */
+/* The two modes of xo-user. Both return on Ctrl-Q or at the end of the match. */
 #ifndef XO_MODES_H
 #define XO_MODES_H
 
 #include <stdbool.h>
 
-/* As the module's parameters of the same names. */
+/* These mean the same as the module's parameters of the same names. */
 struct local_settings {
 	unsigned int tick_us, iterations, depth, seed, games;
 };

@@ -6,7 +6,7 @@
 #include <err.h>
 #include <stdlib.h>
 
-/* The decimal value of an option; exits with 2 if it is none, or out of range. */
+/* Parses an option's decimal value. Exits with 2 if it is not a number, or is out of range. */
 static inline unsigned int option_number(const char *name, const char *text,
 					 unsigned int min, unsigned int max)
 {

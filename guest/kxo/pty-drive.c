@@ -27,17 +27,17 @@
 
 static int master;
 
-/* Output that no "expect" has passed yet. */
+/* The output after the last match of an "expect". */
 static char unmatched[2 * CHUNK];
 static size_t unmatched_size;
 
-/* Takes in more output; false once the command has closed the terminal. */
+/* Reads more output. Returns false once the command has closed the terminal. */
 static bool receive(void)
 {
 	char *end;
 	ssize_t got;
 
-	/* Whatever is older than a chunk has been searched, and TEXT is shorter. */
+	/* Older output has been searched already, and TEXT is shorter than a chunk. */
 	if (unmatched_size > CHUNK) {
 		memmove(unmatched, unmatched + unmatched_size - CHUNK, CHUNK);
 		unmatched_size = CHUNK;

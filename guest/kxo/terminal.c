@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Frames go to stdout and words to stderr, so a pipe gets what /dev/kxo gives. */
+/* Frames go to stdout and messages to stderr, so a pipe gets the same bytes as /dev/kxo gives. */
 #include <err.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,7 +21,7 @@ static void restore(void)
 	tcsetattr(STDIN_FILENO, TCSANOW, &original);
 }
 
-/* The handler resets itself, so the signal then does what it would have done. */
+/* The handler is reset on entry, so raising the signal again takes its default action. */
 static void restore_and_die(int signal)
 {
 	restore();

@@ -12,7 +12,7 @@ enum key {
 	KEY_NO_MORE,	/* stdin is at its end */
 };
 
-/* Has keys delivered at once and unechoed, until the program exits or is killed. */
+/* Turns off line buffering and echo until the program exits or is killed. */
 void terminal_open(void);
 
 /* Reads one key; it blocks unless stdin is ready. */
@@ -21,7 +21,7 @@ enum key terminal_key(void);
 /* Shows a frame, unless the display is off. */
 void terminal_show(const char frame[KXO_FRAME_SIZE]);
 
-/* Switches the display, and says so. */
+/* Turns the display on or off, and prints a message about it. */
 void terminal_set_display(bool on);
 bool terminal_display(void);
 

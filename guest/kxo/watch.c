@@ -11,7 +11,7 @@
 
 #define STATE_FILE "/sys/class/kxo/kxo/kxo_state"
 
-/* Where each switch stands in "1 1 0\n". */
+/* The offset of each switch in the state file, which reads like "1 1 0". */
 enum { DISPLAY = 0, END = 4, STATE_SIZE = 6 };
 
 static void set_switch(int position, bool on)
@@ -66,7 +66,7 @@ void watch_kernel(bool compact)
 	int keyboard = STDIN_FILENO;
 	int device;
 
-	/* The last run's keys may have left these the other way. */
+	/* Keys pressed in an earlier run may have changed these switches. */
 	set_switch(DISPLAY, true);
 	set_switch(END, false);
 	device = open(path, O_RDONLY);

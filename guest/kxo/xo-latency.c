@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * xo-latency: the time from the kernel's stamp on a move to the return of the
- * read that brings it, as one JSON line a move. Every sample is printed; one
- * that cannot be true ends the run with its reason, and then none is.
+ * xo-latency: measures the time from the kernel's timestamp on a move until the read of that move
+ * returns, and prints one JSON line per move. No sample is dropped. An impossible sample ends the
+ * run with an error, and then nothing is printed.
  */
 #include <fcntl.h>
 #include <getopt.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * xo-misuse: the calls that a spec cannot make. It says how kxo answered a bad
- * pointer and a signal on stderr, and copies the whole match to stdout, so that
- * the referee can see that no failed call cost a byte.
+ * xo-misuse: makes the calls that a suite's steps cannot. It prints to stderr how kxo answered a
+ * bad pointer and a signal. It copies the whole match to stdout, so that the suite can check that
+ * no failed call lost a byte.
  */
 #define _GNU_SOURCE
 #include <err.h>

@@ -84,7 +84,7 @@ static struct options parse_options(int argc, char **argv)
 	return options;
 }
 
-/* The scheduler's own count for all CPUs, which owes nothing to the probe. */
+/* Returns the scheduler's own count of switches on all CPUs, which is independent of the probe. */
 static uint64_t system_switches(void)
 {
 	FILE *file = fopen("/proc/stat", "r");
@@ -128,7 +128,7 @@ static struct outcome play(const struct options *options)
 	uint64_t before = system_switches();
 	struct player *pair[2];
 
-	/* Both players inherit these, and a refusal is reported once. */
+	/* Both players inherit the CPU and the policy, so an error is reported only once. */
 	pin(0, options->args.cpu);
 	if (options->fifo && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
 		err(1, "switch to SCHED_FIFO");
@@ -164,7 +164,7 @@ static int ascending(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-/* The upper median of the samples' readings, one member for each. */
+/* Returns the upper median of each field of the samples. */
 static struct mysyscall_sample medians(const struct outcome *outcome)
 {
 	size_t count = outcome->count;
@@ -207,7 +207,7 @@ static void print_metric(const char *metric, int64_t value)
 	       metric, value);
 }
 
-/* Taking off the median overhead, not each sample's own, keeps its noise out of the samples. */
+/* Subtracts the median overhead, because each sample's own overhead would add its noise. */
 static void print_measure(const struct outcome *outcome)
 {
 	int64_t overhead = medians(outcome).overhead;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Child processes that call mysyscall, and what they came back with. */
+/* Child processes that call mysyscall, and their results. */
 #ifndef MYSYSCALL_PLAYER_H
 #define MYSYSCALL_PLAYER_H
 
@@ -22,7 +22,7 @@ struct player {
 	long switches;	/* switches away from the child during the call, by getrusage() */
 };
 
-/* Open the device, and call through it from now on. The default where there is no system call. */
+/* Make later calls through the device. This is the default if the system call is missing. */
 void use_device(void);
 
 /* Make the call in this process. Returns 0 or the errno. */

@@ -11,7 +11,7 @@
 
 #define NOBODY 65534
 
-/* Right in every way, so it waits for its partner, our parent, and times out. */
+/* Valid arguments. A call with them waits for its partner, our parent, and times out. */
 static struct mysyscall_args good;
 
 static void report(const char *what, void *args, size_t size)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Upsets a game of mysyscall in the named way, and prints how it ended for each player.
+ * Disrupts a game of mysyscall in the named way, and prints how it ended for each player.
  *
- * This process shares the players' CPU and outranks them, so that a game stands still while it
- * acts, and cannot finish first however the host schedules the virtual CPUs.
+ * This process shares the players' CPU at a higher priority. The game therefore pauses while this
+ * process acts, and cannot finish first however the host schedules the virtual CPUs.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -45,7 +45,7 @@ static void new_pair(uint32_t rounds)
 	guest = pair[1];
 }
 
-/* The value of a line of /proc/PID/status; good until the next call. */
+/* Returns the value of a line of /proc/PID/status, which is valid until the next call. */
 static const char *status_of(const struct player *player, const char *key)
 {
 	static char text[8192];
@@ -68,7 +68,7 @@ static const char *status_of(const struct player *player, const char *key)
 	return line + strlen(key);
 }
 
-/* The kernel sends no event for either state, so these two poll, giving the CPU up in between. */
+/* The kernel sends no event for either state, so these two functions poll and yield the CPU. */
 static void seat_host(uint32_t rounds)
 {
 	new_pair(rounds);
@@ -223,7 +223,7 @@ static void unplug(void)
 	set_online(true);
 }
 
-/* A game without the probe can be played only if both seats are free, and sees a probe left on. */
+/* A game without the probe runs only if both seats are free, and detects a probe left enabled. */
 static void report_aftermath(void)
 {
 	new_pair(SHORT_GAME);

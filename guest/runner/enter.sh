@@ -1,6 +1,6 @@
 # shellcheck shell=busybox disable=SC2154
-# Starts the agent in a new root that is like a guest's: the $initramfs, with the machine's /dev, /proc and /sys.
-# It runs in a mount namespace of its own, so the root and all that a test puts there go when the test does.
+# Starts the agent in a new root that resembles a guest's: the $initramfs, with the runner's /dev, /proc and /sys. It
+# runs in its own mount namespace, so the root and every file that a test creates vanish with the test.
 set -e
 mkdir -p "$work/test"
 mount -t tmpfs -o mode=755 kernrig "$work/test"
@@ -15,7 +15,7 @@ mount -t devpts devpts dev/pts 2>/dev/null || :
 mount -t tmpfs tmpfs dev/shm 2>/dev/null || :
 mount -t debugfs debugfs sys/kernel/debug 2>/dev/null || :
 mount -t tracefs tracefs sys/kernel/tracing 2>/dev/null || :
-# The console is the kernel's alone: its text is evidence when the machine dies.
+# Only the kernel may write to the console, because its text is the evidence if the machine dies.
 for console in dev/console dev/ttyS*; do
 	[ ! -c "$console" ] || mount -o bind /dev/null "$console"
 done

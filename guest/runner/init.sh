@@ -1,24 +1,24 @@
 #!/bin/sh
 # shellcheck shell=busybox disable=SC2154,SC1091
-# Init of a kernel under test on a runner. It brings up the network and sshd, and mounts no disk.
-# Whatever goes wrong, it reboots, which brings the runner's own kernel back.
+# The init of a kernel under test on a runner. It brings up the network and sshd, and mounts no disk. On any failure it
+# reboots, which brings back the runner's own kernel.
 export PATH=/bin
 . /kernrig/settings
 
-# Through the log, so that every console has it.
+# Messages go through the kernel log, so that every console shows them.
 say() {
 	echo "<2>kernrig init: $*" >/dev/kmsg
 }
 
 go_back() {
 	[ $# = 0 ] || say "$@"
-	# A harmed kernel may hang in a driver on its way down.
+	# A damaged kernel may hang in a driver while it shuts down.
 	reboot -n -f &
 	sleep 10
 	echo b >/proc/sysrq-trigger
 }
 
-# By its hardware address or, where the runner gives it another, by its place on the bus.
+# Finds the network card by its MAC address or, if the runner overrides that address, by its place on the bus.
 find_card() {
 	for folder in /sys/class/net/*; do
 		[ "$(cat "$folder/address")" != "$mac" ] || { card=${folder##*/} && return; }

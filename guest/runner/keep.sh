@@ -1,13 +1,13 @@
 # shellcheck shell=busybox disable=SC2154
-# Holds a runner for as long as the host says "alive" at least every $seconds, and then puts it back as it was.
+# The lease daemon. It holds the runner while the host sends "alive" at least every $seconds, and then restores it.
 trap '' HUP PIPE
 trap exit TERM
 if [ -p "$state/held" ]; then
-	# The kernel under test, whose init reboots when this closes.
+	# This is a kernel under test. Its init reboots when this pipe closes.
 	exec 9>"$state/held"
 	: >"$state/taken"
 else
-	# Also now, in case the last keeper was killed.
+	# Clean up now as well as at exit, in case the previous lease daemon was killed.
 	tidy >/dev/null 9>&-
 	trap 'tidy >/dev/null 2>&1 9>&-' EXIT
 fi
@@ -17,7 +17,7 @@ echo "held $$"
 while read -r -t "$seconds" word && [ "$word" = alive ]; do :; done
 [ "$word" = reboot ] || exit 0
 
-# The host asks for a proper reboot too, but a harmed kernel may be past starting a shell, or hang on its way down.
+# The host also requests a clean reboot, but a damaged kernel may be unable to start a shell, or hang in shutdown.
 sleep $((seconds / 2))
 for key in s u b; do
 	echo $key >/proc/sysrq-trigger

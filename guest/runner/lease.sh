@@ -1,20 +1,20 @@
 # shellcheck shell=sh disable=SC2154,SC2016
-# Waits for the lease, receives $size bytes of busybox, and becomes the $keeper. It runs in the runner's own shell.
-# The lease is a lock that only the keeper holds, so it goes however the keeper does.
+# Waits for the lease, receives $size bytes of busybox, and starts the lease daemon, whose script is $keeper. This runs
+# in the runner's own shell. The lease is a lock that only the daemon holds, so it ends however the daemon exits.
 mkdir -p "$work" && chmod 700 "$state" && exec 9>"$state/lock" || exit
 if ! flock -n 9; then
 	echo "busy $(cat "$state/owner")"
 	flock 9 || exit
 fi
-# The last holder has told the machine to go down, and it has not yet gone.
+# Wait while a reboot that the previous holder requested is still pending.
 while [ -e "$state/leaving" ] && [ "$(cat "$state/leaving")" -gt "$(cut -d. -f1 /proc/uptime)" ]; do
 	echo "busy $(cat "$state/owner")"
 	sleep 2
 done
 echo "$owner" >"$state/owner"
 
-# The files lie in a mount that only the keeper's namespace has, so they go with it too.
-# In a session of its own, it outlives a killed kernrig or sshd, and can tidy up after them.
+# The files are on a mount that exists only in the daemon's namespace, so they vanish with the daemon. The daemon has
+# its own session, so it outlives a killed kernrig or sshd and can clean up after them.
 exec 3<&0
 setsid unshare --mount --propagation slave sh -c '
 	mount -t tmpfs -o mode=700 kernrig "$1" && mkdir "$1/bin" && echo send &&

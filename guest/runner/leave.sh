@@ -1,12 +1,13 @@
 # shellcheck shell=busybox disable=SC2154
-# Takes the runner's own kernel down in good order. $how is reboot, or kexec into $image with $cmdline.
-# Once the kernel is loaded nothing may stop this, or the runner's next reboot would start it.
+# Shuts down the runner's own kernel cleanly. $how is "reboot", or "kexec" to start $image with $cmdline. Once the image
+# is loaded this script must not be interrupted, or the runner's next reboot would start that image.
 trap '' HUP PIPE
 if [ "$how" = kexec ]; then
 	set -- --load "$image" --initrd="$work/boot.cpio" --command-line="$cmdline"
 	kexec --kexec-syscall "$@" || kexec --kexec-file-syscall "$@" || exit
 	if [ -n "$watchdog" ]; then
-		# Killed rather than ended, it leaves the timer running. A watchdog that is busy is running already.
+		# SIGKILL makes the watchdog program leave the timer running. If the device is busy, it is already
+		# running.
 		watchdog -F -T "$patience" /dev/watchdog 2>/dev/null &
 		sleep 1
 		kill -KILL $! 2>/dev/null
@@ -21,7 +22,7 @@ echo $(($(cut -d. -f1 /proc/uptime) + patience)) >"$state/leaving"
 	elif [ "$how" = reboot ]; then
 		"$(PATH=${PATH#*:} which reboot)" && sleep "$patience"
 	fi
-	# No init has seen to the file systems, so the kernel does.
+	# No init system has shut down the file systems, so ask the kernel to do it.
 	sync
 	echo u >/proc/sysrq-trigger
 	sleep 2

@@ -1,5 +1,5 @@
 # shellcheck shell=busybox disable=SC2154
-# Describes the interface that has $address, for the kernel under test to set up alike.
+# Describes the interface that has $address, so that the kernel under test can configure it the same way.
 card=$(ip -o address | awk -v address="${address%\%*}" 'index($4, address "/") == 1 { print $2; exit }')
 echo "card $card"
 device=/sys/class/net/$card/device

@@ -1,5 +1,5 @@
 # shellcheck shell=busybox disable=SC2154
-# Completes the initramfs in $work/boot with busybox and with the runner's own sshd, which is checked there.
+# Adds busybox and the runner's own sshd to the initramfs in $work/boot, and checks that sshd works there.
 set -e
 boot=$work/boot
 sshd=$(which sshd)
@@ -10,7 +10,7 @@ copy() {
 }
 
 cd "$boot"
-# sshd wants an empty folder, and each distribution has its own name for it.
+# sshd needs an empty folder for privilege separation, and each distribution has its own name for it.
 mkdir -p bin dev proc sys run/sshd var/run/sshd var/empty/sshd var/lib/empty usr/share/empty.sshd
 mknod -m 600 dev/console c 5 1
 mknod -m 666 dev/null c 1 3
@@ -26,7 +26,7 @@ for program in $sshd $helpers; do
 	copy "$program"
 	for library in $(ldd "$program" | grep -o '/[^ ]*'); do
 		copy "$library"
-		# Before glibc 2.34, it takes this to read /etc/passwd.
+		# Before version 2.34, glibc needs this library to read /etc/passwd.
 		users=${library%/*}/libnss_files.so.2
 		[ ! -e "$users" ] || [ -e "$boot$users" ] || copy "$users"
 	done

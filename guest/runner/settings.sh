@@ -1,7 +1,7 @@
 # shellcheck shell=busybox disable=SC2154
 # Reads, changes and restores settings in /proc and /sys under $top. Lines are "PATH VALUE".
 
-# Sets $value; it fails for a file that is gone or cannot be read just now.
+# Sets $value. Fails if the file is gone or cannot be read at present.
 read_setting() {
 	value=
 	{ read -r value <"$top$1" || [ -n "$value" ]; } 2>/dev/null
@@ -17,7 +17,7 @@ show_settings() {
 	done
 }
 
-# The old value is on record before the new one is written, so that a change can be undone whenever this is cut short.
+# Records each old value before it writes the new one, so the changes can be undone even if this is interrupted.
 change_settings() {
 	while read -r path wanted; do
 		if read_setting "$path" && [ "$value" != "$wanted" ]; then
@@ -28,7 +28,7 @@ change_settings() {
 	return 0
 }
 
-# Last first: an interrupt can go back to a CPU only once that is online again. Prints what would not go back.
+# Restores in reverse order, because an IRQ can return to a CPU only once that CPU is online. Prints the failures.
 restore_settings() {
 	[ -e "$state/undo" ] || return 0
 	tac "$state/undo" | while read -r path old; do

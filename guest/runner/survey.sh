@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Says what a runner is, a fact a line. It runs in the runner's own shell and changes nothing.
-# The arguments are the words of SSH_CONNECTION.
+# Prints facts about the runner, one per line. It runs in the runner's own shell and changes nothing. The arguments are
+# the words of SSH_CONNECTION.
 echo "address ${3-}"
 echo "port ${4-}"
 echo "user ${SUDO_USER:-$(id -un)}"
@@ -12,7 +12,7 @@ echo "cmdline $(cat /proc/cmdline)"
 echo "online $(cat /sys/devices/system/cpu/online)"
 sed -n '/^model name/ { s/^[^:]*: */processor /p; q; }' /proc/cpuinfo
 
-# A hypervisor can hide its flag, so the firmware's word is asked too.
+# A hypervisor can hide its CPU flag, so check the firmware's DMI strings too.
 if grep -qw hypervisor /proc/cpuinfo || [ -s /sys/hypervisor/type ] ||
 	grep -qsE 'QEMU|KVM|VMware|VirtualBox|Bochs|Virtual Machine' /sys/class/dmi/id/sys_vendor /sys/class/dmi/id/product_name; then
 	echo "virtual yes"

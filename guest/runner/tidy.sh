@@ -1,7 +1,7 @@
 # shellcheck shell=busybox disable=SC2154
-# Undoes what a test has left: its processes, the settings made for it, and its modules. Prints what it could not.
+# Cleans up after a test: kills its processes, restores the settings and unloads its modules. Prints the failures.
 
-# A test's processes are known by their root, which enter.sh has marked.
+# A test's processes are recognised by their root folder, which enter.sh has marked.
 end_test_processes() {
 	for _ in 1 2 3 4 5 6 7 8 9 10; do
 		found=
@@ -16,7 +16,7 @@ end_test_processes() {
 	echo "stuck process ${found%%/*}"
 }
 
-# /proc/modules has the newest first. An exit function may never return, so it is not waited for long.
+# /proc/modules lists the newest module first. An exit function may never return, so the wait is limited.
 unload_test_modules() {
 	[ -s "$state/modules" ] || return 0
 	for name in $(cut -d' ' -f1 /proc/modules | grep -xFf "$state/modules"); do

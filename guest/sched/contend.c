@@ -9,7 +9,7 @@
 /* Long enough for two time slices of SCHED_RR at HZ=100. */
 #define MIN_TICKS 25
 
-/* Keeps one turn a second well apart from one a tick, even if the host drops most ticks. */
+/* This tells one turn per second from one per tick, even if the host drops most ticks. */
 #define MIN_TICKS_PER_SECOND 10
 
 static atomic_bool *rival_ran;
@@ -48,7 +48,9 @@ int main(int argc, char **argv)
 		seconds = (now - start) / NS_PER_S;
 	}
 
-	/* A rival that had died or stopped would have had no turns either. */
+	/*
+	 * Check that the rival still runs, since a dead or stopped one would get no turns either.
+	 */
 	set_policy(rival, "other", "0");
 	set_policy(0, "other", "0");
 	wait_for_rival();

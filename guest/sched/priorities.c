@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Tries every priority of every policy, and every nice value, and prints the ones that hold. */
+/* Tries every priority of every policy and every nice value, and prints those that are accepted. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <stdio.h>
@@ -9,11 +9,11 @@
 
 #define NOBODY 65534
 
-/* Beyond both ends of every range. */
+/* These limits lie beyond both ends of every valid range. */
 #define LOWEST	-25
 #define HIGHEST	105
 
-/* Whether the kernel took the value, and gives it back. */
+/* Returns whether the kernel accepted the value and reports it back. */
 typedef bool (*attempt_fn)(int policy, int value);
 
 static bool try_priority(int policy, int priority)
@@ -44,7 +44,7 @@ static bool try_nice(int policy, int nice)
 	return getpriority(PRIO_PROCESS, 0) == nice;
 }
 
-/* Prints each unbroken range, so that a hole shows. */
+/* Prints each contiguous range of accepted values, so that a gap shows. */
 static void print_ranges(attempt_fn attempt, int policy)
 {
 	bool inside = false, any = false;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the scheduler programs do to tasks. Each function exits with a message if it fails. */
+/* Helpers for the scheduler tests. Each function exits with a message if it fails. */
 #ifndef SCHED_TASK_H
 #define SCHED_TASK_H
 
@@ -103,9 +103,9 @@ static inline int64_t read_clock(clockid_t clock)
 }
 
 /*
- * Whether the timer has ticked since *last, a reading of the coarse clock, which it updates.
- * However long the host keeps the guest waiting counts as one tick, so a number of ticks is a
- * number of chances for the scheduler to act, where a length of time is not.
+ * Returns whether the timer has ticked since *last, a reading of the coarse clock, and updates it.
+ * A stall of the host counts as one tick however long it lasts. So ticks count the scheduler's
+ * chances to act, which elapsed time does not.
  */
 static inline bool ticked(int64_t *last)
 {

@@ -43,7 +43,7 @@ static uint64_t take(const struct member *me)
 	return token;
 }
 
-/* Written by its own task, or all would be reading one page of zeros, or their parent's pages. */
+/* Each task writes its own set. Otherwise all would read the zero page, or their parent's pages. */
 static void fill_working_set(struct member *me)
 {
 	me->working_set = malloc((nr_words + 1) * sizeof(uint64_t));

@@ -26,7 +26,7 @@ static unsigned int tasks = 2, kib, rounds = 100, samples = 100;
 static int cpu = -1;
 static bool fifo, counts;
 
-/* Kept until the end, since printing would wake a reader in the middle of the next sample. */
+/* Results are printed at the end, since printing would wake a reader during the next sample. */
 static struct {
 	double total;
 	double alone;
@@ -141,7 +141,7 @@ static void time_syscall(void)
 		print_metric("syscall", "ns", results[i].total, "");
 }
 
-/* Switches away from this process's threads and from the children that it has waited for. */
+/* Counts the context switches of this process's threads and of the children that it has reaped. */
 static long switches_so_far(void)
 {
 	struct rusage self, children;

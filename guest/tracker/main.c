@@ -22,12 +22,14 @@
 
 bool tracker_full;
 
-/* The tracepoints' later arguments differ between releases, so a probe names only the first. */
+/*
+ * The tracepoints' later arguments differ between releases, so probes declare only the first few.
+ */
 static void on_kmalloc(void *data, unsigned long caller, const void *address, size_t size)
 {
 	if (ZERO_OR_NULL_PTR(address))
 		return;
-	/* The object that was here before may have been freed in bulk. */
+	/* The previous object at this address may have been freed in bulk, which is not traced. */
 	object_gone(OBJECT_SLAB, address);
 	object_made(OBJECT_SLAB, address, size);
 }
@@ -64,7 +66,7 @@ static void on_notifier_unregister(void *data, void *callback)
 	notifier_gone(callback);
 }
 
-/* The probes that remove come first, so that nothing is added whose end could be missed. */
+/* The probes for frees are registered first, so that no tracked object's free can be missed. */
 static struct probe {
 	const char *name;
 	void *function;
@@ -173,7 +175,7 @@ static const struct file_operations tracker_fops = {
 	.release = single_release,
 };
 
-/* There is no exit function: the module stays for as long as its kernel runs. */
+/* There is no exit function: the module stays loaded for as long as the kernel runs. */
 static int __init tracker_init(void)
 {
 	int error = objects_init();
@@ -199,5 +201,5 @@ module_init(tracker_init);
 
 MODULE_DESCRIPTION("Lists what unloaded modules left behind");
 MODULE_LICENSE("GPL");
-/* The kernel logs only its first taint by an outside module, which should be the suite's. */
+/* The kernel logs only the first out-of-tree taint, which should name the module under test. */
 MODULE_INFO(intree, "Y");

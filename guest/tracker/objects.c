@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of what was allocated or registered below a tracked module, and is still there. */
+/* The table of live objects that were allocated or registered in a call from a tracked module. */
 #include <linux/hashtable.h>
 #include <linux/kasan.h>
 #include <linux/kernfs.h>
@@ -42,7 +42,9 @@ int objects_init(void)
 	pools = vzalloc(sizeof(*pools));
 	if (!pools)
 		return -ENOMEM;
-	/* Or kmemleak would take every tracked object for one that is in use. */
+	/*
+	 * Otherwise kmemleak would find these pointers, and take every tracked object to be in use.
+	 */
 	kmemleak_no_scan(pools);
 	stacks_init(pools->sites, MAX_SITES);
 	return 0;
@@ -80,7 +82,7 @@ void object_gone(enum object_type type, const void *address)
 
 /*
  * The tracepoint names only the callback, which several notifiers may share. So each entry counts
- * in its size how often its callback was unregistered, and they go together with the last.
+ * the unregistrations of its callback in its size field, and the last one drops all the entries.
  */
 void notifier_gone(const void *callback)
 {
@@ -102,7 +104,7 @@ void notifier_gone(const void *callback)
 	raw_spin_unlock_irqrestore(&lock, flags);
 }
 
-/* Freeing in bulk, as kfree_rcu() does, passes no tracepoint. KASAN marks such an object. */
+/* Bulk frees, as by kfree_rcu(), hit no tracepoint, but KASAN's shadow memory shows them. */
 static bool is_freed(const struct object *object)
 {
 #ifdef CONFIG_KASAN_GENERIC
@@ -113,8 +115,8 @@ static bool is_freed(const struct object *object)
 }
 
 /*
- * A sysfs node that was removed lives on for as long as a cached inode refers to it. Its link in
- * its folder's tree then points to itself, with one word, where an empty list_head has two.
+ * A removed sysfs node lives on while a cached inode refers to it. The first word of its rb_node
+ * then points to itself. An empty list_head differs in that two words do so.
  */
 static bool is_removed_node(const struct object *object)
 {
@@ -180,7 +182,7 @@ static bool is_left(const struct object *object)
 	return site_is_unloaded(object->site) && !is_freed(object) && !is_removed_node(object);
 }
 
-/* Whether an object holds the address of code that is gone, such as an interrupt handler. */
+/* Whether an object points to unloaded code, such as an interrupt handler. */
 static bool is_dangling(const struct object *object)
 {
 	unsigned long *words = (unsigned long *)object->address;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Knows where the tracked modules are, and finds their frames on stacks. */
+/* Records the addresses of the tracked modules, and finds their frames on stacks. */
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
 #include <linux/sched/signal.h>
@@ -16,14 +16,14 @@
 #define MAX_LOADS	1024
 #define MAX_THREADS	16
 
-/* The modules that are loaded now, and the number of each one's load. */
+/* The modules that are loaded now, each with the sequence number of its load. */
 static struct {
 	struct module __rcu *mod;
 	unsigned int load;
 } loaded[MAX_LOADED];
 static unsigned int nr_loaded, nr_loads;
 
-/* Where the code of the latest loads was. */
+/* The text ranges of the most recent loads. */
 static struct {
 	unsigned long start, size;
 } code[MAX_LOADS];
@@ -80,7 +80,7 @@ void untrack_module(struct module *mod)
 			RCU_INIT_POINTER(loaded[slot].mod, NULL);
 }
 
-/* The slot of the tracked module that holds an address, or -1. Call it with preemption off. */
+/* Returns the slot of the tracked module that holds @address, or -1. Preemption must be off. */
 static int slot_of(unsigned long address)
 {
 	unsigned int slot;
@@ -94,7 +94,7 @@ static int slot_of(unsigned long address)
 	return -1;
 }
 
-/* Unwinding is slow, and most allocations have no word of a module on their stack. */
+/* Unwinding is slow, so first scan the stack for a module's address. Most allocations have none. */
 static bool may_be_called_by_module(void)
 {
 	unsigned long *word = __builtin_frame_address(0);
@@ -136,7 +136,7 @@ static struct site *site_for(unsigned long *frames, unsigned int count, unsigned
 	return site;
 }
 
-/* The path from a tracked module to here, or NULL if no such module is the caller. */
+/* Returns the call path from a tracked module to here, or NULL if no such module is a caller. */
 struct site *current_site(void)
 {
 	unsigned long frames[MAX_FRAMES], flags;
@@ -146,7 +146,7 @@ struct site *current_site(void)
 
 	preempt_disable_notrace();
 	count = may_be_called_by_module() ? stack_trace_save(frames, MAX_FRAMES, 0) : 0;
-	/* The task that an interrupt stopped is not its caller. */
+	/* In an interrupt, the interrupted task is not a caller. */
 	count = filter_irq_stacks(frames, count);
 	for (i = 0; i < count && slot < 0; i++)
 		slot = slot_of(frames[i]);
@@ -169,7 +169,7 @@ bool site_is_unloaded(const struct site *site)
 	return true;
 }
 
-/* Each load has sites of its own, and a test may load its module hundreds of times. */
+/* Frees unused sites. Each load has its own, and a test may load a module hundreds of times. */
 void reclaim_sites(void)
 {
 	struct hlist_node *next;
@@ -222,7 +222,7 @@ static void record_thread(struct task_struct *task, unsigned long *frames, unsig
 	raw_spin_unlock_irqrestore(&lock, flags);
 }
 
-/* Modules have stack_trace_save_tsk() since Linux 6.7. Before that, only x86 has a way. */
+/* Modules can call stack_trace_save_tsk() since Linux 6.7. Before that, only x86 can unwind. */
 static unsigned int stack_of(struct task_struct *task, unsigned long *frames)
 {
 	unsigned int count = 0;

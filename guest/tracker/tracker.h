@@ -9,18 +9,18 @@
 
 enum object_type { OBJECT_SLAB, OBJECT_PERCPU, OBJECT_NOTIFIER };
 
-/* A path from a tracked module into the kernel. */
+/* A call path from a tracked module into the kernel. */
 struct site {
 	struct hlist_node link;
 	/* Innermost first. The last frame is the module's. */
 	unsigned long frames[MAX_FRAMES];
 	unsigned int nr_frames;
 	unsigned int load;
-	/* How many tracked objects it has. Without any, it is reused once its module is gone. */
+	/* The number of tracked objects. A site with none is reused once its module is unloaded. */
 	atomic_t users;
-	/* The last frame as text, since it has no name once its module is gone. */
+	/* The last frame as text, since its address has no symbol once the module is unloaded. */
 	char caller[160];
-	/* For objects.c, while it counts. */
+	/* Scratch totals for show_objects(). */
 	unsigned long objects, bytes;
 	bool dangling;
 };

@@ -13,7 +13,7 @@ export interface CodeSymbol {
 }
 
 export interface SymbolTable {
-  /** What a module takes from the kernel or from other modules. */
+  /** The symbols that a module imports from the kernel or from other modules. */
   imports: Set<string>;
   /** Static functions of different files may share a name. */
   functions: Map<string, CodeSymbol[]>;
@@ -31,7 +31,7 @@ const options = { env: { LC_ALL: 'C' }, stdin: 'ignore', reject: false, timeout:
 const tables = new Map<string, Promise<SymbolTable>>();
 const cachedTables = 16;
 
-/** Runs a tool on a file. Every function here throws a `BinutilError` if its tool fails. */
+/** Runs a tool on a file. Throws a `BinutilError` if the tool fails, as do all the functions in this file. */
 async function runTool(tool: string, file: string, args: string[]): Promise<{ stdout: string; stderr: string }> {
   const { failed, stdout = '', stderr = '', code, signal, exitCode } = await execa(tool, args, options);
   if (!failed) return { stdout, stderr };
@@ -39,7 +39,7 @@ async function runTool(tool: string, file: string, args: string[]): Promise<{ st
   throw new BinutilError(`${tool} failed on ${basename(file)}: ${stderr.split('\n')[0] || how}`);
 }
 
-/** The functions and code sections of an ELF file. */
+/** Reads the functions and code sections of an ELF file. Recent results are cached. */
 export async function readSymbolTable(file: string): Promise<SymbolTable> {
   const identity = await stat(file).catch(() => undefined);
   const key = `${file}:${identity?.ino}:${identity?.ctimeMs}`;
@@ -47,7 +47,7 @@ export async function readSymbolTable(file: string): Promise<SymbolTable> {
   tables.delete(key);
   tables.set(key, table);
   for (const oldest of [...tables.keys()].slice(0, -cachedTables)) tables.delete(oldest);
-  // The next caller tries again, since the host may only have been short of something.
+  // Do not cache a failure, since the host may only have been short of a resource.
   table.catch(() => tables.delete(key));
   return table;
 }
@@ -73,8 +73,8 @@ async function loadSymbolTable(file: string): Promise<SymbolTable> {
 }
 
 /**
- * The source of each address, with one place for each inlined call, innermost first.
- * With a section, the addresses count from its start. What cannot be resolved has no places.
+ * Resolves each address to its source lines, one for each inlined call, innermost first. If `section` is given, the
+ * addresses are offsets into it. An address that cannot be resolved gets an empty list.
  */
 export async function resolveAddresses(file: string, addresses: bigint[], section?: string): Promise<SourcePlace[][]> {
   const flags = ['--addresses', '--functions', '--inlines', '--exe', file, ...(section ? ['--section', section] : [])];
@@ -83,7 +83,7 @@ export async function resolveAddresses(file: string, addresses: bigint[], sectio
     ...flags,
     ...addresses.map((each) => `0x${each.toString(16)}`),
   ]);
-  // It exits with 0 even if it cannot read the debug information.
+  // addr2line exits with 0 even if it cannot read the debug information.
   if (stderr !== '' && !/:[1-9]\d*\b/.test(stdout))
     throw new BinutilError(`${tool} failed on ${basename(file)}: ${stderr.split('\n')[0]}`);
   const answers = stdout.split(/^0x[0-9a-f]+\n/m).slice(1);
@@ -105,7 +105,7 @@ export interface CallSite {
   returnsTo: bigint;
 }
 
-/** Where a module calls a function that it does not define. */
+/** Finds a module's calls to a function that the module does not define. */
 export async function findCalls(file: string, callee: string | RegExp): Promise<CallSite[]> {
   const table = await readSymbolTable(file);
   const sections = [...table.sections.keys()];

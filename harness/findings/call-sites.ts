@@ -3,30 +3,29 @@ import { isAbsolute, join, relative } from 'node:path';
 import { findCalls, resolveAddresses } from './binutils.js';
 import type { ModuleSymbols, Report } from './report.js';
 
-// Places what kernrig saw for itself, and so has no stack, on the module's call that is behind it.
+// Some findings have no stack. This file places them on the line where the module called the relevant kernel function.
 
 /** A line of a module's own source that calls the kernel. */
 export interface CallSite {
   location: NonNullable<Report['location']>;
   function: string;
-  /** From that line to the end of its statement. */
+  /** The source text from that line to the end of its statement. */
   statement: string;
 }
 
-/** The text of a file that a call site names. */
 export async function sourceOf(module: ModuleSymbols, file: string): Promise<string> {
   const path = isAbsolute(file) ? relative(module.buildDir, file) : file;
   return readFile(join(module.sourceDir, path), 'utf8').catch(() => '');
 }
 
-/** The lines from which a module calls any of some functions. */
+/** Finds the source lines on which a module calls a function that matches `callees`. */
 export async function callSites(module: ModuleSymbols, callees: RegExp): Promise<CallSite[]> {
   const calls = await findCalls(module.file, callees);
   const sites = new Map<string, CallSite>();
   for (const section of new Set(calls.map((call) => call.section))) {
     const addresses = calls.filter((call) => call.section === section).map(({ returnsTo }) => returnsTo - 1n);
     for (const inlined of await resolveAddresses(module.file, addresses, section)) {
-      // The innermost places may be in the kernel's headers.
+      // The innermost frames may be in the kernel's headers.
       for (const { file = '', line = 0, function: name = '' } of inlined) {
         const text = file && (!isAbsolute(file) || file.startsWith(module.buildDir)) && (await sourceOf(module, file));
         if (!text) continue;
@@ -43,7 +42,7 @@ export async function callSites(module: ModuleSymbols, callees: RegExp): Promise
   return [...sites.values()];
 }
 
-/** The one call that can be meant: the only one, or the only one that fits a clue. In doubt, there is none. */
+/** Returns the loaded modules' only call to `callees`, or the only one that fits `clue`. Undefined if in doubt. */
 export async function likelyCall(
   modules: readonly ModuleSymbols[],
   callees: RegExp,

@@ -1,17 +1,17 @@
-/** A single line of the kernel's that surely means a defect, though it has no stack and sets no taint. */
+/** A single log line that always means a defect, although it has no stack and sets no taint. Its kind is `warning`. */
 export interface Complaint {
   line: RegExp;
-  /** The title, up to the function. `$1` stands for the line's first group. */
+  /** The title, without " in FUNCTION". `$1` stands for the first group of `line`. */
   what: string;
-  /** Where the line names no function of a module: the kernel's functions that the module must have called. */
+  /** If the line names no module function, the finding is placed on the module's call to these kernel functions. */
   calls?: RegExp;
 }
 
-/** What `dev_err()` and its kin put before a message: a driver and a device. */
+/** The prefix that `dev_err()` and its relatives print: a driver and a device. */
 const device = String.raw`^(?:\S* \S+|\(NULL device \*\)): `;
 const ofDevice = (message: RegExp): RegExp => new RegExp(device + message.source);
 
-/** Most lines have had several wordings, and these cover Linux 6.1 to 7.3. */
+/** Most of these messages have been reworded over time. The patterns cover Linux 6.1 to 7.3. */
 export const complaints: readonly Complaint[] = [
   {
     line: /^softirq: huh, entered softirq \d+ (?:HI|TASKLET) /,

@@ -1,13 +1,13 @@
-// The kernel often says what is wrong first, and only then starts the report that has the stack.
+// The kernel often prints what is wrong before it starts the report that has the stack. This file finds those lines.
 
-/** One caller's line. Those of one record have the same time. */
+/** Lines of one printk record have the same time. */
 interface Said {
   text: string;
   time: number;
   level: number;
 }
 
-/** How many lines before a report may belong to it. The longest is a dump of an address space. */
+/** At most this many lines before a report can belong to it. The longest case is a dump of an address space. */
 export const mostExplaining = 40;
 
 const known = new RegExp(
@@ -15,7 +15,7 @@ const known = new RegExp(
     '^={16,}$|^usercopy: |^list_(?:add|del) |^ ?slab |detected buffer overflow|^skbuff: |^ODEBUG: object ',
     '^kernel tried to execute |^unable to execute userspace |^FAULT_INJECTION: |^name \\S+, interval ',
     '^CFI failure at |^ref_tracker: |^Filesystem \\S+ get_tree\\(\\) |^Thread overran stack',
-    // What dump_page() prints for CONFIG_DEBUG_VM.
+    // dump_page() prints these lines under CONFIG_DEBUG_VM.
     '^page(?:[:_]| dumped because: | does not match )|^(?:head|raw|memcg|aops):|^(?:\\w+ )?flags: ',
   ].join('|'),
 );
@@ -28,7 +28,10 @@ const startsRecord = new RegExp(`${rustPanic.source}|^(?:vma|mm) [0-9a-f]{16} `)
 const togetherUs = 1e6;
 const warningLevel = 4;
 
-/** Those of a caller's latest lines that explain the report which `first` starts. One with no heading takes any complaint. */
+/**
+ * Returns the last lines of `before` that explain the report that `first` starts. If the report is `headless`, any
+ * warning or error that was logged just before it counts.
+ */
 export function explanationOf<T extends Said>(before: readonly T[], first: Said, headless: boolean): T[] {
   const explains = ({ text, time }: Said): boolean =>
     known.test(text) || before.some((other) => other.time === time && startsRecord.test(other.text));

@@ -15,7 +15,7 @@ export function parseAddress(text: string): RawFrame | undefined {
   return address ? { address: BigInt(`0x${address}`) } : undefined;
 }
 
-/** The functions of modules that a message names, by `%pS` or `%ps`. */
+/** Returns the module functions that a message names with `%pS` or `%ps`. */
 export function namedFunctions(text: string): RawFrame[] {
   return [...text.matchAll(/([\w.$]+)(?:\+0x([0-9a-f]+)\/0x[0-9a-f]+)? \[([A-Za-z_]\w*)\]/g)].map(
     ([, symbol, offset = '0', module]) => ({
@@ -28,7 +28,7 @@ export function namedFunctions(text: string): RawFrame[] {
   );
 }
 
-/** Reads one line of a stack. A `?` frame is a stale word on the stack, and gives nothing. */
+/** Parses one line of a stack trace. A `?` frame is only a stale word on the stack, and is ignored. */
 export function parseFrame(line: string): RawFrame | undefined {
   const counter = programCounter.exec(line)?.[0];
   if (counter) {
@@ -39,14 +39,14 @@ export function parseFrame(line: string): RawFrame | undefined {
   return lead === undefined ? undefined : parseAddress(line.slice(lead.length));
 }
 
-/** The frames among some lines of a log, of /proc/PID/stack or of kmemleak, innermost first. */
+/** Parses the frames in lines from the log, /proc/PID/stack or kmemleak, innermost first. */
 export function parseFrames(lines: readonly string[]): RawFrame[] {
   const frames: RawFrame[] = [];
   for (const line of lines) {
     const frame = parseFrame(line);
     // kernrig's own module runs inside the allocator, and is never the code under test.
     if (!frame || frame.module === 'kernrig_tracker') continue;
-    // A trace may repeat the program counter that the registers above it gave.
+    // A trace may repeat the program counter from the register dump above it.
     const last = frames.at(-1);
     if (last?.exact && last.symbol === frame.symbol && last.offset === frame.offset && last.address === frame.address) {
       continue;
@@ -56,17 +56,17 @@ export function parseFrames(lines: readonly string[]): RawFrame[] {
   return frames;
 }
 
-/** The frames of the context that went wrong: the task that an interrupt happened to stop is not to blame. */
+/** Returns the frames of the context that faulted. If that is an interrupt, the interrupted task is left out. */
 export function faultingFrames(lines: readonly string[]): RawFrame[] {
   // Lockdep lists older stacks before the current one.
   const start = lines.findIndex((line) => /^CPU: \d+ |^Call [Tt]race:|^task:/.test(line));
   const rest = start < 0 ? [] : lines.slice(start);
-  // arm64 has no brackets: an interrupt's frames end with its vector.
+  // arm64 prints no <IRQ> markers, so an interrupt's frames end at its vector.
   const end = rest.findIndex((line) => /^ <\/(?:IRQ|TASK)>|^ el[01][ht]_64_irq\+|^---\[ end /.test(line));
   return parseFrames(end < 0 ? rest : rest.slice(0, end));
 }
 
-/** The frames of the code that a watchdog's interrupt stopped. */
+/** Returns the frames of the code that a watchdog interrupted. */
 export function interruptedFrames(lines: readonly string[]): RawFrame[] {
   const start = lines.findIndex((line) => programCounter.test(line));
   const rest = lines.slice(Math.max(start, 0));
@@ -74,12 +74,12 @@ export function interruptedFrames(lines: readonly string[]): RawFrame[] {
   return parseFrames(end < 0 ? rest : rest.slice(0, end));
 }
 
-/** A function's name without the endings of the compiler's clones, which change from build to build. */
+/** Strips the suffixes of compiler clones, such as `.isra.0`, which change from build to build. */
 export function plainName(symbol: string): string {
   return symbol.replace(/\..*$/, '');
 }
 
-/** Functions that detect, report, lock, wait or allocate for a caller, who is the one to blame. */
+/** Functions that detect, report, lock, wait or allocate on behalf of a caller. The caller is to blame. */
 const machinery = new RegExp(
   `^_*(?:${[
     'dump_stack\\w*|show_(?:stack|regs|trace\\w*)|dump_backtrace|(?:arch_)?stack_(?:trace|walk)\\w*',
@@ -101,15 +101,14 @@ const machinery = new RegExp(
   ].join('|')})$`,
 );
 
-/** Whether a function only detects or reports a defect, or serves the caller that has it. */
 export function isMachinery(symbol: string): boolean {
   return machinery.test(plainName(symbol));
 }
 
-/** Stands in a title for a function that the kernel could not name. */
+/** The placeholder in a title for a function that the kernel could not name. */
 export const unloadedCode = 'unloaded code';
 
-/** The function to name in a title: the innermost one of a module, else the innermost that is not machinery. */
+/** Picks the function for a title: the innermost one in a module, or else the innermost that is not a helper. */
 export function culprit(frames: readonly RawFrame[]): string | undefined {
   if (frames[0]?.exact && frames[0].symbol === undefined) return unloadedCode;
   const frame = frames.find((each) => each.module) ?? frames.find((each) => each.symbol && !isMachinery(each.symbol));

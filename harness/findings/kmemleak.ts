@@ -1,14 +1,14 @@
 import { culprit, parseFrames, unloadedCode } from './frames.js';
 import type { RawFrame, Report } from './report.js';
 
-/** The frames down to the first of a module: what lies beyond tells no two allocations apart. */
+/** Identifies an allocation by its frames down to the first module frame. The callers beyond that do not matter. */
 function allocationSite(frames: RawFrame[]): string {
   const own = frames.findIndex((frame) => frame.module !== undefined || frame.symbol === undefined);
   const site = own < 0 ? frames : frames.slice(0, own + 1);
   return site.map(({ symbol, offset, address }) => `${symbol ?? address}+${offset}`).join();
 }
 
-/** Reads /sys/kernel/debug/kmemleak, and gives one report for each place that allocated lost objects. */
+/** Parses /sys/kernel/debug/kmemleak into one report for each place that allocated leaked objects. */
 export function parseKmemleak(text: string): Report[] {
   const sites = new Map<string, { first: string; frames: RawFrame[]; objects: number; bytes: number }>();
   for (const entry of text.split(/^(?=unreferenced object)/m)) {

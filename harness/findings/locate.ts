@@ -4,7 +4,7 @@ import type { ModuleSymbols, RawFrame, Symbols } from './report.js';
 /** An instruction in an ELF file. */
 export interface Target {
   file: string;
-  /** Only in a module, whose addresses count from the start of a section. */
+  /** Set only for a module, whose addresses are offsets into a section. */
   section?: string;
   address: bigint;
   module?: ModuleSymbols;
@@ -12,7 +12,7 @@ export interface Target {
 
 const pageMask = 0xfffn;
 
-/** Finds a frame's instruction. `callee` is the frame that it called. No answer is better than a wrong one. */
+/** Finds a frame's instruction. `callee` is the frame that it called. Returns undefined rather than guess. */
 export async function locate(
   frame: RawFrame,
   callee: RawFrame | undefined,
@@ -22,7 +22,7 @@ export async function locate(
     frame.address === undefined
       ? await locateSymbol(frame, symbols)
       : await locateAddress(frame.address, frame.exact ? undefined : callee?.symbol, symbols);
-  // A return address is that of the instruction after the call, which may belong to the next line.
+  // A return address points after the call, at an instruction that may belong to the next line.
   return target && !frame.exact && frame.offset !== 0 ? { ...target, address: target.address - 1n } : target;
 }
 
@@ -31,7 +31,7 @@ async function locateSymbol(frame: RawFrame, symbols: Symbols): Promise<Target |
   const file = frame.module ? module?.file : symbols.vmlinux;
   if (!file) return undefined;
   const named = (await readSymbolTable(file)).functions.get(frame.symbol ?? '') ?? [];
-  // The kernel's size is the distance to the next symbol, so it includes padding.
+  // The size that the kernel prints is the distance to the next symbol, so it includes padding.
   const fitting = named.filter(({ size }) => size <= (frame.size ?? size) && size >= (frame.offset ?? 0));
   const [symbol, rival] = named.length === 1 ? named : fitting.sort((a, b) => b.size - a.size);
   if (!symbol || rival?.size === symbol.size) return undefined;
@@ -43,8 +43,8 @@ async function locateSymbol(frame: RawFrame, symbols: Symbols): Promise<Target |
 }
 
 /**
- * The kernel prints a bare address for code that it has unloaded. Several modules may have stood there in turn,
- * and one whose init failed left no record of its place: the one meant has a call to `callee` at that very spot.
+ * The kernel prints a bare address for unloaded code. Several modules may have been loaded there in turn, and a module
+ * whose init failed has no recorded address. The right module has a call to `callee` at exactly that spot.
  */
 async function locateAddress(
   address: bigint,
@@ -54,7 +54,7 @@ async function locateAddress(
   const recorded = (await Promise.all(symbols.modules.map((module) => inRecordedSections(address, module)))).flat();
   const calls = callee ? (await Promise.all(symbols.modules.map((module) => callsOf(callee, module)))).flat() : [];
   const confirmed = recorded.filter((target) => calls.some((call) => isSame(call, target)));
-  // These two sections each start a page.
+  // These two sections are page-aligned, so the low bits of an address are the same in every load.
   const aligned = calls.filter(
     (call) =>
       ['.text', '.init.text'].includes(call.section ?? '') && (call.address & pageMask) === (address & pageMask),

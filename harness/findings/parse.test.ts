@@ -8,7 +8,8 @@ import { packageFile } from '../base/package-files.js';
 import { matchableText, parseReports, startsFatalReport } from './parse.js';
 import { silencedDetectors } from './silenced.js';
 
-// A fixture is a real console log. Above it stand its reports as `KIND | TITLE`, or `none`, and an empty line.
+// A fixture is a real console log. It starts with one `KIND | TITLE` line for each report, or `none`, and an empty
+// line.
 const folder = packageFile('harness', 'findings', 'fixtures');
 const fixtures = readdirSync(folder, { recursive: true, encoding: 'utf8' })
   .filter((name) => name.endsWith('.log'))
@@ -140,7 +141,7 @@ t.test('a log that ends within a report still gives it, and no other', async (t)
     const starts = parseReports(lines).map(({ index }) => index);
     const wrong = [...lines.keys()].filter((length) => {
       const found = parseReports(lines.slice(0, length)).length;
-      // A rule or an explanation may come before the line that says what the report is.
+      // A separator or an explanation may come before the line that identifies the report.
       return (
         found < starts.filter((start) => start + 2 < length).length ||
         found > starts.filter((start) => start < length).length

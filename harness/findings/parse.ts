@@ -22,27 +22,27 @@ interface Line {
   level: number;
 }
 
-/** A report while its lines are gathered. */
+/** A report whose lines are still being collected. */
 interface Draft {
   pattern: Pattern;
   match: string[];
   lines: Line[];
-  /** The line that began it; only an explanation stands before that. */
+  /** The line that started the report. Only its explanation comes earlier. */
   first: Line;
-  /** How far the current stack has come. `bracketed` is between `<TASK>` and `</TASK>`, or their like. */
+  /** The progress through the current stack. `bracketed` is between markers such as `<TASK>` and `</TASK>`. */
   stack: 'awaited' | 'begun' | 'bracketed' | 'done';
   open: boolean;
   panicked: boolean;
 }
 
-/** What one task or CPU has printed so far. */
+/** The parser's state for one printk caller, which is a task or a CPU. */
 interface Speaker {
   draft?: Draft;
-  /** Its lines since that report, the last few only. */
+  /** The last few lines that the caller has printed since its draft. */
   recent: Line[];
-  /** Where the stacks of other tasks and CPUs go that it prints or asks for. */
+  /** The report that receives the stacks of other tasks and CPUs which this caller prints or requests. */
   host?: Draft;
-  /** How many crashes of programs it has announced whose registers are still to come. They are no stack dump. */
+  /** The number of program crashes whose register dumps are still to come. Those dumps are not reports. */
   crashes?: number;
 }
 
@@ -53,7 +53,7 @@ const afterOops = /^note: .* exited with |^Kernel Offset: /;
 const programCrash = /potentially unexpected fatal signal \d+\.$/;
 const dieLine = / \[#\d+\]/;
 const maxLines = 5000;
-/** For stacks that somebody asked for. */
+/** The pattern for stacks that were printed on request, and so are not findings. */
 const unreported: Pattern = { start: otherStack, read: () => undefined };
 
 /** The lines that no pattern can start are nearly all, so one test rules them out. */
@@ -68,7 +68,7 @@ function recognise(text: string): { pattern: Pattern; match: string[] } | undefi
   return undefined;
 }
 
-/** Puts split lines together, and leaves out what a program may have written to the console. */
+/** Joins continuation lines, and drops text that a user program may have written to the console. */
 function wholeLines(log: readonly LogLine[]): Line[] {
   const lines: Line[] = [];
   const last = new Map<string, Line>();
@@ -76,8 +76,8 @@ function wholeLines(log: readonly LogLine[]): Line[] {
   log.forEach(({ caller = '', text, time, level, continued, unprefixed }, index) => {
     if (unprefixed && prefixed) return;
     const head = continued && caller !== '' ? last.get(caller) : undefined;
-    // The log does not say whether the line before was finished, so a join must not hide the start of a report.
-    // The "BUG:" of "ODEBUG:" is no such start.
+    // The log does not say whether the previous line was complete, so a join must not hide the start of a report. The
+    // "BUG:" in a split "ODEBUG:" is not such a start.
     if (head && (!recognise(text) || recognise(head.text + text) || /^[A-Z]+$/.test(head.text))) {
       head.text += text;
       return;
@@ -89,11 +89,11 @@ function wholeLines(log: readonly LogLine[]): Line[] {
   return lines;
 }
 
-/** Sorts lines into reports, one caller apart from another. */
+/** Groups log lines into reports, and keeps the lines of different callers apart. */
 class Gatherer {
   readonly drafts: Draft[] = [];
   readonly #speakers = new Map<string, Speaker>();
-  /** Whoever last asked the other CPUs for their stacks. */
+  /** The report that last requested the other CPUs' stacks. */
   #nmiHost: Draft | undefined;
 
   take(line: Line): void {
@@ -101,7 +101,7 @@ class Gatherer {
     this.#speakers.set(line.caller, speaker);
     const { draft } = speaker;
     const { text } = line;
-    // That a task died with interrupts or preemption off is no news after its oops.
+    // After an oops, the note that the task exited with interrupts or preemption off is not a new finding.
     const found = draft?.pattern.fatal && afterOops.test(text) ? undefined : recognise(text);
 
     if (text.startsWith('Sending NMI from CPU ')) this.#nmiHost = speaker.host;
@@ -140,7 +140,7 @@ class Gatherer {
   }
 
   #takeSysrq(speaker: Speaker, line: Line): void {
-    // Without caller ids, the line may stand in the middle of someone else's report.
+    // Without caller ids, this line may be in the middle of another caller's report.
     const { draft } = speaker;
     speaker.host = newDraft(unreported, [], [line], line);
     if (draft && line.caller !== '') draft.open = false;
@@ -152,7 +152,7 @@ class Gatherer {
       this.#begin(speaker, line, bareStack, [line.text]);
       return;
     }
-    // The stack has a state of its own and shares the host's lines, since several CPUs may print at once.
+    // Several CPUs may print at once, so each stack gets its own draft, which shares the parent's lines.
     if (speaker.draft === host) Object.assign(host, { stack: 'awaited', open: true });
     else speaker.draft = newDraft(unreported, [], host.lines, line);
     if (line.text.includes(' skipped: idling')) speaker.draft.open = speaker.draft === host;
@@ -190,7 +190,7 @@ function isStackLine(text: string): boolean {
   return /^ (?:\? |<)/.test(text) || registers.test(text) || parseFrame(text) !== undefined;
 }
 
-/** Whether a line that starts no report goes on with this one. */
+/** Whether a line that starts no report continues the draft. */
 function belongs(draft: Draft, text: string): boolean {
   const { pattern, stack } = draft;
   if (!draft.open) return pattern.fatal === true && (registers.test(text) || afterOops.test(text));
@@ -199,11 +199,11 @@ function belongs(draft: Draft, text: string): boolean {
   return stack === 'bracketed' || pattern.end !== undefined || isStackLine(text);
 }
 
-/** Whether a line that could start a report is only a later line of this one's heading. */
+/** Whether a line that looks like the start of a report only continues the draft's heading. */
 function isPartOfHeading(draft: Draft, pattern: Pattern, text: string): boolean {
   if (draft.pattern.fatal)
     return pattern.fatal === true && dieLine.test(text) && !draft.lines.some((line) => dieLine.test(line.text));
-  // The message of a WARN stands between the cut and the header, and may read like a report of its own.
+  // A WARN prints its message between "cut here" and its header, and the message may look like a report.
   return (
     draft.match[0]?.includes('[ cut here ]') === true &&
     (draft.lines.at(-1)?.text === draft.match[0] || pattern.start === allocationLeft) &&
@@ -216,7 +216,7 @@ function causesPanic(draft: Draft, message: string): boolean {
   return consequentPanic.test(message) || (draft.pattern.fatal === true && message.startsWith('Attempted to kill'));
 }
 
-/** Takes the second of two reports about one defect into the first. */
+/** Merges the two reports that the kernel prints for some defects. */
 function joinDoubles(drafts: Draft[]): Draft[] {
   const latest = new Map<string, Draft>();
   return drafts.filter((draft) => {
@@ -253,13 +253,13 @@ function finish({ pattern, match, lines, first, panicked }: Draft): Report[] {
   ];
 }
 
-/** Keeps each caller's lines together, where several CPUs gave their stacks at once. */
+/** Groups lines by caller, since several CPUs may have printed their stacks at once. */
 function untangled(lines: Line[]): Line[] {
   const callers = [...new Set(lines.map((line) => line.caller))];
   return callers.flatMap((caller) => lines.filter((line) => line.caller === caller));
 }
 
-/** Every defect that a kernel log reports, in the order of their first lines. */
+/** Returns every defect that a kernel log reports, in the order of their first lines. */
 export function parseReports(lines: readonly LogLine[]): Report[] {
   const gatherer = new Gatherer();
   for (const line of wholeLines(lines)) gatherer.take(line);
@@ -273,7 +273,7 @@ export function startsFatalReport(line: LogLine): boolean {
   return !line.unprefixed && recognise(line.text)?.pattern.fatal === true;
 }
 
-/** A report less what names bystanders: the list of modules, and the `?` frames. */
+/** Strips the text that names unrelated code from a report: the list of modules and the `?` frames. */
 export function matchableText(report: string): string {
   return report
     .replace(/^Modules linked in:.*(?:\n(?: \w+(?:\([A-Z+-]+\))?| \[last unloaded: .*\])*$)*\n?/gm, '')

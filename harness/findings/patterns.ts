@@ -21,48 +21,47 @@ import {
   steady,
 } from './readers.js';
 
-/** One shape of report. */
+/** Describes how to recognise and read one type of kernel report. */
 export interface Pattern {
-  /** Its first line. */
+  /** Matches the report's first line. */
   start: RegExp;
-  /** Its last line; by default the end of its first stack. */
+  /** Matches its last line. By default a report ends with its first stack. */
   end?: RegExp;
-  /** Where it has no stack, the only other lines that belong to it. */
+  /** For a report with no stack, matches the other lines that belong to it. */
   body?: RegExp;
-  /** Later stacks of other tasks and CPUs belong to it. */
+  /** Whether the stacks of other tasks and CPUs that follow belong to the report. */
   showsOthers?: boolean;
   fatal?: boolean;
-  /** Where nothing has begun it, the line before its first is its message. */
+  /** Whether the line before `start` is the report's message, if the report has not begun earlier. */
   followsMessage?: boolean;
-  /** It is the second half of an unfinished report whose first line fits this. */
+  /** If an unfinished report's first line matches this, `start` continues that report. */
   completes?: RegExp;
-  /** Gives nothing where the lines turn out to be no finding. */
+  /** Returns undefined if the lines turn out not to be a finding. */
   read: (match: string[], lines: string[]) => Reading | undefined;
 }
 
-/** The first line of a WARN or a BUG, which does not yet say which. */
+/** The first line of both a WARN and a BUG. */
 export const cutHere = /^-+\[ cut here \]-+$/;
 const endTrace = /^---\[ end trace /;
 const atOnce = /^/;
-/** KMSAN's is the shortest. */
+/** The line of equals signs that ends a sanitizer's report. KMSAN's is the shortest. */
 const rule = /^={53,}$/;
 const heldLocks =
   /^-+$|(?:Not tainted|Tainted: )|^\S.* is leaving the kernel |^(?:\d+|no) locks? held by |^locks held by |^ +#\d+: /;
 
-/** The first line of a panic. */
 export const panicStart = /^Kernel panic - not syncing: (.*)/;
 
-/** Panics that only follow from the report before them. */
+/** Panics that are only a consequence of the report before them. */
 export const consequentPanic =
   /^(?:(?:.*: )?Fatal exception|Oops|Aiee|.*panic_on_(?:warn|oom|taint)|kasan\.fault|softlockup:|hung_task:|Hard LOCKUP|RCU Stall|System is deadlocked on memory)/;
 
-/** Where the kernel makes two reports of one defect: a line of the first, and a line of the one that follows at once. */
+/** Pairs of reports that describe one defect. Each pair matches a line of the first and a line of the second. */
 export const doubleReports: readonly [RegExp, RegExp][] = [
   [/^\w+: detected buffer overflow: /, /^kernel BUG at lib\/string_helpers\.c/],
   [/^dev_attr_show: .* bad count/, /^fill_read_buffer: |^OOB write or bad count /],
 ];
 
-/** KASAN's notice of an access that is about to fault. The oops that follows takes it in. */
+/** KASAN's report of an access that is about to fault. It is merged into the oops that follows. */
 export const doomedAccess = /^BUG: KASAN: (?:null-ptr-deref|user-memory-access|wild-memory-access) /;
 
 const oops = (start: RegExp, what: string): Pattern => ({
@@ -83,14 +82,19 @@ const simple = (start: RegExp, kind: FindingKind, what: string): Pattern => ({
   read: ([, detail = '']) => ({ kind, what: what.replace('$1', () => steady(detail)) }),
 });
 
-/** A stack that no report announced. */
+/** A stack dump that is not part of any report. */
 export const bareStack: Pattern = {
   followsMessage: true,
   start: /^CPU: \d+ (?:UID: \d+ )?PID: \d+ Comm: |^Call [Tt]race:$/,
   read: (_, lines) => (showsInjectedFault(lines) ? undefined : { kind: 'warning', what: 'stack dump' }),
 };
 
-/** Every report that the kernel prints; the first pattern that fits a line wins. */
+/**
+ * Every report that the kernel prints. The first pattern that matches a line wins.
+ *
+ * To add a report, add a `simple` row here, or a row in complaints.ts if it is one line with no stack. Then put a log
+ * of it in fixtures/, as parse.test.ts describes. A new kind also needs a line in spec/suite/finding-kinds.ts.
+ */
 export const patterns: readonly Pattern[] = [
   { start: cutHere, end: endTrace, read: (_, lines) => readWarning(lines) },
   {
@@ -100,11 +104,11 @@ export const patterns: readonly Pattern[] = [
     read: ([, file, line, address], lines) => readWarning(lines, place(file, line), address),
   },
   {
-    // Since 6.19. The failed condition may stand in brackets before the file.
+    // This is the format since Linux 6.19. The failed condition may be in brackets before the file.
     start: /^WARNING: (?:\[.*\] ?)?(?:(.+?):(\d+) )?at (.*), CPU#\d+: /,
     end: endTrace,
     completes: cutHere,
-    // Its cut has a level that the console leaves out, and the console is all there is of a kernel that has died.
+    // The console's log level hides this format's "cut here" line, and a dead kernel leaves only its console.
     followsMessage: true,
     read: ([, file, line, address], lines) => readWarning(lines, place(file, line), address),
   },

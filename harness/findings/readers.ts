@@ -12,20 +12,20 @@ import {
 } from './frames.js';
 import type { RawFrame, Report } from './report.js';
 
-/** What a report says, as far as its pattern can tell. */
+/** The facts that a pattern extracts from a report. */
 export interface Reading {
   kind: FindingKind;
-  /** The title, up to the function. */
+  /** The title, without " in FUNCTION". */
   what: string;
-  /** Default: the stack of the context that printed the report. */
+  /** The default is the stack of the context that printed the report. */
   frames?: RawFrame[];
-  /** The function for the title, where the stack does not decide it; `false` for none. */
+  /** The function for the title, or `false` for none. By default it is taken from the stack. */
   where?: string | false;
   location?: Report['location'];
   calls?: RegExp;
 }
 
-/** Takes out of a message what changes from run to run. */
+/** Replaces the parts of a message that change from run to run. */
 export function steady(message: string): string {
   return message
     .replace(/\+0x[0-9a-f]+\/0x[0-9a-f]+/g, '')
@@ -42,31 +42,28 @@ function find(lines: string[], pattern: RegExp): string[] | undefined {
   return undefined;
 }
 
-/** A location, from the groups of a match. */
 export function place(file: string | undefined, line: string | undefined): Report['location'] {
   return file && line ? { file, line: Number(line) } : undefined;
 }
 
-/** Allocation profiling's line about one place in a module. */
+/** The line that allocation profiling prints for memory which a module still holds at unload. */
 export const allocationLeft = /^(.+):(\d+) module (\S+) func:(\S+) has \d+ allocated at module unload/;
 
-/** Reads a match of `allocationLeft`. */
 export function readLeak([, file = '', line, module, name]: string[]): Reading {
   return { kind: 'leak', what: 'memory leak', where: name, frames: [], location: { file, line: Number(line), module } };
 }
 
-/** No frame of the module is on any stack by then, so the place is its init function. */
+/** The module is on no stack by the time of this report, so the finding is placed on its init function. */
 export function readPositiveInit([, module]: string[]): Reading {
   const frames = [{ symbol: 'init_module', offset: 0, module, exact: true }];
   return { kind: 'warning', what: `init of ${module} returned a positive number`, where: false, frames };
 }
 
-/** Reads a line that is a report all by itself. */
 export function readComplaint({ what, calls }: Complaint, [, detail = '']: string[], lines: string[]): Reading {
   return { kind: 'warning', what: what.replace('$1', detail), frames: namedFunctions(lines[0] ?? ''), calls };
 }
 
-/** A kernel that checks on a callback once it has returned has no frame of it left, but names it in its message. */
+/** A check that runs after a callback has returned has no frame of that callback, but its message names it. */
 function withNamedCallback(frames: RawFrame[], lines: string[]): RawFrame[] {
   if (frames.some(({ module }) => module)) return frames;
   const message = lines.filter((line) =>
@@ -80,7 +77,7 @@ export function readLeakyWork(_: string[], lines: string[]): Reading {
   return { kind: 'bug', what: 'BUG: workqueue leaked', frames: withNamedCallback(faultingFrames(lines), lines) };
 }
 
-/** What a check of the kernel's hardening says that it has stopped. */
+/** Describes the hardening check (usercopy, fortify or CFI) that failed, if any. */
 function hardeningCheck(lines: string[]): string | undefined {
   const copy = find(lines, /^usercopy: Kernel memory (\w+) attempt detected ((?:from|to) .+?)(?: '| \(offset )/);
   if (copy) return `usercopy: kernel memory ${copy[1]} ${copy[2]}`;
@@ -89,13 +86,13 @@ function hardeningCheck(lines: string[]): string | undefined {
   return find(lines, /^CFI failure(?= at )/)?.[0];
 }
 
-/** CONFIG_DEBUG_VM names the macro that failed. Its condition may be pages long once expanded. */
+/** Returns the CONFIG_DEBUG_VM macro that failed, without its condition, which can be pages long. */
 const failedMacro = (lines: string[]): string | undefined => find(lines, /^page dumped because: (VM_\w+)\(/)?.[1];
 
-/** BUG() also ends a Rust panic and several checks, whose line before it says more. */
+/** Rust panics and several checks also end in BUG(). The line before it then makes a better title. */
 export function readBug([, file, line]: string[], lines: string[]): Reading {
   const panic = find(lines, rustPanic);
-  // Rust's names are mangled, with a hash that changes from build to build.
+  // Rust's mangled names have a hash that changes from build to build, so the title names the file.
   if (panic)
     return {
       kind: 'bug',
@@ -110,14 +107,14 @@ export function readBug([, file, line]: string[], lines: string[]): Reading {
   };
 }
 
-/** A timer or work item that is pending when its module is freed has no frame of that module, but names its function. */
+/** Returns the callback of a timer or work item that outlived its module. The stack has no frame of that module. */
 function callbackGone(lines: string[]): RawFrame[] | undefined {
   const callback = parseAddress(find(lines, /^ODEBUG: .* hint: (\S+)/)?.[1] ?? '');
   if (callback?.address === undefined || faultingFrames(lines).some(({ module }) => module)) return undefined;
   return [{ ...callback, exact: true }];
 }
 
-/** A WARN is the envelope of several detectors; its message says which. */
+/** Several detectors report through WARN, and the message tells which one it is. */
 export function readWarning(lines: string[], location?: Report['location'], address = ''): Reading {
   const leak = find(lines, allocationLeft);
   if (leak) return readLeak(leak);
@@ -151,7 +148,7 @@ export function readWarning(lines: string[], location?: Report['location'], addr
   return { kind: 'warning', what: 'WARNING', where, frames: withNamedCallback(frames, lines), location };
 }
 
-/** The stacks of the allocation and the free follow that of the access. */
+/** Uses only the stack of the access. The stacks of the allocation and the free come after it. */
 export function readKasan([, type = '', address = '']: string[], lines: string[]): Reading {
   const access = find(lines, /^(Read|Write) (?:of size \d+ )?at addr /)?.[1]?.toLowerCase();
   const traced = faultingFrames(lines.slice(0, endOfFirstStack(lines)));
@@ -165,7 +162,7 @@ function endOfFirstStack(lines: string[]): number {
   return end < 0 ? lines.length : end;
 }
 
-/** Either side of a race may be the one to notice it, so the choice between them must not follow their order. */
+/** Either side of a race may detect it, so the sides are ranked in a way that does not depend on their order. */
 export function readRace([, type, functions = '']: string[], lines: string[]): Reading {
   const starts = lines.flatMap((line, index) => (/ to 0x[0-9a-f]+ of \d+ bytes by /.test(line) ? [index] : []));
   const sides = starts.map((start, index) => {
@@ -179,13 +176,13 @@ export function readRace([, type, functions = '']: string[], lines: string[]): R
   return { kind: 'kcsan', what: `KCSAN: ${type}`, where: names.sort().join(' / '), frames: sides[0]?.frames ?? [] };
 }
 
-/** The place of a lock that was never released is where it was taken. */
+/** Places a lock that was never released on the line that took it. */
 export function readHeldLock(what: string, lines: string[]): Reading {
   const frames = lines.flatMap((line) => parseAddress(/^ +#\d+: .*, at: (.*)/.exec(line)?.[1] ?? '') ?? []);
   return { kind: 'lockdep', what: `lockdep: ${what}`, frames: frames.reverse() };
 }
 
-/** A stall shows several stacks, some of them bystanders'. */
+/** A stall prints several stacks, some of them unrelated. The first with a module's frame is preferred. */
 export function readStall(what: string, lines: string[]): Reading {
   const starts = lines.flatMap((line, index) => (/^CPU: \d+ |^task:/.test(line) ? [index] : []));
   const stacks = starts.map((start, index) => {
@@ -198,14 +195,14 @@ export function readStall(what: string, lines: string[]): Reading {
   return { kind: 'stall', what, frames };
 }
 
-/** Whether SMAP or PAN refused the kernel a page of user space that is there. */
+/** Whether the fault is SMAP or PAN blocking the kernel's access to a mapped user page. */
 function touchesUserMemory(lines: string[]): boolean {
   return /page fault for address: 00.*\n#PF: supervisor (?:read|write) .*\n#PF: .* permissions violation|access to user memory outside uaccess/.test(
     lines.join('\n'),
   );
 }
 
-/** The stack starts after the line that counts the oopses, past any notice of KASAN's. */
+/** The stack of an oops starts after the line with the oops counter, which follows any KASAN report. */
 export function readOops(what: string, lines: string[]): Reading {
   const hint = find(lines, /^KASAN: (?:maybe |probably )?([\w-]+) in range /)?.[1];
   const start = lines.findIndex((line) => /\[#\d+\]/.test(line));
@@ -213,20 +210,20 @@ export function readOops(what: string, lines: string[]): Reading {
   const stopped = hardeningCheck(lines);
   if (stopped) return { kind: 'oops', what: `oops: ${stopped}`, frames: withNamedCallback(frames, lines) };
   if (touchesUserMemory(lines)) return { kind: 'oops', what: 'oops: direct access to user memory', frames };
-  // One kernel unmaps the code of an unloaded module, and another fills it with traps.
+  // Some kernels unmap the code of an unloaded module and others fill it with traps. Both get the same title.
   if (frames[0]?.exact && !frames[0].symbol) return { kind: 'oops', what: 'oops: instruction fetch', frames };
   return { kind: 'oops', what: `oops: ${hint === 'null-ptr-deref' ? 'NULL pointer dereference' : what}`, frames };
 }
 
 /** Reads a panic that no other report caused. */
 export function readPanic([, message = '']: string[]): Reading | undefined {
-  // This is how kernrig gets the stacks of a machine that hangs; the finding is the hang.
+  // kernrig causes this panic to get the stacks of a hung machine. The hang is reported instead.
   if (message === 'NMI: Not continuing') return undefined;
   const what = `panic: ${steady(message.replace(/ exitcode=.*| in: .*/, ''))}`;
   return { kind: 'panic', what, ...(message.startsWith('Attempted to kill init') && { frames: [] }) };
 }
 
-/** Fault injection may announce a failure without a stack, so the next stack is its own only if the frames say so. */
+/** Whether a stack belongs to an injected fault. The notice of a fault may come without a stack, so frames decide. */
 export function showsInjectedFault(lines: string[]): boolean {
   const caller = parseFrames(lines).find((frame) => !frame.symbol?.includes('dump_stack'));
   return caller ? /^(?:should_fail|fail_dump)/.test(caller.symbol ?? '') : /^FAULT_INJECTION: /.test(lines[0] ?? '');

@@ -6,47 +6,47 @@ export interface RawFrame {
   size?: number;
   module?: string;
   address?: bigint;
-  /** The instruction itself, as in `RIP:`, rather than a return address. */
+  /** Whether the address is the instruction itself, as in `RIP:`, rather than a return address. */
   exact?: boolean;
-  /** The function as a whole is meant, and none of its instructions. */
+  /** Whether the frame stands for the whole function rather than one instruction. */
   whole?: boolean;
 }
 
-/** One defect as the log tells it, before any file is read. */
+/** One defect as the log describes it, before its addresses are resolved to source lines. */
 export interface Report {
   kind: FindingKind;
-  /** The same from run to run: no address, offset, pid, CPU or count. */
+  /** The title is the same in every run: it has no address, offset, pid, CPU or count. */
   title: string;
   /** The report's lines, without those that other callers printed meanwhile. */
   text: string;
-  /** Where its first line stands in the parsed log. */
+  /** The index of the report's first line in the log. */
   index: number;
-  /** The stack that places the defect, innermost first. */
+  /** The stack that locates the defect, innermost first. */
   frames: RawFrame[];
-  /** The place, where the report itself names one. */
+  /** The source line, if the report itself names one. */
   location?: { file: string; line: number; module?: string };
-  /** Kernel functions. With no other clue, a module's only call to one of them is the place. */
+  /** If there is no `location`, a module's only call to one of these kernel functions is used. */
   calls?: RegExp;
-  /** The failure of a tool that kept kernrig from finding the place. */
+  /** The error of a tool that kept kernrig from finding the source line. */
   unplaced?: string;
-  /** The kernel cannot be trusted to answer after it. */
+  /** Whether the kernel may stop responding after this report. */
   fatal: boolean;
 }
 
 export interface ModuleSymbols {
-  /** As the kernel spells it, with underscores. */
+  /** The name as the kernel spells it, with underscores. */
   name: string;
   /** The .ko file, with its debug information. */
   file: string;
   /** The user's folder. */
   sourceDir: string;
-  /** The copy that Kbuild compiled, which paths in the log and the debug information start with. */
+  /** The copy that Kbuild compiled. Paths in the log and in the debug information start with it. */
   buildDir: string;
-  /** Section addresses of each load, oldest first; empty where they were not recorded. */
+  /** The section addresses of each load, oldest first. An entry is empty if they were not recorded. */
   loads: Record<string, bigint>[];
 }
 
-/** What is needed to turn addresses into lines. */
+/** The files that are needed to turn addresses into source lines. */
 export interface Symbols {
   vmlinux?: string;
   /** Reads a file of the kernel's source, given its path within the tree. */

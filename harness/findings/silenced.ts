@@ -1,7 +1,7 @@
 import type { LogLine } from '../base/log-line.js';
 import { parseReports } from './parse.js';
 
-/** The detectors that switched themselves off in this log, and so saw nothing of what came later. */
+/** Returns the detectors that switched themselves off in this log, and so missed any later defect. */
 export function silencedDetectors(lines: readonly LogLine[]): string[] {
   const silenced = new Set<string>();
   for (const { text, unprefixed } of lines) {
@@ -15,10 +15,10 @@ export function silencedDetectors(lines: readonly LogLine[]): string[] {
     if (/^kmemleak: Cannot (?:allocate|insert) /.test(text)) silenced.add('kmemleak');
   }
   const reports = parseReports(lines);
-  // Of lockdep's reports, only the one on RCU leaves it running.
+  // Lockdep turns itself off after every report except "suspicious RCU usage".
   if (reports.some(({ kind, title }) => kind === 'lockdep' && !title.includes('suspicious RCU')))
     silenced.add('lockdep');
-  // Debug objects prints five reports in a boot.
+  // The debug-objects detector prints at most five reports per boot.
   if (reports.filter(({ kind }) => kind === 'debug-objects').length >= 5) silenced.add('debug-objects');
   return [...silenced].sort();
 }

@@ -53,7 +53,7 @@ t.test('a sleeper that waits for no lock is blocked, and a spinner with interrup
   t.equal(title(log('7.3/spin')), 'endless loop in spin_write');
 });
 
-/** One CPU's answer to an NMI, from its contexts, innermost first: the flags, then the functions. */
+/** Builds a CPU's NMI backtrace from its contexts, innermost first. Each is the flags, then the functions. */
 function cpu(number: number, tid: number, ...contexts: [string, ...string[]][]): LogLine[] {
   const frame = (name: string): string => name.replace(/^\w+/, '$&+0x1/0x9');
   const stacks = contexts.flatMap(([flags, top = '', ...rest]) => [
@@ -96,7 +96,7 @@ t.test("the test's own task is blamed before another, and another only if it sta
   t.equal(title([...worker, ...waiter], [7]), 'endless loop in usual_work', 'it holds what the test waits for');
 });
 
-/** What SysRq-w prints of one task. */
+/** Builds SysRq-w's output for one task. */
 function sleeper(tid: number, ...functions: string[]): LogLine[] {
   const frames = functions.map((name) => ` ${name.replace(/\w+/, '$&+0x1/0x9')}`);
   return [`task:sh state:D stack:0 pid:${tid}`, ...frames, ' </TASK>'].map((text) => ({ time: 0, level: 6, text }));

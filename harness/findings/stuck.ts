@@ -7,7 +7,7 @@ import type { RawFrame, Report } from './report.js';
 interface Dump {
   tid: number;
   name: string;
-  /** Of a task that was running. */
+  /** Set if the task was running. */
   cpu?: number;
   lines: string[];
   frames: RawFrame[];
@@ -16,11 +16,11 @@ interface Dump {
 const sleepingLock =
   /^_*(?:(?:rt_|ww_)?mutex_lock|rwsem_down|percpu_(?:rwsem_wait|down)|down(?:_common|_read|_write|_killable)?$)/;
 const spinningLock = /^_*(?:\w*queued_(?:spin|read|write)_lock|(?:do_)?raw_(?:spin|read|write)_lock)/;
-/** A CPU in one of these waits for another CPU, or for work. */
+/** A CPU in one of these functions is only waiting for another CPU, or for work. */
 const bystander = /^(?:smp_call_function|csd_lock_wait|multi_cpu_stop|do_idle|cpu_startup_entry)/;
-/** These spin until a handler on another CPU has returned. */
+/** These functions spin until a handler on another CPU has returned. */
 const awaitsHandler = /^_*(?:timer_delete_sync|(?:try_to_)?del_timer_sync|hrtimer_cancel|tasklet_unlock_spin_wait)/;
-/** The calls that sleep for a time, and the functions of the timers that other sleeps keep on their stack. */
+/** Matches the functions that sleep for a set time, and the timer callbacks that other sleeps keep on their stack. */
 export const timedSleep =
   /(?:\b|__pfx_)(?:msleep|usleep_range\w*|schedule_timeout_\w+|schedule_hrtimeout\w*|wait_for_completion\w*_timeout|process_timeout|hrtimer_wakeup)\+0x/;
 const interruptFlag = 0x200;
@@ -30,7 +30,7 @@ const passes = (frames: RawFrame[], functions: RegExp): boolean =>
 const inModule = (frames: RawFrame[]): boolean => frames.some(({ module }) => module !== undefined);
 const inSystemCall = (frames: RawFrame[]): boolean => passes(frames, /^(?:do_syscall_|el0_svc)/);
 
-/** Cuts each caller's lines into the stacks that `heading` starts, with groups `name`, `tid` and perhaps `cpu`. */
+/** Splits each caller's lines into stacks that start at `heading`, whose groups are `name`, `tid` and perhaps `cpu`. */
 function dumps(log: readonly LogLine[], heading: RegExp): Dump[] {
   const found: Omit<Dump, 'frames'>[] = [];
   const open = new Map<string | undefined, string[]>();
@@ -47,7 +47,7 @@ function dumps(log: readonly LogLine[], heading: RegExp): Dump[] {
   return found.map((dump) => ({ ...dump, frames: parseFrames(dump.lines) }));
 }
 
-/** A hang, from what it is, a sentence about it, and the stacks that show it. */
+/** Builds the report of a hang from its title, a sentence of explanation and the stacks that show it. */
 export function hangReport(what: string, why: string, frames: RawFrame[], evidence: string[]): Report {
   const where = culprit(frames);
   const title = where ? `${what} in ${where}` : what;
@@ -56,14 +56,17 @@ export function hangReport(what: string, why: string, frames: RawFrame[], eviden
 
 const sleepingTasks = (log: readonly LogLine[]): Dump[] => dumps(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
 
-/** The kernel prints a pointer to a function as the end of the function before it. This names that one for a sleep's timer. */
+/**
+ * Returns the function before `process_timeout`. The kernel prints a pointer to a function as the end of the previous
+ * function, so a sleep's timer appears on a stack under this name.
+ */
 export function nameBeforeSleepTimer({ functions }: SymbolTable): string | undefined {
   const start = functions.get('process_timeout')?.[0]?.value ?? 0n;
   const earlier = [...functions.values()].flat().filter(({ value, size }) => size > 0 && value < start);
   return earlier.sort((a, b) => Number(b.value - a.value))[0]?.name;
 }
 
-/** Whether SysRq-w shows a sleep that a timer will end, in one of some tasks or in any module's code. */
+/** Whether SysRq-w shows a sleep that a timer will end, in one of the tasks `tids` or in any module's code. */
 export function showsTimedSleep(log: readonly LogLine[], tids: number[], beforeTimer?: string): boolean {
   const isTimed = (line: string): boolean =>
     timedSleep.test(line) || (line.startsWith(` ? ${beforeTimer}+`) && /\+(\w+)\/\1$/.test(line));
@@ -73,15 +76,15 @@ export function showsTimedSleep(log: readonly LogLine[], tids: number[], beforeT
 }
 
 /**
- * Explains why tasks sleep for good, from what SysRq-w logged. `tids` are the tasks that the test waits for, if known.
- * Another task that sleeps in a module or on a lock is often the cause, if an `earlier` SysRq-w had it at the same place.
+ * Explains from SysRq-w's output why tasks never wake up. `tids` are the tasks that the test waits for, if known.
+ * Another task that sleeps in a module or on a lock is often the cause, if `earlier` shows it at the same place.
  */
 export function blockedReport(log: readonly LogLine[], tids?: number[], earlier = log): Report | undefined {
   const placeOf = ({ tid, frames }: Dump): string => `${tid} ${frames.map((it) => `${it.symbol}+${it.offset}`)}`;
   const places = new Set(sleepingTasks(earlier).map(placeOf));
   const all = sleepingTasks(log).filter((dump) => tids?.includes(dump.tid) || places.has(placeOf(dump)));
   const waitsForLock = ({ frames }: Dump): boolean => passes(frames, sleepingLock);
-  // Where the tasks are not known, one in a system call is more likely the test's than a kernel thread is.
+  // If `tids` is unknown, a task in a system call is more likely to be the test's than a kernel thread is.
   const inCall = ({ frames }: Dump): number => Number(inSystemCall(frames));
   const own = all
     .filter(({ tid, frames }) => tids?.includes(tid) ?? inModule(frames))
@@ -102,7 +105,7 @@ export function blockedReport(log: readonly LogLine[], tids?: number[], earlier 
     : hangReport('blocked task', `${first.name} sleeps in the kernel and cannot be killed`, first.frames, evidence);
 }
 
-/** What a CPU was doing, less an interrupt that it happened to serve. Nothing if it was in user space. */
+/** Returns the code that a CPU was running, without an unrelated interrupt. Undefined if it was in user space. */
 function runningCode({ lines }: Dump): { frames: RawFrame[]; interruptsOff: boolean } | undefined {
   const starts = lines.flatMap((line, index) => (line.startsWith('RIP: ') ? [index] : []));
   const contexts = starts
@@ -125,7 +128,7 @@ export function showsCpu(log: readonly LogLine[], cpu: number): boolean {
   return cpuDumps(log).some((dump) => dump.cpu === cpu && dump.lines.at(-1)?.startsWith(' </TASK>'));
 }
 
-/** The CPUs that were in the kernel, from the stacks that an NMI made them print. */
+/** Returns the CPUs that were in the kernel, from the stacks that an NMI made them print. */
 export function runningCpus(log: readonly LogLine[]): RunningCpu[] {
   return cpuDumps(log).flatMap((dump) => {
     const code = runningCode(dump);
@@ -133,10 +136,10 @@ export function runningCpus(log: readonly LogLine[]): RunningCpu[] {
   });
 }
 
-/** A task that waits for its CPU, as it will run on, from its stack in /proc. Nothing unless it is in a module. */
+/** Reads a preempted task's stack from /proc as if the task were running. Returns nothing unless it is in a module. */
 export function preemptedInModule(tid: number, name: string, lines: string[]): RunningCpu[] {
   const all = parseFrames(lines);
-  // What follows an interrupt's vector is the instruction that it stopped at, and no return address.
+  // The frame after an interrupt's vector is the interrupted instruction, not a return address.
   const vector = all.findLastIndex(({ symbol }) => /^(?:asm_(?:sysvec_|common_int)|el1h_64_irq$)/.test(symbol ?? ''));
   const frames = all
     .slice(vector + 1)
@@ -144,30 +147,30 @@ export function preemptedInModule(tid: number, name: string, lines: string[]): R
   return inModule(frames) ? [{ tid, name, lines, frames, interruptsOff: false }] : [];
 }
 
-/** A CPU that is in the kernel. One that was seen from outside the machine has no `tid`. */
+/** A CPU that is in the kernel. It has no `tid` if it was sampled from outside the machine. */
 export interface RunningCpu extends Omit<Dump, 'tid'> {
   tid?: number;
   interruptsOff: boolean;
 }
 
-/** A CPU that stayed in the kernel over several looks. A `dead` one served no interrupt in that time. */
+/** A CPU that stayed in the kernel over several samples. A `dead` CPU served no interrupt in that time. */
 export interface BusyCpu {
   cpu: number;
   dead: boolean;
 }
 
-/** What is known of a hang besides the stacks, each of which shows only one moment. */
+/** Observations of a hang over time. A stack shows only one moment. */
 export interface HangFacts {
   /** The test's tasks that are stuck, if any are known. */
   own: number[];
-  /** The tasks that have left their CPU since the timeout, so that it is alive. */
+  /** The tasks that have been switched out since the timeout, which proves that their CPU is alive. */
   preempted: number[];
   busy: BusyCpu[];
 }
 
 /**
- * Explains why a CPU never leaves the kernel. The test's own task is blamed, unless it only waits for another CPU.
- * Any other task counts only on a CPU that stays busy, in a module's code or with interrupts off for good.
+ * Explains why a CPU never leaves the kernel. The test's own task is blamed, unless it only waits for another CPU. Any
+ * other task counts only if its CPU stays busy in a module's code, or keeps interrupts off.
  */
 export function spinningReport(running: RunningCpu[], { own, preempted, busy }: HangFacts): Report | undefined {
   const cpus = running.flatMap((cpu) => {
@@ -175,9 +178,9 @@ export function spinningReport(running: RunningCpu[], { own, preempted, busy }: 
     if (tid === undefined && !inModule(frames) && passes(frames, bystander)) return [];
     const watched = busy.find((it) => it.cpu === cpu.cpu);
     const dead = cpu.interruptsOff && watched?.dead === true && !preempted.some((other) => other === tid);
-    // With no word from the agent, a system call that has entered a module is taken for the test's.
+    // If the agent has named no task, a system call that has entered a module is assumed to be the test's.
     const isOwn = own.length > 0 ? own.some((other) => other === tid) : inModule(frames) && inSystemCall(frames);
-    // Outside a module, an exit or a leak scan is just slow.
+    // Outside a module, a process exit or a kmemleak scan is slow rather than stuck.
     const slow = !inModule(frames) && passes(frames, /^(?:do_exit|kmemleak_write)/);
     const perhapsOwn = tid === undefined && own.length > 0;
     const suspect = dead || (isOwn || perhapsOwn ? !slow : watched !== undefined && inModule(frames));

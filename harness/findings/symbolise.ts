@@ -23,10 +23,10 @@ interface PlacedFrame extends Frame, Pick<RawFrame, 'whole'> {
 const machineryFile =
   /^(?:include\/|arch\/\w+\/include\/|mm\/(?:kasan|kfence)\/|kernel\/(?:locking|kcsan)\/|mm\/(?:slub|slab_common|kmemleak|usercopy)\.c|lib\/(?:debugobjects|list_debug|refcount|ubsan|dump_stack|bug)\.c|kernel\/panic\.c)/;
 
-/** The frames on top of a stack that only print it. */
+/** The functions at the top of a stack that only print the report. */
 const printsReports = /^_*(?:dump_stack\w*|print_\w+|kasan_report\w*|ubsan_epilogue)$/;
 
-/** Asks addr2line once for each file and section. */
+/** Runs addr2line once for each file and section. */
 async function resolveAll(targets: (Target | undefined)[], failures: string[]): Promise<Map<Target, SourcePlace[]>> {
   const groups = new Map<string, Target[]>();
   for (const target of targets) {
@@ -51,7 +51,7 @@ function within(folder: string, path: string): string | undefined {
   return inner === '..' || inner.startsWith('../') ? undefined : inner;
 }
 
-/** Says whose file a path in a log or in debug information is. `modules` are those that a relative path may be in. */
+/** Finds the owner of a path from a log or from debug information. A relative path may be in one of `modules`. */
 async function classify(path: string, modules: ModuleSymbols[], symbols: Symbols): Promise<SourceFile> {
   if (!isAbsolute(path)) {
     const file = normalize(path);
@@ -110,7 +110,7 @@ async function placeLocation(report: Report, symbols: Symbols): Promise<PlacedFr
 }
 
 async function readSource({ file = '', owner }: PlacedFrame, symbols: Symbols): Promise<string[]> {
-  // Only a generated file is read from the copy, which a later build may have changed.
+  // A later build may have changed the build copy, so only generated files are read from there.
   const reading = owner
     ? readFile(join(owner.sourceDir, file), 'utf8').catch(() => readFile(join(owner.buildDir, file), 'utf8'))
     : symbols.readKernelSource(file);
@@ -120,7 +120,7 @@ async function readSource({ file = '', owner }: PlacedFrame, symbols: Symbols): 
 async function quote(frame: PlacedFrame, symbols: Symbols): Promise<Pick<Finding, 'file' | 'line' | 'source'>> {
   const lines = await readSource(frame, symbols);
   let line = frame.line ?? 0;
-  // A function's first instruction is on its opening brace, where its name says more.
+  // A function's first instruction maps to its opening brace. The line with its name is more useful.
   if (frame.whole || lines[line - 1]?.trimEnd() === '{') {
     line = lines.slice(0, line).findLastIndex((text) => text.includes(`${frame.function}(`)) + 1 || line;
   }
@@ -143,11 +143,11 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
   );
   const candidates = [...(named ? [named] : []), ...stack].filter(({ file }) => file !== undefined);
   const inModule = candidates.find(({ owner }) => owner);
-  // After a tool has failed, a line of the kernel's may only be what is left of the stack.
+  // If a tool failed, the module's frames may be unresolved, and blaming a kernel line would mislead.
   const unplaced = inModule ? undefined : failures.sort()[0];
   const inKernel = candidates.find((frame) => !isMachinery(frame.function) && !machineryFile.test(frame.file ?? ''));
   const place = inModule ?? (unplaced ? undefined : inKernel) ?? named;
-  // The log has no name for code that is gone.
+  // The log cannot name a function of an unloaded module, so the title gets the name here.
   const name = place?.owner ? `${place.function}${report.kind === 'leak' ? '' : ', after unload'}` : unloadedCode;
   return {
     kind: report.kind,

@@ -1,10 +1,10 @@
 import { EnvironmentError } from '../base/errors.js';
 import type { Report } from './report.js';
 
-/** readelf, objdump or addr2line failed. A check that needs it is an error; a finding stands without its place. */
+/** readelf, objdump or addr2line failed. A check that needs the tool is an error, but a finding only loses its line. */
 export class BinutilError extends EnvironmentError {}
 
-/** Gives nothing if a tool fails during the work, and adds its message to `failures`. */
+/** Awaits `work`. If a tool fails, adds its message to `failures` and returns undefined. */
 export async function unlessToolFails<T>(work: Promise<T>, failures: string[] = []): Promise<T | undefined> {
   try {
     return await work;
@@ -15,7 +15,7 @@ export async function unlessToolFails<T>(work: Promise<T>, failures: string[] = 
   }
 }
 
-/** The keys of a report for a search of its place: what it found, or why it could not be made. */
+/** Awaits a search for a report's source line, and returns either the line or the error of the tool that failed. */
 export async function placedBy(search: Promise<Report['location']>): Promise<Pick<Report, 'location' | 'unplaced'>> {
   const failures: string[] = [];
   const location = await unlessToolFails(search, failures);

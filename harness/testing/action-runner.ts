@@ -5,10 +5,10 @@ import { parse } from 'yaml';
 import { packageFile } from '../base/package-files.js';
 import { writeFiles } from './cli.js';
 
-// As much of GitHub's runner as action.yml uses. Its shell steps run as written; the actions that it calls are
-// folders here, and `sudo` only notes what it was asked.
+// Emulates the parts of GitHub's runner that action.yml uses. Shell steps run as written, the cache and the artifacts
+// are local folders, and `sudo` only records its arguments.
 
-/** The expressions of action.yml are JavaScript too, once names with hyphens are looked up and nothing is undefined. */
+/** Evaluates an expression of action.yml as JavaScript. Names may have hyphens, and a missing value is ''. */
 function evaluate(expression, contexts) {
   const get = (path) => path.split('.').reduce((value, key) => value?.[key], contexts) ?? '';
   const code = expression.replace(/'[^']*'|\b(?:inputs|steps|runner|strategy)\b[\w.-]*/g, (word) =>
@@ -42,8 +42,8 @@ export function saveCache(store, key, folders) {
 }
 
 /**
- * Runs the action in a `workspace`. `store` stands for GitHub's cache and artifacts. Gives the steps that ran by
- * name, all that they printed, the action's outputs, the job's summary and the first exit code that was not 0.
+ * Runs the action in `job.workspace`, with `job.store` as GitHub's cache and artifacts. Returns the names of the steps
+ * that ran, their log, the action's outputs, the job summary and the first nonzero exit code.
  */
 export async function runAction(given, job) {
   const { workspace, store, actionPath = packageFile(), environment = 'github-hosted' } = job;

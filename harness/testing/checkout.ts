@@ -2,7 +2,7 @@ import { packageFile } from '../base/package-files.js';
 import { folderWith } from './cli.js';
 import { gitIn } from './git.js';
 
-/** A git repository of this checkout as it stands, uncommitted edits included, with nothing built or installed. */
+/** Copies this checkout, with its uncommitted edits, into a new git repository where nothing is built or installed. */
 export async function cloneOfCheckout(t) {
   const clone = folderWith(t);
   const git = gitIn(clone);

@@ -8,7 +8,6 @@ import { packageFile } from '../base/package-files.js';
 /** A small module with parameters that make it log, fail, warn or stay loaded. */
 export const greeter = packageFile('harness/testing/greeter');
 
-/** Writes files, given by path, under a folder. */
 export function writeFiles(root, files) {
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
@@ -16,7 +15,7 @@ export function writeFiles(root, files) {
   }
 }
 
-/** A folder outside the checkout that holds these files until the test ends. */
+/** Creates a temporary folder with these files, and removes it when the test ends. */
 export function folderWith(t, files = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'kernrig-test-')));
   t.teardown(() => rmSync(root, { recursive: true, force: true }));
@@ -35,7 +34,7 @@ export function kernrig(args, options = {}) {
   });
 }
 
-/** Waits for a started `kernrig run`, and adds its results.json, and `named` to look a test up. */
+/** Waits for a kernrig process and reads its results.json. `named` looks up a test by name. */
 export async function withResults(started, out) {
   const ended = await started;
   const file = join(out, 'results.json');
@@ -43,7 +42,7 @@ export async function withResults(started, out) {
   return { ...ended, out, results, named: (name) => results.tests.find((test) => test.name === name) };
 }
 
-/** Runs the suites at some paths on this project's kernel. */
+/** Runs the suites at `paths` on this project's kernel. */
 export function runPaths(t, paths, args = [], options = {}) {
   const out = join(folderWith(t), 'out');
   return withResults(
@@ -52,7 +51,7 @@ export function runPaths(t, paths, args = [], options = {}) {
   );
 }
 
-/** Runs a suite, given as text, on this project's kernel. `files` lie beside it. */
+/** Runs a suite, given as text, on this project's kernel. `files` are written beside it. */
 export async function runSuite(t, yaml, { args = [], files = {}, env = {} } = {}) {
   const cwd = folderWith(t, { 'suite.yaml': yaml, ...files });
   return { ...(await runPaths(t, ['suite.yaml'], args, { cwd, env })), cwd };
@@ -73,12 +72,12 @@ export function assertFailures(t, run, patterns) {
     t.match(run.named(name), { status: 'fail', message: pattern }, name);
 }
 
-/** Waits until something holds; the test runner's own timeout is the only limit. */
+/** Polls until the condition holds. The test runner's timeout is the only limit. */
 export async function until(condition) {
   while (!condition()) await setTimeout(20);
 }
 
-/** Whether a process runs. One that nobody has reaped does not. */
+/** Whether a process is running. A zombie is not. */
 export function isAlive(pid) {
   try {
     return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));

@@ -11,12 +11,12 @@ const settings = [
   'gc.auto=0',
 ].flatMap((setting) => ['-c', setting]);
 
-/** Returns what runs git in a folder and gives its output. */
+/** Returns a function that runs git in `cwd` and resolves to its output. */
 export function gitIn(cwd) {
   return async (...args) => (await execa('git', [...settings, ...args], { cwd })).stdout;
 }
 
-/** Everything under a folder, with its size and the time of its last change. */
+/** Lists everything under a folder, with sizes and modification times. */
 export function filesUnder(folder) {
   return readdirSync(folder, { recursive: true })
     .sort()

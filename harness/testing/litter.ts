@@ -1,7 +1,7 @@
 import { packageFile } from '../base/package-files.js';
 import { runSuite } from './cli.js';
 
-/** Runs tests of the litter module on the debug kernel, with no key that asks for a check. Each is `[name, words, more]`. */
+/** Runs tests of the litter module on the debug kernel with the default checks. A test is `[name, words, options]`. */
 export function runLitter(t, tests) {
   const entries = tests.map(([name, words, { tidy = 0, afterwards = 'true', ...keys } = {}]) => ({
     name,
@@ -15,7 +15,7 @@ export function runLitter(t, tests) {
   return runSuite(t, JSON.stringify({ profile: 'debug', modules, tests: entries }));
 }
 
-/** A test's findings as `kind: the function on the line at fault`, sorted. */
+/** Formats a test's findings as `KIND: FUNCTION`, sorted. The function is the one that the faulty line calls. */
 export function placesOf({ findings }) {
   return findings.map(({ kind, source = '' }) => `${kind}: ${source.match(/(?!WARN_ON)\b\w+(?=\()/)?.[0]}`).sort();
 }

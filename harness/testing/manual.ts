@@ -7,12 +7,12 @@ export const topics = readdirSync(packageFile('docs')).map((name) => `docs/${nam
 /** The text of each page, by its path. */
 export const pages = new Map(['README.md', ...topics].map((path) => [path, readFileSync(packageFile(path), 'utf8')]));
 
-/** A text's fenced blocks of one language. */
+/** Returns the fenced code blocks of one language. */
 export function blocksOf(text, language) {
   return [...text.matchAll(/^```(\w*)\n(.*?)^```$/gms)].filter(([, its]) => its === language).map(([, , body]) => body);
 }
 
-/** The block of a page that holds some words. */
+/** Returns the code block of a page that contains `words`. */
 export function example(page, language, words) {
   const block = blocksOf(pages.get(page), language).find((it) => it.includes(words));
   if (!block) throw new Error(`${page} has no example with "${words}"`);

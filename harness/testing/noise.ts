@@ -11,8 +11,8 @@ export function noise(seed) {
 }
 
 /**
- * The samples of one boot of a made-up machine: log-normal about `level` with a spread of 10%, one in 50 of
- * them up to 20 times as long, and all moved together by the boot's own luck, whose spread is `drift`.
+ * Simulates the samples of one boot. They are log-normal around `level` with a spread of 10%, and one in 50 is up to 20
+ * times as long. One random factor, whose spread is `drift`, scales all the samples of the boot.
  */
 export function bootSamples({ uniform, normal }, { level = 1000, drift = 0.02, samples = 30 } = {}) {
   const luck = Math.exp(drift * normal());

@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 }
 `;
 
-/** Tests that each of the patches is seen by, and by no other. */
+/** A suite in which each planted patch affects one test only. */
 export const plantedSuite = `name: domains
 programs: [./personality.c]
 tests:

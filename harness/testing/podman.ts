@@ -9,10 +9,10 @@ import { lock } from '../host/lock.js';
 import { attempt, capture, spawnTethered } from '../host/subprocess.js';
 import { writeFiles } from './cli.js';
 
-/** What the shipped Dockerfiles start from. Here it is made by debootstrap, since no registry is ever asked. */
+/** The base image of the shipped Dockerfiles. The tests make it with debootstrap, and never contact a registry. */
 export const baseImage = 'docker.io/library/debian:bookworm-slim';
 
-/** The packages that the shipped Dockerfiles install. Nothing here has a network, so the base must hold them. */
+/** The packages that the shipped Dockerfiles install. The containers have no network, so the base must hold them. */
 function shippedPackages(): string[] {
   const texts = readdirSync(packageFile('toolchains')).map((name) =>
     readFileSync(packageFile('toolchains', name), 'utf8'),
@@ -56,15 +56,15 @@ function settings(store: string, run: string): Record<string, string> {
 }
 
 /**
- * A podman of the tests' own, as root: its own socket, storage and mount namespace, and no network.
- * Its images are kept beside the cache, as the base takes minutes to make.
+ * Starts a private podman as root, with its own socket, storage and mount namespace, and no network. Its images are
+ * kept beside the cache, because the base image takes minutes to make.
  */
 export async function startPodman() {
   const packages = shippedPackages();
   const store = `${cacheFolder().folder}-podman-${digest(packages).slice(0, 8)}`;
   mkdirSync(store, { recursive: true });
   const held = await lock(join(store, 'lock'), 'exclusive', new AbortController().signal);
-  // Its database of containers names the folders of the run that made it.
+  // podman's container database refers to the folders of the previous run.
   rmSync(join(store, 'images/libpod'), { recursive: true, force: true });
   const run = mkdtempSync(join(tmpdir(), 'podman-'));
   writeFiles(run, settings(store, run));
@@ -97,7 +97,7 @@ export async function startPodman() {
     for (const path of [root, tarball]) rmSync(path, { recursive: true });
   }
   return {
-    /** What makes kernrig use this engine. */
+    /** The environment that makes kernrig use this engine. */
     env: { DOCKER_HOST: url },
     podman,
     async stop(): Promise<void> {

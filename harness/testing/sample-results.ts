@@ -26,7 +26,7 @@ export function result(name, status = 'pass', more = {}) {
   };
 }
 
-/** A series of five rounds that each gave one value. */
+/** A metric with five rounds of one sample each. */
 export function metric(value, clock) {
   const figures = Object.fromEntries(
     ['median', 'min', 'p5', 'p25', 'p75', 'p95', 'p99', 'max'].map((name) => [name, value]),
@@ -35,12 +35,11 @@ export function metric(value, clock) {
   return { ...about, ...figures, mad: 0, samplesPerRound: Array(5).fill(1), samples: Array(5).fill(value) };
 }
 
-/** The whole of a results.json. */
 export function resultsOf(tests, more = {}) {
   return { version: 1, complete: true, started: '2026-12-24T10:00:00.000Z', durationMs: 20, ...more, tests };
 }
 
-/** A folder that holds a folder for each of some runs. */
+/** Creates a folder with one results folder for each run. */
 export function storedRuns(t, runs) {
   return folderWith(
     t,

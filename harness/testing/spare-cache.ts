@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { packageFile } from '../base/package-files.js';
 import { kernrig } from './cli.js';
 
-/** Makes a cache under `parent` that holds a copy of this project's kernel and nothing else built, for tests that spoil one. */
+/** Creates a cache under `parent` with only a copy of this project's kernel, for tests that damage a cache. */
 export async function cacheWithKernel(parent) {
   const { stdout: image } = await kernrig(['build'], { cwd: packageFile(), reject: true });
   const [artifact, spare] = [dirname(image), join(parent, 'cache')];

@@ -3,7 +3,7 @@ import { packageFile } from '../base/package-files.js';
 import { shellLine } from '../base/shell-line.js';
 import { folderWith, until } from './cli.js';
 
-/** Follows what a started program prints. `expect` waits for the next text that fits, and fails if the program ends first. */
+/** Follows a child's output. `expect` waits for the next match, and throws if the child ends first. */
 export function follow(child) {
   let [printed, seen, over] = ['', 0, false];
   for (const stream of [child.stdout, child.stderr])
@@ -42,7 +42,7 @@ export async function onTerminal(t, [command, ...args], files = {}) {
     printed,
     type: (keys) => child.stdin.write(keys),
     resize: (rows, columns) => execa('stty', ['-F', device, 'rows', `${rows}`, 'columns', `${columns}`]),
-    /** kernrig's exit code. */
+    /** Waits for kernrig to end, and returns its exit code. */
     async ended() {
       const [, code, after] = await expect(/ended with (\d+)\n(\S+)\n/);
       t.equal(after, settings, 'the terminal is left as it was');

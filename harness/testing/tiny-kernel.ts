@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { folderWith, kernrig } from './cli.js';
 
 /**
- * A tree that answers Kbuild's targets in milliseconds. Its "image" is the text of its sources and config.
+ * A fake kernel tree that builds Kbuild's targets in milliseconds. Its "image" is the text of its sources and config.
  * As with Kbuild, an object that has no .cmd record is compiled again.
  */
 export const tinyTree = {
@@ -27,7 +27,7 @@ bzImage: $(objects)
 	echo 1.2.3 > $(O)/include/config/kernel.release
 modules:
 `,
-  // A source file's lines that start with "run:" are what compiling it does.
+  // Compiling a source file executes its lines that start with "run:".
   'scripts/compile': `sed -n 's/^run://p' "$1" | sh -e\n`,
   Kconfig: 'menu "Extras"\n\tdepends on 64BIT\nconfig FANCY\n\tbool "Fancy"\n\tdepends on MODULES && !SMP\nendmenu\n',
   'arch/x86/Makefile': '',
@@ -49,7 +49,7 @@ export function tinyProject(t, files = {}) {
   return {
     root,
     start,
-    /** Builds, and adds the image's text and how many files were compiled: undefined if the cache had it. */
+    /** Builds the kernel, and adds the image's text and the number of files compiled (undefined on a cache hit). */
     async build(args = [], more = {}) {
       const ended = await start(['build', ...args], more);
       const compiled = /(\d+) files? compiled/.exec(ended.stderr)?.[1];

@@ -9,11 +9,11 @@ import { scalar, validate } from '../yaml/schema.js';
 
 /** One requested option. An option that is not set has the value `n`. */
 export interface KconfigOption {
-  /** Without `CONFIG_`. */
+  /** The name without `CONFIG_`. */
   name: string;
   value: string;
   at: Position;
-  /** Left out where the kernel cannot have it. */
+  /** An optional option is left out if the kernel cannot have it. */
   optional?: boolean;
 }
 
@@ -37,12 +37,12 @@ function parseOption(text: string): Pick<KconfigOption, 'name' | 'value'> {
 
 const option = scalar((text) => parseOption(text.trim()));
 
-/** As a line of `.config`. */
+/** Formats an option as a line of `.config`. */
 export function formatOption({ name, value }: Pick<KconfigOption, 'name' | 'value'>): string {
   return value === 'n' ? `# CONFIG_${name} is not set` : `CONFIG_${name}=${value}`;
 }
 
-/** Reads a list of options in a spec, or one alone. */
+/** Reads one option or a list of options from YAML. */
 export function readOptions(node: Node | undefined, problems: Problems): KconfigOption[] {
   return (node?.kind === 'list' ? node.items : node ? [node] : []).flatMap((item) => {
     const found = validate(option, item, 'an option', problems);
@@ -50,7 +50,6 @@ export function readOptions(node: Node | undefined, problems: Problems): Kconfig
   });
 }
 
-/** Reads a config fragment. */
 export function readFragment(file: string, problems: Problems, budget = new Budget()): KconfigOption[] {
   return readText(file)
     .split('\n')
@@ -62,7 +61,7 @@ export function readFragment(file: string, problems: Problems, budget = new Budg
     });
 }
 
-/** Leaves out the options of fragments that are named for another architecture: `ARCH.config` or `NAME.ARCH.config`. */
+/** Drops the options from fragments that are named for another architecture: `ARCH.config` or `NAME.ARCH.config`. */
 export function optionsFor(arch: Architecture, options: readonly KconfigOption[]): KconfigOption[] {
   const others = allArchitectures.filter((other) => other !== arch).map((other) => `.${other.name}.config`);
   return options.filter(({ at }) => !others.some((ending) => `.${basename(at.file)}`.endsWith(ending)));

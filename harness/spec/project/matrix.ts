@@ -8,7 +8,7 @@ import { type Axis, axes, type Cell, cellKey, combine } from './cell.js';
 import { parseKernelSource } from './kernel-source.js';
 import { profileName } from './profile.js';
 
-/** `matrix:` of kernrig.yaml. Each value is as an option would give it in the working folder. */
+/** `matrix:` of kernrig.yaml. Values are spelled as on the command line, with paths relative to the working folder. */
 export type Matrix = Partial<Record<Axis, string[]>> & { exclude: Cell[]; include: Cell[]; shards: number };
 
 /** GitHub's limit on the jobs of one matrix. */
@@ -16,7 +16,7 @@ export const mostJobs = 256;
 
 const fromHere = (path: string): string => displayPath(path).replace(/^(?![./])/, './');
 
-/** A kernel source that a file in `folder` names, as `--kernel` would name it here. */
+/** Rewrites a kernel source that is relative to `folder` as a value for `--kernel` in the working folder. */
 export function kernelOption(text: string, folder: string): string {
   const source = parseKernelSource(text, folder);
   if (source.type === 'path') return `${fromHere(source.path)}${source.commit ? `#${source.commit}` : ''}`;
@@ -33,7 +33,6 @@ function toolchainOption(name: string, folder: string): string {
 const fits = (cell: Cell, pattern: Cell): boolean =>
   axes.every((axis) => pattern[axis] === undefined || pattern[axis] === cell[axis]);
 
-/** The schema of `matrix:`, for a project in a folder that has these profiles. */
 export function matrixSchema(folder: string, profiles: string[]): z.ZodType<Matrix> {
   const values: Record<Axis, z.ZodType<string>> = {
     kernel: scalar((text) => kernelOption(text, folder)),
@@ -62,7 +61,7 @@ export function matrixSchema(folder: string, profiles: string[]): z.ZodType<Matr
         context.addIssue({ code: 'custom', message, path });
       const tooMany = `makes more than ${mostJobs} jobs, which is all that a workflow takes`;
       if (axes.reduce((count, axis) => count * (matrix[axis]?.length ?? 1), 1) > mostJobs ** 2) return refuse(tooMany);
-      // A misspelt entry would leave in what was meant to go.
+      // A misspelt exclusion would silently keep the cell that it was meant to remove.
       for (const [index, pattern] of matrix.exclude.entries())
         if (!combine(matrix).some((cell) => fits(cell, pattern)))
           refuse('has an entry that fits no cell', 'exclude', index);
@@ -72,7 +71,7 @@ export function matrixSchema(folder: string, profiles: string[]): z.ZodType<Matr
     });
 }
 
-/** Every combination, less `exclude`, and then `include`. Values from the command line replace those of their axis. */
+/** Lists every combination that is not excluded, then the included cells. Command-line values replace their axis. */
 export function matrixCells(
   matrix: Matrix,
   replaced: Partial<Record<Axis, string[]>> = {},

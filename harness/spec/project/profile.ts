@@ -12,30 +12,30 @@ import { hinted, oneOrMore, readLater, validate } from '../yaml/schema.js';
 import { choice, formatVersion, hostPath, integer, line, memory } from '../yaml/values.js';
 import { type KconfigOption, readFragment, readOptions } from './kconfig-option.js';
 
-/** A kind of kernel: how it is configured, and what running it takes. */
+/** A kernel configuration, with the settings that are needed to run it. */
 export interface Profile {
   name: string;
-  /** The make target that gives the first `.config`. */
+  /** The make target that creates the initial `.config`. */
   base: string;
-  /** In order; a later one overrides an earlier one of the same name. */
+  /** A later option overrides an earlier one of the same name. */
   options: KconfigOption[];
-  /** Those of `options` that a finished kernel must have to count as this profile. */
+  /** The options that a prebuilt kernel must have to count as this profile. */
   defining: KconfigOption[];
   cmdline: string;
-  /** How much longer than usual things take; it scales the default timeouts. */
+  /** The factor by which the default timeouts are scaled. */
   slowdown: number;
   memory: number;
 }
 
-/** The name of one of a project's profiles. An editor cannot know them all, so it only offers these. */
+/** The schema of a profile's name. An editor cannot know a project's own profiles, so it accepts any name. */
 export function profileName(names: readonly string[]): z.ZodType<string> {
   return hinted({ scalars: [{ enum: names }, { type: ['string', 'number'] }] }, choice(names));
 }
 
-/** The profile that only makes a guest work; its options say nothing of what a kernel is for. */
+/** The default parent profile. Its options only make a guest work, so none of them is defining. */
 const foundation = 'guest';
 
-/** What `extends` says to start from `base` alone. */
+/** The value of `extends` for a profile with no parent. */
 const noParent = 'none';
 
 const profileSchema = (folder: string) =>
@@ -51,7 +51,7 @@ const profileSchema = (folder: string) =>
     memory: memory.optional(),
   });
 
-/** The profiles of a project, then the built-in ones. */
+/** Finds profiles by name, first in the project and then among the built-in ones. */
 export class Profiles {
   readonly #files: string[];
   readonly #loaded = new Map<string, Profile>();

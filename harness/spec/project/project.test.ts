@@ -5,7 +5,7 @@ import { folderWith, withResults } from '../../testing/cli.js';
 import { tinyProject } from '../../testing/tiny-kernel.js';
 import { readProject } from './project.js';
 
-// Never edit this fixture: it has every key of the first release, and every later one must read it so.
+// Never edit this fixture. It has every key of the first release, and every later release must read it the same way.
 t.test('a kernrig.yaml of version 1 opens whole', async (t) => {
   const folder = packageFile('harness/spec/project/fixtures/version-1');
   const { kernel, patches, mirrors, toolchains, runners, matrix } = readProject(join(folder, 'kernrig.yaml'));

@@ -18,13 +18,13 @@ export const projectFileName = 'kernrig.yaml';
 /** URLs that replace those of the well-known trees. */
 export type Mirrors = Partial<Record<'next' | 'mainline' | 'stable', string>>;
 
-/** What `kernrig.yaml` says, or the defaults where there is none. */
+/** The settings in `kernrig.yaml`, or the defaults if there is no such file. */
 export interface Project {
   file?: string;
   folder: string;
   kernel?: KernelSource;
   patches: string[];
-  /** By kind, the profile of a suite that names none, where its kernel is built for QEMU. */
+  /** The profile for a suite that names none, by kind of suite. It applies to kernels that are built for QEMU. */
   defaultProfiles: Record<SuiteKind, string>;
   mirrors: Mirrors;
   toolchains?: Record<string, ToolchainSpec>;
@@ -33,7 +33,6 @@ export interface Project {
   profiles: Profiles;
 }
 
-/** The keys of a kernrig.yaml in `folder`. */
 export function projectSchema(folder: string) {
   const mirror = line.transform((url) => (/^[.~]/.test(url) ? resolveFrom(folder, url) : url)).optional();
   const profiles = new Profiles(folder).names;
@@ -66,7 +65,7 @@ export function readProject(named?: string): Project {
   const runners = readRunners(child(root, 'runners'), folder, problems);
   problems.check();
   const { kernel, profile = 'debug', patches = [], mirrors = {}, toolchains, matrix } = read ?? {};
-  // The detectors' own work would swamp a measurement.
+  // The overhead of the debug kernel's detectors would swamp a measurement.
   const defaultProfiles = { functional: profile, timing: 'preempt' };
   const profiles = new Profiles(folder);
   return { file, folder, kernel, patches, defaultProfiles, mirrors, toolchains, runners, matrix, profiles };

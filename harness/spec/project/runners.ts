@@ -11,11 +11,11 @@ export const localHost = 'local';
 /** One entry of `runners:` in kernrig.yaml. */
 export interface RunnerSpec {
   name: string;
-  /** Where ssh and its commands run. */
+  /** The working folder for ssh and for the `console` and `reset` commands. */
   folder: string;
   host: string;
   mode: 'boot' | 'as-is';
-  /** More arguments for ssh. */
+  /** Extra arguments for ssh. */
   ssh: string[];
   kconfig: KconfigOption[];
   cmdline?: string;
@@ -23,10 +23,10 @@ export interface RunnerSpec {
   console?: string;
   reset?: string;
   watchdog?: boolean;
-  /** In milliseconds: how long the host may be silent, and how long a boot may take. */
+  /** How long the host may be silent (`lease`) and how long a boot may take (`timeout`), in milliseconds. */
   lease: number;
   timeout: number;
-  /** What may be done to it if it is the machine that runs kernrig. */
+  /** The changes that are allowed if the runner is the machine that runs kernrig. */
   allow: ('modules' | 'tuning')[];
 }
 

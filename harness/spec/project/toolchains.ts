@@ -7,13 +7,13 @@ import { suggest } from '../yaml/problems.js';
 import { scalar } from '../yaml/schema.js';
 import { hostPath, line, resolveFrom } from '../yaml/values.js';
 
-/** A container, and the compiler in it if that is not the image's `CC` or gcc. */
+/** A container. The compiler defaults to the image's `CC`, or else gcc. */
 export type ContainerSpec = ({ image: string } | { dockerfile: string }) & { compiler?: string };
 
-/** A container, or a compiler that is installed. */
+/** A container, or a compiler that is installed on the host. */
 export type ToolchainSpec = ContainerSpec | { compiler: string };
 
-/** Those that have a Dockerfile in the package's `toolchains/`. */
+/** These toolchains have a Dockerfile in the package's `toolchains/`. */
 const shipped = ['container:gcc', 'container:clang'];
 
 function imageName(text: string): string {
@@ -22,7 +22,6 @@ function imageName(text: string): string {
   return text;
 }
 
-/** `toolchains:` of `kernrig.yaml`. */
 export function toolchainsSchema(folder: string): z.ZodType<Record<string, ToolchainSpec>> {
   const entry = z
     .strictObject({
@@ -44,7 +43,7 @@ export function toolchainsSchema(folder: string): z.ZodType<Record<string, Toolc
   );
 }
 
-/** What a value of `--toolchain` stands for. The project's names come first, so it may say what `gcc` is. */
+/** Parses a value of `--toolchain`. The project's own names come first, so a project may redefine `gcc`. */
 export function parseToolchain(name: string, named: Record<string, ToolchainSpec> = {}): ToolchainSpec {
   if (Object.hasOwn(named, name)) return named[name] as ToolchainSpec;
   if (name.trim() === '') throw new Refusal('is empty; name a compiler or a container');

@@ -1,3 +1,3 @@
-/** What a guest's time is: real time, or a count of its own instructions. */
+/** A guest's clock follows either real time or the number of instructions that the guest has executed. */
 export const clocks = ['wall', 'instructions'] as const;
 export type Clock = (typeof clocks)[number];

@@ -2,20 +2,22 @@ import * as z from 'zod';
 import { forms } from '../yaml/schema.js';
 import { choice, integer } from '../yaml/values.js';
 
-/** Allocations are counted in three series: slab objects close to a module's code, all slab objects below it, and pages. */
+/**
+ * Allocations are numbered in three series: slab objects close to a module's code, all slab objects below it, pages.
+ */
 const faultSeries = ['direct', 'nested', 'page'] as const;
 export type FaultSeries = (typeof faultSeries)[number];
 
-/** One allocation: the `nth` of its series, from 1. */
+/** One allocation: the `nth` of its series, counted from 1. */
 export interface FaultPoint {
   series: FaultSeries;
   nth: number;
 }
 
-/** The most allocations of one series that a sweep fails. */
+/** A sweep fails at most this many allocations of one series. */
 export const mostFaults = 2000;
 
-/** The allocations that a test fails, each in a run of its own: whole series, or just one. */
+/** The allocations to fail, each in a trial of its own: whole series, or a single allocation. */
 export type Faults = readonly FaultSeries[] | FaultPoint;
 
 const nth = integer(1, mostFaults).optional();
@@ -32,12 +34,11 @@ export const faultsSchema: z.ZodType<Faults> = forms<Faults>({
     .transform((point) => Object.entries(point).map(([series, at]) => ({ series, nth: at }))[0] as FaultPoint),
 });
 
-/** Whether a test fails any allocation. */
 export function failsAny(faults: Faults): boolean {
   return 'nth' in faults || faults.length > 0;
 }
 
-/** A point as a spec would write it. */
+/** Formats an allocation as it is written in a suite. */
 export function formatFault({ series, nth }: FaultPoint): string {
   return `faults: { ${series}: ${nth} }`;
 }

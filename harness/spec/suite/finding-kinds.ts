@@ -1,4 +1,4 @@
-/** Every kind of finding. One report has one kind, the most specific. */
+/** Every kind of finding. A report that fits several kinds gets the most specific one. */
 export const findingKinds = [
   'panic',
   'oops',

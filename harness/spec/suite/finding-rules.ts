@@ -3,7 +3,7 @@ import { oneOrMore } from '../yaml/schema.js';
 import { choice, cString, pattern } from '../yaml/values.js';
 import { type FindingKind, findingKinds } from './finding-kinds.js';
 
-/** Describes findings; every key that is present must hold. */
+/** Selects findings. A finding must match every key that is present. */
 export interface FindingRule {
   kind?: FindingKind;
   matches?: RegExp;

@@ -6,19 +6,18 @@ import { Refusal } from '../../base/errors.js';
 import { forms, oneOrMore, scalar } from '../yaml/schema.js';
 import { cString, hostPath, parseSize } from '../yaml/values.js';
 
-/** A program of the host's for the guest. */
+/** A program that is copied from the host into the guest. */
 export interface ToolSpec {
   name: string;
   /** A name to look up on the host's PATH, or an absolute path. */
   path: string;
 }
 
-/** A scratch disk: so many zero bytes, or what an image holds. */
+/** A scratch disk: `size` zero bytes, or the contents of an image. */
 export type DiskSpec = { size: number; image?: undefined } | { image: string };
 
 const sector = 512;
 
-/** `tools:` of a suite in `folder`. */
 export function toolsSchema(folder: string): z.ZodType<ToolSpec[]> {
   const file = hostPath(folder, 'file');
   const word = z.string().regex(/^[\w+][\w.+-]*$/, "must be a program's name or path, without arguments");
@@ -39,7 +38,6 @@ export function toolsSchema(folder: string): z.ZodType<ToolSpec[]> {
   );
 }
 
-/** `disk:` of a suite's `vm`. */
 export function diskSchema(folder: string): z.ZodType<DiskSpec> {
   return scalar((text): DiskSpec => {
     if (/^\d+(\.\d+)? ?[a-z]*$/i.test(text)) {
@@ -59,7 +57,6 @@ export function diskSchema(folder: string): z.ZodType<DiskSpec> {
   });
 }
 
-/** `collect:` of a suite or a test. */
 export const collectSchema: z.ZodType<string[]> = oneOrMore(
   cString
     .refine((path) => /^\/.*[^/]/s.test(path), 'must be the absolute path of a file or folder in the guest')

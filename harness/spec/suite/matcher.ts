@@ -3,7 +3,7 @@ import { Refusal } from '../../base/errors.js';
 import { forms, scalar } from '../yaml/schema.js';
 import { hexBytes, hostPath, int64, parseInteger, pattern } from '../yaml/values.js';
 
-/** What a value must be like. Every key that is present must hold. */
+/** The conditions on a value. Every key that is present must hold. */
 export interface Matcher {
   equals?: string | bigint;
   contains?: string;
@@ -14,7 +14,7 @@ export interface Matcher {
   verify?: { module: string; with: Record<string, string> };
 }
 
-/** A decimal fraction as a number, and an integer with all its digits. */
+/** Parses a decimal fraction to a number, and an integer to a bigint so that it keeps every digit. */
 export function parseNumber(text: string): bigint | number {
   return /^[+-]?(\d+\.\d*|\.\d+|\d+(?=e))(e[+-]?\d+)?$/i.test(text) ? Number(text) : parseInteger(text);
 }
@@ -52,7 +52,6 @@ function sensible(schema: z.ZodType<Matcher>): z.ZodType<Matcher> {
   });
 }
 
-/** The schemas of matchers, for a suite in `folder`. */
 export function matcherSchemas(folder: string): Record<'text' | 'integer', z.ZodType<Matcher>> {
   const all = conditions(folder);
   return {

@@ -21,13 +21,13 @@ export interface ProgramSpec {
 
 const paramValue = z.string().regex(/^[^"\0]*$/, 'holds a double quote, which the kernel cannot take in a parameter');
 
-/** A module's parameters; a list is joined with commas, as the kernel reads arrays. */
+/** A module's parameters. A list is joined with commas, which is how the kernel reads arrays. */
 export const moduleParams: z.ZodType<ModuleParams> = z.record(
   z.string().regex(/^[\w.-]+$/, 'cannot be the name of a parameter'),
   forms({ string: paramValue, array: z.array(paramValue).transform((values) => values.join(',')) }),
 );
 
-/** The keys of a suite in `folder` that say what its guests are given. */
+/** The keys of a suite that list the modules, programs and files to put into its guests. */
 export function payloadShape(folder: string) {
   const modulePath = hostPath(folder, 'folder').refine(
     (path) => mayHoldModules(path),

@@ -14,11 +14,11 @@ export interface VersionBound {
   version: number[];
 }
 
-/** What a kernel and its machine must be for a test to make sense. */
+/** The conditions that a kernel and its machine must meet, or else the test is skipped. */
 export interface Requirements {
   kconfig: KconfigOption[];
   kernel: VersionBound[];
-  /** At least so many. */
+  /** The minimum number of CPUs. */
   cpus?: number;
   clock?: Clock;
 }
@@ -42,13 +42,12 @@ export const requirementsSchema = z.strictObject({
   clock: choice(clocks).optional(),
 });
 
-/** Reads a `requires`. */
 export function readRequirements(node: Node | undefined, problems: Problems): Requirements {
   const read = node && validate(requirementsSchema, node, '"requires"', problems);
   return { ...read, kconfig: readOptions(child(node, 'kconfig'), problems), kernel: read?.kernel ?? [] };
 }
 
-/** A suite's requirements with a test's own. */
+/** Merges a test's own requirements into those of its suite. */
 export function addRequirements(suite: Requirements, own: Requirements): Requirements {
   const cpus = (own.cpus ?? 0) > (suite.cpus ?? 0) ? { cpus: own.cpus } : suite.cpus && { cpus: suite.cpus };
   return {
@@ -60,7 +59,7 @@ export function addRequirements(suite: Requirements, own: Requirements): Require
   };
 }
 
-/** Whether a release is within a bound, compared in as many places as the bound has: 6.12.30 is `<=6.12`. */
+/** Whether a release is within a bound. Only the components that the bound has are compared: 6.12.30 is `<=6.12`. */
 export function withinBound(release: string, { operator, version }: VersionBound): boolean {
   const actual = (/^\d+(\.\d+)*/.exec(release)?.[0] ?? '').split('.').map(Number);
   const order = version.map((part, index) => (actual[index] ?? 0) - part).find((difference) => difference !== 0) ?? 0;

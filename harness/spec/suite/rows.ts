@@ -5,7 +5,7 @@ import type { Position, Problems } from '../yaml/problems.js';
 import { forms, validate } from '../yaml/schema.js';
 import { int64 } from '../yaml/values.js';
 
-/** The values of one test's variables. */
+/** One row of a `for` table: the values of a test's variables. */
 export type Row = Record<string, string>;
 
 export const mostTests = 10_000;
@@ -13,7 +13,7 @@ const tooMany = 'makes more rows than the limit of 10,000';
 
 const name = z.string().regex(/^[A-Za-z_]\w*$/, 'cannot name a variable: use letters, digits and _');
 
-/** A list whose items are made only when they are asked for, so that its size can be refused first. */
+/** A list whose items are created on demand, so that an oversized list can be refused before it is built. */
 type Lazy<T> = { length: number; at(index: number): T | undefined };
 
 const range = z
@@ -22,7 +22,7 @@ const range = z
   .refine(({ from, to }) => to - from < mostTests, tooMany)
   .transform(({ from, to }) => ({ length: Number(to - from) + 1, at: (index: number) => `${from + BigInt(index)}` }));
 
-/** Every combination of some values, the first name changing slowest. */
+/** Returns every combination of the values. The first variable changes slowest. */
 function combinations(lists: Record<string, Lazy<string>>): Lazy<Row> {
   const entries = Object.entries(lists);
   const length = entries.reduce((count, [, values]) => count * values.length, 1);
@@ -60,7 +60,7 @@ export function readRows(node: Node, problems: Problems, budget: Budget, label =
   if (!lazy) return undefined;
   const rows = Array.from({ length: lazy.length }, (_, index) => {
     const row = lazy.at(index) as Row;
-    // It counts as if it were written out: a map, with its keys and values.
+    // Charge the row to the budget as if it were written out as a map.
     budget.spend(node.at);
     for (const key in row) budget.spend(node.at, key.length + (row[key] as string).length, 2);
     return row;
@@ -76,7 +76,7 @@ export function readRows(node: Node, problems: Problems, budget: Budget, label =
   return whole ? rows : undefined;
 }
 
-/** A text with the row's variables replaced, and `$$` made `dollars`. */
+/** Replaces the row's variables in a text, and `$$` with `dollars`. */
 export function fillIn(text: string, row: Row, at: Position, budget: Budget, dollars = '$'): string {
   budget.spend(at, text.length);
   return text.replace(/\$(?:\$|\{(\w+)\}|(\w+))/g, (whole, braced?: string, bare?: string) => {
@@ -87,7 +87,7 @@ export function fillIn(text: string, row: Row, at: Position, budget: Budget, dol
   });
 }
 
-/** A copy of a node with the row's variables replaced, in keys too. */
+/** Copies a node, and replaces the row's variables in its keys and values. */
 export function substitute(node: Node, row: Row, budget: Budget): Node {
   const replace = (text: string): string => fillIn(text, row, node.at, budget);
   if (node.kind === 'text') return { ...node, text: replace(node.text) };

@@ -6,7 +6,7 @@ import { readLater, validate } from '../yaml/schema.js';
 import { duration, line } from '../yaml/values.js';
 import { type Matcher, matcherSchemas } from './matcher.js';
 
-/** One step of a test. What its action is, and does, is for the verbs to say. */
+/** One step of a test. The verbs in run/steps define the actions. */
 export interface Step<Action> {
   at: Position;
   name?: string;
@@ -14,37 +14,37 @@ export interface Step<Action> {
   action: Action;
 }
 
-/** Where in a test a step stands. */
+/** The context of a step within its test. */
 export interface Scope {
-  /** The descriptors named so far, by slot. Shared by the whole test. */
+  /** The names of the file descriptors so far, by slot. The whole test shares this array. */
   descriptors: string[];
-  /** The verbs of the steps that it is inside. */
+  /** The verbs of the enclosing steps. */
   inside: string[];
-  /** The verbs of the test's top-level steps before it. */
+  /** The verbs of the earlier top-level steps. */
   earlier: string[];
   cpus: number;
-  /** How often the steps around it run it; by default once. */
+  /** How many times the enclosing steps run this step. The default is 1. */
   times?: number;
 }
 
-/** What a verb gets, to read one step. */
+/** The input and the helpers with which a verb parses one step. */
 export interface StepSource<Action> {
   node: Node;
   scope: Scope;
   problems: Problems;
   budget: Budget;
   matchers: Record<'text' | 'integer', z.ZodType<Matcher>>;
-  /** The verb's own value, checked against a schema; the values of `opaque` keys are left to the verb. */
+  /** Validates the verb's own value. The verb must read the values of the `opaque` keys itself. */
   value<T>(schema: z.ZodType<T>, opaque?: string[]): T | undefined;
-  /** The step's `expect`, which may hold these keys. `shape` is called once a suite. */
+  /** Validates the step's `expect`, which may hold the keys of `shape`. `shape` is called once per suite. */
   expect<Shape extends z.ZodRawShape>(shape: () => Shape): Partial<z.output<z.ZodObject<Shape>>> | undefined;
-  /** Says how often this step runs its command or the steps inside it. Call it before `steps`. */
+  /** Declares how many times this step runs its command or its nested steps. Call it before `steps`. */
   repeats(times: number): void;
-  /** Steps inside this one. */
+  /** Parses nested steps. */
   steps(node: Node | undefined): Step<Action>[] | undefined;
 }
 
-/** Reads a step into its action, or reports what is wrong and returns nothing. */
+/** Parses a step into its action, or reports the mistakes and returns undefined. */
 export type Verb<Action> = (source: StepSource<Action>) => Action | undefined;
 
 const mostRuns = 1_000_000;
@@ -52,7 +52,6 @@ const mostRuns = 1_000_000;
 export const besideVerb = { name: line.optional(), timeout: duration.optional(), expect: readLater };
 const common = z.object(besideVerb);
 
-/** Reads the steps of one suite. */
 export class StepReader<Action> {
   readonly #matchers: StepSource<Action>['matchers'];
   readonly #expectations = new Map<string, z.ZodType>();
@@ -66,7 +65,7 @@ export class StepReader<Action> {
     this.#matchers = matcherSchemas(folder);
   }
 
-  /** Reads a list of steps; `near` is where to point if there is none. */
+  /** Reads a list of steps. If the list is missing, the error points at `near`. */
   list(node: Node | undefined, near: Position, scope: Scope): Step<Action>[] | undefined {
     if (node?.kind !== 'list' || node.items.length === 0) {
       return this.problems.add(

@@ -22,7 +22,7 @@ function suitesIn(folder: string, ancestors: string[]): string[] {
     });
 }
 
-/** The suite files that some paths stand for: each file as it is, and a folder's YAML files in order of name. */
+/** Expands paths to suite files. A folder stands for the YAML files below it, sorted by name. */
 export function findSuiteFiles(paths: readonly string[]): string[] {
   const files = paths.flatMap((given) => {
     const path = resolve(given);

@@ -16,7 +16,7 @@ import { addRequirements, type Requirements, readRequirements } from './requirem
 import { fillIn, mostTests, type Row, readRows, substitute } from './rows.js';
 import { type Step, StepReader, type Verb } from './steps.js';
 
-/** A test, with what it inherits from its suite. */
+/** A test, including the settings that it inherits from its suite. */
 export interface Test<Action> {
   name: string;
   at: Position;
@@ -24,10 +24,10 @@ export interface Test<Action> {
   steps: Step<Action>[];
   timeout?: number;
   leaks: LeakCheck;
-  /** Undefined where the spec does not say: then they are looked for if the kernel makes that quick. */
+  /** If this is undefined, leftovers are checked only on kernels where the check is quick. */
   leftovers?: boolean;
   faults: Faults;
-  /** Paths in the guest, whose files go into the results. */
+  /** Guest paths whose files are copied into the results. */
   collect?: string[];
   requires: Requirements;
   findings: FindingRules;
@@ -44,7 +44,7 @@ export interface Suite<Action> {
   cmdline?: string;
   vm: { cpus: number; memory?: number; disk?: DiskSpec };
   modules: ModuleSpec[];
-  /** Modules of the kernel itself. */
+  /** In-tree modules to load. */
   modprobe: string[];
   programs: ProgramSpec[];
   tools?: ToolSpec[];
@@ -52,7 +52,7 @@ export interface Suite<Action> {
   tests: Test<Action>[];
 }
 
-/** What the reader must be told: the verbs, and the names of the profiles. */
+/** The verbs and profile names that a suite may use. */
 export interface Vocabulary<Action> {
   verbs: Record<string, Verb<Action>>;
   profiles: string[];
@@ -72,7 +72,6 @@ export const testSchema = z.strictObject({ name: line, for: readLater, steps: re
 
 const mostCpus = 64;
 
-/** The keys of a suite in `folder`. */
 export function suiteSchema(folder: string, profiles: string[]) {
   return z.strictObject({
     version: formatVersion.optional(),
@@ -94,13 +93,13 @@ export function suiteSchema(folder: string, profiles: string[]) {
   });
 }
 
-/** One node for each test that an entry of `tests` stands for. Each is made once the one before it has been read. */
+/** Expands an entry of `tests` into one node for each row of its `for`. The nodes are created lazily. */
 function* expand(node: Node, problems: Problems, budget: Budget): Generator<{ node: Node; vars: Row }> {
   const table = child(node, 'for');
   if (!table || node.kind !== 'map') return yield { node, vars: {} };
   const template: Node = { ...node, entries: new Map([...node.entries].filter(([key]) => key !== 'for')) };
   const rows = readRows(table, problems, budget) ?? [];
-  // A name that leaves out a variable would name several tests, so those get their rows added.
+  // If the name leaves out a variable, several tests would share it, so the row's values are appended.
   const pattern = child(node, 'name');
   const names = new Set(rows.map((vars) => pattern?.kind === 'text' && fillIn(pattern.text, vars, node.at, budget)));
   for (const vars of rows) {
@@ -112,7 +111,7 @@ function* expand(node: Node, problems: Problems, budget: Budget): Generator<{ no
   }
 }
 
-/** Reads a suite's text. Mistakes go to `problems`, and the result counts only if there are none. */
+/** Parses a suite's text. Mistakes go to `problems`, and the result is valid only if there are none. */
 export function parseSuite<Action>(
   text: string,
   file: string,
@@ -124,7 +123,7 @@ export function parseSuite<Action>(
   return root && readSuite(root, file, vocabulary, problems, budget);
 }
 
-/** The same, for a suite that has been parsed. */
+/** Like `parseSuite`, for YAML that is already parsed. */
 export function readSuite<Action>(
   root: Node,
   file: string,

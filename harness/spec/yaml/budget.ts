@@ -4,7 +4,7 @@ import { formatPosition, type Position } from './problems.js';
 const mostValues = 1_000_000;
 const mostText = 64 * 2 ** 20;
 
-/** Counts what a file expands to, by whatever means, and refuses one that would not end. */
+/** Limits the size to which a file expands, so that a small file cannot exhaust time or memory. */
 export class Budget {
   #values = 0;
   #text = 0;

@@ -4,7 +4,7 @@ import { Budget } from './budget.js';
 import { formatPosition, type Position, type Problems } from './problems.js';
 import { slipIn } from './slips.js';
 
-/** YAML with aliases expanded, every scalar as it was typed, and the place of everything. */
+/** A YAML node with its position. Aliases are expanded, and every scalar is kept as the text that was typed. */
 export type Node = { at: Position } & (
   | { kind: 'empty' }
   | { kind: 'text'; text: string }
@@ -28,14 +28,14 @@ const advice: Record<string, string> = {
   BAD_DQ_ESCAPE: 'put a pattern in single quotes',
 };
 
-/** What pasting brings along. The parser trips over these only later, and blames something else. */
+/** Common accidents of pasting. The parser fails on them only further on, with a misleading message. */
 const pasted: [RegExp, string][] = [
   [/^```/gm, "remove this line, which is Markdown's"],
   [/[^\S \t\n](?<=^[ -]{0,200}(?:\w{1,40}:)?.)/gm, 'this only looks like a space; type a plain one'],
   [/\uff1a(?<=^[ -]{0,200}\w{1,40}.)/gm, 'a full-width colon; type ": "'],
 ];
 
-/** Where a text first nests too deeply. The composer recurses, so this looks at the parser's tokens before it runs. */
+/** Finds an offset at which a text nests too deeply. It reads the tokens, since the YAML composer would recurse. */
 function findTooDeep(text: string): number | undefined {
   type Token = { offset: number; value?: Token; key?: Token | null; items?: Token[] };
   const open = [...new Parser().parse(text)].map((token): [Token, number] => [token as Token, 0]);
@@ -48,7 +48,7 @@ function findTooDeep(text: string): number | undefined {
   return undefined;
 }
 
-/** Parses one YAML document. Returns nothing if its syntax is wrong. */
+/** Parses one YAML document. Returns undefined after a syntax error. */
 export function parseYaml(text: string, file: string, problems: Problems, budget = new Budget()): Node | undefined {
   const lineCounter = new LineCounter();
   lineCounter.addNewLine(0);
@@ -60,7 +60,7 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
   const tabs = [...text.matchAll(/^[ -]*\t(?=.*\S)/gm)].map(({ index, 0: lead }) => place(index + lead.length - 1));
   const nameTab = (at: Position): undefined => problems.add(at, 'a tab; indent with spaces');
   const deep = findTooDeep(text);
-  // To the parser, each line that a tab indents is one level deeper.
+  // The parser takes each tab-indented line for one level deeper.
   if (deep !== undefined && tabs[0]) return nameTab(tabs[0]);
   if (deep !== undefined) throw tooDeep(place(deep));
 
@@ -68,7 +68,7 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
   const mistakes = [...document.errors, ...document.warnings];
   if (mistakes.length > 0) {
     for (const [sign, cause] of pasted) for (const { index } of text.matchAll(sign)) problems.add(place(index), cause);
-    // A script may have tabs of its own. One that the parser trips over makes nonsense of its other messages.
+    // Tabs are legal inside a script. If the parser fails on a tab, its other messages are misleading.
     const faulty = new Set(mistakes.map(({ pos }) => place(pos[0]).line));
     const tripping = tabs.filter(({ line }) => faulty.has(line));
     for (const at of tripping) nameTab(at);
@@ -139,7 +139,6 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
   return root;
 }
 
-/** The value under a key of a map. */
 export function child(node: Node | undefined, key: string): Node | undefined {
   return node?.kind === 'map' ? node.entries.get(key)?.value : undefined;
 }

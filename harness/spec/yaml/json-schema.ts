@@ -1,27 +1,27 @@
 import type * as z from 'zod';
 import { hintOf, readLater } from './schema.js';
 
-/** A part of a JSON Schema, of draft 7. */
+/** A fragment of a JSON Schema (draft 7). */
 export type JsonSchema = Record<string, unknown>;
 
-/** What the zod schemas alone do not tell. */
+/** The facts that the conversion needs and the zod schemas do not hold. */
 export interface Translation {
-  /** What stands under each key that is read later. */
+  /** The JSON Schema of each key that is marked `readLater`. */
   later: Record<string, JsonSchema>;
   /** Whether any scalar may be a `$variable`. */
   variables: boolean;
 }
 
-/** kernrig takes every scalar as text, while an editor's parser makes numbers and booleans of some. */
+/** kernrig reads every scalar as text, but an editor's parser turns some into numbers and booleans. */
 const anyScalar = { type: ['string', 'number', 'boolean'] };
 
-/** The pattern of some words in either case, which JSON Schema has no flag for. */
+/** Builds a case-insensitive pattern for the words, since JSON Schema has no flag for that. */
 function anyCase(words: readonly string[]): string {
   const letter = (it: string): string => (/[a-z]/i.test(it) ? `[${it.toUpperCase()}${it.toLowerCase()}]` : it);
   return words.map((word) => [...word].map((it) => (/[\w -]/.test(it) ? letter(it) : `\\${it}`)).join('')).join('|');
 }
 
-/** The names are for completion, and the pattern for their other spellings. */
+/** The enum lets an editor complete the names, and the pattern accepts their other spellings. */
 function names(known: readonly string[], prefix: string): JsonSchema[] {
   const bare = known.map((name) => (name.toUpperCase().startsWith(prefix) ? name.slice(prefix.length) : name));
   return [{ enum: known }, { type: 'string', pattern: `^(${anyCase([prefix])})?(${anyCase(bare)})$` }];
@@ -41,8 +41,8 @@ function objectOf({ shape }: z.ZodObject, translation: Translation): JsonSchema 
 }
 
 /**
- * What a schema accepts, for editors. It is never stricter than `kernrig lint`, and leaves to that the checks that
- * are code. Zod's own converter would see only text, where a user may also write a number, and nothing in `forms`.
+ * Converts a zod schema for editors. The result is never stricter than `kernrig lint`, and omits checks made in code.
+ * Zod's own converter would refuse numbers where kernrig reads text, and cannot see inside `forms`.
  */
 export function toJsonSchema(schema: z.core.$ZodType, translation: Translation): JsonSchema {
   const inner = (part: z.core.$ZodType): JsonSchema => toJsonSchema(part, translation);

@@ -9,12 +9,11 @@ export interface Position {
   column: number;
 }
 
-/** `file:line`, or `file:line:column`. */
 export function formatPosition(at: Position, withColumn = false): string {
   return `${displayPath(at.file)}:${at.line}${withColumn ? `:${at.column}` : ''}`;
 }
 
-/** The end of a message about a wrong name: the nearest right one, or else all of them. */
+/** Returns the end of a message about a wrong name. It suggests the nearest known name, or else lists them all. */
 export function suggest(wrong: string, known: readonly string[]): string {
   const gap = (name: string): number => distance(wrong.toLowerCase(), name.toLowerCase());
   const [nearest] = known.toSorted((a, b) => gap(a) - gap(b));
@@ -35,7 +34,7 @@ export class Problems {
     if (this.#found.size < mostShown) this.#found.set(`${formatPosition(at, true)}: ${message}`, at);
   }
 
-  /** Throws if there are any. */
+  /** Throws a UsageError that lists the mistakes, if there are any. */
   check(): void {
     if (this.#found.size === 0) return;
     const sorted = [...this.#found].sort(

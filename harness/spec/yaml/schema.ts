@@ -3,7 +3,7 @@ import { Refusal } from '../../base/errors.js';
 import type { Node } from './document.js';
 import { type Problems, suggest } from './problems.js';
 
-/** What zod sees of a node: strings, arrays, objects, and null for an empty value. */
+/** Converts a node to zod's input: strings, arrays, objects, and null for an empty value. */
 function plain(node: Node, opaque: readonly string[] = []): unknown {
   if (node.kind === 'empty') return null;
   if (node.kind === 'text') return node.text;
@@ -45,13 +45,13 @@ const messages: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'too_small') return 'is empty; give it something, or remove it';
   if (issue.code === 'invalid_key') return issue.issues[0]?.message;
   if (issue.code !== 'unrecognized_keys') return undefined;
-  // The known keys travel in the message to `validate`, which reports each unknown key at its own place.
+  // This message carries the known keys to `validateNode`, which reports each unknown key at its own position.
   return Object.keys((issue.inst as z.ZodObject).shape).join(' ');
 };
 
 /**
- * Checks a node against a schema, and reports each mistake at its place. `label` names the node in
- * messages; the values of `opaque` keys are left for the caller to read.
+ * Checks a node against a schema, and reports each mistake at its position. `label` names the node in messages. The
+ * caller must read the values of the `opaque` keys itself.
  */
 export function validate<T>(
   schema: z.ZodType<T>,
@@ -76,23 +76,22 @@ export function validate<T>(
   return result.data;
 }
 
-/** What the JSON Schema cannot see of a schema, because code does the checking. */
+/** Describes, for the JSON Schema, the input of a schema that does its checking in code. */
 export interface Hint {
   forms?: z.ZodType[];
   choice?: { names: readonly string[]; prefix: string };
-  /** JSON Schemas, one of which a scalar must fit. */
+  /** A scalar must match one of these JSON Schemas. */
   scalars?: Record<string, unknown>[];
 }
 
 const hints = new WeakMap<z.core.$ZodType, Hint>();
 
-/** Gives a schema its hint. */
 export function hinted<T>(hint: Hint, schema: z.ZodType<T>): z.ZodType<T> {
   hints.set(schema, hint);
   return schema;
 }
 
-/** The hint of a schema, or of the one that it refines. */
+/** Returns the hint of a schema, or of the schema that it refines. */
 export function hintOf(schema: z.core.$ZodType): Hint {
   return hints.get(schema) ?? (schema._zod.parent ? hintOf(schema._zod.parent) : {});
 }
@@ -112,7 +111,7 @@ export function forms<T>(schemas: Partial<Record<'string' | 'array' | 'object', 
   return hinted({ forms: Object.values(schemas) }, either);
 }
 
-/** A scalar that `convert` turns into a value, or refuses by throwing a Refusal. */
+/** A scalar that `convert` parses. `convert` throws a Refusal for bad input. */
 export function scalar<T>(convert: (text: string) => T): z.ZodType<T> {
   return z.string().transform((text, context): T => {
     try {
@@ -125,11 +124,11 @@ export function scalar<T>(convert: (text: string) => T): z.ZodType<T> {
   });
 }
 
-/** A list, or its one item alone. */
+/** A list, or a single item that stands for a list of one. */
 export function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   const single = item.transform((value) => [value]);
   return forms({ array: z.array(item), string: single, object: single });
 }
 
-/** Stands for a key that is listed as opaque. */
+/** Marks a key whose value the caller reads from the YAML node after validation. */
 export const readLater = z.unknown().optional();

@@ -1,32 +1,31 @@
 import type { Scalar } from 'yaml';
 
-// Text that is valid YAML, but that YAML reads otherwise than its writer meant. A test could then pass on half its checks.
+// Detects valid YAML that does not mean what its author intended. Such a test could pass with half its checks missing.
 
-/** The keys whose value is a line for a shell. */
+/** Keys whose value is a shell command. */
 const commandKey = /^(run|ktap|console|reset)$/;
-/** The keys whose value means the same on one line or on several. */
+/** Keys whose value means the same on one line as on several. */
 const proseKey = /^(name|reason|cmdline|cflags)$/;
-/** The keys whose value is compared or written, character by character. */
+/** Keys whose value is compared or written character by character. */
 const literalKey = /^(contains|matches|stdout|stderr|data|log|source|pattern)$/;
 
-/** The end of a line after which the shell reads on, and the start of a line that cannot be a command. */
+/** A line ending after which the shell keeps reading, and a line start that cannot begin a command. */
 const readsOn = /(?:&&|(?<!\\)[|;]|(?:^|;)\s*(?:do|then|else))$/;
 const continues = /^(?:[|<>;]|&&|--?\w)/;
 
 const indentation = 'is indented too far, so YAML takes it for a part of the value above; move it to the left';
 
-/** A scalar as it stands in its file. */
 export interface Typed {
   scalar: Scalar;
-  /** The key that it is the value of, or of whose list it is an item. */
+  /** The key whose value is this scalar, or a list that holds it. */
   key: string;
-  /** Its own characters, and the rest of its last line. */
+  /** The scalar's source text. `after` is the rest of its last line. */
   text: string;
   after: string;
 }
 
 function swallowedLine({ scalar: { type }, key, text }: Typed): string | undefined {
-  // In a block, only what looks exactly like a step counts, and a here-document may hold even that.
+  // In a block scalar, only lines that look exactly like a step count. A here-document may hold even those.
   const inScript = commandKey.test(key) && !text.includes('<<');
   const sign = type === 'PLAIN' ? /^-\s/ : inScript ? /^(- (\{ *)?\w+|expect|timeout):(\s|$)/ : undefined;
   const [, ...lines] = text.split('\n').map((line) => line.trim());
@@ -40,7 +39,7 @@ function foldedLines({ scalar: { type }, key, text }: Typed): string | undefined
   const lines = text.split('\n').map((line) => line.trim());
   const joined = lines.slice(1).some((line, above) => {
     const before = lines[above] as string;
-    // YAML keeps a break at an empty line, and drops one after a backslash in double quotes.
+    // YAML keeps the line break at an empty line, and drops it after a backslash in double quotes.
     if (!/[^'"]/.test(line) || !/[^'"]/.test(before) || (type === 'QUOTE_DOUBLE' && before.endsWith('\\')))
       return false;
     return !isCommand || before.endsWith('\\') || !(readsOn.test(before) || continues.test(line));
@@ -56,7 +55,7 @@ function cutByComment({ scalar: { type }, key, text, after }: Typed): string | u
   const isNumbered = /^\s+#\d/.test(comment) && (literalKey.test(key) || !/^-?\d\w*$/.test(text));
   const isLiteral =
     literalKey.test(key) && (/^ #[^\s#]/.test(comment) || /^((not )?ok|1\.\.0)\b.* # (SKIP|TODO)/.test(text + comment));
-  // A quote that is still open at the "#", and is closed after it, shows that the value went on.
+  // If a quote is open at the "#" and closes after it, the value was meant to continue.
   const [open] = /['"]/.exec(text.replace(/\\.|'[^']*'|"(?:[^"\\]|\\.)*"/g, '')) ?? [];
   const isInQuotes = open !== undefined && comment.includes(open) && (open === '"' || commandKey.test(key));
   if (!isNumbered && !isLiteral && !isInQuotes) return undefined;
@@ -65,7 +64,7 @@ function cutByComment({ scalar: { type }, key, text, after }: Typed): string | u
   return `YAML ends this value at " #" and takes the rest for a comment; write ${whole}${forComment}`;
 }
 
-/** Why a scalar is not what it seems to be, with the spelling to use. */
+/** Returns a message with the right spelling if YAML misreads the scalar. */
 export function slipIn(typed: Typed): string | undefined {
   return (typed.text.includes('\n') && (swallowedLine(typed) ?? foldedLines(typed))) || cutByComment(typed);
 }

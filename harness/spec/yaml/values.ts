@@ -25,10 +25,9 @@ function bounded(text: string, min: bigint, max: bigint): bigint {
   return value;
 }
 
-/** A register's worth; values from 2^63 wrap to negative ones, as in C. */
+/** A 64-bit integer. Values from 2^63 up wrap to negative numbers, as in C. */
 export const int64 = scalar((text) => BigInt.asIntN(64, bounded(text, -(2n ** 63n), 2n ** 64n - 1n)));
 
-/** An integer within bounds. */
 export function integer(min: number, max: number): z.ZodType<number> {
   const schema = scalar((text) => Number(bounded(text, BigInt(min), BigInt(max))));
   const asText = { type: 'string', pattern: '^[+-]?[0-9]' };
@@ -37,7 +36,7 @@ export function integer(min: number, max: number): z.ZodType<number> {
 
 const milliseconds: Record<string, number> = { us: 0.001, ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000 };
 
-/** Milliseconds, zero included. */
+/** A time in milliseconds, which may be zero. */
 export const delay = scalar((text) => {
   const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/i.exec(text) ?? [];
   if (amount !== undefined && unit === '') throw new Refusal(`needs a unit; write ${amount}s or ${amount}ms`);
@@ -48,7 +47,7 @@ export const delay = scalar((text) => {
 });
 hinted({ scalars: [{ type: 'string', pattern: '^[0-9.]+ ?[A-Za-z]+$' }] }, delay);
 
-/** Milliseconds, more than zero. */
+/** A time in milliseconds, above zero. */
 export const duration = delay.refine((ms) => ms > 0, 'must be longer than zero');
 
 /** Reads `512M`, `512MB` or `2gib` as bytes; the units are powers of 1024. */
@@ -66,7 +65,7 @@ export const memory = scalar((text) => {
   return mebibytes;
 });
 
-/** One of some names, in either case, with or without the prefix that C gives them. */
+/** One of `names`, in upper or lower case, with or without the `prefix` that the names have in C. */
 export function choice<const T extends string>(names: readonly T[], prefix = ''): z.ZodType<T> {
   const bare = (text: string): string => text.toUpperCase().replace(new RegExp(`^${prefix}`), '');
   const schema = scalar((text) => {
@@ -86,14 +85,14 @@ hinted(
   boolean,
 );
 
-/** Text that a C string can hold. */
+/** Text that is not blank and has no NUL character. */
 export const cString = scalar((text) => {
   if (text.trim() === '') throw new Refusal('is empty; give it something, or remove it');
   if (text.includes('\0')) throw new Refusal('holds a NUL character');
   return text;
 });
 
-/** One line of text, such as a name. */
+/** Text that is folded onto one line, such as a name. */
 export const line = cString.transform((text) => text.trim().replace(/\s*\n\s*/g, ' '));
 
 export const hexBytes = scalar((text) => {
@@ -102,7 +101,7 @@ export const hexBytes = scalar((text) => {
   return Buffer.from(digits, 'hex');
 });
 
-/** A JavaScript pattern, unanchored and multiline. */
+/** A JavaScript regular expression, unanchored and multiline. */
 export const pattern = scalar((text) => {
   if (text === '') throw new Refusal('is empty, and so would match anything');
   try {

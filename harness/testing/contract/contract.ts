@@ -1,7 +1,7 @@
 import { packageFile } from '../../base/package-files.js';
 import { assertFailures } from '../cli.js';
 
-/** The suites that every target must run alike. Each test of `harm` costs a runner a reboot. */
+/** The suites that must give the same results on every target. Each test of `harm` makes a runner reboot. */
 export const contractSuites = {
   steps: packageFile('harness/testing/contract/steps.yaml'),
   harm: packageFile('harness/testing/contract/harm.yaml'),

@@ -1,4 +1,4 @@
-# What every target must do alike when a kernel is harmed. Each test starts by showing that its own is not.
+# Every target must handle a damaged kernel in the same way. Each test first shows that its own kernel is fresh.
 name: contract harm
 modules: [{ path: ../../../kmod/faults, load: false }]
 tests:

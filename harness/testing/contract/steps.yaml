@@ -1,4 +1,4 @@
-# What every target must do alike, while no kernel is harmed. Tests named "fails ..." must fail.
+# Every target must run these steps in the same way. No kernel is damaged. Tests named "fails ..." must fail.
 name: contract
 modules: [../greeter]
 programs: [./samples.c]

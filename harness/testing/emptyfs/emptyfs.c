@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The least file system on a disk: it mounts, and holds nothing. */
+/* A minimal file system on a block device: it mounts, and holds no files. */
 #include <linux/fs.h>
 #include <linux/fs_context.h>
 #include <linux/module.h>

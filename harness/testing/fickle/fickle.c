@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* For the tests of verdicts: defects that show late or seldom. Load it only in a virtual machine. */
+/* Defects that show late or seldom, for testing verdicts. Load it only in a virtual machine. */
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
@@ -39,7 +39,7 @@ static int __init fickle_init(void)
 
 	for (i = 0; i < made && i < ARRAY_SIZE(queues); i++)
 		queues[i] = alloc_workqueue("fickle", WQ_UNBOUND, 0);
-	/* The taint is its memory of an earlier load. */
+	/* The taint flag records that the module was loaded before. */
 	BUG_ON(crash_when_back && test_taint(TAINT_USER));
 	WARN_ON(warn_when_back && test_taint(TAINT_USER));
 	add_taint(TAINT_USER, LOCKDEP_STILL_OK);

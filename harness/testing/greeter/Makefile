@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Shaped like the Makefiles that people bring: Kbuild's lines, and targets that must never run.
+# Like a typical user's Makefile, this has Kbuild's lines and targets that kernrig must never run.
 obj-m := greeter-test.o
 greeter-test-y := greeter.o
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The subject of kernrig's own tests: it logs, and misbehaves on request. */
+/* A module for kernrig's own tests. It logs, and misbehaves on request. */
 #include <linux/module.h>
 
 #include "greeting.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * For the tests of leaks and leftovers. Writing a word to the parameter "make" makes one thing,
- * and only with tidy=1 does the exit function take it away. Load it only in a virtual machine.
+ * For testing leaks and leftovers. Writing a word to the parameter "make" creates one resource,
+ * which the exit function releases only with tidy=1. Load it only in a virtual machine.
  */
 #include <linux/cdev.h>
 #include <linux/cpu.h>
@@ -19,7 +19,7 @@
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
-/* The second serial port's, which the guest does not have. */
+/* The IRQ and I/O port of the second serial port, which the guest does not have. */
 #define SPARE_IRQ 3
 #define SPARE_PORT 0x2f8
 
@@ -117,7 +117,7 @@ static void make_callbacks(void)
 	has_region = request_region(SPARE_PORT, 8, "litter");
 }
 
-/* The file is the kernel's to keep, although the module's call allocates its inode. */
+/* The kernel owns this file, so it is no leak, although the module's call allocates its inode. */
 static void make_file(void)
 {
 	struct file *file = filp_open("/tmp/litter", O_CREAT | O_WRONLY, 0600);

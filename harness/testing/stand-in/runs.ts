@@ -5,7 +5,7 @@ import { packageFile } from '../../base/package-files.js';
 import { readProject } from '../../spec/project/project.js';
 import { folderWith, kernrig, until, withResults } from '../cli.js';
 
-// An oracle runs inside kernrig in the middle of a test, and so marks a known moment.
+// A `verify` module runs inside kernrig in the middle of a test, so it can pause the run at a known point.
 const pausing = `import { existsSync, writeFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 export default async () => {
@@ -14,13 +14,13 @@ export default async () => {
   return true;
 };`;
 
-/** A step at which a run waits until it is told to go on. */
+/** A step at which the run waits until `resume` is called. */
 export const pause = '{ run: "true", expect: { stdout: { verify: ./pause.mjs } } }';
 
-/** A step that takes one sample, of 7. */
+/** A step that records one sample with the value 7. */
 export const sample = String.raw`{ measure: { run: "echo 7", parse: { pattern: '(?<value>\d)', metric: seven } } }`;
 
-/** A project on this one's kernel, with one runner, `lab`. */
+/** Creates a project that has this project's patches and one runner, `lab`. */
 export function projectWith(t, lab, files = {}) {
   const { patches } = readProject(packageFile('kernrig.yaml'));
   return folderWith(t, {
@@ -30,7 +30,7 @@ export function projectWith(t, lab, files = {}) {
   });
 }
 
-/** Starts `kernrig run`, or another command, in such a project. `suite` is the text of one; `args` may name others. */
+/** Starts `kernrig run`, or another command, in such a project. `suite` is a suite's text; `args` may name others. */
 export function startRun(t, lab, { command = 'run', suite, args = [], files = {} }) {
   const cwd = projectWith(t, lab, { ...files, ...(suite && { 'suites/suite.yaml': suite }) });
   const out = join(cwd, 'out');
@@ -51,7 +51,7 @@ export function startRun(t, lab, { command = 'run', suite, args = [], files = {}
     cwd,
     ended,
     kill: (signal) => child.kill(signal),
-    /** Waits until it is at its `pause`, or has said something. */
+    /** `paused` waits until the run reaches `pauseStep`, and `said` until its stderr matches. */
     paused: () => unlessOver(() => existsSync(join(cwd, 'reached'))),
     said: (pattern) => unlessOver(() => pattern.test(stderr)),
     resume: () => writeFileSync(join(cwd, 'resume'), ''),

@@ -13,13 +13,13 @@ import { Qmp } from '../../target/qemu/qmp.js';
 
 const scriptOf = (name) => packageFile('harness/testing/stand-in', name);
 
-/** What the kernel under test needs for the stand-in's network card and watchdog. The default config has neither. */
+/** The drivers for the stand-in's network card and watchdog. The default config has neither. */
 export const standInOptions = ['CONFIG_VMXNET3=y', 'CONFIG_I6300ESB_WDT=y'];
 
-/** What spares the emulator work. At random addresses, each program is translated anew every time that it starts. */
+/** These arguments speed up emulation. With address randomisation, QEMU translates a program anew at every start. */
 export const standInCmdline = 'norandmaps mitigations=off tsc=reliable no_timer_check cryptomgr.notests';
 
-/** The folder with the stand-in's disk. Making it takes root, debootstrap and a few minutes, once. */
+/** Returns the folder with the stand-in's disk. The first call needs root, debootstrap and a few minutes. */
 async function standInImage(cache) {
   const [debian, disk] = [scriptOf('debian.sh'), scriptOf('disk.sh')];
   const inputs = [digestFile(debian), osRelease('VERSION_CODENAME')];
@@ -35,10 +35,10 @@ async function standInImage(cache) {
   return image.folder;
 }
 
-/** The means to reach and steer a stand-in whose files are in a folder. */
+/** Returns the functions that control a stand-in whose files are in `folder`. */
 function standInAt(folder, qmp) {
   const ssh = (line) => attempt('ssh', ['-F', join(folder, 'ssh_config'), '-o', 'ConnectTimeout=20', 'stand-in', line]);
-  /** Runs a line on its own kernel, once that answers. */
+  /** Runs a shell command on the stand-in, and retries until ssh connects. */
   async function run(line) {
     for (;;) {
       const { exitCode, stdout, stderr } = await ssh(line);
@@ -52,9 +52,9 @@ function standInAt(folder, qmp) {
     run,
     boot: async () => (await run('cat /proc/sys/kernel/random/boot_id')).trim(),
     console: () => readFileSync(join(folder, 'console.log'), 'latin1'),
-    /** Pulls its network cable, or plugs it in. */
+    /** Plugs in or unplugs the network cable. */
     cable: (plugged) => qmp.execute('set_link', { name: 'net', up: plugged }),
-    /** Its entry under `runners`. */
+    /** Returns the stand-in's entry for `runners`. */
     runner: (more) => ({
       host: 'stand-in',
       ssh: ['-F', join(folder, 'ssh_config')],
@@ -66,8 +66,8 @@ function standInAt(folder, qmp) {
 }
 
 /**
- * Starts what stands in for a runner: Debian in QEMU, with sshd on a loopback port and no other way out. What it
- * writes to its disk is dropped. `kernel` replaces Debian's, and `systemd` has that start it.
+ * Starts a stand-in for a bare-metal runner: Debian in QEMU, with sshd on a loopback port and no other network. Disk
+ * writes are discarded. `kernel` replaces Debian's kernel, and `systemd` boots with systemd as init.
  */
 export async function startStandIn(t, folder, { kernel, systemd = false } = {}) {
   const cache = new Cache(cacheFolder().folder, streamProgress(process.stderr), new AbortController().signal);
@@ -79,7 +79,7 @@ export async function startStandIn(t, folder, { kernel, systemd = false } = {}) 
     systemd ? '' : 'init=/usr/local/sbin/quick-init',
   ];
   const args = [
-    // With a thread for each, a CPU spins while it waits for another that a busy host has not yet run.
+    // TCG gets one thread. With one per CPU, a CPU spins while it waits for another that a busy host has not run.
     ['-machine', 'q35', '-accel', 'tcg,thread=single', '-smp', '2', '-m', '768M'],
     ['-nodefaults', '-no-user-config', '-display', 'none', '-device', 'i6300esb'],
     ['-kernel', kernel ?? join(image, 'vmlinuz'), '-append', cmdline.join(' ')],
@@ -112,7 +112,7 @@ export async function startStandIn(t, folder, { kernel, systemd = false } = {}) 
     'IdentitiesOnly yes',
     'HostKeyAlias stand-in',
     `UserKnownHostsFile ${folder}/known_hosts`,
-    // The default takes a second under emulation.
+    // The default key exchange takes a second under emulation.
     'KexAlgorithms curve25519-sha256',
     'BatchMode yes',
   ];
