@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { printable } from '../base/printable.js';
+import { textTable } from '../base/text-table.js';
 import type { CoverageSummary } from '../results/results.js';
 
 const mostStretches = 8;
@@ -13,15 +15,11 @@ export function coverageLines({ lcov, files, uncounted }: CoverageSummary, folde
   const rows = [...files, { file: 'all', hit: sum('hit'), lines: sum('lines'), missed: [] }].map((row) => {
     const stretches = row.missed.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`));
     const shown = stretches.length > mostStretches ? [...stretches.slice(0, mostStretches), '…'] : stretches;
-    return [row.file, `${row.hit}/${row.lines}`, share(row.hit, row.lines), shown.join(', ')];
+    return [printable(row.file), `${row.hit}/${row.lines}`, share(row.hit, row.lines), shown.join(', ')];
   });
-  const table = [['coverage', 'lines', '', 'not run'], ...rows];
-  const width = (column: number): number => Math.max(...table.map((row) => row[column]?.length ?? 0));
   const lost = `${uncounted} ${uncounted === 1 ? 'run of a test' : 'runs of tests'} ended before the modules were unloaded, and counted nothing`;
   return [
-    ...table.map(([file = '', lines = '', percent = '', missed]) =>
-      [file.padEnd(width(0)), lines.padStart(width(1)), percent.padStart(width(2)), missed].join('  ').trimEnd(),
-    ),
+    ...textTable([['coverage', 'lines', '', 'not run'], ...rows], { right: [1, 2] }),
     ...(uncounted > 0 ? [lost] : []),
     `lcov: ${join(folder, lcov)}`,
   ];

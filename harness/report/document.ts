@@ -1,5 +1,6 @@
 import wrapAnsi from 'wrap-ansi';
 import { printable } from '../base/printable.js';
+import { textTable } from '../base/text-table.js';
 
 /** A row of a table, or a line across it that names the rows below. */
 export type Row = string[] | string;
@@ -29,24 +30,23 @@ function quote(text: string, width: number): string[] {
   return fits ? [`    ${line}`.trimEnd()] : wrap(line.trim(), width, '    ', '      ');
 }
 
-function textTable(head: string[], rows: Row[], width: number): string[] {
+function wrappedTable(head: string[], rows: Row[], width: number): string[] {
   const all = [head, ...rows].map((row) => (typeof row === 'string' ? oneLine(row) : row.map(oneLine)));
   const cells = all.filter((row) => typeof row !== 'string');
-  const widths = head.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
-  const figures = (row: string[]): string =>
-    row
-      .slice(1)
-      .map((cell, at) => `  ${cell.padStart(widths[at + 1] ?? 0)}`)
-      .join('');
+  const aligned = textTable(
+    cells.map((row) => row.with(0, '')),
+    { right: [...head.keys()] },
+  );
   const indent = rows.some((row) => typeof row === 'string') ? '    ' : '  ';
-  const room = Math.min(width - figures(head).length - indent.length, widths[0] ?? 0);
+  const longestLabel = Math.max(...cells.map(([label = '']) => label.length));
+  const room = Math.min(width - (aligned[0]?.length ?? 0) - indent.length, longestLabel);
   return all.flatMap((row) => {
     if (typeof row === 'string') return wrap(row, width, '  ');
+    const figures = aligned[cells.indexOf(row)];
     const label = row[0] ?? '';
-    if (label.length <= room && /^[ -~]*$/.test(label))
-      return `${indent}${label.padEnd(room)}${figures(row)}`.trimEnd();
+    if (label.length <= room && /^[ -~]*$/.test(label)) return `${indent}${label.padEnd(room)}${figures}`.trimEnd();
     // A label that is too long, or whose width is not its length, gets lines of its own.
-    const below = `${indent}${' '.repeat(Math.max(room, 0))}${figures(row)}`.trimEnd();
+    const below = `${indent}${' '.repeat(Math.max(room, 0))}${figures}`.trimEnd();
     return [...wrap(label, width, indent), ...(below.length <= width ? [below] : wrap(below, width, indent))];
   });
 }
@@ -60,7 +60,7 @@ export function renderText(blocks: Block[], width: number, detailWidth = width):
     if ('heading' in block) return [...gap, ...wrap(`${oneLine(block.heading)}:`, width)];
     if ('paragraph' in block)
       return [...gap, ...wrap(oneLine(block.paragraph), width, previous && 'heading' in previous ? '  ' : '')];
-    if ('head' in block) return [...gap, ...textTable(block.head, block.rows, width)];
+    if ('head' in block) return [...gap, ...wrappedTable(block.head, block.rows, width)];
     return [
       ...gap,
       ...wrap(oneLine(block.item), width, '  * '),

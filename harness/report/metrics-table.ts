@@ -1,3 +1,5 @@
+import { printable } from '../base/printable.js';
+import { textTable } from '../base/text-table.js';
 import { describeClock, formatFigure, formatParams, type Metric, type Params } from '../results/metric.js';
 
 /** The parameters that all the metrics have, with one value. */
@@ -11,7 +13,7 @@ export function without(params: Params, names: string[]): Params {
   return Object.fromEntries(Object.entries(params).filter(([name]) => !names.includes(name)));
 }
 
-export interface MetricsTable {
+interface MetricsTable {
   /** The clock, and the parameters that every row has. */
   caption: string;
   head: string[];
@@ -45,10 +47,7 @@ const mostRows = 30;
 export function metricsLines(metrics: readonly Metric[]): string[] {
   if (metrics.length === 0) return [];
   const { caption, head, rows } = metricsTable(metrics);
-  const shown = [head, ...rows.slice(0, mostRows)];
-  const widths = head.map((_, column) => Math.max(...shown.map((row) => row[column]?.length ?? 0)));
-  const align = (cell: string, column: number): string =>
-    column === 0 || column === head.length - 1 ? cell.padEnd(widths[column] ?? 0) : cell.padStart(widths[column] ?? 0);
+  const shown = [head, ...rows.slice(0, mostRows)].map((row) => row.map(printable));
   const left = rows.length > mostRows ? [`and ${rows.length - mostRows} more, in metrics.csv`] : [];
-  return [caption, ...shown.map((row) => row.map(align).join('  ').trimEnd()), ...left];
+  return [caption, ...textTable(shown, { right: [...head.keys()].slice(1, -1) }), ...left];
 }

@@ -4,7 +4,8 @@ import { testKey } from '../results/compare/changes.js';
 import { objectionTo } from '../results/exit-code.js';
 import { isPartialPass } from '../results/notes.js';
 import { countStatuses, type Results, type TestResult } from '../results/results.js';
-import { newWarnings, untested } from './verdict-figures.js';
+import { untestedFiles } from '../results/validation.js';
+import { newWarnings } from './verdict-figures.js';
 
 /** Whether a test's status is one that fails a run. */
 export const failed = ({ status }: TestResult): boolean => status === 'fail' || status === 'error';
@@ -41,7 +42,7 @@ function countChanges(results: Results): (string | number)[] {
   const broken = validation?.patches.findIndex(({ status }) => status === 'fail') ?? -1;
   if (validation && changes.length > 0 && !tests.some(({ side }) => side === 'base'))
     return ['the series does not apply'];
-  const [warnings, unbuilt] = validation ? [newWarnings(validation).length, untested(validation).length] : [0, 0];
+  const [warnings, unbuilt] = validation ? [newWarnings(validation).length, untestedFiles(validation).length] : [0, 0];
   return [
     `${of('broke')} broke`,
     some(of('fixed'), 'fixed'),

@@ -98,12 +98,6 @@ export function sizeBlocks(builds: BuildChange[]): Block[] {
   return builds.length > 0 ? [{ heading: 'Size in bytes' }, { head: ['', 'without', 'with', 'change'], rows }] : [];
 }
 
-/** The files that the series touches and that none of the kernels was built with, each with what would build it. */
-export function untested({ builds }: Validation): string[] {
-  const paths = builds[0]?.uncompiled.filter((path) => builds.every(({ uncompiled }) => uncompiled.includes(path)));
-  return (paths ?? []).map((path) => `${path} ${builds[0]?.remedies?.[path] ?? ''}`.trim());
-}
-
 /** Each new compiler warning once, with the builds that gave it. */
 export function newWarnings({ builds }: Validation): string[] {
   const all = builds.flatMap((build) =>

@@ -9,9 +9,10 @@ import { explanation } from '../results/explanation.js';
 import { fullName } from '../results/reporter.js';
 import type { Change, Results, TestResult } from '../results/results.js';
 import type { Validation } from '../results/validation.js';
+import { untestedFiles } from '../results/validation.js';
 import { type Block, markdownText, renderMarkdown, renderText } from './document.js';
 import { summary } from './outcome.js';
-import { newWarnings, sizeBlocks, timingBlocks, untested } from './verdict-figures.js';
+import { newWarnings, sizeBlocks, timingBlocks } from './verdict-figures.js';
 import { methodBlocks } from './verdict-method.js';
 
 type Item = Extract<Block, { item: string }>;
@@ -126,7 +127,10 @@ function body(results: Results, folder?: string): Block[] {
       ? [
           ...section('Each patch', eachItems(validation, folder !== undefined)),
           ...section('New compiler warnings', items(newWarnings(validation))),
-          ...section('Touched, but not compiled in these profiles, and so not tested', items(untested(validation))),
+          ...section(
+            'Touched, but not compiled in these profiles, and so not tested',
+            items(untestedFiles(validation)),
+          ),
         ]
       : []),
     ...timingBlocks(results),

@@ -1,10 +1,10 @@
 import { EnvironmentError, exitCodes, UsageError } from '../base/errors.js';
 import { groupBy } from '../base/group-by.js';
-import { untested } from '../report/verdict-figures.js';
 import { cellKey, cellName } from '../spec/project/cell.js';
 import { asBlamed, madeUpTest } from './compare/blamed.js';
 import { specMistakes } from './failures.js';
 import { countStatuses, type Results, type TestResult } from './results.js';
+import { untestedFiles } from './validation.js';
 
 const mostFiles = 10;
 
@@ -37,7 +37,7 @@ function unreached({ validation, changes = [] }: Results): Objection | undefined
   if (!validation || builds.length === 0 || builds.some(({ reached }) => reached !== false)) return undefined;
   if (changes.some(({ change }) => change === 'fixed')) return undefined;
   const gist = 'nothing of the series was compiled';
-  const files = untested(validation);
+  const files = untestedFiles(validation);
   const advice = files.some((it) => it.includes('CONFIG_'))
     ? ['Set such an option under "kconfig" in a suite, or in a profile.']
     : [];

@@ -1,24 +1,6 @@
-import type { FindingKind } from '../spec/suite/finding-kinds.js';
-export interface Frame {
-  function: string;
-  module?: string;
-  file?: string;
-  line?: number;
-}
+import type * as z from 'zod';
+import type { findingSchema } from './schema/failure.js';
 
-/** A report placed in the source. */
-export interface Finding {
-  kind: FindingKind;
-  title: string;
-  report: string;
-  /** The innermost frame in the code under test, relative to its module's folder or the kernel tree. */
-  file?: string;
-  line?: number;
-  /** Where that file is from the working folder, if it is a module's. */
-  path?: string;
-  /** The text of that line. */
-  source?: string;
-  /** The failure of a tool that kept kernrig from finding the place. */
-  unplaced?: string;
-  stack: Frame[];
-}
+/** A kernel report, with its stack resolved to source lines. */
+export type Finding = z.infer<typeof findingSchema>;
+export type Frame = Finding['stack'][number];

@@ -1,37 +1,13 @@
-import type { Clock } from '../spec/suite/clock.js';
-import type { Better } from '../stats/compare.js';
-import type { Summary } from '../stats/summary.js';
+import type { TestResult } from './results.js';
 
-export type Params = Record<string, string | number | boolean>;
+export type Metric = TestResult['metrics'][number];
+export type Params = Metric['params'];
 
-/** What tells one series of samples from the others of its test. */
-export interface SeriesName {
-  metric: string;
-  params: Params;
-}
+/** Identifies a series of samples within its test. */
+type SeriesName = Pick<Metric, 'metric' | 'params'>;
 
-/** One figure, as a workload printed it. */
-export interface Sample extends SeriesName {
-  unit: string;
-  better: Better;
-  value: number;
-}
-
-/** One entry of a test's `metrics` in results.json. */
-export interface Metric extends SeriesName, Summary {
-  unit: string;
-  clock: Clock;
-  /** Wall time in an emulator or a guest of a shared host, which says nothing of the code. */
-  rehearsal: boolean;
-  better: Better;
-  /** The step's `effect`, as a share, if it names one. */
-  effect?: number;
-  /** With `estimator: two-sigma`. */
-  twoSigma?: { mean: number; dropped: number };
-  samplesPerRound: number[];
-  /** All of them, in the order taken. */
-  samples: number[];
-}
+/** One value that a workload printed. */
+export type Sample = Pick<Metric, 'metric' | 'params' | 'unit' | 'better'> & { value: number };
 
 /** `k=10 mode=limbs`. */
 export function formatParams(params: Params): string {

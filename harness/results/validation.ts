@@ -1,66 +1,18 @@
-import type { Cell } from '../spec/project/cell.js';
+import type { Results } from './results.js';
 
-/** A figure without and with a series. */
-export interface BothSides {
-  base: number;
-  patched: number;
-}
+export type Validation = NonNullable<Results['validation']>;
+export type PatchResult = Validation['patches'][number];
+export type Advice = NonNullable<PatchResult['checkpatch']>[number];
+export type BuildChange = Validation['builds'][number];
+export type CompilerWarning = BuildChange['warnings'][number];
+export type BothSides = BuildChange['text'];
 
-/** A compiler's warning, placed in a file that a patch touches. */
-export interface CompilerWarning {
-  file: string;
-  line?: number;
-  message: string;
-}
+/** Names a touched file that a build left out, and what would build it. */
+export const describeUncompiled = (path: string, build?: BuildChange): string =>
+  `${path} ${build?.remedies?.[path] ?? ''}`.trim();
 
-/** What a series does to one kernel, short of running it. Sizes are in bytes. */
-export interface BuildChange {
-  /** Without its command line, which changes no kernel. */
-  cell?: Cell;
-  profile?: string;
-  toolchain: string;
-  text: BothSides;
-  image: BothSides & { name: string };
-  /** Those whose size changed, the largest change first; 0 where a side has none of the name. */
-  functions: (BothSides & { name: string })[];
-  /** The new ones only. */
-  warnings: CompilerWarning[];
-  /** Files that the series touches and whose changes this kernel leaves out, so that nothing tested them. */
-  uncompiled: string[];
-  /** For each of those, what would build it: "needs CONFIG_EXT4_FS=y". */
-  remedies?: Record<string, string>;
-  /** False if the series has something to build, and none of that is in this kernel or in the selftests that ran. */
-  reached?: boolean;
-}
-
-/** One remark of checkpatch.pl. */
-export interface Advice {
-  level: 'error' | 'warning' | 'check';
-  type: string;
-  message: string;
-  file?: string;
-  line?: number;
-}
-
-export interface PatchResult {
-  subject: string;
-  /** The patch as it was applied, relative to the results' folder. */
-  file: string;
-  /** Absent if checkpatch did not run. */
-  checkpatch?: Advice[];
-  /** With `--each`: whether the series up to here breaks nothing. Absent after the first that fails. */
-  status?: 'pass' | 'fail';
-  message?: string;
-}
-
-/** `validation` in results.json. */
-export interface Validation {
-  title: string;
-  patches: PatchResult[];
-  builds: BuildChange[];
-  /** What a reader should know of how the input was read, and of what could not be compared. */
-  notes: string[];
-  /** The release of kernrig, and the computer that it ran on. */
-  kernrig: string;
-  host: string;
+/** Describes each touched file that none of the kernels compiled. */
+export function untestedFiles({ builds }: Validation): string[] {
+  const paths = builds[0]?.uncompiled.filter((path) => builds.every(({ uncompiled }) => uncompiled.includes(path)));
+  return (paths ?? []).map((path) => describeUncompiled(path, builds[0]));
 }

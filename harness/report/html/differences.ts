@@ -5,6 +5,7 @@ import { describeClock, formatFigure, formatSeries, signed } from '../../results
 import { cellLabel } from '../../results/reporter.js';
 import type { Change, MetricComparison, Results } from '../../results/results.js';
 import type { BothSides, BuildChange, PatchResult } from '../../results/validation.js';
+import { describeUncompiled } from '../../results/validation.js';
 import { cellName } from '../../spec/project/cell.js';
 import { percentage } from '../verdict-figures.js';
 import { badge, beside, type Content, folded, html, table } from './markup.js';
@@ -79,17 +80,8 @@ function patch({ subject, file, status, message, checkpatch = [] }: PatchResult)
 ${advice && folded(`checkpatch, as advice: ${counted(checkpatch.length, 'remark')}`, html`<pre class="box">${advice}</pre>`)}</li>`;
 }
 
-function build({
-  cell,
-  profile,
-  toolchain,
-  text,
-  image,
-  functions,
-  warnings,
-  uncompiled,
-  remedies,
-}: BuildChange): Content {
+function build(change: BuildChange): Content {
+  const { cell, profile, toolchain, text, image, functions, warnings, uncompiled } = change;
   const sizes = (title: string, list: (BothSides & { name: string })[]): Content =>
     table(
       'tnnn',
@@ -98,7 +90,7 @@ function build({
     );
   return html`<h3>The ${profile} kernel, built with ${toolchain} <small>${cell && cellName(cell)}</small></h3>
 ${warnings.length > 0 && html`<pre class="box harm">${warnings.map((it) => `${placed(it)}new warning: ${it.message}`).join('\n')}</pre>`}
-${uncompiled.length > 0 && html`<p class="skip">Not compiled into this kernel, so not tested: ${uncompiled.map((path) => `${path} ${remedies?.[path] ?? ''}`.trim()).join('; ')}</p>`}
+${uncompiled.length > 0 && html`<p class="skip">Not compiled into this kernel, so not tested: ${uncompiled.map((path) => describeUncompiled(path, change)).join('; ')}</p>`}
 ${sizes('Bytes', [{ ...text, name: '.text' }, image])}
 ${functions.length > 0 && folded(`${counted(functions.length, 'function')} changed in size`, sizes('Function', functions))}`;
 }

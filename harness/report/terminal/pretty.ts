@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
 import { inert } from '../../base/printable.js';
+import { textTable } from '../../base/text-table.js';
 import { formatDuration } from '../../host/progress.js';
 import { countCases } from '../../results/cases.js';
 import { hasFailed } from '../../results/exit-code.js';
@@ -23,25 +23,14 @@ const widestHead = 72;
 function gridLines(grid: Grid, marks: Record<TestResult['status'], string>): string[] {
   const names = grid.columns.map(({ name }) => inert(name));
   const numbered = names.join('  ').length > widestHead;
-  const [heads, totals] = [numbered ? names.map((_, at) => `${at + 1}`) : names, grid.columns.map(passedOf)];
-  const widths = heads.map((head, at) => Math.max(head.length, totals[at]?.length ?? 0));
-  // Names come last: their width on a terminal is not their length.
-  const line = (cells: string[], name = ''): string =>
-    `${cells.map((cell, at) => cell + ' '.repeat((widths[at] ?? 0) + 2 - stripVTControlCharacters(cell).length)).join('')}${name}`.trimEnd();
   const rows = notableRows(grid, mostRows);
   const left = grid.rows.length - rows.length;
-  return [
-    ...(numbered ? names.map((name, at) => `${at + 1}: ${name}`) : []),
-    line(heads),
-    ...rows.map(({ name, results }) =>
-      line(
-        results.map((it) => (it ? marks[it.status] : '')),
-        inert(name),
-      ),
-    ),
-    line(totals, `passed${left > 0 ? `, with ${left} tests that only report.html lists` : ''}`),
-    '',
-  ];
+  const table = textTable([
+    [...(numbered ? names.map((_, at) => `${at + 1}`) : names), ''],
+    ...rows.map(({ name, results }) => [...results.map((it) => (it ? marks[it.status] : '')), inert(name)]),
+    [...grid.columns.map(passedOf), `passed${left > 0 ? `, with ${left} tests that only report.html lists` : ''}`],
+  ]);
+  return [...(numbered ? names.map((name, at) => `${at + 1}: ${name}`) : []), ...table, ''];
 }
 
 /** For people: a line for each test, and a screen at most for each failure. */

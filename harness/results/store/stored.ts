@@ -4,7 +4,7 @@ import { displayPath } from '../../base/display-path.js';
 import { errorText, UsageError } from '../../base/errors.js';
 import { readUserFile, sniffEncoding } from '../../base/text-file.js';
 import type { Results } from '../results.js';
-import { resultsSchema } from '../schema.js';
+import { resultsSchema } from '../schema/results.js';
 import { mended } from './growing-results.js';
 import { withFailures } from './released-failures.js';
 
@@ -33,10 +33,10 @@ export function readResults(file: string): Results {
   if (typeof value?.version === 'number' && value.version > 1)
     throw refuse(`is of version ${value.version}, and this kernrig reads version 1; it needs a newer kernrig`);
   const { data, error } = resultsSchema.safeParse(value);
-  const [issue] = error?.issues ?? [];
-  if (!issue) return { ...(data as Results), tests: (data as Results).tests.map(withFailures) };
-  const where = issue.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
-  throw refuse(`is not a ${fileName} of kernrig's: ${where ? `${where.slice(1)}: ` : ''}${issue.message}`);
+  if (data) return { ...data, tests: data.tests.map(withFailures) };
+  const [issue] = error.issues;
+  const where = issue?.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
+  throw refuse(`is not a ${fileName} of kernrig's: ${where ? `${where.slice(1)}: ` : ''}${issue?.message}`);
 }
 
 /** Links to folders are not followed, so `latest` does not count a run twice. */
