@@ -1,4 +1,4 @@
-# Every cell of `matrix:` in kernrig.yaml, as a job of its own.
+# Runs every cell of `matrix:` in kernrig.yaml as a separate job.
 name: Matrix
 
 on:

@@ -1,4 +1,4 @@
-# Today's linux-next, and what changed since the last run that finished.
+# Runs the suites on today's linux-next, and reports what changed since the last complete run.
 name: Nightly linux-next
 
 on:

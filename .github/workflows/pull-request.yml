@@ -29,7 +29,7 @@ jobs:
       - run: node bin/kernrig.js lint
       - run: go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 
-  # The tests are held to Debian, whose apt also supplies their kernel.
+  # The tests run on Debian, because they get their kernel from its apt.
   test:
     runs-on: ubuntu-24.04
     container:

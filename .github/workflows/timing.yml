@@ -1,4 +1,4 @@
-# The timing suites on real hardware. The variable KERNRIG_RUNNER names one of `runners:` in kernrig.yaml.
+# Runs the timing suites on real hardware. The variable KERNRIG_RUNNER names one of `runners:` in kernrig.yaml.
 name: Timing
 
 on:

@@ -1,0 +1,61 @@
+import { readdirSync } from 'node:fs';
+import { packageFile } from '../../harness/base/package-files.js';
+
+/** A part of the slow tests that can be run by name. Each area is one job of .github/workflows/slow.yml. */
+export interface Area {
+  name: string;
+  /** The area holds every *.slow.ts whose path starts with one of these. */
+  prefixes: string[];
+  /** The Debian packages that its tests need, beyond those that `kernrig doctor --install` installs. */
+  packages: string[];
+  /** The job's time limit, which allows for building its kernels and running them without KVM. */
+  minutes: number;
+  /** Whether its tests mount file systems or start containers, for which they must run as root. */
+  privileged?: boolean;
+}
+
+const podman = ['podman', 'runc', 'debootstrap'];
+
+export const areas: Area[] = [
+  { name: 'action', prefixes: ['harness/action/'], packages: ['shellcheck'], minutes: 30 },
+  {
+    name: 'arm64',
+    prefixes: ['tests/arm64', 'harness/run/explore/'],
+    packages: [...podman, 'qemu-system-arm', 'gcc-aarch64-linux-gnu', 'libc6-dev-arm64-cross'],
+    minutes: 240,
+    privileged: true,
+  },
+  { name: 'bisect', prefixes: ['harness/workflows/bisect/'], packages: [], minutes: 120 },
+  { name: 'check', prefixes: ['harness/workflows/check/', 'harness/run/detectors/'], packages: [], minutes: 240 },
+  { name: 'containers', prefixes: ['harness/build/toolchain/'], packages: podman, minutes: 120, privileged: true },
+  { name: 'docs', prefixes: ['tests/docs'], packages: [], minutes: 120 },
+  { name: 'gdb', prefixes: ['harness/workflows/shell/'], packages: ['gdb'], minutes: 60 },
+  {
+    name: 'kernels',
+    prefixes: ['tests/kernels', 'harness/build/kernel/', 'harness/build/sources/', 'harness/run/plan/'],
+    packages: ['e2fsprogs', 'gdb', 'strace'],
+    minutes: 360,
+  },
+  { name: 'package', prefixes: ['tests/package'], packages: [], minutes: 60 },
+  { name: 'report', prefixes: ['harness/report/'], packages: ['chromium', 'libxml2-utils'], minutes: 30 },
+  {
+    name: 'runner',
+    prefixes: ['harness/target/'],
+    packages: ['debootstrap', 'e2fsprogs', 'openssh-client'],
+    minutes: 360,
+    privileged: true,
+  },
+  { name: 'steadiness', prefixes: ['tests/steadiness'], packages: [], minutes: 300 },
+  { name: 'suites', prefixes: ['tests/planted-bugs', 'tests/timing-suites'], packages: [], minutes: 180 },
+  { name: 'validate', prefixes: ['harness/cli/validate'], packages: ['b4', 'clang-19'], minutes: 240 },
+];
+
+/** Lists every *.slow.ts by its path from the top of the repository. */
+export function slowTestFiles(): string[] {
+  return ['harness', 'tests', 'tools']
+    .flatMap((top) => readdirSync(packageFile(top), { recursive: true }).map((path) => `${top}/${path}`))
+    .filter((path) => path.endsWith('.slow.ts'))
+    .sort();
+}
+
+export const isInArea = (file: string, area: Area): boolean => area.prefixes.some((prefix) => file.startsWith(prefix));
