@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes a fresh clone ready to run: npm packages, the compiled harness, and the host's tools.
+# Prepares a fresh clone: installs the npm packages, compiles kernrig, and installs the missing host tools.
 set -eu
 cd "$(dirname "$0")/.."
 

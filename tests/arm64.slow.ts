@@ -3,7 +3,8 @@ import { packageFile } from '../harness/base/package-files.js';
 import { assertPassed, runPaths } from '../harness/testing/cli.js';
 import { startPodman } from '../harness/testing/podman.js';
 
-// One whole kernel proves both: it is for arm64, and it is built in the shipped container, as are modules and programs.
+// To save a kernel build, one kernel tests both arm64 and the shipped container, which also builds the modules
+// and programs.
 const { env, stop } = await startPodman();
 t.teardown(stop);
 const run = (t, ...paths) =>

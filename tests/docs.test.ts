@@ -13,14 +13,14 @@ import { folderWith, writeFiles } from '../harness/testing/cli.js';
 import { blocksOf, pages, topics } from '../harness/testing/manual.js';
 import { readBaseline } from '../harness/workflows/check/baseline.js';
 
-// The manual is held against the code that reads what it shows. docs.slow.ts runs examples.
+// These tests pass the manual's YAML and command lines to kernrig's own parsers. docs.slow.ts runs the examples.
 
 const proseOf = (text) => text.replace(/^```.*?^```$/gms, '');
 const newProgram = () => createProgram(new AbortController().signal, () => {});
 const commandsUnder = (command) => [command, ...command.commands.flatMap(commandsUnder)];
 
-/** What the examples name. */
-const named = [
+/** The files that the examples refer to, which must exist for an example to be accepted. */
+const referencedFiles = [
   ...['tally', 'faults', 'myfs', 'sums'].map((module) => `${module}/Kbuild`),
   ...['bench.c', 'mkfs.myfs', 'ci/Dockerfile', 'kernel-configs/patches/mysyscall.patch'],
   ...['net', 'new'].map((name) => `kernel-configs/${name}.config`),
@@ -29,7 +29,7 @@ const named = [
 const indent = (text) => text.replace(/^(?=.)/gm, '      ');
 const oneTest = (steps) => `tests:\n  - name: t\n    steps:\n      - open: { path: /dev/x, as: dev }\n${indent(steps)}`;
 
-/** Reads a block as the file that it is, or is a part of. */
+/** Parses a YAML example as the kind of file that its keys suggest. A fragment is first completed to a suite. */
 function readBlock(block, root) {
   const write = (name, text) => {
     writeFiles(root, { [name]: text });
@@ -48,7 +48,7 @@ function readBlock(block, root) {
 }
 
 t.test('each example of YAML is accepted', async (t) => {
-  const root = folderWith(t, Object.fromEntries(named.map((path) => [path, ''])));
+  const root = folderWith(t, Object.fromEntries(referencedFiles.map((path) => [path, ''])));
   const { inputs } = parse(readFileSync(packageFile('action.yml'), 'utf8'));
   for (const [page, text] of pages) {
     for (const block of blocksOf(text, 'yaml')) {
@@ -70,7 +70,7 @@ t.test('each command line is accepted', async (t) => {
   for (const [page, text] of pages) {
     const shown = blocksOf(text, 'sh').flatMap((block) => block.replaceAll('\\\n', '').split(/\n|&&/));
     const inline = proseOf(text).match(/(?<=`)kernrig [a-z]+ [^`]+/g) ?? [];
-    // A word in capitals stands for something.
+    // A word in capitals is a placeholder, so an inline command that has one cannot be parsed.
     for (const line of [...shown, ...inline.filter((it) => !/\b[A-Z]{3,}\b/.test(it))]) {
       const [, words] = /^\s*(?:npx )?kernrig (.*?)(?: +[#<] .*)?$/.exec(line) ?? [];
       if (words === undefined) continue;

@@ -2,7 +2,8 @@ import t from 'tap';
 import { packageFile } from '../harness/base/package-files.js';
 import { assertPassed, runPaths } from '../harness/testing/cli.js';
 
-// What `npm test` leaves out. On 6.1 only kmemleak finds leaks, at a minute a test, so it runs where leaks are the subject.
+// These tests run the shipped suites on the kernels and profiles that `npm test` does not build. On 6.1 only kmemleak
+// can find leaks, and it takes a minute for each test, so the leak check is on only for the suites about leaks.
 const faults = ['crash', 'hangs', 'life', 'locking', 'memory'].map((name) => `suites/faults/${name}.yaml`);
 const subjects = [
   'suites/fibdrv/classic.yaml',

@@ -11,7 +11,7 @@ const failures = ({ results }) =>
 
 t.test('200 tests of correct modules on the debug kernel, with every CPU busy', async (t) => {
   for (let cpu = 0; cpu < availableParallelism(); cpu++) {
-    // In a session of its own, as each QEMU is, so that the scheduler gives it as much.
+    // The busy loop gets its own session, like each QEMU, so that autogroup scheduling gives both the same share.
     const hog = execa('sh', ['-c', 'while kill -0 $PPID; do :; done'], { detached: true, reject: false });
     t.teardown(() => hog.kill());
   }

@@ -1,4 +1,4 @@
-# What an exit function or an error path forgets.
+# Defects where an exit function or an error path forgets to clean up.
 name: faults-cleanup
 modules:
   - { path: ../../kmod/faults, load: false }

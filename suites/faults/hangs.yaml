@@ -1,4 +1,4 @@
-# A stuck step has its own short timeout. It only has to outlast the system call's way into the module.
+# A stuck step has its own short timeout. The system call only needs time to reach the module.
 name: faults-hangs
 modules:
   - { path: ../../kmod/faults, load: false }

@@ -4,7 +4,7 @@ modules:
   - { path: ../../kmod/faults, load: false }
 leaks: kmemleak
 tests:
-  # One test for all, since a scan is slow. The second module takes the addresses that the first one left.
+  # One test covers all three leaks, because a scan is slow. The second module reuses the first one's addresses.
   - name: kmemleak also finds what a helper allocated, in init code too
     steps:
       - load: { module: fault_life, params: { defect: init-helper } }

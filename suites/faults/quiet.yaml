@@ -1,4 +1,4 @@
-# Defects that the kernel answers with one line, or with no frame of the module.
+# Defects that the kernel reports in one line, or with no stack frame of the module.
 name: faults-quiet
 modules:
   - { path: ../../kmod/faults, load: false }

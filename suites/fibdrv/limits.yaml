@@ -1,4 +1,4 @@
-# What big numbers do when they cannot be had: too large a k, too small a buffer, no memory, a kill.
+# How a request for a big number fails: k is too large, the buffer is too small, memory runs out, or a kill arrives.
 name: fibdrv limits
 modules:
   - { path: ../../kmod/fibdrv, params: { mode: limbs } }
@@ -76,7 +76,7 @@ tests:
       - open: { path: /dev/fibonacci, as: dev }
       - { ioctl: { fd: dev, request: 0xfb7f, arg: 0 }, expect: { errno: ENOTTY } }
 
-  # Left alone, all but the transform would run for minutes or hours, and the test would time out.
+  # Without the kill, every computation but the transform would run for minutes or hours, and the test would time out.
   - name: a kill ends each kind of long computation
     steps:
       - run: >-

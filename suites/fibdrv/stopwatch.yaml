@@ -1,4 +1,4 @@
-# That the driver's timing and the client's samples mean what they say. Nothing here judges speed.
+# Checks that the driver's timing and the client's samples measure the right things. No test here judges speed.
 name: fibdrv stopwatch
 modules: [../../kmod/fibdrv]
 programs:

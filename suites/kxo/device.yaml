@@ -4,7 +4,7 @@ modules:
   - { path: ../../kmod/kxo, load: false }
 programs: [../../guest/kxo/xo-misuse.c, ../../guest/kxo/xo-latency.c]
 tests:
-  # The match has no end, whose wake-up would stand in for that of a move.
+  # The match never ends, because the wake-up at its end would hide a missing wake-up after a move.
   - name: a move wakes a blocked read and a blocked poll
     steps:
       - load: kxo

@@ -1,7 +1,7 @@
 # A race inside the kernel, where no order of whole system calls can show it. In cursor mode all
 # files share one pair of numbers, under a mutex that locked=0 drops.
 #
-# The unlocked tests do not race for a while and hope: they race until the outcome is there.
+# The tests without the lock keep racing until the race shows, so they do not depend on a lucky schedule.
 name: mutex, the cursor
 modules:
   - { path: ../../kmod/fibdrv, load: false }

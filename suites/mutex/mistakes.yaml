@@ -1,5 +1,5 @@
 # Three locking mistakes that leave every value right. fibnaive makes each on request.
-# 0xfb03 asks whose timing a write would report.
+# The ioctl 0xfb03 returns the k whose timing a write would report.
 name: mutex, mistakes
 modules:
   - { path: ../../kmod/locking, load: false }

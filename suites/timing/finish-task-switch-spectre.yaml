@@ -14,7 +14,7 @@ tests:
           run: sh /finish-task-switch.sh
           warmup: 1
           rounds: 6
-          # With the probe taken off, a coarse counter can give less than nothing.
+          # Once the probe's cost is subtracted, a coarse counter can give a negative sample.
           valid: { finish_task_switch: { min: -1000 } }
         expect:
           metrics: { metric: finish_task_switch, min: 1, clock: instructions }

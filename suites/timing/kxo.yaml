@@ -1,8 +1,8 @@
-# From the kernel's stamp on a move to the return of the read that brings it.
+# Measures the time from the kernel's timestamp on a move until the read that delivers the move returns.
 name: kxo timing
 kind: timing
 modules:
-  # Hasty players: only what follows a move is timed.
+  # The players search as little as possible, because only the delivery of a move is timed.
   - { path: ../../kmod/kxo, params: { tick_us: 1000, iterations: 1, depth: 1, seed: 1 } }
 programs: [../../guest/kxo/xo-latency.c]
 timeout: 10m

@@ -16,7 +16,7 @@ tests:
           run: switch-cost processes --rounds 2 --samples 100
           warmup: 1
           rounds: 6
-          # A difference: an interrupt in the part that is taken off makes a sample negative.
+          # A sample is a difference, so an interrupt in the subtracted part makes it negative.
           valid: &difference { switch: { min: -1e9 } }
         expect:
           metrics: &positive { metric: switch, min: 1 }
