@@ -4,116 +4,125 @@ import type { LogLine } from '../base/log-line.js';
 import type { Initramfs } from '../build/guest/initramfs.js';
 import type { Kernel } from '../build/kernel/kernel.js';
 import type { KernelSupply } from '../build/kernel/kernel-supply.js';
+import type { Note } from '../results/notes.js';
 import type { TargetInfo } from '../results/results.js';
 import type { KconfigOption } from '../spec/project/kconfig-option.js';
 import type { Profile } from '../spec/project/profile.js';
 import type { Clock } from '../spec/suite/clock.js';
-import type { DiskSpec } from '../spec/suite/guest-extras.js';
 import type { SuiteKind } from '../spec/suite/suite.js';
+import type { Device } from './devices/device.js';
 
-/** A scratch disk. What a machine writes to it goes with the machine. `id` names its first content. */
-export type Disk = DiskSpec & { id: string };
+/** The root file system of a machine. Roots with the same `id` have the same content. */
+export type RootFileSystem = Initramfs;
 
-/** What a test's machine must be. */
+/** Describes the machine that a test needs. Tests with equal plans share a launcher. */
 export interface MachinePlan {
   kernel: Kernel;
-  initramfs: Initramfs;
+  root: RootFileSystem;
+  devices: Device[];
   cmdline: string;
   cpus: number;
   /** In MiB. */
   memory: number;
-  disk?: Disk;
-  /** The profile's; it scales the time that a boot may take. */
+  /** Multiplies the time that a boot may take. */
   slowdown: number;
-  /** Default: `wall`. A machine that counts instructions has one CPU. */
+  /** The default is `wall`. A machine that counts instructions has one CPU. */
   clock?: Clock;
-  /** Boot for every machine, rather than restore a snapshot. */
+  /** Boots every machine instead of restoring a snapshot. */
   cold?: boolean;
 }
 
-/** What one test asks of its machine, beyond the plan that it shares with others. */
+/** A key that is the same for equal plans. Each part that has an `id` is represented by it. */
+export const planKey = (plan: MachinePlan): string => JSON.stringify(plan, (_, part) => part?.id ?? part);
+
+/** What one test needs of its machine, beyond the plan that it shares with other tests. */
 export interface Demands {
-  /** The names of the modules that it may load. */
+  /** The names of the suite's modules. */
   modules: string[];
-  /** Those of the kernel's own that it loads first. */
+  /** The names of the kernel's own modules that are loaded first. */
   inTree: string[];
-  /** It makes no sense with fewer. */
+  /** The least number of CPUs. */
   cpus: number;
-  /** Whether it takes times, and so wants a quiet machine. */
+  /** Whether the test measures times, and so needs a quiet machine. */
   timed: boolean;
 }
 
-/** How a test left its kernel: `unknown` if the evidence was cut short. */
+/** The state in which a test left its kernel. It is `unknown` if the log could not be read to its end. */
 export type Condition = 'clean' | 'harmed' | 'unknown';
 
-/** Why a machine is no longer running: its kernel's doing, or the host's. */
+/** Why a machine stopped, and whether its kernel or the host is to blame. */
 export interface Stop {
   fault: 'guest' | 'environment';
   why: string;
 }
 
-/** The code that a CPU runs, or that an interrupt has stopped on it. */
+/** The code that a CPU is running, or that an interrupt has preempted. */
 export interface CpuContext {
   counter: bigint;
   link: bigint;
-  /** The return addresses on its stack, innermost first. */
+  /** The return addresses on the stack, innermost first. */
   callers: bigint[];
   interruptsOff: boolean;
 }
 
-/** Where gdb attaches to a machine. */
-export interface DebugPort extends AsyncDisposable {
-  /** Of a socket. */
-  path: string;
-  running(): boolean;
-  /** Settles once the machine runs. */
-  resumed(): Promise<void>;
-  /** Stops the machine as soon as it runs, if that is still wanted; gdb then has its prompt. */
-  pause(wanted: () => boolean): Promise<void>;
-}
-
-/** Where one CPU was in the kernel, seen from outside. */
+/** Where in the kernel a CPU was, as seen from outside the machine. */
 export interface CpuSample {
   cpu: number;
   /** Innermost first. */
   contexts: CpuContext[];
-  /** How its timer is set. If that differs between two samples, the CPU has served an interrupt. */
+  /** The setting of the CPU's timer. If it differs between two samples, the CPU has served an interrupt. */
   timer?: string;
 }
 
-/** A running kernel whose agent has said hello. It does not outlive its scope. */
-export interface Machine extends AsyncDisposable {
-  agent: Agent;
-  /** What the kernel logged before the test began. */
-  bootLog: readonly LogLine[];
-  /** Settles if the machine stops by itself, once its console has been read to the end. */
-  stopped: Promise<Stop>;
-  /** The latest console output, which is all there is once the agent is dead. */
-  console(): string;
-  /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off; not every machine has one. */
+/** The socket through which gdb attaches to a machine. */
+export interface DebugPort extends AsyncDisposable {
+  path: string;
+  running(): boolean;
+  /** Resolves once the machine is running. */
+  resumed(): Promise<void>;
+  /** Waits until the machine runs, and stops it if `wanted` still says so. gdb then shows its prompt. */
+  pause(wanted: () => boolean): Promise<void>;
+}
+
+/** The operations that only some machines offer. */
+export interface MachineCapabilities {
+  /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off. */
   interrupt?(): Promise<void>;
-  /** Looks at the busy CPUs from outside, which does the kernel no harm; not on every target. */
+  /** Reads the registers of the busy CPUs from outside, which does the kernel no harm. */
   sampleCpus?(): Promise<CpuSample[]>;
-  /** Opens a port for gdb in a private folder; not on every target. */
+  /** Opens a port for gdb in a private folder. */
   debug?(): Promise<DebugPort>;
-  /** On a kernel that outlives its tests: the taint flags that it had before this one. */
-  taintBefore?: number;
-  /** Tells a kernel that outlives its tests whether another may use it. */
-  leave?(condition: Condition): void;
-  /** Saves it as it is now, and lets it run on. Only one that was started `toSave` can, and not on every target. */
+  /** Saves the machine's state and lets it run on. The machine must have been started with `toSave`. */
   save?(): Promise<SavedMachine>;
 }
 
-/** The state of a machine at some moment, from which others can start. */
+/** A running kernel whose agent has answered. Disposing of the machine stops it. */
+export interface Machine extends AsyncDisposable {
+  agent: Agent;
+  can: MachineCapabilities;
+  debug?: MachineCapabilities['debug'];
+  /** What the kernel logged before the test began. */
+  bootLog: readonly LogLine[];
+  /** The taint flags that earlier use of the kernel left, and that are not the test's fault. */
+  taintBefore: number;
+  /** Resolves if the machine stops by itself, once its console has been read to the end. */
+  stopped: Promise<Stop>;
+  /** The latest console output, which is the only evidence once the agent is dead. */
+  console(): string;
+  /** Reports how the test left the kernel, so that a runner knows whether another test may use it. */
+  leave(condition: Condition): void;
+}
+
+/** A saved state from which further machines can start. */
 export interface SavedMachine {
   /**
-   * Its log starts with what the saved one had logged. The code under test runs at once, so the agent may
-   * never answer. Gives nothing if the state has been dropped to make room.
+   * Starts a machine whose log begins with the saved machine's log. The code under test runs at once, so the agent
+   * may never answer. Returns undefined if the state was dropped to make room.
    */
   start(): Promise<Machine | undefined>;
 }
 
-/** A kernel did not get as far as its agent. */
+/** A kernel did not boot as far as the agent. */
 export class BootError extends CodeError {
   constructor(
     message: string,
@@ -123,25 +132,38 @@ export class BootError extends CodeError {
   }
 }
 
-/** Starts machines of one plan, each with a fresh kernel. */
+/** What a launcher's machines offer. The code above a target asks these questions, and never which target it has. */
+export interface Capabilities {
+  /** Every machine starts in the same state, and runs no program but the test's. */
+  isolate: boolean;
+  /** The machines get the plan's devices. */
+  attachDevices: boolean;
+  /** The kernel is discarded after the run, so it may take a module that cannot be unloaded. */
+  discardKernel: boolean;
+  /** Times that are measured on the machines reflect the code, and may be judged. */
+  judgeTimes: boolean;
+}
+
+/** Starts the machines of one plan. */
 export interface Launcher {
   info: TargetInfo;
-  /** Whether times taken on these machines say nothing of the code, so that none may be judged. */
-  rehearsal: boolean;
-  /** What a reader of its results should know. One that is `unchecked` makes a pass partial. */
-  notes?: readonly (string | { code: 'unchecked'; text: string })[];
-  /** Set if its tests run one at a time, with nothing else under way. Those of one value can share a boot. */
+  can: Capabilities;
+  /** Multiplies the default timeouts. */
+  slowdown: number;
+  /** Notes for the result of each test. */
+  notes: readonly Note[];
+  /** If set, tests run one at a time with nothing beside them. Tests with the same value can share a boot. */
   exclusive?: string;
-  /** Where tests differ in what the machine must do for them: the launcher for one, or why it cannot run here. */
-  forTest?(demands: Demands): Launcher | string;
+  /** Returns the launcher for one test, or the reason why the test cannot run here. */
+  forTest(demands: Demands): Launcher | string;
   start(options?: { toSave?: boolean }): Promise<Machine>;
 }
 
-/** A place where kernels run. Nothing above this interface knows which it has. */
+/** A place where kernels run: QEMU or a runner. */
 export interface Target {
-  /** By kind, the profile of a suite that names none. Without it, `kernel` decides. */
+  /** The profile for each kind of suite that names none. Without these, `kernel` decides. */
   defaultProfiles?: Record<SuiteKind, string>;
-  /** A suite's kernel: from the supply, with what it needs to boot here, or else the one that is here already. */
+  /** Gets a suite's kernel from the supply, with the options that it needs to boot here, or returns the running kernel. */
   kernel(profile: Profile | undefined, options: KconfigOption[], supply: KernelSupply): Promise<Kernel>;
   prepare(plan: MachinePlan): Promise<Launcher>;
 }

@@ -1,6 +1,6 @@
 import type { KernelConfig } from '../../build/kernel/kconfig/config.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
-import { chooseLeakDetector } from './leaks/detectors.js';
+import { chooseLeakDetector } from './leaks/leak-detectors.js';
 import { untracked } from './leaks/tracker.js';
 
 /** The option that builds each detector in. The leak detectors are chosen per test. */

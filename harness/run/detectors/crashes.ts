@@ -45,13 +45,10 @@ export function excuseCrashes(session: Session, crashes: readonly Crash[]): void
   for (const { index } of crashes) session.refuted.add(index);
 }
 
-/** The stretches of each session's log in which a selftest ran. */
-const selftestSpans = new WeakMap<Session, { from: number; to: number }[]>();
-
 /** Runs one of the kernel's selftests. Many have children that crash on purpose, so their own status decides. */
 export async function asSelftest<T>(session: Session, run: () => Promise<T>): Promise<T> {
   const span = { from: session.agent.log.lines.length, to: Number.POSITIVE_INFINITY };
-  selftestSpans.set(session, [...(selftestSpans.get(session) ?? []), span]);
+  session.selftestSpans.push(span);
   const result = await run();
   span.to = session.agent.log.lines.length;
   return result;
@@ -64,10 +61,10 @@ function isSentBySuite({ task, file }: Crash, { payload }: Job): boolean {
 
 /** A selftest answers for its own children, and a runner has programs that are none of the test's. */
 function belongsToTest(crash: Crash, session: Session, job: Job): boolean {
-  if (selftestSpans.get(session)?.some(({ from, to }) => crash.index >= from && crash.index < to))
+  if (session.selftestSpans.some(({ from, to }) => crash.index >= from && crash.index < to))
     return isSentBySuite(crash, job);
   const isApplet = crash.file === undefined ? job.payload.applets.includes(crash.task) : crash.file === 'busybox';
-  return job.launcher.info.accel !== undefined || isApplet || isSentBySuite(crash, job);
+  return job.launcher.can.isolate || isApplet || isSentBySuite(crash, job);
 }
 
 /** Makes a finding of each crash that no step has judged. */

@@ -114,7 +114,7 @@ async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<Pick<
 
 /** Makes the kernel panic with the stack of every CPU, which works with interrupts off, and returns what it printed. */
 async function stopByNmi({ machine }: Session, busy: BusyCpu[], budget: Budget): Promise<LogLine[]> {
-  const stopped = Promise.resolve(machine.interrupt?.()).then(() => machine.stopped);
+  const stopped = Promise.resolve(machine.can.interrupt?.()).then(() => machine.stopped);
   const printed = (): LogLine[] => {
     const lines = parseConsole(machine.console());
     const start = lines.findLastIndex(({ text }) =>
@@ -159,11 +159,11 @@ async function explainCpus(
   const { machine } = session;
   const failures: string[] = [];
   const watched = await watchCpus(machine);
-  const busy = machine.sampleCpus ? watched : await busyBySysrq(session, budget);
-  const lines = machine.interrupt ? await stopByNmi(session, busy, budget) : [];
+  const busy = machine.can.sampleCpus ? watched : await busyBySysrq(session, budget);
+  const lines = machine.can.interrupt ? await stopByNmi(session, busy, budget) : [];
   const sampled = async (): Promise<RunningCpu[]> =>
     (await unlessToolFails(sampledCpus(watched, symbols), failures)) ?? [];
-  const cpus = machine.interrupt ? runningCpus(lines) : await sampled();
+  const cpus = machine.can.interrupt ? runningCpus(lines) : await sampled();
   const missed = sighted.filter(({ tid }) => !cpus.some((cpu) => cpu.tid === tid));
   const facts = { own, preempted, busy };
   // The panic wakes the console's thread, which may push a spinner off its CPU before that prints its stack.
@@ -196,7 +196,7 @@ async function catchSight(
     spinners.preempted = ids(preempted);
     spinners.sighted = preempted.flatMap((task) => preemptedInModule(task.tid, task.name, stackOf(task)));
     // Without an NMI, SysRq-l cannot reach a CPU that has interrupts off, and the looks from outside have stacks.
-    if (spinners.sighted.length > 0 || !session.machine.interrupt) break;
+    if (spinners.sighted.length > 0 || !session.machine.can.interrupt) break;
     spinners.sighted = runningCpus(await sysrq(session, 'l', budget)).filter(({ tid }) => own.some((it) => it === tid));
     if (spinners.sighted.length > 0) break;
     const again = await budget.ask(session.agent.tasks());

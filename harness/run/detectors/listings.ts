@@ -1,7 +1,7 @@
 import type { Agent } from '../../agent/agent.js';
 import { lanes } from '../../agent/protocol.js';
 import { EnvironmentError } from '../../base/errors.js';
-import type { Session } from '../engine/session.js';
+import type { GuestModules } from '../engine/guest-modules.js';
 
 // What a machine has in /dev, /proc, /sys and debugfs.
 
@@ -12,6 +12,13 @@ export type Listing = Map<string, number>;
 export interface CharacterDriver {
   major: number;
   name: string;
+}
+
+/** A machine's nodes, device numbers and kernel threads at one moment. */
+export interface Inventory {
+  paths: Listing;
+  drivers: CharacterDriver[];
+  threads: string[];
 }
 
 /** The kernel's own folders, which change by themselves or are large: under emulation, a folder takes some 5 ms. */
@@ -27,7 +34,7 @@ const skipped = Object.entries({
 }).flatMap(([folder, names]) => names.split(' ').map((name) => `!${folder}/${name}`));
 
 /** Where a session's modules may make nodes. */
-export function everywhere({ modules }: Session): string[] {
+export function everywhere({ modules }: { modules: GuestModules }): string[] {
   return ['/dev', '/proc', '/sys', ...modules.all.map(({ name }) => `/sys/module/${name}`)];
 }
 

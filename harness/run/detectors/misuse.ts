@@ -1,29 +1,19 @@
 import type { Reply, Request } from '../../agent/connection.js';
 import type { ModuleSymbols, Report } from '../../findings/report.js';
 import { placedBy } from '../../findings/unplaced.js';
-import type { Session } from '../engine/session.js';
+import type { OpenFile, Session } from '../engine/session.js';
 import { characterDrivers } from './listings.js';
 
 // The defects that show in a system call's effect, with no word from the kernel.
 
-/** A file that a test has open. A character device has a `major` above 0. */
-export interface OpenFile {
-  slot: number;
-  path: string;
-  major?: number;
-  minor?: number;
-}
+export type { OpenFile };
 
 /** It runs programs, which `lint` should not pay for. */
 const placing = (): Promise<typeof import('../../findings/call-sites.js')> => import('../../findings/call-sites.js');
 
-const openFiles = new WeakMap<Session, OpenFile[]>();
-
 /** The files that a session's `open` steps have opened, and no `close` has closed; oldest first. */
 export function openFilesOf(session: Session): OpenFile[] {
-  const files = openFiles.get(session) ?? [];
-  openFiles.set(session, files);
-  return files;
+  return session.openFiles;
 }
 
 /** Adds the finding for a call that wrote into its guard bytes. */

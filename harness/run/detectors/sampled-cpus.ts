@@ -62,7 +62,7 @@ export async function watchCpus(machine: Machine): Promise<WatchedCpu[]> {
   const all: CpuSample[] = [];
   for (let look = 0; look < looks; look++) {
     if (look > 0) await setTimeout(pauseMs * hostStretch());
-    all.push(...((await Promise.race([machine.sampleCpus?.(), machine.stopped.then(() => [])])) ?? []));
+    all.push(...((await Promise.race([machine.can.sampleCpus?.(), machine.stopped.then(() => [])])) ?? []));
   }
   return [...new Set(all.map(({ cpu }) => cpu))].flatMap((cpu) => {
     const samples = all.filter((sample) => sample.cpu === cpu);

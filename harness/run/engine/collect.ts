@@ -3,7 +3,6 @@ import { errnoName, errnos } from '../../agent/errno.js';
 import { SideProcess } from '../../agent/side-process.js';
 import { shellLine } from '../../base/shell-line.js';
 import type { Collected } from '../../results/store/collected-files.js';
-import { unmountDisk } from '../plan/disk.js';
 import type { Detector, Job } from '../plan/job.js';
 import type { Session } from './session.js';
 
@@ -33,13 +32,14 @@ async function collect(side: SideProcess, paths: string[], into: Collected): Pro
   return leftOut;
 }
 
-async function clearUp({ agent, notes }: Session, { suite, test, collected }: Job): Promise<string | undefined> {
+async function clearUp({ agent, notes }: Session, { devices, test, collected }: Job): Promise<string | undefined> {
   const paths = collected ? test.collect : [];
-  if (!paths?.length && !suite.vm.disk) return undefined;
+  if (!paths?.length && !devices.some(({ release }) => release)) return undefined;
   const side = await SideProcess.start(agent);
   if (collected && paths?.length)
     for (const why of (await collect(side, paths, collected)).slice(0, 10)) notes.push(`not collected: ${why}`);
-  const failed = suite.vm.disk && (await unmountDisk(side));
+  let failed: string | undefined;
+  for (const device of devices) failed ??= await device.release?.(side);
   await agent.reset();
   return failed;
 }

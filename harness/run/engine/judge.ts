@@ -2,6 +2,7 @@ import { matchableText } from '../../findings/parse.js';
 import type { Report, Symbols } from '../../findings/report.js';
 import { symbolise } from '../../findings/symbolise.js';
 import type { Finding } from '../../results/finding.js';
+import { keyWithinBuild } from '../../results/finding-identity.js';
 import type { FindingResult, Phase } from '../../results/results.js';
 import type { FindingRule, FindingRules } from '../../spec/suite/finding-rules.js';
 import { testPattern } from '../steps/match.js';
@@ -15,6 +16,10 @@ export function fits({ kind, matches, file, source }: FindingRule, finding: Find
     (matches === undefined || testPattern(matches, `${finding.title}\n${matchableText(finding.report)}`))
   );
 }
+
+/** Findings with the same key are one entry of a test's results. */
+export const keyOfResult = (finding: Omit<FindingResult, 'count'>): string =>
+  `${keyWithinBuild(finding)} ${finding.step} ${finding.excused}`;
 
 export interface Judgement {
   findings: FindingResult[];
@@ -51,7 +56,7 @@ export async function judge(
     expectedFatal ||= fatal && expectedBy.length > 0;
     const excused =
       expectedBy.length > 0 ? 'expected' : rules.allow.some((rule) => fits(rule, finding)) ? 'allowed' : undefined;
-    const key = JSON.stringify([kind, title, finding.file, finding.line, step, excused]);
+    const key = keyOfResult({ ...finding, step, excused });
     const earlier = findings.get(key);
     if (earlier) earlier.count++;
     else findings.set(key, { ...finding, step, excused, count: 1 });

@@ -7,9 +7,6 @@ const names = ['stdout', 'stderr'] as const;
 /** How much a step that runs many commands holds on to in case it fails. The oldest output is shortened first. */
 const mostHeld = 64 * 2 ** 20;
 
-/** The outputs of each step under way that are still whole, oldest first. */
-const held = new WeakMap<Activity, { outputs: CommandOutput[]; size: number }>();
-
 /** What a command prints. The test's log gets all of it, unless its step passes. */
 export class CommandOutput {
   readonly #chunks: [Buffer[], Buffer[]] = [[], []];
@@ -56,27 +53,27 @@ export class CommandOutput {
   end(sizes: bigint[], stayWhole: boolean): void {
     const { activity } = this.context;
     for (const stream of [0, 1] as const) this.#sizes[stream] = Number(sizes[stream] ?? 0);
-    if (this.#size === 0) return;
+    if (this.size === 0) return;
     this.log();
     if (stayWhole || !activity) return;
-    const step = held.get(activity) ?? { outputs: [], size: 0 };
-    held.set(activity, step);
+    activity.held ??= { outputs: [], size: 0 };
+    const step = activity.held;
     while (step.size > mostHeld) {
       const oldest = step.outputs.shift() as CommandOutput;
-      step.size -= oldest.#size;
+      step.size -= oldest.size;
       oldest.shorten();
     }
     step.outputs.push(this);
-    step.size += this.#size;
+    step.size += this.size;
   }
 
   shorten(): void {
-    if (this.#size <= this.keptOnPass) return;
+    if (this.size <= this.keptOnPass) return;
     for (const stream of [0, 1] as const)
       this.#chunks[stream] = [Buffer.concat(this.#chunks[stream], Math.min(this.#sizes[stream], this.keptOnPass))];
   }
 
-  get #size(): number {
+  get size(): number {
     return this.#sizes[0] + this.#sizes[1];
   }
 
@@ -96,6 +93,5 @@ export class CommandOutput {
 
 /** Shortens what the commands of a step that has passed put in the log. */
 export function shortenOutputs(activity: Activity): void {
-  for (const output of held.get(activity)?.outputs ?? []) output.shorten();
-  held.delete(activity);
+  for (const output of activity.held?.outputs ?? []) output.shorten();
 }

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { lanes } from '../../agent/protocol.js';
-import type { Detector, Job } from '../plan/job.js';
+import type { Job } from '../plan/job.js';
 import { failure, type StepFailure } from './action.js';
 import { guestPathOf } from './guest-modules.js';
 import { runStep } from './sequence.js';
@@ -17,9 +17,13 @@ function doing(session: Session, what: string): void {
 
 const unchecked = (why: string | undefined): StepFailure | undefined => failure(why, { kind: 'unchecked' });
 
-async function notify(session: Session, job: Job, point: keyof Detector): Promise<StepFailure | undefined> {
+async function notify(
+  session: Session,
+  job: Job,
+  point: 'beforeLoad' | 'beforeSteps' | 'afterSteps' | 'afterUnload',
+): Promise<StepFailure | undefined> {
   let why: string | StepFailure | undefined;
-  for (const watcher of job.detectors) why ??= await watcher[point]?.(session, job);
+  for (const detector of job.detectors) why ??= await detector[point]?.(session, job);
   return typeof why === 'object' ? why : unchecked(why);
 }
 
@@ -47,8 +51,8 @@ export async function install(session: Session, job: Job): Promise<StepFailure |
         errno: errnoName(errno),
       });
   }
-  const unwatched = await notify(session, job, 'beforeLoad');
-  if (unwatched) return unwatched;
+  const undetected = await notify(session, job, 'beforeLoad');
+  if (undetected) return undetected;
   for (const { name } of modules.all.filter((module) => module.load)) {
     doing(session, `load ${name}`);
     const before = agent.log.lines.length;
@@ -71,7 +75,7 @@ export async function setUp(session: Session, job: Job, { resume }: Start): Prom
     return undefined;
   }
   const failed = await install(session, job);
-  if (!failed) await job.machines.offer(session);
+  if (!failed) await job.machines.offer?.(session);
   return failed ?? notify(session, job, 'beforeSteps');
 }
 
@@ -103,7 +107,7 @@ async function readTaint(session: Session): Promise<StepFailure | undefined> {
   const file = '/proc/sys/kernel/tainted';
   const flags = Number.parseInt((await session.agent.readText(file)) ?? '', 10);
   if (Number.isNaN(flags)) return unchecked(`cannot read ${file}, so the kernel's taint flags were not checked`);
-  session.taint = flags & ~(session.machine.taintBefore ?? 0);
+  session.taint = flags & ~session.machine.taintBefore;
   return undefined;
 }
 
@@ -111,15 +115,13 @@ async function readTaint(session: Session): Promise<StepFailure | undefined> {
 export async function tearDown(session: Session, job: Job): Promise<StepFailure | undefined> {
   doing(session, "end the test's processes and close its descriptors");
   await session.agent.reset();
-  const unwatched = await notify(session, job, 'afterSteps');
+  const undetected = await notify(session, job, 'afterSteps');
   doing(session, 'unload the modules');
   const stuck = await session.modules.unloadAll(session.notes);
   doing(session, 'look for leaks');
-  const blind = stuck
-    ? undefined
-    : ((await notify(session, job, 'afterUnload')) ?? unchecked(await job.leaks?.finish?.(session)));
+  const blind = stuck ? undefined : await notify(session, job, 'afterUnload');
   doing(session, 'read the kernel log to its end');
   const unread = await readTaint(session);
   await session.agent.sync();
-  return stuck ?? unwatched ?? blind ?? unread;
+  return stuck ?? undetected ?? blind ?? unread;
 }

@@ -7,6 +7,7 @@ import { late, within } from '../../host/deadline.js';
 import type { Note } from '../../results/notes.js';
 import type { FailedStep, Phase } from '../../results/results.js';
 import type { Machine, Stop } from '../../target/target.js';
+import type { Inventory } from '../detectors/listings.js';
 import type { CaseTree } from '../steps/ktap/parse.js';
 import { GuestModules, type SuiteModule } from './guest-modules.js';
 
@@ -17,12 +18,22 @@ export type Halt =
   /** The machine runs on, but the agent, or the part of it that ran the test, is gone. */
   | { type: 'lost'; why: string };
 
+/** A file that a test has open. A character device has a `major` above 0. */
+export interface OpenFile {
+  slot: number;
+  path: string;
+  major?: number;
+  minor?: number;
+}
+
 /** Something under way, to be named if the phase is halted. */
 export interface Activity {
   lane: number;
   step(): FailedStep;
   /** What it has produced so far. */
   progress?: () => string[];
+  /** The outputs of the step's commands that the log still has in full, oldest first, and their total size. */
+  held?: { outputs: { size: number; shorten(): void }[]; size: number };
 }
 
 /** How long a kernel that has begun a fatal report gets to finish it, and QEMU to follow a closed port. */
@@ -44,6 +55,14 @@ export class Session {
   /** For each `ktap` step that began, what gives the results that it has read; it may never have ended. */
   readonly ktap: (() => CaseTree[])[] = [];
   caseCount = 0;
+  /** The files that `open` steps have opened and no `close` step has closed, oldest first. */
+  readonly openFiles: OpenFile[] = [];
+  /** The plain files in /dev that the suite put there, or that have been reported already. */
+  readonly knownFiles = new Set<string>();
+  /** The ranges of the log in which a selftest ran. */
+  readonly selftestSpans: { from: number; to: number }[] = [];
+  /** The machine's nodes and threads before the modules were loaded, if a detector listed them. */
+  inventory?: Inventory;
   /** What was done and answered, each at the length that the kernel log had then. */
   readonly journal: { index: number; text: string }[] = [];
   readonly activities = new Set<Activity>();

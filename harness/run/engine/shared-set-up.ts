@@ -9,12 +9,21 @@ interface Saved {
   loads: ModuleSymbols['loads'][];
 }
 
-/** A machine for one trial. */
-export interface Start {
+/** The machine of one trial. The trial disposes of this when it ends. */
+export interface Start extends AsyncDisposable {
   machine: Machine;
-  /** Present if the machine is set up already: it tells a new session what was done. */
+  /** Present if the machine is set up already. It tells the new session what the set-up did. */
   resume?: (session: Session) => void;
 }
+
+/** Where the trials of a test get their machines. */
+export interface MachineSource {
+  start(): Promise<Start>;
+  /** Is called once a session's set-up has succeeded, so that later trials can start from that state. */
+  offer?(session: Session): Promise<void>;
+}
+
+const owning = (machine: Machine): Start => ({ machine, [Symbol.asyncDispose]: () => machine[Symbol.asyncDispose]() });
 
 /** Saving costs about as much as two set-ups. */
 const fewestWorthSaving = 3;
@@ -23,7 +32,7 @@ const fewestWorthSaving = 3;
  * Starts the machines of one suite. Where enough trials are to come, the first is saved once it has its files
  * and modules, and the others start from there, with the same log.
  */
-export class SharedSetUp {
+export class SharedSetUp implements MachineSource {
   #toCome = 0;
   #tried = false;
   #saved?: Saved;
@@ -39,18 +48,17 @@ export class SharedSetUp {
     this.#toCome = Math.max(this.#toCome - 1, 0);
     const saved = this.#saved;
     const restored = await saved?.machine.start();
-    if (saved && restored) return { machine: restored, resume: (session) => resume(session, saved) };
+    if (saved && restored) return { ...owning(restored), resume: (session) => resume(session, saved) };
     if (saved && saved === this.#saved) [this.#saved, this.#tried] = [undefined, false];
     const toSave = !this.#tried && this.#toCome >= fewestWorthSaving;
     this.#tried ||= toSave;
-    return { machine: await this.launcher.start({ toSave }) };
+    return owning(await this.launcher.start({ toSave }));
   }
 
-  /** Offers a session whose set-up has just gone well. */
   async offer({ machine, journal, modules }: Session): Promise<void> {
-    if (!machine.save) return;
+    if (!machine.can.save) return;
     const loads = modules.symbols.map((module) => [...module.loads]);
-    this.#saved = { journal: [...journal], loads, machine: await machine.save() };
+    this.#saved = { journal: [...journal], loads, machine: await machine.can.save() };
   }
 }
 

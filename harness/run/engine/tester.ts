@@ -29,7 +29,7 @@ export interface FinishedTest {
   collected?: Collected;
 }
 
-/** Runs tests on one bench, any of them any number of times. */
+/** Runs tests on one environment, any of them any number of times. */
 export interface Tester {
   /** Builds and boots what a test needs, once. It takes the whole CPU budget, so call it for one test at a time. */
   prepare(selected: SelectedTest): Promise<Prepared>;
@@ -61,22 +61,22 @@ async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): P
   }
 }
 
-export function tester(bench: TestEnvironment, options: ExploreOptions, context: BuildContext): Tester {
-  const preparer = new Preparer(bench, context);
+export function tester(environment: TestEnvironment, options: ExploreOptions, context: BuildContext): Tester {
+  const preparer = new Preparer(environment, context);
   const prepared = new Memo<Promise<Prepared>>();
 
   const prepare = (selected: SelectedTest): Promise<Prepared> =>
     prepared.of([selected], () => preparer.prepare(selected));
 
   function blameSpec(error: unknown): Verdict {
-    if (error instanceof UsageError && bench.keepGoing && !context.signal.aborted) return wrongSpec(error);
+    if (error instanceof UsageError && environment.keepGoing && !context.signal.aborted) return wrongSpec(error);
     throw error;
   }
 
   async function run(selected: SelectedTest): Promise<FinishedTest> {
     const ready = await prepare(selected);
     const started = performance.now();
-    const measurements = new Measurements(ready.job?.clock ?? 'wall', ready.job?.launcher.rehearsal ?? true);
+    const measurements = new Measurements(ready.job?.clock ?? 'wall', !ready.job?.launcher.can.judgeTimes);
     const collected: Collected = new Map();
     const verdict = ready.job
       ? await runJob({ ...ready.job, measurements, collected }, options, context.signal).catch(blameSpec)
@@ -88,7 +88,7 @@ export function tester(bench: TestEnvironment, options: ExploreOptions, context:
       id,
       suite: suite.name,
       name: test.name,
-      cell: bench.cell,
+      cell: environment.cell,
       file: displayPath(suite.file),
       line: test.at.line,
       status,

@@ -100,10 +100,8 @@ async function runPhases(
   // A sweep forgives a timeout, so its teardown still decides.
   if (mustEndBy === undefined || failsAny(test.faults)) {
     mustEndBy = undefined;
-    return {
-      failures,
-      readToEnd: await attempt(otherPhases + (job.leaks?.extraMs ?? 0), () => tearDown(session, job)),
-    };
+    const limit = job.detectors.reduce((sum, { extraMs = 0 }) => sum + extraMs, otherPhases);
+    return { failures, readToEnd: await attempt(limit, () => tearDown(session, job)) };
   }
   // The test has its verdict; a teardown can only add findings, in what time is left.
   const outcome = await session.supervise(Math.max(mustEndBy - performance.now(), 1), () => tearDown(session, job));
@@ -122,12 +120,12 @@ function conditionAfter(session: Session, log: LogLine[], failures: Failure[], r
 
 /** Runs a test once, on a machine of its own. */
 export async function runTrial(job: Job, variant: string | undefined, signal: AbortSignal): Promise<Trial> {
-  const start = await job.machines.start();
-  await using machine = start.machine;
+  await using start = await job.machines.start();
+  const { machine } = start;
   const session = new Session(machine, job.payload.modules);
-  for (const watcher of job.detectors) await watcher.started?.(session, job);
+  for (const detector of job.detectors) await detector.started?.(session, job);
   const { failures, readToEnd } = await runPhases(session, job, variant, () => setUp(session, job, start));
-  for (const watcher of job.detectors) await watcher.ended?.(session, job);
+  for (const detector of job.detectors) await detector.ended?.(session, job);
   signal.throwIfAborted();
   const { hole } = session.agent.log;
   if (hole) failures.push({ kind: 'environment', text: `${hole}, so a finding may have been missed` });
@@ -141,7 +139,7 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
     const text = `the kernel is tainted by ${cause}, yet its log holds no report of that which kernrig knows; read the log`;
     failures.push({ kind: 'taint', text });
   }
-  machine.leave?.(conditionAfter(session, log, failures, readToEnd));
+  machine.leave(conditionAfter(session, log, failures, readToEnd));
   const symbols = symbolsOf(job.kernel, session.modules.symbols);
   const judgement = await judge(
     // Allocation profiling logs at unload whether or not the test wants leaks looked for.

@@ -2,9 +2,9 @@ import { errnoName } from '../../agent/errno.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { faultingFrames } from '../../findings/frames.js';
 import type { RawFrame } from '../../findings/report.js';
-import type { TargetInfo } from '../../results/results.js';
 import type { FaultPoint, FaultSeries } from '../../spec/suite/faults.js';
 import { withinBound } from '../../spec/suite/requirements.js';
+import type { Capabilities } from '../../target/target.js';
 import type { Session } from '../engine/session.js';
 import type { Detector } from '../plan/job.js';
 
@@ -28,11 +28,12 @@ function moduleArea({ config, release }: Kernel): [start: bigint, end: bigint] {
 }
 
 /** Why allocations cannot be failed on a kernel and machine, if they cannot. */
-export function whyNoFaults({ config }: Kernel, { accel }: TargetInfo): string | undefined {
+export function whyNoFaults({ config }: Kernel, { isolate }: Capabilities): string | undefined {
   const option = needed.find((name) => !config.has(name));
   if (option) return `needs CONFIG_${option}=y to fail allocations, as in the debug profile since Linux 6.2`;
   // Every module's allocations fail, those of the driver that carries the agent's words too.
-  if (!accel || config.get('VIRTIO_CONSOLE') !== 'y') return 'needs a guest with virtio built in, to fail allocations';
+  if (!isolate || config.get('VIRTIO_CONSOLE') !== 'y')
+    return 'needs a guest with virtio built in, to fail allocations';
   return undefined;
 }
 

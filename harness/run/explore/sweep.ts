@@ -1,118 +1,145 @@
 import { symbolise } from '../../findings/symbolise.js';
 import { isHalt, isWrongAnswer } from '../../results/failures.js';
+import { keyWithinBuild } from '../../results/finding-identity.js';
 import { hasCode } from '../../results/notes.js';
 import type { Failure, FindingResult } from '../../results/results.js';
-import { type FaultPoint, formatFault, mostFaults } from '../../spec/suite/faults.js';
+import { type FaultPoint, failsAny, formatFault, mostFaults } from '../../spec/suite/faults.js';
 import { stacksOf } from '../detectors/leaks/confirm.js';
+import { unexplainedTaints } from '../detectors/taint.js';
 import { symbolsOf } from '../engine/evidence.js';
 import type { Trial } from '../engine/trial.js';
 import type { Job } from '../plan/job.js';
-import { ReusedMachine, type Round } from './reused-machine.js';
+import type { Injector } from './injector.js';
+import { ReusedMachine } from './reused-machine.js';
+import type { MergedTrials, Variant, Variants } from './variants.js';
 
-/** A sweep that has lost this many kernels has failed already, and each further one is slow. */
+/** A sweep that has crashed this many kernels has failed already, and each further crash is slow. */
 const mostStops = 20;
 
-const isSame = (a: FindingResult, b: FindingResult): boolean =>
-  a.kind === b.kind && a.title === b.title && a.file === b.file && a.line === b.line && a.excused === b.excused;
-
-const isNew = (finding: FindingResult, whole: Trial): boolean => !whole.findings.some((it) => isSame(it, finding));
-
-/** Once an allocation has failed, a step may give any answer, or wait for what will not come now. */
+/** Once an allocation has failed, a step may give any answer, or wait for something that will not happen. */
 const isFair = (it: Failure): boolean =>
   isWrongAnswer(it) || (typeof it.phase === 'number' && (it.kind === 'timeout' || it.kind === 'wait'));
 
-/** What the kernel says of a node that an earlier run on it left behind. */
-const takenName = /duplicate filename|already (?:registered|exists|present)|-EEXIST/;
+/**
+ * Some allocators print a stack when they fail, and a program may abort on the error that it gets. Neither is a defect
+ * when kernrig made the allocation fail.
+ */
+function followsFromFault({ kind, title, stack }: FindingResult): boolean {
+  return (
+    kind === 'program-crash' ||
+    /^(vmalloc error|page allocation failure)/.test(title) ||
+    (title.startsWith('stack dump') && /^_*(pcpu_alloc|kmem_cache_create)/.test(stack[0]?.function ?? ''))
+  );
+}
 
-const isKnown = (failure: Failure, whole: Trial): boolean =>
-  whole.failures.some((it) => it.kind === failure.kind && it.phase === failure.phase && it.text === failure.text);
+const defectsOf = ({ findings }: Trial, fault?: FaultPoint): FindingResult[] =>
+  findings.filter((it) => !(fault && followsFromFault(it)));
 
-/** Says which allocation failed, as far as the kernel told. */
-async function describeAllocation({ injector }: Round, { kernel }: Job): Promise<string | undefined> {
+/** The parts of a trial that the earlier trials did not show. `fault` is the allocation that failed in it, if any. */
+function newIn(trial: Trial, merged: MergedTrials, fault?: FaultPoint): Partial<Trial> {
+  const defects = defectsOf(trial, fault);
+  const findings = defects.filter(
+    (finding) =>
+      !merged.findings.some((it) => keyWithinBuild(it) === keyWithinBuild(finding) && it.excused === finding.excused),
+  );
+  const repeatsFinding = findings.length === 0 && defects.some(({ kind, excused }) => kind !== 'leak' && !excused);
+  const isKnown = ({ kind, phase, text }: Failure): boolean =>
+    merged.failures.some((it) => it.kind === kind && it.phase === phase && it.text === text);
+  const failures = trial.failures.filter(
+    (it) => !(fault && isFair(it)) && !(repeatsFinding && isHalt(it)) && !isKnown(it),
+  );
+  const suspects = trial.suspects.filter(
+    (suspect) => !merged.suspects.some((it) => stacksOf(it) === stacksOf(suspect)),
+  );
+  const heading = fault ? formatFault(fault) : 'another run in which no allocation fails';
+  return {
+    findings: findings.map((it) => ({ ...it, fault })),
+    failures: failures.map((it) => ({ ...it, fault })),
+    suspects: suspects.map((it) => ({ ...it, fault })),
+    notes: trial.notes.filter((note) => hasCode(note, 'unchecked')),
+    seen: trial.seen,
+    silenced: trial.silenced,
+    transcript: findings.length + failures.length > 0 ? `# ${heading}\n${trial.transcript}` : '',
+  };
+}
+
+/** Drops what a second run on one kernel suffers only because the first left a file or a node behind. */
+function withoutClashes(trial: Trial): Trial {
+  const takenName = /duplicate filename|already (?:registered|exists|present)|-EEXIST/;
+  return {
+    ...trial,
+    failures: trial.failures.filter((it) => !isFair(it) && it.kind !== 'load'),
+    findings: trial.findings.filter(({ kind, report }) => kind !== 'warning' || !takenName.test(report)),
+  };
+}
+
+/** Names the line of the allocation that failed, if the kernel printed its stack. */
+async function describeAllocation(injector: Injector, { kernel }: Job): Promise<string | undefined> {
   const report = { kind: 'warning', title: '', text: '', index: 0, fatal: false, frames: injector.stack() } as const;
   const { file, line, source = '' } = await symbolise(report, symbolsOf(kernel, injector.session?.modules.symbols));
   return file && `the allocation that failed is at ${file}:${line}   ${source}`;
 }
 
-/** Adds to the whole what is new in a round, which failed the allocation `fault` or none. Returns whether anything was. */
-function merge(
-  whole: Trial,
-  { findings, failures, suspects, notes, seen, silenced, transcript }: Trial,
-  fault?: FaultPoint,
-): boolean {
-  const fresh = findings.filter((finding) => isNew(finding, whole));
-  const isRepeat = fresh.length === 0 && findings.some(({ kind, excused }) => kind !== 'leak' && !excused);
-  const wrong = failures.filter((it) => !(fault && isFair(it)) && !(isRepeat && isHalt(it)) && !isKnown(it, whole));
-  for (const rule of seen) whole.seen.add(rule);
-  whole.silenced.push(...silenced);
-  whole.notes.push(...notes.filter((note) => hasCode(note, 'unchecked')));
-  for (const suspect of suspects)
-    if (!whole.suspects.some((it) => stacksOf(it) === stacksOf(suspect))) whole.suspects.push({ ...suspect, fault });
-  if (fresh.length === 0 && wrong.length === 0) return false;
-  whole.findings.push(...fresh.map((finding) => ({ ...finding, fault })));
-  whole.failures.push(...wrong.map((it) => ({ ...it, fault })));
-  whole.transcript += `# ${fault ? formatFault(fault) : 'another run in which no allocation fails'}\n${transcript}`;
-  return true;
-}
-
 /**
- * Runs a test a second time on its kernel, and says whether it can be repeated so. One that leaves a file or a node
- * behind cannot, and its wrong answers then mean nothing. Any other harm that the second run does is a defect.
+ * Runs a test as it is. If the test has `faults`, it then runs once for each allocation that its steps cause in a
+ * module, with that allocation failing. The sweep goes on after a finding.
  */
-async function isRepeatable(rounds: ReusedMachine, whole: Trial): Promise<boolean> {
-  const { trial, sound } = await rounds.run();
-  const failures = trial.failures.filter((it) => !isFair(it) && it.kind !== 'load');
-  const findings = trial.findings.filter(({ kind, report }) => kind !== 'warning' || !takenName.test(report));
-  merge(whole, { ...trial, failures, findings });
-  if (sound && trial.failures.length === 0) return true;
-  const why = trial.failures[0]?.text ?? trial.findings[0]?.title ?? 'the kernel is tainted';
-  whole.notes.push(`a second run on the same kernel goes differently (${why}), so each round got a fresh kernel`);
-  return false;
-}
-
-/**
- * Runs a test as it is, and then once for each allocation that its steps cause in a module, with that one failing.
- * It goes on after a finding, and returns all as one trial.
- */
-export async function sweep(job: Job, variant: string | undefined, signal: AbortSignal): Promise<Trial> {
+export async function* eachFault(job: Job, order: string | undefined, merged: MergedTrials): Variants {
   const { faults } = job.test;
-  await using rounds = new ReusedMachine(job, variant, signal, 'nth' in faults);
-  const plain = await rounds.run();
-  const whole = plain.trial;
-  if (whole.failures.length > 0) return whole;
-  const repeatable = plain.sound && (await isRepeatable(rounds, whole));
+  if (!failsAny(faults)) return void (yield { job, order });
+  await using machine = new ReusedMachine(job, 'nth' in faults);
 
-  async function fail(point: FaultPoint, afresh = !repeatable): Promise<boolean | undefined> {
-    if (afresh) await rounds[Symbol.asyncDispose]();
-    // The first run on a kernel fills caches, and so would count its allocations differently.
-    if (repeatable && rounds.fresh) merge(whole, (await rounds.run()).trial);
-    const round = await rounds.run(point);
-    const { reached } = round.injector;
-    const text = merge(whole, round.trial, point) && (await describeAllocation(round, job));
-    if (text) whole.notes.push({ code: 'failed-allocation', text });
-    const unprovoked = reached === false ? round.trial.failures.filter(isFair) : [];
-    // An earlier round that ended halfway may have left something in this one's way.
-    if (unprovoked.length > 0 && !afresh) return fail(point, true);
-    whole.failures.push(...unprovoked);
-    return reached;
+  /** Runs one trial, and replaces the machine unless its kernel is unharmed. */
+  async function* round(keep: Variant['keep'], fault?: FaultPoint): Variants<{ trial: Trial; injector: Injector }> {
+    const { job: next, injector } = await machine.next(fault);
+    const trial = yield { job: next, order, keep };
+    const unharmed =
+      trial.failures.every(isWrongAnswer) &&
+      defectsOf(trial, fault).every(({ kind }) => kind === 'leak') &&
+      unexplainedTaints(injector.session?.taint ?? 0, []).length === 0;
+    if (!unharmed) await machine[Symbol.asyncDispose]();
+    return { trial, injector };
   }
 
+  const plain = yield* round(undefined);
+  if (merged.failures.length > 0) return;
+  let repeatable = false;
+  if (!machine.fresh) {
+    const { failures, findings } = (yield* round((it) => newIn(withoutClashes(it), merged))).trial;
+    repeatable = !machine.fresh && failures.length === 0;
+    const why = failures[0]?.text ?? findings[0]?.title ?? 'the kernel is tainted';
+    if (!repeatable)
+      merged.notes.push(`a second run on the same kernel goes differently (${why}), so each round got a fresh kernel`);
+  }
+
+  /** Fails one allocation. Returns whether the steps reached it, or undefined if the kernel stopped. */
+  async function* fail(fault: FaultPoint, afresh = !repeatable): Variants<boolean | undefined> {
+    if (afresh) await machine[Symbol.asyncDispose]();
+    // The first run on a kernel fills caches, and so would count its allocations differently.
+    if (repeatable && machine.fresh) yield* round((it) => newIn(it, merged));
+    const known = merged.findings.length + merged.failures.length;
+    const { trial, injector } = yield* round((it) => newIn(it, merged, fault), fault);
+    const text = merged.findings.length + merged.failures.length > known && (await describeAllocation(injector, job));
+    if (text) merged.notes.push({ code: 'failed-allocation', text });
+    const unprovoked = injector.reached === false ? trial.failures.filter(isFair) : [];
+    // An earlier trial that ended halfway may have left something in this one's way.
+    if (unprovoked.length > 0 && !afresh) return yield* fail(fault, true);
+    merged.failures.push(...unprovoked);
+    return injector.reached;
+  }
+
+  const giveUp = (text: string): void => void merged.failures.push({ kind: 'unchecked', text });
   if ('nth' in faults) {
-    if ((await fail(faults)) === false)
-      whole.failures.push({
-        kind: 'unchecked',
-        text: `${formatFault(faults)} names an allocation that the steps do not reach`,
-      });
-    return whole;
+    if ((yield* fail(faults)) === false)
+      giveUp(`${formatFault(faults)} names an allocation that the steps do not reach`);
+    return;
   }
   let [failed, stops] = [0, 0];
   for (const series of faults.filter((it) => plain.injector.has(it))) {
     for (let nth = 1; ; nth++, failed++) {
-      if (stops === mostStops || nth > mostFaults || whole.failures.some(({ kind }) => kind === 'environment')) {
-        whole.failures.push({ kind: 'unchecked', text: `the sweep gave up before ${formatFault({ series, nth })}` });
-        return whole;
-      }
-      const reached = await fail({ series, nth });
+      if (stops === mostStops || nth > mostFaults || merged.failures.some(({ kind }) => kind === 'environment'))
+        return giveUp(`the sweep gave up before ${formatFault({ series, nth })}`);
+      const reached = yield* fail({ series, nth });
       if (reached === false) break;
       if (reached === undefined) stops++;
     }
@@ -121,6 +148,5 @@ export async function sweep(job: Job, variant: string | undefined, signal: Abort
     failed === 0
       ? 'the steps cause no allocation in a module, so none was failed'
       : `${failed} allocation${failed === 1 ? ' was' : 's were'} failed in turn`;
-  whole.notes.push({ code: 'swept', text });
-  return whole;
+  merged.notes.push({ code: 'swept', text });
 }

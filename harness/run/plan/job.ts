@@ -2,12 +2,12 @@ import type { Kernel } from '../../build/kernel/kernel.js';
 import type { Collected } from '../../results/store/collected-files.js';
 import type { Clock } from '../../spec/suite/clock.js';
 import type { Suite, Test } from '../../spec/suite/suite.js';
+import type { Device } from '../../target/devices/device.js';
 import type { Launcher } from '../../target/target.js';
-import type { LeakDetector } from '../detectors/leaks/detectors.js';
 import type { Action, StepContext, StepFailure } from '../engine/action.js';
 import type { SuiteModule } from '../engine/guest-modules.js';
 import type { Session } from '../engine/session.js';
-import type { SharedSetUp } from '../engine/shared-set-up.js';
+import type { MachineSource } from '../engine/shared-set-up.js';
 import type { Measurements } from '../steps/measure/measurements.js';
 
 /** A file for the guest. */
@@ -38,36 +38,49 @@ export interface SelectedTest {
   test: Test<Action>;
 }
 
-/** Does something of its own at points of a trial. Each call returns why it could not, which fails the test. */
-export type Detector = Partial<
-  Record<
-    'beforeLoad' | 'beforeSteps' | 'afterSteps' | 'afterUnload',
-    (session: Session, job: Job) => Promise<string | StepFailure | undefined>
-  > &
-    // Around the phases, with no time limit, and whatever becomes of the machine.
-    Record<'started' | 'ended', (session: Session, job: Job) => Promise<undefined>>
->;
+/** A detector's hook. It adds its findings to the session, and returns a failure or a reason if it could not do its work. */
+type Hook = (session: Session, job: Job) => Promise<string | StepFailure | undefined>;
 
-/** A test with everything built that it needs. */
+/** Code that inspects a trial at fixed points, which are listed here in order. */
+export interface Detector {
+  /** The name under which results list the detector. */
+  name?: string;
+  /** What the detector needs on the kernel's command line. */
+  cmdline?: string;
+  /** Multiplies the time that a boot may take. */
+  slowdown?: number;
+  /** Is added to the teardown's time limit. */
+  extraMs?: number;
+  /** `started` and `ended` have no time limit, and are called whatever happens to the machine. */
+  started?(session: Session, job: Job): Promise<void>;
+  /** `beforeLoad` and `beforeSteps` are skipped on a machine that was restored after its suite's set-up. */
+  beforeLoad?: Hook;
+  beforeSteps?: Hook;
+  afterSteps?: Hook;
+  afterUnload?: Hook;
+  ended?(session: Session, job: Job): Promise<void>;
+}
+
+/** A test together with everything that was built for it. */
 export interface Job extends SelectedTest {
   kernel: Kernel;
   payload: Payload;
+  devices: Device[];
   launcher: Launcher;
-  machines: Pick<SharedSetUp, 'start' | 'offer'>;
-  /** One that has to see the set-up needs machines that share none. */
+  machines: MachineSource;
   detectors: Detector[];
+  /** The one of the detectors that looks for leaks. */
+  leaks?: Detector;
   cmdline: string;
   clock: Clock;
-  leaks?: LeakDetector;
-  /** The same test, or one like it, on a kernel that runs kmemleak; undefined if there can be none. */
+  /** Prepares a test of the same suite for a kernel that runs kmemleak. Returns undefined if the kernel cannot. */
   underKmemleak(test: Test<Action>): Promise<Job | undefined>;
-  /** For its whole suite: whether kmemleak found the memory lost that was allocated with some stack. */
+  /** For each allocation stack, whether kmemleak found its memory lost. A suite's tests share the map. */
   lostByStack: Map<string, boolean>;
-  findsLeftovers: boolean;
-  /** Where its steps put their samples, once it runs. */
+  /** Receives the samples of the running test. */
   measurements?: Measurements;
-  /** Where the files that it asks for go, once it runs. */
+  /** Receives the files that the running test collects. */
   collected?: Collected;
-  /** The limit on each phase, where the spec states none. */
+  /** The time limit of each phase for which the spec states none. */
   defaultTimeout: number;
 }

@@ -3,7 +3,6 @@ import { dirname } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import type { Initramfs } from '../../build/guest/initramfs.js';
 import { buildProgram } from '../../build/guest/programs.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { type BuiltModule, buildModules } from '../../build/modules/modules.js';
@@ -11,6 +10,7 @@ import type { ModuleParams } from '../../spec/suite/payload.js';
 import type { Step } from '../../spec/suite/steps.js';
 import type { Suite } from '../../spec/suite/suite.js';
 import { Problems, suggest } from '../../spec/yaml/problems.js';
+import type { MachinePlan } from '../../target/target.js';
 import { type Action, allSteps } from '../engine/action.js';
 import { guestPathOf, kernelName, type SuiteModule } from '../engine/guest-modules.js';
 import type { GuestFile, Payload } from './job.js';
@@ -89,11 +89,10 @@ export async function checkedTools(suite: Suite<Action>, applets: string[], sign
 /** Builds a suite's modules and programs, and lists all that its guests are sent. */
 export async function buildPayload(
   suite: Suite<Action>,
-  kernel: Kernel,
-  initramfs: Initramfs,
+  { kernel, root, devices }: Pick<MachinePlan, 'kernel' | 'root' | 'devices'>,
   context: BuildContext,
 ): Promise<Payload> {
-  const tools = await checkedTools(suite, initramfs.applets, context.signal);
+  const tools = await checkedTools(suite, root.applets, context.signal);
   const modules = await buildSuiteModules(suite, kernel, context);
   checkModuleSteps(
     suite.tests.flatMap((test) => test.steps),
@@ -104,8 +103,8 @@ export async function buildPayload(
     source: module.stripped,
     mode: 0o644,
   }));
-  const forDisk = suite.vm.disk && kernel.config.get('VIRTIO_BLK') === 'm' ? ['virtio_blk'] : [];
-  const needed = [...forDisk, ...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];
+  const drivers = devices.flatMap(({ driver }) => (kernel.config.get(driver.option) === 'm' ? driver.module : []));
+  const needed = [...drivers, ...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];
   const inTree = await kernel.inTreeModules(needed.filter((name) => !modules.some((it) => it.name === name)));
   for (const module of inTree) files.push({ path: guestPathOf(module), source: module.file, mode: 0o644 });
   for (const program of suite.programs) {
@@ -115,5 +114,5 @@ export async function buildPayload(
   files.push(...tools);
   for (const [path, source] of Object.entries(suite.files))
     files.push({ path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
-  return { modules, inTree: inTree.map(({ name }) => name), files, applets: initramfs.applets };
+  return { modules, inTree: inTree.map(({ name }) => name), files, applets: root.applets };
 }

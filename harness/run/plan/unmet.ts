@@ -5,6 +5,7 @@ import type { Kernel } from '../../build/kernel/kernel.js';
 import type { KconfigOption } from '../../spec/project/kconfig-option.js';
 import { withinBound } from '../../spec/suite/requirements.js';
 import { Problems } from '../../spec/yaml/problems.js';
+import type { Device } from '../../target/devices/device.js';
 import type { SelectedTest } from './job.js';
 
 /** By kernel, what each name that its config lacks is a misspelling of. */
@@ -28,14 +29,15 @@ function checkSpelling(kernel: Kernel, options: KconfigOption[]): void {
 }
 
 /** What a test needs of a kernel, by its own word or by what its suite uses, and this one lacks. */
-export function unmetBy(kernel: Kernel, { suite, test }: SelectedTest): string | undefined {
+export function unmetBy(kernel: Kernel, { suite, test }: SelectedTest, devices: Device[]): string | undefined {
   const { config, release, toolchain } = kernel;
   const bound = test.requires.kernel.find((it) => !withinBound(release, it));
   if (!bound) checkSpelling(kernel, test.requires.kconfig);
   const option = test.requires.kconfig.find((it) => !holds(config, it));
   if (option) return `needs CONFIG_${option.name}=${option.value}`;
   if (bound) return `needs a kernel ${bound.text}, and this is ${release}`;
-  if (suite.vm.disk && !config.has('VIRTIO_BLK')) return 'needs CONFIG_VIRTIO_BLK for its disk';
+  const undriven = devices.find(({ driver }) => !config.has(driver.option));
+  if (undriven) return `needs CONFIG_${undriven.driver.option} for its ${undriven.name}`;
   if (suite.tools?.length && !isNative(toolchain.arch))
     return "needs a guest that can run the host's programs, for its tools";
   return undefined;

@@ -1,4 +1,6 @@
 import { UsageError } from '../../base/errors.js';
+import { inert } from '../../base/printable.js';
+import { textTable } from '../../base/text-table.js';
 import { failureLines } from '../../results/failures.js';
 import type { Matcher } from '../../spec/suite/matcher.js';
 import type { Step, Verb } from '../../spec/suite/steps.js';
@@ -28,25 +30,12 @@ interface Turn {
 
 function table(threads: Thread[], turns: Turn[]): string[] {
   const label = ({ step }: Turn): string => (step.name ?? step.action.summary).slice(0, 36);
-  const widths = threads.map((thread) =>
-    Math.max(thread.name.length, ...turns.filter((turn) => turn.thread === thread).map((turn) => label(turn).length)),
-  );
-  const row = (number: string, cells: string[], remark: string): string =>
-    [number.padStart(3), ...cells.map((cell, index) => cell.padEnd(widths[index] ?? 0)), remark].join(' | ').trimEnd();
-  return [
-    row(
-      '',
-      threads.map(({ name }) => name),
-      '',
-    ),
-    ...turns.map((turn, index) =>
-      row(
-        `${index + 1}`,
-        threads.map((thread) => (thread === turn.thread ? label(turn) : '')),
-        turn.remark,
-      ),
-    ),
-  ];
+  const rows = turns.map((turn, index) => [
+    `${index + 1}`.padStart(3),
+    ...threads.map((thread) => (thread === turn.thread ? inert(label(turn)) : '')),
+    inert(turn.remark),
+  ]);
+  return textTable([['', ...threads.map(({ name }) => name), ''], ...rows], { separator: ' | ' });
 }
 
 /** Runs one order. A thread whose step blocks misses its turns, and takes them as soon as that step returns. */

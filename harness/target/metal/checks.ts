@@ -55,7 +55,7 @@ async function tryVisit(stay: LeasedBoot, context: BuildContext): Promise<Check[
       },
       onEnd() {},
     });
-    machine.leave?.('clean');
+    machine.leave('clean');
   }
   const boots = stay.lease.link.spec.mode === 'boot';
   return [

@@ -5,7 +5,7 @@ import { formatLogLine, parseConsole } from '../../base/log-line.js';
 import { parseReports, startsFatalReport } from '../../findings/parse.js';
 import { late, within } from '../../host/deadline.js';
 import { hostStretch } from '../../host/load.js';
-import type { Condition, Machine, Stop } from '../target.js';
+import type { Condition, Machine, MachineCapabilities, Stop } from '../target.js';
 import { consoleOf, type LeasedBoot } from './leased-boot.js';
 import { RunnerAgent } from './runner-agent.js';
 import type { Channel } from './ssh/link.js';
@@ -23,7 +23,8 @@ export class MetalMachine implements Machine {
   readonly agent: RunnerAgent;
   readonly stopped: Promise<Stop>;
   bootLog: readonly LogLine[] = [];
-  taintBefore?: number;
+  taintBefore = 0;
+  readonly can: MachineCapabilities = { interrupt: () => this.#interrupt() };
   #condition: Condition = 'unknown';
   #stop: (stop: Stop) => void = () => {};
   /** The console as it was when the machine stopped; what follows is the next boot's. */
@@ -72,7 +73,7 @@ export class MetalMachine implements Machine {
   }
 
   /** Nothing can send a runner an NMI, but its kernel can, if it still answers. Like a guest, it then counts as stopped. */
-  async interrupt(): Promise<void> {
+  async #interrupt(): Promise<void> {
     const { agent } = this;
     const patience = answerMs * hostStretch();
     if ((await within(patience, agent.readText('/proc/uptime', lanes.router))) === late) {

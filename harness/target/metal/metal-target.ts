@@ -48,7 +48,7 @@ function launcherFor(
   { signal }: BuildContext,
 ): Launcher {
   const { spec } = runner;
-  const { kernel, initramfs } = plan;
+  const { kernel, root: initramfs } = plan;
   const info = { name: spec.name, virtual: own.virtual, processor: own.processor };
   const text = 'without "allow: [tuning]", a program that crashes in a pipeline or in the background goes unseen';
   const notes = [
@@ -84,7 +84,8 @@ function launcherFor(
   }
 
   const exclusive = spec.mode === 'boot' ? `${kernel.id} ${cmdline}` : kernel.id;
-  const launcher: Launcher = { info, notes, rehearsal: own.virtual, exclusive, start };
+  const can = { isolate: false, attachDevices: false, discardKernel: !!kernel.tree, judgeTimes: !own.virtual };
+  const launcher: Launcher = { info, can, slowdown: 1, notes, exclusive, forTest: () => launcher, start };
   return launcher;
 }
 

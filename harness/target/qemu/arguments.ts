@@ -1,5 +1,6 @@
 import type { Architecture } from '../../base/architecture.js';
-import type { Disk, MachinePlan } from '../target.js';
+import { virtioDevice } from '../devices/device.js';
+import type { MachinePlan } from '../target.js';
 
 export type Accelerator = 'kvm' | 'tcg';
 
@@ -60,38 +61,27 @@ export function commandLine({ plan, accel, tscKhz }: Invocation): string {
   return [...always(arch), log, ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
 }
 
-/** Writes go to a temporary file without a name. The serial number makes a snapshot that of this content. */
-function diskArguments(disk: Disk, device: string): string[] {
-  const content =
-    disk.image === undefined
-      ? `file.driver=null-co,file.read-zeroes=on,file.size=${disk.size}`
-      : `file.driver=file,file.locking=off,file.filename=${disk.image.replaceAll(',', ',,')}`;
-  const drive = `if=none,id=disk,format=raw,snapshot=on,${content}`;
-  return ['-drive', drive, '-device', `${device},drive=disk,serial=${disk.id.slice(0, 20)}`];
-}
-
 /** QEMU's arguments. The guest gets a console, the agent's port and perhaps a scratch disk: no network, no host file. */
 export function qemuArguments(invocation: Invocation): string[] {
   const { plan, accel, memoryFile, incoming } = invocation;
   const { machine, pciMachine = machine, cpu } = plan.kernel.toolchain.arch.qemu;
-  const pci = plan.kernel.bus === 'pci';
-  const virtio = (name: string): string => `virtio-${name}-${pci ? 'pci' : 'device'}`;
+  const { bus = 'mmio' } = plan.kernel;
   const backend = memoryFile
     ? `memory-backend-file,mem-path=${memoryFile.path.replaceAll(',', ',,')},share=${memoryFile.shared ? 'on' : 'off'}`
     : 'memory-backend-ram';
   return [
-    ['-machine', `${pci ? pciMachine : machine},memory-backend=ram`],
+    ['-machine', `${bus === 'pci' ? pciMachine : machine},memory-backend=ram`],
     ['-nodefaults', '-no-user-config', '-no-reboot', '-display', 'none'],
     ['-accel', accel, '-cpu', accel === 'kvm' ? 'host' : cpu, '-smp', `${plan.cpus}`],
     plan.clock === 'instructions' ? counting.arguments : [],
     ['-m', `${plan.memory}M`, '-object', `${backend},id=ram,size=${plan.memory}M`],
-    ['-kernel', plan.kernel.image, '-initrd', plan.initramfs.file, '-append', commandLine(invocation)],
+    ['-kernel', plan.kernel.image, '-initrd', plan.root.file, '-append', commandLine(invocation)],
     // Inherited socket pairs: no port or path that another process could take or reach.
     ['-chardev', 'socket,id=qmp,fd=4', '-qmp', 'chardev:qmp'],
     ['-chardev', 'socket,id=console,fd=5', '-serial', 'chardev:console'],
-    ['-chardev', 'socket,id=agent,fd=6', '-device', `${virtio('serial')},max_ports=2`],
+    ['-chardev', 'socket,id=agent,fd=6', '-device', `${virtioDevice('serial', bus)},max_ports=2`],
     ['-device', 'virtserialport,chardev=agent,name=kernrig'],
-    plan.disk ? diskArguments(plan.disk, virtio('blk')) : [],
+    plan.devices.flatMap((device) => device.qemuArguments(bus)),
     incoming ? ['-incoming', 'defer'] : [],
   ].flat();
 }

@@ -24,7 +24,7 @@ export async function boot(
 ): Promise<QemuProcess> {
   const { plan, accel } = invocation;
   const sharesTsc = accel === 'tcg' && plan.kernel.toolchain.arch.qemu.tsc;
-  const tscKhz = sharesTsc ? Number(await capture(plan.initramfs.agent, ['--tsc-khz'], { signal })) : undefined;
+  const tscKhz = sharesTsc ? Number(await capture(plan.root.agent, ['--tsc-khz'], { signal })) : undefined;
   const qemu = new QemuProcess({ ...invocation, tscKhz }, signal);
   return startOrEnd(qemu, async () => {
     const { readsLog } = await qemu.during('boot', limitMs, qemu.agent.hello());

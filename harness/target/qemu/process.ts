@@ -6,7 +6,7 @@ import { late, within } from '../../host/deadline.js';
 import { cpuTimes, starvedShare } from '../../host/load.js';
 import { formatDuration } from '../../host/progress.js';
 import { type ProcessGroup, spawnTethered } from '../../host/subprocess.js';
-import { BootError, type DebugPort, type Machine, type Stop } from '../target.js';
+import { BootError, type DebugPort, type Machine, type MachineCapabilities, type Stop } from '../target.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { sampleCpus } from './cpu-samples.js';
 import { openDebugPort } from './debug-port.js';
@@ -25,8 +25,8 @@ export class QemuProcess implements Machine {
   readonly agent: Agent;
   readonly qmp: Qmp;
   readonly stopped: Promise<Stop>;
-  readonly sampleCpus: Machine['sampleCpus'];
-  readonly interrupt: Machine['interrupt'];
+  readonly can: MachineCapabilities;
+  readonly taintBefore = 0;
   bootLog: readonly LogLine[] = [];
   readonly #group: ProcessGroup;
   readonly #signal: AbortSignal;
@@ -46,8 +46,11 @@ export class QemuProcess implements Machine {
     this.agent = new Agent(port, port, nextRecord);
     this.qmp = new Qmp(control);
     const { registers, nmi } = invocation.plan.kernel.toolchain.arch.qemu;
-    this.sampleCpus = () => sampleCpus(this.qmp, invocation.plan.cpus, registers);
-    if (nmi) this.interrupt = async () => void (await Promise.race([this.qmp.execute('inject-nmi'), this.stopped]));
+    this.can = {
+      sampleCpus: () => sampleCpus(this.qmp, invocation.plan.cpus, registers),
+      debug: () => openDebugPort(this.qmp),
+    };
+    if (nmi) this.can.interrupt = async () => void (await Promise.race([this.qmp.execute('inject-nmi'), this.stopped]));
     this.qmp.on('SHUTDOWN', ({ guest, reason }) => {
       if (guest)
         this.#cause ??= {
@@ -77,9 +80,9 @@ export class QemuProcess implements Machine {
     return this.#console;
   }
 
-  debug(): Promise<DebugPort> {
-    return openDebugPort(this.qmp);
-  }
+  debug = (): Promise<DebugPort> => openDebugPort(this.qmp);
+
+  leave(): void {}
 
   /** Waits for a part of starting up, and says whose fault it is if the machine stops or takes too long instead. */
   async during<T>(what: 'boot' | 'restore' | 'save', ms: number, work: Promise<T>): Promise<T> {

@@ -54,7 +54,7 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       return kernel;
     },
     async prepare(asked: MachinePlan): Promise<Launcher> {
-      const plan = { ...asked, initramfs: await withBootModules(asked.initramfs, asked.kernel, context) };
+      const plan = { ...asked, root: await withBootModules(asked.root, asked.kernel, context) };
       const host = await hostOf(plan.kernel);
       const counting = plan.clock === 'instructions';
       // Only the emulator can count, whatever the other machines of the run use.
@@ -67,19 +67,23 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       confirm();
       const launch = (toSave?: boolean): Promise<QemuProcess> => {
         if (!snapshot) return boot(invocation, signal);
-        // A count of instructions must not depend on which other tests were selected. A disk's content is not saved.
-        return toSave && !counting && !plan.disk
+        // A count of instructions must not depend on which other tests were selected.
+        return toSave && !counting && plan.devices.every(({ savable }) => savable)
           ? restoreToSave(invocation, snapshot, context)
           : restore(invocation, snapshot, signal);
       };
-      return {
+      const launcher: Launcher = {
         info: { name: 'qemu', accel, virtual: true },
-        rehearsal: !counting,
+        can: { isolate: true, attachDevices: true, discardKernel: true, judgeTimes: counting },
+        slowdown: accel === 'tcg' ? 2 : 1,
+        notes: [],
+        forTest: () => launcher,
         async start({ toSave } = {}): Promise<Machine> {
           const qemu = await launch(toSave);
           return startOrEnd(qemu, async () => void (await qemu.during('restore', 60_000, qemu.agent.hello())));
         },
       };
+      return launcher;
     },
   };
 }

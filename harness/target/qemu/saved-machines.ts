@@ -88,7 +88,8 @@ export async function restoreToSave(
   try {
     const qemu = await restore(invocation, { ...snapshot, memory: memory.path }, context.signal, { shared: true });
     void qemu.stopped.then(() => memory[Symbol.dispose]());
-    return Object.assign(qemu, { save: () => save(qemu, memory.path, invocation, context) });
+    qemu.can.save = () => save(qemu, memory.path, invocation, context);
+    return qemu;
   } catch (error) {
     memory[Symbol.dispose]();
     throw error;

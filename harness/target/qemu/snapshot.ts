@@ -70,10 +70,10 @@ async function save(
  * serves them all. `host` names QEMU and the processor.
  */
 export async function obtainSnapshot(invocation: Invocation, host: string, context: BuildContext): Promise<Snapshot> {
-  const { kernel, initramfs } = invocation.plan;
+  const { kernel, root } = invocation.plan;
   // The measured rate differs a little each time; the processor's name stands for it.
   const byContent = qemuArguments({ ...invocation, tscKhz: 1 }).map((word) =>
-    word === kernel.image ? kernel.id : word === initramfs.file ? initramfs.id : word,
+    word === kernel.image ? kernel.id : word === root.file ? root.id : word,
   );
   const recipe = {
     kind: 'snapshot',

@@ -8,24 +8,9 @@ import type { RawFrame } from '../../../findings/report.js';
 import { placedBy } from '../../../findings/unplaced.js';
 import type { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
-import {
-  type CharacterDriver,
-  characterDrivers,
-  everywhere,
-  type Listing,
-  list,
-  newDrivers,
-  outermostNew,
-} from '../listings.js';
+import { characterDrivers, everywhere, type Inventory, list, newDrivers, outermostNew } from '../listings.js';
 import { families, madeBy, makesNodes, numberMakers, singleNodeMakers, threadMakers } from './makers.js';
 import { passesThrough, type Remains } from './tracker.js';
-
-/** A machine before the suite's modules are loaded. */
-export interface Before {
-  paths: Listing;
-  drivers: CharacterDriver[];
-  threads: string[];
-}
 
 /** The kernel starts and ends these as it sees fit. A `kworker/R-` is the rescuer of one workqueue. */
 const pooled = /^kworker\/(?!R-)/;
@@ -66,33 +51,32 @@ function reportThread(
 }
 
 /** Lists a machine's nodes, device numbers and kernel threads. */
-export async function survey(session: Session): Promise<Before> {
+export async function takeInventory(session: Session): Promise<Inventory> {
   const { agent } = session;
   const threads = (await kernelThreads(agent)).map(({ name }) => name);
   return { threads, paths: await list(agent, everywhere(session)), drivers: await characterDrivers(agent) };
 }
 
-const baselines = new WeakMap<object, Before>();
-
 /** How a session's machine was before its modules, if its test has `leftovers: true`. */
-export function stateBefore(session: Session): Before | undefined {
-  return baselines.get(session);
+export function stateBefore(session: Session): Inventory | undefined {
+  return session.inventory;
 }
 
 /** How often a test lists its machine. */
 export interface LeftoverPlan {
-  /** Machines with the same origin start out alike. */
-  origin: object;
+  /** Holds the inventory for all machines that start out alike, so that it is taken once. */
+  shared: { inventory?: Inventory };
   /** Whether to list it whatever the tracker says. */
   always: boolean;
   /** Whether the test is to run many times. */
   repeated: boolean;
   /** Lists a second machine, which lacks only the modules, so that no clean test pays for a listing. Not on every target. */
-  surveyTwin?: (job: Job) => Promise<Before>;
+  listTwin?: (job: Job) => Promise<Inventory>;
 }
 
 /** Finds the nodes, device numbers and kernel threads that are still there once the suite's modules are unloaded. */
 export class Leftovers implements Detector {
+  readonly name = 'leftover';
   /** Once known, the only paths that are looked at: a walk of everything takes too long to repeat a hundred times. */
   #made?: string[];
   #startsThreads = true;
@@ -100,14 +84,14 @@ export class Leftovers implements Detector {
   constructor(private readonly plan: LeftoverPlan) {}
 
   async beforeLoad(session: Session): Promise<undefined> {
-    const { always, surveyTwin, origin } = this.plan;
-    if (surveyTwin && !always) return;
-    const before = baselines.get(origin) ?? (await survey(session));
-    baselines.set(origin, before).set(session, before);
+    const { always, listTwin, shared } = this.plan;
+    if (listTwin && !always) return;
+    shared.inventory ??= await takeInventory(session);
+    session.inventory = shared.inventory;
   }
 
   async afterSteps(session: Session): Promise<undefined> {
-    const [{ agent }, before] = [session, stateBefore(session)];
+    const [{ agent }, before] = [session, session.inventory];
     if (!before || !this.plan.always || !this.plan.repeated || this.#made) return;
     const made = outermostNew(before.paths, await list(agent, everywhere(session)));
     // Steps that unload the modules themselves show nothing of what these make.
@@ -119,7 +103,7 @@ export class Leftovers implements Detector {
   /** Unless it always looks, it reports only what the tracker's `remains` tie to a module, and so nothing that a step made. */
   async afterUnload(session: Session, job: Job, remains?: Remains): Promise<undefined> {
     const { agent, modules } = session;
-    const { always, surveyTwin } = this.plan;
+    const { always, listTwin } = this.plan;
     const { threads = [], remnants = [] } = remains ?? {};
     for (const thread of threads) await reportThread(session, thread.name, thread);
     // A thread that wakes in unloaded code takes the kernel down, and a listing takes long enough for that.
@@ -133,7 +117,7 @@ export class Leftovers implements Detector {
         code: 'unchecked',
         text: 'a module is still loaded, so leftovers were not looked for',
       });
-    const before = stateBefore(session) ?? ((await surveyTwin?.(job)) as Before);
+    const before = session.inventory ?? ((await listTwin?.(job)) as Inventory);
 
     const [thread, number] = [madeBy([threadMakers], remnants), madeBy([numberMakers], remnants)];
     for (const name of (always ? this.#startsThreads : thread) ? await threadsLeft(agent, before) : [])
@@ -169,12 +153,12 @@ export class Leftovers implements Detector {
   }
 }
 
-async function newThreads(agent: Agent, before: Before): Promise<GuestTask[]> {
+async function newThreads(agent: Agent, before: Inventory): Promise<GuestTask[]> {
   return (await kernelThreads(agent)).filter(({ name }) => !before.threads.includes(name));
 }
 
 /** A thread that runs may be on its way out, and gets a few seconds. */
-async function threadsLeft(agent: Agent, before: Before): Promise<Set<string>> {
+async function threadsLeft(agent: Agent, before: Inventory): Promise<Set<string>> {
   for (let looks = 1; ; looks++) {
     const left = await newThreads(agent, before);
     if (looks === 30 || left.every(({ state }) => state !== 'R')) return new Set(left.map(({ name }) => name));

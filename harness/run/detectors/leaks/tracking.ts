@@ -12,8 +12,12 @@ const mostLogged = 20;
 
 /** Asks the tracker what the modules left behind. That is quick, and only what it lists gets a closer look. */
 export class Tracking implements Detector {
-  /** Without `leftovers`, the test wants only leaks looked for. */
-  constructor(private readonly leftovers?: Leftovers) {}
+  readonly name?: string;
+
+  /** Without `leftovers`, only leaks are looked for. */
+  constructor(private readonly leftovers?: Leftovers) {
+    this.name = leftovers?.name;
+  }
 
   async beforeLoad(session: Session): Promise<string | undefined> {
     const errno = await forgetRemains(session.agent);

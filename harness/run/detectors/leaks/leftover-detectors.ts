@@ -2,18 +2,19 @@ import { EnvironmentError } from '../../../base/errors.js';
 import { install } from '../../engine/phases.js';
 import { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
-import { type Before, type LeftoverPlan, Leftovers, survey } from './leftovers.js';
+import type { Inventory } from '../listings.js';
+import { type LeftoverPlan, Leftovers, takeInventory } from './leftovers.js';
 import { Tracking } from './tracking.js';
 
 /** Lists a fresh machine of a job's, which has all that the set-up gives it except the suite's modules. */
-export async function surveyTwin(job: Job): Promise<Before> {
+export async function listTwin(job: Job): Promise<Inventory> {
   await using machine = await job.launcher.start();
   const session = new Session(
     machine,
     job.payload.modules.map((module) => ({ ...module, load: false })),
   );
   const outcome = await session.supervise(job.defaultTimeout, async () =>
-    (await install(session, { ...job, detectors: [] })) ? undefined : survey(session),
+    (await install(session, { ...job, detectors: [] })) ? undefined : takeInventory(session),
   );
   if (outcome.halt || !outcome.value)
     throw new EnvironmentError('cannot list a machine without the modules, so leftovers were not looked for');
@@ -21,7 +22,7 @@ export async function surveyTwin(job: Job): Promise<Before> {
 }
 
 /** What looks at the things that a test's modules leave. `wanted` is the spec's `leftovers`. */
-export function leftoverWatchers(
+export function leftoverDetectors(
   wanted: boolean | undefined,
   tracked: boolean,
   plan: Omit<LeftoverPlan, 'always'>,

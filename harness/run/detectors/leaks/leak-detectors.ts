@@ -4,25 +4,12 @@ import type { KernelConfig } from '../../../build/kernel/kconfig/config.js';
 import { parseKmemleak } from '../../../findings/kmemleak.js';
 import type { LeakCheck } from '../../../spec/suite/leak-check.js';
 import type { Session } from '../../engine/session.js';
-
-/** How one test looks for leaks. */
-export interface LeakDetector {
-  /** As results list it among the detectors. */
-  name: string;
-  /** What it needs on the kernel's command line. */
-  cmdline?: string;
-  /** How many times longer it makes a boot. */
-  slowdown?: number;
-  /** Time to add to the teardown's limit. */
-  extraMs?: number;
-  /** Runs after the modules are unloaded, and adds its findings to the session. Returns why it could not look. */
-  finish?(session: Session): Promise<string | undefined>;
-}
+import type { Detector } from '../../plan/job.js';
 
 /** The kernel itself logs what a module still holds at unload, so this only checks that it was counting. */
-const allocationProfiling: LeakDetector = {
+const allocationProfiling: Detector = {
   name: 'alloc-profiling',
-  async finish({ agent, modules }) {
+  async afterUnload({ agent, modules }) {
     if (modules.all.length === 0 || (await agent.readText('/proc/sys/vm/mem_profiling'))?.trim() === '1')
       return undefined;
     return 'allocation profiling is switched off, so leaks were not looked for; switch it on, or say "leaks: off"';
@@ -48,24 +35,24 @@ async function scanTwice(session: Session): Promise<string | undefined> {
   return undefined;
 }
 
-const kmemleak: LeakDetector = {
+const kmemleak: Detector = {
   name: 'kmemleak',
   // The slab allocator's per-CPU arrays keep pointers to what they last handed out, which hides those objects
   // from the scan. Any debug flag switches the arrays off; red zones are the cheapest.
   cmdline: 'kmemleak=on slub_debug=Z,kmalloc-* kmemleak.min_unref_scans=1',
   slowdown: 3,
   extraMs: 180_000,
-  finish: scanTwice,
+  afterUnload: scanTwice,
 };
 
 /** In place of allocation profiling, it has the same scope: a suite without modules pays for no scan. */
-const kmemleakForModules: LeakDetector = {
+const kmemleakForModules: Detector = {
   ...kmemleak,
-  finish: async (session) => (session.modules.all.length > 0 ? scanTwice(session) : undefined),
+  afterUnload: async (session) => (session.modules.all.length > 0 ? scanTwice(session) : undefined),
 };
 
 /** The detector for a kernel, nothing if there is none to use, or why the one that was asked for cannot be had. */
-export function chooseLeakDetector(check: LeakCheck, config: KernelConfig): LeakDetector | string | undefined {
+export function chooseLeakDetector(check: LeakCheck, config: KernelConfig): Detector | string | undefined {
   const hasKmemleak = config.has('DEBUG_KMEMLEAK') && config.has('DEBUG_FS');
   if (check === 'off') return undefined;
   if (check === 'kmemleak')
