@@ -3,7 +3,7 @@ import { type KconfigOption, readFragment } from '../spec/project/kconfig-option
 import type { Profile } from '../spec/project/profile.js';
 import { Problems } from '../spec/yaml/problems.js';
 
-/** Those options of a built-in fragment that a profile says nothing of. One that has them all stays the same kernel. */
+/** The options of a built-in fragment that a profile does not set. A profile that sets them all keeps its kernel. */
 export function optionsLacking(profile: Pick<Profile, 'options'>, fragment: string): KconfigOption[] {
   const problems = new Problems();
   const needed = readFragment(packageFile('kernel-configs', fragment), problems);
@@ -11,7 +11,9 @@ export function optionsLacking(profile: Pick<Profile, 'options'>, fragment: stri
   return needed.filter(({ name }) => !profile.options.some((option) => option.name === name));
 }
 
-/** The same, for what a kernel can do without: a finished one is not refused for it, so the caller must look. */
+/**
+ * The same options, marked as optional. A finished kernel is not refused for lacking them, so the caller must check.
+ */
 export function optionsIfPossible(profile: Pick<Profile, 'options'>, fragment: string): KconfigOption[] {
   return optionsLacking(profile, fragment).map((option) => ({ ...option, optional: true }));
 }

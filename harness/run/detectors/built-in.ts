@@ -3,7 +3,7 @@ import type { Kernel } from '../../build/kernel/kernel.js';
 import { chooseLeakDetector } from './leaks/leak-detectors.js';
 import { untracked } from './leaks/tracker.js';
 
-/** The option that builds each detector in. The leak detectors are chosen per test. */
+/** The option that builds each detector into the kernel. Leak detectors are chosen for each test. */
 const options = {
   warning: 'BUG',
   kasan: 'KASAN',

@@ -5,33 +5,35 @@ import type { Session } from '../engine/session.js';
 import type { Detector, Job } from '../plan/job.js';
 import { selftestRoot } from '../steps/ktap/selftests.js';
 
-// A shell drops the status of most commands in a pipeline, a substitution or the background. The kernel tells of
-// every crash all the same, since `kernel.print-fatal-signals` is set while a test runs.
+// A shell drops the status of most commands in a pipeline, a substitution or the background. The kernel still logs
+// every crash, because `kernel.print-fatal-signals` is set while a test runs.
 
-/** A program's death, as the kernel logged it. */
+/** A program's crash, as the kernel logged it. */
 export interface Crash {
-  /** Where it stands in the session's log. */
+  /** The index of the line in the session's log. */
   index: number;
   /** The name of the task, which is at most 15 bytes long. */
   task: string;
-  /** The name of its executable, which old kernels leave out. */
+  /** The name of the executable, which old kernels leave out. */
   file?: string;
   signal: number;
 }
 
-/** The kernel also logs SIGQUIT, SIGXCPU and SIGXFSZ, which a user or a limit sends to a sound program. */
+/**
+ * The kernel also logs SIGQUIT, SIGXCPU and SIGXFSZ, but a user or a resource limit sends those to a correct program.
+ */
 const crashSignals = ['SIGSEGV', 'SIGBUS', 'SIGILL', 'SIGFPE', 'SIGABRT', 'SIGTRAP', 'SIGSYS'].map((it) => signals[it]);
 
 const announcement = /^(?:(?:(.*?): )?(.*): )?potentially unexpected fatal signal (\d+)\.$/;
 
-/** The crashes from a line of a session's log on. */
+/** The crashes in a session's log, starting at the line `from`. */
 export function crashesSince({ agent }: Session, from: number): Crash[] {
   const { lines } = agent.log;
   return lines.slice(from).flatMap(({ text }, offset) => {
     const match = text.includes('fatal signal') && announcement.exec(text);
     if (!match || !crashSignals.includes(Number(match[3]))) return [];
     const index = from + offset;
-    // Where the first line has no name, the registers that follow it do.
+    // If the first line has no name, the register dump that follows has it.
     const heads = lines.slice(index + 1, index + 20).filter(({ caller }) => caller === lines[index]?.caller);
     const task =
       match[2] ??
@@ -45,7 +47,9 @@ export function excuseCrashes(session: Session, crashes: readonly Crash[]): void
   for (const { index } of crashes) session.refuted.add(index);
 }
 
-/** Runs one of the kernel's selftests. Many have children that crash on purpose, so their own status decides. */
+/**
+ * Runs one of the kernel's selftests. Many have children that crash on purpose, so only the selftest's status counts.
+ */
 export async function asSelftest<T>(session: Session, run: () => Promise<T>): Promise<T> {
   const span = { from: session.agent.log.lines.length, to: Number.POSITIVE_INFINITY };
   session.selftestSpans.push(span);
@@ -59,7 +63,7 @@ function isSentBySuite({ task, file }: Crash, { payload }: Job): boolean {
   return names.some((name) => name === file || name.slice(0, 15) === task);
 }
 
-/** A selftest answers for its own children, and a runner has programs that are none of the test's. */
+/** A selftest judges its own children, and a runner also has programs that do not belong to the test. */
 function belongsToTest(crash: Crash, session: Session, job: Job): boolean {
   if (session.selftestSpans.some(({ from, to }) => crash.index >= from && crash.index < to))
     return isSentBySuite(crash, job);
@@ -68,7 +72,7 @@ function belongsToTest(crash: Crash, session: Session, job: Job): boolean {
 }
 
 /** Makes a finding of each crash that no step has judged. */
-export const reportingCrashes: Detector = {
+export const crashDetector: Detector = {
   async ended(session, job) {
     for (const crash of crashesSince(session, 0)) {
       const { index, task, file, signal } = crash;

@@ -29,7 +29,7 @@ import { sampledCpus, watchCpus } from './sampled-cpus.js';
 
 export interface Diagnosis {
   kind: 'timeout' | 'wait' | 'hang';
-  /** Follows "timed out after 3 s: ". */
+  /** The text that follows "timed out after 3 s: ". */
   why: string;
   /** Whether the test's processes can still be ended, so that a teardown is worth trying. */
   recoverable: boolean;
@@ -37,21 +37,21 @@ export interface Diagnosis {
 
 /** A task that outlives SIGKILL by this long is stuck. */
 const killMs = 1000;
-/** The same, for one whose sleep a timer will end. */
+/** The same limit for a task whose sleep a timer will end. */
 const timedSleepMs = 20_000;
-/** Between two looks at the tasks. */
+/** The pause between two listings of the tasks. */
 const pauseMs = 100;
-/** From the timeout: when the agent is given up on, and when the stacks that an NMI asks for are. */
+/** Counted from the timeout: when kernrig stops waiting for the agent, and for the stacks that an NMI prints. */
 const agentMs = 2800;
 const totalMs = 4300;
-/** A guest that lists a step's tasks in this time can answer all the rest within those limits. */
-const briskMs = 300;
-const mutePanicMs = 60_000;
+/** A guest that lists a step's tasks within this time can answer the other requests within the limits above. */
+const fastReplyMs = 300;
+const slowPanicMs = 60_000;
 const mostLooks = 10;
 
 /**
- * What is left of the time for one diagnosis. A guest that is starved looks like one that is dead, so the
- * limits stretch on a host with more than two runnable tasks a core, and once the guest has answered slowly.
+ * The time that is left for one diagnosis. A starved guest looks like a dead one, so the limits stretch if the host has
+ * more than two runnable tasks for each core, or if the guest has answered slowly.
  */
 class Budget {
   #start = performance.now();
@@ -63,17 +63,17 @@ class Budget {
     return Math.max(this.#start + ms * this.#stretch - performance.now(), 1);
   }
 
-  /** Starts the limits anew, after a wait that was no part of the diagnosis. */
+  /** Restarts the limits after a wait that was not part of the diagnosis. */
   restart(): void {
     this.#start = performance.now();
   }
 
-  /** Takes the time so far as that of one short question. */
+  /** Stretches the limits by how long the first request took. */
   calibrate(): void {
-    this.#stretch = Math.min(Math.max((performance.now() - this.#start) / briskMs, this.#stretch), mostStretch);
+    this.#stretch = Math.min(Math.max((performance.now() - this.#start) / fastReplyMs, this.#stretch), mostStretch);
   }
 
-  /** An answer of the agent's, unless it comes too late or the machine stops first. */
+  /** Waits for the agent's reply. Returns `late` if the time runs out or the machine stops first. */
   ask<T>(question: Promise<T>, ms = agentMs): Promise<T | typeof late> {
     const stopped = this.session.machine.stopped.then((): typeof late => late);
     return within(Math.min(ms * this.#stretch, this.until(agentMs)), Promise.race([question, stopped]));
@@ -87,14 +87,14 @@ const survivors = (tasks: GuestTask[]): GuestTask[] =>
 const isRunning = ({ state }: GuestTask): boolean => state === 'R';
 const ids = (tasks: GuestTask[]): number[] => tasks.map(({ tid }) => tid);
 
-/** The tasks that were busy with the steps under way. */
+/** The tasks that were running the current steps. */
 async function busyTasks({ agent, activities }: Session): Promise<GuestTask[]> {
   const busy = new Set([...activities].map(({ lane }) => lane));
   const lists = await Promise.all([...busy].map((lane) => agent.tasks(lane)));
   return lists.flatMap(({ tasks }) => tasks).filter(({ serving }) => serving);
 }
 
-/** Says what a step that was merely slow had been doing. */
+/** Describes what a step was doing when it timed out but could still be killed. */
 async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<Pick<Diagnosis, 'kind' | 'why'>> {
   const inModule = tasks.find((task) => task.state !== 'R' && parseFrames(stackOf(task)).some(({ module }) => module));
   if (inModule) {
@@ -112,7 +112,9 @@ async function describeSlow(tasks: GuestTask[], symbols: Symbols): Promise<Pick<
   return { kind: 'timeout', why: `it could be killed, and ${task.name} was asleep${where ? ` in ${where}` : ''}` };
 }
 
-/** Makes the kernel panic with the stack of every CPU, which works with interrupts off, and returns what it printed. */
+/**
+ * Sends an NMI, which makes the kernel panic and print every CPU's stack even with interrupts off. Returns those lines.
+ */
 async function stopByNmi({ machine }: Session, busy: BusyCpu[], budget: Budget): Promise<LogLine[]> {
   const stopped = Promise.resolve(machine.can.interrupt?.()).then(() => machine.stopped);
   const printed = (): LogLine[] => {
@@ -125,31 +127,31 @@ async function stopByNmi({ machine }: Session, busy: BusyCpu[], budget: Budget):
   await within(budget.until(totalMs), stopped);
   // Linux 6.12 prints nothing until it has given up on stopping a dead CPU, and on a busy host any kernel prints slowly.
   const lines = printed();
-  if (lines.length === 0 || !busy.every(({ cpu }) => showsCpu(lines, cpu))) await within(mutePanicMs, stopped);
+  if (lines.length === 0 || !busy.every(({ cpu }) => showsCpu(lines, cpu))) await within(slowPanicMs, stopped);
   return printed();
 }
 
-/** What the kernel logs for a SysRq key. */
+/** Presses a SysRq key, and returns what the kernel logs. */
 async function sysrq({ agent }: Session, key: string, budget: Budget): Promise<LogLine[]> {
   const start = agent.log.lines.length;
   await budget.ask(agent.control('/proc/sysrq-trigger', key, lanes.router).then(() => agent.sync()));
   return agent.log.lines.slice(start);
 }
 
-/** A runner cannot be watched from outside, so there a SysRq-l is the look that confirms the last one. */
+/** A runner's CPUs cannot be sampled from outside, so SysRq-l shows which of them are busy. */
 async function busyBySysrq(session: Session, budget: Budget): Promise<BusyCpu[]> {
   const cpus = runningCpus(await sysrq(session, 'l', budget));
   return cpus.flatMap(({ cpu, interruptsOff }) => (cpu === undefined ? [] : [{ cpu, dead: interruptsOff }]));
 }
 
-/** The test's tasks that run on in the kernel, and what has been seen of them so far. */
+/** The ids of the test's tasks that keep running in the kernel, and the stacks that were seen of them. */
 interface Spinners {
   own: number[];
   preempted: number[];
   sighted: RunningCpu[];
 }
 
-/** Looks at every CPU without the agent's help. Where that takes an NMI, the kernel does not survive it. */
+/** Inspects every CPU without the agent's help. If that takes an NMI, the kernel does not survive it. */
 async function explainCpus(
   session: Session,
   { own, preempted, sighted }: Spinners,
@@ -166,7 +168,7 @@ async function explainCpus(
   const cpus = machine.can.interrupt ? runningCpus(lines) : await sampled();
   const missed = sighted.filter(({ tid }) => !cpus.some((cpu) => cpu.tid === tid));
   const facts = { own, preempted, busy };
-  // The panic wakes the console's thread, which may push a spinner off its CPU before that prints its stack.
+  // The panic wakes the console's thread, which may preempt a spinning task before its stack is printed.
   const inModule = ({ frames }: RunningCpu): boolean => frames.some(({ module }) => module);
   const report =
     spinningReport([...cpus, ...missed], facts) ?? spinningReport((await sampled()).filter(inModule), facts);
@@ -176,10 +178,10 @@ async function explainCpus(
 }
 
 /**
- * A task that shares its CPU may be off it at any one moment, so this looks until it has seen one of `running`:
- * in /proc, which has a stack only while it is off its CPU, or by SysRq-l, which has one only while it is on.
+ * Gets the stack of one of the `running` tasks. /proc shows a stack only while the task is off its CPU, and SysRq-l
+ * only while it is on, so this tries both several times.
  */
-async function catchSight(
+async function findSpinnerStack(
   session: Session,
   before: GuestTask[],
   running: GuestTask[],
@@ -189,13 +191,13 @@ async function catchSight(
   const spinners: Spinners = { own, preempted: [], sighted: [] };
   let tasks = running;
   for (let look = 0; look < mostLooks; look++) {
-    // One that never gets a turn is no spinner, but waits behind one.
+    // A task that never gets the CPU is not spinning; it waits behind one that is.
     const preempted = tasks.filter((task) =>
       [...before, ...running].some(({ tid, switches }) => tid === task.tid && switches < task.switches),
     );
     spinners.preempted = ids(preempted);
     spinners.sighted = preempted.flatMap((task) => preemptedInModule(task.tid, task.name, stackOf(task)));
-    // Without an NMI, SysRq-l cannot reach a CPU that has interrupts off, and the looks from outside have stacks.
+    // Without an NMI, SysRq-l cannot reach a CPU that has interrupts off. QEMU's samples give the stacks instead.
     if (spinners.sighted.length > 0 || !session.machine.can.interrupt) break;
     spinners.sighted = runningCpus(await sysrq(session, 'l', budget)).filter(({ tid }) => own.some((it) => it === tid));
     if (spinners.sighted.length > 0) break;
@@ -224,7 +226,7 @@ async function explainSleepers(
   );
 }
 
-/** All tasks, once none of the test's is left or `ms` have passed. */
+/** Lists all tasks, as soon as the test's tasks have ended or `ms` have passed. */
 async function tasksAfter(session: Session, ms: number, budget: Budget): Promise<GuestTask[] | typeof late> {
   const end = performance.now() + ms;
   for (;;) {
@@ -236,7 +238,7 @@ async function tasksAfter(session: Session, ms: number, budget: Budget): Promise
   }
 }
 
-/** Gives nothing if the tasks that outlived SIGKILL end after all. */
+/** Explains why tasks outlive SIGKILL. Returns undefined if they end after all. */
 async function explainSurvivors(
   session: Session,
   before: GuestTask[],
@@ -256,19 +258,19 @@ async function explainSurvivors(
   const tasks = waited === late ? first : waited;
   if (asleep.length > 0) await sleep(pauseMs);
 
-  // One that was asleep a moment ago is polling, and no spinner.
+  // A task that was asleep a moment ago is polling, not spinning.
   const sleepers = survivors(tasks).filter((task) => !isRunning(task) || ids(asleep).includes(task.tid));
   const running = survivors(tasks).filter((task) => !sleepers.includes(task));
   const blocked = await explainSleepers(session, sleepers, earlier, budget);
-  // On a slow host the looks take long enough for a sleep to end between them.
+  // On a slow host, a sleep may end while the tasks are inspected.
   const last = blocked ? await tasksAfter(session, 0, budget) : tasks;
   if (last !== late && survivors(last).length === 0) return undefined;
   if (running.length > 0) {
-    const spinners = await catchSight(session, before, running, budget);
+    const spinners = await findSpinnerStack(session, before, running, budget);
     return (await explainCpus(session, spinners, symbols, budget)).report ?? blocked;
   }
   if (!blocked || !tasks.some((task) => task.kernelThread && isRunning(task))) return blocked;
-  // A kernel thread that runs may be what the sleeper waits for, or just at its usual work.
+  // A running kernel thread may be what the sleeping task waits for, or may just be doing its usual work.
   const { report } = await explainCpus(session, { own: [], preempted: [], sighted: [] }, symbols, budget);
   return report ? { ...blocked, text: `${blocked.text}\nmeanwhile, ${report.text}` } : blocked;
 }
@@ -281,7 +283,7 @@ async function explainSilence(session: Session, symbols: Symbols, budget: Budget
   );
 }
 
-/** Finds out why a phase ran out of time. A kernel that is stuck is added to the session as a `hang`. */
+/** Finds out why a phase ran out of time. If the kernel is stuck, a `hang` finding is added to the session. */
 export async function diagnoseTimeout(session: Session, symbols: Symbols): Promise<Diagnosis> {
   const budget = new Budget(session);
   const { agent, machine } = session;
@@ -305,7 +307,7 @@ export async function diagnoseTimeout(session: Session, symbols: Symbols): Promi
     before === late || after === late
       ? await explainSilence(session, symbols, budget)
       : await explainSurvivors(session, before, after, symbols, budget);
-  // Behind a link that is cut, any kernel looks stuck.
+  // If the link to a runner is cut, any kernel looks stuck.
   if (session.lostToEnvironment) return { kind: 'hang', why: 'the machine stopped', recoverable: false };
   if (!report) return { kind: 'timeout', why: 'it was slow, even to end when killed', recoverable: !session.end };
   session.report(report);

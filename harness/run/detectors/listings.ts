@@ -3,7 +3,7 @@ import { lanes } from '../../agent/protocol.js';
 import { EnvironmentError } from '../../base/errors.js';
 import type { GuestModules } from '../engine/guest-modules.js';
 
-// What a machine has in /dev, /proc, /sys and debugfs.
+// Lists a machine's files in /dev, /proc, /sys and debugfs.
 
 /** Paths, each with its `st_mode`. */
 export type Listing = Map<string, number>;
@@ -21,7 +21,10 @@ export interface Inventory {
   threads: string[];
 }
 
-/** The kernel's own folders, which change by themselves or are large: under emulation, a folder takes some 5 ms. */
+/**
+ * Folders that are left out because they change by themselves or are large. Under emulation, listing a folder takes
+ * about 5 ms.
+ */
 const skipped = Object.entries({
   '/proc': '[0-9]* irq sys/net',
   '/dev': 'pts shm cpu',
@@ -33,12 +36,14 @@ const skipped = Object.entries({
   '/sys/devices/virtual': 'mem tty workqueue bdi',
 }).flatMap(([folder, names]) => names.split(' ').map((name) => `!${folder}/${name}`));
 
-/** Where a session's modules may make nodes. */
+/** The folders in which a session's modules may create nodes. */
 export function everywhere({ modules }: { modules: GuestModules }): string[] {
   return ['/dev', '/proc', '/sys', ...modules.all.map(({ name }) => `/sys/module/${name}`)];
 }
 
-/** Some paths and all below them. Unless the modes are `exact`, they tell only the type. Links are not followed. */
+/**
+ * Lists paths and everything below them, without following links. A mode has only the file type, unless `exact` is set.
+ */
 export async function list(agent: Agent, paths: string[], { exact = false } = {}): Promise<Listing> {
   const { ret, data } = await agent.call(lanes.admin, { op: 'list', ints: [exact], data: [...paths, ...skipped] });
   if (ret !== 1n) throw new EnvironmentError('/dev, /proc and /sys hold too many files to list');
@@ -46,19 +51,18 @@ export async function list(agent: Agent, paths: string[], { exact = false } = {}
   return new Map([...entries].map(([, mode = '', path = '']) => [path, Number.parseInt(mode, 8)]));
 }
 
-/** The paths that are new in a listing, less those inside a new folder. */
+/** The paths that are new in a listing, except those inside a new folder. */
 export function outermostNew(before: Listing, after: Listing): string[] {
   const isNew = (path: string): boolean => after.has(path) && !before.has(path);
   return [...after.keys()].filter((path) => isNew(path) && !isNew(path.slice(0, path.lastIndexOf('/')))).sort();
 }
 
-/** The major numbers that are taken. */
+/** The character drivers in /proc/devices. */
 export async function characterDrivers(agent: Agent): Promise<CharacterDriver[]> {
   const [characters = ''] = ((await agent.readText('/proc/devices')) ?? '').split('Block devices:');
   return [...characters.matchAll(/^ *(\d+) (.*)$/gm)].map(([, major, name = '']) => ({ major: Number(major), name }));
 }
 
-/** The drivers that are new in a list. */
 export function newDrivers(before: CharacterDriver[], after: CharacterDriver[]): CharacterDriver[] {
   return after.filter(({ major, name }) => !before.some((it) => it.major === major && it.name === name));
 }

@@ -4,11 +4,11 @@ import { placedBy } from '../../findings/unplaced.js';
 import type { OpenFile, Session } from '../engine/session.js';
 import { characterDrivers } from './listings.js';
 
-// The defects that show in a system call's effect, with no word from the kernel.
+// Finds defects that show only in a system call's effect, and that the kernel does not report.
 
 export type { OpenFile };
 
-/** It runs programs, which `lint` should not pay for. */
+/** This module is loaded late, to keep `lint` fast. */
 const placing = (): Promise<typeof import('../../findings/call-sites.js')> => import('../../findings/call-sites.js');
 
 /** The files that a session's `open` steps have opened, and no `close` has closed; oldest first. */
@@ -29,8 +29,8 @@ export async function reportOverrun(session: Session, { op, ints }: Request, tex
 const miscMajor = 10;
 
 /**
- * Those of some files whose driver is registered. Only a major number or a misc device counts: a subsystem that
- * keeps its major, such as input, has file operations of its own, and lets a driver go while its node is open.
+ * Keeps the files whose driver is still registered. Only a major number or a misc device counts. A subsystem such as
+ * input keeps its major and has file operations of its own, so its drivers may go while a node is open.
  */
 async function withDriver({ agent }: Session, files: OpenFile[]): Promise<OpenFile[]> {
   if (files.length === 0) return [];
@@ -43,7 +43,7 @@ async function withDriver({ agent }: Session, files: OpenFile[]): Promise<OpenFi
   return files.filter((_, index) => answers[index]);
 }
 
-/** The file operations that lack an owner, or else the call that registers them. */
+/** The line of the file operations that lack an owner, or else of the call that registers them. */
 async function placeMissingOwner(module: ModuleSymbols): Promise<Report['location']> {
   const { callSites, sourceOf } = await placing();
   const sites = await callSites(module, /^(misc_register|cdev_add|cdev_device_add|__register_chrdev)$/);
@@ -56,7 +56,7 @@ async function placeMissingOwner(module: ModuleSymbols): Promise<Report['locatio
   return sites.length === 1 ? sites[0]?.location : undefined;
 }
 
-/** Unloads a module. It is a finding if that takes away the driver of a device that the test has open. */
+/** Unloads a module, and reports a finding if that removes the driver of a device that the test has open. */
 export async function unloadWatchingFiles(session: Session, name: string, lane: number): Promise<Reply> {
   const devices = openFilesOf(session).filter(({ major }) => major);
   const before = await withDriver(session, devices);

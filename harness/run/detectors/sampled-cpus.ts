@@ -6,11 +6,11 @@ import type { BusyCpu, RunningCpu } from '../../findings/stuck.js';
 import { hostStretch } from '../../host/load.js';
 import type { CpuContext, CpuSample, Machine } from '../../target/target.js';
 
-/** One look may catch a CPU on its way into an interrupt, and take it for one that has interrupts off for good. */
+/** A single sample may catch a CPU as it enters an interrupt, and make it look as if its interrupts stayed off. */
 const looks = 7;
 const pauseMs = 23;
 
-/** An address as the kernel would print it, or bare if it lies in no function that the host knows the place of. */
+/** Turns an address into a frame with a function and an offset, if the host knows which function contains it. */
 async function frameAt(address: bigint, exact: boolean, symbols: Symbols): Promise<RawFrame> {
   // A return address may lie just past the end of a function.
   const back = exact ? 0n : 1n;
@@ -44,7 +44,7 @@ type Stack = Pick<RunningCpu, 'frames' | 'interruptsOff'>;
 
 const inModule = ({ frames }: Stack): boolean => frames.some(({ module }) => module);
 
-/** What a CPU was doing, less an interrupt that it happened to serve. */
+/** A CPU's stack, without an interrupt that it happened to be serving. */
 async function stackOf({ contexts }: CpuSample, symbols: Symbols): Promise<Stack> {
   const stacks = await Promise.all(
     contexts.map(async (it) => ({ frames: await framesOf(it, symbols), interruptsOff: it.interruptsOff })),
@@ -57,7 +57,7 @@ export interface WatchedCpu extends BusyCpu {
   samples: CpuSample[];
 }
 
-/** Watches a machine from outside, and returns the CPUs that stay in the kernel. One look may miss a CPU. */
+/** Samples a machine's CPUs from outside, and returns those that stay in the kernel. One sample may miss a CPU. */
 export async function watchCpus(machine: Machine): Promise<WatchedCpu[]> {
   const all: CpuSample[] = [];
   for (let look = 0; look < looks; look++) {
@@ -80,7 +80,7 @@ export async function sampledCpus(watched: WatchedCpu[], symbols: Symbols): Prom
     const stacks = await Promise.all(samples.map((sample) => stackOf(sample, symbols)));
     const alive = stacks.filter((it) => !it.interruptsOff);
     const shown = alive.find(inModule) ?? stacks.find(inModule) ?? alive[0] ?? stacks[0];
-    // Without a single name, an idle CPU looks just like a dead one.
+    // Without any symbol, an idle CPU looks just like a dead one.
     if (!shown?.frames.some(({ symbol }) => symbol)) continue;
     const lines = [`CPU ${cpu}, as QEMU shows it:`, ...shown.frames.map(frameLine)];
     running.push({ cpu, name: `CPU ${cpu}`, lines, frames: shown.frames, interruptsOff: alive.length === 0 });

@@ -15,8 +15,8 @@ export async function findStrayFiles(session: Session, lane: number): Promise<St
   return failure(lines[0] && [...lines, 'check the name, and that the device exists at that point'].join('\n'));
 }
 
-/** Looks once more after the steps, for the files that an `open` or a command in the background made. */
-export const findingStrayFiles: Detector = {
+/** Checks /dev after the steps, for files that an `open` step or a background command created. */
+export const strayFileDetector: Detector = {
   async started(session, { payload }) {
     for (const { path } of payload.files) session.knownFiles.add(path);
     return undefined;

@@ -1,6 +1,6 @@
 import type { Report } from '../../findings/report.js';
 
-/** A taint flag that means harm, and the reports that come with it. */
+/** A taint flag that indicates harm, and the reports that set it. */
 interface HarmfulFlag {
   bit: number;
   cause: string;
@@ -19,14 +19,15 @@ const harmfulFlags: HarmfulFlag[] = [
   {
     bit: 9,
     cause: 'a warning',
-    // WARN() is the envelope of several kinds, and a bare stack dump of the kind "warning" sets no flag.
+    // Reports of several kinds are printed through WARN(), whereas a bare stack dump has the kind "warning" but sets no
+    // flag.
     setBy: (report) =>
       ofKind('atomic-sleep', 'bug')(report) || /\[ cut here \]|^WARNING: (?:CPU: |.*, CPU#\d)/m.test(report.text),
   },
   { bit: 14, cause: 'a soft lockup', setBy: ofKind('stall') },
 ];
 
-/** What the harmful flags stand for that none of some reports explains. This catches a report that the parser does not know. */
+/** Describes each harmful taint flag that no report explains. This catches a report that the parser does not know. */
 export function unexplainedTaints(flags: number, reports: readonly Report[]): string[] {
   return harmfulFlags.filter(({ bit, setBy }) => flags & (1 << bit) && !reports.some(setBy)).map(({ cause }) => cause);
 }

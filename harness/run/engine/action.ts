@@ -11,35 +11,35 @@ import type { Activity, Session } from './session.js';
 
 /** Why a step did not answer as expected. */
 export interface StepFailure extends Pick<Failure, 'errno' | 'module'> {
-  /** Default: `answer`. */
+  /** The default is `answer`. */
   kind?: Failure['kind'];
-  /** The reason on one line, and then any further lines. */
+  /** The reason on one line, followed by any further lines. */
   message: string;
-  /** The innermost step at fault; whoever runs the step fills it in. */
+  /** The innermost step at fault. `runStep` fills it in. */
   step?: Step<Action>;
-  /** Where in the outer steps that was, outermost first: "round 3", "thread a". */
+  /** The place within the outer steps, outermost first: "round 3", "thread a". */
   within?: string[];
 }
 
-/** A system call that the agent can make again by itself. */
+/** A system call that the agent can repeat without the host. */
 export interface RepeatableCall {
   request(): Request;
-  /** The answers that are sure to pass, given one that did. */
+  /** Given a reply that passed, the replies that are sure to pass too. */
   acceptedAfter(passed: Reply): Accepted;
 }
 
-/** What a `repeat` shares with the calls inside it. */
+/** The state that a `repeat` step shares with the calls inside it. */
 export interface Repetition {
-  /** The last answer of each call. */
+  /** The last reply to each call. */
   answers: Map<RepeatableCall, Reply>;
-  /** The answers to the next calls, which the agent has made already. */
+  /** The replies to the next calls, which the agent has made already. */
   made: Reply[];
 }
 
-/** What a step runs with. */
+/** Everything that a step needs in order to run. */
 export interface StepContext {
   session: Session;
-  /** Aborted once the steps have been given up; nothing more may then be started. */
+  /** Aborts once the steps are given up. A step must then start nothing more. */
   signal: AbortSignal;
   lane: number;
   /** The name of the thread, inside `parallel` or `interleave`. */
@@ -50,47 +50,46 @@ export interface StepContext {
   /** Whether to send the next system calls without waiting, so that they follow each other closely. */
   sendAhead?: boolean;
   repetition?: Repetition;
-  /** The variant of an exploring step that this run of the test is to take. */
+  /** The order that an `interleave` takes in this trial. */
   variant?: string;
-  /** Where the test's samples go. */
+  /** Receives the test's samples. */
   measurements?: Measurements;
   /** The programs that were built for each of `uses.selftests`. */
   selftests?: Map<SelftestChoice, SelftestProgram[]>;
-  /** Hears the reply to a system call or a command, whatever was expected of it. */
+  /** Is called with the reply to a system call or a command, whether or not the reply was expected. */
   answered?(reply: Reply, output?: Record<'stdout' | 'stderr', { bytes: Buffer; size: number }>): void;
 }
 
 export interface ExploreOptions {
   seed: number;
-  /** Replay this variant alone. */
+  /** Runs only this order of an `interleave`. */
   order?: string;
 }
 
-/** A step that needs the whole test run several times, each on a fresh kernel. */
+/** The variants of a step that needs the whole test to run several times, each time on a fresh kernel. */
 export interface Exploration {
   variants: string[];
   note?: string;
-  /** The verdict, from the variants in which this step or a later one did not answer as expected. */
+  /** Decides the step's result from the variants in which this step or a later one gave a wrong answer. */
   conclude(failed: Failure[], vars: Row): Promise<{ failure: Failure; replay: string[] } | undefined>;
 }
 
 /** What a step does. */
 export interface Action {
-  /** For messages: "write 49 bytes to dev". */
+  /** Describes the step in messages: "write 49 bytes to dev". */
   summary: string;
-  /** It sends one request before it first waits, so the next step need not wait for its answer. */
+  /** The step sends its one request before it first waits, so the next step need not wait for the reply. */
   immediate?: boolean;
-  /** It waits on the host, and gives its lane nothing to do. */
+  /** The step waits on the host, and gives its worker nothing to do. */
   hostOnly?: boolean;
-  /** It takes samples, so `--clock` applies to its test. */
+  /** The step takes samples, so `--clock` applies to its test. */
   measures?: boolean;
-  /** All that it does, in order, if that is nothing but calls that the agent can repeat. */
+  /** The step's system calls in order, if the step consists only of calls that the agent can repeat. */
   calls?(): RepeatableCall[] | undefined;
-  /** A script or a person decides what it does, so it cannot be run a second time. */
+  /** A script or a person drives the step, so it cannot be run a second time. */
   interactive?: boolean;
-  /** The steps inside it. */
   children?: Step<Action>[];
-  /** What it counts on, to be checked before any test starts. */
+  /** What the step depends on. These are checked or built before any test starts. */
   uses?: {
     matchers?: (Matcher | undefined)[];
     module?: { name: string; params: ModuleParams };
@@ -100,12 +99,12 @@ export interface Action {
   explore?(options: ExploreOptions): Exploration;
 }
 
-/** Makes a StepFailure of a reason, if there is one. */
+/** Turns a reason into a StepFailure. No reason means no failure. */
 export function failure(message: string | undefined, facts?: Omit<StepFailure, 'message'>): StepFailure | undefined {
   return message === undefined ? undefined : { message, ...facts };
 }
 
-/** A failure with more lines below its reason. */
+/** Appends lines to a failure's message. */
 export function followedBy(failed: StepFailure, lines: string[]): StepFailure {
   return { ...failed, message: [failed.message, ...lines].join('\n') };
 }
@@ -115,11 +114,11 @@ export function allSteps(steps: readonly Step<Action>[]): Step<Action>[] {
   return steps.flatMap((step) => [step, ...allSteps(step.action.children ?? [])]);
 }
 
-/** Whether any of some steps, at any depth, takes samples. */
+/** Whether any of the steps takes samples, at any depth. */
 export const measures = (steps: readonly Step<Action>[]): boolean =>
   allSteps(steps).some(({ action }) => action.measures);
 
-/** The files of the `verify` modules that some steps name, each once. */
+/** The files of the `verify` modules that the steps name, without repeats. */
 export function oraclesOf(steps: readonly Step<Action>[]): string[] {
   const matchers = allSteps(steps).flatMap(({ action }) => action.uses?.matchers ?? []);
   return [...new Set(matchers.flatMap((matcher) => matcher?.verify?.module ?? []))];

@@ -6,7 +6,7 @@ import type { Collected } from '../../results/store/collected-files.js';
 import type { Detector, Job } from '../plan/job.js';
 import type { Session } from './session.js';
 
-/** For one test. */
+/** The limits for one test. */
 const [mostFiles, mostBytes] = [10_000, 256 * 2 ** 20];
 
 function asText(name: Buffer): string {
@@ -14,11 +14,14 @@ function asText(name: Buffer): string {
   return name.toString('latin1').replace(/[\x80-\xff]/g, (it) => `%${it.charCodeAt(0).toString(16)}`);
 }
 
-/** Links are followed here, where they can lead nowhere but to the guest's own files. Returns what was left out. */
+/**
+ * Copies files from the guest, and returns what was left out and why. Links are followed in the guest, where they
+ * cannot reach the host's files.
+ */
 async function collect(side: SideProcess, paths: string[], into: Collected): Promise<string[]> {
   const { stdout, stderr } = await side.run(shellLine(['find', '-L', ...paths, '-type', 'f', '-print0']));
   const leftOut = stderr ? stderr.split('\n').map((line) => line.replace(/^find: /, '')) : [];
-  // A name need not be text, so it goes back as the bytes that it came as.
+  // A file name may not be valid UTF-8, so it goes back to the guest as the same bytes.
   const names = [...new Set(stdout.toString('latin1').split('\0').slice(0, -1))].sort();
   if (names.length > mostFiles) leftOut.push(`${names.length - mostFiles} files past the limit of 10,000`);
   const wanted = names.slice(0, mostFiles).map((name) => Buffer.from(name, 'latin1'));
@@ -44,5 +47,5 @@ async function clearUp({ agent, notes }: Session, { devices, test, collected }: 
   return failed;
 }
 
-/** Between a test's last process and the unloading: fetches its files, then unmounts its disk. */
-export const clearingUp: Detector = { afterSteps: clearUp };
+/** Collects a test's files and releases its devices, after its last process has ended and before the unload. */
+export const collectAndRelease: Detector = { afterSteps: clearUp };

@@ -6,7 +6,7 @@ import type { ModuleSymbols, Report, Symbols } from '../../findings/report.js';
 import type { Phase } from '../../results/results.js';
 import type { Session } from './session.js';
 
-/** What turns this kernel's and these modules' addresses into lines. */
+/** The files that are needed to turn the addresses of a kernel and its modules into source lines. */
 export function symbolsOf(kernel: Kernel, modules: ModuleSymbols[] = []): Symbols {
   return {
     vmlinux: kernel.vmlinux,
@@ -17,8 +17,8 @@ export function symbolsOf(kernel: Kernel, modules: ModuleSymbols[] = []): Symbol
 }
 
 /**
- * The test's kernel log. If the agent could not send all of it, the console has the rest: those of its
- * lines that are no older than the agent's last, and not among the agent's.
+ * The test's kernel log. If the agent could not send all of it, the rest comes from the console: every line that is no
+ * older than the agent's last line and that the agent did not send.
  */
 export function wholeLog(session: Session, readToEnd: boolean): LogLine[] {
   const { machine, agent } = session;
@@ -38,7 +38,7 @@ export function wholeLog(session: Session, readToEnd: boolean): LogLine[] {
 
 const bootReports = new WeakMap<readonly LogLine[], Report[]>();
 
-/** Every report of a session, from its boot on, with the phase that caused it. */
+/** Every report of a session since its boot, with the phase that caused it. */
 export function reportsOf(session: Session, log: readonly LogLine[]): { report: Report; step: Phase }[] {
   const { bootLog } = session.machine;
   if (!bootReports.has(bootLog)) bootReports.set(bootLog, parseReports(bootLog));
@@ -47,12 +47,15 @@ export function reportsOf(session: Session, log: readonly LogLine[]): { report: 
     .map((report) => ({ report, step: session.phaseOf(report.index) }));
   return [
     ...(bootReports.get(bootLog) ?? []).map((report) => ({ report, step: 'setup' as const })),
-    // What kernrig saw for itself came before the line that has the same index.
+    // The sort is stable, so a report that kernrig made stays before the log line with the same index.
     ...[...session.reports, ...logged].sort((a, b) => a.report.index - b.report.index),
   ];
 }
 
-/** The text of a test's log file: what kernrig did, between the kernel's lines. The boot is there only if it had a finding. */
+/**
+ * The text of a test's log file: kernrig's actions between the kernel's lines. The boot log is included only if it has
+ * a finding.
+ */
 export function transcript({ journal, machine }: Session, log: readonly LogLine[]): string {
   let shown = 0;
   const kernelUpTo = (index: number): string[] => {

@@ -8,7 +8,7 @@ import type { Note } from '../../results/notes.js';
 import type { Failure } from '../../results/results.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
 
-/** A module of the suite, with what the suite says of it. */
+/** A built module, with the suite's settings for it. */
 export interface SuiteModule extends BuiltModule {
   params: ModuleParams;
   load: boolean;
@@ -16,10 +16,10 @@ export interface SuiteModule extends BuiltModule {
 
 type UnloadFailure = Pick<Failure, 'kind' | 'module' | 'errno'> & { message: string };
 
-/** The kernel takes `-` and `_` in a name as the same. */
+/** The kernel treats `-` and `_` in a name as the same. */
 export const kernelName = (name: string): string => name.replace(/\.ko$/, '').replaceAll('-', '_');
 
-/** Where a module lies in the guest, for a `run` step's insmod. */
+/** A module's path in the guest, which a `run` step may give to insmod. */
 export const guestPathOf = ({ name }: Pick<BuiltModule, 'name'>): string => `/lib/modules/${name}.ko`;
 
 /** A suite's modules on one machine. */
@@ -33,7 +33,7 @@ export class GuestModules {
     this.symbols = all.map(({ name, file, sourceDir, buildDir }) => ({ name, file, sourceDir, buildDir, loads: [] }));
   }
 
-  /** Loads one with the suite's parameters and then these, and records where its code went. */
+  /** Loads a module with the suite's parameters and then `extra`, and records the addresses of its sections. */
   async load(name: string, extra: ModuleParams = {}, lane: number = lanes.admin): Promise<Reply> {
     const module = this.all.find((it) => it.name === name) as SuiteModule;
     const words = Object.entries({ ...module.params, ...extra }).map(([key, value]) => `${key}="${value}"`);
@@ -50,11 +50,13 @@ export class GuestModules {
     return this.agent.call(lane, { op: 'unload', data: [name] });
   }
 
-  /** Unloads those that are loaded, by whatever means, the newest first. Returns why one would not go. */
+  /**
+   * Unloads the suite's modules, however they were loaded, newest first. Returns the failure if one does not unload.
+   */
   async unloadAll(notes: Note[]): Promise<UnloadFailure | undefined> {
     const [only, another] = this.all;
     if (!only) return undefined;
-    // The list is slow to read under emulation. With one module it is needed only to explain a refusal.
+    // /proc/modules is slow to read under emulation. With one module it is needed only to explain a failure.
     if (!another && [0, errnos.ENOENT].includes((await this.unload(only.name)).errno)) return undefined;
     const loaded = await this.agent.readText('/proc/modules');
     if (loaded === undefined)

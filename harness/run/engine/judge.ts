@@ -21,20 +21,20 @@ export function fits({ kind, matches, file, source }: FindingRule, finding: Find
 export const keyOfResult = (finding: Omit<FindingResult, 'count'>): string =>
   `${keyWithinBuild(finding)} ${finding.step} ${finding.excused}`;
 
-export interface Judgement {
+export interface JudgedFindings {
   findings: FindingResult[];
-  /** The `expect` entries that appeared. */
+  /** The `expect` rules that matched a finding. */
   seen: Set<FindingRule>;
   /** Whether a finding that stops the kernel or a step was expected. */
   expectedFatal: boolean;
 }
 
-/** Places each report, holds it against the spec's rules, and folds repeats into one. */
+/** Finds each report's source line, matches the report against the spec's rules, and counts repeats as one finding. */
 export async function judge(
   reports: { report: Report; step: Phase }[],
   rules: FindingRules,
   symbols: Symbols,
-): Promise<Judgement> {
+): Promise<JudgedFindings> {
   const placed = new Map<string, Finding>();
   const findings = new Map<string, FindingResult>();
   const seen = new Set<FindingRule>();

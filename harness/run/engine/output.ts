@@ -4,13 +4,13 @@ import type { Activity } from './session.js';
 
 const names = ['stdout', 'stderr'] as const;
 
-/** How much a step that runs many commands holds on to in case it fails. The oldest output is shortened first. */
+/** The most output that a step keeps in case it fails. Past this limit, the oldest output is shortened first. */
 const mostHeld = 64 * 2 ** 20;
 
-/** What a command prints. The test's log gets all of it, unless its step passes. */
+/** The output of one command. The test's log gets all of it, unless the step passes. */
 export class CommandOutput {
   readonly #chunks: [Buffer[], Buffer[]] = [[], []];
-  /** The sizes of the two streams, which are more than was sent if the agent cut them. */
+  /** The sizes of stdout and stderr. They exceed what was received if the agent cut the output. */
   readonly #sizes: [number, number] = [0, 0];
   #logged = false;
 
@@ -25,17 +25,17 @@ export class CommandOutput {
     this.#sizes[stream] += bytes.length;
   }
 
-  /** What it has printed so far on stdout or stderr. */
+  /** What the command has printed so far on stdout (0) or stderr (1). */
   printed(stream: 0 | 1): Buffer {
     return Buffer.concat(this.#chunks[stream]);
   }
 
-  /** The last of both streams, for a message. */
+  /** The end of both streams, for a message. */
   tails(): string[] {
     return [...tail('stdout', this.printed(0)), ...tail('stderr', this.printed(1))];
   }
 
-  /** Gives it its place in the log. The text is made late, so that it has what a command prints until it is killed. */
+  /** Adds the output to the log. The text is rendered late, so that it has everything that a killed command printed. */
   log(): void {
     if (this.#logged) return;
     this.#logged = true;
@@ -91,7 +91,7 @@ export class CommandOutput {
   }
 }
 
-/** Shortens what the commands of a step that has passed put in the log. */
+/** Shortens the logged output of a step that has passed. */
 export function shortenOutputs(activity: Activity): void {
   for (const output of activity.held?.outputs ?? []) output.shorten();
 }

@@ -27,8 +27,8 @@ async function notify(
   return typeof why === 'object' ? why : unchecked(why);
 }
 
-/** Sends the suite's files, starts the detectors that wait for it, and loads the modules. */
-export async function install(session: Session, job: Job): Promise<StepFailure | undefined> {
+/** Sends the suite's files, starts the detectors and loads the modules. */
+export async function installPayload(session: Session, job: Job): Promise<StepFailure | undefined> {
   const { payload, kernel } = job;
   const { agent, modules } = session;
   doing(session, "send the suite's files");
@@ -67,14 +67,14 @@ export async function install(session: Session, job: Job): Promise<StepFailure |
   return undefined;
 }
 
-/** Brings a machine to where a test's steps begin. */
+/** Prepares a machine for a test's steps. */
 export async function setUp(session: Session, job: Job, { resume }: Start): Promise<StepFailure | undefined> {
   if (resume) {
     resume(session);
     await session.agent.sync();
     return undefined;
   }
-  const failed = await install(session, job);
+  const failed = await installPayload(session, job);
   if (!failed) await job.machines.offer?.(session);
   return failed ?? notify(session, job, 'beforeSteps');
 }

@@ -5,10 +5,10 @@ import type { Step } from '../../spec/suite/steps.js';
 import type { Action, StepContext, StepFailure } from './action.js';
 import { shortenOutputs } from './output.js';
 
-/** How many requests may be on their way to one lane. */
+/** The most requests that may be outstanding for one worker. */
 const window = 64;
 
-/** A step as a failure names it. */
+/** A step's name and place, as a failure records them. */
 export function placeOf({ at, name, action }: Step<Action>): FailedStep {
   return { name: name ?? action.summary, file: displayPath(at.file), line: at.line };
 }
@@ -16,7 +16,7 @@ export function placeOf({ at, name, action }: Step<Action>): FailedStep {
 /** A step's place and what it does, on one line. */
 export const heading = (step: Step<Action>): string => describeStep(placeOf(step));
 
-/** Runs one step under its own timeout. If it is sent ahead, that counts from the end of the step before it. */
+/** Runs one step under its own timeout. For a step that is sent ahead, the timeout starts when `previous` ends. */
 export async function runStep(
   step: Step<Action>,
   context: StepContext,
@@ -36,7 +36,7 @@ export async function runStep(
   return failed && { step, ...failed };
 }
 
-/** Runs steps in order until one fails. Each comes with a label for where it stands, if it needs one. */
+/** Runs steps in order until one fails. A step's label, such as "round 3", is added to its failure. */
 export async function runSequence(
   steps: Iterable<{ step: Step<Action>; label?: string }>,
   context: StepContext,
@@ -57,14 +57,14 @@ export async function runSequence(
     if (failed) return failed;
     overlapping = ahead;
     const running = runStep(step, context, pending.at(-1)).then((it) => (it && label ? labelled(it, label) : it));
-    // If an earlier step fails, nobody waits for this one; its own fault is then of no interest.
+    // If an earlier step fails, nobody awaits this step, and its rejection must not end the process.
     running.catch(() => {});
     pending.push(running);
   }
   return settle(0);
 }
 
-/** Says in which part of an outer step a failure happened. */
+/** Records in which part of an outer step a failure happened. */
 export function labelled(failed: StepFailure, label: string): StepFailure {
   return { ...failed, within: [label, ...(failed.within ?? [])] };
 }

@@ -11,11 +11,11 @@ import type { Inventory } from '../detectors/listings.js';
 import type { CaseTree } from '../steps/ktap/parse.js';
 import { GuestModules, type SuiteModule } from './guest-modules.js';
 
-/** What ends a phase from outside. */
+/** An event that ends a phase before its work is done. */
 export type Halt =
   | { type: 'timeout'; ms: number }
   | ({ type: 'stopped' } & Stop)
-  /** The machine runs on, but the agent, or the part of it that ran the test, is gone. */
+  /** The machine is still running, but the agent or the test's worker is gone. */
   | { type: 'lost'; why: string };
 
 /** A file that a test has open. A character device has a `major` above 0. */
@@ -26,33 +26,33 @@ export interface OpenFile {
   minor?: number;
 }
 
-/** Something under way, to be named if the phase is halted. */
+/** A step or task in progress, which the failure names if the phase is halted. */
 export interface Activity {
   lane: number;
   step(): FailedStep;
-  /** What it has produced so far. */
+  /** The output so far. */
   progress?: () => string[];
   /** The outputs of the step's commands that the log still has in full, oldest first, and their total size. */
   held?: { outputs: { size: number; shorten(): void }[]; size: number };
 }
 
-/** How long a kernel that has begun a fatal report gets to finish it, and QEMU to follow a closed port. */
+/** The time that a kernel gets to finish a fatal report, and that QEMU gets to exit after the agent's port closes. */
 const graceMs = 10_000;
-/** Counted by kind, so that a flood of findings that the spec allows cannot crowd out another. */
+/** The limit is for each kind, so that a flood of allowed findings cannot crowd out another kind. */
 const mostOfOneKind = 1000;
 
-/** One run of one test on one machine. */
+/** The state of one trial. */
 export class Session {
   readonly agent: Agent;
   readonly modules: GuestModules;
-  /** Findings that the harness made itself, rather than read in the log. */
+  /** The reports that detectors made, as opposed to those in the kernel's log. */
   readonly reports: { report: Report; step: Phase }[] = [];
-  /** Memory that outlived the modules, and that only a scan can show to be leaked. */
+  /** Memory that outlived the modules. Only a kmemleak scan can show whether it is leaked. */
   readonly suspects: Omit<Report, 'index'>[] = [];
-  /** Where in the log the reports start that have proved false. */
+  /** The log indexes of reports that proved false. */
   readonly refuted = new Set<number>();
   readonly notes: Note[] = [];
-  /** For each `ktap` step that began, what gives the results that it has read; it may never have ended. */
+  /** For each `ktap` step that began, a function that returns the cases read so far. The step may never end. */
   readonly ktap: (() => CaseTree[])[] = [];
   caseCount = 0;
   /** The files that `open` steps have opened and no `close` step has closed, oldest first. */
@@ -63,18 +63,21 @@ export class Session {
   readonly selftestSpans: { from: number; to: number }[] = [];
   /** The machine's nodes and threads before the modules were loaded, if a detector listed them. */
   inventory?: Inventory;
-  /** What was done and answered, each at the length that the kernel log had then. */
+  /** kernrig's actions and the replies to them. `index` is the length that the kernel log had at the time. */
   readonly journal: { index: number; text: string }[] = [];
   readonly activities = new Set<Activity>();
   /** The first kernel line that no `log` step has passed over. */
   logCursor = 0;
   /** The taint flags that the kernel gained, if the teardown got as far as reading them. */
   taint = 0;
-  /** How many have come to the agent's barrier so far. */
+  /** The number of arrivals at the agent's barrier so far. */
   arrivals = 0;
-  /** Lines that help to explain the failure of any later step, such as the order that led to it. */
+  /** Lines that are added to the failure of any later step, such as the order that led to it. */
   epilogue: string[] = [];
-  /** Times every deadline, and returns what cancels it. A shell or a debugger puts in one that waits for its user. */
+  /**
+   * Starts the timer of a deadline, and returns a function that cancels it. A shell or gdb replaces this, to wait for
+   * the user.
+   */
   timer = (ms: number, expire: () => void): (() => void) => {
     const timer = setTimeout(expire, ms);
     return () => clearTimeout(timer);
@@ -111,17 +114,17 @@ export class Session {
     return this.#phases.at(-1)?.phase ?? 'setup';
   }
 
-  /** Set once nothing more can be asked of the machine. */
+  /** Set once the machine can take no more requests. */
   get end(): Halt | undefined {
     return this.#end;
   }
 
-  /** Why the machine is gone, if that is not its kernel's doing. */
+  /** Why the machine is gone, if its kernel is not to blame. */
   get lostToEnvironment(): string | undefined {
     return this.#end?.type === 'stopped' && this.#end.fault === 'environment' ? this.#end.why : undefined;
   }
 
-  /** What the kernel logs from now on is put down to this phase. */
+  /** Starts a phase. What the kernel logs from now on belongs to that phase. */
   enter(phase: Phase): void {
     this.#phases.push({ phase, index: this.agent.log.lines.length });
   }
@@ -131,12 +134,12 @@ export class Session {
     return this.#phases.findLast((mark) => mark.index <= index)?.phase ?? 'setup';
   }
 
-  /** Puts in the log what the step under way was answered, or how far it has come. */
+  /** Logs the reply to the current step, or the step's progress. */
   record(text: string): void {
     this.announce(text.trimEnd().replace(/^/gm, '  '));
   }
 
-  /** Puts in the log that a step begins. */
+  /** Logs that a step begins. */
   announce(text: string): void {
     // A repeat of a million rounds keeps its first entries and its latest.
     if (this.journal.length >= 4000)
@@ -144,7 +147,7 @@ export class Session {
     this.journal.push({ index: this.agent.log.lines.length, text });
   }
 
-  /** Adds a finding to the phase under way. */
+  /** Adds a finding to the current phase. */
   report(report: Omit<Report, 'index'>): void {
     const count = (this.#reported.get(report.kind) ?? 0) + 1;
     this.#reported.set(report.kind, count);
@@ -156,11 +159,11 @@ export class Session {
     this.#halted.abort(halt);
   }
 
-  /** Halts the phase after a time, unless this is disposed of first. */
+  /** Halts the phase after `ms`, unless the returned object is disposed of first. */
   deadline(ms: number): Disposable {
     const halted = this.#halted;
     let met = false;
-    // After a stall of this process, timers run before I/O: look at the answers that came meanwhile first.
+    // After this process has stalled, timers run before I/O. setImmediate lets replies that arrived meanwhile go first.
     const cancel = this.timer(ms, () => setImmediate(() => met || halted.abort({ type: 'timeout', ms })));
     const dispose = (): void => {
       met = true;
@@ -175,7 +178,7 @@ export class Session {
     };
   }
 
-  /** Runs some work until it ends, its time does, or the machine does. */
+  /** Runs `work` until it ends, its time runs out or the machine stops. */
   async supervise<T>(
     ms: number,
     work: (signal: AbortSignal) => Promise<T>,

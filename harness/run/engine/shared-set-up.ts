@@ -2,7 +2,7 @@ import type { ModuleSymbols } from '../../findings/report.js';
 import type { Launcher, Machine, SavedMachine } from '../../target/target.js';
 import type { Session } from './session.js';
 
-/** What a session knows once it is set up. */
+/** A machine and the state of its session, saved after the set-up. */
 interface Saved {
   machine: SavedMachine;
   journal: Session['journal'];
@@ -29,8 +29,8 @@ const owning = (machine: Machine): Start => ({ machine, [Symbol.asyncDispose]: (
 const fewestWorthSaving = 3;
 
 /**
- * Starts the machines of one suite. Where enough trials are to come, the first is saved once it has its files
- * and modules, and the others start from there, with the same log.
+ * Starts the machines of one suite. If enough trials are expected, the first machine is saved once it has its files and
+ * modules, and the others start from that state, with the same log.
  */
 export class SharedSetUp implements MachineSource {
   #toCome = 0;
@@ -39,7 +39,7 @@ export class SharedSetUp implements MachineSource {
 
   constructor(private readonly launcher: Launcher) {}
 
-  /** Says that so many more trials will be run. */
+  /** Adds to the number of trials that are expected. */
   expect(trials: number): void {
     this.#toCome += trials;
   }

@@ -17,21 +17,21 @@ import { Measurements } from '../steps/measure/measurements.js';
 import type { ExploreOptions } from './action.js';
 import { runTest, type Verdict } from './verdict.js';
 
-/** A test has its verdict. */
+/** A test with its result. */
 export interface FinishedTest {
   selected: SelectedTest;
   result: TestResult;
-  /** Options that repeat its failure. */
+  /** The options that repeat the test's failure. */
   replay: string[];
   log?: string;
-  /** Its kernel did not boot. */
+  /** The test's kernel did not boot. */
   unbooted?: true;
   collected?: Collected;
 }
 
-/** Runs tests on one environment, any of them any number of times. */
+/** Runs tests in one environment. A test may be run any number of times. */
 export interface Tester {
-  /** Builds and boots what a test needs, once. It takes the whole CPU budget, so call it for one test at a time. */
+  /** Builds and boots what a test needs, once. This uses every CPU, so call it for one test at a time. */
   prepare(selected: SelectedTest): Promise<Prepared>;
   run(selected: SelectedTest): Promise<FinishedTest>;
 }

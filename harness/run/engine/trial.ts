@@ -14,14 +14,14 @@ import { listCases } from '../steps/ktap/cases.js';
 import { failUnreadCases } from '../steps/ktap/kernel-cases.js';
 import { allSteps, type StepFailure } from './action.js';
 import { reportsOf, symbolsOf, transcript, wholeLog } from './evidence.js';
-import { type Judgement, judge } from './judge.js';
+import { type JudgedFindings, judge } from './judge.js';
 import { runSteps, setUp, tearDown } from './phases.js';
 import { placeOf } from './sequence.js';
 import { type Halt, Session } from './session.js';
 
 /** One run of a test on one fresh kernel. */
-export interface Trial extends Judgement {
-  /** What went wrong, other than its findings. */
+export interface Trial extends JudgedFindings {
+  /** The failures that are not findings. */
   failures: Failure[];
   /** Leaks that are still to be confirmed. */
   suspects: FindingResult[];
@@ -31,7 +31,7 @@ export interface Trial extends Judgement {
   transcript: string;
 }
 
-/** With the diagnosis, it keeps the end of a test within 5 s of its timeout. */
+/** The time for the diagnosis and the teardown, so that a test ends within 5 s of its timeout. */
 const afterTimeoutMs = 4000;
 
 function asFailure({ phase, epilogue }: Session, { kind = 'answer', step, message, ...facts }: StepFailure): Failure {
@@ -39,7 +39,7 @@ function asFailure({ phase, epilogue }: Session, { kind = 'answer', step, messag
   return { kind, phase, step: step && placeOf(step), ...facts, ...splitExplanation(explanation) };
 }
 
-/** What was under way on each lane; of requests that were sent ahead, the first. */
+/** The step that each worker was running. Of steps that were sent ahead, the first counts. */
 function underWay({ phase, activities }: Session): Omit<Failure, 'kind' | 'text'> {
   const firsts = [...activities].filter((it, index, all) => all.findIndex(({ lane }) => lane === it.lane) === index);
   const [step, ...alongside] = firsts.map((activity) => activity.step());
@@ -73,7 +73,7 @@ async function runPhases(
     usable &&= !session.end;
   }
 
-  /** Returns whether the phase ran to its end, well or not. */
+  /** Returns whether the phase ran to its end, with or without a failure. */
   async function attempt(
     ms: number,
     work: (signal: AbortSignal) => Promise<StepFailure | undefined>,
@@ -85,9 +85,9 @@ async function runPhases(
   }
 
   const { test, defaultTimeout } = job;
-  // Loading and unloading are no part of a stated timeout, but a longer one is taken to hold for them too.
+  // A test's `timeout` does not cover loading and unloading, but a timeout above the default extends their limit too.
   const otherPhases = Math.max(defaultTimeout, test.timeout ?? 0);
-  // A step's own timeout is kept as written, so the default for the whole must leave room for it.
+  // A step's own timeout holds as written, so the test's default timeout must leave room for it.
   const stated = allSteps(test.steps).reduce((sum, step) => sum + (step.timeout ?? 0), 0);
   await attempt(otherPhases, prepare);
   if (failures.length === 0)
@@ -97,18 +97,18 @@ async function runPhases(
   if (!usable) return { failures, readToEnd: false };
 
   session.enter('teardown');
-  // A sweep forgives a timeout, so its teardown still decides.
+  // A fault sweep forgives a step's timeout, so there the teardown gets its full time.
   if (mustEndBy === undefined || failsAny(test.faults)) {
     mustEndBy = undefined;
     const limit = job.detectors.reduce((sum, { extraMs = 0 }) => sum + extraMs, otherPhases);
     return { failures, readToEnd: await attempt(limit, () => tearDown(session, job)) };
   }
-  // The test has its verdict; a teardown can only add findings, in what time is left.
+  // The test has failed already. The teardown can only add findings, in the time that is left.
   const outcome = await session.supervise(Math.max(mustEndBy - performance.now(), 1), () => tearDown(session, job));
   return { failures, readToEnd: !outcome.halt };
 }
 
-/** Any report on the kernel counts as harm, even one that the spec expects, and so does a teardown that failed. */
+/** Any kernel report counts as harm, even one that the spec expects, and so does a failed teardown. */
 function conditionAfter(session: Session, log: LogLine[], failures: Failure[], readToEnd: boolean): Condition {
   if (session.reports.some(({ report }) => report.kind !== 'program-crash') || parseReports(log).length > 0)
     return 'harmed';
@@ -118,7 +118,7 @@ function conditionAfter(session: Session, log: LogLine[], failures: Failure[], r
     : 'harmed';
 }
 
-/** Runs a test once, on a machine of its own. */
+/** Runs a test once. */
 export async function runTrial(job: Job, variant: string | undefined, signal: AbortSignal): Promise<Trial> {
   await using start = await job.machines.start();
   const { machine } = start;
@@ -133,7 +133,7 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
   const log = wholeLog(session, readToEnd);
   failures.push(...failUnreadCases(session, log));
   const reports = reportsOf(session, log);
-  // A report that was refuted has still set its flag.
+  // A refuted report has still set its taint flag.
   const logged = session.taint === 0 ? [] : [...reports.map(({ report }) => report), ...parseReports(log)];
   for (const cause of unexplainedTaints(session.taint, logged)) {
     const text = `the kernel is tainted by ${cause}, yet its log holds no report of that which kernrig knows; read the log`;
@@ -142,13 +142,13 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
   machine.leave(conditionAfter(session, log, failures, readToEnd));
   const symbols = symbolsOf(job.kernel, session.modules.symbols);
   const judgement = await judge(
-    // Allocation profiling logs at unload whether or not the test wants leaks looked for.
+    // Allocation profiling logs leaks at unload even if the test has `leaks: off`.
     reports.filter(({ report }) => job.leaks || report.kind !== 'leak'),
     job.test.findings,
     symbols,
   );
   const suspects = session.suspects.map((report) => ({ report: { ...report, index: 0 }, step: 'teardown' as const }));
-  // A crash or hang that the spec expects leaves its step without an answer. Steps after it would never have run.
+  // An expected crash or hang leaves its step without a reply. That is excused only if no later step was left out.
   const last = job.test.steps.length;
   const fatalBeforeTeardown = reports.some(({ report, step }) => report.fatal && step !== 'teardown');
   const excused = (it: Failure): boolean =>

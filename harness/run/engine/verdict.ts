@@ -22,7 +22,7 @@ export type Verdict = Pick<TestResult, 'status' | 'failures' | 'message'> &
 
 const mostPlainNotes = 20;
 
-/** Every coded note, and the first few of the others. */
+/** Keeps every coded note and the first few plain notes. */
 function fewNotes(notes: Note[]): Note[] {
   const plain = [...new Set(notes.filter((note) => typeof note === 'string'))].slice(0, mostPlainNotes);
   return notes.filter((note) => typeof note !== 'string' || plain.includes(note));

@@ -9,7 +9,7 @@ import type { Session } from '../engine/session.js';
 import type { Detector } from '../plan/job.js';
 
 /**
- * `depth` is how far up its stack an allocation must have a module. Deep in the kernel, caches and pools make the
+ * An allocation counts if a module is within `depth` frames of it. Deeper in the kernel, caches and pools make the
  * count differ from run to run. Ten frames leave those out, and still reach into helpers such as sysfs_create_group().
  */
 const seriesOf: Record<FaultSeries, { injector: string; depth: number }> = {
@@ -27,29 +27,35 @@ function moduleArea({ config, release }: Kernel): [start: bigint, end: bigint] {
   return [0xffff800000000000n, large ? 0xffff800080000000n : 0xffff800008000000n];
 }
 
-/** Why allocations cannot be failed on a kernel and machine, if they cannot. */
+/** The reason to skip a fault sweep on this kernel and machine, if there is one. */
 export function whyNoFaults({ config }: Kernel, { isolate }: Capabilities): string | undefined {
   const option = needed.find((name) => !config.has(name));
   if (option) return `needs CONFIG_${option}=y to fail allocations, as in the debug profile since Linux 6.2`;
-  // Every module's allocations fail, those of the driver that carries the agent's words too.
+  // Allocations fail in every module, which would include the driver of the agent's port.
   if (!isolate || config.get('VIRTIO_CONSOLE') !== 'y')
     return 'needs a guest with virtio built in, to fail allocations';
   return undefined;
 }
 
-/** An injector takes the size of each allocation off this before it fails any, and so shows whether there were some. */
+/**
+ * The kernel subtracts the size of each allocation from `space` before it fails any, so a smaller value shows that
+ * there were some.
+ */
 const room = 2 ** 31 - 1;
 
-/** Fails one allocation in each run of a test's steps, whichever task makes it. It serves one machine. */
+/** Fails one allocation in each trial on a machine, whichever task makes that allocation. */
 export class Injector implements Detector {
-  /** What the next run fails. With nothing, the run only shows which series have allocations. */
+  /** The allocation that fails in the next trial. Without one, the trial only shows which series have allocations. */
   point?: FaultPoint;
-  /** Whether the last run got as far as its allocation; unknown if the kernel stopped. */
+  /** Whether the last trial reached its allocation. It is undefined if the kernel stopped. */
   reached?: boolean;
   session?: Session;
-  /** The files that have been written, so that none is written in vain. */
+  /** The last value of each debugfs file, to avoid needless writes. */
   readonly #written = new Map<string, string>();
-  /** An injector fails the allocation that brings its count to its `interval`. The count cannot be reset or read. */
+  /**
+   * The kernel fails the allocation that brings its count to `interval`. That count cannot be reset or read, so it is
+   * mirrored here.
+   */
   readonly #counts = new Map<string, number>();
   readonly #used = new Set<string>();
 
@@ -59,7 +65,7 @@ export class Injector implements Detector {
     private readonly verbose: boolean,
   ) {}
 
-  /** Whether a run without a fault has made any allocation of a series. */
+  /** Whether the trial without a fault made any allocation of a series. */
   has(series: FaultSeries): boolean {
     return this.#used.has(seriesOf[series].injector);
   }
@@ -108,7 +114,8 @@ export class Injector implements Detector {
       const interval = Number(this.#written.get(`${name}/interval`));
       if (point) this.reached = Number(left) === 0;
       else if (Number(left) < room) this.#used.add(name);
-      // A sweep ends one short of its interval. With an interval of 1 the kernel does not count.
+      // A trial that does not reach its allocation ends one short of `interval`. With an interval of 1 the kernel does
+      // not count.
       if (point && interval > 1) this.#counts.set(name, this.reached ? interval : interval - 1);
     }
     const [start, end] = moduleArea(this.kernel);

@@ -30,7 +30,7 @@ function nthOrder(lengths: readonly number[], rank: bigint): Order {
   return order;
 }
 
-/** Every order, or `most` different ones that the seed picks evenly. */
+/** Every order, or if there are more than `most`, a uniform sample that the seed picks. */
 export function chooseOrders(lengths: readonly number[], most: number, seed: number): Order[] {
   const count = countOrders(lengths);
   if (count <= most) return Array.from({ length: Number(count) }, (_, rank) => nthOrder(lengths, BigInt(rank)));

@@ -25,7 +25,7 @@ async function explain(error: BootError, kernel: Kernel): Promise<Verdict> {
   };
 }
 
-/** The verdict for the tests of a kernel that does not boot, with what its console says of the cause. */
+/** The verdict for the tests of a kernel that does not boot. It holds the findings that the console shows. */
 export function bootFailure(error: BootError, kernel: Kernel): Promise<Verdict> {
   if (!explained.has(error)) explained.set(error, explain(error, kernel));
   return explained.get(error) as Promise<Verdict>;

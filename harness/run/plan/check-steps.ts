@@ -3,7 +3,7 @@ import { allSteps, type ExploreOptions, oraclesOf } from '../engine/action.js';
 import { loadOracle } from '../steps/match.js';
 import type { SelectedTest } from './job.js';
 
-/** Finds what can be wrong with a spec beyond its text, before anything is built. */
+/** Loads the tests' `verify` modules and checks `--order`, so that a mistake shows before anything is built. */
 export async function checkSteps(tests: readonly SelectedTest[], options: ExploreOptions): Promise<void> {
   const steps = tests.flatMap(({ test }) => test.steps);
   for (const module of oraclesOf(steps)) await loadOracle(module);

@@ -3,13 +3,13 @@ import type { Target } from '../../target/target.js';
 import { measures } from '../engine/action.js';
 import type { SelectedTest } from './job.js';
 
-/** The clock that a test runs on, and what that makes of its machine. */
+/** The clock that a test runs on, and the machine that this clock needs. */
 export interface Timing {
   clock: Clock;
   cpus: number;
-  /** Scales the default timeouts. */
+  /** Multiplies the default timeouts. */
   slowdown: number;
-  /** Whether the test takes times. */
+  /** Whether the test measures times. */
   timed: boolean;
 }
 

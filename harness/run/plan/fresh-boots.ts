@@ -1,6 +1,9 @@
 import type { TestEnvironment } from './prepare.js';
 
-/** A environment that boots for every run. Runs from one snapshot share its luck, so they cannot tell how often a boot goes wrong. */
+/**
+ * Boots a new kernel for every trial. Trials from one snapshot share one boot, so they cannot show how often a boot
+ * fails.
+ */
 export function withFreshBoots(environment: TestEnvironment): TestEnvironment {
   const { target } = environment;
   return { ...environment, target: { ...target, prepare: (plan) => target.prepare({ ...plan, cold: true }) } };

@@ -10,28 +10,27 @@ import type { Session } from '../engine/session.js';
 import type { MachineSource } from '../engine/shared-set-up.js';
 import type { Measurements } from '../steps/measure/measurements.js';
 
-/** A file for the guest. */
+/** A file that is sent to the guest. */
 export interface GuestFile {
   path: string;
-  /** On the host. */
+  /** The path on the host. */
   source: string;
   mode: number;
 }
 
-/** What a suite puts on each of its machines. */
+/** The modules and files that a suite sends to each of its machines. */
 export interface Payload {
   modules: SuiteModule[];
-  /** The kernel's own modules that it needs, in order. They are among the files, and stay loaded. */
+  /** The kernel's own modules that the suite needs, in load order. They are among `files`, and stay loaded. */
   inTree: string[];
   files: GuestFile[];
   /** The commands of the guest's busybox. */
   applets: string[];
   selftests?: StepContext['selftests'];
-  /** How long the kernel's own runner would give those selftests together. */
+  /** The time that the kernel's own runner would allow for all of the selftests. */
   selftestsMs?: number;
 }
 
-/** A test that was selected to run. */
 export interface SelectedTest {
   id: string;
   suite: Suite<Action>;

@@ -16,7 +16,7 @@ import { guestPathOf, kernelName, type SuiteModule } from '../engine/guest-modul
 import type { GuestFile, Payload } from './job.js';
 import { toolFiles } from './tools.js';
 
-/** The kernel takes these for any module. */
+/** The kernel accepts these parameters for every module. */
 const anyModules = ['dyndbg', 'async_probe'];
 
 const takes = (module: BuiltModule, name: string): boolean =>
@@ -56,7 +56,7 @@ async function buildSuiteModules(suite: Suite<Action>, kernel: Kernel, context: 
   return all;
 }
 
-/** Only a build tells the modules' names, so the steps that use them are checked now. */
+/** Checks the steps that name a module. Module names are known only after the build. */
 export function checkModuleSteps(steps: Step<Action>[], modules: SuiteModule[]): void {
   const problems = new Problems();
   for (const { at, action } of allSteps(steps)) {
@@ -74,7 +74,7 @@ export function checkModuleSteps(steps: Step<Action>[], modules: SuiteModule[]):
   problems.check();
 }
 
-/** The files of a suite's tools. It refuses a tool or a program that has the name of another command of the guest. */
+/** The files of a suite's tools. Refuses a tool or program that has the name of another command in the guest. */
 export async function checkedTools(suite: Suite<Action>, applets: string[], signal: AbortSignal): Promise<GuestFile[]> {
   const programs = suite.programs.map(({ name }) => name);
   const shadowed = programs.find((name) => applets.includes(name));
@@ -86,7 +86,7 @@ export async function checkedTools(suite: Suite<Action>, applets: string[], sign
   return toolFiles(suite, [...applets, ...programs], signal);
 }
 
-/** Builds a suite's modules and programs, and lists all that its guests are sent. */
+/** Builds a suite's modules and programs, and lists the files for its guests. */
 export async function buildPayload(
   suite: Suite<Action>,
   { kernel, root, devices }: Pick<MachinePlan, 'kernel' | 'root' | 'devices'>,

@@ -26,13 +26,13 @@ import {
   type RootFileSystem,
   type Target,
 } from '../../target/target.js';
-import { reportingCrashes } from '../detectors/crashes.js';
+import { crashDetector } from '../detectors/crashes.js';
 import { chooseLeakDetector } from '../detectors/leaks/leak-detectors.js';
 import { leftoverDetectors, listTwin } from '../detectors/leaks/leftover-detectors.js';
 import { canTrack, withTracker } from '../detectors/leaks/tracker.js';
 import type { Inventory } from '../detectors/listings.js';
-import { findingStrayFiles } from '../detectors/stray-files.js';
-import { clearingUp } from '../engine/collect.js';
+import { strayFileDetector } from '../detectors/stray-files.js';
+import { collectAndRelease } from '../engine/collect.js';
 import { SharedSetUp } from '../engine/shared-set-up.js';
 import type { Verdict } from '../engine/verdict.js';
 import { whyNoFaults } from '../explore/injector.js';
@@ -73,7 +73,7 @@ const longestTimeoutMs = 24 * 3_600_000;
 /** An estimate of the trials of an `interleave`: two threads of two steps have six orders. */
 const usualOrders = 6;
 
-/** The verdict for the tests that need what does not apply or build. */
+/** The verdict for the tests that need a patch which does not apply, or code which does not build. */
 function buildFailure({ message: output }: CodeError): Verdict {
   return {
     status: 'fail',
@@ -99,12 +99,12 @@ export class Preparer {
     private readonly context: BuildContext,
   ) {}
 
-  /** What does not apply, build or boot fails the tests that need it. */
+  /** A patch that does not apply, or code that does not build or boot, fails only the tests that need it. */
   async prepare(selected: SelectedTest): Promise<Prepared> {
     const { environment } = this;
     const timing = timingOf(selected, environment);
     if (typeof timing === 'string') return { verdict: { status: 'skip', message: timing } };
-    // A missing QEMU should not come to light after minutes of building.
+    // Report a missing QEMU now, and not after minutes of building.
     this.#hostChecked ??= checkHost('guests', environment.arch);
     await this.#hostChecked;
     const target =
@@ -117,7 +117,7 @@ export class Preparer {
     } catch (error) {
       if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };
       if (error instanceof CodeError) return { kernel, verdict: buildFailure(error) };
-      // Until there is a kernel, a mistake is the whole command's, unless it is in what this suite asks of the kernel.
+      // A mistake that prevents the kernel's build is the whole command's, unless it is in this suite's own options.
       const { profile, kconfig } = selected.suite;
       const isOwn = kernel || (error instanceof DroppedOption && (profile || kconfig.length > 0));
       if (error instanceof UsageError && isOwn && environment.keepGoing) return { kernel, verdict: wrongSpec(error) };
@@ -235,10 +235,10 @@ export class Preparer {
     };
     const detectors = [
       ...(this.environment.detectors ?? []),
-      clearingUp,
-      reportingCrashes,
+      collectAndRelease,
+      crashDetector,
       ...leftoverDetectors(test.leftovers, tracked, { shared: {}, repeated: sweeps, ...alike }),
-      findingStrayFiles,
+      strayFileDetector,
       ...(leaks ? [leaks] : []),
     ];
     if (sweeps || test.leftovers) return { detectors, machines: new SharedSetUp(launcher) };

@@ -11,7 +11,7 @@ export interface Selection {
   shard?: { index: number; count: number };
 }
 
-/** A shard's share of a list, and a digest by which the other shards of that list are known. */
+/** A shard's part of a list, and a digest of the whole list, by which `report` recognises the other shards. */
 export function deal<T>(
   all: T[],
   nameOf: (item: T) => string,

@@ -17,7 +17,7 @@ function isElf(file: string): boolean {
   return head.toString('latin1') === '\x7fELF';
 }
 
-/** The loader and the libraries of a program; none if it is static. */
+/** The loader and the libraries of a program. A static program has none. */
 async function librariesOf(program: string, signal: AbortSignal): Promise<GuestFile[]> {
   const { stdout } = await attempt('ldd', [program], { signal });
   const missing = /^\s*(\S+) => not found/m.exec(stdout)?.[1];
@@ -35,7 +35,7 @@ async function librariesOf(program: string, signal: AbortSignal): Promise<GuestF
   }));
 }
 
-/** The files that let programs of the host run in the guest. `taken` are the commands that it has already. */
+/** The files that programs of the host need to run in the guest. `taken` lists the guest's own commands. */
 export async function toolFiles(
   { file, tools = [] }: { file: string; tools?: ToolSpec[] },
   taken: string[],
@@ -46,7 +46,7 @@ export async function toolFiles(
   for (const { name, path } of tools) {
     if (taken.includes(name))
       throw refuse(`the guest has its own ${name}; write the tool as { name: host-${name}, path: ... }`);
-    // mkfs and its kin are not on the PATH of most users.
+    // Programs such as mkfs are not on the PATH of most users.
     const inSbin = (): string | undefined => findProgram(`/usr/sbin/${path}`) ?? findProgram(`/sbin/${path}`);
     const source = path.startsWith('/') ? path : (findProgram(path) ?? inSbin() ?? requireProgram(path));
     if (!isElf(source))

@@ -8,7 +8,7 @@ import { Problems } from '../../spec/yaml/problems.js';
 import type { Device } from '../../target/devices/device.js';
 import type { SelectedTest } from './job.js';
 
-/** By kernel, what each name that its config lacks is a misspelling of. */
+/** A cache for each kernel, from an option name that its config lacks to the name that was probably meant. */
 const meanings = new WeakMap<Kernel, Map<string, string | undefined>>();
 
 /** A misspelt option would skip its tests on every kernel, or with `=n` on none. */
@@ -28,7 +28,7 @@ function checkSpelling(kernel: Kernel, options: KconfigOption[]): void {
   problems.check();
 }
 
-/** What a test needs of a kernel, by its own word or by what its suite uses, and this one lacks. */
+/** The first requirement of a test or its suite that a kernel does not meet, as the reason to skip the test. */
 export function unmetBy(kernel: Kernel, { suite, test }: SelectedTest, devices: Device[]): string | undefined {
   const { config, release, toolchain } = kernel;
   const bound = test.requires.kernel.find((it) => !withinBound(release, it));

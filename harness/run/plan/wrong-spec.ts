@@ -2,7 +2,7 @@ import type { UsageError } from '../../base/errors.js';
 import { failedBy, splitExplanation } from '../../results/failures.js';
 import type { Verdict } from '../engine/verdict.js';
 
-/** The verdict of a test whose spec turned out to be wrong only once its kernel or modules were built. */
+/** The verdict for a test whose spec proved wrong only after its kernel or modules were built. */
 export function wrongSpec({ message }: UsageError): Verdict {
   return { status: 'error', ...failedBy([{ kind: 'spec', ...splitExplanation(message) }]) };
 }

@@ -1,6 +1,5 @@
 import { UsageError } from '../../base/errors.js';
-import { inert } from '../../base/printable.js';
-import { textTable } from '../../base/text-table.js';
+import { printable } from '../../base/printable.js';
 import { failureLines } from '../../results/failures.js';
 import type { Matcher } from '../../spec/suite/matcher.js';
 import type { Step, Verb } from '../../spec/suite/steps.js';
@@ -28,12 +27,14 @@ interface Turn {
   remark: string;
 }
 
-function table(threads: Thread[], turns: Turn[]): string[] {
+async function table(threads: Thread[], turns: Turn[]): Promise<string[]> {
+  // The table's library is loaded late, to keep `lint` fast.
+  const { textTable } = await import('../../base/text-table.js');
   const label = ({ step }: Turn): string => (step.name ?? step.action.summary).slice(0, 36);
   const rows = turns.map((turn, index) => [
     `${index + 1}`.padStart(3),
-    ...threads.map((thread) => (thread === turn.thread ? inert(label(turn)) : '')),
-    inert(turn.remark),
+    ...threads.map((thread) => (thread === turn.thread ? printable(label(turn)) : '')),
+    printable(turn.remark),
   ]);
   return textTable([['', ...threads.map(({ name }) => name), ''], ...rows], { separator: ' | ' });
 }
@@ -44,7 +45,7 @@ async function runOrder(threads: Thread[], order: Thread[], context: StepContext
   const waiting = [...order];
   const blocked = new Map<Thread, { turn: Turn; running: Promise<StepFailure | undefined>; mark?: string }>();
 
-  /** Looks at every step under way, again after each that ends, since it may have woken another. */
+  /** Checks every running step, and starts over when one ends, because that step may have woken another. */
   async function settle(): Promise<StepFailure | undefined> {
     for (const [thread, step] of [...blocked].reverse()) {
       step.mark = await untilEndedOrBlocked(step.running, contextOf(thread, context), step.mark);
@@ -64,7 +65,7 @@ async function runOrder(threads: Thread[], order: Thread[], context: StepContext
   while (waiting.length > 0 || blocked.size > 0) {
     const next = waiting.findIndex((thread) => !blocked.has(thread));
     if (next < 0) {
-      // Only a timer can help now; if none does, the test's timeout finds out what each is waiting for.
+      // Every thread is blocked, so only a timer can wake one. If none does, the test's timeout diagnoses them.
       await Promise.race([...blocked.values()].map(({ running }) => running));
     } else {
       const [thread] = waiting.splice(next, 1) as [Thread];
@@ -74,9 +75,9 @@ async function runOrder(threads: Thread[], order: Thread[], context: StepContext
       blocked.set(thread, { turn, running: runStep(step, contextOf(thread, context)) });
     }
     const failed = await settle();
-    if (failed) return followedBy(failed, table(threads, turns));
+    if (failed) return followedBy(failed, await table(threads, turns));
   }
-  context.session.epilogue = table(threads, turns);
+  context.session.epilogue = await table(threads, turns);
   return undefined;
 }
 

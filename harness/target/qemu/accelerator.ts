@@ -10,7 +10,7 @@ import { boot } from './boot.js';
 
 export type AcceleratorChoice = Accelerator | 'auto';
 
-/** Under a working KVM, even a debug kernel is up in a second or two. */
+/** With a working KVM, even a debug kernel boots in a second or two. */
 const trialMs = 6000;
 
 /** Why /dev/kvm cannot be opened, with the fix. */
@@ -30,8 +30,8 @@ export function checkAccelerator(choice: AcceleratorChoice | undefined, arch: Ar
     throw new UsageError(`--arch ${arch.name} needs the emulator on this host; leave out --accel kvm`);
 }
 
-/** Why a boot under KVM fails, if it does. */
-async function trial(plan: MachinePlan, context: BuildContext): Promise<string | undefined> {
+/** Boots under KVM, and returns the reason if that fails. */
+async function tryKvm(plan: MachinePlan, context: BuildContext): Promise<string | undefined> {
   using _task = context.progress.task('trying a boot under KVM');
   try {
     await using _qemu = await boot({ plan, accel: 'kvm' }, context.signal, trialMs * plan.slowdown);
@@ -44,13 +44,18 @@ async function trial(plan: MachinePlan, context: BuildContext): Promise<string |
 
 export interface AcceleratorDecision {
   accel: Accelerator;
-  /** Why it is not KVM. */
+  /** Why KVM is not used. */
   reason?: string;
-  /** Call once a kernel has booted: until then, a failed trial may have been the kernel's fault. */
+  /**
+   * Remembers the decision. Call it once a kernel has booted, because until then a failed trial may be the kernel's
+   * fault.
+   */
   confirm(): void;
 }
 
-/** /dev/kvm may open and still not work, as in some nested machines, so only a boot proves it. */
+/**
+ * Chooses KVM or emulation. /dev/kvm may open and still not work, as in some nested machines, so only a boot proves it.
+ */
 export async function chooseAccelerator(
   choice: AcceleratorChoice,
   plan: MachinePlan,
@@ -65,7 +70,7 @@ export async function chooseAccelerator(
   const obstacle = kvmObstacle();
   let known = obstacle ? { reason: obstacle } : readJson<{ reason?: string }>(memo);
   if (!obstacle && known?.reason && choice === 'kvm') known = undefined;
-  const { reason } = known ?? { reason: await trial(plan, context) };
+  const { reason } = known ?? { reason: await tryKvm(plan, context) };
   if (reason && choice === 'kvm') throw new EnvironmentError(`--accel kvm cannot be used: ${reason}`);
   return { accel: reason ? 'tcg' : 'kvm', reason, confirm: () => void (known || writeJson(memo, { reason })) };
 }

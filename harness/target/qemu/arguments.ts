@@ -4,7 +4,7 @@ import type { MachinePlan } from '../target.js';
 
 export type Accelerator = 'kvm' | 'tcg';
 
-/** One QEMU process. */
+/** The settings of one QEMU process. */
 export interface Invocation {
   plan: MachinePlan;
   accel: Accelerator;
@@ -12,7 +12,7 @@ export interface Invocation {
   tscKhz?: number;
   /** The file that holds the guest's memory. Unless it is shared, it is copy on write. */
   memoryFile?: { path: string; shared: boolean };
-  /** The state of a snapshot's devices, which QEMU takes in rather than boot. */
+  /** The device state of a snapshot, which QEMU loads instead of booting. */
   incoming?: Buffer;
 }
 
@@ -29,9 +29,9 @@ const always = ({ qemu }: Architecture): (string | undefined)[] => [
 ];
 
 /**
- * An instruction lasts a nanosecond, and so does a tick of the TSC. An idle guest leaps to its next timer,
- * since a real sleep would bring the host's delays into the count. The APIC timer is left
- * out, as its calibration spins for 240 million instructions, which is most of a boot.
+ * The settings for counting instructions. An instruction lasts a nanosecond, and so does a tick of the TSC. An idle
+ * guest skips to its next timer, because a real sleep would bring the host's delays into the count. The APIC timer is
+ * off, because its calibration spins for 240 million instructions, which is most of a boot.
  */
 const counting = {
   arguments: ['-icount', 'shift=0,sleep=off'],
@@ -39,29 +39,33 @@ const counting = {
   cmdline: 'nolapic_timer norandmaps',
 };
 
-/** An emulated guest that times its own clock or delay loop on a busy host gets it wrong, so it is told both. */
+/**
+ * An emulated guest on a busy host miscalibrates its clock and its delay loop, so both are given on the command line.
+ */
 function clockRate(tscKhz: number | undefined, { kernel }: MachinePlan): string | undefined {
   const hz = Number(kernel.config.get('HZ'));
   return tscKhz === undefined ? undefined : `tsc_early_khz=${tscKhz} lpj=${Math.round((tscKhz * 1000) / hz)}`;
 }
 
 /**
- * The guest keeps its early TSC clocksource. The initcall would stop all CPUs a second later to switch to the
- * final one, and log that: where a boot is quick, in the middle of every test.
+ * Keeps the guest on its early TSC clocksource. A second after boot the initcall would stop all CPUs to switch to the
+ * final one, and log that. After a fast boot, that would fall into every test.
  */
 const trustedTsc = 'tsc=reliable no_timer_check initcall_blacklist=init_tsc_clocksource';
 
 /** The kernel's command line; the plan's own words come last, and so win. */
-export function commandLine({ plan, accel, tscKhz }: Invocation): string {
+export function guestCommandLine({ plan, accel, tscKhz }: Invocation): string {
   const counted = plan.clock === 'instructions' ? counting : undefined;
   const { arch } = plan.kernel.toolchain;
   const timers = accel === 'tcg' && arch.qemu.tsc ? [trustedTsc, clockRate(counted?.tscKhz ?? tscKhz, plan)] : [];
-  // A distribution's log is too small for a long report to wait in.
+  // A distribution kernel's log buffer is too small to hold a long report until the agent reads it.
   const log = Number(plan.kernel.config.get('LOG_BUF_SHIFT')) < 20 ? 'log_buf_len=1M' : undefined;
   return [...always(arch), log, ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
 }
 
-/** QEMU's arguments. The guest gets a console, the agent's port and perhaps a scratch disk: no network, no host file. */
+/**
+ * QEMU's arguments. The guest gets a console, the agent's port and the plan's devices, but no network and no host file.
+ */
 export function qemuArguments(invocation: Invocation): string[] {
   const { plan, accel, memoryFile, incoming } = invocation;
   const { machine, pciMachine = machine, cpu } = plan.kernel.toolchain.arch.qemu;
@@ -75,8 +79,8 @@ export function qemuArguments(invocation: Invocation): string[] {
     ['-accel', accel, '-cpu', accel === 'kvm' ? 'host' : cpu, '-smp', `${plan.cpus}`],
     plan.clock === 'instructions' ? counting.arguments : [],
     ['-m', `${plan.memory}M`, '-object', `${backend},id=ram,size=${plan.memory}M`],
-    ['-kernel', plan.kernel.image, '-initrd', plan.root.file, '-append', commandLine(invocation)],
-    // Inherited socket pairs: no port or path that another process could take or reach.
+    ['-kernel', plan.kernel.image, '-initrd', plan.root.file, '-append', guestCommandLine(invocation)],
+    // These are inherited socket pairs, so there is no port or path that another process could take or reach.
     ['-chardev', 'socket,id=qmp,fd=4', '-qmp', 'chardev:qmp'],
     ['-chardev', 'socket,id=console,fd=5', '-serial', 'chardev:console'],
     ['-chardev', 'socket,id=agent,fd=6', '-device', `${virtioDevice('serial', bus)},max_ports=2`],

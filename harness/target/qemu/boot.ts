@@ -5,7 +5,7 @@ import { BootError } from '../target.js';
 import type { Invocation } from './arguments.js';
 import { QemuProcess } from './process.js';
 
-/** Runs `start` on a new QEMU, which is ended if that fails. */
+/** Runs `start` for a new QEMU, and ends that QEMU if `start` fails. */
 export async function startOrEnd(qemu: QemuProcess, start: () => Promise<void>): Promise<QemuProcess> {
   try {
     await start();

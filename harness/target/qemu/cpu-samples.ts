@@ -11,7 +11,7 @@ const wordsUnder = 10;
 
 type RegisterValues = Record<'counter' | 'link' | 'frame' | 'status', bigint>;
 
-/** Gives fewer words, or none, where memory cannot be read. */
+/** Reads guest memory. Returns fewer words, or none, where memory cannot be read. */
 type ReadWords = (address: bigint, count: number) => Promise<bigint[]>;
 
 const inKernel = (address = 0n): boolean => address >> 63n === 1n;
@@ -20,8 +20,8 @@ const interruptsOff = (status: bigint, { interrupts }: Registers): boolean =>
   (status & BigInt(interrupts.mask)) === BigInt(interrupts.off);
 
 /**
- * Finds the end of arm64's `struct pt_regs`: x29, x30, sp, pc and pstate. It shows itself by an sp that points
- * just past the record, and a pstate whose mode is the kernel's.
+ * Finds the end of arm64's `struct pt_regs`: x29, x30, sp, pc and pstate. It is recognised by an sp that points just
+ * past the frame record, and a pstate in kernel mode.
  */
 function savedRegisters(record: bigint, under: bigint[]): RegisterValues | undefined {
   for (let at = 0; at + 5 <= under.length; at++) {
@@ -53,12 +53,12 @@ export async function unwind(first: RegisterValues, names: Registers, read: Read
   return contexts;
 }
 
-/** Pauses the machine to read where each CPU is in the kernel. One that is idle or in user space is left out. */
+/** Pauses the machine to read where each CPU is in the kernel. A CPU that is idle or in user space is left out. */
 async function pauseAndSample(qmp: Qmp, cpus: number, names: Registers): Promise<CpuSample[]> {
   await qmp.execute('stop');
   const samples: CpuSample[] = [];
   for (let cpu = 0; cpu < cpus; cpu++) {
-    // QMP has no command that reads a register, so the monitor for people is asked.
+    // QMP has no command that reads a register, so this uses the human monitor.
     const ask = (line: string): Promise<string> =>
       qmp.execute('human-monitor-command', { 'command-line': line, 'cpu-index': cpu });
     const read: ReadWords = async (address, count) =>
@@ -81,7 +81,10 @@ async function pauseAndSample(qmp: Qmp, cpus: number, names: Registers): Promise
   return samples;
 }
 
-/** Where each busy CPU is. On a busy host QEMU handles a timer and the pause together, so a look may have to be repeated. */
+/**
+ * Samples each busy CPU. On a busy host QEMU may deliver a timer interrupt together with the pause, which spoils the
+ * sample, so it is repeated.
+ */
 export async function sampleCpus(qmp: Qmp, cpus: number, names: Registers): Promise<CpuSample[]> {
   const { vector } = names;
   const atVector = ({ contexts: [context] }: CpuSample): boolean =>

@@ -26,7 +26,7 @@ export async function openDebugPort(qmp: Qmp): Promise<DebugPort> {
     running: () => running,
     resumed,
     async pause(wanted): Promise<void> {
-      // If it has just met a breakpoint, the debugger may let it go on unseen.
+      // If the machine has just hit a breakpoint, gdb may resume it without a prompt, so the stop is repeated.
       do {
         await resumed();
         if (!wanted()) return;

@@ -12,15 +12,14 @@ import { sampleCpus } from './cpu-samples.js';
 import { openDebugPort } from './debug-port.js';
 import { Qmp } from './qmp.js';
 
-/** Where QEMU reads `Invocation.incoming`. It is a socket, since QEMU 11 takes no plain file. */
+/** The descriptor on which QEMU reads `Invocation.incoming`. It is a socket, because QEMU 11 takes no plain file. */
 export const incomingFd = 7;
 
 const consoleKept = 2 ** 20;
 
-/** Without ACPI a guest cannot switch itself off; it says this, and spins. */
+/** Without ACPI a guest cannot switch itself off. It prints one of these lines, and spins. */
 const halted = /^<0>\[[^\n]*\] reboot: (System halted|Power down|Power off not available)/m;
 
-/** One running QEMU. */
 export class QemuProcess implements Machine {
   readonly agent: Agent;
   readonly qmp: Qmp;
@@ -41,7 +40,7 @@ export class QemuProcess implements Machine {
       descriptors: ['pipe', 'pipe', 'pipe', ...(invocation.incoming ? ['pipe' as const] : [])],
     });
     const [control, serial, port, state] = this.#group.sockets as [Duplex, Duplex, Duplex, Duplex?];
-    // A QEMU that dies before it has read all is reported through `stopped`.
+    // If QEMU dies before it has read the state, `stopped` reports that.
     state?.on('error', () => {}).end(invocation.incoming);
     this.agent = new Agent(port, port, nextRecord);
     this.qmp = new Qmp(control);
@@ -62,7 +61,7 @@ export class QemuProcess implements Machine {
     this.#group.stdout.resume();
     this.#group.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(0, 4096);
-      // QEMU only pauses after this.
+      // After these errors QEMU pauses instead of exiting.
       if (/KVM internal error|KVM: entry failed/.test(text))
         this.#end({ fault: 'environment', why: text.split('\n')[0] ?? text });
     });
@@ -84,13 +83,16 @@ export class QemuProcess implements Machine {
 
   leave(): void {}
 
-  /** Waits for a part of starting up, and says whose fault it is if the machine stops or takes too long instead. */
+  /**
+   * Waits for a boot, restore or save. If the machine stops or takes too long, the error says whether the kernel or the
+   * host is to blame.
+   */
   async during<T>(what: 'boot' | 'restore' | 'save', ms: number, work: Promise<T>): Promise<T> {
     const outcome = await within(ms, Promise.race([work.then((value) => ({ value })), this.stopped]));
     this.#signal.throwIfAborted();
     if (outcome !== late && 'value' in outcome) return outcome.value;
     const why = outcome === late ? `the agent did not answer within ${formatDuration(ms)}` : outcome.why;
-    // An emulated guest with too little of a CPU spends it all on its timer, and looks just like one that hangs.
+    // An emulated guest that gets too little CPU time spends it all on its timer, and looks just like one that hangs.
     const share = outcome === late ? starvedShare(cpuTimes(this.#group.pid), ms) : undefined;
     if (share !== undefined) {
       throw new EnvironmentError(

@@ -16,11 +16,11 @@ import { obtainSnapshot, restore } from './snapshot.js';
 
 export interface QemuOptions {
   accel?: AcceleratorChoice;
-  /** Boot for every test, rather than restore a snapshot. */
+  /** Boots for every test instead of restoring a snapshot. */
   cold?: boolean;
 }
 
-/** Names this QEMU and this processor; a snapshot fits no other. */
+/** Identifies this QEMU and this processor. A snapshot is valid only for the same pair. */
 async function identifyHost(qemuProgram: string): Promise<string> {
   const { size, ctimeMs } = statSync(requireProgram(qemuProgram));
   return digest(await capture(qemuProgram, ['--version']), size, ctimeMs, cpus()[0]?.model);
@@ -49,7 +49,8 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
     async kernel(profile, options, supply): Promise<Kernel> {
       const forPort = profile ? optionsLacking(profile, 'qemu-port.config') : [];
       const kernel = await supply(profile?.name, [...forPort, ...options]);
-      // QEMU is slow to tell its version, so it is asked early; `prepare` hears of a failure.
+      // QEMU is slow to print its version, so it is asked early. `prepare` awaits the same promise and reports a
+      // failure.
       hostOf(kernel).catch(() => {});
       return kernel;
     },
@@ -57,12 +58,12 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       const plan = { ...asked, root: await withBootModules(asked.root, asked.kernel, context) };
       const host = await hostOf(plan.kernel);
       const counting = plan.clock === 'instructions';
-      // Only the emulator can count, whatever the other machines of the run use.
+      // Only the emulator can count instructions, even if the run's other machines use KVM.
       if (!counting) decision ??= decide(plan, host);
       const { accel, confirm } = await ((!counting && decision) || chooseAccelerator('tcg', plan, host, context));
       const invocation = { plan, accel };
       const snapshot = cold || plan.cold ? undefined : await obtainSnapshot(invocation, host, context);
-      // A kernel that does not boot is found out once, not by every test.
+      // Boot once now, so that a kernel which does not boot is not tried again by every test.
       if (!snapshot) await (await boot(invocation, signal))[Symbol.asyncDispose]();
       confirm();
       const launch = (toSave?: boolean): Promise<QemuProcess> => {

@@ -11,7 +11,7 @@ interface Message {
   data?: Record<string, unknown>;
 }
 
-/** QEMU's control protocol. It emits QEMU's events by name. Like the agent's, a command to a dead peer never settles. */
+/** QEMU's control protocol, with its events emitted by name. A command to a dead QEMU never resolves. */
 export class Qmp extends EventEmitter<Record<string, [data: Record<string, unknown>]>> {
   readonly #socket: Duplex;
   readonly #pending = new Map<number | undefined, (message: Message) => void>();

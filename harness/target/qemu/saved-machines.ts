@@ -20,7 +20,7 @@ function unnamedFile({ cache }: BuildContext): UnnamedFile {
   return { path: `/proc/${process.pid}/fd/${fd}`, [Symbol.dispose]: () => closeSync(fd) };
 }
 
-/** Most of a guest's memory is holes, which cp keeps and Node would fill. */
+/** Most of a guest's memory file is holes, which cp keeps and Node would fill. */
 async function copyOf(memory: string, context: BuildContext): Promise<UnnamedFile> {
   const copy = unnamedFile(context);
   try {
@@ -32,8 +32,10 @@ async function copyOf(memory: string, context: BuildContext): Promise<UnnamedFil
   }
 }
 
-/** What frees each saved machine, the least recently used first. Each is as large as a guest, so few are kept. */
-const shelf = new Set<() => void>();
+/**
+ * A function that frees each saved machine, least recently used first. Each is as large as a guest, so few are kept.
+ */
+const savedMachines = new Set<() => void>();
 
 async function save(
   qemu: QemuProcess,
@@ -52,11 +54,11 @@ async function save(
   };
   let starts: Promise<unknown> = Promise.resolve();
   const free = (): void => {
-    shelf.delete(free);
+    savedMachines.delete(free);
     void starts.then(() => [memory, devices].map((file) => file[Symbol.dispose]()));
   };
-  shelf.add(free);
-  for (const stale of [...shelf].slice(0, -context.jobs - 1)) stale();
+  savedMachines.add(free);
+  for (const stale of [...savedMachines].slice(0, -context.jobs - 1)) stale();
   writeFileSync(devices.path, state);
   const { lines, hole } = qemu.agent.log;
   const log = [...lines];
@@ -65,8 +67,8 @@ async function save(
 
   return {
     async start(): Promise<Machine | undefined> {
-      if (!shelf.delete(free)) return undefined;
-      shelf.add(free);
+      if (!savedMachines.delete(free)) return undefined;
+      savedMachines.add(free);
       const started = restore(invocation, snapshot, context.signal);
       starts = Promise.allSettled([starts, started]).then(() => {});
       const twin = await started;
@@ -78,7 +80,7 @@ async function save(
   };
 }
 
-/** Restores a machine that can be saved in its turn. That takes a memory file of its own, which costs a copy. */
+/** Restores a machine that can be saved again. It needs a memory file of its own, which costs a copy. */
 export async function restoreToSave(
   invocation: Invocation,
   snapshot: Snapshot,

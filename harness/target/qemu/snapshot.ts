@@ -13,9 +13,9 @@ import { boot, startOrEnd } from './boot.js';
 import { incomingFd, QemuProcess } from './process.js';
 import type { Qmp } from './qmp.js';
 
-/** A machine at rest, with an idle agent. */
+/** A saved machine with an idle agent. */
 export interface Snapshot {
-  /** The files of its memory and of its devices' state. */
+  /** The files that hold its memory and its device state. */
   memory: string;
   devices: string;
   bootLog: readonly LogLine[];
@@ -24,7 +24,7 @@ export interface Snapshot {
 
 const limitMs = 60_000;
 
-/** Moves the devices' state. Memory is left out: it stays in its own file. */
+/** Saves or loads the device state. Memory is left out, because it stays in its own file. */
 async function migrate(qmp: Qmp, command: 'migrate' | 'migrate-incoming', uri: string): Promise<void> {
   const events = on(qmp, 'MIGRATION');
   const capabilities = ['x-ignore-shared', 'events'].map((capability) => ({ capability, state: true }));
@@ -38,7 +38,7 @@ async function migrate(qmp: Qmp, command: 'migrate' | 'migrate-incoming', uri: s
   }
 }
 
-/** Takes the devices' state through a socket: QEMU would not notice a command of its own failing on a full disk. */
+/** Stops the machine and reads its device state through a socket. With `exec:`, QEMU would not notice a full disk. */
 export async function stopAndTakeState(qemu: QemuProcess): Promise<Buffer> {
   await qemu.during('save', limitMs, qemu.qmp.execute('stop'));
   await using folder = await socketFolder();
@@ -66,12 +66,12 @@ async function save(
 }
 
 /**
- * The snapshot for an invocation, taken only if the cache lacks it. It holds nothing of any suite, and so
- * serves them all. `host` names QEMU and the processor.
+ * The snapshot for an invocation, taken only if the cache lacks it. It holds nothing of any suite, so all suites share
+ * it. `host` identifies QEMU and the processor.
  */
 export async function obtainSnapshot(invocation: Invocation, host: string, context: BuildContext): Promise<Snapshot> {
   const { kernel, root } = invocation.plan;
-  // The measured rate differs a little each time; the processor's name stands for it.
+  // The measured TSC rate differs a little each time, so the processor's name stands for it in the key.
   const byContent = qemuArguments({ ...invocation, tscKhz: 1 }).map((word) =>
     word === kernel.image ? kernel.id : word === root.file ? root.id : word,
   );

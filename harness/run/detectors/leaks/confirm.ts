@@ -6,15 +6,15 @@ import { fits } from '../../engine/judge.js';
 import type { MergedTrials } from '../../explore/variants.js';
 import type { Job } from '../../plan/job.js';
 
-/** A suspect's report is a count, which varies, and then the stacks of all that one call allocated. */
+/** Identifies a suspected leak by its allocation stacks. The report's first line is a count, which varies. */
 export const stacksOf = ({ report }: FindingResult): string => report.slice(report.indexOf('\n'));
 
 const isSamePlace = (a: FindingResult, b: FindingResult): boolean => a.file === b.file && a.line === b.line;
 
 /**
- * Decides whether memory that outlived a test's modules is leaked or is the kernel's to keep, by running the test
- * again under kmemleak, and adds the leaks to the trial's findings. That is slow, so each suspect is decided once
- * for a whole suite. One that stays undecided gets a note.
+ * Decides whether memory that outlived a test's modules is leaked or belongs to the kernel, by running the test again
+ * under kmemleak. Confirmed leaks become findings, and undecided ones get a note. The run is slow, so each allocation
+ * stack is decided once for a whole suite.
  */
 export async function confirmLeaks(
   merged: MergedTrials,
@@ -32,14 +32,14 @@ export async function confirmLeaks(
     if (!scanning) break;
     const again = await rerun(scanning);
     merged.transcript += `# the test again under kmemleak, to see whether what its modules left is lost\n${again.transcript}`;
-    // A race may show in this run alone.
+    // A race may show only in the second run.
     const others = again.findings.filter(({ kind, excused }) => kind !== 'leak' && !excused);
     merged.findings.push(
       ...others.filter((it) => !merged.findings.some((old) => old.kind === it.kind && isSamePlace(old, it))),
     );
     for (const suspect of suspects) {
       const lost = again.findings.some((it) => it.kind === 'leak' && isSamePlace(it, suspect));
-      // A run that ended before its scan, or that did not leave the memory, clears nothing.
+      // A run that ended before its scan, or that did not leave the memory behind, proves nothing.
       const scanned = again.failures.every(isWrongAnswer) && again.suspects.some((it) => isSamePlace(it, suspect));
       if (lost || scanned) lostByStack.set(stacksOf(suspect), lost);
     }

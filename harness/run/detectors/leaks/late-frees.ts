@@ -4,9 +4,9 @@ import { parseReports } from '../../../findings/parse.js';
 import type { Report, Symbols } from '../../../findings/report.js';
 import { symbolise } from '../../../findings/symbolise.js';
 import type { Session } from '../../engine/session.js';
-import type { Remains } from './tracker.js';
+import type { TrackerLists } from './tracker.js';
 
-/** The allocators whose every object the tracker sees. It sees no pages, and nothing that is allocated in bulk. */
+/** The allocators whose objects the tracker sees. It does not see pages or bulk allocations. */
 const tracked = /^_*(?:k[vm]+alloc\w*|kmemdup|kmem_cache_alloc(?:_lru|_node)?|alloc_workqueue)_noprof$/;
 
 function isAt({ location }: Report, { location: site, statement }: CallSite): boolean {
@@ -19,11 +19,11 @@ function isAt({ location }: Report, { location: site, statement }: CallSite): bo
  * Allocation profiling reads its counts right after the exit function. The kernel frees some memory later than that,
  * such as a workqueue after destroy_workqueue() has returned. This drops the reports of memory that is gone by now.
  */
-export async function refuteLateFrees(session: Session, remains: Remains, symbols: Symbols): Promise<void> {
+export async function refuteLateFrees(session: Session, lists: TrackerLists, symbols: Symbols): Promise<void> {
   const reports = parseReports(session.agent.log.lines).filter(({ kind }) => kind === 'leak');
-  if (reports.length === 0 || remains.full) return;
+  if (reports.length === 0 || lists.full) return;
   const sites = (await Promise.all(symbols.modules.map((module) => callSites(module, tracked)))).flat();
-  const callers = remains.remnants.filter(({ callee }) => tracked.test(callee)).map(({ frames }) => frames.slice(-1));
+  const callers = lists.unfreed.filter(({ callee }) => tracked.test(callee)).map(({ frames }) => frames.slice(-1));
   const holding = await Promise.all(
     callers.map((frames) => symbolise({ kind: 'leak', title: '', text: '', index: 0, fatal: false, frames }, symbols)),
   );

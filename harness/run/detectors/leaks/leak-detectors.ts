@@ -6,7 +6,7 @@ import type { LeakCheck } from '../../../spec/suite/leak-check.js';
 import type { Session } from '../../engine/session.js';
 import type { Detector } from '../../plan/job.js';
 
-/** The kernel itself logs what a module still holds at unload, so this only checks that it was counting. */
+/** The kernel itself logs the memory that a module holds at unload, so this only checks that profiling was on. */
 const allocationProfiling: Detector = {
   name: 'alloc-profiling',
   async afterUnload({ agent, modules }) {
@@ -17,10 +17,10 @@ const allocationProfiling: Detector = {
 };
 
 const kmemleakFile = '/sys/kernel/debug/kmemleak';
-/** kmemleak passes over an object that is younger than 5 s when a scan starts. */
+/** kmemleak ignores an object that is younger than 5 s when a scan starts. */
 const minimumAgeMs = 5200;
 
-/** It reports an object only once two scans have seen the same bytes in it. */
+/** kmemleak reports an object only after two scans have seen the same bytes in it. */
 async function scanTwice(session: Session): Promise<string | undefined> {
   const { agent } = session;
   const aged = sleep(minimumAgeMs, undefined, { ref: false });
@@ -45,13 +45,13 @@ const kmemleak: Detector = {
   afterUnload: scanTwice,
 };
 
-/** In place of allocation profiling, it has the same scope: a suite without modules pays for no scan. */
+/** Stands in for allocation profiling, which covers only modules, so a suite without modules needs no scan. */
 const kmemleakForModules: Detector = {
   ...kmemleak,
   afterUnload: async (session) => (session.modules.all.length > 0 ? scanTwice(session) : undefined),
 };
 
-/** The detector for a kernel, nothing if there is none to use, or why the one that was asked for cannot be had. */
+/** The leak detector for a kernel, if it has one. A string says why the requested detector is unavailable. */
 export function chooseLeakDetector(check: LeakCheck, config: KernelConfig): Detector | string | undefined {
   const hasKmemleak = config.has('DEBUG_KMEMLEAK') && config.has('DEBUG_FS');
   if (check === 'off') return undefined;

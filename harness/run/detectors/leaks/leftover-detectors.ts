@@ -1,12 +1,12 @@
 import { EnvironmentError } from '../../../base/errors.js';
-import { install } from '../../engine/phases.js';
+import { installPayload } from '../../engine/phases.js';
 import { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
 import type { Inventory } from '../listings.js';
 import { type LeftoverPlan, Leftovers, takeInventory } from './leftovers.js';
 import { Tracking } from './tracking.js';
 
-/** Lists a fresh machine of a job's, which has all that the set-up gives it except the suite's modules. */
+/** Takes the inventory of a second machine, which has the job's set-up except for the suite's modules. */
 export async function listTwin(job: Job): Promise<Inventory> {
   await using machine = await job.launcher.start();
   const session = new Session(
@@ -14,14 +14,14 @@ export async function listTwin(job: Job): Promise<Inventory> {
     job.payload.modules.map((module) => ({ ...module, load: false })),
   );
   const outcome = await session.supervise(job.defaultTimeout, async () =>
-    (await install(session, { ...job, detectors: [] })) ? undefined : takeInventory(session),
+    (await installPayload(session, { ...job, detectors: [] })) ? undefined : takeInventory(session),
   );
   if (outcome.halt || !outcome.value)
     throw new EnvironmentError('cannot list a machine without the modules, so leftovers were not looked for');
   return outcome.value;
 }
 
-/** What looks at the things that a test's modules leave. `wanted` is the spec's `leftovers`. */
+/** The detectors for what a test's modules leave behind. `wanted` is the spec's `leftovers`. */
 export function leftoverDetectors(
   wanted: boolean | undefined,
   tracked: boolean,

@@ -10,9 +10,9 @@ import type { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
 import { characterDrivers, everywhere, type Inventory, list, newDrivers, outermostNew } from '../listings.js';
 import { families, madeBy, makesNodes, numberMakers, singleNodeMakers, threadMakers } from './makers.js';
-import { passesThrough, type Remains } from './tracker.js';
+import { passesThrough, type TrackerLists } from './tracker.js';
 
-/** The kernel starts and ends these as it sees fit. A `kworker/R-` is the rescuer of one workqueue. */
+/** The kernel starts and ends pool workers as it sees fit. A `kworker/R-` is the rescuer of one workqueue. */
 const pooled = /^kworker\/(?!R-)/;
 
 async function kernelThreads(agent: Agent): Promise<GuestTask[]> {
@@ -20,7 +20,10 @@ async function kernelThreads(agent: Agent): Promise<GuestTask[]> {
   return tasks.filter(({ kernelThread, name, state }) => kernelThread && !pooled.test(name) && !'ZX'.includes(state));
 }
 
-/** `evidence` is the stack that places it, unless only one call of the modules can be meant. */
+/**
+ * Reports a leftover. Its line is that of the modules' only call of a maker, or else comes from the stack in
+ * `evidence`.
+ */
 async function report(
   session: Session,
   { what, name, makers }: { what: string; name: string; makers: RegExp[] },
@@ -38,7 +41,7 @@ async function report(
   session.report({ kind: 'leftover', title, text, frames: evidence?.frames ?? [], ...place, fatal: false });
 }
 
-/** A worker of the kernel's pool is named for the work that it runs. */
+/** A pool worker is reported by the work item that it runs. */
 function reportThread(
   session: Session,
   name: string,
@@ -57,27 +60,32 @@ export async function takeInventory(session: Session): Promise<Inventory> {
   return { threads, paths: await list(agent, everywhere(session)), drivers: await characterDrivers(agent) };
 }
 
-/** How a session's machine was before its modules, if its test has `leftovers: true`. */
+/** The machine's inventory before its modules were loaded, if the test has `leftovers: true`. */
 export function stateBefore(session: Session): Inventory | undefined {
   return session.inventory;
 }
 
-/** How often a test lists its machine. */
+/** Decides when a test takes the inventory of its machine. */
 export interface LeftoverPlan {
   /** Holds the inventory for all machines that start out alike, so that it is taken once. */
   shared: { inventory?: Inventory };
-  /** Whether to list it whatever the tracker says. */
+  /** Whether to take the inventory even if the tracker found nothing. */
   always: boolean;
   /** Whether the test is to run many times. */
   repeated: boolean;
-  /** Lists a second machine, which lacks only the modules, so that no clean test pays for a listing. Not on every target. */
+  /**
+   * Takes the inventory of a second machine without the modules, so that a clean test needs none. Runners lack this.
+   */
   listTwin?: (job: Job) => Promise<Inventory>;
 }
 
 /** Finds the nodes, device numbers and kernel threads that are still there once the suite's modules are unloaded. */
 export class Leftovers implements Detector {
   readonly name = 'leftover';
-  /** Once known, the only paths that are looked at: a walk of everything takes too long to repeat a hundred times. */
+  /**
+   * The paths that the modules create. Once they are known, only they are checked, because a full listing is too slow
+   * for a sweep.
+   */
   #made?: string[];
   #startsThreads = true;
 
@@ -94,20 +102,22 @@ export class Leftovers implements Detector {
     const [{ agent }, before] = [session, session.inventory];
     if (!before || !this.plan.always || !this.plan.repeated || this.#made) return;
     const made = outermostNew(before.paths, await list(agent, everywhere(session)));
-    // Steps that unload the modules themselves show nothing of what these make.
+    // If the steps unloaded the modules themselves, the listing does not show which paths the modules create.
     if (made.length === 0) return;
     this.#made = made;
     this.#startsThreads = (await newThreads(agent, before)).length > 0;
   }
 
-  /** Unless it always looks, it reports only what the tracker's `remains` tie to a module, and so nothing that a step made. */
-  async afterUnload(session: Session, job: Job, remains?: Remains): Promise<undefined> {
+  /**
+   * Unless `always` is set, this reports only what the tracker ties to a module, and so nothing that a step created.
+   */
+  async afterUnload(session: Session, job: Job, lists?: TrackerLists): Promise<undefined> {
     const { agent, modules } = session;
     const { always, listTwin } = this.plan;
-    const { threads = [], remnants = [] } = remains ?? {};
+    const { threads = [], unfreed = [] } = lists ?? {};
     for (const thread of threads) await reportThread(session, thread.name, thread);
-    // A thread that wakes in unloaded code takes the kernel down, and a listing takes long enough for that.
-    if (!always && (threads.length > 0 || !remnants.some(makesNodes))) return;
+    // A thread that wakes in unloaded code crashes the kernel, and a listing takes long enough for that to happen.
+    if (!always && (threads.length > 0 || !unfreed.some(makesNodes))) return;
     const loaded = await list(
       agent,
       modules.all.map(({ name }) => `/sys/module/${name}/refcnt`),
@@ -119,20 +129,20 @@ export class Leftovers implements Detector {
       });
     const before = session.inventory ?? ((await listTwin?.(job)) as Inventory);
 
-    const [thread, number] = [madeBy([threadMakers], remnants), madeBy([numberMakers], remnants)];
+    const [thread, number] = [madeBy([threadMakers], unfreed), madeBy([numberMakers], unfreed)];
     for (const name of (always ? this.#startsThreads : thread) ? await threadsLeft(agent, before) : [])
       if (!threads.some((it) => name.startsWith(it.name))) await reportThread(session, name, thread);
     for (const { name } of always || number ? newDrivers(before.drivers, await characterDrivers(agent)) : [])
       await report(session, { what: `the device number of ${name}`, name, makers: [numberMakers] }, number);
     const left = outermostNew(before.paths, await list(agent, this.#made ?? everywhere(session)));
     for (const { allocators, sorts } of families) {
-      const nodes = remnants.filter((it) => makesNodes(it) && passesThrough(it, allocators));
+      const nodes = unfreed.filter((it) => makesNodes(it) && passesThrough(it, allocators));
       const all = left.filter((path) => sorts.some(({ paths }) => paths.test(path)));
       const sort = sorts.find(
         ({ paths, makers }) => all.some((it) => paths.test(it)) && (always || madeBy(makers, nodes)),
       );
       const path = sort && all.find((it) => sort.paths.test(it));
-      // The listing passes over the kernel's largest folders.
+      // The listing leaves out the kernel's largest folders, so only the tracker knows of a node there.
       const unlisted = path || threads.length > 0 ? undefined : madeBy([singleNodeMakers], nodes);
       if (unlisted)
         await report(
@@ -157,7 +167,7 @@ async function newThreads(agent: Agent, before: Inventory): Promise<GuestTask[]>
   return (await kernelThreads(agent)).filter(({ name }) => !before.threads.includes(name));
 }
 
-/** A thread that runs may be on its way out, and gets a few seconds. */
+/** The names of the new kernel threads. A running thread may be about to exit, so it gets a few seconds. */
 async function threadsLeft(agent: Agent, before: Inventory): Promise<Set<string>> {
   for (let looks = 1; ; looks++) {
     const left = await newThreads(agent, before);

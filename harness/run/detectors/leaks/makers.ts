@@ -1,4 +1,4 @@
-import { passesThrough, type Remnant } from './tracker.js';
+import { passesThrough, type UnfreedMemory } from './tracker.js';
 
 // The kernel calls by which a module makes nodes, device numbers and threads.
 
@@ -9,8 +9,8 @@ interface Sort {
 }
 
 /**
- * The places where nodes appear, each with the kernel functions that allocate one there. One missing call leaves many
- * paths, so the first sort that fits names them all.
+ * The places where nodes appear, each with the kernel functions that allocate a node there. One missing call leaves
+ * many paths behind, so only the first sort that matches is reported.
  */
 export const families: { allocators: RegExp; sorts: Sort[] }[] = [
   {
@@ -41,23 +41,23 @@ export const families: { allocators: RegExp; sorts: Sort[] }[] = [
 export const threadMakers = /^(kthread_create|alloc_workqueue)/;
 export const numberMakers = /^_*(alloc|register)_chrdev/;
 
-/** The calls that make no node for the kernel to keep, so that any which is left of them is the module's. */
+/** These calls create no node that the kernel keeps for itself, so anything left of them is the module's fault. */
 export const singleNodeMakers =
   /^(proc_(create|mkdir|symlink)|_*register_(net_)?sysctl|sysfs_create_|device_create_(bin_)?file|kobject_\w*add)/;
 
-/** The remnant of the first of some calls that has left one. */
-export const madeBy = (makers: RegExp[], remnants: Remnant[]): Remnant | undefined =>
-  makers.map((callees) => remnants.find(({ callee }) => callees.test(callee))).find(Boolean);
+/** The memory that was left by the first of `makers` that left any. */
+export const madeBy = (makers: RegExp[], unfreed: UnfreedMemory[]): UnfreedMemory | undefined =>
+  makers.map((callees) => unfreed.find(({ callee }) => callees.test(callee))).find(Boolean);
 
-/** Whether a remnant is part of a node, a device number or a thread, which a listing of the machine shows. */
-export function makesNodes(remnant: Remnant): boolean {
+/** Whether a memory is part of a node, a device number or a thread, which a listing of the machine shows. */
+export function makesNodes(memory: UnfreedMemory): boolean {
   return (
-    [threadMakers, numberMakers].some((callees) => callees.test(remnant.callee)) ||
+    [threadMakers, numberMakers].some((callees) => callees.test(memory.callee)) ||
     families.some(
       ({ allocators, sorts }) =>
-        passesThrough(remnant, allocators) &&
-        sorts.some(({ makers }) => madeBy(makers, [remnant])) &&
-        !remnant.callee.includes('kmem_cache'),
+        passesThrough(memory, allocators) &&
+        sorts.some(({ makers }) => madeBy(makers, [memory])) &&
+        !memory.callee.includes('kmem_cache'),
     )
   );
 }

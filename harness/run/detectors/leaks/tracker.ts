@@ -20,44 +20,49 @@ const trackerFile = '/sys/kernel/debug/kernrig_tracker';
 
 /** One record of the tracker. */
 interface Tracked {
-  /** As the tracker printed it. */
+  /** The lines as the tracker printed them. */
   stack: string[];
   /** Innermost first. */
   frames: RawFrame[];
 }
 
-/** A module's call of the kernel. */
-export interface Call extends Tracked {
+/** A call from a module into the kernel. */
+export interface ModuleCall extends Tracked {
   /** The kernel function that the module called. */
   callee: string;
 }
 
-/** Memory that a call allocated, and that is still there. */
-export interface Remnant extends Call {
+/** Memory that a call allocated, and that was not freed. */
+export interface UnfreedMemory extends ModuleCall {
   objects: number;
   bytes: number;
-  /** Whether the memory holds the address of code that is gone. */
+  /** Whether the memory holds the address of unloaded code. */
   dangling: boolean;
 }
 
-/** A call that registered a notifier. Notifiers that share a callback cannot be told apart, and are all listed if one is left. */
-export interface Notifier extends Call {
+/**
+ * A call that registered a notifier. Notifiers that share a callback cannot be told apart, so if one is left, all are
+ * listed.
+ */
+export interface Notifier extends ModuleCall {
   callback: string;
   /** How many notifiers with that callback were unregistered. */
   undone: number;
 }
 
 /** What the unloaded modules left behind. */
-export interface Remains {
+export interface TrackerLists {
   /** The kernel threads that were inside a module when its exit function had run. */
   threads: (Tracked & { name: string })[];
-  remnants: Remnant[];
+  unfreed: UnfreedMemory[];
   notifiers: Notifier[];
-  /** Whether the tracker's tables were too small, so that the lists may lack some. */
+  /** Whether the tracker's tables overflowed, so that the lists may be incomplete. */
   full: boolean;
 }
 
-/** Whether the tracker can run on a kernel. Its probes have no exact prototypes, which control-flow checks would trap. */
+/**
+ * Whether the tracker can run on a kernel. Its probes lack exact prototypes, so control-flow integrity would trap them.
+ */
 export function canTrack({ config, release }: Pick<Kernel, 'config' | 'release'>): boolean {
   return (
     ['TRACEPOINTS', 'DEBUG_FS', 'STACKTRACE', 'KALLSYMS', 'SMP'].every((option) => config.has(option)) &&
@@ -66,13 +71,15 @@ export function canTrack({ config, release }: Pick<Kernel, 'config' | 'release'>
   );
 }
 
-/** What a kernel keeps the tracker from seeing, as results name it. Notifiers have tracepoints since Linux 6.4. */
+/**
+ * The leftover checks that cannot work on a kernel, as results name them. Notifiers have tracepoints since Linux 6.4.
+ */
 export function untracked(kernel: Kernel): string[] {
   if (!canTrack(kernel)) return ['leftover'];
   return withinBound(kernel.release, { text: '', operator: '>=', version: [6, 4] }) ? [] : ['leftover-notifier'];
 }
 
-/** A payload that loads the tracker after the kernel's own modules, and so just before the suite's. */
+/** Adds the tracker to a payload. It is loaded after the kernel's own modules, and so just before the suite's. */
 export async function withTracker(payload: Payload, kernel: Kernel, context: BuildContext): Promise<Payload> {
   const { modules } = await buildModules(
     packageFile('guest/tracker'),
@@ -92,11 +99,13 @@ export async function withTracker(payload: Payload, kernel: Kernel, context: Bui
   };
 }
 
-/** Whether a stack passes through any of some functions. */
+/** Whether a stack has a function that matches. */
 export const passesThrough = ({ frames }: Tracked, functions: RegExp): boolean =>
   frames.some(({ symbol = '' }) => functions.test(plainName(symbol)));
 
-/** What the kernel allocates for its own books and pools when a module's call happens to need more of them. */
+/**
+ * The functions that allocate for the kernel's own bookkeeping and pools when a module's call happens to exhaust them.
+ */
 const bookkeeping = new RegExp(
   `^_*(?:${[
     'alloc_slab_obj_exts|(?:new|allocate)_slab|alloc_\\w*sheaf\\w*|pcs_\\w+|pcpu_(?:create|alloc)_chunk|pcpu_populate\\w*',
@@ -105,43 +114,46 @@ const bookkeeping = new RegExp(
   ].join('|')})$`,
 );
 
-/** Index trees, whose nodes are shared by all entries, and pools. Their memory is a module's only if it calls them itself. */
+/**
+ * Index trees and pools share their memory among users. That memory is a module's only if the module calls them
+ * directly.
+ */
 const shared = /^_*(?:radix_tree|id[ra]|xas?|mas?|mtree|mempool_alloc|bio_alloc)_/;
 
-/** Whether some memory is the kernel's own. The name of a sysfs node says nothing that the node does not. */
-function isKernels(remnant: Remnant): boolean {
+/** Whether memory belongs to the kernel. The name of a sysfs node counts as such, because the node itself is listed. */
+function belongsToKernel(memory: UnfreedMemory): boolean {
   return (
-    passesThrough(remnant, bookkeeping) ||
-    (passesThrough(remnant, shared) && !shared.test(remnant.callee)) ||
-    (passesThrough(remnant, /^_*kernfs_new_node$/) && passesThrough(remnant, /^kstrdup/))
+    passesThrough(memory, bookkeeping) ||
+    (passesThrough(memory, shared) && !shared.test(memory.callee)) ||
+    (passesThrough(memory, /^_*kernfs_new_node$/) && passesThrough(memory, /^kstrdup/))
   );
 }
 
-/** A thread that ends, or that the unload still waits for, never returns into code that is gone. */
+/** A thread that is exiting, or that the unload waits for, never returns into unloaded code. */
 const harmless =
   /^(?:do_exit|kthread_(?:complete_and_)?exit|kthread_do_exit|__module_put_and_kthread_exit|async_run_entry_fn)$/;
 
-/** Reads the tracker's file, less what is no fault of a module. */
-function parseTracker(text: string): Remains {
-  const remains: Remains = { threads: [], remnants: [], notifiers: [], full: false };
+/** Parses the tracker's file, and drops the records that are not a module's fault. */
+function parseTracker(text: string): TrackerLists {
+  const lists: TrackerLists = { threads: [], unfreed: [], notifiers: [], full: false };
   for (const record of text.split('\n\n').filter(Boolean)) {
     const [heading = '', ...stack] = record.split('\n');
     const [type, ...words] = heading.split(' ');
     const frames = parseFrames(stack);
     const call = { stack, frames, callee: plainName(frames.at(-2)?.symbol ?? '') };
     const [first = 0, second = 0, third] = words.map(Number);
-    const remnant = { ...call, objects: first, bytes: second, dangling: third === 1 };
-    if (type === 'memory' && !isKernels(remnant)) remains.remnants.push(remnant);
-    if (type === 'notifier') remains.notifiers.push({ ...call, callback: words[0] ?? '', undone: second });
+    const memory = { ...call, objects: first, bytes: second, dangling: third === 1 };
+    if (type === 'memory' && !belongsToKernel(memory)) lists.unfreed.push(memory);
+    if (type === 'notifier') lists.notifiers.push({ ...call, callback: words[0] ?? '', undone: second });
     if (type === 'thread' && !passesThrough(call, harmless))
-      remains.threads.push({ stack, frames, name: words.join(' ') });
-    remains.full ||= type === 'full';
+      lists.threads.push({ stack, frames, name: words.join(' ') });
+    lists.full ||= type === 'full';
   }
-  return remains;
+  return lists;
 }
 
 /** A function that ends in a tail call leaves no frame, so this reads each callee from the module's code. */
-async function correctCallees(calls: Call[], symbols: Symbols): Promise<void> {
+async function correctCallees(calls: ModuleCall[], symbols: Symbols): Promise<void> {
   const byFile = new Memo<ReturnType<typeof findCalls>>();
   for (const call of calls) {
     const target = await locate(call.frames.at(-1) ?? {}, undefined, { ...symbols, vmlinux: undefined });
@@ -153,25 +165,25 @@ async function correctCallees(calls: Call[], symbols: Symbols): Promise<void> {
   }
 }
 
-/** Objects that have not become fewer in so many looks will stay. */
+/** If the number of objects has not fallen in this many readings, the objects will stay. */
 const mostIdleLooks = 5;
 
 /**
- * What is left once the kernel has freed all that it is going to: after grace periods, by its workers, and when
- * the cached inodes go. Undefined if the tracker cannot be read.
+ * Reads the tracker once the kernel has freed all that it will free: after grace periods, in its workers, and by
+ * dropping cached inodes. Returns undefined if the tracker cannot be read.
  */
-export async function settledRemains(agent: Agent, symbols: Symbols): Promise<Remains | undefined> {
+export async function readTracker(agent: Agent, symbols: Symbols): Promise<TrackerLists | undefined> {
   for (let [least, idle] = [Number.POSITIVE_INFINITY, 0]; ; ) {
     const text = await agent.readText(trackerFile);
     if (text === undefined) return undefined;
-    const remains = parseTracker(text);
-    const count = remains.remnants.reduce((sum, { objects }) => sum + objects, 0);
+    const lists = parseTracker(text);
+    const count = lists.unfreed.reduce((sum, { objects }) => sum + objects, 0);
     const isFirst = least === Number.POSITIVE_INFINITY;
     [least, idle] = count < least ? [count, 0] : [least, idle + 1];
-    // A thread that wakes in unloaded code takes the kernel down, so there is no time to wait then.
-    if (count === 0 || idle === mostIdleLooks || remains.threads.length > 0) {
-      await correctCallees([...remains.remnants, ...remains.notifiers], symbols);
-      return remains;
+    // A thread that wakes in unloaded code crashes the kernel, so there is no time to wait.
+    if (count === 0 || idle === mostIdleLooks || lists.threads.length > 0) {
+      await correctCallees([...lists.unfreed, ...lists.notifiers], symbols);
+      return lists;
     }
     if (idle > 1) await sleep(100);
     if (!isFirst) await agent.control('/proc/sys/vm/drop_caches', '2');
@@ -179,5 +191,5 @@ export async function settledRemains(agent: Agent, symbols: Symbols): Promise<Re
   }
 }
 
-/** Empties the tracker's list of what earlier tests on the same kernel left. Returns an errno, or 0. */
-export const forgetRemains = (agent: Agent): Promise<number> => agent.control(trackerFile, 'forget');
+/** Makes the tracker forget what earlier tests on the same kernel left. Returns an errno, or 0. */
+export const resetTracker = (agent: Agent): Promise<number> => agent.control(trackerFile, 'forget');

@@ -5,12 +5,12 @@ import type { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
 import { refuteLateFrees } from './late-frees.js';
 import type { Leftovers } from './leftovers.js';
-import { lentMemory, notifiersLeft, registrationsLeft, suspectMemory } from './remnants.js';
-import { forgetRemains, settledRemains } from './tracker.js';
+import { readTracker, resetTracker } from './tracker.js';
+import { helperLeaks, notifiersLeft, registrationsLeft, suspectMemory } from './tracker-reports.js';
 
 const mostLogged = 20;
 
-/** Asks the tracker what the modules left behind. That is quick, and only what it lists gets a closer look. */
+/** Asks the tracker what the modules left behind. That is fast, and only what the tracker lists is examined further. */
 export class Tracking implements Detector {
   readonly name?: string;
 
@@ -20,7 +20,7 @@ export class Tracking implements Detector {
   }
 
   async beforeLoad(session: Session): Promise<string | undefined> {
-    const errno = await forgetRemains(session.agent);
+    const errno = await resetTracker(session.agent);
     if (errno !== 0) return `cannot start tracking the modules: ${errnoName(errno)}`;
     return this.leftovers?.beforeLoad(session);
   }
@@ -31,29 +31,29 @@ export class Tracking implements Detector {
 
   async afterUnload(session: Session, job: Job): Promise<string | undefined> {
     const symbols = symbolsOf(job.kernel, session.modules.symbols);
-    const remains = await settledRemains(session.agent, symbols);
-    if (!remains) return 'cannot read what the modules left behind; debugfs must stay mounted on /sys/kernel/debug';
-    const { remnants, full } = remains;
-    for (const { objects, stack } of remnants.slice(0, mostLogged))
+    const lists = await readTracker(session.agent, symbols);
+    if (!lists) return 'cannot read what the modules left behind; debugfs must stay mounted on /sys/kernel/debug';
+    const { unfreed, full } = lists;
+    for (const { objects, stack } of unfreed.slice(0, mostLogged))
       session.record([`${counted(objects, 'object')} left by:`, ...stack].join('\n'));
     if (this.leftovers) {
-      await this.leftovers.afterUnload(session, job, remains);
-      const { reports, notes } = await notifiersLeft(remains.notifiers, symbols);
+      await this.leftovers.afterUnload(session, job, lists);
+      const { reports, notes } = await notifiersLeft(lists.notifiers, symbols);
       for (const report of reports) session.report(report);
       session.notes.push(...notes);
     }
-    if (remains.threads.length > 0 && remnants.length > 0) {
+    if (lists.threads.length > 0 && unfreed.length > 0) {
       const text = 'a thread is still inside an unloaded module, so kernrig did not wait to see what else is left';
       return void session.notes.push({ code: 'unchecked', text });
     }
-    if (this.leftovers) for (const report of registrationsLeft(remnants)) session.report(report);
+    if (this.leftovers) for (const report of registrationsLeft(unfreed)) session.report(report);
     // Without KASAN the tracker cannot see that an object was freed in bulk.
     if (job.leaks && job.kernel.config.has('KASAN_GENERIC')) {
       const scanned = job.leaks.name === 'kmemleak';
-      for (const report of lentMemory(remnants, { scanned })) session.report(report);
-      session.suspects.push(...suspectMemory(remnants));
+      for (const report of helperLeaks(unfreed, { scanned })) session.report(report);
+      session.suspects.push(...suspectMemory(unfreed));
     }
-    await refuteLateFrees(session, remains, symbols);
+    await refuteLateFrees(session, lists, symbols);
     const text = 'the modules held too many objects at once for all to be tracked; "leaks: kmemleak" has no such limit';
     if (full) session.notes.push({ code: 'unchecked', text });
     return undefined;

@@ -7,34 +7,37 @@ import type { Report, Symbols } from '../../../findings/report.js';
 import { symbolise } from '../../../findings/symbolise.js';
 import type { Note } from '../../../results/notes.js';
 import { makesNodes } from './makers.js';
-import type { Call, Notifier, Remnant } from './tracker.js';
+import type { ModuleCall, Notifier, UnfreedMemory } from './tracker.js';
 
-// What the memory and the notifiers that a module left behind mean.
+// Turns the tracker's lists of memory and notifiers into reports.
 
 /**
- * Helpers that hand the memory which they allocate to their caller. Allocation profiling counts it as the kernel's,
- * yet it is the module's to free, just as that of a kmalloc() is.
+ * Helpers that allocate memory for their caller. Allocation profiling counts that memory as the kernel's, but the
+ * module must free it.
  */
-const lending =
+const allocatingHelpers =
   /^_*(?:k(?:str|v?mem)n?dup(?:_const|_nul|_array|_quotable\w*|_and_replace)?|v?memdup_user(?:_nul)?|strndup_user|kv?asprintf(?:_const)?|cdev_alloc|kfifo_alloc\w*|pcpu_alloc_noprof|alloc_percpu(?:_gfp)?|bitmap_z?alloc(?:_node)?|argv_split|match_strdup|kmem_cache_create\w*)$/;
 
-/** The calls by which a module has the kernel call it back. */
+/** The calls by which a module registers a callback. */
 const registering = /register|request|_add|_create|_setup|_install/;
 
 type Unplaced = Omit<Report, 'index'>;
 
-const callerOf = ({ stack }: Call): string | undefined => stack.at(-1);
+const callerOf = ({ stack }: ModuleCall): string | undefined => stack.at(-1);
 
-/** These allocate nothing but the record of a registration, which no listing of the machine shows. */
+/** These calls allocate only the record of a registration, which no listing of the machine shows. */
 const recording = /^(?:cdev_add|__request_region|__register_blkdev)$/;
 
-const isRegistration = ({ callee, dangling }: Remnant): boolean =>
-  recording.test(callee) || (dangling && registering.test(callee) && !lending.test(callee));
+const isRegistration = ({ callee, dangling }: UnfreedMemory): boolean =>
+  recording.test(callee) || (dangling && registering.test(callee) && !allocatingHelpers.test(callee));
 
 /** One report for each call of a module, however many objects that left. */
-function reportsByCall(remnants: Remnant[], describe: (first: Remnant) => Pick<Report, 'kind' | 'title'>): Unplaced[] {
-  return [...groupBy(remnants, callerOf).values()].map((all) => {
-    const [first] = all as [Remnant];
+function reportsByCall(
+  unfreed: UnfreedMemory[],
+  describe: (first: UnfreedMemory) => Pick<Report, 'kind' | 'title'>,
+): Unplaced[] {
+  return [...groupBy(unfreed, callerOf).values()].map((all) => {
+    const [first] = all as [UnfreedMemory];
     const total = (key: 'objects' | 'bytes'): number => all.reduce((sum, it) => sum + it[key], 0);
     const left = `left ${counted(total('bytes'), 'byte')} in ${counted(total('objects'), 'object')}`;
     const stacks = [...new Set(all.map(({ stack }) => stack.join('\n')))].sort();
@@ -43,27 +46,37 @@ function reportsByCall(remnants: Remnant[], describe: (first: Remnant) => Pick<R
   });
 }
 
-const asLeak = ({ frames }: Remnant): Pick<Report, 'kind' | 'title'> => ({
+const asLeak = ({ frames }: UnfreedMemory): Pick<Report, 'kind' | 'title'> => ({
   kind: 'leak',
   title: `memory leak in ${culprit(frames)}`,
 });
 
-/** The memory that is surely leaked. A scan by kmemleak finds all of it but a slab cache, which the kernel has on a list. */
-export function lentMemory(remnants: Remnant[], { scanned }: { scanned: boolean }): Unplaced[] {
-  const lent = remnants.filter(({ callee }) => lending.test(callee) && (!scanned || callee.includes('kmem_cache')));
-  return reportsByCall(lent, asLeak);
+/**
+ * The memory that is certainly leaked. After a kmemleak scan only slab caches remain to report, because the kernel
+ * keeps them on a list.
+ */
+export function helperLeaks(unfreed: UnfreedMemory[], { scanned }: { scanned: boolean }): Unplaced[] {
+  const leaked = unfreed.filter(
+    ({ callee }) => allocatingHelpers.test(callee) && (!scanned || callee.includes('kmem_cache')),
+  );
+  return reportsByCall(leaked, asLeak);
 }
 
-/** The memory that may be leaked, or may be the kernel's to keep: only a scan can tell. Allocation profiling sees the rest. */
-export function suspectMemory(remnants: Remnant[]): Unplaced[] {
-  const explained = remnants.filter((it) => makesNodes(it) || isRegistration(it)).map(callerOf);
-  const suspects = remnants.filter(
-    (it) => !lending.test(it.callee) && !it.callee.endsWith('_noprof') && !explained.includes(callerOf(it)),
+/**
+ * The memory that may be leaked or may belong to the kernel, which only a scan can decide. Allocation profiling covers
+ * the rest.
+ */
+export function suspectMemory(unfreed: UnfreedMemory[]): Unplaced[] {
+  const explained = unfreed.filter((it) => makesNodes(it) || isRegistration(it)).map(callerOf);
+  const suspects = unfreed.filter(
+    (it) => !allocatingHelpers.test(it.callee) && !it.callee.endsWith('_noprof') && !explained.includes(callerOf(it)),
   );
   return reportsByCall(suspects, asLeak);
 }
 
-/** Whose chain a notifier is on. One that the module itself holds goes with it, and so do the notifiers on it. */
+/**
+ * Who owns the chain that a notifier is on. A chain in the module goes away with the module, and so do its notifiers.
+ */
 async function chainOwner({ callee, frames }: Notifier, symbols: Symbols): Promise<'kernel' | 'module' | undefined> {
   if (!/_notifier_chain_register/.test(callee)) return 'kernel';
   const module = symbols.modules.find(({ name }) => name === frames.at(-1)?.module);
@@ -79,7 +92,7 @@ async function chainOwner({ callee, frames }: Notifier, symbols: Symbols): Promi
   return (await readSymbolTable(module.file)).imports.has(head) ? 'kernel' : 'module';
 }
 
-/** Of some notifiers, those whose callback was unregistered less often than it was registered; one for each call. */
+/** The notifiers whose callback was registered more often than unregistered, one for each call. */
 function stillRegistered(notifiers: Notifier[]): Notifier[] {
   const left = [...groupBy(notifiers, ({ callback }) => callback).values()].filter((all) =>
     all.every(({ undone }) => undone < all.length),
@@ -87,7 +100,7 @@ function stillRegistered(notifiers: Notifier[]): Notifier[] {
   return [...new Map(left.flat().map((it) => [callerOf(it), it])).values()];
 }
 
-/** The notifiers that are still on a chain of the kernel's, and a note for each whose chain the source does not name. */
+/** Reports the notifiers that are still on a chain of the kernel. A notifier whose chain is unknown gets a note. */
 export async function notifiersLeft(
   notifiers: Notifier[],
   symbols: Symbols,
@@ -108,11 +121,11 @@ export async function notifiersLeft(
   };
 }
 
-/** The other things that the kernel still has of a module that is gone, such as an interrupt handler or an I/O region. */
-export function registrationsLeft(remnants: Remnant[]): Unplaced[] {
-  const nodes = remnants.filter(makesNodes).map(callerOf);
+/** Reports whatever else an unloaded module has still registered, such as an interrupt handler or an I/O region. */
+export function registrationsLeft(unfreed: UnfreedMemory[]): Unplaced[] {
+  const nodes = unfreed.filter(makesNodes).map(callerOf);
   return reportsByCall(
-    remnants.filter((it) => isRegistration(it) && !nodes.includes(callerOf(it))),
+    unfreed.filter((it) => isRegistration(it) && !nodes.includes(callerOf(it))),
     ({ callee }) => ({ kind: 'leftover', title: `what ${callee}() registered outlives its module` }),
   );
 }
