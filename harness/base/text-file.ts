@@ -1,4 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { displayPath } from './display-path.js';
 import { errorCode, errorText, UsageError } from './errors.js';
 
@@ -16,34 +18,30 @@ export function readUserFile(path: string, limitMiB: number): Buffer {
   }
 }
 
-/** UTF-16 shows by its byte order mark, or by the zero half of a first ASCII character. */
-export function sniffEncoding(bytes: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return 'utf-8';
+/** The encoding that a byte order mark declares, or UTF-8 if there is no mark. */
+export const sniffEncoding = (bytes: Buffer): string => getBOMEncoding(bytes) ?? 'utf-8';
+
+function refuseCharacter(character: string, text: string, path: string, why: string): void {
+  if (!text.includes(character)) return;
+  const lines = text.slice(0, text.indexOf(character)).split(/\r\n?|\n/);
+  const place = `${displayPath(path)}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
+  throw new UsageError(`${place}: ${why}; save the file as UTF-8`);
 }
 
-/** Decodes text however an editor saved it, with `\n` for every line ending. */
+export function refuseNul(text: string, path: string): void {
+  refuseCharacter('\0', text, path, 'a NUL byte: the file is binary, UTF-32, or UTF-16 without a byte order mark');
+}
+
+/** Decodes UTF-8, or UTF-16 with a byte order mark. An error gives the line and column of a bad byte. */
 export function decodeText(bytes: Buffer, path: string): string {
-  const encoding = sniffEncoding(bytes);
-  const decode = (fatal: boolean): string => new TextDecoder(encoding, { fatal }).decode(bytes).replace(/\r\n?/g, '\n');
-  const refuse = (text: string, mark: string, why: string): UsageError => {
-    const lines = text.slice(0, text.indexOf(mark)).split('\n');
-    const place = `${displayPath(path)}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
-    return new UsageError(`${place}: ${why}; save the file as UTF-8`);
-  };
-  let text: string;
-  try {
-    text = decode(true);
-  } catch {
-    throw refuse(decode(false), '\ufffd', `this is not valid ${encoding.toUpperCase()}`);
-  }
-  if (text.includes('\0')) throw refuse(text, '\0', 'a NUL byte: the file is binary, or UTF-32');
+  const text = legacyHookDecode(bytes);
+  refuseNul(text, path);
+  // The decoder turns invalid bytes into U+FFFD, but valid UTF-8 may contain that character too.
+  if (!isUtf8(bytes)) refuseCharacter('\ufffd', text, path, 'this is not valid UTF-8');
   return text;
 }
 
-/** Reads a spec, a profile or a fragment. */
+/** Reads a suite, a profile or a config fragment, and turns every line ending into `\n`. */
 export function readText(path: string): string {
-  return decodeText(readUserFile(path, 1), path);
+  return decodeText(readUserFile(path, 1), path).replace(/\r\n?/g, '\n');
 }

@@ -1,7 +1,8 @@
-import { accessSync, constants, readFileSync, statSync } from 'node:fs';
-import { delimiter, resolve } from 'node:path';
+import { resolve } from 'node:path';
+import which from 'which';
 import { allArchitectures } from '../base/architecture.js';
 import { EnvironmentError } from '../base/errors.js';
+import { readIfThere } from './whole-file.js';
 
 /** The package that holds something, for each package manager. */
 export type Packages = Record<'apt' | 'dnf' | 'pacman' | 'zypper', string>;
@@ -11,23 +12,13 @@ export function packaged(name: string, exceptions: Partial<Packages> = {}): Pack
   return { apt: name, dnf: name, pacman: name, zypper: name, ...exceptions };
 }
 
-/** The programs that kernrig or Kbuild run. */
-export const programs: Record<string, Packages> = {
-  gcc: packaged('gcc'),
-  make: packaged('make'),
+/** The programs that are not in a package of the same name. */
+const programs: Record<string, Packages> = {
   ld: packaged('binutils'),
   as: packaged('binutils'),
   addr2line: packaged('binutils'),
   objcopy: packaged('binutils'),
-  flex: packaged('flex'),
-  bison: packaged('bison'),
-  bc: packaged('bc'),
-  perl: packaged('perl'),
-  git: packaged('git'),
-  tar: packaged('tar'),
-  gzip: packaged('gzip'),
   xz: packaged('xz', { apt: 'xz-utils' }),
-  bzip2: packaged('bzip2'),
   flock: packaged('util-linux'),
 };
 
@@ -50,19 +41,10 @@ const installCommands: Record<keyof Packages, string> = {
   zypper: 'zypper install',
 };
 
-/** Looks a program up as the shell would. */
+/** Searches PATH. The result is absolute, since a child may run in another folder. */
 export function findProgram(name: string): string | undefined {
-  const folders = name.includes('/') ? ['.'] : (process.env.PATH ?? '').split(delimiter).filter(Boolean);
-  return folders
-    .map((folder) => resolve(folder, name))
-    .find((path) => {
-      try {
-        accessSync(path, constants.X_OK);
-        return statSync(path).isFile();
-      } catch {
-        return false;
-      }
-    });
+  const path = which.sync(name, { nothrow: true });
+  return path ? resolve(path) : undefined;
 }
 
 /** The host's package manager, if it is one that kernrig knows. */
@@ -87,11 +69,6 @@ export function requireProgram(name: string): string {
   throw new EnvironmentError(`${name} is not installed${fix}`);
 }
 
-/** One field of /etc/os-release. */
 export function osRelease(field: string): string | undefined {
-  try {
-    return new RegExp(`^${field}="?([^"\\n]*)`, 'm').exec(readFileSync('/etc/os-release', 'utf8'))?.[1];
-  } catch {
-    return undefined;
-  }
+  return new RegExp(`^${field}="?([^"\\n]*)`, 'm').exec(readIfThere('/etc/os-release') ?? '')?.[1];
 }

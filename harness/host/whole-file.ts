@@ -1,21 +1,22 @@
-import { randomBytes } from 'node:crypto';
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import Module from 'node:module';
 
-/** Replaces a file in one step, so that a reader or a crash never meets half of it. */
+// The package uses `__filename`, which an ES bundle lacks, so it must be loaded from node_modules.
+const writeFileAtomic: typeof import('write-file-atomic') = Module.createRequire(import.meta.url)('write-file-atomic');
+
+// Node ignores SIGXFSZ, so that a file size limit gives EFBIG. The package's temporary handler would make it fatal.
+process.on('SIGXFSZ', () => {});
+
+/** Replaces a file by renaming, so that neither a reader nor a killed run finds half of it. */
 export function writeWhole(path: string, content: string): void {
-  const draft = `${path}.${randomBytes(4).toString('hex')}.tmp`;
-  try {
-    writeFileSync(draft, content);
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  // The package's own write ignores a short count, and on a full disk would install a truncated file.
+  writeFileAtomic.sync(path, '', { fsync: false, tmpfileCreated: (draft) => writeFileSync(draft, content) });
 }
 
-/** A text file, or nothing if it cannot be read. */
-export function readIfThere(file: string): string | undefined {
+/** Returns undefined if the file cannot be read. */
+export function readIfThere(file: string, encoding: BufferEncoding = 'utf8'): string | undefined {
   try {
-    return readFileSync(file, 'utf8');
+    return readFileSync(file, encoding);
   } catch {
     return undefined;
   }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { folderWith, writeFiles } from '../../testing/cli.js';
 import { prepareSource } from '../sources/source-tree.js';
+import { patchText } from './patches.js';
 
 const files = { 'mm/a.c': 'one\n\ttwo = 2;\nthree\n\nfour\nfive\nsix\n', 'mm/b.c': 'b\n', 'scripts/run': 'run\n' };
 const change = (from, to, path = 'mm/a.c') =>
@@ -115,4 +116,13 @@ t.test('a patch reaches nothing outside the tree, when it is applied or undone',
   t.strictSame(readdirSync(outside), ['b.c']);
   t.equal(readFileSync(join(outside, 'b.c'), 'utf8'), 'mine\n');
   t.notOk(existsSync(join(src, '../escaped')));
+});
+
+t.test('a patch keeps its bytes, and UTF-16 needs a byte order mark', async (t) => {
+  const text = change('caf\xe9', 'a\0b');
+  t.equal(patchText(Buffer.from(text, 'latin1'), 'p'), text);
+  t.equal(patchText(Buffer.from(`\xef\xbb\xbf${text}`, 'latin1'), 'p'), text);
+  const toCrlf = change('a', 'é\r');
+  t.equal(patchText(Buffer.from(`\ufeff${toCrlf}`, 'utf16le'), 'p'), Buffer.from(toCrlf).toString('latin1'));
+  t.throws(() => patchText(Buffer.from(toCrlf, 'utf16le'), 'p'), /p:1:2: .*UTF-16 without a byte order mark/);
 });

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { CodeError, UsageError } from '../../base/errors.js';
-import { decodeText, readUserFile, sniffEncoding } from '../../base/text-file.js';
+import { decodeText, readUserFile, refuseNul, sniffEncoding } from '../../base/text-file.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { attempt, type Output } from '../../host/subprocess.js';
 import { noRepository } from '../sources/git-repository.js';
@@ -32,6 +32,8 @@ export const holdsDiff = (text: string): boolean => /^(@@ -\d|diff --git )/m.tes
 export function patchText(raw: Buffer, file: string): string {
   const bytes = sniffEncoding(raw) === 'utf-8' ? raw : Buffer.from(decodeText(raw, file));
   let text = bytes.toString('latin1').replace(/^\xef\xbb\xbf/, '');
+  // A hunk or an attachment may contain NULs, so only the first line is checked.
+  refuseNul(text.slice(0, text.indexOf('\n') + 2), file);
   // A diff's own headers end in CR only if the whole file was converted.
   if (/^(\+\+\+ |diff --git |Subject: )[^\r\n]*\r/m.test(text))
     text = text.replace(text.includes('\n') ? /\r(\n|$)/g : /\r/g, '\n');

@@ -1,9 +1,11 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Architecture } from '../../base/architecture.js';
 import { EnvironmentError } from '../../base/errors.js';
 import { attempt, capture } from '../../host/subprocess.js';
-import { findProgram, osRelease } from '../../host/tools.js';
+import { findProgram, osRelease, requireProgram } from '../../host/tools.js';
+import { readIfThere } from '../../host/whole-file.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 
@@ -21,11 +23,19 @@ export type Suites = 'own' | 'newer';
 /** One run may turn to apt several times, and reads its lists once. */
 const listsLastMs = 5 * 60_000;
 
-/** The highest version. As in dpkg, `~` sorts before anything, even the end. */
+function isNewer(a: AptPackage, b: AptPackage): boolean {
+  const { status, stderr, error } = spawnSync(requireProgram('dpkg'), [
+    '--compare-versions',
+    a.version,
+    'gt',
+    b.version,
+  ]);
+  if (status === 0 || status === 1) return status === 0;
+  throw new EnvironmentError(`dpkg cannot compare ${a.version} with ${b.version}: ${error ?? stderr}`.trim());
+}
+
 export function newest<T extends AptPackage>(packages: T[]): T | undefined {
-  const sortKey = ({ version }: AptPackage): string =>
-    `${version}!`.replace(/\d+/g, (digits) => digits.padStart(12, '0')).replaceAll('~', ' ');
-  return packages.toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1)).at(-1);
+  return packages.length > 0 ? packages.reduce((best, other) => (isNewer(other, best) ? other : best)) : undefined;
 }
 
 /** Reads the records that `apt-cache show` prints. */
@@ -95,7 +105,7 @@ export async function openApt(context: BuildContext, suites: Suites = 'newer', f
   try {
     const at = (name: string): string => join(tree.folder, name);
     for (const folder of ['lists/partial', 'cache/archives/partial']) mkdirSync(at(folder), { recursive: true });
-    const own = existsSync('/etc/apt/sources.list') ? readFileSync('/etc/apt/sources.list', 'utf8') : '';
+    const own = readIfThere('/etc/apt/sources.list') ?? '';
     const more = [...(suites === 'own' ? [] : await newerSuites()), ...(foreign ? portsLine(foreign) : [])];
     writeFileSync(at('sources.list'), [own, ...more, ''].join('\n'));
     const settings = [

@@ -16,3 +16,4 @@ t.equal(newestPackage(packages, '6.1').version, '6.1.195-1');
 t.equal(newestPackage(packages, '6.12').version, '6.12.122-1~deb12u1');
 t.equal(newestPackage(packages, '6.8').version, '6.8.0-50.51', "Ubuntu's names have three parts");
 t.equal(newestPackage(packages, '5.10'), undefined);
+t.equal(newestPackage([...packages, { ...packages[0], version: '1:6.1.1-1' }]).version, '1:6.1.1-1', 'an epoch wins');
