@@ -1,9 +1,6 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { type Architecture, defaultArchitecture, isNative, toolPrefix } from '../base/architecture.js';
 import { EnvironmentError } from '../base/errors.js';
 import { isStaticFor } from './elf.js';
-import { scratchFolder } from './scratch.js';
 import { attempt } from './subprocess.js';
 import { findProgram, installLine, type Packages, packaged, packagesOf } from './tools.js';
 
@@ -21,12 +18,16 @@ export function findBusybox(arch = defaultArchitecture): string | undefined {
     .find((file) => file && isStaticFor(arch, file));
 }
 
-async function links([compiler = '', ...flags]: string[], header: string): Promise<boolean> {
-  if (!findProgram(compiler)) return false;
-  await using scratch = await scratchFolder();
-  writeFileSync(join(scratch.path, 'probe.c'), `#include <${header}>\nint main(void) { return 0; }\n`);
-  return (await attempt(compiler, ['probe.c', ...flags], { cwd: scratch.path })).exitCode === 0;
-}
+/** The arguments for `sh` that test whether a compiler command can link a program that includes `header`. */
+export const linkProbe = (header: string, command: string[]): string[] => [
+  '-c',
+  `printf '#include <${header}>\\nint main(void) { return 0; }\\n' | "$@" -x c - -o /dev/null`,
+  'sh',
+  ...command,
+];
+
+const links = async (command: string[], header: string): Promise<boolean> =>
+  (await attempt('/bin/sh', linkProbe(header, command))).exitCode === 0;
 
 const installed = (...names: string[]): Need[] =>
   names.map((name) => ({ name, packages: packagesOf(name), met: async () => findProgram(name) !== undefined }));
@@ -67,9 +68,6 @@ export function needsFor(arch: Architecture): Record<'sources' | 'kernel' | 'pro
   };
 }
 
-/** The needs of the default architecture. */
-export const needs = needsFor(defaultArchitecture);
-
 /** Those of some needs that this host does not meet. */
 export async function unmet(wanted: Need[]): Promise<Need[]> {
   const met = await Promise.all(wanted.map((need) => need.met()));
@@ -89,6 +87,6 @@ export async function requireNeeds(wanted: Need[]): Promise<void> {
 }
 
 /** Fails before long work starts, if the host lacks something for that part of it. */
-export function checkHost(part: keyof typeof needs, arch = defaultArchitecture): Promise<void> {
+export function checkHost(part: keyof ReturnType<typeof needsFor>, arch = defaultArchitecture): Promise<void> {
   return requireNeeds(needsFor(arch)[part]);
 }

@@ -4,7 +4,7 @@ import type { Exit } from './subprocess.js';
 import { requireProgram } from './tools.js';
 
 /** A program that shares this process's terminal. */
-export interface Foreground {
+interface Foreground {
   /** Our end of its descriptor 3. */
   channel: Duplex;
   exited: Promise<Exit>;

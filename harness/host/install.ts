@@ -11,23 +11,9 @@ export async function install(gaps: Need[], signal: AbortSignal): Promise<void> 
   const packages = [...new Set(wanted.map(({ apt }) => apt))];
   process.stderr.write(`kernrig: installing with apt${asRoot ? '' : ', through sudo'}: ${packages.join(' ')}\n`);
   const apt = async (...args: string[]): Promise<boolean> => {
-    const command = [
-      'DEBIAN_FRONTEND=noninteractive',
-      'apt-get',
-      '-qq',
-      '-o',
-      'DPkg::Lock::Timeout=300',
-      '-o',
-      'Dpkg::Use-Pty=0',
-      ...args,
-    ];
-    const options = {
-      stdin: 'ignore',
-      stdout: 'ignore',
-      stderr: 'inherit',
-      reject: false,
-      cancelSignal: signal,
-    } as const;
+    const settings = ['-qq', '-o', 'DPkg::Lock::Timeout=300', '-o', 'Dpkg::Use-Pty=0'];
+    const command = ['DEBIAN_FRONTEND=noninteractive', 'apt-get', ...settings, ...args];
+    const options = { stdio: ['ignore', 'ignore', 'inherit'], reject: false, cancelSignal: signal } as const;
     return !(await (asRoot ? execa('env', command, options) : execa('sudo', ['env', ...command], options))).failed;
   };
   // One unreachable repository fails an update, yet the packages may all be in the others.

@@ -8,18 +8,18 @@ export interface Lock extends Disposable {
   fd: number;
 }
 
-const taken = 75;
+const busyExitCode = 75;
 
 async function acquire(path: string, flags: string[], signal?: AbortSignal): Promise<Lock | undefined> {
   const fd = openSync(path, 'a');
   let held = false;
   try {
     // Node has no flock(); the lock that this child takes belongs to the open file, which we share.
-    const { exitCode, stderr } = await attempt('flock', [...flags, '-E', `${taken}`, '4'], {
+    const { exitCode, stderr } = await attempt('flock', [...flags, '-E', `${busyExitCode}`, '4'], {
       descriptors: [fd],
       signal,
     });
-    if (exitCode === taken) return undefined;
+    if (exitCode === busyExitCode) return undefined;
     if (exitCode !== 0) throw new EnvironmentError(`cannot lock ${path}: ${stderr.trim()}`);
     held = true;
     return { fd, [Symbol.dispose]: () => closeSync(fd) };

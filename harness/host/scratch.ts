@@ -7,7 +7,7 @@ export interface Scratch extends AsyncDisposable {
 
 /** A private folder, under `parent` or the system's, that goes when its scope ends. */
 export async function scratchFolder(parent?: string): Promise<Scratch> {
-  const { path } = await dir({ prefix: 'kernrig', keep: true, ...(parent ? { tmpdir: parent } : {}) });
+  const { path } = await dir({ prefix: 'kernrig', keep: true, ...(parent && { tmpdir: parent }) });
   return { path, [Symbol.asyncDispose]: () => rm(path, { recursive: true, force: true }) };
 }
 

@@ -46,13 +46,7 @@ export function spawnTethered(program: string, args: string[], options: SpawnOpt
     buffer: false,
     reject: false,
   });
-  const [, stdout, stderr, lifeline, ...sockets] = child.stdio as unknown as [
-    null,
-    Duplex,
-    Duplex,
-    Duplex,
-    ...Duplex[],
-  ];
+  const [stdout, stderr, lifeline, ...sockets] = child.stdio.slice(1) as [Duplex, Duplex, Duplex, ...Duplex[]];
   let running = child.pid !== undefined;
   const kill = (): void => {
     if (running) process.kill(-(child.pid as number), 'SIGKILL');
@@ -100,9 +94,13 @@ export async function attempt(program: string, args: string[], options: SpawnOpt
   return outputOf(program, group, options.signal);
 }
 
-/** Runs a program that only the host can make fail, and returns what it printed. */
-export async function capture(program: string, args: string[], options: SpawnOptions = {}): Promise<string> {
-  const { exitCode, signal, stdout, stderr } = await attempt(program, args, options);
+/** Returns stdout, or blames the host if the program failed. */
+export function stdoutOf(program: string, { exitCode, signal, stdout, stderr }: Output): string {
   if (exitCode === 0) return stdout;
   throw new EnvironmentError(`${program} failed (${signal ?? `exit ${exitCode}`}): ${stderr.trim()}`);
+}
+
+/** Runs a program that must succeed, and returns its stdout. */
+export async function capture(program: string, args: string[], options: SpawnOptions = {}): Promise<string> {
+  return stdoutOf(program, await attempt(program, args, options));
 }

@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { tryLock } from '../../host/lock.js';
 import { attempt } from '../../host/subprocess.js';
+import { readIfThere } from '../../host/whole-file.js';
 import { readJson, writeJson } from './json-file.js';
 import { type Manifest, manifestName } from './manifest.js';
 
@@ -20,27 +21,23 @@ export interface CacheEntry {
 const useLock = (cache: string, name: string): string => join(cache, 'locks', `${name}.use`);
 
 function labelOf(folder: string): string {
-  const file = join(folder, 'label');
-  return (
-    readJson<Manifest<unknown>>(join(folder, manifestName))?.label ??
-    (existsSync(file) ? readFileSync(file, 'utf8') : '')
-  );
+  return readJson<Manifest<unknown>>(join(folder, manifestName))?.label ?? readIfThere(join(folder, 'label')) ?? '';
 }
 
 /** Every artifact and build tree, the least recently used first. */
 export async function listCache(cache: string): Promise<CacheEntry[]> {
   const entries: CacheEntry[] = [];
-  for (const half of ['artifacts', 'trees']) {
-    for (const fileName of existsSync(join(cache, half)) ? readdirSync(join(cache, half)) : []) {
+  for (const area of ['artifacts', 'trees']) {
+    for (const fileName of existsSync(join(cache, area)) ? readdirSync(join(cache, area)) : []) {
       const [, name, kind, suffix] = /^(([a-z-]+)-[0-9a-f]{24})(\.draft|\.gone)?$/.exec(fileName) ?? [];
       if (name === undefined || kind === undefined) continue;
-      const folder = join(cache, half, fileName);
+      const folder = join(cache, area, fileName);
       // Files may vanish under du while another run builds; its total is still good.
       const { stdout } = await attempt('du', ['-sk', folder]);
       entries.push({
         name,
         folder,
-        kind: half === 'trees' ? `${kind} tree` : kind,
+        kind: area === 'trees' ? `${kind} tree` : kind,
         label: suffix ? '(unfinished)' : labelOf(folder),
         bytes: (Number.parseInt(stdout, 10) || 0) * 1024,
         lastUsed: statSync(useLock(cache, name), { throwIfNoEntry: false })?.mtime ?? new Date(0),

@@ -58,20 +58,14 @@ function contents(agent: string, busybox: string, applets: string[]): CpioEntry[
   ];
 }
 
-/** Builds the agent. */
-function buildAgent(toolchain: Toolchain, context: BuildContext): Promise<{ id: string; file: string }> {
-  const folder = packageFile('guest', 'agent');
-  const sources = readdirSync(folder)
-    .filter((name) => name.endsWith('.c'))
-    .sort();
-  return buildProgram({ name: 'agent', sources, cflags: [], folder }, toolchain, context);
-}
-
 /** Builds the root file system of every guest. */
 export async function buildInitramfs(toolchain: Toolchain, context: BuildContext): Promise<Initramfs> {
   await checkHost('guests', toolchain.arch);
   const busybox = await obtainBusybox(toolchain.arch, context);
-  const agent = await buildAgent(toolchain, context);
+  const agentFolder = packageFile('guest', 'agent');
+  const sources = readdirSync(agentFolder).filter((name) => name.endsWith('.c'));
+  const program = { name: 'agent', sources: sources.sort(), cflags: [], folder: agentFolder };
+  const agent = await buildProgram(program, toolchain, context);
   const recipe = { kind: 'initramfs', label: 'the agent and busybox', inputs: [agent.id, digestFile(busybox)] };
   const { folder, facts, key, files } = await context.cache.artifact(recipe, async (draft) => {
     const applets = await listApplets(busybox, toolchain.arch);

@@ -8,7 +8,7 @@ import { firstError } from '../toolchain/make.js';
 import { attemptTool, type Toolchain, type ToolPaths } from '../toolchain/toolchain.js';
 import { programFolders } from './program-folders.js';
 
-export interface ProgramRecipe {
+interface ProgramRecipe {
   name: string;
   sources: string[];
   cflags: string[];

@@ -22,7 +22,7 @@ export interface SelftestProgram {
   interpreter?: string[];
 }
 
-export interface BuiltSelftests {
+interface BuiltSelftests {
   programs: SelftestProgram[];
   /** Holds `files`, laid out as under tools/testing/selftests. */
   root: string;

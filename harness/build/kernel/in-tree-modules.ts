@@ -8,7 +8,7 @@ import { suggest } from '../../spec/yaml/problems.js';
 import type { BuildContext } from '../context.js';
 
 /** One of a kernel's own modules. */
-export interface InTreeModule {
+interface InTreeModule {
   /** As the kernel spells it, with underscores. */
   name: string;
   /** Uncompressed, and still signed. */
@@ -19,7 +19,7 @@ export interface InTreeModule {
 export type InTreeModules = (names: readonly string[]) => Promise<InTreeModule[]>;
 
 /** Where a kernel's modules are. */
-export interface ModuleTree {
+interface ModuleTree {
   release: string;
   /** It holds `modules.builtin`. */
   folder: string;
@@ -35,7 +35,7 @@ interface Needs {
 
 const decompressors: Record<string, string> = { '.xz': 'xz', '.zst': 'zstd', '.gz': 'gzip' };
 
-const nameOf = (path: string): string =>
+export const nameOf = (path: string): string =>
   basename(path)
     .replace(/\.ko(\.\w+)?$/, '')
     .replaceAll('-', '_');

@@ -4,8 +4,7 @@ import { counted } from '../../base/counted.js';
 import { digest } from '../../base/digest.js';
 import { formatDuration } from '../../host/progress.js';
 import { readIfThere } from '../../host/whole-file.js';
-import type { KconfigOption } from '../../spec/project/kconfig-option.js';
-import { optionsFor } from '../../spec/project/kconfig-option.js';
+import { type KconfigOption, optionsFor } from '../../spec/project/kconfig-option.js';
 import type { Profile } from '../../spec/project/profile.js';
 import type { Recipe } from '../cache/cache.js';
 import { readJson, writeJson } from '../cache/json-file.js';
@@ -24,7 +23,7 @@ import type { Kernel } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
 import { removeOrphans } from './stale-objects.js';
 
-export interface KernelRecipe {
+interface KernelRecipe {
   source: SourceCode;
   patches: Patch[];
   profile: Profile;
@@ -48,13 +47,8 @@ const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: fami
 
 function settings({ profile, options, toolchain }: KernelRecipe): { options: KconfigOption[]; id: string } {
   const merged = mergeOptions([...optionsFor(toolchain.arch, profile.options), ...options]);
-  return {
-    options: merged,
-    id: digest(
-      profile.base,
-      merged.map(({ name, value, optional }) => [name, value, optional]),
-    ),
-  };
+  const values = merged.map(({ name, value, optional }) => [name, value, optional]);
+  return { options: merged, id: digest(profile.base, values) };
 }
 
 async function compile(recipe: KernelRecipe, draft: string, context: BuildContext): Promise<KernelFacts> {
@@ -87,11 +81,8 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
 
   const { options, id } = settings(recipe);
   const stampFile = join(out, '.kernrig-configured');
-  const stamp = digest(
-    id,
-    source.id,
-    Object.entries(patched).filter(([path]) => /Kconfig|configs\/|^Makefile$|^scripts\//.test(path)),
-  );
+  const affectConfig = Object.entries(patched).filter(([path]) => /Kconfig|configs\/|^Makefile$|^scripts\//.test(path));
+  const stamp = digest(id, source.id, affectConfig);
   if (readJson<string>(stampFile) !== stamp) {
     rmSync(stampFile, { force: true });
     await configure({ src, out, arch, base: profile.base, options, make: (target) => kbuild([target]) });

@@ -5,16 +5,7 @@ import { capture } from '../../host/subprocess.js';
 import { readIfThere } from '../../host/whole-file.js';
 import type { BuildContext } from '../context.js';
 
-const fromSource = ({ folder }: Architecture): string[] => ['Makefile', 'include', 'scripts', `${folder}/include`];
-const fromOutput = ({ folder }: Architecture): string[] => [
-  '.config',
-  'Module.symvers',
-  'include',
-  'scripts',
-  `${folder}/include`,
-  'tools/objtool/objtool',
-  'tools/bpf/resolve_btfids/resolve_btfids',
-];
+const hostTools = ['tools/objtool/objtool', 'tools/bpf/resolve_btfids/resolve_btfids'];
 
 /** Packs what Kbuild needs to build a module, so that a kernel outlives its build tree. Equal content packs equally. */
 export async function packHeaders(
@@ -30,14 +21,14 @@ export async function packHeaders(
     folder,
     ...paths.filter((path) => existsSync(join(folder, path))),
   ];
-  const same = ['--sort=name', '--mtime=@1', '--owner=0', '--group=0', '--numeric-owner', '--mode=go=rX'];
+  const reproducible = ['--sort=name', '--mtime=@1', '--owner=0', '--group=0', '--numeric-owner', '--mode=go=rX'];
   const unneeded = ['.*.cmd', '*.o', 'scripts/kconfig', 'scripts/dtc'].map((pattern) => `--exclude=${pattern}`);
-  const sources = [...fromSource(arch), ...makefiles.sort().map((name) => `${arch.folder}/${name}`)];
-  await capture(
-    'tar',
-    ['--create', '--file', tarball, ...same, ...unneeded, ...from(src, sources), ...from(out, fromOutput(arch))],
-    { signal },
-  );
+  const shared = ['include', 'scripts', `${arch.folder}/include`];
+  const sources = from(src, ['Makefile', ...shared, ...makefiles.sort().map((name) => `${arch.folder}/${name}`)]);
+  const generated = from(out, ['.config', 'Module.symvers', ...shared, ...hostTools]);
+  await capture('tar', ['--create', '--file', tarball, ...reproducible, ...unneeded, ...sources, ...generated], {
+    signal,
+  });
 }
 
 /** The unpacked headers, made when a module first needs them. */
@@ -47,13 +38,11 @@ export async function unpackedHeaders(
   release: string,
   context: BuildContext,
 ): Promise<string> {
-  const { folder } = await context.cache.artifact(
-    { kind: 'headers', label: `the headers of ${release}`, inputs: [id] },
-    async (draft) => {
-      await capture('tar', ['--extract', '--no-same-owner', '--file', tarball], { cwd: draft, signal: context.signal });
-      return {};
-    },
-  );
+  const recipe = { kind: 'headers', label: `the headers of ${release}`, inputs: [id] };
+  const { folder } = await context.cache.artifact(recipe, async (draft) => {
+    await capture('tar', ['--extract', '--no-same-owner', '--file', tarball], { cwd: draft, signal: context.signal });
+    return {};
+  });
   return folder;
 }
 

@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { allArchitectures } from '../../base/architecture.js';
 import { UsageError } from '../../base/errors.js';
 import { packageManager } from '../../host/tools.js';
-import type { KconfigOption } from '../../spec/project/kconfig-option.js';
-import { optionsFor } from '../../spec/project/kconfig-option.js';
+import { type KconfigOption, optionsFor } from '../../spec/project/kconfig-option.js';
 import { type KernelSource, parseKernelSource } from '../../spec/project/kernel-source.js';
 import type { Project } from '../../spec/project/project.js';
 import type { BuildContext } from '../context.js';
@@ -93,26 +92,14 @@ export async function openKernelSupply(
     return async (profile, options, series = []) => {
       if (series.length > 0)
         throw new UsageError(`${finished} is a finished kernel and cannot take patches; give --kernel a source tree`);
-      checkFinishedKernel(
-        kernel,
-        mergeOptions([
-          ...(profile ? optionsFor(toolchain.arch, project.profiles.get(profile).defining) : []),
-          ...options,
-        ]),
-      );
+      const fromProfile = profile ? optionsFor(toolchain.arch, project.profiles.get(profile).defining) : [];
+      checkFinishedKernel(kernel, mergeOptions([...fromProfile, ...options]));
       return { ...kernel, profile };
     };
   }
   const code = await resolveSource(source, project, context);
-  return (profile, options, series = []) =>
-    buildKernel(
-      {
-        source: code,
-        patches: [...patches, ...series],
-        profile: project.profiles.get(profile ?? project.defaultProfiles.functional),
-        options,
-        toolchain,
-      },
-      context,
-    );
+  return (name, options, series = []) => {
+    const profile = project.profiles.get(name ?? project.defaultProfiles.functional);
+    return buildKernel({ source: code, patches: [...patches, ...series], profile, options, toolchain }, context);
+  };
 }

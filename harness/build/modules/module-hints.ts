@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { groupBy } from '../../base/group-by.js';
 import { attempt } from '../../host/subprocess.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { withinBound } from '../../spec/suite/requirements.js';
@@ -42,43 +43,28 @@ export function optionsBehind(file: string, read: (path: string) => string | und
 
 /** The file of the kernel's source, in `cwd`, that exports each symbol. */
 async function findExports(symbols: string[], cwd: string, kernel: Kernel, signal: AbortSignal): Promise<string[][]> {
-  const folders = [
-    'kernel',
-    'mm',
-    'fs',
-    'lib',
-    'block',
-    'crypto',
-    'net',
-    'sound',
-    'drivers',
-    kernel.toolchain.arch.folder,
-  ];
+  const folders = [...'kernel mm fs lib block crypto net sound drivers'.split(' '), kernel.toolchain.arch.folder];
   const pattern = `^EXPORT_\\w*SYMBOL\\w*\\((${symbols.join('|')})[,)]`;
   const { stdout } = await attempt('grep', ['-rsoE', '--include=*.c', pattern, ...folders], { cwd, signal });
   return [...stdout.matchAll(/^(.+?):EXPORT\w+\((\w+)/gm)].map((match) => match.slice(1));
 }
 
 async function missingSymbols(log: string, kernel: Kernel, signal: AbortSignal): Promise<string[]> {
-  const names = [...log.matchAll(/"(\w+)" \[.*\] undefined!|symbol '(\w+)' undefined!/g)].map(
-    ([, a, b]) => `${a ?? b}`,
-  );
+  const names = log.match(/(?<=")\w+(?=" \[.*\] undefined!)|(?<=symbol ')\w+(?=' undefined!)/g);
   const symbols = [...new Set(names)].slice(0, mostSymbols);
   if (symbols.length === 0) return [];
   const source = kernel.debugFolders.find((folder) => existsSync(join(folder, 'kernel', 'fork.c')));
   const exports = source === undefined ? undefined : await findExports(symbols, source, kernel, signal);
   const read = (path: string): string | undefined => readIfThere(join(source ?? '', path));
   const lacks = kernel.profile ? `the ${kernel.profile} profile lacks` : 'this kernel lacks';
-  const byReason = new Map<string, string[]>();
-  for (const symbol of symbols) {
+  const byReason = groupBy(symbols, (symbol) => {
     const [file] = exports?.find(([, name]) => name === symbol) ?? [];
     const unset = file ? optionsBehind(file, read).filter((name) => !kernel.config.has(name)) : [];
     const needs = unset.map((name) => `CONFIG_${name}=y`).join(' and ') || 'an option';
-    const reason = file
+    return file
       ? `needs ${needs} (${file}), which ${lacks}; add it to a profile in kernel-configs/, or use a distribution's kernel: --kernel prebuilt:PACKAGE`
       : `not exported by ${exports ? 'Linux' : 'this build of'} ${kernel.release}; if another module exports it, name that one's folder too`;
-    byReason.set(reason, [...(byReason.get(reason) ?? []), symbol]);
-  }
+  });
   return [...byReason].map(([reason, some]) => `${some.join(', ')}: ${reason}`);
 }
 

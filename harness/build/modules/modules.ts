@@ -6,6 +6,7 @@ import { CodeError } from '../../base/errors.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
+import { nameOf } from '../kernel/in-tree-modules.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { headerFolders } from '../kernel/kernel-headers.js';
 import { make } from '../toolchain/make.js';
@@ -32,7 +33,7 @@ export interface BuiltModule {
 }
 
 /** What one folder builds, dependencies first. */
-export interface ModuleFolder {
+interface ModuleFolder {
   modules: BuiltModule[];
   /** Its Module.symvers, for folders that use what it exports. */
   exports: string;
@@ -84,7 +85,7 @@ async function collect(
   toolchain: Toolchain,
   { signal }: BuildContext,
 ): Promise<ModuleFacts['modules'][number]> {
-  const name = basename(built, '.ko').replaceAll('-', '_');
+  const name = nameOf(built);
   const [stripped, modinfo] = [join(draft, `${name}.stripped.ko`), join(draft, 'modinfo')];
   copyFileSync(built, join(draft, `${name}.ko`));
   const args = ['--strip-debug', '--dump-section', `.modinfo=${modinfo}`, built, stripped];
@@ -125,18 +126,10 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
     return local && local in recipe.content ? `${shown}/${line.replace(/^\.\//, '')}` : line.replaceAll(copy, shown);
   };
   const { toolchain } = kernel;
-  const job = {
-    what: `the module in ${shown}`,
-    toolchain,
-    reads: [...headerFolders(headers), importsFile],
-    output: copy,
-    lock: tree,
-    rename,
-  };
-  const warnings = await make(
-    { ...job, args: [...args, ...counting(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules'] },
-    context,
-  ).catch(async (error) => {
+  args.push(...counting(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules');
+  const reads = [...headerFolders(headers), importsFile];
+  const job = { what: `the module in ${shown}`, toolchain, args, reads, output: copy, lock: tree, rename };
+  const warnings = await make(job, context).catch(async (error) => {
     if (!(error instanceof CodeError)) throw error;
     throw new CodeError([error.message, ...(await buildHints(copy, kernel, context.signal))].join('\n'));
   });

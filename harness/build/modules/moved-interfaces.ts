@@ -1,5 +1,5 @@
 /** A change of the kernel that breaks modules written before it. */
-export interface Move {
+interface Move {
   /** What a compiler or modpost then says. */
   error: RegExp;
   /** The release with the change. */

@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { readIfThere } from '../../host/whole-file.js';
 import type { FileDiff, Hunk } from './diff.js';
 
 /** Where a patch was tried: the tree as it was then, the files before any patch, and who changed them since. */
@@ -26,14 +26,6 @@ export function describeDamage(file: FileDiff, hunk: Hunk, lines: string[]): str
   return `${placeOf(file, hunk)} was mangled by a mailer: line ${hunk.brokenAt} ${how}`;
 }
 
-function linesOf(file: string): string[] | undefined {
-  try {
-    return readFileSync(file, 'latin1').split('\n');
-  } catch {
-    return undefined;
-  }
-}
-
 /** A line less all that mailers change: blanks, no-break spaces and the escapes of quoted-printable. */
 const squeezed = (line: string): string => line.replace(/=(20|09)|\xc2?\xa0|\s/g, '').replaceAll('=3D', '=');
 
@@ -45,7 +37,9 @@ function holds(file: string[] | undefined, part: string[], form = (line: string)
 /** Why a hunk, or a file that should be made or found, does not fit. */
 export function describeMisfit(file: FileDiff, hunk: Hunk | undefined, site: Site): string {
   const path = file.from ?? file.to ?? '';
-  const [now, original] = [site.src, site.pristine].map((folder) => linesOf(join(folder, path)));
+  const [now, original] = [site.src, site.pristine].map((folder) =>
+    readIfThere(join(folder, path), 'latin1')?.split('\n'),
+  );
   const others = site.changedBy(path).join(' and ');
   const { before = [], after = [] } = hunk ?? {};
   const place = placeOf(file, hunk);

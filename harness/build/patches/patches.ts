@@ -89,10 +89,8 @@ export async function patchedPaths(patch: Patch, tree: string): Promise<string[]
     const { exitCode, stdout, stderr } = await gitApply(patch.content, tree, ['--numstat', '-z', ...direction]);
     if (exitCode !== 0) {
       const damage = damageIn(patch);
-      throw new PatchError(
-        patch,
-        `is damaged:${listed(damage.length > 0 ? damage.slice(0, 10) : complaintsIn(stderr))}`,
-      );
+      const reasons = damage.length > 0 ? damage.slice(0, 10) : complaintsIn(stderr);
+      throw new PatchError(patch, `is damaged:${listed(reasons)}`);
     }
     for (const record of stdout.split('\0').filter(Boolean)) paths.add(record.replace(/^\S+\t\S+\t/, ''));
   }

@@ -48,7 +48,7 @@ export function parsePackages(records: string): AptPackage[] {
 }
 
 /** An apt of our own, which needs no root and leaves the system's lists alone. */
-export interface Apt extends Disposable {
+interface Apt extends Disposable {
   /** The names that start with `prefix`. */
   names(prefix: string): Promise<string[]>;
   /** Every version of some packages. */

@@ -1,5 +1,5 @@
 import { readdirSync, renameSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { EnvironmentError } from '../../base/errors.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { capture } from '../../host/subprocess.js';
@@ -43,7 +43,7 @@ async function fetchTarball(wanted: AptPackage, folder: string, context: BuildCo
   );
   if (!tarball) throw new EnvironmentError(`${wanted.name} holds no source tarball`);
   renameSync(join(tarball.parentPath, tarball.name), join(folder, tarball.name));
-  return { file: basename(tarball.name) };
+  return { file: tarball.name };
 }
 
 async function choose(series: string | undefined, context: BuildContext): Promise<AptPackage> {

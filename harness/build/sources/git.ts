@@ -17,6 +17,8 @@ import {
 } from './git-repository.js';
 import type { SourceCode } from './source-code.js';
 
+type GitSource = Extract<KernelSource, { type: 'tree' | 'git' }>;
+
 const upstream = 'https://git.kernel.org/pub/scm/linux/kernel/git';
 const treeUrls: Required<Mirrors> = {
   next: `${upstream}/next/linux-next.git`,
@@ -35,11 +37,8 @@ export const shown = (url: string): string => url.replace(/^(https?:\/\/)[^/]*@/
 
 /** The commits of the remote's refs that fit the patterns, by full name. */
 async function listRefs(url: string, patterns: string[], context: BuildContext): Promise<Map<string, string>> {
-  const { exitCode, stdout, stderr } = await attempt(
-    'git',
-    ['ls-remote', '--', url, ...patterns],
-    remoteOptions(context),
-  );
+  const args = ['ls-remote', '--', url, ...patterns];
+  const { exitCode, stdout, stderr } = await attempt('git', args, remoteOptions(context));
   if (exitCode !== 0) throw new EnvironmentError(`cannot reach ${shown(url)}: ${stderr.trim().split('\n')[0]}`);
   // A tag's commit follows the tag itself, as NAME^{}, and so replaces it.
   return new Map(
@@ -122,7 +121,7 @@ async function checkOut(
 }
 
 /** The URL of a well-known tree or a git source. */
-export function urlOf(source: Extract<KernelSource, { type: 'tree' | 'git' }>, mirrors: Mirrors): string {
+export function urlOf(source: GitSource, mirrors: Mirrors): string {
   return source.type === 'git' ? source.url : (mirrors[source.tree] ?? treeUrls[source.tree]);
 }
 
@@ -143,11 +142,7 @@ export async function hasCommit(url: string, commit: string, context: BuildConte
 }
 
 /** Resolves a well-known tree or a git URL to one commit; nothing is fetched until it is built. */
-export async function gitSource(
-  source: Extract<KernelSource, { type: 'tree' | 'git' }>,
-  mirrors: Mirrors,
-  context: BuildContext,
-): Promise<SourceCode> {
+export async function gitSource(source: GitSource, mirrors: Mirrors, context: BuildContext): Promise<SourceCode> {
   const url = urlOf(source, mirrors);
   let revision: Revision;
   let description = source.text;

@@ -37,7 +37,7 @@ const asInput = (paths: string[]): Buffer => Buffer.from(paths.map((path) => `${
 const sourceName = /\.(c|h|S|rs|lds|tbl|dtsi?|sh)$|(^|\/)(Makefile|Kbuild|Kconfig)(\.(?!orig$|rej$)[\w-]+)?$/;
 
 /** An index of a tree as it stands. It and its new objects are in a scratch folder, so the repository is only read. */
-export interface WorkingIndex extends AsyncDisposable {
+interface WorkingIndex extends AsyncDisposable {
   git(args: string[], input?: Buffer): Promise<string>;
   scratch: string;
   /** The files in it that the tree's own index lacks. */
@@ -82,18 +82,9 @@ export async function committedSource(tree: string, name: string, context: Build
   if (!commit) throw new UsageError(`${tree} is not a kernel's git tree with a commit "${name}"`);
   const kept = await scanFolder(tree, 'kernel', context);
   await using index = await workingIndex(tree, context.signal);
+  const diff = ['diff-index', '--cached', '--name-only', '--no-renames', '-z'];
   const differing = async (filter: string): Promise<string[]> =>
-    names(
-      await index.git([
-        'diff-index',
-        '--cached',
-        '--name-only',
-        '--no-renames',
-        '-z',
-        `--diff-filter=${filter}`,
-        commit,
-      ]),
-    );
+    names(await index.git([...diff, `--diff-filter=${filter}`, commit]));
   const [added, changed] = [await differing('A'), await differing('a')];
   for (const path of [...added, ...changed]) delete kept[path];
 

@@ -8,7 +8,7 @@ import type { BuildContext } from '../context.js';
 import { forgetUnfinished } from '../kernel/stale-objects.js';
 import { kbuildVariables, type Toolchain } from './toolchain.js';
 
-export interface MakeJob {
+interface MakeJob {
   /** For messages: "the kernel", "the module ./tally". */
   what: string;
   toolchain: Toolchain;

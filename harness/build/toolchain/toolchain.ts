@@ -1,10 +1,17 @@
 import { isAbsolute } from 'node:path';
 import { type Architecture, defaultArchitecture, toolPrefix } from '../../base/architecture.js';
 import { digest, digestFile } from '../../base/digest.js';
-import { EnvironmentError } from '../../base/errors.js';
 import { needsFor, requireNeeds, staticLibrary } from '../../host/checks.js';
 import type { Lock } from '../../host/lock.js';
-import { attempt, capture, type Output, outputOf, type ProcessGroup, spawnTethered } from '../../host/subprocess.js';
+import {
+  attempt,
+  capture,
+  type Output,
+  outputOf,
+  type ProcessGroup,
+  spawnTethered,
+  stdoutOf,
+} from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
 import { compilerCalled, identifyCompiler } from './compiler.js';
 
@@ -108,7 +115,5 @@ export async function binutil(
 ): Promise<string> {
   const program = `${toolchain.prefix}${name}`;
   const reads = [...(options.reads ?? []), ...args.filter(isAbsolute)];
-  const { exitCode, signal, stdout, stderr } = await attemptTool(toolchain, program, args, { ...options, reads });
-  if (exitCode === 0) return stdout;
-  throw new EnvironmentError(`${program} failed (${signal ?? `exit ${exitCode}`}): ${stderr.trim()}`);
+  return stdoutOf(program, await attemptTool(toolchain, program, args, { ...options, reads }));
 }

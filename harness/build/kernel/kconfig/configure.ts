@@ -11,7 +11,7 @@ import { readSymbols } from './symbols.js';
 /** A kernel cannot have an option that was asked for. */
 export class DroppedOption extends UsageError {}
 
-export interface Configuration {
+interface Configuration {
   src: string;
   out: string;
   arch: Architecture;

@@ -44,9 +44,8 @@ export function explainDropped(
   const selectors = [...new Set(symbol.selectedBy)].filter((name) => config.has(name));
   if (actual !== undefined && selectors.length > 0) return `it is selected by ${selectors.join(', ')}`;
 
-  const definitions = symbol.definitions.some((it) => it.prompt)
-    ? symbol.definitions.filter((it) => it.prompt)
-    : symbol.definitions;
+  const prompted = symbol.definitions.filter((it) => it.prompt);
+  const definitions = prompted.length > 0 ? prompted : symbol.definitions;
   const [unmet = []] = definitions
     .map(({ conditions }) => conditions.flatMap((it) => (split(it, '||').length > 1 ? [`(${it})`] : split(it, '&&'))))
     .map((terms) => [...new Set(terms)].filter((term) => !isTrue(term, config)))
@@ -55,7 +54,7 @@ export function explainDropped(
 
   const rival = definitions.flatMap((it) => it.choice ?? []).find((name) => name !== option.name && config.has(name));
   if (rival) return `it is one of a choice, and ${rival} is chosen`;
-  if (!definitions.some((it) => it.prompt)) {
+  if (prompted.length === 0) {
     const through =
       symbol.selectedBy.length > 0 ? `; it is selected by ${symbol.selectedBy.slice(0, 5).join(', ')}` : '';
     return `it has no prompt, so it cannot be set directly${through}`;

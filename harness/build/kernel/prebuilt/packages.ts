@@ -15,7 +15,7 @@ export interface KernelPackage extends AptPackage {
 }
 
 /** The packages that make up one kernel. */
-export interface KernelPackages {
+interface KernelPackages {
   /** The one that was asked for comes first. */
   image: KernelPackage[];
   /** Empty if there are none to be had. */

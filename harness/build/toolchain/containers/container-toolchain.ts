@@ -2,7 +2,7 @@ import { type Architecture, toolPrefix } from '../../../base/architecture.js';
 import { digest } from '../../../base/digest.js';
 import { displayPath } from '../../../base/display-path.js';
 import { EnvironmentError } from '../../../base/errors.js';
-import { checkHost, kbuildPrograms, staticLibrary } from '../../../host/checks.js';
+import { checkHost, kbuildPrograms, linkProbe, staticLibrary } from '../../../host/checks.js';
 import { type Output, outputOf } from '../../../host/subprocess.js';
 import { packagesOf } from '../../../host/tools.js';
 import type { ContainerSpec } from '../../../spec/project/toolchains.js';
@@ -16,10 +16,6 @@ import { isMounted, mountsFor } from './mounts.js';
 
 /** Prints those of its arguments that are not programs. */
 const listMissing = 'for tool; do command -v "$tool" >/dev/null || echo "$tool"; done';
-
-/** Links a program that includes the header `$1`, with the compiler and flags that follow. */
-const linkProbe =
-  'h=$1; shift; printf "#include <$h>\\nint main(void) { return 0; }\\n" >/tmp/p.c && exec "$@" /tmp/p.c -o /tmp/p';
 
 /** A compiler in an image, or in the image of a Dockerfile. */
 export async function containerToolchain(
@@ -44,14 +40,11 @@ export async function containerToolchain(
   };
   const requirePrograms = async (names: string[]): Promise<void> => {
     const missing = (await run('sh', '-c', listMissing, 'sh', ...names)).stdout.split('\n').filter(Boolean);
-    if (missing.length > 0)
-      throw lacks(
-        missing,
-        missing.map((name) => packagesOf(name).apt),
-      );
+    const packages = missing.map((name) => packagesOf(name).apt);
+    if (missing.length > 0) throw lacks(missing, packages);
   };
   const links = async (header: string, ...command: string[]): Promise<boolean> =>
-    (await run('sh', '-c', linkProbe, 'sh', header, ...command)).exitCode === 0;
+    (await run('sh', ...linkProbe(header, command))).exitCode === 0;
 
   const prefix = toolPrefix(arch);
   const compiler = compilerCalled(spec.compiler ?? image.compiler ?? 'gcc', arch);

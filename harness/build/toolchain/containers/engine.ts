@@ -7,7 +7,7 @@ import { EnvironmentError, errorCode, errorText } from '../../../base/errors.js'
 import { findProgram, installLine, packaged } from '../../../host/tools.js';
 
 /** The part of an engine's `/info` that matters here. */
-export interface EngineInfo {
+interface EngineInfo {
   NCPU: number;
   MemTotal: number;
   SecurityOptions?: string[];

@@ -4,7 +4,7 @@ import { UsageError } from '../../../base/errors.js';
 import type { ToolPaths } from '../toolchain.js';
 
 /** A path of the host that a container sees under the same name. */
-export interface Mount {
+interface Mount {
   source: string;
   target: string;
   mode: 'ro' | 'rw';
