@@ -1,55 +1,53 @@
 import { Refusal } from './errors.js';
 
-/** What QEMU's monitor calls the registers that tell what a CPU is doing. */
+/** The names, in QEMU's monitor, of the registers that show what a CPU is doing. */
 export interface Registers {
   counter: string;
-  /** These two lead to the stack, where the kernel keeps frame records. */
+  /** The link and frame registers are used to unwind the stack. */
   link?: string;
   frame?: string;
   status: string;
-  /** The bit of `status` that governs interrupts, and its value while they are off. */
+  /** The interrupt bit of `status`, and its value while interrupts are disabled. */
   interrupts: { mask: number; off: number };
-  /** The low bits of `counter` at the first instruction of an interrupt, where nothing shows what it has stopped. */
+  /** The low bits of `counter` at an interrupt's entry, where the interrupted code is not visible. */
   vector?: { mask: number; offset: number };
-  /** Is 1 while the CPU waits for an interrupt. */
+  /** This register is 1 while the CPU waits for an interrupt. */
   halted?: string;
-  /** The monitor's command that shows a CPU's timer, and the number in its answer that each tick sets anew. */
+  /** The monitor command that shows a CPU's timer, and the number in its output that each tick reprograms. */
   timer?: { command: string; setting: RegExp };
 }
 
-/** All that kernrig knows of an architecture. Its kernel options are in `kernel-configs/NAME.config`. */
+/** An architecture's kernel options are in `kernel-configs/NAME.config`. */
 export interface Architecture {
   /** As `--arch` and Kbuild's `ARCH=` spell it. */
   name: string;
-  /** What Node, Debian, GNU tools and an ELF header call it. */
+  /** The architecture's names in Node, Debian, the GNU tools and an ELF header. */
   node: string;
   debian: string;
   triplet: string;
   elfMachine: number;
-  /** Its folder in a kernel's source. */
   folder: string;
   /** Where Kbuild leaves the image; the file's name is also the make target. */
   imagePath: string;
-  /** Whether its build runs objtool, which needs libelf. */
+  /** objtool needs libelf on the host. */
   objtool: boolean;
-  /** What a finished kernel must have built in to boot on QEMU's machine and have a console there. */
+  /** The options that a finished kernel needs built in to boot in QEMU with a console. */
   essentials: string[];
   qemu: {
     program: string;
-    /** Its package, where that is not named after the program. */
+    /** The distributions' packages, where they are not named after the program. */
     packages: Record<string, string>;
     machine: string;
-    /** The machine for a kernel that wants PCI, if that is another. */
+    /** The machine for a kernel that needs PCI, if `machine` has none. */
     pciMachine?: string;
-    /** The processor under emulation. */
+    /** The CPU model when there is no KVM. */
     cpu: string;
-    /** The device of the serial console. */
     console: string;
-    /** How the kernel resets the machine. */
+    /** The kernel parameter that selects the reset method. */
     reboot?: string;
-    /** The words that make an NMI from the host print every CPU's stack; absent if the machine has no NMI. */
+    /** The kernel parameters that make an NMI print every CPU's stack. Absent if the machine has no NMI. */
     nmi?: string;
-    /** A stuck CPU is watched from outside through these. Without an NMI, they also give its stack. */
+    /** The host reads these to detect a stuck CPU and, without an NMI, to get its stack. */
     registers: Registers;
     /** Whether an emulated guest shares the host's TSC, and must be told its rate. */
     tsc: boolean;
@@ -108,8 +106,8 @@ export const architectures = {
       packages: { apt: 'qemu-system-arm', zypper: 'qemu-arm' },
       // Version 2 of the interrupt controller stops at eight CPUs.
       machine: 'virt,gic-version=3',
-      // This core has PAN, which makes the direct use of a user pointer fault.
-      // "max" has pointer authentication, which is very slow to emulate. The counter ticks each nanosecond, not each 16.
+      // This core has PAN, so dereferencing a user pointer faults. "max" has pointer authentication, which is very slow
+      // to emulate. cntfrq makes the counter tick every 1 ns instead of every 16.
       cpu: 'cortex-a76,cntfrq=1000000000',
       console: 'ttyAMA0',
       registers: {
@@ -129,7 +127,6 @@ export const defaultArchitecture: Architecture = architectures.x86_64;
 
 export const allArchitectures: Architecture[] = Object.values(architectures);
 
-/** The architecture that `--arch` names. */
 export function architectureNamed(name = defaultArchitecture.name): Architecture {
   const found = allArchitectures.find((arch) => arch.name === name);
   if (found) return found;
@@ -138,12 +135,11 @@ export function architectureNamed(name = defaultArchitecture.name): Architecture
   throw new Refusal(`cannot be "${name}"; ${advice}`);
 }
 
-/** Whether this host runs an architecture's programs, and so needs no cross tools for it. */
 export function isNative(arch: Architecture): boolean {
   return arch.node === process.arch;
 }
 
-/** What the names of an architecture's GCC and binutils start with on this host. */
+/** The cross tools' prefix, as in `CROSS_COMPILE`. */
 export function toolPrefix(arch: Architecture): string {
   return isNative(arch) ? '' : `${arch.triplet}-`;
 }

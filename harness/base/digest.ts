@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, openSync, readSync } from 'node:fs';
 
-/** Names a list of inputs, each a Buffer or anything that JSON can hold. */
+/** Hashes a list of Buffers and JSON values. */
 export function digest(...inputs: unknown[]): string {
   const hash = createHash('sha256');
   for (const input of inputs) {
@@ -13,7 +13,7 @@ export function digest(...inputs: unknown[]): string {
 
 const chunk = Buffer.allocUnsafe(2 ** 18);
 
-/** Names a file's content, whatever its size. */
+/** Reads in chunks, since the file may not fit in memory. */
 export function digestFile(path: string): string {
   const hash = createHash('sha256');
   const fd = openSync(path, 'r');
@@ -25,5 +25,5 @@ export function digestFile(path: string): string {
   return hash.digest('hex').slice(0, 24);
 }
 
-/** A digest may be remembered only for a file this old: within one tick of the clock it could change again unseen. */
-export const settleMs = 2000;
+/** Cache a file's digest only once the file is this old. A newer file can change again without a new timestamp. */
+export const racyWindowMs = 2000;

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 
 const longest = 300;
 
-/** A value on one line, quoted, and cut to a part around `focus` if it is long. Bytes that are not text are shown in hex. */
+/** Quotes a value on one line, in hex if it is not text. A long value is cut around the offset `focus`. */
 export function excerpt(value: Buffer | string, focus = 0): string {
   const bytes = typeof value === 'string' ? Buffer.from(value) : value;
   const binary = !isUtf8(bytes);
@@ -14,7 +14,7 @@ export function excerpt(value: Buffer | string, focus = 0): string {
   return `${start > 0 ? '…' : ''}${shown}${start + width < bytes.length ? '…' : ''} (${bytes.length} bytes)`;
 }
 
-/** The last lines of a command's output, indented under a label; nothing if there was none. */
+/** The last lines of a command's output, indented under a label. */
 export function tail(label: string, bytes: Buffer): string[] {
   const lines = bytes.subarray(-2000).toString().trimEnd().split('\n').slice(-8);
   if (lines.join('') === '') return [];

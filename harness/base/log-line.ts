@@ -1,12 +1,12 @@
 const defaultLevel = 4;
 const consolePrefix = /^(?:<(\d{1,4})>)?(?:\[ *(\d+)\.(\d{6})\])?(?:\[ *([TC]\d+)\])?/;
-/** The console was taken over in the middle of a record, which it now prints again in full. */
+/** printk prints this when it takes over the console in mid-record, and then prints the record again. */
 const replayNotice = '** replaying previous printk message **';
 const syslogPrefix = /(?=<\d{1,4}>\[ *\d+\.\d{6}\])/;
 
 /** Reads one record of /dev/kmsg. A facility other than 0 means that a program wrote it. */
 export function parseKmsgRecord(record: string): { sequence: number; facility: number; lines: LogLine[] } {
-  // The dictionary follows the first newline; those within the message are escaped.
+  // The record's dictionary follows the first newline. Newlines in the message are escaped.
   const match = /^(\d+),(\d+),(\d+),([^;]*);([^\n]*)/.exec(record);
   if (!match) throw new Error(`not a record of /dev/kmsg: ${JSON.stringify(record.slice(0, 80))}`);
   const [, priority, sequence, time, fields = '', message = ''] = match;
@@ -28,7 +28,7 @@ function unescapeBytes(text: string): string {
   return text.replace(/(?:\\x[0-9a-f]{2})+/g, (run) => Buffer.from(run.replaceAll('\\x', ''), 'hex').toString());
 }
 
-/** Reads a serial console's output, less what programs wrote to /dev/kmsg. */
+/** Parses a serial console's output, and drops the lines that programs wrote to /dev/kmsg. */
 export function parseConsole(text: string): LogLine[] {
   const lines: LogLine[] = [];
   let time = 0;
@@ -58,20 +58,19 @@ export function parseConsole(text: string): LogLine[] {
   return lines;
 }
 
-/** The kernel starts its line in the middle of one that a program left unfinished. */
+/** Splits a row where the kernel started printing after a program's unfinished line. */
 function splitRow(row: string): string[] {
   const start = row.search(syslogPrefix);
   return start <= 0 || consolePrefix.exec(row)?.[0] ? [row] : [row.slice(0, start), row.slice(start)];
 }
 
-/** A line as dmesg shows it. */
+/** Formats a line as dmesg does. */
 export function formatLogLine(line: LogLine): string {
   const seconds = String(Math.floor(line.time / 1e6)).padStart(5);
   const micros = String(line.time % 1e6).padStart(6, '0');
   return `[${seconds}.${micros}]${line.caller ? `[${line.caller.padStart(6)}]` : ''} ${line.text}`;
 }
 
-/** One line that the kernel printed. */
 export interface LogLine {
   /** Microseconds since boot. */
   time: number;
@@ -80,8 +79,8 @@ export interface LogLine {
   /** `T123` for a task or `C1` for a CPU in an interrupt; absent without CONFIG_PRINTK_CALLER. */
   caller?: string;
   text: string;
-  /** The rest of the caller's previous line, which another caller cut off. */
+  /** The line continues its caller's previous line, which another caller interrupted. */
   continued?: boolean;
-  /** On the console with no prefix of printk's, so a program may have written it. */
+  /** The line had no printk prefix on the console, so a program may have written it. */
   unprefixed?: boolean;
 }

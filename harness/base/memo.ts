@@ -1,13 +1,13 @@
-/** Does each piece of work once, failed or not. A key has several parts, each compared by identity. */
+/** Caches results, rejected promises included. A key is a list whose parts are compared by identity. */
 export class Memo<Value> {
-  readonly #deeper = new Map<unknown, Memo<Value>>();
+  readonly #children = new Map<unknown, Memo<Value>>();
   #known?: { value: Value };
 
-  of([first, ...rest]: readonly [unknown, ...unknown[]], work: () => Value): Value {
-    const next = this.#deeper.get(first) ?? new Memo<Value>();
-    this.#deeper.set(first, next);
-    if (rest.length > 0) return next.of(rest as [unknown], work);
-    next.#known ??= { value: work() };
+  of([first, ...rest]: readonly [unknown, ...unknown[]], compute: () => Value): Value {
+    const next = this.#children.get(first) ?? new Memo<Value>();
+    this.#children.set(first, next);
+    if (rest.length > 0) return next.of(rest as [unknown], compute);
+    next.#known ??= { value: compute() };
     return next.#known.value;
   }
 }

@@ -4,7 +4,6 @@ import { fileURLToPath } from 'node:url';
 // The package finds itself by name, because this file runs both from dist/ and from bundle/.
 const root = dirname(fileURLToPath(import.meta.resolve('kernrig/package.json')));
 
-/** A path within the installed package, which is only ever read. */
 export function packageFile(...parts: string[]): string {
   return join(root, ...parts);
 }

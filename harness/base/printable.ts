@@ -1,7 +1,7 @@
-/** Control characters, marks that reorder text, lone surrogates and non-characters: all but tab and newline. */
+/** Matches control characters except tab and newline, bidi marks, lone surrogates and non-characters. */
 const unprintable = /[^\P{Cc}\t\n]|[\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu;
 
-/** Text from a spec or a guest, made harmless to a terminal and valid in XML. */
+/** Escapes untrusted text so that it is harmless on a terminal and valid in XML. */
 export function printable(text: string): string {
   return text.replace(unprintable, (character) => {
     const code = character.charCodeAt(0);
@@ -9,7 +9,7 @@ export function printable(text: string): string {
   });
 }
 
-/** The same for a CI log, whose runner obeys a line that starts with `::` or holds `##[`. */
+/** Also escapes `::` and `##[`, which a CI runner would take for a command. */
 export function inert(text: string): string {
   return printable(text)
     .replace(/^(\s*):(?=:)/gm, '$1\\x3a')

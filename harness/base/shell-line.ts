@@ -1,4 +1,4 @@
-/** Joins words into a line that a POSIX shell splits into the same words. */
+/** Quotes and joins words for a POSIX shell. */
 export function shellLine(words: readonly string[]): string {
   return words.map((word) => (/^[\w./:=+,@%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(' ');
 }

@@ -4,7 +4,6 @@ import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js
 import { displayPath } from './display-path.js';
 import { errorCode, errorText, UsageError } from './errors.js';
 
-/** Reads a file that the user named, up to a size. */
 export function readUserFile(path: string, limitMiB: number): Buffer {
   const refuse = (why: string): UsageError => new UsageError(`${displayPath(path)}: ${why}`);
   try {

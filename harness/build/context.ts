@@ -1,7 +1,6 @@
 import type { Progress } from '../host/progress.js';
 import type { Cache } from './cache/cache.js';
 
-/** What every build needs. */
 export interface BuildContext {
   cache: Cache;
   progress: Progress;

@@ -4,14 +4,13 @@ import { isStaticFor } from './elf.js';
 import { attempt } from './subprocess.js';
 import { findProgram, installLine, type Packages, packaged, packagesOf } from './tools.js';
 
-/** Something that the host must have. */
+/** A program or library that the host must have. */
 export interface Need {
   name: string;
   packages: Packages;
   met(): Promise<boolean>;
 }
 
-/** The host's static busybox of an architecture, which becomes the guest's shell. */
 export function findBusybox(arch = defaultArchitecture): string | undefined {
   return [`busybox-${arch.name}`, 'busybox', 'busybox-static', 'busybox.static', '/usr/sbin/busybox']
     .map(findProgram)
@@ -32,10 +31,9 @@ const links = async (command: string[], header: string): Promise<boolean> =>
 const installed = (...names: string[]): Need[] =>
   names.map((name) => ({ name, packages: packagesOf(name), met: async () => findProgram(name) !== undefined }));
 
-/** What Kbuild runs besides the compiler of the kernel itself. In a container, the image must have these. */
+/** The programs that Kbuild runs besides the kernel's compiler. A container's image needs them too. */
 export const kbuildPrograms = ['gcc', 'make', 'ld', 'flex', 'bison', 'bc', 'perl', 'gzip'];
 
-/** What programs for the guest are linked with. */
 export function staticLibrary(arch: Architecture, compiler = [`${toolPrefix(arch)}gcc`]): Need {
   return {
     name: `a static C library${isNative(arch) ? '' : ` for ${arch.name}`}`,
@@ -46,7 +44,6 @@ export function staticLibrary(arch: Architecture, compiler = [`${toolPrefix(arch
   };
 }
 
-/** What each part of the work needs of the host. */
 export function needsFor(arch: Architecture): Record<'sources' | 'kernel' | 'programs' | 'guests', Need[]> {
   const prefix = toolPrefix(arch);
   const libelf = {
@@ -68,25 +65,22 @@ export function needsFor(arch: Architecture): Record<'sources' | 'kernel' | 'pro
   };
 }
 
-/** Those of some needs that this host does not meet. */
 export async function unmet(wanted: Need[]): Promise<Need[]> {
   const met = await Promise.all(wanted.map((need) => need.met()));
   return wanted.filter((_, index) => !met[index]);
 }
 
-/** Names what the host lacks, and the one line that installs it. */
-export function describeGaps(gaps: Need[]): string {
+export function describeUnmet(gaps: Need[]): string {
   const fix = installLine(gaps.map((gap) => gap.packages));
   return `this host lacks ${gaps.map((gap) => gap.name).join(', ')}; to fix it: ${fix}`;
 }
 
-/** Fails if the host lacks any of these. Later work may need more, so it points to the command that checks all. */
+/** A later stage may need more, so the message points to the command that checks everything. */
 export async function requireNeeds(wanted: Need[]): Promise<void> {
   const gaps = await unmet(wanted);
-  if (gaps.length > 0) throw new EnvironmentError(`${describeGaps(gaps)}\n"kernrig doctor" checks the rest as well`);
+  if (gaps.length > 0) throw new EnvironmentError(`${describeUnmet(gaps)}\n"kernrig doctor" checks the rest as well`);
 }
 
-/** Fails before long work starts, if the host lacks something for that part of it. */
 export function checkHost(part: keyof ReturnType<typeof needsFor>, arch = defaultArchitecture): Promise<void> {
   return requireNeeds(needsFor(arch)[part]);
 }

@@ -1,11 +1,10 @@
-/** What `within` gives when the time ran out first. */
+/** The result of a wait that timed out. */
 export const late = Symbol('late');
 
-/** Waits for a promise, but no longer than `ms`. */
 export async function within<T>(ms: number, work: Promise<T>): Promise<T | typeof late> {
   let timer: NodeJS.Timeout | undefined;
   const expired = new Promise<typeof late>((resolve) => {
-    // After a stall of this process, timers run before I/O: look at the answers that came meanwhile first.
+    // If this process stalls, timers fire before pending I/O. setImmediate lets a reply that has arrived win.
     timer = setTimeout(() => setImmediate(resolve, late), ms);
   });
   try {

@@ -20,7 +20,7 @@ function headers(file: string): Buffer | undefined {
 const architectureIn = (page?: Buffer): Architecture | undefined =>
   allArchitectures.find(({ elfMachine }) => elfMachine === page?.readUInt16LE(18));
 
-/** Whether a file is an executable of an architecture that needs no loader: no program header is PT_INTERP. */
+/** An executable is static if none of its program headers is PT_INTERP (3). */
 export function isStaticFor(arch: Architecture, file: string): boolean {
   const page = headers(file);
   if (!page || architectureIn(page) !== arch) return false;
@@ -29,7 +29,7 @@ export function isStaticFor(arch: Architecture, file: string): boolean {
   return !types.includes(3);
 }
 
-/** The name of the host's `addr2line`, `objdump` or the like that knows a file's relocations. */
+/** Adds the cross prefix for a file's architecture to `addr2line`, `objdump` or another binutil. */
 export function binutilFor(file: string, name: string): string {
   const arch = architectureIn(headers(file));
   return `${arch ? toolPrefix(arch) : ''}${name}`;

@@ -3,22 +3,22 @@ import { execa, type Options } from 'execa';
 import type { Exit } from './subprocess.js';
 import { requireProgram } from './tools.js';
 
-/** A program that shares this process's terminal. */
 interface Foreground {
-  /** Our end of its descriptor 3. */
+  /** Our end of the program's descriptor 3. */
   channel: Duplex;
   exited: Promise<Exit>;
 }
 
-// It stays in our process group, for the terminal's sake. A watcher ends it if descriptor 4 closes without a word.
+// The program must stay in our process group to use the terminal. A subshell kills it if descriptor 4 closes without a
+// newline, which means that kernrig died.
 const tether = '(read _ <&4 || kill $$) >/dev/null 2>&1 3>&- & exec "$@" 4<&-';
 
-/** Starts a program on our own stdin, stdout and stderr. It gets SIGTERM from `signal`, or however kernrig ends. */
+/** Starts a program on our terminal. It gets SIGTERM when `signal` aborts or kernrig ends. */
 export function spawnForeground(program: string, args: string[], signal: AbortSignal): Foreground {
   const child = execa('/bin/sh', ['-c', tether, program, requireProgram(program), ...args], {
     stdio: ['inherit', 'inherit', 'inherit', 'pipe', 'pipe'] as Options['stdio'],
     cancelSignal: signal,
-    // Its handlers of SIGINT would stand in the way of ours.
+    // execa's SIGINT handler would interfere with ours.
     cleanup: false,
     buffer: false,
     reject: false,
@@ -29,7 +29,7 @@ export function spawnForeground(program: string, args: string[], signal: AbortSi
   return { channel, exited: child.then(({ exitCode, signal }) => ({ exitCode, signal })) };
 }
 
-/** Leaves Ctrl-C to the program in the foreground, until this is disposed of. */
+/** Suspends our SIGINT handlers, so that Ctrl-C affects only the foreground program. */
 export function yieldInterrupts(): Disposable {
   const [ours, ignore] = [process.listeners('SIGINT'), (): void => {}];
   process.on('SIGINT', ignore);

@@ -1,13 +1,13 @@
 import { execa } from 'execa';
 import { EnvironmentError } from '../base/errors.js';
-import { describeGaps, type Need } from './checks.js';
+import { describeUnmet, type Need } from './checks.js';
 import { findProgram, installLine, packageManager } from './tools.js';
 
-/** Installs what the host lacks with apt, or says what to run. It keeps the terminal, where sudo may ask for a password. */
+/** Installs missing packages with apt. It stays on the terminal, since sudo may ask for a password. */
 export async function install(gaps: Need[], signal: AbortSignal): Promise<void> {
   const wanted = gaps.map((gap) => gap.packages);
   const asRoot = process.getuid?.() === 0;
-  if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) throw new EnvironmentError(describeGaps(gaps));
+  if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) throw new EnvironmentError(describeUnmet(gaps));
   const packages = [...new Set(wanted.map(({ apt }) => apt))];
   process.stderr.write(`kernrig: installing with apt${asRoot ? '' : ', through sudo'}: ${packages.join(' ')}\n`);
   const apt = async (...args: string[]): Promise<boolean> => {

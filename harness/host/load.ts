@@ -1,15 +1,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism, loadavg } from 'node:os';
 
-/** The most that a limit is ever stretched for a slow host. */
+/** The largest factor by which a timeout is extended on a slow host. */
 export const mostStretch = 10;
 
-/** How many times longer than usual a guest takes on this host just now: 1, up to a load of two a core. */
+/** Estimates how much the host's load slows a guest down. A load of up to two per core gives 1. */
 export function hostStretch(): number {
   return Math.min(Math.max((loadavg()[0] ?? 0) / availableParallelism() / 2, 1), mostStretch);
 }
 
-/** How long a process's threads have run, and how long they have waited for a CPU. Zeros if the host does not say. */
+/** Sums the run time and the run-queue wait of a process's threads. */
 export function cpuTimes(pid: number | undefined): { ranMs: number; waitedMs: number } {
   const times = { ranMs: 0, waitedMs: 0 };
   try {
@@ -21,12 +21,12 @@ export function cpuTimes(pid: number | undefined): { ranMs: number; waitedMs: nu
       times.waitedMs += waited / 1e6;
     }
   } catch {
-    // It has ended, or the kernel keeps no such count.
+    // The process has ended, or the kernel has no schedstat.
   }
   return times;
 }
 
-/** If a process spent most of some time in the queue for a CPU, the share that it got of what it wanted. */
+/** If a process mostly waited for a CPU during `overMs`, returns the share of its runnable time in which it ran. */
 export function starvedShare({ ranMs, waitedMs }: ReturnType<typeof cpuTimes>, overMs: number): number | undefined {
   return waitedMs > overMs / 2 && waitedMs > 4 * ranMs ? ranMs / (ranMs + waitedMs) : undefined;
 }

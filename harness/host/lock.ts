@@ -4,7 +4,7 @@ import { attempt } from './subprocess.js';
 
 /** An flock(2) lock. The kernel drops it with its last descriptor, so a killed run leaves none behind. */
 export interface Lock extends Disposable {
-  /** A child that inherits it keeps the lock until it has ended too. */
+  /** A child that inherits this descriptor holds the lock until it exits. */
   fd: number;
 }
 
@@ -14,7 +14,7 @@ async function acquire(path: string, flags: string[], signal?: AbortSignal): Pro
   const fd = openSync(path, 'a');
   let held = false;
   try {
-    // Node has no flock(); the lock that this child takes belongs to the open file, which we share.
+    // Node has no flock(). The child's lock belongs to the open file, which we share, so it outlasts the child.
     const { exitCode, stderr } = await attempt('flock', [...flags, '-E', `${busyExitCode}`, '4'], {
       descriptors: [fd],
       signal,
@@ -28,12 +28,11 @@ async function acquire(path: string, flags: string[], signal?: AbortSignal): Pro
   }
 }
 
-/** Takes an exclusive lock if nobody holds one. */
+/** Takes an exclusive lock, or returns undefined if the file is locked. */
 export function tryLock(path: string): Promise<Lock | undefined> {
   return acquire(path, ['--exclusive', '--nonblock']);
 }
 
-/** Waits for a lock. */
 export async function lock(path: string, mode: 'shared' | 'exclusive', signal: AbortSignal): Promise<Lock> {
   return (await acquire(path, [`--${mode}`], signal)) as Lock;
 }

@@ -1,16 +1,14 @@
-/** A long step that is under way. */
 export interface Task extends Disposable {
-  /** `total` may be a guess; it gives the estimate. */
+  /** `total` may be a guess. It is used to estimate the time left. */
   advance(done: number, total?: number): void;
 }
 
-/** Where long steps say what they are doing. */
+/** Reports what long-running work is doing. */
 export interface Progress {
   note(text: string): void;
   task(label: string): Task;
 }
 
-/** A duration as people read it. */
 export function formatDuration(ms: number): string {
   if (ms < 9_950) return `${(ms / 1000).toFixed(1)} s`;
   const seconds = Math.round(ms / 1000);
@@ -23,7 +21,10 @@ function status(elapsed: number, done: number, total: number | undefined): strin
   return `${Math.floor(share * 100)}%, about ${formatDuration((elapsed * (1 - share)) / share)} left`;
 }
 
-/** Redraws one line on a terminal; elsewhere prints a line now and then. Notes may quote a compiler, so they go through `sanitise`. */
+/**
+ * Redraws one line on a terminal, and elsewhere prints a line every 20 s. `sanitise` escapes notes, which may quote a
+ * compiler.
+ */
 export function streamProgress(stream: NodeJS.WriteStream, sanitise = (text: string): string => text): Progress {
   const clear = stream.isTTY ? '\r\x1b[K' : '';
   const note = (text: string): void => void stream.write(`${clear}kernrig: ${sanitise(text)}\n`);

@@ -5,13 +5,13 @@ export interface Scratch extends AsyncDisposable {
   path: string;
 }
 
-/** A private folder, under `parent` or the system's, that goes when its scope ends. */
+/** Creates a private temporary folder, which is removed on disposal. */
 export async function scratchFolder(parent?: string): Promise<Scratch> {
   const { path } = await dir({ prefix: 'kernrig', keep: true, ...(parent && { tmpdir: parent }) });
   return { path, [Symbol.asyncDispose]: () => rm(path, { recursive: true, force: true }) };
 }
 
-/** The same under a short and plain name, by way of a descriptor: a socket's path may have only 107 bytes. */
+/** A scratch folder with a short path through /proc, since a socket's path is limited to 107 bytes. */
 export async function socketFolder(): Promise<Scratch> {
   const scratch = await scratchFolder();
   const handle = await open(scratch.path);

@@ -1,6 +1,6 @@
 import type { Duplex, Readable } from 'node:stream';
 import { execa, type Options } from 'execa';
-import { EnvironmentError, environmentFaultIn } from '../base/errors.js';
+import { EnvironmentError, hostFaultIn } from '../base/errors.js';
 import { requireProgram } from './tools.js';
 
 export interface SpawnOptions {
@@ -9,9 +9,9 @@ export interface SpawnOptions {
   /** Whether `env` adds to this process's environment (the default) or replaces it. */
   extendEnv?: boolean;
   signal?: AbortSignal;
-  /** All of its stdin; without it, it has none. */
+  /** The program's whole stdin. The default is /dev/null. */
   input?: Uint8Array;
-  /** Descriptors from 4 upwards: a socket pair, or one of ours, such as a lock that must outlast us. */
+  /** Descriptors 4 and up: a new socket pair, or one of ours to inherit, such as a lock. */
   descriptors?: ('pipe' | number)[];
 }
 
@@ -31,8 +31,8 @@ export interface ProcessGroup {
   kill(): void;
 }
 
-// A watcher holds descriptor 3, whose other end closes however kernrig ends, even by SIGKILL. It then
-// kills the whole group, which no signal handler of ours could promise.
+// A subshell reads descriptor 3, whose other end closes when kernrig ends, and then kills the process group. Unlike a
+// signal handler, this also works after SIGKILL.
 const tether = '(read _ <&3; kill -KILL 0) >/dev/null 2>&1 4>&- 5>&- 6>&- 7>&- & exec "$@" 3<&-';
 
 /** Starts a program that cannot outlive this process, and whose descendants cannot outlive it. */
@@ -69,7 +69,7 @@ export interface Output extends Exit {
   stderr: string;
 }
 
-/** Waits for a program's end. A failure is returned, unless it is an interruption or a full disk. */
+/** Collects a program's output. It throws only on an interruption or a fault of the host, such as a full disk. */
 export async function outputOf(
   program: string,
   group: Pick<ProcessGroup, 'stdout' | 'stderr' | 'exited'>,
@@ -83,12 +83,12 @@ export async function outputOf(
   }
   const exit = await group.exited;
   signal?.throwIfAborted();
-  const fault = exit.exitCode === 0 ? undefined : environmentFaultIn(text.stderr);
+  const fault = exit.exitCode === 0 ? undefined : hostFaultIn(text.stderr);
   if (fault) throw new EnvironmentError(`${program} failed: ${fault}`);
   return { ...exit, ...text };
 }
 
-/** Runs a program to its end, and returns a failure as `outputOf` does. */
+/** Runs a program to its end. The caller must check the exit code. */
 export async function attempt(program: string, args: string[], options: SpawnOptions = {}): Promise<Output> {
   const group = spawnTethered(program, args, { ...options, env: { LC_ALL: 'C', ...options.env } });
   return outputOf(program, group, options.signal);

@@ -4,16 +4,15 @@ import { allArchitectures } from '../base/architecture.js';
 import { EnvironmentError } from '../base/errors.js';
 import { readIfThere } from './whole-file.js';
 
-/** The package that holds something, for each package manager. */
+/** A package's name under each package manager. */
 export type Packages = Record<'apt' | 'dnf' | 'pacman' | 'zypper', string>;
 
-/** The same name everywhere, but for the given exceptions. */
 export function packaged(name: string, exceptions: Partial<Packages> = {}): Packages {
   return { apt: name, dnf: name, pacman: name, zypper: name, ...exceptions };
 }
 
 /** The programs that are not in a package of the same name. */
-const programs: Record<string, Packages> = {
+const programPackages: Record<string, Packages> = {
   ld: packaged('binutils'),
   as: packaged('binutils'),
   addr2line: packaged('binutils'),
@@ -22,7 +21,6 @@ const programs: Record<string, Packages> = {
   flock: packaged('util-linux'),
 };
 
-/** The packages that hold a program, be it one of those, an emulator or a cross tool. */
 export function packagesOf(program: string): Packages {
   for (const { qemu, triplet } of allArchitectures) {
     if (program === qemu.program) return packaged(program, qemu.packages);
@@ -31,7 +29,7 @@ export function packagesOf(program: string): Packages {
     const [processor] = triplet.split('-');
     return packaged(`${tool}-${triplet}`, { pacman: `${triplet}-${tool}`, zypper: `cross-${processor}-${tool}` });
   }
-  return programs[program] ?? packaged(program);
+  return programPackages[program] ?? packaged(program);
 }
 
 const installCommands: Record<keyof Packages, string> = {
@@ -47,13 +45,11 @@ export function findProgram(name: string): string | undefined {
   return path ? resolve(path) : undefined;
 }
 
-/** The host's package manager, if it is one that kernrig knows. */
 export function packageManager(): keyof Packages | undefined {
   if (findProgram('apt-get')) return 'apt';
   return (['dnf', 'pacman', 'zypper'] as const).find((name) => findProgram(name));
 }
 
-/** The one line that installs these packages on this host. */
 export function installLine(wanted: Packages[]): string {
   const manager = packageManager();
   const names = [...new Set(wanted.map((packages) => packages[manager ?? 'apt']))].join(' ');
@@ -61,7 +57,7 @@ export function installLine(wanted: Packages[]): string {
   return `${process.getuid?.() === 0 ? '' : 'sudo '}${installCommands[manager]} ${names}`;
 }
 
-/** The path of a program, or an error that says how to get it. */
+/** Returns a program's path, or throws an error that says how to install it. */
 export function requireProgram(name: string): string {
   const path = findProgram(name);
   if (path) return path;

@@ -4,7 +4,7 @@ import t from 'tap';
 import { isAlive, until, writeFiles } from '../../testing/cli.js';
 import { tinyProject } from '../../testing/tiny-kernel.js';
 
-/** A project whose compiler stops in the middle of main.o, and says who it is, until `release` is called. */
+/** A project whose compiler writes its pid and stalls in the middle of main.o until `release` is called. */
 function stallingProject(t) {
   const project = tinyProject(t);
   const [pidFile, gate] = [join(project.root, 'pid'), join(project.root, 'gate')];

@@ -6,7 +6,7 @@ import { type Lock, lock, tryLock } from '../../host/lock.js';
 import type { Progress } from '../../host/progress.js';
 import { type Manifest, verifiedManifest, writeManifest } from './manifest.js';
 
-/** Something built, which never changes. */
+/** A build's result, which never changes once it is published. */
 export interface Artifact<T> extends Manifest<T> {
   key: string;
   folder: string;
@@ -17,7 +17,7 @@ export interface BuildTree extends Lock {
   folder: string;
 }
 
-/** What to look up: `inputs` must hold everything that the result depends on. */
+/** Identifies an entry. `inputs` must hold everything that the result depends on. */
 export interface Recipe {
   kind: string;
   label: string;
@@ -28,8 +28,8 @@ export interface Recipe {
 const format = 2;
 
 /**
- * Immutable artifacts, published by rename, and reusable build trees. Each entry has two locks: users
- * share `.use`, which keeps it from being pruned, and whoever writes it holds `.write`.
+ * Holds immutable artifacts, published by rename, and reusable build trees. Each entry has two locks: its users share
+ * `.use`, which prevents pruning, and its writer holds `.write`.
  */
 export class Cache implements Disposable {
   readonly #artifacts = new Map<string, Promise<Artifact<unknown>>>();
@@ -46,7 +46,7 @@ export class Cache implements Disposable {
     for (const name of ['artifacts', 'trees', 'locks', 'notes']) mkdirSync(join(folder, name), { recursive: true });
   }
 
-  /** Finds an artifact, or has `build` fill an empty folder and return the facts to keep with it. */
+  /** Finds an artifact, or calls `build` to fill an empty folder and return the metadata to store with it. */
   artifact<T>(recipe: Recipe, build: (folder: string) => Promise<T>): Promise<Artifact<T>> {
     const key = this.nameOf(recipe);
     const found = this.#artifacts.get(key) ?? this.#obtain(key, recipe.label, build);
@@ -54,12 +54,12 @@ export class Cache implements Disposable {
     return found as Promise<Artifact<T>>;
   }
 
-  /** Where a build tree is or would be, for reading without its lock. */
+  /** The path of a build tree, for reading without its lock. */
   treeFolder(recipe: Recipe): string {
     return join(this.folder, 'trees', this.nameOf(recipe));
   }
 
-  /** Locks a build tree, which holds whatever its last user left. */
+  /** Locks a build tree, which is in the state that its last user left. */
   async tree(recipe: Recipe): Promise<BuildTree> {
     await this.#use(this.nameOf(recipe));
     const held = await this.#write(this.nameOf(recipe), recipe.label);
@@ -74,7 +74,7 @@ export class Cache implements Disposable {
     return { ...held, folder };
   }
 
-  /** The file for a small remembered answer, which may go at any time. */
+  /** The path of a small memoised result, which may be deleted at any time. */
   note(topic: string, ...inputs: unknown[]): string {
     return join(this.folder, 'notes', `${topic}-${digest(format, ...inputs)}.json`);
   }

@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { digest } from '../../base/digest.js';
-import { EnvironmentError, environmentFaultIn, errorText } from '../../base/errors.js';
+import { EnvironmentError, errorText, hostFaultIn } from '../../base/errors.js';
 
 /** Whether make and Kbuild's unquoted shell lines can work under a path. */
 export function suitsKbuild(path: string): boolean {
@@ -14,14 +14,14 @@ function create(folder: string): string {
     mkdirSync(folder, { recursive: true });
     return realpathSync(folder);
   } catch (error) {
-    const why = environmentFaultIn(errorText(error)) ?? errorText(error);
+    const why = hostFaultIn(errorText(error)) ?? errorText(error);
     throw new EnvironmentError(`cannot create the cache ${folder}: ${why}; KERNRIG_CACHE names another folder`);
   }
 }
 
 /**
- * The cache's folder. Kbuild resolves links and refuses spaces, so a cache that was asked for under
- * such a path lives in a private folder of /var/tmp instead.
+ * Kbuild resolves symlinks and cannot handle spaces, so a cache whose real path has them is moved to a private folder
+ * in /var/tmp.
  */
 export function cacheFolder(): { folder: string; askedFor?: string } {
   const { KERNRIG_CACHE, XDG_CACHE_HOME } = process.env;

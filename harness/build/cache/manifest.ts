@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { digestFile } from '../../base/digest.js';
 import { readJson, writeJson } from './json-file.js';
 
-/** What an artifact held when it was published. */
+/** Lists an artifact's files as they were published. */
 export interface Manifest<T> {
   label: string;
   facts: T;
@@ -12,31 +12,30 @@ export interface Manifest<T> {
 
 export const manifestName = 'manifest.json';
 
-/** Larger files are guests' memory, which is quicker to make again than to read. */
+/** Larger files are snapshots of guest memory, which are quicker to recreate than to hash. */
 const largestDigested = 2 ** 28;
 
-/** Records every file in a finished artifact. */
 export function writeManifest<T>(folder: string, label: string, facts: T): Manifest<T> {
   const files: Manifest<T>['files'] = {};
-  const visit = (prefix: string): void => {
+  const walk = (prefix: string): void => {
     for (const entry of readdirSync(join(folder, prefix), { withFileTypes: true })) {
       const name = prefix + entry.name;
-      if (entry.isDirectory()) visit(`${name}/`);
+      if (entry.isDirectory()) walk(`${name}/`);
       if (!entry.isFile()) continue;
       const { size, mtimeMs } = lstatSync(join(folder, name));
-      // A kernel travels with its modules, and may lose its times on the way.
+      // Top-level files and modules get digests, since copying a kernel to another host may change their mtimes.
       const digest =
         /^(modules\/|$)/.test(prefix) && size < largestDigested ? digestFile(join(folder, name)) : undefined;
       files[name] = { size, mtime: mtimeMs, digest };
     }
   };
-  visit('');
+  walk('');
   const manifest = { label, facts, files };
   writeJson(join(folder, manifestName), manifest);
   return manifest;
 }
 
-/** The manifest of an artifact that is still whole. A file whose time changed, as in a copy, is read to be sure. */
+/** Returns the manifest if the artifact is intact. A file whose mtime changed is checked by its digest. */
 export function verifiedManifest<T>(folder: string): Manifest<T> | undefined {
   const manifest = readJson<Manifest<T>>(join(folder, manifestName));
   if (!manifest?.files) return undefined;

@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { digest } from '../../base/digest.js';
 import { type Artifact, Cache, type Recipe } from './cache.js';
 
-/** Ends a piece of work at the point where it would first have built something. */
+/** Thrown in place of the first build, to stop the caller there. */
 export class Surveyed extends Error {}
 
-/** A cache that notes each kernel that it is asked for, and builds nothing. So its names are those that a run would use. */
+/** A dry-run cache: it builds nothing, and records the keys of the kernels that a real run would use. */
 export class KernelKeys extends Cache {
   readonly #kernels = new Set<string>();
 
@@ -14,7 +14,7 @@ export class KernelKeys extends Cache {
     return Promise.reject(new Surveyed());
   }
 
-  /** The folders of the kernels, which are all that another machine needs of a cache, and a name for that set. */
+  /** The kernels' folders, which are all that CI needs to save, and one key for the set. */
   get kernels(): { key: string; folders: string[] } {
     const names = [...this.#kernels].sort();
     return { key: `kernrig-${digest(names)}`, folders: names.map((name) => join(this.folder, 'artifacts', name)) };

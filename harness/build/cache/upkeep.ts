@@ -14,7 +14,7 @@ export interface CacheEntry {
   label: string;
   bytes: number;
   lastUsed: Date;
-  /** What a killed run left half made or half removed. */
+  /** A killed run left the entry half built or half removed. */
   debris: boolean;
 }
 
@@ -51,7 +51,7 @@ export async function listCache(cache: string): Promise<CacheEntry[]> {
 async function remove(cache: string, { name, folder, debris }: CacheEntry): Promise<boolean> {
   using unused = await tryLock(useLock(cache, name));
   if (!unused) return false;
-  // Renamed first: half a build tree must never be taken for a whole one.
+  // Rename first, so that a half-removed tree is never taken for a whole one.
   const doomed = debris ? folder : `${folder}.gone`;
   if (!debris && existsSync(folder)) {
     await rm(doomed, { recursive: true, force: true });
@@ -66,7 +66,7 @@ export interface PruneLimits {
   unusedSince?: Date;
 }
 
-/** Removes debris, old entries, then the least recently used until the rest fits. It spares what a run is using. */
+/** Removes debris, old entries, and then the least recently used until the cache fits. Entries in use are kept. */
 export async function pruneCache(
   cache: string,
   { maxBytes = Number.POSITIVE_INFINITY, unusedSince = new Date(0) }: PruneLimits,
@@ -93,7 +93,6 @@ export function cacheCap(cache: string): number | undefined {
   return readJson<{ bytes?: number }>(capFile(cache))?.bytes;
 }
 
-/** Sets or lifts the cap. */
 export function setCacheCap(cache: string, bytes: number | undefined): void {
   writeJson(capFile(cache), { bytes });
 }

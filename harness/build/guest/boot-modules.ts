@@ -4,7 +4,7 @@ import type { BuildContext } from '../context.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { cpio, type Initramfs } from './initramfs.js';
 
-/** The agent loads what is here, in the order of the names, before it looks for its port. */
+/** The agent loads the modules in this folder, in name order, before it opens its virtio port. */
 const folder = 'boot-modules';
 
 /** Adds the drivers of the agent's port to an initramfs, if the kernel has them as modules. */
@@ -20,7 +20,7 @@ export async function withBootModules(base: Initramfs, kernel: Kernel, context: 
       mode: 0o100644,
       content: readFileSync(file),
     }));
-    // The kernel unpacks archives that follow one another.
+    // The kernel unpacks concatenated cpio archives.
     const archives = [readFileSync(base.file), cpio([{ name: folder, mode: 0o040755 }, ...entries])];
     writeFileSync(join(draft, 'initramfs'), Buffer.concat(archives));
     return {};

@@ -33,7 +33,7 @@ async function fetchBusybox(arch: Architecture, draft: string, context: BuildCon
   return {};
 }
 
-/** A static busybox for an architecture: the host's, or else one from its package mirror, which takes no root. */
+/** Finds a static busybox on the host, or downloads one with apt, which needs no root. */
 export async function obtainBusybox(arch: Architecture, context: BuildContext): Promise<string> {
   const installed = findBusybox(arch);
   if (installed) return installed;
@@ -41,11 +41,11 @@ export async function obtainBusybox(arch: Architecture, context: BuildContext): 
   return join((await context.cache.artifact(recipe, (draft) => fetchBusybox(arch, draft, context))).folder, 'busybox');
 }
 
-/** The commands of a busybox that cannot be run here. It keeps their names in one sorted table of C strings. */
+/** Lists the applets of a foreign busybox by finding the sorted table of their names in the binary. */
 export function appletsIn(busybox: string): string[] {
   const runs = readFileSync(busybox, 'latin1').match(/(?:[\w.[-]+\0){20,}/g) ?? [];
   for (const words of runs.map((run) => run.split('\0'))) {
-    // Other strings may touch the table on either side.
+    // Other strings may adjoin the table, so take the sorted run around "sh".
     const shell = words.indexOf('sh');
     const ordered = (at: number): boolean => (words[at] || '\xff') < (words[at + 1] ?? '');
     let [first, last] = [shell, shell];
@@ -57,7 +57,6 @@ export function appletsIn(busybox: string): string[] {
   throw new EnvironmentError(`${busybox} is not a busybox that has sh and cat`);
 }
 
-/** The commands of a busybox. */
 export async function listApplets(busybox: string, arch: Architecture): Promise<string[]> {
   const names = isNative(arch) ? (await capture(busybox, ['--list'])).split('\n') : appletsIn(busybox);
   return names.filter((name) => name && name !== 'busybox');

@@ -8,13 +8,12 @@ import type { Toolchain } from '../toolchain/toolchain.js';
 import { listApplets, obtainBusybox } from './busybox.js';
 import { buildProgram } from './programs.js';
 
-/** The agent and busybox: all that a guest holds before a test's files arrive. */
+/** A guest's root file system: the agent and busybox. */
 export interface Initramfs {
   id: string;
   file: string;
-  /** The agent by itself, which also runs on the host. */
+  /** The agent's executable, which also runs on the host. */
   agent: string;
-  /** busybox's commands. */
   applets: string[];
 }
 
@@ -25,7 +24,7 @@ interface CpioEntry {
   device?: [major: number, minor: number];
 }
 
-/** The "newc" format. Writing it here needs no root for the device node, and gives the same bytes each time. */
+/** Writes a "newc" archive. Unlike cpio(1), this needs no root for a device node, and is reproducible. */
 export function cpio(entries: CpioEntry[]): Buffer {
   const padded = (bytes: Buffer): Buffer => Buffer.concat([bytes], (bytes.length + 3) & ~3);
   return Buffer.concat(
@@ -58,7 +57,6 @@ function contents(agent: string, busybox: string, applets: string[]): CpioEntry[
   ];
 }
 
-/** Builds the root file system of every guest. */
 export async function buildInitramfs(toolchain: Toolchain, context: BuildContext): Promise<Initramfs> {
   await checkHost('guests', toolchain.arch);
   const busybox = await obtainBusybox(toolchain.arch, context);

@@ -10,8 +10,8 @@ function pathsIn(cflags: string[]): string[] {
 }
 
 /**
- * The folders that a program's compiler may read, for a container that sees no others. They are found by following
- * each `#include` whatever condition it stands under, since the compiler cannot be asked before it can see them.
+ * Lists the folders that a container must mount to compile a program. The compiler cannot be asked before they are
+ * mounted, so this follows every `#include` and ignores conditionals.
  */
 export function programFolders(folder: string, sources: string[], cflags: string[]): string[] {
   const named = [...sources, ...pathsIn(cflags)].map((path) => resolve(folder, path));

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { digest, digestFile, settleMs } from '../../base/digest.js';
+import { digest, digestFile, racyWindowMs } from '../../base/digest.js';
 import { CodeError } from '../../base/errors.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
@@ -12,7 +12,7 @@ interface ProgramRecipe {
   name: string;
   sources: string[];
   cflags: string[];
-  /** What relative paths in `cflags` start from. */
+  /** Relative paths in `cflags` start here. */
   folder: string;
 }
 
@@ -26,7 +26,7 @@ function prerequisites(rules: string): string[] {
   ];
 }
 
-/** What `cc -M` passes over: plain assembly, objects and the libraries in `-L` folders. */
+/** The inputs that `cc -M` omits: plain assembly, objects and the libraries in `-L` folders. */
 function linkedFiles({ sources, cflags, folder }: ProgramRecipe): string[] {
   const valuesOf = (flag: string): string[] =>
     cflags.flatMap((word, at) => (word === flag ? cflags[at + 1] : word.startsWith(flag) && word.slice(2)) || []);
@@ -41,7 +41,7 @@ function stamp(files: string[]): string {
   );
 }
 
-/** Builds a static program for the guest, named by the content of every file that the compiler reads. */
+/** Builds a static program for the guest. Its cache key covers every file that the compiler reads. */
 export async function buildProgram(
   recipe: ProgramRecipe,
   toolchain: Toolchain,
@@ -57,7 +57,7 @@ export async function buildProgram(
     throw new CodeError(`the program ${name} does not build:\n${firstError(output.stderr.trim().split('\n'))}`);
   };
 
-  // Asking the compiler costs more than a test does, so its answer is kept while no file or folder in it changes.
+  // `cc -M` takes longer than a test, so its result is reused until a listed file or its folder changes.
   const memoFile = context.cache.note('program-inputs', recipe, toolchain.id);
   let memo = readJson<{ watched: string[]; stamp: string; content: string }>(memoFile);
   if (!memo || stamp(memo.watched) !== memo.stamp) {
@@ -68,10 +68,10 @@ export async function buildProgram(
     );
     const seen = paths();
     const all = [...read, ...linkedFiles(recipe), ...(isAbsolute(libc) ? [libc] : [])];
-    const files = all.filter((file) => toolchain.shares(file, seen));
+    const files = all.filter((file) => toolchain.isHostFile(file, seen));
     const watched = [...new Set([...files, ...files.map((file) => dirname(file))])];
     memo = { watched, stamp: stamp(watched), content: digest(files.map(digestFile)) };
-    if (watched.every((file) => statSync(file).ctimeMs < asked - settleMs)) writeJson(memoFile, memo);
+    if (watched.every((file) => statSync(file).ctimeMs < asked - racyWindowMs)) writeJson(memoFile, memo);
   }
 
   const inputs = [memo.content, flags, cflags, toolchain.id];

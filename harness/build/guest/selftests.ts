@@ -38,7 +38,7 @@ interface Work {
 const selftests = 'tools/testing/selftests';
 const notForGuests = /(\.([chSoad]|mk|ko|rst|cmd)|^Makefile|^\.git\w+)$/;
 
-/** Makes `shadow` look like `src`, with a real copy only of `path`. Selftests write beside their sources. */
+/** Mirrors `src` with symlinks, and really copies only one path, since selftests write beside their sources. */
 function copyAmongLinks(src: string, shadow: string, [first, ...rest]: string[]): void {
   if (first === undefined) {
     cpSync(src, shadow, { recursive: true, verbatimSymlinks: true });
@@ -56,7 +56,7 @@ function checkFolder(src: string, folder: string): void {
   throw new CodeError(`this kernel has no ${selftests}/${folder}/Makefile${suggest(folder, known)}`);
 }
 
-/** Builds a folder as far as it goes, and returns where it is, the programs that it lists and the first error. */
+/** Runs `make --keep-going`, and returns the build folder, the programs that it lists and the first error. */
 async function makeFolder(
   folder: string,
   state: string,
@@ -108,7 +108,7 @@ async function compile(
   const { built, listed, error } = await makeFolder(folder, state, work);
   const wanted = program === undefined ? listed : [program];
   const missing = wanted.find((name) => !statSync(join(built, name), { throwIfNoEntry: false })?.isFile());
-  // One program is not held up by another that needs a library which the host lacks.
+  // When one program is wanted, ignore the errors of others, which may need a library that the host lacks.
   if (error && (program === undefined || (missing && listed.includes(missing)))) throw error;
   if (missing) throw new CodeError(`the selftests in ${folder} have no "${missing}"${suggest(missing, listed)}`);
   if (wanted.length === 0) throw new CodeError(`${selftests}/${folder} lists no program for this architecture`);
@@ -122,7 +122,7 @@ async function compile(
   return wanted.map((name) => describeProgram(join(built, name)));
 }
 
-/** Builds selftests from a kernel's own source, patches included, static and against that kernel's headers. */
+/** Builds static selftests from a kernel's patched source, against its own headers. */
 export async function buildSelftests(
   choice: SelftestChoice,
   source: KernelTree,
@@ -132,7 +132,7 @@ export async function buildSelftests(
   const inputs = [source.id, choice.folder, choice.program ?? '', toolchain.id];
   const recipe = { kind: 'selftests', label: `the selftests in ${choice.folder}`, inputs };
   const { folder, facts, files } = await context.cache.artifact(recipe, (draft) =>
-    source.visit((tree) => compile(choice, source.id, draft, { tree, toolchain, context })),
+    source.withTree((tree) => compile(choice, source.id, draft, { tree, toolchain, context })),
   );
   return {
     programs: facts,

@@ -1,19 +1,19 @@
 import { existsSync, lutimesSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { products } from './stale-objects.js';
+import { kbuildTargets } from './stale-objects.js';
 
-/** A warning with every place that the compiler names for it: its own, then the macros and inlined calls that led there. */
+/** `places` has the warning's own location, then those of the macros and inlined calls that led there. */
 export interface PlacedWarning {
   message: string;
   places: { file: string; line?: number }[];
 }
 
-/** What one build showed of the files that patches touch. */
+/** What one build reported about the patched files. */
 export interface Diagnostics {
   warnings: PlacedWarning[];
-  /** Those that it surely compiled anew, where it uses them at all. Of the others it may have said nothing. */
+  /** The files that were certainly not up to date. The warnings of other files may be missing. */
   fresh: string[];
-  /** Those sources and headers that this configuration leaves out. */
+  /** The sources and headers that this configuration does not compile. */
   uncompiled: string[];
 }
 
@@ -22,7 +22,7 @@ const place = (file: string, line?: string): PlacedWarning['places'][number] => 
   line: line === undefined ? undefined : Number(line),
 });
 
-/** Reads the warnings of gcc, clang, the assembler and objtool out of make's stderr, each once. */
+/** Parses the distinct warnings of gcc, clang, the assembler and objtool from make's stderr. */
 export function parseWarnings(lines: readonly string[]): PlacedWarning[] {
   const warnings: PlacedWarning[] = [];
   let inlined: PlacedWarning['places'] = [];
@@ -39,13 +39,12 @@ export function parseWarnings(lines: readonly string[]): PlacedWarning[] {
   return [...new Map(warnings.map((warning) => [JSON.stringify(warning), warning])).values()];
 }
 
-/** Whether a file is one that a compiler reads. */
 export const isCode = (path: string): boolean => /\.(c|h|S|rs)$/.test(path);
 
-/** The files that no record of Kbuild names, either as a source or as included by one. */
-function unread(paths: string[], src: string, out: string): string[] {
+/** The paths that no `.cmd` file names as a source or a dependency. */
+function uncompiledFiles(paths: string[], src: string, out: string): string[] {
   const left = new Map(paths.map((path) => [path, statSync(join(src, path)).mtimeMs]));
-  for (const { record } of products(out)) {
+  for (const { record } of kbuildTargets(out)) {
     if (left.size === 0) break;
     const recorded = statSync(record).mtimeMs;
     // An older record was left by a build with other options.
@@ -62,11 +61,10 @@ function unread(paths: string[], src: string, out: string): string[] {
 }
 
 /**
- * Call it before make starts, and what it returns once make has ended well. Make is silent about a file that it
- * need not compile, so a file counts as fresh only if it changed after the last make in `out` began.
- * Those of `recompile` are made to look changed.
+ * Call this before make, and the returned function after make succeeds. Make prints no warnings for up-to-date files,
+ * so a file is fresh only if it changed after the last make began. The `recompile` files are touched.
  */
-export function watchBuild(
+export function trackWarnings(
   src: string,
   out: string,
   patched: string[],
@@ -83,6 +81,6 @@ export function watchBuild(
   return (stderr) => ({
     warnings: parseWarnings(stderr),
     fresh,
-    uncompiled: unread(present.filter(isCode), src, out),
+    uncompiled: uncompiledFiles(present.filter(isCode), src, out),
   });
 }

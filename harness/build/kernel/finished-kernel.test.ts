@@ -6,7 +6,7 @@ import { packageFile } from '../../base/package-files.js';
 import { runAction } from '../../testing/action-runner.js';
 import { assertPassed, folderWith, greeter, kernrig, runSuite } from '../../testing/cli.js';
 
-// What an O= folder holds of use, put together from the kernel that is built already.
+// Assemble the parts of an O= folder that kernrig uses from a cached kernel.
 const { stdout: image } = await kernrig(['build'], { cwd: packageFile(), reject: true });
 const folder = folderWith(t);
 await execa('tar', ['xf', join(dirname(image), 'headers.tar')], { cwd: folder });

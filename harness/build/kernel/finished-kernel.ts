@@ -19,7 +19,7 @@ import type { Bus, Kernel } from './kernel.js';
 /** Without these built in, the agent cannot start or read the log. */
 const essentials = ['BLK_DEV_INITRD', 'BINFMT_ELF', 'DEVTMPFS', 'PROC_FS', 'SYSFS', 'PRINTK', 'FUTEX', 'SIGNALFD'];
 
-/** The bus on which a kernel can reach the agent's port, `preferred` if it has both. Refuses one that cannot run the agent. */
+/** Chooses the bus for the agent's virtio port, and refuses a kernel that cannot run the agent. */
 export function busFor(config: KernelConfig, arch: Architecture, source: string, preferred: Bus): Bus {
   const lacking = (bus: Bus): string[] => {
     // A PC describes its devices through ACPI, and needs none of them named on the command line.
@@ -38,18 +38,17 @@ export function busFor(config: KernelConfig, arch: Architecture, source: string,
   throw new UsageError(`${source} cannot run kernrig's agent on ${arch.name}; build it with ${options.join(' ')}`);
 }
 
-/** The compiler that built a kernel, as results show it. */
 export function compilerOf(config: KernelConfig): string {
   return config.get('CC_VERSION_TEXT')?.replaceAll('"', '') ?? 'unknown';
 }
 
-/** The build folder that a path stands for: an `O=` folder, or the one around an image. */
+/** Returns the build folder if `path` is an `O=` folder or a kernel image inside one. */
 export function finishedBuildAt(path: string, { imagePath }: Architecture = defaultArchitecture): string | undefined {
   if (path.endsWith(`/${imagePath}`)) return path.slice(0, -imagePath.length - 1);
   return existsSync(join(path, '.config')) && !isKernelTree(path) ? path : undefined;
 }
 
-/** A kernel that the user built, used where it lies. */
+/** Opens a kernel that the user built, in place. */
 export function openFinishedKernel(folder: string, toolchain: Toolchain, context: BuildContext): Kernel {
   const { imagePath } = toolchain.arch;
   const at = (path: string): string => join(folder, path);
@@ -94,9 +93,9 @@ export function openFinishedKernel(folder: string, toolchain: Toolchain, context
 }
 
 /** A whole profile may differ in dozens of options. */
-const mostShown = 8;
+const maxShown = 8;
 
-/** Refuses a finished kernel that lacks an option, since it cannot be given one. */
+/** Refuses a finished kernel that lacks a wanted option, since its config cannot be changed. */
 export function checkFinishedKernel(kernel: Kernel, options: readonly KconfigOption[]): void {
   const lines = options
     .filter((option) => !option.optional && !holds(kernel.config, option))
@@ -106,7 +105,7 @@ export function checkFinishedKernel(kernel: Kernel, options: readonly KconfigOpt
     );
   if (lines.length === 0) return;
   const advice = 'give --kernel a source tree, name no profile, or move the options under "requires" to skip instead';
-  if (lines.length > mostShown + 1) lines.splice(mostShown, lines.length, `and ${lines.length - mostShown} more`);
+  if (lines.length > maxShown + 1) lines.splice(maxShown, lines.length, `and ${lines.length - maxShown} more`);
   throw new DroppedOption(
     [`${kernel.source} is a finished kernel and cannot take options; ${advice}`, ...lines].join('\n'),
   );

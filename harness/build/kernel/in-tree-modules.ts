@@ -7,7 +7,6 @@ import { readIfThere } from '../../host/whole-file.js';
 import { suggest } from '../../spec/yaml/problems.js';
 import type { BuildContext } from '../context.js';
 
-/** One of a kernel's own modules. */
 interface InTreeModule {
   /** As the kernel spells it, with underscores. */
   name: string;
@@ -15,27 +14,26 @@ interface InTreeModule {
   file: string;
 }
 
-/** Gives the named modules, each after those that it needs. One that is built in is left out. */
+/** Returns the named modules and their dependencies in load order, without those that are built in. */
 export type InTreeModules = (names: readonly string[]) => Promise<InTreeModule[]>;
 
-/** Where a kernel's modules are. */
 interface ModuleTree {
   release: string;
-  /** It holds `modules.builtin`. */
+  /** The folder that holds `modules.builtin`. */
   folder: string;
   /** The modules, relative to the folder. */
   list(folder: string): string[];
 }
 
-interface Needs {
+interface Dependencies {
   depends: string[];
-  /** What modprobe would load first, though no symbol asks for it. */
+  /** The "pre" softdeps, which modprobe loads first. */
   soft: string[];
 }
 
 const decompressors: Record<string, string> = { '.xz': 'xz', '.zst': 'zstd', '.gz': 'gzip' };
 
-export const nameOf = (path: string): string =>
+export const moduleNameOf = (path: string): string =>
   basename(path)
     .replace(/\.ko(\.\w+)?$/, '')
     .replaceAll('-', '_');
@@ -60,15 +58,15 @@ export function compiledModules(folder: string): string[] {
     .filter((path) => existsSync(join(folder, path)));
 }
 
-/** Copies the modules of Kbuild's output folder to one that `installedModules` reads. */
-export function keepModules(out: string, folder: string): void {
+/** Copies the modules from Kbuild's output folder into the layout of `/lib/modules/RELEASE`. */
+export function copyModules(out: string, folder: string): void {
   mkdirSync(join(folder, 'kernel'), { recursive: true });
   for (const path of compiledModules(out)) copyFileSync(join(out, path), join(folder, 'kernel', basename(path)));
   if (existsSync(join(out, 'modules.builtin')))
     copyFileSync(join(out, 'modules.builtin'), join(folder, 'modules.builtin'));
 }
 
-async function unpack(source: string, draft: string, { signal }: BuildContext): Promise<Needs> {
+async function unpack(source: string, draft: string, { signal }: BuildContext): Promise<Dependencies> {
   const file = join(draft, 'module.ko');
   const decompressor = decompressors[extname(source)];
   const copy = decompressor ? `${file}${extname(source)}` : file;
@@ -76,18 +74,18 @@ async function unpack(source: string, draft: string, { signal }: BuildContext): 
   if (decompressor) await capture(decompressor, ['--decompress', '--force', copy], { signal });
   const modinfo = await capture('readelf', ['--string-dump=.modinfo', file], { signal });
   const words = (pattern: RegExp): string[] =>
-    [...modinfo.matchAll(pattern)].flatMap(([, list = '']) => list.split(/[, ]+/).filter(Boolean).map(nameOf));
+    [...modinfo.matchAll(pattern)].flatMap(([, list = '']) => list.split(/[, ]+/).filter(Boolean).map(moduleNameOf));
   return { depends: words(/\] +depends=(.*)$/gm), soft: words(/\] +softdep=pre:(.*?)(?:post:.*)?$/gm) };
 }
 
-/** Finds a kernel's modules by name. Only those that are asked for are read. */
+/** Only the modules that are asked for get unpacked. */
 export function openInTreeModules({ release, folder, list }: ModuleTree, context: BuildContext): InTreeModules {
   let known: { paths: Map<string, string>; builtIn: Set<string> } | undefined;
   return async (names) => {
     if (names.length === 0) return [];
     known ??= {
-      paths: new Map(list(folder).map((path) => [nameOf(path), join(folder, path)])),
-      builtIn: new Set(linesOf(join(folder, 'modules.builtin')).map(nameOf)),
+      paths: new Map(list(folder).map((path) => [moduleNameOf(path), join(folder, path)])),
+      builtIn: new Set(linesOf(join(folder, 'modules.builtin')).map(moduleNameOf)),
     };
     const { paths, builtIn } = known;
     const ordered: InTreeModule[] = [];
@@ -105,7 +103,7 @@ export function openInTreeModules({ release, folder, list }: ModuleTree, context
       ordered.push({ name, file: join(unpacked.folder, 'module.ko') });
     }
 
-    for (const name of names) await add(nameOf(name));
+    for (const name of names) await add(moduleNameOf(name));
     return ordered;
   };
 }

@@ -14,8 +14,8 @@ import type { SourceCode } from '../sources/source-code.js';
 import { prepareSource, readPristine } from '../sources/source-tree.js';
 import { make } from '../toolchain/make.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
-import { type Diagnostics, watchBuild } from './compiler-warnings.js';
-import { installedModules, keepModules, openInTreeModules } from './in-tree-modules.js';
+import { type Diagnostics, trackWarnings } from './compiler-warnings.js';
+import { copyModules, installedModules, openInTreeModules } from './in-tree-modules.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { configure } from './kconfig/configure.js';
 import { definedOptions } from './kconfig/symbols.js';
@@ -27,10 +27,10 @@ interface KernelRecipe {
   source: SourceCode;
   patches: Patch[];
   profile: Profile;
-  /** On top of the profile's. */
+  /** These override the profile's options. */
   options: KconfigOption[];
   toolchain: Toolchain;
-  /** Files to compile even if they are up to date, for the sake of their warnings. */
+  /** Files to compile even if they are up to date, to get their warnings. */
   recompile?: string[];
 }
 
@@ -40,7 +40,7 @@ interface KernelFacts {
   diagnostics?: Diagnostics;
 }
 
-/** Compiled files for each option that is on; it gives the estimate for a first build. */
+/** Roughly how many files are compiled per enabled option, for the progress of a first build. */
 const filesPerOption = 1.1;
 
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
@@ -68,13 +68,13 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   using task = context.progress.task(
     `building the ${profile.name} kernel from ${source.description} with ${toolchain.description}`,
   );
-  const said: string[] = [];
-  const onComplaint = (line: string): void => void said.push(line);
+  const stderr: string[] = [];
+  const onStderr = (line: string): void => void stderr.push(line);
   const kbuild = (targets: string[], onCompile?: () => void): Promise<string[]> => {
     const args = ['-C', src, `O=${out}`, ...targets];
     const rename = (line: string): string => line.replaceAll(`${src}/`, '').replace(/^\.\.\/src\//, '');
     return make(
-      { what: 'the kernel', toolchain, args, reads: [src], output: out, lock: tree, rename, onCompile, onComplaint },
+      { what: 'the kernel', toolchain, args, reads: [src], output: out, lock: tree, rename, onCompile, onStderr },
       context,
     );
   };
@@ -92,14 +92,14 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   const config = parseConfig(readFileSync(join(out, '.config'), 'utf8'));
   const expected = existsSync(join(out, 'vmlinux')) ? undefined : config.size * filesPerOption;
   let compiled = 0;
-  // Line tables alone place a finding, at a fraction of the cost of full debug information.
+  // Line tables are enough to locate a finding, and cost far less than full debug information.
   const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
-  const diagnose = watchBuild(src, out, touched, recipe.recompile);
+  const diagnose = trackWarnings(src, out, touched, recipe.recompile);
   await kbuild([...lineTables, image, 'modules'], () => task.advance(++compiled, expected));
 
   const products = { [image]: arch.imagePath, vmlinux: 'vmlinux', config: '.config' };
   for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
-  keepModules(out, join(draft, 'modules'));
+  copyModules(out, join(draft, 'modules'));
   writeJson(join(draft, 'patched.json'), patched);
   writeJson(join(draft, 'options.json'), await definedOptions(src, context.signal));
   await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
@@ -107,10 +107,10 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   context.progress.note(
     `built ${release} in ${formatDuration(performance.now() - started)}, ${counted(compiled, 'file')} compiled`,
   );
-  return { release, debugFolders: [src, out], diagnostics: diagnose(said) };
+  return { release, debugFolders: [src, out], diagnostics: diagnose(stderr) };
 }
 
-/** The kernel for these inputs, built only if the cache lacks it. */
+/** Builds the kernel unless it is in the cache. */
 export async function buildKernel(recipe: KernelRecipe, context: BuildContext): Promise<Kernel> {
   const { source, patches, profile, toolchain } = recipe;
   const { arch } = toolchain;
@@ -143,7 +143,7 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
     },
     tree: {
       id: digest(source.id, ...patches.map((patch) => patch.content)),
-      async visit(work) {
+      async withTree(work) {
         using tree = await context.cache.tree(treeOf(source));
         await prepareSource(tree.folder, source, patches);
         return await work(tree);

@@ -7,7 +7,7 @@ import type { BuildContext } from '../context.js';
 
 const hostTools = ['tools/objtool/objtool', 'tools/bpf/resolve_btfids/resolve_btfids'];
 
-/** Packs what Kbuild needs to build a module, so that a kernel outlives its build tree. Equal content packs equally. */
+/** Packs what Kbuild needs to build a module, so that a kernel outlives its build tree. */
 export async function packHeaders(
   src: string,
   out: string,
@@ -31,7 +31,6 @@ export async function packHeaders(
   });
 }
 
-/** The unpacked headers, made when a module first needs them. */
 export async function unpackedHeaders(
   tarball: string,
   id: string,
@@ -46,7 +45,7 @@ export async function unpackedHeaders(
   return folder;
 }
 
-/** The folders that a module's build reads. An `O=` folder or a distribution's headers lead on to others. */
+/** The folders that a module's build reads. `O=` folders and distributions' headers refer to other folders. */
 export function headerFolders(headers: string): string[] {
   const folders = new Set([headers]);
   for (const link of readdirSync(headers, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink())) {

@@ -21,28 +21,27 @@ import type { Kernel } from './kernel.js';
 import { buildKernel } from './kernel-build.js';
 import { openDistributionKernel } from './prebuilt/distribution-kernel.js';
 
-/** What the command line says of the kernel. */
+/** The command-line options that choose the kernel. */
 export interface KernelChoice extends ToolchainChoice {
   kernel?: KernelSource;
   patch?: string[];
 }
 
-/** Gives the kernel for a profile and further options, all from one state of one source. `series` goes on top of its patches. */
+/** Returns the kernel for a profile and extra options. `series` is applied after the other patches. */
 export type KernelSupply = (profile: string | undefined, options: KconfigOption[], series?: Patch[]) => Promise<Kernel>;
 
-/** The kernel of a command that names none. */
 export function defaultSource(project: Project): KernelSource {
   return project.kernel ?? parseKernelSource(packageManager() === 'apt' ? 'debian' : 'next', '.');
 }
 
-/** Whether the kernel is taken as it is, rather than built from a profile. */
+/** Whether the chosen kernel is already built, so that no profile applies. */
 export function namesFinishedKernel({ kernel, arch }: KernelChoice, project: Project): boolean {
   const source = kernel ?? defaultSource(project);
   if (source.type === 'path') return finishedBuildAt(source.path, arch) !== undefined;
   return source.type === 'prebuilt' || source.type === 'host';
 }
 
-/** What each run has resolved, so that all its cells get the same state of a tree. */
+/** The git sources that each run has resolved, so that all its cells get the same commit. */
 const resolved = new WeakMap<BuildContext, Map<string, SourceCode>>();
 
 async function resolveSource(
@@ -69,7 +68,7 @@ async function resolveSource(
   return folderSource(source.path, context);
 }
 
-/** Resolves the source once, so that a moving name means the same kernel for the whole run. */
+/** Resolves the source once, so that a branch or `next` means the same commit for the whole run. */
 export async function openKernelSupply(
   choice: KernelChoice,
   project: Project,

@@ -10,43 +10,43 @@ export type Bus = 'mmio' | 'pci';
 
 /** A kernel's whole source, patches included. */
 export interface KernelTree {
-  /** Names the content. */
+  /** A digest of the content. */
   id: string;
-  /** Locks the build tree for some work, with that source in its `src/`. */
-  visit<T>(work: (tree: BuildTree) => Promise<T>): Promise<T>;
+  /** Runs `work` with the build tree locked and this source in its `src/`. */
+  withTree<T>(work: (tree: BuildTree) => Promise<T>): Promise<T>;
 }
 
 /** A kernel that is ready to boot and to build modules for. */
 export interface Kernel {
-  /** Names the image. */
+  /** A digest of the image. */
   id: string;
   release: string;
   source: string;
   commit?: string;
-  /** Absent for a finished kernel that no profile was asked of. */
+  /** Absent for a finished kernel, unless the user named a profile. */
   profile?: string;
   toolchain: Toolchain;
-  /** The compiler that built it, as results show it. */
+  /** The compiler that built the kernel, as results show it. */
   builtWith: string;
   image: string;
   vmlinux?: string;
   config: KernelConfig;
   optionNames(): OptionNames;
-  /** Default: `mmio`. With `pci` it gets a whole PC, ACPI included. */
+  /** The default is `mmio`. With `pci` the guest is a full PC with ACPI. */
   bus?: Bus;
   inTreeModules: InTreeModules;
-  /** Whether the modules that are built for it count their lines, for gcov. */
+  /** Whether modules are built with gcov instrumentation. */
   coverage?: boolean;
-  /** Names what modules are built against; kernels that differ only inside .c files share it. */
+  /** A digest of the headers. Kernels that differ only in .c files share it. */
   headersId: string;
   /** The folder for `make -C`. */
   headers(): Promise<string>;
   /** The folders that paths in its debug information start with. */
   debugFolders: string[];
-  /** What the compiler says of some files. If its build passed them over, they are compiled again. */
+  /** Returns the warnings for some files, and recompiles them if the build skipped them. */
   diagnostics?(paths: string[]): Promise<Diagnostics | undefined>;
   /** Absent for a finished kernel. */
   tree?: KernelTree;
-  /** A file of its source, patches included, if that is still at hand. */
+  /** Reads a file of the patched source, if that is still available. */
   readSource(path: string): string | undefined;
 }

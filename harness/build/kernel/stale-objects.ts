@@ -1,13 +1,12 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 
-// Make trusts some objects that it should not. Kbuild writes a record, `.NAME.cmd`, after each product,
-// and makes again any product that has none.
+// Make trusts some stale objects. Kbuild writes a record, `.NAME.cmd`, after each target, and rebuilds any target that
+// has none.
 
-/** Everything under a folder that Kbuild has a record of. */
-export function* products(folder: string): Generator<{ product: string; record: string }> {
+export function* kbuildTargets(folder: string): Generator<{ product: string; record: string }> {
   for (const entry of readdirSync(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) yield* products(join(folder, entry.name));
+    if (entry.isDirectory()) yield* kbuildTargets(join(folder, entry.name));
     const name = /^\.(.+)\.cmd$/.exec(entry.name)?.[1];
     if (name) yield { product: join(folder, name), record: join(folder, entry.name) };
   }
@@ -15,9 +14,9 @@ export function* products(folder: string): Generator<{ product: string; record: 
 
 const timeOf = (path: string): number => lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-/** After a killed make: forgets the products that are newer than their records, and the records that were written last. */
-export function forgetUnfinished(output: string): void {
-  const all = [...products(output)].map(({ product, record }) => ({
+/** After a killed make, deletes the records that are older than their targets or may be half written. */
+export function invalidateUnfinished(output: string): void {
+  const all = [...kbuildTargets(output)].map(({ product, record }) => ({
     record,
     made: timeOf(product),
     recorded: timeOf(record),
@@ -28,7 +27,7 @@ export function forgetUnfinished(output: string): void {
 
 /** Removes objects whose source is gone. Make has no rule for them, and would link them as they are. */
 export function removeOrphans(src: string, output: string): void {
-  for (const { product, record } of products(output)) {
+  for (const { product, record } of kbuildTargets(output)) {
     if (!product.endsWith('.o') || existsSync(join(src, relative(output, product).replace(/o$/, 'c')))) continue;
     const source = /^source_\S+ := (.+)$/m.exec(readFileSync(record, 'utf8'))?.[1];
     // The host tools are built from their own folders, so only a path into the source is known for sure.

@@ -3,19 +3,19 @@ import { dirname, join } from 'node:path';
 
 /** What gcov needs of a build, besides the counters. */
 export interface CoverageNotes {
-  /** It holds a `.gcno` for each object. */
+  /** The folder with a `.gcno` file for each object. */
   folder: string;
-  /** Where the compiler wrote them, without links, which is how the kernel names the counters. */
+  /** The real path of the build folder, which the kernel uses to name the counters. */
   compiledIn: string;
-  /** Relative to both, without an ending. */
+  /** The objects' paths relative to either folder, without an extension. */
   objects: string[];
 }
 
-/** Makes Kbuild count in every object of a module, but for those whose Makefile says `GCOV_PROFILE := n`. */
-export const withCounters = 'CONFIG_GCOV_PROFILE_ALL=y';
+/** Instruments every object of a module, unless its Makefile says `GCOV_PROFILE := n`. */
+export const withGcov = 'CONFIG_GCOV_PROFILE_ALL=y';
 
-/** Copies a build's notes to `folder`, since the next build overwrites them. */
-export function keepNotes(built: string, folder: string): Omit<CoverageNotes, 'folder'> {
+/** Copies the `.gcno` files, since the next build overwrites them. */
+export function copyNotes(built: string, folder: string): Omit<CoverageNotes, 'folder'> {
   const notes = readdirSync(built, { recursive: true, encoding: 'utf8' }).filter((path) => path.endsWith('.gcno'));
   for (const path of notes) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });

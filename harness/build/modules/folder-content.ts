@@ -13,12 +13,12 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { digestFile, settleMs } from '../../base/digest.js';
+import { digestFile, racyWindowMs } from '../../base/digest.js';
 import { EnvironmentError } from '../../base/errors.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 
-/** A folder's source files: each path with its digest, `x` and a digest if executable, or `>` and a link's target. */
+/** Maps each source path to its digest (with `x` before it if executable), or to `>` and a symlink's target. */
 export type Content = Record<string, string>;
 
 const neverSource =
@@ -27,19 +27,19 @@ const kernelProducts =
   /^(\.config(\.old)?|\.version|vmlinux.*|System\.map|include\/config|(arch\/[^/]+\/)?include\/generated)$/;
 
 /**
- * Lists what a user's folder holds, less what an earlier build left in it. A digest is remembered while
- * the file's inode, size and ctime stand; unlike mtime, ctime cannot be set back. A module's links may
- * point out of its folder, so they are followed; a kernel's are kept.
+ * Lists a user's folder without build products. A digest is reused while the file's inode, size and ctime are
+ * unchanged; unlike mtime, ctime cannot be set back. A module's symlinks may point outside its folder, so they are
+ * followed. A kernel's symlinks are kept.
  */
 export async function scanFolder(root: string, kind: 'kernel' | 'module', context: BuildContext): Promise<Content> {
   const memoFile = context.cache.note('digests', root);
   const known = readJson<Record<string, [stamp: string, digest: string]>>(memoFile) ?? {};
   const memo: typeof known = {};
   const content: Content = {};
-  const settled = Date.now() - settleMs;
-  let learnt = false;
+  const settled = Date.now() - racyWindowMs;
+  let changed = false;
 
-  async function visit(prefix: string, ancestors: string[]): Promise<void> {
+  async function walk(prefix: string, ancestors: string[]): Promise<void> {
     const real = realpathSync(join(root, prefix));
     if (ancestors.includes(real) || real === context.cache.folder) return;
     const names = new Set(readdirSync(real).sort());
@@ -55,25 +55,25 @@ export async function scanFolder(root: string, kind: 'kernel' | 'module', contex
       const file = `${real}/${name}`;
       const stats =
         kind === 'kernel' || !existsSync(file) ? lstatSync(file, { throwIfNoEntry: false }) : statSync(file);
-      if (stats?.isDirectory()) await visit(`${path}/`, [...ancestors, real]);
+      if (stats?.isDirectory()) await walk(`${path}/`, [...ancestors, real]);
       else if (stats?.isSymbolicLink() && kind === 'kernel') content[path] = `>${readlinkSync(file)}`;
       else if (stats?.isFile()) {
         const stamp = `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
         const remembered = known[path]?.[0] === stamp ? known[path][1] : undefined;
         const digest = remembered ?? digestFile(file);
         if (stats.ctimeMs < settled) memo[path] = [stamp, digest];
-        learnt ||= remembered === undefined;
+        changed ||= remembered === undefined;
         content[path] = stats.mode & 0o100 ? `x${digest}` : digest;
       }
     }
   }
 
-  await visit('', []);
-  if (learnt) writeJson(memoFile, memo);
+  await walk('', []);
+  if (changed) writeJson(memoFile, memo);
   return content;
 }
 
-/** Turns a copy that holds `before` into one that holds `content`, touching only what differs. */
+/** Updates a copy from `before` to `content`, and touches only the files that differ. */
 export async function syncFolder(
   root: string,
   copy: string,
@@ -95,7 +95,7 @@ export async function syncFolder(
     }
     copyFileSync(join(root, path), target);
     chmodSync(target, entry.startsWith('x') ? 0o755 : 0o644);
-    // What it builds would be cached under the name of other content.
+    // Otherwise the build would be cached under the wrong key.
     if (!entry.endsWith(digestFile(target))) {
       throw new EnvironmentError(`${join(root, path)} changed while it was being copied; run again`);
     }

@@ -5,31 +5,31 @@ import { attempt } from '../../host/subprocess.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { withinBound } from '../../spec/suite/requirements.js';
 import type { Kernel } from '../kernel/kernel.js';
-import { moves } from './moved-interfaces.js';
+import { apiChanges } from './moved-interfaces.js';
 
-const mostSymbols = 12;
+const maxSymbols = 12;
 
 function isAtLeast({ release }: Kernel, version: string): boolean {
   return withinBound(release, { text: '', operator: '>=', version: version.split('.').map(Number) });
 }
 
-/** What to do about each interface in a compiler's errors that is known to have moved. */
+/** Returns a hint for each known change of a kernel API that the compiler's errors point to. */
 export function movedInterfaces(log: string, kernel: Kernel): string[] {
-  return moves.flatMap(({ error, newer, since, what, fix }) => {
+  return apiChanges.flatMap(({ error, newer, since, what, fix }) => {
     if (isAtLeast(kernel, since)) return error.test(log) ? [`since Linux ${since}, ${what}; ${fix}`] : [];
     const name = newer?.exec(log);
     return name ? [`this code is for Linux ${since} or later, where ${what}; choose such a kernel with --kernel`] : [];
   });
 }
 
-/** The options on which a file of the kernel's source is built, from its own Makefile up to the top. */
+/** The options that enable a kernel source file, from its own Makefile up to the top one. */
 export function optionsBehind(file: string, read: (path: string) => string | undefined): string[] {
   const options: string[] = [];
   let wanted = basename(file).replace(/\.[cS]$/, '.o');
   for (let folder = dirname(file); ; ) {
     const text = (read(join(folder, 'Kbuild')) ?? read(join(folder, 'Makefile')) ?? '').replace(/\\\n/g, ' ');
     const lists = [...text.matchAll(/^\s*([\w-]+?)-(?:y|objs|\$\((?:subst m,y,\$\()?CONFIG_(\w+)\)+)\s*[:+]?=(.*)/gm)];
-    // An object may be a part of another, which is then the one to follow.
+    // If the object is part of a composite object, follow that one.
     for (const seen = new Set<string>(); !seen.has(wanted); ) {
       seen.add(wanted);
       const [, owner = 'obj', option] = lists.find((list) => list[3]?.split(/\s+/).includes(wanted)) ?? [];
@@ -41,7 +41,7 @@ export function optionsBehind(file: string, read: (path: string) => string | und
   }
 }
 
-/** The file of the kernel's source, in `cwd`, that exports each symbol. */
+/** Returns `[file, symbol]` for each export that the source in `cwd` has. */
 async function findExports(symbols: string[], cwd: string, kernel: Kernel, signal: AbortSignal): Promise<string[][]> {
   const folders = [...'kernel mm fs lib block crypto net sound drivers'.split(' '), kernel.toolchain.arch.folder];
   const pattern = `^EXPORT_\\w*SYMBOL\\w*\\((${symbols.join('|')})[,)]`;
@@ -51,7 +51,7 @@ async function findExports(symbols: string[], cwd: string, kernel: Kernel, signa
 
 async function missingSymbols(log: string, kernel: Kernel, signal: AbortSignal): Promise<string[]> {
   const names = log.match(/(?<=")\w+(?=" \[.*\] undefined!)|(?<=symbol ')\w+(?=' undefined!)/g);
-  const symbols = [...new Set(names)].slice(0, mostSymbols);
+  const symbols = [...new Set(names)].slice(0, maxSymbols);
   if (symbols.length === 0) return [];
   const source = kernel.debugFolders.find((folder) => existsSync(join(folder, 'kernel', 'fork.c')));
   const exports = source === undefined ? undefined : await findExports(symbols, source, kernel, signal);
@@ -86,7 +86,7 @@ function unmetByDkms(copy: string, { config }: Kernel): string[] {
     .map(([option]) => `dkms.conf asks for ${option}, which this kernel lacks; try --kernel prebuilt:PACKAGE`);
 }
 
-/** Says what to do about a module that does not build, from the log of make in `copy`. */
+/** Suggests fixes for a failed module build, from make's log in `copy`. */
 export async function buildHints(copy: string, kernel: Kernel, signal: AbortSignal): Promise<string[]> {
   const log = readIfThere(join(copy, '.kernrig-make.log')) ?? '';
   const flags = ['Kbuild', 'Makefile'].some((name) => /^\s*EXTRA_CFLAGS\b/m.test(readIfThere(join(copy, name)) ?? ''));

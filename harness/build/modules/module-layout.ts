@@ -7,10 +7,9 @@ import type { KernelConfig } from '../kernel/kconfig/config.js';
 import type { Content } from './folder-content.js';
 
 /** What Kbuild needs, beyond the files themselves, to build a folder's modules. */
-export interface Layout {
-  /** A Kbuild file for the top of the copy, where the folder has none that lists a module. */
+export interface ModuleLayout {
+  /** A generated Kbuild file, if the top folder has none that lists a module. */
   kbuild?: string;
-  /** For make's command line. */
   variables: string[];
   /** The subfolder in which the folder's own Makefile expects to be run. */
   home: string;
@@ -18,17 +17,17 @@ export interface Layout {
 
 const listsModules = /^[^#\n]*\bobj-(m|\$[({]\w+[)}])\s*[:+?]?=/m;
 const startsModule = /^\s*(module_(init|\w*driver\w*|misc_device)\s*\(|(\w+\s+)*init_module\s*\()/m;
-/** Make cannot take other names in a list of objects. */
+/** Make cannot handle other characters in a list of objects. */
 const plainPath = /^[\w./+-]+$/;
 
-/** The assignments of a dkms.conf, read as text: it is a shell script, and is never run. */
+/** Parses dkms.conf as text. It is a shell script, and must never be run. */
 function readDkms(folder: string): { locations: string[]; variables: string[] } {
   const text = (readIfThere(join(folder, 'dkms.conf')) ?? '').replace(/\\\r?\n/g, ' ');
   const values = (key: string): string[] =>
     [...text.matchAll(new RegExp(`^\\s*${key}(?:\\[\\d+\\])?=(?:"([^"]*)"|'([^']*)'|(\\S*))`, 'gm'))].map((match) =>
       match.slice(1).join(''),
     );
-  // Whatever else it passes to make says where the kernel is, and kernrig decides that.
+  // kernrig sets these variables itself, since they choose the kernel and the compiler.
   const ours = /^(M|O|SUBDIRS|ARCH|CC|CROSS_COMPILE|KCFLAGS|KBUILD_\w+|KERNEL\w*|K(DIR|VER\w*|SRC))=/;
   const words = (values('MAKE')[0] ?? '').split(/\s+/).map((word) => word.replace(/['"]/g, ''));
   return {
@@ -37,7 +36,10 @@ function readDkms(folder: string): { locations: string[]; variables: string[] } 
   };
 }
 
-/** One module of all the C files, or one for each where each has an init function. Programs are left out. */
+/**
+ * Generates a Kbuild file: one module of all the C files, or one for each file if several have an init function. Files
+ * with a main() are left out.
+ */
 function listSources(folder: string, content: Content): string | undefined {
   const sources = Object.keys(content)
     .filter((path) => path.endsWith('.c') && plainPath.test(path))
@@ -56,7 +58,7 @@ function listSources(folder: string, content: Content): string | undefined {
 }
 
 /** Finds out how a folder's modules are built. It reads Makefiles, and runs none. */
-export function layoutOf(folder: string, content: Content, config: KernelConfig): Layout {
+export function layoutOf(folder: string, content: Content, config: KernelConfig): ModuleLayout {
   const dkms = readDkms(folder);
   const subfolders = [...new Set(Object.keys(content).map((path) => dirname(path)))];
   const kbuilds = subfolders.flatMap((path) => {

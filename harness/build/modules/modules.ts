@@ -6,36 +6,35 @@ import { CodeError } from '../../base/errors.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { nameOf } from '../kernel/in-tree-modules.js';
+import { moduleNameOf } from '../kernel/in-tree-modules.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { headerFolders } from '../kernel/kernel-headers.js';
 import { make } from '../toolchain/make.js';
 import { binutil, type Toolchain } from '../toolchain/toolchain.js';
-import { type CoverageNotes, keepNotes, withCounters } from './coverage-notes.js';
+import { type CoverageNotes, copyNotes, withGcov } from './coverage-notes.js';
 import { type Content, scanFolder, syncFolder } from './folder-content.js';
 import { buildHints } from './module-hints.js';
-import { type Layout, layoutOf } from './module-layout.js';
+import { layoutOf, type ModuleLayout } from './module-layout.js';
 
 export interface BuiltModule {
   /** As the kernel spells it, with underscores. */
   name: string;
-  /** With debug information, for the host. */
+  /** The module with debug information, for the host. */
   file: string;
-  /** Without, for the guest. */
+  /** The module without debug information, for the guest. */
   stripped: string;
   depends: string[];
-  /** The names of its parameters. */
   parameters: string[];
   sourceDir: string;
   buildDir: string;
-  /** Of its whole folder, if it counts its lines. */
+  /** The gcov notes of the whole folder, if it was built for coverage. */
   notes?: CoverageNotes;
 }
 
-/** What one folder builds, dependencies first. */
+/** The modules that one folder builds, dependencies first. */
 interface ModuleFolder {
   modules: BuiltModule[];
-  /** Its Module.symvers, for folders that use what it exports. */
+  /** The text of Module.symvers, for folders that use these exports. */
   exports: string;
 }
 
@@ -46,23 +45,23 @@ interface ModuleFacts {
   notes?: Omit<CoverageNotes, 'folder'>;
 }
 
-// A tail call, such as a final kfree(), would leave no frame of the module to place a finding on.
+// A tail call, such as a final kfree(), would leave the module out of a finding's stack trace.
 const flags = 'KCFLAGS=-g -fno-optimize-sibling-calls';
 
-/** A module loads without BTF, which would take pahole and the kernel's vmlinux. Only make sees this, and no C. */
+/** BTF would need pahole and vmlinux, and a module loads without it. This affects only make, not the C code. */
 export const withoutBtf = 'CONFIG_DEBUG_INFO_BTF_MODULES=';
 
-const counting = (kernel: Kernel): string[] => (kernel.coverage ? [withCounters] : []);
+const gcovArgs = (kernel: Kernel): string[] => (kernel.coverage ? [withGcov] : []);
 
 interface ModuleRecipe {
   folder: string;
   content: Content;
-  layout: Layout;
+  layout: ModuleLayout;
   kernel: Kernel;
   imports: string;
 }
 
-/** Makes the copy hold `content`. Objects are kept only while no file comes or goes, which make would miss. */
+/** Updates the copy. It starts afresh when a file was added or removed, which make would miss. */
 async function updateCopy(
   tree: string,
   copy: string,
@@ -85,7 +84,7 @@ async function collect(
   toolchain: Toolchain,
   { signal }: BuildContext,
 ): Promise<ModuleFacts['modules'][number]> {
-  const name = nameOf(built);
+  const name = moduleNameOf(built);
   const [stripped, modinfo] = [join(draft, `${name}.stripped.ko`), join(draft, 'modinfo')];
   copyFileSync(built, join(draft, `${name}.ko`));
   const args = ['--strip-debug', '--dump-section', `.modinfo=${modinfo}`, built, stripped];
@@ -93,7 +92,7 @@ async function collect(
   const fields = readFileSync(modinfo, 'utf8').split('\0');
   rmSync(modinfo);
   const values = (pattern: RegExp): string[] => fields.flatMap((field) => pattern.exec(field)?.[1] ?? []);
-  // module_param_cb() and its kin leave nothing in .modinfo, but every parameter has a symbol.
+  // module_param_cb() and the like leave nothing in .modinfo, but every parameter has a symbol.
   const symbols = [...readFileSync(stripped, 'latin1').matchAll(/__param_str_(\w+)\0/g)];
   return {
     name,
@@ -109,7 +108,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   using tree = await context.cache.tree({
     kind: 'module',
     label: folder,
-    inputs: [folder, kernel.headersId, kernel.toolchain.id, ...counting(kernel)],
+    inputs: [folder, kernel.headersId, kernel.toolchain.id, ...gcovArgs(kernel)],
   });
   using _task = context.progress.task(`building ${shown} for ${kernel.release}`);
   const copy = join(tree.folder, 'copy');
@@ -126,7 +125,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
     return local && local in recipe.content ? `${shown}/${line.replace(/^\.\//, '')}` : line.replaceAll(copy, shown);
   };
   const { toolchain } = kernel;
-  args.push(...counting(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules');
+  args.push(...gcovArgs(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules');
   const reads = [...headerFolders(headers), importsFile];
   const job = { what: `the module in ${shown}`, toolchain, args, reads, output: copy, lock: tree, rename };
   const warnings = await make(job, context).catch(async (error) => {
@@ -141,7 +140,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   const modules: ModuleFacts['modules'] = [];
   for (const path of new Set(listed))
     modules.push(await collect(resolve(copy, path.replace(/\.k?o$/, '.ko')), draft, toolchain, context));
-  const notes = kernel.coverage ? keepNotes(copy, join(draft, 'notes')) : undefined;
+  const notes = kernel.coverage ? copyNotes(copy, join(draft, 'notes')) : undefined;
   return { modules, buildDir: copy, notes, exports: readIfThere(join(copy, 'Module.symvers')) ?? '' };
 }
 
@@ -166,7 +165,7 @@ export async function buildModules(
 ): Promise<ModuleFolder> {
   const content = await scanFolder(folder, 'module', context);
   const layout = layoutOf(folder, content, kernel.config);
-  const inputs = [content, layout, kernel.headersId, kernel.toolchain.id, flags, imports, ...counting(kernel)];
+  const inputs = [content, layout, kernel.headersId, kernel.toolchain.id, flags, imports, ...gcovArgs(kernel)];
   const label = `${basename(folder)} for ${kernel.release}`;
   const built = await context.cache.artifact({ kind: 'modules', label, inputs }, (draft) =>
     compile({ folder, content, layout, kernel, imports }, draft, context),

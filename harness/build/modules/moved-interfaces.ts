@@ -1,20 +1,18 @@
-/** A change of the kernel that breaks modules written before it. */
-interface Move {
-  /** What a compiler or modpost then says. */
+/** A kernel API change that breaks older modules. */
+interface ApiChange {
+  /** Matches the error of the compiler or modpost. */
   error: RegExp;
-  /** The release with the change. */
   since: string;
   what: string;
   fix: string;
-  /** Where the new form is what fails, on an older kernel. */
+  /** Matches the error when code for the new API is built on an older kernel. */
   newer?: RegExp;
 }
 
 const gone = (names: string): RegExp =>
   new RegExp(`(?:function|identifier|named|name) '(?:${names})'|'(?:${names})' undeclared|"(?:${names})" \\[`);
 
-/** The changes that modules most often trip over. */
-export const moves: readonly Move[] = [
+export const apiChanges: readonly ApiChange[] = [
   {
     error: /access_ok.* (passed 3|too many) arguments|'VERIFY_(READ|WRITE)'/,
     since: '5.0',

@@ -1,15 +1,15 @@
-/** One hunk. Lines are Latin-1, which keeps every byte. */
+/** The lines are Latin-1 strings, which keep every byte. */
 export interface Hunk {
-  /** Its place among its file's hunks, from 1. */
+  /** The hunk's position in its file, from 1. */
   number: number;
   /** `@@ -1,3 +1,4 @@`, and the line of the patch that holds it. */
   header: string;
   line: number;
-  /** The line of the old file at which it claims to start. */
+  /** The starting line in the old file, according to the header. */
   start: number;
   before: string[];
   after: string[];
-  /** The first line of the patch that should belong to it and cannot. */
+  /** In a damaged hunk, the first line of the patch that does not parse. */
   brokenAt?: number;
 }
 
@@ -23,7 +23,7 @@ export interface FileDiff {
 const topFolders =
   'arch block certs crypto Documentation drivers fs include init io_uring ipc kernel lib mm net rust samples scripts security sound tools usr virt';
 
-/** A header's path, less the quotes that git puts around an unusual one and the time that diff puts after it. */
+/** Extracts a header's path, without git's quoting or diff's timestamp. */
 function pathIn(text: string): string | undefined {
   const byte = (_: string, code: string): string =>
     code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : code;
@@ -31,7 +31,7 @@ function pathIn(text: string): string | undefined {
   return bytes === '/dev/null' ? undefined : Buffer.from(bytes, 'latin1').toString();
 }
 
-/** How many folders to take off a patch's paths: one, as in `a/mm/slub.c`, unless they start at the top of a kernel. */
+/** The `-p` level: 1 for `a/mm/slub.c`, or 0 if the paths start at the top of a kernel. */
 export function stripLevel(patch: Buffer): 0 | 1 {
   const headers = patch.toString('latin1').matchAll(/^--- (.+)\n\+\+\+ (.+)\n@@ /gm);
   const paths = [...headers].flatMap(([, ...both]) => both.flatMap((text) => pathIn(text) ?? []));
@@ -68,7 +68,7 @@ function readHunk(lines: string[], at: number, file: FileDiff): number {
   return last;
 }
 
-/** The files and hunks of a unified diff. Git does the applying; this is for saying what a patch touches, and why it fails. */
+/** Git applies patches. This parser only tells what a patch touches and why it fails. */
 export function parseDiff(patch: Buffer): FileDiff[] {
   const lines = patch.toString('latin1').split('\n').slice(0, -1);
   const level = stripLevel(patch);

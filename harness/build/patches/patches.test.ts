@@ -13,7 +13,7 @@ const create = (path, text, mode = '100644') =>
 const remove = (path, text) =>
   `diff --git a/${path} b/${path}\ndeleted file mode 100644\n--- a/${path}\n+++ /dev/null\n@@ -1 +0,0 @@\n-${text}\n`;
 
-/** A build tree of a source that is no repository, and what patches it. */
+/** A build tree whose source is not a git repository, with a function that applies patches to it. */
 function patchable(t) {
   const tree = folderWith(t);
   const source = { id: 'x', description: 'the source', checkOut: async (folder) => writeFiles(folder, files) };

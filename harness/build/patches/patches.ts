@@ -7,15 +7,14 @@ import { scratchFolder } from '../../host/scratch.js';
 import { attempt, type Output } from '../../host/subprocess.js';
 import { noRepository } from '../sources/git-repository.js';
 import { parseDiff, stripLevel } from './diff.js';
-import { describeDamage, describeMisfit, placeOf, type Site } from './misfit.js';
+import { describeDamage, describeRejection, hunkLocation, type PatchedTree } from './explain.js';
 
 export interface Patch {
-  /** As messages call it. */
+  /** The name to use in messages. */
   name: string;
   content: Buffer;
 }
 
-/** A patch is damaged, or does not fit. */
 export class PatchError extends CodeError {
   constructor(
     readonly patch: Patch,
@@ -25,10 +24,12 @@ export class PatchError extends CodeError {
   }
 }
 
-/** Whether some text has a unified diff in it. */
 export const holdsDiff = (text: string): boolean => /^(@@ -\d|diff --git )/m.test(text);
 
-/** A patch or a mailbox as it was before an editor or Windows saved it. It is Latin-1, since the files that it changes may be in any encoding. */
+/**
+ * Undoes UTF-16, a byte order mark and CRLF in a patch or a mailbox. The result is a Latin-1 string of bytes, since the
+ * patched files may be in any encoding.
+ */
 export function patchText(raw: Buffer, file: string): string {
   const bytes = sniffEncoding(raw) === 'utf-8' ? raw : Buffer.from(decodeText(raw, file));
   let text = bytes.toString('latin1').replace(/^\xef\xbb\xbf/, '');
@@ -40,7 +41,6 @@ export function patchText(raw: Buffer, file: string): string {
   return text.endsWith('\n') ? text : `${text}\n`;
 }
 
-/** Reads a patch however it was saved. */
 export function readPatch(file: string): Patch {
   const text = patchText(readUserFile(file, 256), file);
   if (!holdsDiff(text)) throw new UsageError(`${displayPath(file)}: is not a patch: it holds no unified diff`);
@@ -56,7 +56,7 @@ async function gitApply(content: Buffer, tree: string, flags: string[]): Promise
   await using scratch = await scratchFolder();
   const file = join(scratch.path, 'patch');
   writeFileSync(file, content);
-  // The tree is no repository, and must not be taken for a part of one around it.
+  // The tree is not a repository, and git must not use one that surrounds it.
   const env = {
     ...noRepository,
     GIT_CEILING_DIRECTORIES: dirname(tree),
@@ -69,7 +69,7 @@ async function gitApply(content: Buffer, tree: string, flags: string[]): Promise
 
 const listed = (lines: string[]): string => lines.map((line) => `\n  ${line}`).join('');
 
-const complaintsIn = (stderr: string): string[] =>
+const gitErrors = (stderr: string): string[] =>
   stderr
     .split('\n')
     .filter((line) => line !== '' && !line.startsWith('warning: ') && !line.endsWith('patch does not apply'))
@@ -89,7 +89,7 @@ export async function patchedPaths(patch: Patch, tree: string): Promise<string[]
     const { exitCode, stdout, stderr } = await gitApply(patch.content, tree, ['--numstat', '-z', ...direction]);
     if (exitCode !== 0) {
       const damage = damageIn(patch);
-      const reasons = damage.length > 0 ? damage.slice(0, 10) : complaintsIn(stderr);
+      const reasons = damage.length > 0 ? damage.slice(0, 10) : gitErrors(stderr);
       throw new PatchError(patch, `is damaged:${listed(reasons)}`);
     }
     for (const record of stdout.split('\0').filter(Boolean)) paths.add(record.replace(/^\S+\t\S+\t/, ''));
@@ -99,27 +99,27 @@ export async function patchedPaths(patch: Patch, tree: string): Promise<string[]
   return [...paths];
 }
 
-/** Applies a patch whole or not at all, with no fuzz. `later` are those that are to follow it. */
-export async function applyPatch(patch: Patch, later: Patch[], site: Site, source: string): Promise<void> {
-  const { exitCode, stderr } = await gitApply(patch.content, site.src, []);
+/** Applies a patch atomically and with no fuzz. `later` are the rest of the series. */
+export async function applyPatch(patch: Patch, later: Patch[], tree: PatchedTree, source: string): Promise<void> {
+  const { exitCode, stderr } = await gitApply(patch.content, tree.src, []);
   if (exitCode === 0) return;
   const files = parseDiff(patch.content);
 
-  // Where a whole series is in the tree, its later patches may have changed what this one made.
+  // If the whole series is applied already, its later patches may have changed this patch's lines.
   for (const undone of later.length > 0 ? [[patch], [patch, ...later]] : [[patch]]) {
     const content = Buffer.concat(undone.map((it) => it.content));
-    if ((await gitApply(content, site.src, ['--reverse', '--check'])).exitCode !== 0) continue;
-    const places = files.slice(0, 10).map((file) => `${placeOf(file, file.hunks[0])} is applied already`);
+    if ((await gitApply(content, tree.src, ['--reverse', '--check'])).exitCode !== 0) continue;
+    const places = files.slice(0, 10).map((file) => `${hunkLocation(file, file.hunks[0])} is applied already`);
     throw new PatchError(patch, `does not apply to ${source}: its changes are there already${listed(places)}`);
   }
 
-  const reasons = complaintsIn(stderr).map((complaint) => {
-    const [, failed, start] = /^patch failed: (.+):(\d+)$/.exec(complaint) ?? [];
+  const reasons = gitErrors(stderr).map((message) => {
+    const [, failed, start] = /^patch failed: (.+):(\d+)$/.exec(message) ?? [];
     const path =
-      failed ?? /^(.+): (?:already exists in working directory|No such file or directory)$/.exec(complaint)?.[1];
+      failed ?? /^(.+): (?:already exists in working directory|No such file or directory)$/.exec(message)?.[1];
     const file = files.find(({ from, to }) => path !== undefined && (from ?? to) === path);
     const hunk = failed ? file?.hunks.find((it) => it.start === Number(start)) : file?.hunks[0];
-    return file ? describeMisfit(file, hunk, site) : complaint;
+    return file ? describeRejection(file, hunk, tree) : message;
   });
   throw new PatchError(patch, `does not apply to ${source}:${listed(reasons)}`);
 }

@@ -13,15 +13,14 @@ export interface AptPackage {
   name: string;
   version: string;
   sha256: string;
-  /** Its Depends field. */
   depends?: string;
 }
 
 /** The host's own suites, or those and every newer one, which take much longer to read. */
 export type Suites = 'own' | 'newer';
 
-/** One run may turn to apt several times, and reads its lists once. */
-const listsLastMs = 5 * 60_000;
+/** A run may use apt several times, and should update the lists only once. */
+const listsMaxAgeMs = 5 * 60_000;
 
 function isNewer(a: AptPackage, b: AptPackage): boolean {
   const { status, stderr, error } = spawnSync(requireProgram('dpkg'), [
@@ -38,7 +37,7 @@ export function newest<T extends AptPackage>(packages: T[]): T | undefined {
   return packages.length > 0 ? packages.reduce((best, other) => (isNewer(other, best) ? other : best)) : undefined;
 }
 
-/** Reads the records that `apt-cache show` prints. */
+/** Parses the output of `apt-cache show`. */
 export function parsePackages(records: string): AptPackage[] {
   return records.split('\n\n').flatMap((record) => {
     const field = (key: string): string | undefined => new RegExp(`^${key}: (.+)$`, 'm').exec(record)?.[1];
@@ -47,25 +46,24 @@ export function parsePackages(records: string): AptPackage[] {
   });
 }
 
-/** An apt of our own, which needs no root and leaves the system's lists alone. */
+/** A private apt configuration, which needs no root and leaves the system's lists alone. */
 interface Apt extends Disposable {
-  /** The names that start with `prefix`. */
   names(prefix: string): Promise<string[]>;
   /** Every version of some packages. */
   show(...names: string[]): Promise<AptPackage[]>;
   /** Fetches packages, checked against the archive's signature, into `folder`. */
   download(wanted: AptPackage[], folder: string): Promise<void>;
-  /** What went wrong with the suites that could not be read. */
+  /** apt's errors about the suites that it could not read. */
   complaints: string;
   /** Whether every suite that exists was read. */
   complete: boolean;
 }
 
-/** Debian's releases, oldest first. One that does not exist yet is passed over. */
+/** Debian's releases, oldest first. apt skips any that does not exist yet. */
 const codenames = ['bullseye', 'bookworm', 'trixie', 'forky', 'duke'];
 const keyring = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
-/** Lines for the Debian suites that are newer than the host's, on the host's own mirror. */
+/** The sources.list lines for newer Debian suites, on the host's own mirror. */
 async function newerSuites(): Promise<string[]> {
   const own = osRelease('VERSION_CODENAME') ?? '';
   if (osRelease('ID') !== 'debian' || !codenames.includes(own)) return [];
@@ -86,7 +84,7 @@ async function newerSuites(): Promise<string[]> {
     );
 }
 
-/** Ubuntu keeps its other architectures off the mirrors that an x86 host knows. */
+/** Ubuntu serves other architectures than x86 from a separate archive. */
 function portsLine({ debian }: Architecture): string[] {
   const suite = osRelease('UBUNTU_CODENAME');
   const options = `arch=${debian} signed-by=/usr/share/keyrings/ubuntu-archive-keyring.gpg target=Packages`;
@@ -125,7 +123,7 @@ export async function openApt(context: BuildContext, suites: Suites = 'newer', f
     const config = ['--quiet', '--config-file', at('apt.conf')];
     let complaints = '';
     const complete = (): boolean => !/Failed to fetch/.test(complaints);
-    if (Math.abs(Date.now() - (readJson<number>(at('updated.json')) ?? 0)) > listsLastMs) {
+    if (Math.abs(Date.now() - (readJson<number>(at('updated.json')) ?? 0)) > listsMaxAgeMs) {
       using _task = context.progress.task(
         `asking apt which ${foreign ? `${foreign.name} packages` : 'kernels'} it has`,
       );

@@ -6,28 +6,27 @@ import { capture } from '../../host/subprocess.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { type AptPackage, newest, openApt } from './apt.js';
-import { AptAnswer } from './apt-answer.js';
+import { CachedAptQuery } from './apt-query.js';
 import type { SourceCode } from './source-code.js';
 import { unpack } from './tarball.js';
 
 const seriesOf = ({ name }: AptPackage): string | undefined => /^linux-source-(\d+\.\d+)(?:\.\d+)?$/.exec(name)?.[1];
 
-/** The newest package, of one series if given. */
 export function newestPackage(packages: AptPackage[], series?: string): AptPackage | undefined {
   return newest(
     packages.filter((it) => seriesOf(it) !== undefined && (series === undefined || seriesOf(it) === series)),
   );
 }
 
-const answerIn = ({ cache }: BuildContext): AptAnswer<AptPackage[]> => new AptAnswer(cache.note('debian'));
+const sourceQuery = ({ cache }: BuildContext): CachedAptQuery<AptPackage[]> => new CachedAptQuery(cache.note('debian'));
 
 async function available(context: BuildContext): Promise<AptPackage[]> {
-  const known = answerIn(context).recall();
+  const known = sourceQuery(context).read();
   if (known) return known;
   using apt = await openApt(context);
   const packages = await apt.show(...(await apt.names('linux-source-')));
   if (packages.length === 0) throw new EnvironmentError(`apt offers no linux-source package\n${apt.complaints}`.trim());
-  if (apt.complete) answerIn(context).keep(packages);
+  if (apt.complete) sourceQuery(context).write(packages);
   else context.progress.note('apt could not read every suite, so there may be a newer kernel than it knows of');
   return packages;
 }
@@ -35,7 +34,7 @@ async function available(context: BuildContext): Promise<AptPackage[]> {
 async function fetchTarball(wanted: AptPackage, folder: string, context: BuildContext): Promise<{ file: string }> {
   await using scratch = await scratchFolder(folder);
   using apt = await openApt(context);
-  await answerIn(context).unlessOutdated(apt.download([wanted], scratch.path));
+  await sourceQuery(context).dropOnFailure(apt.download([wanted], scratch.path));
   const options = { cwd: scratch.path, signal: context.signal };
   await capture('dpkg-deb', ['--extract', ...readdirSync(scratch.path), 'files'], options);
   const tarball = readdirSync(scratch.path, { recursive: true, withFileTypes: true }).find(
@@ -63,7 +62,7 @@ async function choose(series: string | undefined, context: BuildContext): Promis
 
 const describe = (wanted: AptPackage): string => `debian:${seriesOf(wanted)} (${wanted.version})`;
 
-/** The tarball of a package, or of the newest. */
+/** Downloads the tarball of a package, by default the newest. */
 export async function debianTarball(context: BuildContext, given?: AptPackage): Promise<string> {
   const wanted = given ?? (await choose(undefined, context));
   const recipe = { kind: 'source', label: describe(wanted), inputs: [wanted.sha256] };

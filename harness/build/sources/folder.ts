@@ -9,12 +9,11 @@ import { claimContent, contentRecord } from './copy-records.js';
 import { noRepository } from './git-repository.js';
 import type { SourceCode } from './source-code.js';
 
-/** Whether a folder is the top of a kernel's source. */
 export function isKernelTree(folder: string): boolean {
   return ['Kconfig', 'Makefile', 'arch'].every((name) => existsSync(join(folder, name)));
 }
 
-/** A user's own tree as it stands, uncommitted edits included. It is only ever read. */
+/** A user's working tree, uncommitted edits included. It is only read. */
 export async function folderSource(path: string, context: BuildContext): Promise<SourceCode> {
   const content = await scanFolder(path, 'kernel', context);
   const head = existsSync(join(path, '.git'))

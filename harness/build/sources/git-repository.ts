@@ -3,7 +3,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { UsageError } from '../../base/errors.js';
 import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
 
-// kernrig's own repositories, and how they use a user's without writing to it.
+// Manages kernrig's own repositories, which may read a user's repository but never write to it.
 
 /** Git hooks export these, and they would point our commands at the user's repository. */
 export const noRepository = {
@@ -14,7 +14,7 @@ export const noRepository = {
   GIT_OBJECT_DIRECTORY: undefined,
 };
 
-/** Settings of the user's that would change files, run programs or leave processes behind. */
+/** Overrides user settings that would change files, run programs or leave processes behind. */
 const overrides = [
   'core.autocrlf=false',
   'core.fsmonitor=false',
@@ -24,10 +24,9 @@ const overrides = [
   'gc.autoDetach=false',
 ].flatMap((setting) => ['-c', setting]);
 
-/** The arguments that start a git command in one of our repositories. */
 export const inRepository = (repository: string): string[] => ['--git-dir', repository, ...overrides];
 
-/** Makes a bare repository, or takes one over. The caller holds its lock, so any of git's own was left by a killed run. */
+/** Creates or reopens a bare repository. The caller holds the cache's lock, so git's lock files are stale. */
 export async function openRepository(repository: string, options: SpawnOptions): Promise<void> {
   for (const name of existsSync(repository) ? readdirSync(repository) : []) {
     if (name.endsWith('.lock')) rmSync(join(repository, name));
@@ -35,23 +34,21 @@ export async function openRepository(repository: string, options: SpawnOptions):
   await capture('git', ['init', '--quiet', '--bare', '--template=', repository], options);
 }
 
-/** Whether a git URL is a folder of this host. */
 export const isLocal = (url: string): boolean =>
   isAbsolute(url) && (statSync(url, { throwIfNoEntry: false })?.isDirectory() ?? false);
 
-/** Where the repository that `folder` belongs to keeps something, such as `objects`. */
 export async function gitPath(folder: string, name: string, options: SpawnOptions): Promise<string> {
   const { exitCode, stdout, stderr } = await attempt('git', ['-C', folder, 'rev-parse', '--git-path', name], options);
   if (exitCode !== 0) throw new UsageError(`git cannot read ${folder}: ${stderr.trim().replace(/^fatal: /, '')}`);
   return resolve(folder, stdout.trimEnd());
 }
 
-/** Lets one of our repositories read another's objects where they lie. What a partial clone lacks is fetched into ours. */
-export async function borrowObjects(repository: string, lender: string, options: SpawnOptions): Promise<void> {
+/** Adds another repository's objects as an alternate. Objects that a partial clone lacks are fetched into ours. */
+export async function borrowObjects(repository: string, other: string, options: SpawnOptions): Promise<void> {
   mkdirSync(join(repository, 'objects/info'), { recursive: true });
-  writeFileSync(join(repository, 'objects/info/alternates'), `${await gitPath(lender, 'objects', options)}\n`);
+  writeFileSync(join(repository, 'objects/info/alternates'), `${await gitPath(other, 'objects', options)}\n`);
   const pattern = '^remote\\..*\\.(url|promisor|partialclonefilter)$';
-  const { stdout } = await attempt('git', ['-C', lender, 'config', '--get-regexp', pattern], options);
+  const { stdout } = await attempt('git', ['-C', other, 'config', '--get-regexp', pattern], options);
   const settings = [...stdout.matchAll(/^(remote\.\S+)\.(\w+) (.*)$/gm)];
   for (const [, remote, key, value = ''] of settings) {
     if (stdout.includes(`${remote}.promisor true`))
@@ -60,8 +57,8 @@ export async function borrowObjects(repository: string, lender: string, options:
 }
 
 /**
- * Makes `folder` hold a commit, and touches only the files that differ. `index` records what it holds; without
- * that file, whatever is there is read and compared.
+ * Checks out a commit, and touches only the files that differ. If `index` is missing, the files in `folder` are
+ * compared by content.
  */
 export async function checkOutCommit(
   repository: string,
@@ -80,7 +77,7 @@ export async function checkOutCommit(
     await git('read-tree', commit);
     await git('clean', '-ffdxq');
   }
-  // Git would write again any file whose time is not the one that it noted, and make would then rebuild for it.
+  // Without a refresh, git would rewrite each file whose mtime changed, and make would recompile it.
   if (existsSync(index)) await git('update-index', '-q', '--refresh');
   await git('read-tree', '--reset', '-u', commit);
 }

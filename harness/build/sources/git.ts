@@ -26,16 +26,16 @@ const treeUrls: Required<Mirrors> = {
   stable: `${upstream}/stable/linux.git`,
 };
 
-/** How git is run so that it neither prompts nor waits for ever. */
+/** Keeps git from prompting or waiting for ever. */
 export const remoteOptions = ({ signal }: BuildContext): SpawnOptions => ({
   signal,
   env: { ...noRepository, GIT_TERMINAL_PROMPT: '0', GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '600' },
 });
 
-/** A URL without its password or token, as it may be shown and stored. */
+/** Removes the password or token from a URL, so that it can be shown and stored. */
 export const shown = (url: string): string => url.replace(/^(https?:\/\/)[^/]*@/, '$1');
 
-/** The commits of the remote's refs that fit the patterns, by full name. */
+/** Maps the full name of each matching remote ref to its commit. */
 async function listRefs(url: string, patterns: string[], context: BuildContext): Promise<Map<string, string>> {
   const args = ['ls-remote', '--', url, ...patterns];
   const { exitCode, stdout, stderr } = await attempt('git', args, remoteOptions(context));
@@ -51,7 +51,7 @@ interface Revision {
   commit: string;
 }
 
-/** The commit that a branch, a tag or all 40 digits mean on a remote. */
+/** Resolves a branch, a tag or a full hash on a remote. */
 export async function findRef(url: string, ref: string, context: BuildContext): Promise<Revision> {
   if (/^[0-9a-f]{40}$/.test(ref)) return { ref, commit: ref };
   const refs = await listRefs(url, [ref, `${ref}^{}`], context);
@@ -79,7 +79,7 @@ async function newestNext(url: string, context: BuildContext): Promise<Revision>
   return { ref, commit };
 }
 
-/** Fetches one commit without history, which a rewritten branch cannot upset. */
+/** Fetches one commit without history, so a rebased branch does no harm. */
 async function fetchCommit(
   repository: string,
   url: string,
@@ -94,13 +94,13 @@ async function fetchCommit(
   rmSync(join(repository, `${kept}.lock`), { force: true });
   const fetch = (what: string) =>
     attempt('git', [...git, 'fetch', '--quiet', '--depth=1', '--no-tags', '--', url, `+${what}:${kept}`], options);
-  // By its name, a branch may have moved since it was resolved; but not every server hands out a bare commit.
+  // Prefer the hash, since a branch may have moved. Not every server allows fetching by hash.
   const byCommit = await fetch(commit);
   const { exitCode, stderr } = byCommit.exitCode === 0 || ref === commit ? byCommit : await fetch(ref);
   if (exitCode !== 0) throw new EnvironmentError(`cannot fetch ${ref} from ${shown(url)}: ${stderr.trim()}`);
 }
 
-/** Checks a commit out by content, or with nowhere to put it only gets it. That of a local repository is read where it lies. */
+/** Fetches a commit, unless the repository is local, and checks it out if `into` is given. */
 async function checkOut(
   url: string,
   revision: Revision,
@@ -120,12 +120,11 @@ async function checkOut(
   await checkOutCommit(repository, revision.commit, { folder, index: claimIndex(records) }, options);
 }
 
-/** The URL of a well-known tree or a git source. */
 export function urlOf(source: GitSource, mirrors: Mirrors): string {
   return source.type === 'git' ? source.url : (mirrors[source.tree] ?? treeUrls[source.tree]);
 }
 
-/** Whether a repository hands out a commit, which is then fetched. One that cannot be reached is an error. */
+/** Tests for a commit by fetching it. Throws if the repository cannot be reached. */
 export async function hasCommit(url: string, commit: string, context: BuildContext): Promise<boolean> {
   if (isLocal(url))
     return (

@@ -12,16 +12,14 @@ import { isKernelTree } from './folder.js';
 import { noRepository } from './git-repository.js';
 import type { SourceCode } from './source-code.js';
 
-/** Whether a folder is the top of both a kernel's source and a git working tree. */
 export const isGitTree = (folder: string): boolean => isKernelTree(folder) && existsSync(join(folder, '.git'));
 
-/** Runs git in a user's tree, and returns what it printed. */
+/** Runs git in a user's tree, and returns its stdout. */
 export function gitIn(tree: string, args: string[], options: SpawnOptions = {}): Promise<string> {
   const env = { ...noRepository, ...options.env };
   return capture('git', ['-c', 'core.splitIndex=false', ...args], { ...options, cwd: tree, env });
 }
 
-/** The commit that a name means in a tree, if any. */
 export async function commitIn(tree: string, name: string): Promise<string | undefined> {
   const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`];
   const { exitCode, stdout, stderr } = await attempt('git', args, { cwd: tree, env: noRepository });
@@ -33,14 +31,14 @@ export async function commitIn(tree: string, name: string): Promise<string | und
 const names = (list: string): string[] => list.split('\0').filter(Boolean);
 const asInput = (paths: string[]): Buffer => Buffer.from(paths.map((path) => `${path}\0`).join(''));
 
-/** Files that git does not know yet count as changes only if a build could use them: not logs, notes or patches. */
+/** Untracked files count as changes only if a build could use them, unlike logs, notes and patches. */
 const sourceName = /\.(c|h|S|rs|lds|tbl|dtsi?|sh)$|(^|\/)(Makefile|Kbuild|Kconfig)(\.(?!orig$|rej$)[\w-]+)?$/;
 
-/** An index of a tree as it stands. It and its new objects are in a scratch folder, so the repository is only read. */
+/** A git index of the working tree. It and its new objects are in a scratch folder, so the repository is only read. */
 interface WorkingIndex extends AsyncDisposable {
   git(args: string[], input?: Buffer): Promise<string>;
   scratch: string;
-  /** The files in it that the tree's own index lacks. */
+  /** The untracked files that were added to this index. */
   untracked: string[];
 }
 
@@ -55,10 +53,10 @@ export async function workingIndex(tree: string, signal: AbortSignal): Promise<W
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(objects),
     };
     mkdirSync(env.GIT_OBJECT_DIRECTORY);
-    // Git tells by the index's own time which of its entries may have changed unseen.
+    // Git uses the index's own mtime to find racily clean entries.
     if (existsSync(index)) cpSync(index, env.GIT_INDEX_FILE, { preserveTimestamps: true });
     const git = (args: string[], input?: Buffer): Promise<string> => gitIn(tree, args, { env, input, signal });
-    // Git gives a new time to any object that it would write and finds, so it is not shown the tree's own here.
+    // Git touches an existing object instead of writing it again, so hide the user's objects while staging.
     const unshared = { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: undefined };
     const stage = (args: string[], input?: Buffer): Promise<string> =>
       gitIn(tree, args, { env: unshared, input, signal });
@@ -74,8 +72,8 @@ export async function workingIndex(tree: string, signal: AbortSignal): Promise<W
 }
 
 /**
- * A user's tree as it was at a commit: its files as they stand, but for those that differ. It so shares the build
- * tree of the folder itself, and where the folder is at that commit, its kernels too.
+ * A user's tree at a commit: its working files, with those that differ taken from the commit. It therefore shares the
+ * working tree's build tree, and its cached kernels too if nothing differs.
  */
 export async function committedSource(tree: string, name: string, context: BuildContext): Promise<SourceCode> {
   const commit = isGitTree(tree) ? await commitIn(tree, name) : undefined;
@@ -98,7 +96,7 @@ export async function committedSource(tree: string, name: string, context: Build
   const older = join(extracted.folder, 'files');
   mkdirSync(older, { recursive: true });
   const restored = await scanFolder(older, 'kernel', context);
-  // In the order of a scan, so that the same files have the same name.
+  // Sort as a folder scan does, so that equal content gets an equal digest.
   const inOrder = (path: string): string => path.replaceAll('/', '\0');
   const content = Object.fromEntries(
     Object.entries({ ...kept, ...restored }).sort(([a], [b]) => (inOrder(a) < inOrder(b) ? -1 : 1)),

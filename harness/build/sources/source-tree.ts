@@ -17,32 +17,32 @@ import { readJson, writeJson } from '../cache/json-file.js';
 import { applyPatch, type Patch, PatchError, patchedPaths } from '../patches/patches.js';
 import type { SourceCode } from './source-code.js';
 
-/** What `src/` holds. The file is absent while that is changing, so a killed run leaves no false record. */
+/** Describes `src/`. The state file is deleted during a change, so that a killed run leaves no false record. */
 interface TreeState {
   source: string;
-  /** Names the patches, once all have applied. */
+  /** A digest of the patches, set once all have applied. */
   patches?: string;
   /** The paths that patches touched; `pristine/` keeps those that existed. */
   touched: string[];
 }
 
-/** What is at a path. There is nothing, too, where a file stands in place of one of its folders. */
+/** Like lstat, but also returns undefined for ENOTDIR. */
 const entryAt = (path: string): Stats | undefined =>
   existsSync(`${dirname(path)}/.`) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
 
-/** Copies a file or a link. A folder is left: the files in it that patches touch are copied one by one. */
+/** Copies a file or a symlink. Folders are skipped, since their patched files are copied one by one. */
 function copyFile(from: string, to: string): void {
   if (entryAt(from)?.isDirectory() === false) cpSync(from, to, { verbatimSymlinks: true, recursive: true });
 }
 
-/** Whether a path has no link on the way to it. One could lead out of the tree, or to a file that has another name in it. */
-function isDirect(src: string, path: string): boolean {
+/** Whether no parent of a path is a symlink, which could lead out of the tree or alias another file. */
+function hasNoLinks(src: string, path: string): boolean {
   let parent = dirname(join(src, path));
   while (!existsSync(parent)) parent = dirname(parent);
   return realpathSync(parent) === parent;
 }
 
-/** Takes away what patches left at a path, but no folder that still holds files of the source. */
+/** Removes what patches left at a path, except a folder that still holds files. */
 function removePatched(src: string, path: string): void {
   const found = entryAt(join(src, path));
   const holdsFiles =
@@ -51,7 +51,7 @@ function removePatched(src: string, path: string): void {
   if (found && !holdsFiles) rmSync(join(src, path), { recursive: true, force: true });
 }
 
-/** Notes files as they are now, and returns what gives back their times to those that end up the same. */
+/** Returns a function that restores the mtime of each file whose content is the same as now. */
 function rememberTimes(files: string[]): () => void {
   const isFile = (file: string): boolean => entryAt(file)?.isFile() ?? false;
   const before = files
@@ -64,8 +64,8 @@ function rememberTimes(files: string[]): () => void {
 }
 
 /**
- * Brings `src/` of a locked build tree to a source with its patches, and returns the paths that these
- * touch. Only files whose content changes get a new time, so make does no more than it must.
+ * Updates `src/` of a locked build tree to a source and its patches, and returns the patched paths. Only files whose
+ * content changes get a new mtime, so that make rebuilds as little as possible.
  */
 export async function prepareSource(tree: string, source: SourceCode, patches: Patch[]): Promise<string[]> {
   const [src, pristine, records, stateFile] = ['src', 'pristine', 'records', 'state.json'].map((name) =>
@@ -78,8 +78,8 @@ export async function prepareSource(tree: string, source: SourceCode, patches: P
   const before = found?.source === source.id || source.incremental ? found : undefined;
   rmSync(stateFile, { force: true });
   if (!before) for (const folder of [src, records]) await rm(folder, { recursive: true, force: true });
-  // A patch may have put a link where an earlier one had a folder, and nothing may be reached through that.
-  const touched = (before?.touched ?? []).filter((path) => isDirect(src, path));
+  // A patch may have replaced a folder with a symlink, which must not be followed.
+  const touched = (before?.touched ?? []).filter((path) => hasNoLinks(src, path));
   const restoreTimes = rememberTimes(touched.map((path) => join(src, path)));
   for (const path of touched.toSorted().toReversed()) removePatched(src, path);
   for (const path of before?.touched ?? []) copyFile(join(pristine, path), join(src, path));
@@ -97,7 +97,7 @@ export async function prepareSource(tree: string, source: SourceCode, patches: P
     for (const [index, patch] of patches.entries()) {
       const paths = await patchedPaths(patch, src);
       for (const path of paths) {
-        if (!isDirect(src, path))
+        if (!hasNoLinks(src, path))
           throw new PatchError(patch, `names ${path}, which is beyond a link, and so may be outside the kernel's tree`);
         if (state.touched.includes(path)) continue;
         copyFile(join(src, path), join(pristine, path));

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, renameSync, rmdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { digestFile, settleMs } from '../../base/digest.js';
+import { digestFile, racyWindowMs } from '../../base/digest.js';
 import { UsageError } from '../../base/errors.js';
 import { attempt } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
@@ -23,12 +23,11 @@ export async function unpack(tarball: string, folder: string, records: string, c
   renameSync(top, folder);
 }
 
-/** A tarball on the host, named by its content. */
 export function tarballSource(path: string, context: BuildContext): SourceCode {
   const { ino, size, ctimeMs } = statSync(path);
   const memo = context.cache.note('tarball', path, ino, size, ctimeMs);
   const id = readJson<string>(memo) ?? digestFile(path);
-  if (ctimeMs < Date.now() - settleMs) writeJson(memo, id);
+  if (ctimeMs < Date.now() - racyWindowMs) writeJson(memo, id);
   return {
     family: path,
     id,

@@ -2,20 +2,19 @@ import { basename } from 'node:path';
 import { type Architecture, allArchitectures, toolPrefix } from '../../base/architecture.js';
 import { UsageError } from '../../base/errors.js';
 
-/** What a compiler says of itself. */
 export interface CompilerFacts {
   /** As results show it: `gcc 12.2.0`. */
   description: string;
-  /** What makes it build programs for the architecture. Kbuild adds the like by itself. */
+  /** The flags that select the architecture for programs. Kbuild adds its own. */
   flags: string[];
 }
 
-/** GCC is a program for each architecture, so `gcc` and `gcc-12` stand for the cross compilers too. */
-export function compilerCalled(name: string, arch: Architecture): string {
+/** Each architecture has its own GCC, so `gcc` and `gcc-12` get the cross prefix. */
+export function compilerCommand(name: string, arch: Architecture): string {
   return /^gcc(?:-\d+)?$/.test(name) ? `${toolPrefix(arch)}${name}` : name;
 }
 
-/** Reads a compiler's answers to `--version` and `-dumpmachine`, and refuses one that builds for another architecture. */
+/** Parses the output of `--version` and `-dumpmachine`, and refuses a compiler for another architecture. */
 export function identifyCompiler(name: string, arch: Architecture, banner: string, machine: string): CompilerFacts {
   const description = `${basename(name)} ${/\d+\.\d+\.\d+(?=\s|$)/.exec(banner)?.[0] ?? 'of unknown version'}`;
   const processor = (triplet: string): string | undefined => /^(\w+)-\S+$/.exec(triplet.trim())?.[1];

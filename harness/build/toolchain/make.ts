@@ -1,11 +1,11 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { CodeError, EnvironmentError, environmentFaultIn } from '../../base/errors.js';
+import { CodeError, EnvironmentError, hostFaultIn } from '../../base/errors.js';
 import { shellLine } from '../../base/shell-line.js';
 import type { Lock } from '../../host/lock.js';
 import type { BuildContext } from '../context.js';
-import { forgetUnfinished } from '../kernel/stale-objects.js';
+import { invalidateUnfinished } from '../kernel/stale-objects.js';
 import { kbuildVariables, type Toolchain } from './toolchain.js';
 
 interface MakeJob {
@@ -13,7 +13,7 @@ interface MakeJob {
   what: string;
   toolchain: Toolchain;
   args: string[];
-  /** What make reads besides its output. */
+  /** The paths that make reads besides `output`. */
   reads: string[];
   /** The folder that make writes to, and the lock on it. */
   output: string;
@@ -21,8 +21,8 @@ interface MakeJob {
   /** Turns paths of the copy into the user's own. */
   rename?: (text: string) => string;
   onCompile?: () => void;
-  /** Takes each line of stderr, renamed. */
-  onComplaint?: (line: string) => void;
+  /** Receives each line of stderr, after `rename`. */
+  onStderr?: (line: string) => void;
 }
 
 const errorLine =
@@ -39,7 +39,7 @@ function shownUnder(lines: string[], index: number): string[] {
   return end < 0 ? after : after.slice(0, end);
 }
 
-/** The first error in a build's output, with the lines that show it. One inside a header's macro is put where that is used. */
+/** Extracts the first error and its source lines. An error in a header's macro is reported at the macro's use. */
 export function firstError(lines: string[]): string {
   const start = lines.findIndex((line) => errorLine.test(line));
   if (start < 0) return lines.slice(-5).join('\n');
@@ -53,7 +53,7 @@ export function firstError(lines: string[]): string {
   return [heading, ...shownUnder(lines, at)].join('\n');
 }
 
-/** The warnings in a build's output. Kbuild takes one compiler under two names, such as gcc and gcc-12, for two. */
+/** Extracts the warnings, but not Kbuild's "compiler differs" when only the name differs, as in gcc and gcc-12. */
 export function warningsIn(lines: string[]): string[] {
   return lines.flatMap((line, at) => {
     if (!line.startsWith('warning: the compiler differs')) return /\bwarning:/i.test(line) ? line : [];
@@ -66,14 +66,14 @@ export function warningsIn(lines: string[]): string[] {
 /** Runs make and returns the compiler's warnings. A failure names the first error and the whole log. */
 export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promise<string[]> {
   const marker = join(job.output, '.kernrig-making');
-  if (existsSync(marker)) forgetUnfinished(job.output);
+  if (existsSync(marker)) invalidateUnfinished(job.output);
   writeFileSync(marker, '');
 
   const { toolchain, output, reads, lock } = job;
   const args = [`-j${jobs}`, ...kbuildVariables(toolchain), ...job.args];
   const group = await toolchain.start('make', args, { cwd: output, reads, writes: [output], signal, lock });
   const log = [shellLine(['make', ...args])];
-  const complaints: string[] = [];
+  const stderr: string[] = [];
   createInterface(group.stdout).on('line', (line) => {
     log.push(line);
     if (/^ {2}(CC|AS) /.test(line)) job.onCompile?.();
@@ -81,20 +81,20 @@ export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promis
   createInterface(group.stderr).on('line', (line) => {
     log.push(line);
     const renamed = job.rename?.(line) ?? line;
-    complaints.push(renamed);
-    job.onComplaint?.(renamed);
+    stderr.push(renamed);
+    job.onStderr?.(renamed);
   });
   const exit = await group.exited;
   signal.throwIfAborted();
 
-  const said = complaints.join('\n');
-  const fault = exit.signal ? `make was ended by ${exit.signal}` : exit.exitCode !== 0 && environmentFaultIn(said);
+  const text = stderr.join('\n');
+  const fault = exit.signal ? `make was ended by ${exit.signal}` : exit.exitCode !== 0 && hostFaultIn(text);
   if (fault) throw new EnvironmentError(`cannot build ${job.what}: ${fault}`);
   rmSync(marker);
   const logFile = join(job.output, '.kernrig-make.log');
   writeFileSync(logFile, `${log.join('\n')}\n`);
-  if (exit.exitCode === 0) return warningsIn(complaints);
-  const first = firstError(complaints);
+  if (exit.exitCode === 0) return warningsIn(stderr);
+  const first = firstError(stderr);
   const detail = `${first}\nthe whole log: ${logFile}`;
   if (missingTool.test(first)) throw new EnvironmentError(`cannot build ${job.what}; run "kernrig doctor":\n${detail}`);
   throw new CodeError(`${job.what} does not build:\n${detail}`);

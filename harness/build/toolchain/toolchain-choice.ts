@@ -7,7 +7,6 @@ import { suggest } from '../../spec/yaml/problems.js';
 import type { BuildContext } from '../context.js';
 import { findToolchain, type Toolchain } from './toolchain.js';
 
-/** What the command line says of the compiler. */
 export interface ToolchainChoice {
   toolchain?: string;
   arch?: Architecture;
@@ -16,7 +15,7 @@ export interface ToolchainChoice {
 function specOf(name: string, { toolchains = {} }: Project): ToolchainSpec {
   try {
     const spec = parseToolchain(name, toolchains);
-    // A slip in one of the project's names is not a compiler to install.
+    // Report a misspelt name of a project's toolchain as a typo, not as a compiler to install.
     const meant =
       Object.hasOwn(toolchains, name) || /^(?:gcc|clang)(?:-\d+)?$/.test(name)
         ? ''
@@ -29,7 +28,7 @@ function specOf(name: string, { toolchains = {} }: Project): ToolchainSpec {
   }
 }
 
-/** The toolchain that `--toolchain` and `--arch` ask for. Nothing of containers is loaded unless it is one. */
+/** The container code is loaded only for a toolchain that needs it. */
 export async function openToolchain(
   { toolchain = 'gcc', arch = defaultArchitecture }: ToolchainChoice,
   project: Project,

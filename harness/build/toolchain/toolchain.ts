@@ -13,9 +13,9 @@ import {
   stdoutOf,
 } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
-import { compilerCalled, identifyCompiler } from './compiler.js';
+import { compilerCommand, identifyCompiler } from './compiler.js';
 
-/** Where a tool works. In a container it sees only these paths of the host, each under its own name. */
+/** The paths that a tool uses. A container mounts only these. */
 export interface ToolPaths {
   cwd?: string;
   reads?: string[];
@@ -24,32 +24,32 @@ export interface ToolPaths {
 
 export interface ToolOptions extends ToolPaths {
   signal: AbortSignal;
-  /** Should kernrig be killed, this lock lasts until a tool on the host and its children are dead. */
+  /** A tool on the host inherits this lock, so it stays held until the tool dies, even if kernrig is killed. */
   lock?: Lock;
 }
 
 export type RunningTool = Pick<ProcessGroup, 'stdout' | 'stderr' | 'exited'>;
 
-/** A compiler and its binutils for one architecture, and the place where they run. */
+/** A compiler and binutils for one architecture, on the host or in a container. */
 export interface Toolchain {
   arch: Architecture;
   compiler: string;
-  /** What makes the compiler build programs for `arch`. */
+  /** The flags that make the compiler build programs for `arch`. */
   flags: string[];
-  /** What the names of its binutils start with: `aarch64-linux-gnu-`, or nothing. */
+  /** The binutils' prefix, such as `aarch64-linux-gnu-`. */
   prefix: string;
   /** As results show it: `gcc 12.2.0`. */
   description: string;
   /** Changes whenever the compiler, assembler or linker does. */
   id: string;
-  /** Fails before long work starts, if something that it needs is missing. */
+  /** Throws if a program or library for this work is missing. */
   check(work: 'kernel' | 'programs'): Promise<void>;
   start(program: string, args: string[], options: ToolOptions): Promise<RunningTool>;
-  /** Whether a path that a tool names is the host's file. Any other is part of an image, and `id` covers it. */
-  shares(path: string, paths: ToolPaths): boolean;
+  /** Whether a path in a tool's output is a file of the host. Other files are in the image, which `id` covers. */
+  isHostFile(path: string, paths: ToolPaths): boolean;
 }
 
-/** Nothing of the user's environment, such as ARCH or KCFLAGS, may change a build unseen, so a tool gets little else. */
+/** Tools get these variables and few others, so that the user's ARCH or KCFLAGS cannot silently change a build. */
 export const fixedEnvironment = {
   LC_ALL: 'C',
   KBUILD_BUILD_USER: 'kernrig',
@@ -64,10 +64,9 @@ async function startOnHost(program: string, args: string[], { cwd, signal, lock 
   return spawnTethered(program, args, { cwd, env, extendEnv: false, signal, descriptors: lock && [lock.fd] });
 }
 
-/** Finds and identifies an installed compiler by its name or path. */
 export async function findToolchain(name = 'gcc', arch = defaultArchitecture): Promise<Toolchain> {
   const prefix = toolPrefix(arch);
-  const called = compilerCalled(name, arch);
+  const called = compilerCommand(name, arch);
   const compiler = requireProgram(called);
   const tools = [compiler, requireProgram(`${prefix}ld`), requireProgram(`${prefix}as`)];
   const [versions, machine] = await Promise.all([
@@ -83,7 +82,7 @@ export async function findToolchain(name = 'gcc', arch = defaultArchitecture): P
     description,
     id: digest(versions, tools.map(digestFile)),
     start: startOnHost,
-    shares: () => true,
+    isHostFile: () => true,
     check(work): Promise<void> {
       const { sources, kernel } = needsFor(arch);
       return requireNeeds(work === 'kernel' ? [...kernel, ...sources] : [staticLibrary(arch, [compiler, ...flags])]);
@@ -91,12 +90,11 @@ export async function findToolchain(name = 'gcc', arch = defaultArchitecture): P
   };
 }
 
-/** What tells Kbuild of a toolchain. */
 export function kbuildVariables({ arch, compiler, prefix }: Toolchain): string[] {
   return [`ARCH=${arch.name}`, `CC=${compiler}`, ...(prefix ? [`CROSS_COMPILE=${prefix}`] : [])];
 }
 
-/** Runs a tool to its end. A failure is returned, unless it is an interruption or a full disk. */
+/** Runs a tool to its end. The caller must check the exit code. */
 export async function attemptTool(
   toolchain: Toolchain,
   program: string,
@@ -106,7 +104,7 @@ export async function attemptTool(
   return outputOf(program, await toolchain.start(program, args, options), options.signal);
 }
 
-/** Runs one of the binutils, such as `nm` or `size`, and returns what it printed. It may read each absolute path in `args`. */
+/** Runs a binutil such as `nm`, and returns its stdout. Absolute paths in `args` are made readable to it. */
 export async function binutil(
   toolchain: Toolchain,
   name: string,

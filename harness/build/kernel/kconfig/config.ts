@@ -3,21 +3,20 @@ import type { KconfigOption } from '../../../spec/project/kconfig-option.js';
 /** A kernel's options by name, without `CONFIG_`. Those that are not set are absent. */
 export type KernelConfig = ReadonlyMap<string, string>;
 
-/** Reads a `.config`. */
 export function parseConfig(text: string): KernelConfig {
   return new Map(
     [...text.matchAll(/^CONFIG_(\w+)=(.*)$/gm)].map(([, name, value]) => [name as string, value as string]),
   );
 }
 
-/** Whether a config has an option as it was asked for; numbers are compared by value. */
+/** Whether an option has the wanted value. Numbers are compared by value. */
 export function holds(config: KernelConfig, { name, value }: Pick<KconfigOption, 'name' | 'value'>): boolean {
   const actual = config.get(name) ?? 'n';
   const numeric = /^(\d+|0x[0-9a-f]+)$/i;
   return actual === value || (numeric.test(actual) && numeric.test(value) && BigInt(actual) === BigInt(value));
 }
 
-/** The last word on each option, in the order in which those were given. */
+/** Keeps the last setting of each option, at that setting's position. */
 export function mergeOptions(options: readonly KconfigOption[]): KconfigOption[] {
   const merged = new Map<string, KconfigOption>();
   for (const option of options) {

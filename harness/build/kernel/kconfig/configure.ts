@@ -8,7 +8,6 @@ import { holds, parseConfig } from './config.js';
 import { explainDropped } from './explain.js';
 import { readSymbols } from './symbols.js';
 
-/** A kernel cannot have an option that was asked for. */
 export class DroppedOption extends UsageError {}
 
 interface Configuration {
@@ -20,7 +19,7 @@ interface Configuration {
   make: (target: string) => Promise<unknown>;
 }
 
-/** Writes `.config`, and refuses it if Kconfig dropped anything that was asked for, which it does silently. */
+/** Writes `.config`, and throws if Kconfig silently dropped a wanted option. */
 export async function configure({ src, out, arch, base, options, make }: Configuration): Promise<void> {
   const owner = allArchitectures.find(({ name }) => base.startsWith(`${name}_`)) ?? arch;
   if (owner !== arch)

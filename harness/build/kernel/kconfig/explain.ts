@@ -32,7 +32,6 @@ function isTrue(expression: string, config: KernelConfig): boolean {
   return operator === '!=' ? order !== 0 : operator.includes(order < 0 ? '<' : order > 0 ? '>' : '=');
 }
 
-/** Why Kconfig did not give an option the value that was asked for. */
 export function explainDropped(
   option: KconfigOption,
   config: KernelConfig,

@@ -1,16 +1,16 @@
 /** The names of a kernel's options, without `CONFIG_`. */
 export interface OptionNames {
   names: readonly string[];
-  /** Whether they are all that its source defines, on any architecture, or only some. */
+  /** Whether the list has every option in the source, for all architectures. */
   complete: boolean;
 }
 
-/** The options that a `.config` names, whether they are set or not. It leaves out those whose dependencies are unmet. */
+/** A `.config` names set and unset options, but omits those whose dependencies are unmet. */
 export function namesInConfig(text: string): OptionNames {
   return { names: text.match(/(?<=^(?:# )?CONFIG_)\w+/gm) ?? [], complete: false };
 }
 
-/** Whether `typed` is `real` with one slip of the fingers. */
+/** Whether `typed` is `real` with one typo. */
 function isMistyped(typed: string, real: string, complete: boolean): boolean {
   let at = 0;
   while (at < typed.length && typed[at] === real[at]) at++;
@@ -24,8 +24,8 @@ function isMistyped(typed: string, real: string, complete: boolean): boolean {
 }
 
 /**
- * The option that an unknown name is a misspelling of, if any. Other releases have many options that are one letter
- * from one of this kernel's, so a wrong letter counts only where it makes a word that none of its options has.
+ * Finds the option that an unknown name misspells. Options of other releases often differ from this kernel's by one
+ * letter, so a typo counts only if it makes a word that occurs in no option.
  */
 export function nearMiss(name: string, { names, complete }: OptionNames): string | undefined {
   if (names.includes(name)) return undefined;

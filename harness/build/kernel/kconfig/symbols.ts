@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { attempt } from '../../../host/subprocess.js';
 import { readIfThere } from '../../../host/whole-file.js';
 
-/** What a tree's Kconfig files say of one symbol: enough to explain its value, not to compute it. */
+/** Enough of a symbol's definition to explain its value, though not to compute it. */
 export interface KconfigSymbol {
   /** For each definition, the conditions on it and on the blocks around it. */
   definitions: { conditions: string[]; prompt: boolean; choice?: string[] }[];

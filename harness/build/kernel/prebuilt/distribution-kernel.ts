@@ -12,18 +12,21 @@ import { headerFolders } from '../kernel-headers.js';
 import { hostInstallation, openInstalledKernel } from './installed.js';
 import { prebuiltInstallation } from './unpack.js';
 
-/** `gcc-14` or `clang-19`: what the compiler of a kernel is called where several are installed. */
+/** The versioned name of the compiler that built a kernel, such as `gcc-14`. */
 function compilerName({ config }: Kernel): string {
   const family = config.has('CC_IS_CLANG') ? 'clang' : 'gcc';
   return `${family}-${Math.floor(Number(config.get(`${family.toUpperCase()}_VERSION`)) / 10_000)}`;
 }
 
-function suits(toolchain: Toolchain, kernel: Kernel): boolean {
+function sameCompiler(toolchain: Toolchain, kernel: Kernel): boolean {
   const [family, major] = compilerName(kernel).split('-');
   return new RegExp(`${family}\\S* ${major}\\.`).test(toolchain.description);
 }
 
-/** Headers may need the compiler and C library of their own distribution. An empty module tells, so that no user's is blamed. */
+/**
+ * Headers may need their own distribution's compiler and libc. Build an empty module first, so that a mismatch is not
+ * blamed on the user's module.
+ */
 async function tryEmptyModule(kernel: Kernel, headers: string, context: BuildContext): Promise<void> {
   const { toolchain, release } = kernel;
   const label = `an empty module for ${release}`;
@@ -42,10 +45,10 @@ async function tryEmptyModule(kernel: Kernel, headers: string, context: BuildCon
   });
 }
 
-/** Unless a toolchain was asked for, a kernel that was built elsewhere gets its own, where that is installed. */
+/** Switches to the compiler that built the kernel, if it is installed and the user chose no toolchain. */
 export async function withOwnCompiler(kernel: Kernel, askedFor: boolean, context: BuildContext): Promise<Kernel> {
   const { toolchain } = kernel;
-  if (!askedFor && !suits(toolchain, kernel)) {
+  if (!askedFor && !sameCompiler(toolchain, kernel)) {
     kernel.toolchain = await findToolchain(compilerName(kernel), toolchain.arch).catch((error) => {
       if (error instanceof EnvironmentError) return toolchain;
       throw error;
@@ -57,13 +60,12 @@ export async function withOwnCompiler(kernel: Kernel, askedFor: boolean, context
       if (kernel.config.has('MODULE_SIG_FORCE'))
         throw new UsageError(`${kernel.source} loads only modules that its distribution signed`);
       const headers = await kernel.headers();
-      if (!suits(kernel.toolchain, kernel)) await tryEmptyModule(kernel, headers, context);
+      if (!sameCompiler(kernel.toolchain, kernel)) await tryEmptyModule(kernel, headers, context);
       return headers;
     },
   };
 }
 
-/** `prebuilt:PACKAGE` or `host`. */
 export async function openDistributionKernel(
   source: KernelSource & { type: 'prebuilt' | 'host' },
   toolchain: Toolchain,

@@ -18,29 +18,26 @@ export interface Installation extends Pick<Kernel, 'release' | 'source' | 'heade
   root: string;
 }
 
-/** The places of a release's modules. */
-export const moduleFolders = (release: string): string[] => [`usr/lib/modules/${release}`, `lib/modules/${release}`];
+export const modulePaths = (release: string): string[] => [`usr/lib/modules/${release}`, `lib/modules/${release}`];
 
-const beside = (release: string, name: string): string[] => moduleFolders(release).map((it) => `${it}/${name}`);
+const beside = (release: string, name: string): string[] => modulePaths(release).map((it) => `${it}/${name}`);
 
-/** The places of a release's image. */
-export const imageFiles = (release: string): string[] => [`boot/vmlinuz-${release}`, ...beside(release, 'vmlinuz')];
+export const imagePaths = (release: string): string[] => [`boot/vmlinuz-${release}`, ...beside(release, 'vmlinuz')];
 
 function firstUnder(root: string, paths: string[]): string | undefined {
   return paths.map((path) => join(root, path)).find((path) => existsSync(path));
 }
 
-/** An installed kernel, used where it lies. */
 export function openInstalledKernel(installed: Installation, toolchain: Toolchain, context: BuildContext): Kernel {
   const { root, ...identity } = installed;
   const { release, source } = identity;
-  const image = firstUnder(root, imageFiles(release));
+  const image = firstUnder(root, imagePaths(release));
   const configs = [`boot/config-${release}`, ...beside(release, 'config'), ...beside(release, 'build/.config')];
   const configFile = firstUnder(root, configs);
   if (!image || !configFile)
     throw new EnvironmentError(`${source} has no /boot/${image ? 'config' : 'vmlinuz'}-${release}`);
   const config = parseConfig(readFileSync(configFile, 'utf8'));
-  const folder = firstUnder(root, moduleFolders(release)) ?? join(root, 'lib/modules', release);
+  const folder = firstUnder(root, modulePaths(release)) ?? join(root, 'lib/modules', release);
   return {
     ...identity,
     id: digestFile(image),
@@ -60,12 +57,12 @@ export function openInstalledKernel(installed: Installation, toolchain: Toolchai
   };
 }
 
-/** The kernel that this host runs. Nothing of it is written to, and the running kernel is not touched. */
+/** Finds the files of the host's running kernel. They are only read. */
 export function hostInstallation(root = '/', release = runningRelease()): Installation {
   const apt = packageManager() === 'apt';
-  const image = firstUnder(root, imageFiles(release));
+  const image = firstUnder(root, imagePaths(release));
   if (!image) {
-    const places = imageFiles(release).map((path) => join(root, path));
+    const places = imagePaths(release).map((path) => join(root, path));
     throw new EnvironmentError(
       `the running kernel, ${release}, has no image at ${places.join(' or ')}; try --kernel ${apt ? 'prebuilt:PACKAGE' : 'next'}`,
     );

@@ -7,18 +7,17 @@ import { attempt } from '../../../host/subprocess.js';
 import { suggest } from '../../../spec/yaml/problems.js';
 import type { BuildContext } from '../../context.js';
 import { type AptPackage, newest, openApt, parsePackages, type Suites } from '../../sources/apt.js';
-import { AptAnswer } from '../../sources/apt-answer.js';
+import { CachedAptQuery } from '../../sources/apt-query.js';
 
-/** A package in apt's suites, or in a file. */
+/** `file` is set for a local `.deb`. */
 export interface KernelPackage extends AptPackage {
   file?: string;
 }
 
-/** The packages that make up one kernel. */
 interface KernelPackages {
-  /** The one that was asked for comes first. */
+  /** The requested package comes first. */
   image: KernelPackage[];
-  /** Empty if there are none to be had. */
+  /** Empty if no headers are available. */
   headers: KernelPackage[];
   suites?: Suites;
 }
@@ -26,10 +25,10 @@ interface KernelPackages {
 /** Every version of a package. */
 type Lookup = (name: string) => Promise<KernelPackage[]>;
 
-/** Debian and Ubuntu split a kernel in several ways; firmware, compilers and the like are no part of it. */
+/** Debian and Ubuntu split a kernel into these packages. Other dependencies, such as firmware, are not needed. */
 const parts = { image: /^linux-(image|binary|modules|base)-/, headers: /^linux-(.+-)?(headers|kbuild)-/ };
 
-/** A package with those of its kind that it depends on, however remotely. */
+/** Returns a package and its transitive dependencies whose names match `kind`. */
 async function withParts(first: KernelPackage, kind: RegExp, lookup: Lookup): Promise<KernelPackage[]> {
   const all = [first];
   for (const { name: parent, version: parentVersion, depends = '' } of all) {
@@ -45,7 +44,7 @@ async function withParts(first: KernelPackage, kind: RegExp, lookup: Lookup): Pr
   return all;
 }
 
-/** Follows a package, which may only point at others, to a kernel's image, modules and headers. */
+/** Resolves a package, which may be a metapackage, to a kernel's image, modules and headers. */
 export async function kernelPackages(asked: KernelPackage, lookup: Lookup): Promise<KernelPackages> {
   const image = await withParts(asked, parts.image, lookup);
   const named = /^linux-image-(?:unsigned-)?(\d.*?)(?:-unsigned)?$/;
@@ -57,13 +56,12 @@ export async function kernelPackages(asked: KernelPackage, lookup: Lookup): Prom
   return { image, headers: headers ? await withParts(headers, parts.headers, lookup) : [] };
 }
 
-/** What apt last said of a name. */
-export const answerFor = (name: string, { cache }: BuildContext): AptAnswer<KernelPackages> =>
-  new AptAnswer(cache.note('prebuilt', name));
+export const queryFor = (name: string, { cache }: BuildContext): CachedAptQuery<KernelPackages> =>
+  new CachedAptQuery(cache.note('prebuilt', name));
 
-/** Asks apt. The host's own suites come first, since their kernels suit its compiler and C library. */
+/** Tries the host's own suites first, since their kernels match its compiler and libc. */
 export async function packagesFromApt(name: string, context: BuildContext): Promise<KernelPackages> {
-  const known = answerFor(name, context).recall();
+  const known = queryFor(name, context).read();
   if (known) return known;
   let missing = new Error();
   for (const suites of ['own', 'newer'] as const) {
@@ -71,7 +69,7 @@ export async function packagesFromApt(name: string, context: BuildContext): Prom
     const asked = newest(await apt.show(name));
     if (asked) {
       const packages = { ...(await kernelPackages(asked, apt.show)), suites };
-      if (apt.complete) answerFor(name, context).keep(packages);
+      if (apt.complete) queryFor(name, context).write(packages);
       return packages;
     }
     const names = await apt.names('linux-image-');

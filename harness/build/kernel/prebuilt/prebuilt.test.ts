@@ -5,7 +5,7 @@ import t from 'tap';
 import { packageFile } from '../../../base/package-files.js';
 import { assertPassed, folderWith, kernrig, runSuite, writeFiles } from '../../../testing/cli.js';
 import { Cache } from '../../cache/cache.js';
-import { installedModules, keepModules, openInTreeModules } from '../in-tree-modules.js';
+import { copyModules, installedModules, openInTreeModules } from '../in-tree-modules.js';
 import { hostInstallation } from './installed.js';
 import { kernelPackages } from './packages.js';
 
@@ -47,7 +47,7 @@ t.test("a kernel's modules come uncompressed, each after what it needs", async (
   for (const name of names)
     await execa('as', ['-o', `${name}.ko`], { cwd: out, input: `.section .modinfo\n.asciz "${modinfo[name]}"\n` });
   const folder = folderWith(t);
-  keepModules(out, folder);
+  copyModules(out, folder);
   await execa('xz', [join(folder, 'kernel/mid.ko')]);
   await execa('gzip', [join(folder, 'kernel/low.ko')]);
   const { signal } = new AbortController();

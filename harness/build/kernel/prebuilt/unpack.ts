@@ -8,21 +8,21 @@ import { capture } from '../../../host/subprocess.js';
 import type { KernelSource } from '../../../spec/project/kernel-source.js';
 import type { BuildContext } from '../../context.js';
 import { openApt } from '../../sources/apt.js';
-import { type Installation, imageFiles, moduleFolders } from './installed.js';
-import { answerFor, type KernelPackage, packagesFromApt, packagesFromFile } from './packages.js';
+import { type Installation, imagePaths, modulePaths } from './installed.js';
+import { type KernelPackage, packagesFromApt, packagesFromFile, queryFor } from './packages.js';
 
 const subfolders = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
 
 /** The release whose image lies under a folder. */
 function releaseIn(root: string): string | undefined {
   const inBoot = subfolders(join(root, 'boot')).map((name) => name.replace(/^vmlinuz-/, ''));
-  const inModules = moduleFolders('').flatMap((folder) => subfolders(join(root, folder)));
-  return [...inBoot, ...inModules].find((release) => imageFiles(release).some((it) => existsSync(join(root, it))));
+  const inModules = modulePaths('').flatMap((folder) => subfolders(join(root, folder)));
+  return [...inBoot, ...inModules].find((release) => imagePaths(release).some((it) => existsSync(join(root, it))));
 }
 
 /**
- * Makes `folder` stand for the headers under its `packages`, wherever it is moved. Debian's are several
- * folders, and a Makefile that names them by their installed paths.
+ * Makes `folder` a relocatable headers folder for the files under its `packages/`. Debian splits its headers over
+ * several folders, and their Makefile uses absolute paths.
  */
 function relocateHeaders(folder: string, release: string): void {
   const installed = `/usr/src/linux-headers-${release}`;
@@ -36,7 +36,7 @@ function relocateHeaders(folder: string, release: string): void {
   writeFileSync(join(folder, 'Makefile'), `headers_here := $(realpath $(dir $(lastword $(MAKEFILE_LIST))))\n${lines}`);
 }
 
-/** A distribution's kernel, unpacked into the cache. No script of a package runs, and its headers wait for a module. */
+/** Unpacks a distribution's kernel into the cache, and runs no package script. Headers are fetched on first use. */
 export async function prebuiltInstallation(
   { package: name, file }: KernelSource & { type: 'prebuilt' },
   context: BuildContext,
@@ -46,7 +46,7 @@ export async function prebuiltInstallation(
 
   async function download(packages: KernelPackage[], folder: string): Promise<string[]> {
     using apt = await openApt(context, suites);
-    await answerFor(name, context).unlessOutdated(apt.download(packages, folder));
+    await queryFor(name, context).dropOnFailure(apt.download(packages, folder));
     return readdirSync(folder).map((it) => join(folder, it));
   }
 

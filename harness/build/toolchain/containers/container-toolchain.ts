@@ -8,16 +8,15 @@ import { packagesOf } from '../../../host/tools.js';
 import type { ContainerSpec } from '../../../spec/project/toolchains.js';
 import { readJson, writeJson } from '../../cache/json-file.js';
 import type { BuildContext } from '../../context.js';
-import { type CompilerFacts, compilerCalled, identifyCompiler } from '../compiler.js';
+import { type CompilerFacts, compilerCommand, identifyCompiler } from '../compiler.js';
 import type { Toolchain } from '../toolchain.js';
 import { openEngine } from './engine.js';
 import { buildImage, findImage } from './image.js';
 import { isMounted, mountsFor } from './mounts.js';
 
-/** Prints those of its arguments that are not programs. */
+/** This script prints each argument that is not on PATH. */
 const listMissing = 'for tool; do command -v "$tool" >/dev/null || echo "$tool"; done';
 
-/** A compiler in an image, or in the image of a Dockerfile. */
 export async function containerToolchain(
   spec: ContainerSpec,
   arch: Architecture,
@@ -47,7 +46,7 @@ export async function containerToolchain(
     (await run('sh', ...linkProbe(header, command))).exitCode === 0;
 
   const prefix = toolPrefix(arch);
-  const compiler = compilerCalled(spec.compiler ?? image.compiler ?? 'gcc', arch);
+  const compiler = compilerCommand(spec.compiler ?? image.compiler ?? 'gcc', arch);
   const id = digest('image', image.id, compiler, arch.name);
   const memo = context.cache.note('toolchain', id);
   let facts = readJson<CompilerFacts>(memo);
@@ -68,7 +67,7 @@ export async function containerToolchain(
     description: `${description} in image ${image.id.slice(0, 12)}`,
     id,
     start,
-    shares: (path, paths) => isMounted(path, mountsFor(paths)),
+    isHostFile: (path, paths) => isMounted(path, mountsFor(paths)),
     async check(work): Promise<void> {
       if (work === 'kernel') {
         await checkHost('sources');

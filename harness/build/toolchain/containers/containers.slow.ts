@@ -64,7 +64,7 @@ t.test("files are the user's", async (t) => {
   const { toolchain, context } = await open(t, { toolchain: `image:${baseImage}` });
   const out = folderWith(t);
   chownSync(out, 4321, 8765);
-  // The engine here is root's, so only the ids that the process reports are another user's.
+  // The engine runs as root, so the test only fakes the ids that the process reports.
   t.capture(process, 'getuid', () => 4321);
   t.capture(process, 'getgid', () => 8765);
   const theirs = await openToolchain({ toolchain: `image:${baseImage}` }, {}, context);

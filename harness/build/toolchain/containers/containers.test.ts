@@ -8,7 +8,7 @@ import { folderWith } from '../../../testing/cli.js';
 import { tinyProject } from '../../../testing/tiny-kernel.js';
 import { programFolders } from '../../guest/program-folders.js';
 import { headerFolders } from '../../kernel/kernel-headers.js';
-import { confinement } from './engine.js';
+import { containerSettings } from './engine.js';
 import { buildQuota } from './image.js';
 import { mountsFor } from './mounts.js';
 import { ToolOutput } from './tool-output.js';
@@ -47,15 +47,14 @@ t.test("a tool's status is known only from its closing mark, however the stream 
 
 t.test('a container runs as the user, within a quota', async (t) => {
   const info = { NCPU: 4, MemTotal: 10 * 2 ** 30, CgroupDriver: 'cgroupfs' };
-  const rootful = confinement(info, 8, '4:memory:/job/7\n0::/\n');
+  const rootful = containerSettings(info, 8, '4:memory:/job/7\n0::/\n');
   t.equal(rootful.user, `${process.getuid()}:${process.getgid()}`);
   t.strictSame(rootful.quota, { Memory: 10 * 2 ** 30, CpuPeriod: 100_000, CpuQuota: 400_000, CgroupParent: '/job/7' });
   t.match(buildQuota(rootful.quota), { cgroupparent: /^\/job\/7\/kernrig-/ }, "never the caller's own cgroup");
-  t.strictSame(confinement({ ...info, SecurityOptions: ['name=rootless'], MemoryLimit: true }, 1, '0::/user.slice\n'), {
-    user: '0:0',
-    groups: [],
-    quota: { Memory: 4 * 2 ** 30 },
-  });
+  t.strictSame(
+    containerSettings({ ...info, SecurityOptions: ['name=rootless'], MemoryLimit: true }, 1, '0::/user.slice\n'),
+    { user: '0:0', groups: [], quota: { Memory: 4 * 2 ** 30 } },
+  );
 });
 
 t.test("it is given what a build reads, and none of the host's system", async (t) => {

@@ -16,7 +16,7 @@ interface EngineInfo {
   CgroupDriver?: string;
 }
 
-/** What a container may use, in the engine's own terms. */
+/** A container's resource limits, with the field names of the engine's API. */
 export interface Quota {
   Memory?: number;
   CpuPeriod?: number;
@@ -27,7 +27,7 @@ export interface Quota {
 /** Docker or podman, on this host. */
 export interface Engine {
   client: ContainerRuntimeClient;
-  /** Who a container must run as for its files to be the user's. */
+  /** The `uid:gid` under which a container's files belong to the user. */
   user: string;
   groups: string[];
   quota: Quota;
@@ -35,7 +35,7 @@ export interface Engine {
 
 const answerMs = 60_000;
 
-/** An engine that was named is never swapped for another. */
+/** Lists the sockets to try. If DOCKER_HOST is set, there is no fallback. */
 function sockets({ DOCKER_HOST, XDG_RUNTIME_DIR }: NodeJS.ProcessEnv): string[] {
   if (DOCKER_HOST?.startsWith('unix://')) return [DOCKER_HOST.slice('unix://'.length)];
   if (DOCKER_HOST) {
@@ -57,7 +57,7 @@ function askInfo(socketPath: string, signal: AbortSignal): Promise<EngineInfo> {
   });
 }
 
-const obstacles: Record<string, string> = {
+const socketErrors: Record<string, string> = {
   ENOENT: 'there is no such socket',
   ECONNREFUSED: 'nothing listens there',
   EACCES: 'this user may not open it',
@@ -70,7 +70,7 @@ async function findEngine(signal: AbortSignal): Promise<{ socket: string; info: 
       return { socket, info: await askInfo(socket, signal) };
     } catch (error) {
       signal.throwIfAborted();
-      tried.push(`${socket}: ${obstacles[errorCode(error) ?? ''] ?? errorText(error)}`);
+      tried.push(`${socket}: ${socketErrors[errorCode(error) ?? ''] ?? errorText(error)}`);
     }
   }
   const install = findProgram('podman') ? '' : `${installLine([packaged('podman')])} && `;
@@ -87,7 +87,7 @@ async function findEngine(signal: AbortSignal): Promise<{ socket: string; info: 
   );
 }
 
-/** Loads testcontainers, which takes its settings from the environment, and only when it first connects. */
+/** testcontainers reads its settings from the environment, and only when it first connects. */
 async function connect(socket: string): Promise<ContainerRuntimeClient> {
   const { getContainerRuntimeClient } = await import('testcontainers');
   // Without the override it may start a container to find its own address, which nothing here needs.
@@ -101,18 +101,18 @@ async function connect(socket: string): Promise<ContainerRuntimeClient> {
   }
 }
 
-/** Who containers run as and what they may use. `cgroups` is the text of /proc/self/cgroup. */
-export function confinement(info: EngineInfo, jobs: number, cgroups: string): Omit<Engine, 'client'> {
+/** Chooses the user and the limits for containers. `cgroups` is the text of /proc/self/cgroup. */
+export function containerSettings(info: EngineInfo, jobs: number, cgroups: string): Omit<Engine, 'client'> {
   const rootless = info.SecurityOptions?.includes('name=rootless') ?? false;
   const period = 100_000;
-  // Only version 1 lets a cgroup hold both processes and children. There, the caller's own limit covers its compilers.
+  // Only cgroup v1 lets a group have both processes and children. There, nest containers under our own limit.
   const own = /^\d+:memory:(\/.+)$/m.exec(cgroups)?.[1];
   return {
-    // A rootless engine's root is the user, and every other id is a stranger.
+    // A rootless engine maps root to the user, and other ids to subordinate ids.
     user: rootless ? '0:0' : `${process.getuid?.()}:${process.getgid?.()}`,
     groups: rootless ? [] : (process.getgroups?.() ?? []).map(String),
     quota: {
-      // A rootless engine refuses a limit whose controller it was not given.
+      // A rootless engine refuses a limit whose controller was not delegated to it.
       ...((!rootless || info.MemoryLimit) && { Memory: Math.min(Math.max(4, 2 * jobs) * 2 ** 30, info.MemTotal) }),
       ...((!rootless || info.CpuCfsQuota) && { CpuPeriod: period, CpuQuota: Math.min(jobs, info.NCPU) * period }),
       ...(!rootless && info.CgroupDriver === 'cgroupfs' && own && { CgroupParent: own }),
@@ -120,15 +120,14 @@ export function confinement(info: EngineInfo, jobs: number, cgroups: string): Om
   };
 }
 
-/** Finds the engine, or says how to get one. */
 export async function openEngine(jobs: number, signal: AbortSignal): Promise<Engine> {
   const { socket, info } = await findEngine(signal);
-  const client = await throughEngine(`connect to ${socket}`, () => connect(socket));
-  return { client, ...confinement(info, jobs, readFileSync('/proc/self/cgroup', 'utf8')) };
+  const client = await callEngine(`connect to ${socket}`, () => connect(socket));
+  return { client, ...containerSettings(info, jobs, readFileSync('/proc/self/cgroup', 'utf8')) };
 }
 
-/** Whatever goes wrong in a call to the engine is the environment's fault. */
-export async function throughEngine<T>(what: string, call: () => Promise<T>): Promise<T> {
+/** Turns any failure of an engine call into an EnvironmentError. */
+export async function callEngine<T>(what: string, call: () => Promise<T>): Promise<T> {
   try {
     return await call();
   } catch (error) {

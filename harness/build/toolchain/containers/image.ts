@@ -7,18 +7,17 @@ import { displayPath } from '../../../base/display-path.js';
 import { EnvironmentError } from '../../../base/errors.js';
 import { shellLine } from '../../../base/shell-line.js';
 import type { BuildContext } from '../../context.js';
-import { type Engine, type Quota, throughEngine } from './engine.js';
+import { callEngine, type Engine, type Quota } from './engine.js';
 
-/** An image that the engine has. */
 export interface Image {
-  /** Its digest, in hexadecimal. Unlike a tag it cannot move while a run lasts. */
+  /** The image's digest in hex. Unlike a tag, it cannot change during a run. */
   id: string;
-  /** The compiler that its `CC` names. */
+  /** The value of `CC` in the image's environment. */
   compiler?: string;
 }
 
 function lookUp({ client }: Engine, name: string): Promise<Image | undefined> {
-  return throughEngine(`look up the image ${name}`, async () => {
+  return callEngine(`look up the image ${name}`, async () => {
     try {
       const { Id, Config } = await client.container.dockerode.getImage(name).inspect();
       return { id: Id.replace(/^sha256:/, ''), compiler: Config?.Env?.find((it) => /^CC=./.test(it))?.slice(3) };
@@ -29,7 +28,7 @@ function lookUp({ client }: Engine, name: string): Promise<Image | undefined> {
   });
 }
 
-/** An image by its name. It is never pulled, which testcontainers would do in silence. */
+/** Looks an image up locally. Without this check, testcontainers would silently pull it. */
 export async function findImage(engine: Engine, name: string): Promise<Image> {
   const image = await lookUp(engine, name);
   if (image) return image;
@@ -39,7 +38,7 @@ export async function findImage(engine: Engine, name: string): Promise<Image> {
 
 const neverCopied = ['.git', '.kernrig', 'node_modules'];
 
-/** Each file under a folder, by its path there, with what stands for its content. */
+/** Lists the files under a folder, each with a value that identifies its content. */
 function filesUnder(root: string, folder = ''): [path: string, content: unknown][] {
   return readdirSync(join(root, folder), { withFileTypes: true })
     .filter(({ name }) => !neverCopied.includes(name))
@@ -53,15 +52,14 @@ function filesUnder(root: string, folder = ''): [path: string, content: unknown]
     });
 }
 
-/** The build's context is the Dockerfile's folder, which only one that copies from it is sent. */
+/** The build context is the Dockerfile's folder, but only if the Dockerfile copies from it. */
 function contextOf(dockerfile: string): [path: string, content: unknown][] {
   const copies = /^\s*(?:COPY|ADD)\s|--mount\b/im.test(readFileSync(dockerfile, 'utf8'));
   return copies ? filesUnder(dirname(dockerfile)) : [[basename(dockerfile), digestFile(dockerfile)]];
 }
 
-/** A quota as the engine's builder takes it. */
 export function buildQuota({ Memory, CpuPeriod, CpuQuota, CgroupParent }: Quota): Record<string, unknown> {
-  // Podman runs each step in the "parent" itself: it would set the limits on the caller's cgroup, and try to remove it.
+  // Podman runs build steps in the "parent" cgroup itself, so it would limit our cgroup and try to remove it.
   const cgroupparent = CgroupParent && `${CgroupParent}/kernrig-${randomUUID()}`;
   const limits = { memory: Memory, cpuperiod: CpuPeriod, cpuquota: CpuQuota, cgroupparent };
   return Object.fromEntries(Object.entries(limits).filter(([, value]) => value !== undefined));
@@ -95,17 +93,17 @@ async function build(
   }
 }
 
-/** The image of a Dockerfile. Its tag names its content, so it is built once, and an older one never stands in for it. */
+/** Builds a Dockerfile's image once. The tag is a digest of the context, so a stale image is never used. */
 export async function buildImage(engine: Engine, dockerfile: string, context: BuildContext): Promise<Image> {
   const files = contextOf(dockerfile);
   const tag = `localhost/kernrig-toolchain:${digest(basename(dockerfile), files)}`;
   const known = await lookUp(engine, tag);
   if (known) return known;
-  // Two builds at once would give two digests, and so two of every kernel.
+  // Concurrent builds would give two image ids, and every kernel would be built twice.
   using _lock = await context.cache.tree({ kind: 'image', label: `the image of ${dockerfile}`, inputs: [tag] });
   if (!(await lookUp(engine, tag))) {
     const paths = files.map(([path]) => path);
-    await throughEngine(`build ${displayPath(dockerfile)}`, () => build(engine, dockerfile, paths, tag, context));
+    await callEngine(`build ${displayPath(dockerfile)}`, () => build(engine, dockerfile, paths, tag, context));
   }
   const built = await lookUp(engine, tag);
   if (!built)

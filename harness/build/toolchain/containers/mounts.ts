@@ -3,20 +3,19 @@ import { resolve } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
 import type { ToolPaths } from '../toolchain.js';
 
-/** A path of the host that a container sees under the same name. */
+/** A bind mount, at the same path as on the host. */
 interface Mount {
   source: string;
   target: string;
   mode: 'ro' | 'rw';
 }
 
-/** The host's own would hide the image's compiler, headers and libraries. */
+/** Mounting these folders would hide the image's compiler, headers and libraries. */
 const systemFolder =
   /^(?:\/usr(?:\/local)?)?(?:\/(?:s?bin|etc|share|lib\w*(?:\/\w+-linux-\w+)?|include(?:\/.*)?))?\/?$/;
 
 const isUnder = (path: string, folder: string): boolean => `${path}/`.startsWith(`${folder}/`);
 
-/** The fewest mounts that show a tool its paths. */
 export function mountsFor({ cwd, reads = [], writes = [] }: ToolPaths): Mount[] {
   const written = writes.map((path) => resolve(path));
   const paths = [...new Set([...written, ...[cwd ?? [], reads].flat().map((path) => resolve(path))])];
@@ -29,7 +28,6 @@ export function mountsFor({ cwd, reads = [], writes = [] }: ToolPaths): Mount[] 
     });
 }
 
-/** Whether a path in the container is the host's file, and not the image's. */
 export function isMounted(path: string, mounts: Mount[]): boolean {
   return mounts.some(({ target }) => isUnder(path, target));
 }

@@ -4,13 +4,13 @@ import { GenericContainer } from 'testcontainers';
 import { EnvironmentError } from '../../../base/errors.js';
 import type { Exit } from '../../../host/subprocess.js';
 import { fixedEnvironment, type RunningTool, type ToolOptions } from '../toolchain.js';
-import { type Engine, throughEngine } from './engine.js';
+import { callEngine, type Engine } from './engine.js';
 import type { Image } from './image.js';
 import { mountsFor } from './mounts.js';
 import { closingFormat, ToolOutput } from './tool-output.js';
 
-// The first process only reads stdin, which closes however kernrig ends, even by SIGKILL. With it goes the whole
-// container, so testcontainers' reaper, which would need a network and an image from a registry, is left out.
+// PID 1 only reads stdin, which closes when kernrig ends, even by SIGKILL, and the container then stops. This replaces
+// testcontainers' reaper, which needs a network and an image from a registry.
 const tether = `("$@" </dev/null; s=$?; printf '${closingFormat}' $s; printf '${closingFormat}' $s >&2) & read -r _`;
 
 /** A container for one run of one tool. */
@@ -25,7 +25,7 @@ class ToolContainer extends GenericContainer {
     image: Image,
   ) {
     super(image.id);
-    // Neither the image's health check nor a prefix for Docker Hub's names has any bearing here.
+    // Ignore the image's health check, and any configured prefix for Docker Hub names.
     Object.assign(this.createOpts, {
       Image: image.id,
       OpenStdin: true,
@@ -53,11 +53,11 @@ class ToolContainer extends GenericContainer {
       });
   }
 
-  /** Returns once nothing runs in it. */
+  /** Resolves once the container has stopped. */
   async remove(): Promise<void> {
     this.#connection?.destroy();
     if (!this.#id) return;
-    // The engine refuses if the container is already gone or going, which is as good.
+    // This fails harmlessly if the container is already being removed.
     await this.engine.client.container
       .getById(this.#id)
       .remove({ force: true, v: true })
@@ -97,12 +97,12 @@ export async function startInContainer(
     .withUser(engine.user)
     .withBindMounts(mountsFor(options))
     .withNetworkMode('none')
-    // SELinux would deny it the user's folders unless they were labelled anew.
+    // SELinux would deny access to the user's folders unless they were relabelled.
     .withSecurityOpt('no-new-privileges', 'label=disable')
     .withLabels({ 'kernrig.tool': command[0] })
     .withAutoCleanup(false);
   try {
-    await throughEngine('start a container', () => container.start());
+    await callEngine('start a container', () => container.start());
   } catch (error) {
     await container.remove();
     throw error;

@@ -1,23 +1,23 @@
 import { Transform, type TransformCallback } from 'node:stream';
 
-/** What follows a tool's output on each of its streams, as a format for printf(1) that takes the exit status. */
+/** The printf(1) format of the mark that ends each output stream, with the tool's exit status. */
 export const closingFormat = '\\000kernrig:%03d';
 
 const closing = /\0kernrig:(\d{3})/;
 const closingLength = '\0kernrig:000'.length;
 
-/** One stream of a tool in a container. Only its closing mark shows that nothing was lost on the way. */
+/** An output stream of a tool in a container. The closing mark proves that no output was lost. */
 export class ToolOutput extends Transform {
-  /** The tool's exit status, or nothing if the stream ended without it. */
+  /** Resolves to the exit status, or to undefined if the stream ended without the mark. */
   readonly status: Promise<number | undefined>;
-  #settle: (status: number | undefined) => void = () => {};
-  /** What may be the start of the mark; nothing once that has come. */
+  #resolve: (status: number | undefined) => void = () => {};
+  /** Buffered text that may be the start of the mark. Undefined after the mark. */
   #held?: string = '';
 
   constructor() {
     super();
     this.status = new Promise((resolve) => {
-      this.#settle = resolve;
+      this.#resolve = resolve;
     });
   }
 
@@ -29,13 +29,13 @@ export class ToolOutput extends Transform {
       const end = start < 0 ? text.length : start;
       this.push(Buffer.from(text.slice(0, end), 'latin1'));
       this.#held = mark ? undefined : text.slice(end);
-      if (mark) this.#settle(Number(mark[1]));
+      if (mark) this.#resolve(Number(mark[1]));
     }
     done();
   }
 
   override _flush(done: TransformCallback): void {
-    this.#settle(undefined);
+    this.#resolve(undefined);
     done();
   }
 }

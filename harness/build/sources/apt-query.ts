@@ -3,24 +3,24 @@ import { EnvironmentError } from '../../base/errors.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 
 /** Asking apt takes seconds, and its answer changes about once a week. */
-const lastsMs = 12 * 3_600_000;
+const maxAgeMs = 12 * 3_600_000;
 
-/** What apt said to one question, kept in a note of the cache. */
-export class AptAnswer<Packages> {
+/** The cached result of one apt query. */
+export class CachedAptQuery<Packages> {
   constructor(private readonly note: string) {}
 
-  /** Nothing if apt must be asked again. */
-  recall(): Packages | undefined {
+  /** Returns undefined if the result is missing or has expired. */
+  read(): Packages | undefined {
     const last = readJson<{ at: number; packages: Packages }>(this.note);
-    return last && Math.abs(Date.now() - last.at) < lastsMs ? last.packages : undefined;
+    return last && Math.abs(Date.now() - last.at) < maxAgeMs ? last.packages : undefined;
   }
 
-  keep(packages: Packages): void {
+  write(packages: Packages): void {
     writeJson(this.note, { at: Date.now(), packages });
   }
 
-  /** Waits for a download of what it names. If that fails the archive may have moved on, so the next run asks again. */
-  async unlessOutdated(download: Promise<void>): Promise<void> {
+  /** Drops the result if a download of its packages fails, since the archive may have replaced them. */
+  async dropOnFailure(download: Promise<void>): Promise<void> {
     try {
       await download;
     } catch (error) {
