@@ -5,7 +5,7 @@ import { binutilFor } from '../host/elf.js';
 import { BinutilError } from './unplaced.js';
 
 /** A function in an ELF file. In a module, `value` counts from the start of its section. */
-export interface CodeSymbol {
+interface CodeSymbol {
   name: string;
   section: string;
   value: bigint;
@@ -79,10 +79,7 @@ async function loadSymbolTable(file: string): Promise<SymbolTable> {
 export async function resolveAddresses(file: string, addresses: bigint[], section?: string): Promise<SourcePlace[][]> {
   const flags = ['--addresses', '--functions', '--inlines', '--exe', file, ...(section ? ['--section', section] : [])];
   const tool = binutilFor(file, 'addr2line');
-  const { stdout, stderr } = await runTool(tool, file, [
-    ...flags,
-    ...addresses.map((each) => `0x${each.toString(16)}`),
-  ]);
+  const { stdout, stderr } = await runTool(tool, file, [...flags, ...addresses.map((it) => `0x${it.toString(16)}`)]);
   // addr2line exits with 0 even if it cannot read the debug information.
   if (stderr !== '' && !/:[1-9]\d*\b/.test(stdout))
     throw new BinutilError(`${tool} failed on ${basename(file)}: ${stderr.split('\n')[0]}`);
@@ -98,7 +95,7 @@ export async function resolveAddresses(file: string, addresses: bigint[], sectio
 }
 
 /** A call from a module's code to a function of the kernel or of another module. */
-export interface CallSite {
+export interface ExternalCall {
   callee: string;
   section: string;
   /** The offset that the call returns to. */
@@ -106,17 +103,14 @@ export interface CallSite {
 }
 
 /** Finds a module's calls to a function that the module does not define. */
-export async function findCalls(file: string, callee: string | RegExp): Promise<CallSite[]> {
+export async function findCalls(file: string, callee: string | RegExp): Promise<ExternalCall[]> {
   const table = await readSymbolTable(file);
   const sections = [...table.sections.keys()];
   const isCallee = (name: string): boolean =>
     typeof callee === 'string' ? name === callee : callee.test(name) && !table.functions.has(name);
   if (sections.length === 0) return [];
-  const { stdout } = await runTool(binutilFor(file, 'objdump'), file, [
-    '--reloc',
-    ...sections.map((name) => `--section=${name}`),
-    file,
-  ]);
+  const only = sections.map((name) => `--section=${name}`);
+  const { stdout } = await runTool(binutilFor(file, 'objdump'), file, ['--reloc', ...only, file]);
   return stdout.split('RELOCATION RECORDS FOR [').flatMap((part) =>
     // The relocation is the call's last four bytes on x86, and the whole instruction on arm64.
     [...part.matchAll(/^([0-9a-f]+) R_\w+(?:PLT32|PC32|CALL26) +([\w.]+)/gm)]

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { isAbsolute, join, relative } from 'node:path';
+import { groupBy } from '../base/group-by.js';
 import { findCalls, resolveAddresses } from './binutils.js';
 import type { ModuleSymbols, Report } from './report.js';
 
@@ -13,6 +14,7 @@ export interface CallSite {
   statement: string;
 }
 
+/** Reads a source file of a module. Returns an empty string if the file cannot be read. */
 export async function sourceOf(module: ModuleSymbols, file: string): Promise<string> {
   const path = isAbsolute(file) ? relative(module.buildDir, file) : file;
   return readFile(join(module.sourceDir, path), 'utf8').catch(() => '');
@@ -22,8 +24,8 @@ export async function sourceOf(module: ModuleSymbols, file: string): Promise<str
 export async function callSites(module: ModuleSymbols, callees: RegExp): Promise<CallSite[]> {
   const calls = await findCalls(module.file, callees);
   const sites = new Map<string, CallSite>();
-  for (const section of new Set(calls.map((call) => call.section))) {
-    const addresses = calls.filter((call) => call.section === section).map(({ returnsTo }) => returnsTo - 1n);
+  for (const [section, group] of groupBy(calls, (call) => call.section)) {
+    const addresses = group.map(({ returnsTo }) => returnsTo - 1n);
     for (const inlined of await resolveAddresses(module.file, addresses, section)) {
       // The innermost frames may be in the kernel's headers.
       for (const { file = '', line = 0, function: name = '' } of inlined) {

@@ -1,14 +1,14 @@
 // The kernel often prints what is wrong before it starts the report that has the stack. This file finds those lines.
 
 /** Lines of one printk record have the same time. */
-interface Said {
+interface LoggedText {
   text: string;
   time: number;
   level: number;
 }
 
 /** At most this many lines before a report can belong to it. The longest case is a dump of an address space. */
-export const mostExplaining = 40;
+export const maxExplanationLines = 40;
 
 const known = new RegExp(
   [
@@ -32,8 +32,8 @@ const warningLevel = 4;
  * Returns the last lines of `before` that explain the report that `first` starts. If the report is `headless`, any
  * warning or error that was logged just before it counts.
  */
-export function explanationOf<T extends Said>(before: readonly T[], first: Said, headless: boolean): T[] {
-  const explains = ({ text, time }: Said): boolean =>
+export function explanationOf<T extends LoggedText>(before: readonly T[], first: LoggedText, headless: boolean): T[] {
+  const explains = ({ text, time }: LoggedText): boolean =>
     known.test(text) || before.some((other) => other.time === time && startsRecord.test(other.text));
   const lines = before.slice(before.findLastIndex((line) => !explains(line)) + 1);
   const last = before.at(-1);

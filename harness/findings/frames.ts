@@ -56,22 +56,24 @@ export function parseFrames(lines: readonly string[]): RawFrame[] {
   return frames;
 }
 
+/** Returns the lines before the first one that matches `end`, or all of them. */
+export function linesBefore(lines: readonly string[], end: RegExp): readonly string[] {
+  const index = lines.findIndex((line) => end.test(line));
+  return index < 0 ? lines : lines.slice(0, index);
+}
+
 /** Returns the frames of the context that faulted. If that is an interrupt, the interrupted task is left out. */
 export function faultingFrames(lines: readonly string[]): RawFrame[] {
   // Lockdep lists older stacks before the current one.
-  const start = lines.findIndex((line) => /^CPU: \d+ |^Call [Tt]race:|^task:/.test(line));
-  const rest = start < 0 ? [] : lines.slice(start);
+  const rest = lines.slice(linesBefore(lines, /^CPU: \d+ |^Call [Tt]race:|^task:/).length);
   // arm64 prints no <IRQ> markers, so an interrupt's frames end at its vector.
-  const end = rest.findIndex((line) => /^ <\/(?:IRQ|TASK)>|^ el[01][ht]_64_irq\+|^---\[ end /.test(line));
-  return parseFrames(end < 0 ? rest : rest.slice(0, end));
+  return parseFrames(linesBefore(rest, /^ <\/(?:IRQ|TASK)>|^ el[01][ht]_64_irq\+|^---\[ end /));
 }
 
 /** Returns the frames of the code that a watchdog interrupted. */
 export function interruptedFrames(lines: readonly string[]): RawFrame[] {
   const start = lines.findIndex((line) => programCounter.test(line));
-  const rest = lines.slice(Math.max(start, 0));
-  const end = rest.findIndex((line) => line.startsWith(' </TASK>'));
-  return parseFrames(end < 0 ? rest : rest.slice(0, end));
+  return parseFrames(linesBefore(lines.slice(Math.max(start, 0)), /^ <\/TASK>/));
 }
 
 /** Strips the suffixes of compiler clones, such as `.isra.0`, which change from build to build. */
@@ -80,7 +82,7 @@ export function plainName(symbol: string): string {
 }
 
 /** Functions that detect, report, lock, wait or allocate on behalf of a caller. The caller is to blame. */
-const machinery = new RegExp(
+const helperFunction = new RegExp(
   `^_*(?:${[
     'dump_stack\\w*|show_(?:stack|regs|trace\\w*)|dump_backtrace|(?:arch_)?stack_(?:trace|walk)\\w*',
     'warn(?:_slowpath\\w*|_printk|_alloc)?|report_bug\\w*|handle_bug|v?panic|nmi_panic|die\\w*|oops_end|stack_chk_fail',
@@ -101,8 +103,8 @@ const machinery = new RegExp(
   ].join('|')})$`,
 );
 
-export function isMachinery(symbol: string): boolean {
-  return machinery.test(plainName(symbol));
+export function isHelper(symbol: string): boolean {
+  return helperFunction.test(plainName(symbol));
 }
 
 /** The placeholder in a title for a function that the kernel could not name. */
@@ -111,6 +113,6 @@ export const unloadedCode = 'unloaded code';
 /** Picks the function for a title: the innermost one in a module, or else the innermost that is not a helper. */
 export function culprit(frames: readonly RawFrame[]): string | undefined {
   if (frames[0]?.exact && frames[0].symbol === undefined) return unloadedCode;
-  const frame = frames.find((each) => each.module) ?? frames.find((each) => each.symbol && !isMachinery(each.symbol));
+  const frame = frames.find((each) => each.module) ?? frames.find((each) => each.symbol && !isHelper(each.symbol));
   return frame?.symbol && plainName(frame.symbol);
 }

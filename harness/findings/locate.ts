@@ -2,7 +2,7 @@ import { findCalls, readSymbolTable } from './binutils.js';
 import type { ModuleSymbols, RawFrame, Symbols } from './report.js';
 
 /** An instruction in an ELF file. */
-export interface Target {
+export interface Instruction {
   file: string;
   /** Set only for a module, whose addresses are offsets into a section. */
   section?: string;
@@ -17,7 +17,7 @@ export async function locate(
   frame: RawFrame,
   callee: RawFrame | undefined,
   symbols: Symbols,
-): Promise<Target | undefined> {
+): Promise<Instruction | undefined> {
   const target =
     frame.address === undefined
       ? await locateSymbol(frame, symbols)
@@ -26,7 +26,7 @@ export async function locate(
   return target && !frame.exact && frame.offset !== 0 ? { ...target, address: target.address - 1n } : target;
 }
 
-async function locateSymbol(frame: RawFrame, symbols: Symbols): Promise<Target | undefined> {
+async function locateSymbol(frame: RawFrame, symbols: Symbols): Promise<Instruction | undefined> {
   const module = symbols.modules.find(({ name }) => name === frame.module);
   const file = frame.module ? module?.file : symbols.vmlinux;
   if (!file) return undefined;
@@ -50,7 +50,7 @@ async function locateAddress(
   address: bigint,
   callee: string | undefined,
   symbols: Symbols,
-): Promise<Target | undefined> {
+): Promise<Instruction | undefined> {
   const recorded = (await Promise.all(symbols.modules.map((module) => inRecordedSections(address, module)))).flat();
   const calls = callee ? (await Promise.all(symbols.modules.map((module) => callsOf(callee, module)))).flat() : [];
   const confirmed = recorded.filter((target) => calls.some((call) => isSame(call, target)));
@@ -67,12 +67,12 @@ async function locateAddress(
   return inKernel ? { file: symbols.vmlinux, address } : undefined;
 }
 
-function isSame(a: Target, b: Target): boolean {
+function isSame(a: Instruction, b: Instruction): boolean {
   return a.file === b.file && a.section === b.section && a.address === b.address;
 }
 
-async function inRecordedSections(address: bigint, module: ModuleSymbols): Promise<Target[]> {
-  const targets: Target[] = [];
+async function inRecordedSections(address: bigint, module: ModuleSymbols): Promise<Instruction[]> {
+  const targets: Instruction[] = [];
   for (const [section, { size }] of (await readSymbolTable(module.file)).sections) {
     for (const start of new Set(module.loads.map((load) => load[section]))) {
       if (start === undefined || address < start || address >= start + size) continue;
@@ -82,7 +82,7 @@ async function inRecordedSections(address: bigint, module: ModuleSymbols): Promi
   return targets;
 }
 
-async function callsOf(callee: string, module: ModuleSymbols): Promise<Target[]> {
+async function callsOf(callee: string, module: ModuleSymbols): Promise<Instruction[]> {
   const calls = await findCalls(module.file, callee);
   return calls.map(({ section, returnsTo }) => ({ file: module.file, section, address: returnsTo, module }));
 }

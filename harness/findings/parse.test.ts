@@ -20,7 +20,8 @@ const fixtures = readdirSync(folder, { recursive: true, encoding: 'utf8' })
     return {
       name,
       expected: head === 'none' ? [] : head.split('\n'),
-      lines: parseConsole(text.slice(head.length + 2)),
+      // A distribution's kernel prints no caller ids, which the tests below need to interleave logs.
+      lines: parseConsole(text.slice(head.length + 2)).map((line) => ({ caller: 'T1', ...line })),
     };
   });
 const fixture = (name: string): LogLine[] =>
@@ -121,8 +122,7 @@ holds(
 holds(
   'split lines are put together',
   fc.property(anyFixture, fc.infiniteStream(fc.nat(200)), ({ lines, expected }, cuts) => {
-    const split = lines.flatMap((whole) => {
-      const line = { caller: 'T1', ...whole };
+    const split = lines.flatMap((line) => {
       const cut = cuts.next().value as number;
       if (cut === 0 || cut >= line.text.length) return [line];
       const between = { ...line, caller: 'T99999', text: 'tally: hello' };
@@ -289,6 +289,10 @@ t.test('a report does not swallow the next one of its caller', async (t) => {
     'name failslab, interval 1, probability 0, space 0, times 1',
   );
   t.strictSame(headings([...silentFault, ...dump]), ['warning | stack dump in dump_write']);
+});
+
+t.test('on arm64, the task that an interrupt stopped is left out', async (t) => {
+  t.equal(parseReports(anonymous(fixture('6.12-arm64/timer')))[0].frames.at(-1).symbol, 'el1h_64_irq_handler');
 });
 
 t.test('what a program writes to the console is no report', async (t) => {

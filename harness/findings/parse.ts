@@ -1,12 +1,13 @@
+import { groupBy } from '../base/group-by.js';
 import type { LogLine } from '../base/log-line.js';
-import { explanationOf, mostExplaining } from './explanations.js';
+import { explanationOf, maxExplanationLines } from './explanations.js';
 import { culprit, faultingFrames, parseFrame } from './frames.js';
 import {
   bareStack,
   consequentPanic,
   cutHere,
-  doomedAccess,
   doubleReports,
+  faultingAccess,
   type Pattern,
   panicStart,
   patterns,
@@ -36,12 +37,12 @@ interface Draft {
 }
 
 /** The parser's state for one printk caller, which is a task or a CPU. */
-interface Speaker {
+interface CallerState {
   draft?: Draft;
   /** The last few lines that the caller has printed since its draft. */
   recent: Line[];
   /** The report that receives the stacks of other tasks and CPUs which this caller prints or requests. */
-  host?: Draft;
+  parent?: Draft;
   /** The number of program crashes whose register dumps are still to come. Those dumps are not reports. */
   crashes?: number;
 }
@@ -56,8 +57,8 @@ const maxLines = 5000;
 /** The pattern for stacks that were printed on request, and so are not findings. */
 const unreported: Pattern = { start: otherStack, read: () => undefined };
 
-/** The lines that no pattern can start are nearly all, so one test rules them out. */
-const anyStart = new RegExp(patterns.map((pattern) => pattern.start.source).join('|'));
+/** Rules out nearly all lines in one test. It ignores case, because joining the patterns drops their flags. */
+const anyStart = new RegExp(patterns.map((pattern) => pattern.start.source).join('|'), 'i');
 
 function recognise(text: string): { pattern: Pattern; match: string[] } | undefined {
   if (!anyStart.test(text)) return undefined;
@@ -90,80 +91,79 @@ function wholeLines(log: readonly LogLine[]): Line[] {
 }
 
 /** Groups log lines into reports, and keeps the lines of different callers apart. */
-class Gatherer {
+class ReportCollector {
   readonly drafts: Draft[] = [];
-  readonly #speakers = new Map<string, Speaker>();
+  readonly #callers = new Map<string, CallerState>();
   /** The report that last requested the other CPUs' stacks. */
-  #nmiHost: Draft | undefined;
+  #nmiParent: Draft | undefined;
 
   take(line: Line): void {
-    const speaker = this.#speakers.get(line.caller) ?? { recent: [] };
-    this.#speakers.set(line.caller, speaker);
-    const { draft } = speaker;
+    const state = this.#callers.get(line.caller) ?? { recent: [] };
+    this.#callers.set(line.caller, state);
+    const { draft } = state;
     const { text } = line;
     // After an oops, the note that the task exited with interrupts or preemption off is not a new finding.
     const found = draft?.pattern.fatal && afterOops.test(text) ? undefined : recognise(text);
 
-    if (text.startsWith('Sending NMI from CPU ')) this.#nmiHost = speaker.host;
+    if (text.startsWith('Sending NMI from CPU ')) this.#nmiParent = state.parent;
     if (draft?.panicked && draft.open) this.#append(draft, line);
-    else if (programCrash.test(text)) speaker.crashes = (speaker.crashes ?? 0) + 1;
-    else if (speaker.crashes && text.startsWith('CPU: ')) speaker.crashes--;
-    else if (found) this.#takeStart(speaker, line, found.pattern, found.match);
-    else if (/^sysrq: Show /.test(text)) this.#takeSysrq(speaker, line);
-    else if (otherStack.test(text)) this.#takeOtherStack(speaker, line);
+    else if (programCrash.test(text)) state.crashes = (state.crashes ?? 0) + 1;
+    else if (state.crashes && text.startsWith('CPU: ')) state.crashes--;
+    else if (found) this.#takeStart(state, line, found.pattern, found.match);
+    else if (/^sysrq: Show /.test(text)) this.#takeSysrq(state, line);
+    else if (otherStack.test(text)) this.#takeOtherStack(state, line);
     else if (draft && belongs(draft, text)) this.#append(draft, line);
-    else if (bareStack.start.test(text)) this.#begin(speaker, line, bareStack, [text]);
+    else if (bareStack.start.test(text)) this.#begin(state, line, bareStack, [text]);
     else {
       if (draft) draft.open = false;
-      speaker.recent = [...speaker.recent.slice(1 - mostExplaining), line];
+      state.recent = [...state.recent.slice(1 - maxExplanationLines), line];
     }
   }
 
-  #takeStart(speaker: Speaker, line: Line, pattern: Pattern, match: string[]): void {
-    const { draft } = speaker;
+  #takeStart(state: CallerState, line: Line, pattern: Pattern, match: string[]): void {
+    const { draft } = state;
     const first = draft?.match[0] ?? '';
-    const follows =
-      line.caller === '' || speaker.recent.every(({ text }) => text.startsWith('Disabling lock debugging'));
+    const follows = line.caller === '' || state.recent.every(({ text }) => text.startsWith('Disabling lock debugging'));
     const heading = draft?.open && draft.stack === 'awaited';
     if (draft && pattern.start === panicStart && causesPanic(draft, match[1] ?? '')) {
       Object.assign(draft, { panicked: true, open: true });
-      speaker.host = draft;
+      state.parent = draft;
     } else if (draft?.open && pattern.completes?.test(first)) {
       Object.assign(draft, { pattern, match });
-    } else if (draft && pattern.fatal && doomedAccess.test(first) && follows) {
+    } else if (draft && pattern.fatal && faultingAccess.test(first) && follows) {
       Object.assign(draft, { pattern, match, stack: 'awaited', open: true });
     } else if (!(heading && isPartOfHeading(draft, pattern, line.text))) {
-      this.#begin(speaker, line, pattern, match);
+      this.#begin(state, line, pattern, match);
       return;
     }
     if (draft) this.#append(draft, line);
   }
 
-  #takeSysrq(speaker: Speaker, line: Line): void {
+  #takeSysrq(state: CallerState, line: Line): void {
     // Without caller ids, this line may be in the middle of another caller's report.
-    const { draft } = speaker;
-    speaker.host = newDraft(unreported, [], [line], line);
+    const { draft } = state;
+    state.parent = newDraft(unreported, [], [line], line);
     if (draft && line.caller !== '') draft.open = false;
   }
 
-  #takeOtherStack(speaker: Speaker, line: Line): void {
-    const host = (line.text.startsWith('NMI') ? this.#nmiHost : undefined) ?? speaker.host;
-    if (!host) {
-      this.#begin(speaker, line, bareStack, [line.text]);
+  #takeOtherStack(state: CallerState, line: Line): void {
+    const parent = (line.text.startsWith('NMI') ? this.#nmiParent : undefined) ?? state.parent;
+    if (!parent) {
+      this.#begin(state, line, bareStack, [line.text]);
       return;
     }
     // Several CPUs may print at once, so each stack gets its own draft, which shares the parent's lines.
-    if (speaker.draft === host) Object.assign(host, { stack: 'awaited', open: true });
-    else speaker.draft = newDraft(unreported, [], host.lines, line);
-    if (line.text.includes(' skipped: idling')) speaker.draft.open = speaker.draft === host;
-    host.lines.push(line);
+    if (state.draft === parent) Object.assign(parent, { stack: 'awaited', open: true });
+    else state.draft = newDraft(unreported, [], parent.lines, line);
+    if (line.text.includes(' skipped: idling')) state.draft.open = state.draft === parent;
+    parent.lines.push(line);
   }
 
-  #begin(speaker: Speaker, line: Line, pattern: Pattern, match: string[]): void {
-    const draft = newDraft(pattern, match, explanationOf(speaker.recent, line, pattern.followsMessage === true), line);
+  #begin(state: CallerState, line: Line, pattern: Pattern, match: string[]): void {
+    const draft = newDraft(pattern, match, explanationOf(state.recent, line, pattern.followsMessage === true), line);
     draft.panicked = pattern.start === panicStart;
-    Object.assign(speaker, { draft, recent: [], host: pattern.showsOthers ? draft : undefined });
-    if (pattern.showsOthers) this.#nmiHost = undefined;
+    Object.assign(state, { draft, recent: [], parent: pattern.showsOthers ? draft : undefined });
+    if (pattern.showsOthers) this.#nmiParent = undefined;
     this.drafts.push(draft);
     this.#append(draft, line);
   }
@@ -234,7 +234,8 @@ function joinDoubles(drafts: Draft[]): Draft[] {
 }
 
 function finish({ pattern, match, lines, first, panicked }: Draft): Report[] {
-  const texts = untangled(lines).map((line) => line.text);
+  // Several CPUs may have printed their stacks at once.
+  const texts = [...groupBy(lines, (line) => line.caller).values()].flat().map((line) => line.text);
   const reading = pattern.read(match, texts);
   if (!reading) return [];
   const frames = reading.frames ?? faultingFrames(texts);
@@ -253,17 +254,11 @@ function finish({ pattern, match, lines, first, panicked }: Draft): Report[] {
   ];
 }
 
-/** Groups lines by caller, since several CPUs may have printed their stacks at once. */
-function untangled(lines: Line[]): Line[] {
-  const callers = [...new Set(lines.map((line) => line.caller))];
-  return callers.flatMap((caller) => lines.filter((line) => line.caller === caller));
-}
-
 /** Returns every defect that a kernel log reports, in the order of their first lines. */
 export function parseReports(lines: readonly LogLine[]): Report[] {
-  const gatherer = new Gatherer();
-  for (const line of wholeLines(lines)) gatherer.take(line);
-  return joinDoubles(gatherer.drafts)
+  const collector = new ReportCollector();
+  for (const line of wholeLines(lines)) collector.take(line);
+  return joinDoubles(collector.drafts)
     .flatMap(finish)
     .sort((a, b) => a.index - b.index);
 }

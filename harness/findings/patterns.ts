@@ -3,7 +3,8 @@ import { complaints } from './complaints.js';
 import { faultingFrames, namedFunctions, parseFrames } from './frames.js';
 import {
   allocationLeft,
-  place,
+  locationOf,
+  normaliseMessage,
   type Reading,
   readBug,
   readComplaint,
@@ -18,7 +19,6 @@ import {
   readStall,
   readWarning,
   showsInjectedFault,
-  steady,
 } from './readers.js';
 
 /** Describes how to recognise and read one type of kernel report. */
@@ -43,9 +43,9 @@ export interface Pattern {
 /** The first line of both a WARN and a BUG. */
 export const cutHere = /^-+\[ cut here \]-+$/;
 const endTrace = /^---\[ end trace /;
-const atOnce = /^/;
+const singleLine = /^/;
 /** The line of equals signs that ends a sanitizer's report. KMSAN's is the shortest. */
-const rule = /^={53,}$/;
+const separator = /^={53,}$/;
 const heldLocks =
   /^-+$|(?:Not tainted|Tainted: )|^\S.* is leaving the kernel |^(?:\d+|no) locks? held by |^locks held by |^ +#\d+: /;
 
@@ -62,7 +62,7 @@ export const doubleReports: readonly [RegExp, RegExp][] = [
 ];
 
 /** KASAN's report of an access that is about to fault. It is merged into the oops that follows. */
-export const doomedAccess = /^BUG: KASAN: (?:null-ptr-deref|user-memory-access|wild-memory-access) /;
+export const faultingAccess = /^BUG: KASAN: (?:null-ptr-deref|user-memory-access|wild-memory-access) /;
 
 const oops = (start: RegExp, what: string): Pattern => ({
   start,
@@ -71,16 +71,22 @@ const oops = (start: RegExp, what: string): Pattern => ({
   read: (_, lines) => readOops(what, lines),
 });
 
+const readOom = (): Reading => ({ kind: 'oom', what: 'out of memory', where: false });
+
 const stall = (start: RegExp, what: string): Pattern => ({
   start,
   showsOthers: true,
   read: (_, lines) => readStall(what, lines),
 });
 
-const simple = (start: RegExp, kind: FindingKind, what: string): Pattern => ({
+/** A report with a fixed title, in which `$1` stands for the first group of `start`. */
+const simple = (start: RegExp, kind: FindingKind, what: string, more?: Partial<Pattern>): Pattern => ({
   start,
-  read: ([, detail = '']) => ({ kind, what: what.replace('$1', () => steady(detail)) }),
+  ...more,
+  read: ([, detail = '']) => ({ kind, what: what.replace('$1', () => normaliseMessage(detail)) }),
 });
+
+const lockdep = (start: RegExp): Pattern => simple(start, 'lockdep', 'lockdep: $1');
 
 /** A stack dump that is not part of any report. */
 export const bareStack: Pattern = {
@@ -101,7 +107,7 @@ export const patterns: readonly Pattern[] = [
     start: /^WARNING: CPU: \d+ PID: \d+ at (?:(.+?):(\d+) )?(\S+\+0x.*|0x.*)?/,
     end: endTrace,
     completes: cutHere,
-    read: ([, file, line, address], lines) => readWarning(lines, place(file, line), address),
+    read: ([, file, line, address], lines) => readWarning(lines, locationOf(file, line), address),
   },
   {
     // This is the format since Linux 6.19. The failed condition may be in brackets before the file.
@@ -110,24 +116,24 @@ export const patterns: readonly Pattern[] = [
     completes: cutHere,
     // The console's log level hides this format's "cut here" line, and a dead kernel leaves only its console.
     followsMessage: true,
-    read: ([, file, line, address], lines) => readWarning(lines, place(file, line), address),
+    read: ([, file, line, address], lines) => readWarning(lines, locationOf(file, line), address),
   },
-  { start: allocationLeft, end: atOnce, read: readLeak },
+  { start: allocationLeft, end: singleLine, read: readLeak },
   { start: /^do_init_module: '(\S+)'->init suspiciously returned /, read: readPositiveInit },
-  { start: /^(\S+): init suspiciously returned /, end: atOnce, read: readPositiveInit },
+  { start: /^(\S+): init suspiciously returned /, end: singleLine, read: readPositiveInit },
 
-  { start: /^BUG: KASAN: (.+?)(?: in (.*))?$/, end: rule, read: readKasan },
-  { start: /^BUG: KCSAN: (.+?) in (.*)/, end: rule, read: readRace },
+  { start: /^BUG: KASAN: (.+?)(?: in (.*))?$/, end: separator, read: readKasan },
+  { start: /^BUG: KCSAN: (.+?) in (.*)/, end: separator, read: readRace },
   {
     start: /^BUG: ((?:KFENCE|KMSAN): .+?) in /,
-    end: rule,
+    end: separator,
     read: ([, what = ''], lines) => ({ kind: 'bug', what, frames: parseFrames(lines) }),
   },
   {
     start: /^UBSAN: (.+?) in (.+):(\d+):\d+$/,
     end: /^---\[ end trace |^={60,}$/,
     completes: cutHere,
-    read: ([, type, file, line]) => ({ kind: 'ubsan', what: `UBSAN: ${type}`, location: place(file, line) }),
+    read: ([, type, file, line]) => ({ kind: 'ubsan', what: `UBSAN: ${type}`, location: locationOf(file, line) }),
   },
 
   {
@@ -139,23 +145,15 @@ export const patterns: readonly Pattern[] = [
     start: /^WARNING: .*\/\d+ still has locks held!/,
     read: (_, lines) => readHeldLock('exit with a lock held', lines),
   },
-  simple(
-    /^WARNING: (possible (?:circular locking dependency|recursive locking|irq lock inversion)) /,
-    'lockdep',
-    'lockdep: $1',
-  ),
-  simple(/^WARNING: (\S+-safe -> \S+-unsafe lock order) detected/, 'lockdep', 'lockdep: $1'),
-  simple(
-    /^WARNING: (inconsistent lock state|suspicious RCU usage|held lock freed|chain_key collision)/,
-    'lockdep',
-    'lockdep: $1',
-  ),
-  simple(/^WARNING: (bad unlock balance|bad contention|Nested lock was not taken)/, 'lockdep', 'lockdep: $1'),
-  simple(/^\[ BUG: (Invalid wait context) \]/, 'lockdep', 'lockdep: $1'),
-  simple(/^INFO: (trying to register non-static key)/, 'lockdep', 'lockdep: $1'),
-  simple(/^BUG: (MAX_\w+ too low|looking up invalid subclass)/, 'lockdep', 'lockdep: $1'),
-  simple(/^BUG: ((?:spinlock|rwlock) .+?) on CPU#/, 'lockdep', 'lockdep: $1'),
-  { ...simple(/^BUG: key \S+ has not been registered!/, 'lockdep', 'lockdep: unregistered key'), end: atOnce },
+  lockdep(/^WARNING: (possible (?:circular locking dependency|recursive locking|irq lock inversion)) /),
+  lockdep(/^WARNING: (\S+-safe -> \S+-unsafe lock order) detected/),
+  lockdep(/^WARNING: (inconsistent lock state|suspicious RCU usage|held lock freed|chain_key collision)/),
+  lockdep(/^WARNING: (bad unlock balance|bad contention|Nested lock was not taken)/),
+  lockdep(/^\[ BUG: (Invalid wait context) \]/),
+  lockdep(/^INFO: (trying to register non-static key)/),
+  lockdep(/^BUG: (MAX_\w+ too low|looking up invalid subclass)/),
+  lockdep(/^BUG: ((?:spinlock|rwlock) .+?) on CPU#/),
+  simple(/^BUG: key \S+ has not been registered!/, 'lockdep', 'lockdep: unregistered key', { end: singleLine }),
 
   simple(/^BUG: sleeping function called from invalid context/, 'atomic-sleep', 'sleep in atomic context'),
   simple(/^BUG: (scheduling while atomic|scheduling in a non-blocking section)/, 'atomic-sleep', '$1'),
@@ -164,21 +162,17 @@ export const patterns: readonly Pattern[] = [
   stall(/^(?:(?:NMI )?watchdog: )?(?:CPU\d+: )?Watchdog detected hard LOCKUP/, 'hard lockup'),
   stall(/^(?:rcu: )?INFO: rcu_\w+ (?:self-)?detected (?:expedited )?stall/, 'RCU stall'),
   stall(/^BUG: workqueue lockup - /, 'workqueue lockup'),
-  {
-    ...simple(/^INFO: task .*:\d+ blocked (?:in I\/O wait )?for more than /, 'hang', 'task blocked'),
-    showsOthers: true,
-  },
-
+  simple(/^INFO: task .*:\d+ blocked (?:in I\/O wait )?for more than /, 'hang', 'task blocked', { showsOthers: true }),
   {
     start: /^.{1,16} invoked oom-killer: /,
     end: /: Killed process \d+ |^Out of memory and no killable/,
-    read: () => ({ kind: 'oom', what: 'out of memory', where: false }),
+    read: readOom,
   },
   {
     start: /^(?:Memory cgroup out|Out) of memory(?: \(\w+\))?: Killed process \d+ /,
     end: /Killed process/,
     completes: / invoked oom-killer: /,
-    read: () => ({ kind: 'oom', what: 'out of memory', where: false }),
+    read: readOom,
   },
   simple(/^.{1,16}: (page allocation failure|vmalloc error): /, 'warning', '$1'),
 
@@ -196,7 +190,7 @@ export const patterns: readonly Pattern[] = [
     start: /^(?:Oops: |Internal error: )?([A-Za-z][^:,]*)(?:, [^:]*|: [\w -]+)?: [0-9a-f]{4,16} \[#\d+\]/,
     end: endTrace,
     fatal: true,
-    read: ([, what = ''], lines) => readOops(steady(what), lines),
+    read: ([, what = ''], lines) => readOops(normaliseMessage(what), lines),
   },
   {
     start: panicStart,
@@ -210,7 +204,6 @@ export const patterns: readonly Pattern[] = [
   simple(/^BUG: (Bad page \w+|Bad rss-counter state)/, 'bug', 'BUG: $1'),
   { start: /^BUG: workqueue leaked/, read: readLeakyWork },
   simple(/^BUG \S+ \(.*?\): ([^:.]*)/, 'bug', 'slab corruption: $1'),
-  simple(/^BUG: ([^:]*)/, 'bug', 'BUG: $1'),
   simple(/^irq \d+: (nobody cared)/, 'warning', 'interrupt for which $1'),
   {
     start: /^unchecked MSR access error: (\w+) .* at rIP: /,
@@ -224,8 +217,10 @@ export const patterns: readonly Pattern[] = [
   ...complaints.map(
     (complaint): Pattern => ({
       start: complaint.line,
-      end: atOnce,
+      end: singleLine,
       read: (match, lines) => readComplaint(complaint, match, lines),
     }),
   ),
+  // This catches every other BUG, so it must stay last.
+  simple(/^BUG: ([^:]*)/, 'bug', 'BUG: $1'),
 ];

@@ -5,6 +5,7 @@ import {
   culprit,
   faultingFrames,
   interruptedFrames,
+  linesBefore,
   namedFunctions,
   parseAddress,
   parseFrames,
@@ -26,7 +27,7 @@ export interface Reading {
 }
 
 /** Replaces the parts of a message that change from run to run. */
-export function steady(message: string): string {
+export function normaliseMessage(message: string): string {
   return message
     .replace(/\+0x[0-9a-f]+\/0x[0-9a-f]+/g, '')
     .replace(/\S+\/\d+\b/g, 'TASK')
@@ -42,7 +43,7 @@ function find(lines: string[], pattern: RegExp): string[] | undefined {
   return undefined;
 }
 
-export function place(file: string | undefined, line: string | undefined): Report['location'] {
+export function locationOf(file: string | undefined, line: string | undefined): Report['location'] {
   return file && line ? { file, line: Number(line) } : undefined;
 }
 
@@ -93,18 +94,12 @@ const failedMacro = (lines: string[]): string | undefined => find(lines, /^page 
 export function readBug([, file, line]: string[], lines: string[]): Reading {
   const panic = find(lines, rustPanic);
   // Rust's mangled names have a hash that changes from build to build, so the title names the file.
-  if (panic)
-    return {
-      kind: 'bug',
-      what: 'Rust panic',
-      where: panic[1]?.replace(/.*\//, ''),
-      location: place(panic[1], panic[2]),
-    };
-  return {
-    kind: 'bug',
-    what: hardeningCheck(lines) ?? failedMacro(lines) ?? 'kernel BUG',
-    location: place(file, line),
-  };
+  if (panic) {
+    const [, path, row] = panic;
+    return { kind: 'bug', what: 'Rust panic', where: path?.replace(/.*\//, ''), location: locationOf(path, row) };
+  }
+  const what = hardeningCheck(lines) ?? failedMacro(lines) ?? 'kernel BUG';
+  return { kind: 'bug', what, location: locationOf(file, line) };
 }
 
 /** Returns the callback of a timer or work item that outlived its module. The stack has no frame of that module. */
@@ -118,13 +113,9 @@ function callbackGone(lines: string[]): RawFrame[] | undefined {
 export function readWarning(lines: string[], location?: Report['location'], address = ''): Reading {
   const leak = find(lines, allocationLeft);
   if (leak) return readLeak(leak);
-  const object = find(lines, /^ODEBUG: (\w+) (.+?) \(active state \d+\) object.* type: (\w+)/);
-  if (object)
-    return {
-      kind: 'debug-objects',
-      what: `ODEBUG: ${object[1]} of ${object[2]} ${object[3]}`,
-      frames: callbackGone(lines),
-    };
+  const [, action, state, type] = find(lines, /^ODEBUG: (\w+) (.+?) \(active state \d+\) object.* type: (\w+)/) ?? [];
+  if (type)
+    return { kind: 'debug-objects', what: `ODEBUG: ${action} of ${state} ${type}`, frames: callbackGone(lines) };
   if (find(lines, /^ODEBUG: object /)) return { kind: 'debug-objects', what: 'ODEBUG: wrong stack annotation' };
   const check = find(lines, /^DEBUG_(?:LOCKS|RWSEMS)_WARN_ON\(.*?\)(?=$|: )/);
   if (check) return { kind: 'lockdep', what: `lockdep: ${check[0]}` };
@@ -151,15 +142,10 @@ export function readWarning(lines: string[], location?: Report['location'], addr
 /** Uses only the stack of the access. The stacks of the allocation and the free come after it. */
 export function readKasan([, type = '', address = '']: string[], lines: string[]): Reading {
   const access = find(lines, /^(Read|Write) (?:of size \d+ )?at addr /)?.[1]?.toLowerCase();
-  const traced = faultingFrames(lines.slice(0, endOfFirstStack(lines)));
+  const traced = faultingFrames(linesBefore(lines, /^(?:Allocated|Freed) by |^The buggy address /));
   const own = parseAddress(address);
   const frames = traced.length === 0 && own ? [own] : traced;
   return { kind: 'kasan', what: `KASAN: ${type}${access ? ` ${access}` : ''}`, frames };
-}
-
-function endOfFirstStack(lines: string[]): number {
-  const end = lines.findIndex((line) => /^(?:Allocated|Freed) by |^The buggy address /.test(line));
-  return end < 0 ? lines.length : end;
 }
 
 /** Either side of a race may detect it, so the sides are ranked in a way that does not depend on their order. */
@@ -219,7 +205,7 @@ export function readOops(what: string, lines: string[]): Reading {
 export function readPanic([, message = '']: string[]): Reading | undefined {
   // kernrig causes this panic to get the stacks of a hung machine. The hang is reported instead.
   if (message === 'NMI: Not continuing') return undefined;
-  const what = `panic: ${steady(message.replace(/ exitcode=.*| in: .*/, ''))}`;
+  const what = `panic: ${normaliseMessage(message.replace(/ exitcode=.*| in: .*/, ''))}`;
   return { kind: 'panic', what, ...(message.startsWith('Attempted to kill init') && { frames: [] }) };
 }
 

@@ -1,19 +1,18 @@
 import type { LogLine } from '../base/log-line.js';
 import { parseReports } from './parse.js';
 
+/** The line that each detector prints when it switches itself off. */
+const offNotices = {
+  lockdep: /^Disabling lock debugging due to |^turning off the locking correctness |^INFO: lockdep is turned off/,
+  'debug-objects': /^ODEBUG: Out of memory\. ODEBUG disabled/,
+  kmemleak: /^kmemleak: Cannot (?:allocate|insert) /,
+};
+
 /** Returns the detectors that switched themselves off in this log, and so missed any later defect. */
 export function silencedDetectors(lines: readonly LogLine[]): string[] {
   const silenced = new Set<string>();
-  for (const { text, unprefixed } of lines) {
-    if (unprefixed) continue;
-    if (
-      /^Disabling lock debugging due to |^turning off the locking correctness |^INFO: lockdep is turned off/.test(text)
-    ) {
-      silenced.add('lockdep');
-    }
-    if (/^ODEBUG: Out of memory\. ODEBUG disabled/.test(text)) silenced.add('debug-objects');
-    if (/^kmemleak: Cannot (?:allocate|insert) /.test(text)) silenced.add('kmemleak');
-  }
+  for (const [detector, notice] of Object.entries(offNotices))
+    if (lines.some(({ text, unprefixed }) => !unprefixed && notice.test(text))) silenced.add(detector);
   const reports = parseReports(lines);
   // Lockdep turns itself off after every report except "suspicious RCU usage".
   if (reports.some(({ kind, title }) => kind === 'lockdep' && !title.includes('suspicious RCU')))

@@ -4,7 +4,7 @@ import { culprit, parseFrames } from './frames.js';
 import type { RawFrame, Report } from './report.js';
 
 /** The stack of one task, asleep or on a CPU. */
-interface Dump {
+interface TaskStack {
   tid: number;
   name: string;
   /** Set if the task was running. */
@@ -25,14 +25,14 @@ export const timedSleep =
   /(?:\b|__pfx_)(?:msleep|usleep_range\w*|schedule_timeout_\w+|schedule_hrtimeout\w*|wait_for_completion\w*_timeout|process_timeout|hrtimer_wakeup)\+0x/;
 const interruptFlag = 0x200;
 
-const passes = (frames: RawFrame[], functions: RegExp): boolean =>
+const hasFrame = (frames: RawFrame[], functions: RegExp): boolean =>
   frames.some(({ symbol }) => functions.test(symbol ?? ''));
 const inModule = (frames: RawFrame[]): boolean => frames.some(({ module }) => module !== undefined);
-const inSystemCall = (frames: RawFrame[]): boolean => passes(frames, /^(?:do_syscall_|el0_svc)/);
+const inSystemCall = (frames: RawFrame[]): boolean => hasFrame(frames, /^(?:do_syscall_|el0_svc)/);
 
 /** Splits each caller's lines into stacks that start at `heading`, whose groups are `name`, `tid` and perhaps `cpu`. */
-function dumps(log: readonly LogLine[], heading: RegExp): Dump[] {
-  const found: Omit<Dump, 'frames'>[] = [];
+function splitStacks(log: readonly LogLine[], heading: RegExp): TaskStack[] {
+  const found: Omit<TaskStack, 'frames'>[] = [];
   const open = new Map<string | undefined, string[]>();
   for (const { caller, text } of log) {
     const { name, tid, cpu } = heading.exec(text)?.groups ?? {};
@@ -54,7 +54,8 @@ export function hangReport(what: string, why: string, frames: RawFrame[], eviden
   return { kind: 'hang', title, text: [`${what}: ${why}`, ...evidence].join('\n'), index: 0, frames, fatal: true };
 }
 
-const sleepingTasks = (log: readonly LogLine[]): Dump[] => dumps(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
+const sleepingTasks = (log: readonly LogLine[]): TaskStack[] =>
+  splitStacks(log, /^task:(?<name>.*?) +state:.* pid: *(?<tid>\d+)/);
 
 /**
  * Returns the function before `process_timeout`. The kernel prints a pointer to a function as the end of the previous
@@ -80,12 +81,12 @@ export function showsTimedSleep(log: readonly LogLine[], tids: number[], beforeT
  * Another task that sleeps in a module or on a lock is often the cause, if `earlier` shows it at the same place.
  */
 export function blockedReport(log: readonly LogLine[], tids?: number[], earlier = log): Report | undefined {
-  const placeOf = ({ tid, frames }: Dump): string => `${tid} ${frames.map((it) => `${it.symbol}+${it.offset}`)}`;
+  const placeOf = ({ tid, frames }: TaskStack): string => `${tid} ${frames.map((it) => `${it.symbol}+${it.offset}`)}`;
   const places = new Set(sleepingTasks(earlier).map(placeOf));
   const all = sleepingTasks(log).filter((dump) => tids?.includes(dump.tid) || places.has(placeOf(dump)));
-  const waitsForLock = ({ frames }: Dump): boolean => passes(frames, sleepingLock);
+  const waitsForLock = ({ frames }: TaskStack): boolean => hasFrame(frames, sleepingLock);
   // If `tids` is unknown, a task in a system call is more likely to be the test's than a kernel thread is.
-  const inCall = ({ frames }: Dump): number => Number(inSystemCall(frames));
+  const inCall = ({ frames }: TaskStack): number => Number(inSystemCall(frames));
   const own = all
     .filter(({ tid, frames }) => tids?.includes(tid) ?? inModule(frames))
     .sort((a, b) => inCall(b) - inCall(a));
@@ -95,10 +96,10 @@ export function blockedReport(log: readonly LogLine[], tids?: number[], earlier 
   // A task that sleeps in a module on something other than a lock may be holding the lock that the rest wait for.
   const sleeper = own.find(
     (dump) =>
-      inModule(dump.frames) && !waitsForLock(dump) && !passes(dump.frames, /flush_work|cancel_work|kthread_stop/),
+      inModule(dump.frames) && !waitsForLock(dump) && !hasFrame(dump.frames, /flush_work|cancel_work|kthread_stop/),
   );
   const locked = sleeper ? undefined : involved.find(waitsForLock);
-  const first = locked ?? sleeper ?? involved.find(({ frames }) => inModule(frames)) ?? (own[0] as Dump);
+  const first = locked ?? sleeper ?? involved.find(({ frames }) => inModule(frames)) ?? (own[0] as TaskStack);
   const evidence = [first, ...involved.filter((dump) => dump !== first)].flatMap(({ lines }) => lines);
   return locked
     ? hangReport('deadlock', `${first.name} waits for a lock that is not released`, first.frames, evidence)
@@ -106,7 +107,7 @@ export function blockedReport(log: readonly LogLine[], tids?: number[], earlier 
 }
 
 /** Returns the code that a CPU was running, without an unrelated interrupt. Undefined if it was in user space. */
-function runningCode({ lines }: Dump): { frames: RawFrame[]; interruptsOff: boolean } | undefined {
+function runningCode({ lines }: TaskStack): { frames: RawFrame[]; interruptsOff: boolean } | undefined {
   const starts = lines.flatMap((line, index) => (line.startsWith('RIP: ') ? [index] : []));
   const contexts = starts
     .map((start, index) => lines.slice(start, starts[index + 1]))
@@ -116,12 +117,12 @@ function runningCode({ lines }: Dump): { frames: RawFrame[]; interruptsOff: bool
       interruptsOff: (Number.parseInt(/EFLAGS: (\w+)/.exec(context.join())?.[1] ?? '200', 16) & interruptFlag) === 0,
     }));
   return (
-    contexts.find(({ frames }) => inModule(frames)) ?? contexts.findLast(({ frames }) => !passes(frames, bystander))
+    contexts.find(({ frames }) => inModule(frames)) ?? contexts.findLast(({ frames }) => !hasFrame(frames, bystander))
   );
 }
 
-const cpuDumps = (log: readonly LogLine[]): Dump[] =>
-  dumps(log, /^CPU: (?<cpu>\d+) (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/);
+const cpuDumps = (log: readonly LogLine[]): TaskStack[] =>
+  splitStacks(log, /^CPU: (?<cpu>\d+) (?:UID: \d+ )?PID: (?<tid>\d+) Comm: (?<name>\S+)/);
 
 /** Whether a CPU has printed its stack to the end. */
 export function showsCpu(log: readonly LogLine[], cpu: number): boolean {
@@ -148,7 +149,7 @@ export function preemptedInModule(tid: number, name: string, lines: string[]): R
 }
 
 /** A CPU that is in the kernel. It has no `tid` if it was sampled from outside the machine. */
-export interface RunningCpu extends Omit<Dump, 'tid'> {
+export interface RunningCpu extends Omit<TaskStack, 'tid'> {
   tid?: number;
   interruptsOff: boolean;
 }
@@ -160,7 +161,7 @@ export interface BusyCpu {
 }
 
 /** Observations of a hang over time. A stack shows only one moment. */
-export interface HangFacts {
+interface HangFacts {
   /** The test's tasks that are stuck, if any are known. */
   own: number[];
   /** The tasks that have been switched out since the timeout, which proves that their CPU is alive. */
@@ -175,18 +176,18 @@ export interface HangFacts {
 export function spinningReport(running: RunningCpu[], { own, preempted, busy }: HangFacts): Report | undefined {
   const cpus = running.flatMap((cpu) => {
     const { tid, frames } = cpu;
-    if (tid === undefined && !inModule(frames) && passes(frames, bystander)) return [];
+    if (tid === undefined && !inModule(frames) && hasFrame(frames, bystander)) return [];
     const watched = busy.find((it) => it.cpu === cpu.cpu);
     const dead = cpu.interruptsOff && watched?.dead === true && !preempted.some((other) => other === tid);
     // If the agent has named no task, a system call that has entered a module is assumed to be the test's.
     const isOwn = own.length > 0 ? own.some((other) => other === tid) : inModule(frames) && inSystemCall(frames);
     // Outside a module, a process exit or a kmemleak scan is slow rather than stuck.
-    const slow = !inModule(frames) && passes(frames, /^(?:do_exit|kmemleak_write)/);
+    const slow = !inModule(frames) && hasFrame(frames, /^(?:do_exit|kmemleak_write)/);
     const perhapsOwn = tid === undefined && own.length > 0;
     const suspect = dead || (isOwn || perhapsOwn ? !slow : watched !== undefined && inModule(frames));
     if (!suspect) return [];
-    const waitsForLock = passes(frames, spinningLock);
-    const waitsForCpu = passes(frames, bystander) || passes(frames, awaitsHandler);
+    const waitsForLock = hasFrame(frames, spinningLock);
+    const waitsForCpu = hasFrame(frames, bystander) || hasFrame(frames, awaitsHandler);
     const signs = [isOwn && !waitsForLock && !waitsForCpu, !waitsForCpu, inModule(frames), !waitsForLock, isOwn, dead];
     return [{ ...cpu, dead, waitsForLock, rank: signs.reduce((rank, sign) => rank * 2 + Number(sign), 0) }];
   });

@@ -1,11 +1,13 @@
-import { access, readFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { isAbsolute, join, normalize, relative } from 'node:path';
 import { displayPath } from '../base/display-path.js';
+import { groupBy } from '../base/group-by.js';
 import type { Finding, Frame } from '../results/finding.js';
 import { resolveAddresses, type SourcePlace } from './binutils.js';
 import { likelyCall } from './call-sites.js';
-import { isMachinery, plainName, unloadedCode } from './frames.js';
-import { locate, type Target } from './locate.js';
+import { isHelper, plainName, unloadedCode } from './frames.js';
+import { type Instruction, locate } from './locate.js';
 import type { ModuleSymbols, RawFrame, Report, Symbols } from './report.js';
 import { unlessToolFails } from './unplaced.js';
 
@@ -20,24 +22,23 @@ interface PlacedFrame extends Frame, Pick<RawFrame, 'whole'> {
 }
 
 /** Kernel files that hold detectors, or helpers that are inlined into the code at fault. */
-const machineryFile =
+const helperFile =
   /^(?:include\/|arch\/\w+\/include\/|mm\/(?:kasan|kfence)\/|kernel\/(?:locking|kcsan)\/|mm\/(?:slub|slab_common|kmemleak|usercopy)\.c|lib\/(?:debugobjects|list_debug|refcount|ubsan|dump_stack|bug)\.c|kernel\/panic\.c)/;
 
 /** The functions at the top of a stack that only print the report. */
 const printsReports = /^_*(?:dump_stack\w*|print_\w+|kasan_report\w*|ubsan_epilogue)$/;
 
 /** Runs addr2line once for each file and section. */
-async function resolveAll(targets: (Target | undefined)[], failures: string[]): Promise<Map<Target, SourcePlace[]>> {
-  const groups = new Map<string, Target[]>();
-  for (const target of targets) {
-    if (!target) continue;
-    const key = `${target.section}:${target.file}`;
-    groups.set(key, [...(groups.get(key) ?? []), target]);
-  }
-  const places = new Map<Target, SourcePlace[]>();
+async function resolveAll(
+  targets: (Instruction | undefined)[],
+  failures: string[],
+): Promise<Map<Instruction, SourcePlace[]>> {
+  const located = targets.filter((target) => target !== undefined);
+  const groups = groupBy(located, ({ section, file }) => `${section}:${file}`);
+  const places = new Map<Instruction, SourcePlace[]>();
   await Promise.all(
     [...groups.values()].map(async (group) => {
-      const { file, section } = group[0] as Target;
+      const { file, section } = group[0] as Instruction;
       const addresses = group.map(({ address }) => address);
       const answers = await unlessToolFails(resolveAddresses(file, addresses, section), failures);
       for (const [index, target] of group.entries()) places.set(target, answers?.[index] ?? []);
@@ -52,17 +53,11 @@ function within(folder: string, path: string): string | undefined {
 }
 
 /** Finds the owner of a path from a log or from debug information. A relative path may be in one of `modules`. */
-async function classify(path: string, modules: ModuleSymbols[], symbols: Symbols): Promise<SourceFile> {
+function classify(path: string, modules: ModuleSymbols[], symbols: Symbols): SourceFile {
   if (!isAbsolute(path)) {
     const file = normalize(path);
-    for (const owner of modules) {
-      const found = await Promise.any([owner.sourceDir, owner.buildDir].map((dir) => access(join(dir, file)))).then(
-        () => true,
-        () => false,
-      );
-      if (found) return { file, owner };
-    }
-    return { file };
+    const owner = modules.find((it) => [it.sourceDir, it.buildDir].some((dir) => existsSync(join(dir, file))));
+    return { file, ...(owner && { owner }) };
   }
   for (const owner of [...modules, ...symbols.modules]) {
     const file = within(owner.buildDir, path);
@@ -84,7 +79,7 @@ async function placeFrames(frames: readonly RawFrame[], symbols: Symbols, failur
     const inlined = (target && places.get(target)) ?? [];
     for (const place of inlined.length > 0 ? inlined.slice(frame.whole ? -1 : 0) : [{}]) {
       const name = place.function ?? frame.symbol;
-      const source = place.file && (await classify(place.file, target?.module ? [target.module] : [], symbols));
+      const source = place.file && classify(place.file, target?.module ? [target.module] : [], symbols);
       stack.push({
         function: name ? plainName(name) : `0x${frame.address?.toString(16)}`,
         ...(module && { module }),
@@ -96,17 +91,13 @@ async function placeFrames(frames: readonly RawFrame[], symbols: Symbols, failur
   return stack;
 }
 
-function withoutOwner({ owner: _, whole: __, ...frame }: PlacedFrame): Frame {
-  return frame;
-}
-
 async function placeLocation(report: Report, symbols: Symbols): Promise<PlacedFrame | undefined> {
   const { calls, frames } = report;
   const location = report.location ?? (calls && (await likelyCall(symbols.modules, calls))?.location);
   if (!location) return undefined;
   const name = location.module ?? frames.find((frame) => frame.module)?.module;
   const modules = symbols.modules.filter((module) => name === undefined || module.name === name);
-  return { function: '', line: location.line, ...(await classify(location.file, modules, symbols)) };
+  return { function: '', line: location.line, ...classify(location.file, modules, symbols) };
 }
 
 async function readSource({ file = '', owner }: PlacedFrame, symbols: Symbols): Promise<string[]> {
@@ -135,17 +126,13 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
     placeFrames(report.frames, symbols, failures),
     unlessToolFails(placeLocation(report, symbols), failures),
   ]);
-  const stack = frames.slice(
-    Math.max(
-      frames.findIndex((frame) => !printsReports.test(frame.function)),
-      0,
-    ),
-  );
+  const top = frames.findIndex((frame) => !printsReports.test(frame.function));
+  const stack = frames.slice(Math.max(top, 0));
   const candidates = [...(named ? [named] : []), ...stack].filter(({ file }) => file !== undefined);
   const inModule = candidates.find(({ owner }) => owner);
   // If a tool failed, the module's frames may be unresolved, and blaming a kernel line would mislead.
   const unplaced = inModule ? undefined : failures.sort()[0];
-  const inKernel = candidates.find((frame) => !isMachinery(frame.function) && !machineryFile.test(frame.file ?? ''));
+  const inKernel = candidates.find((frame) => !isHelper(frame.function) && !helperFile.test(frame.file ?? ''));
   const place = inModule ?? (unplaced ? undefined : inKernel) ?? named;
   // The log cannot name a function of an unloaded module, so the title gets the name here.
   const name = place?.owner ? `${place.function}${report.kind === 'leak' ? '' : ', after unload'}` : unloadedCode;
@@ -156,6 +143,6 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
     ...(place && (await quote(place, symbols))),
     ...(place?.owner && { path: displayPath(join(place.owner.sourceDir, place.file ?? '')) }),
     ...(unplaced && { unplaced }),
-    stack: stack.map(withoutOwner),
+    stack: stack.map(({ owner: _, whole: __, ...frame }) => frame),
   };
 }

@@ -33,7 +33,7 @@ export function cellKey(cell: Cell = {}): string {
 }
 
 /** Whether two kernels may be versions of one moving name, such as `next`. Two series or branches are not. */
-function ofOneLine(...kernels: string[]): boolean {
+function sameMovingKernel(...kernels: string[]): boolean {
   const [one, other] = kernels.map((kernel) => kernel.replace(/^(next)-\d{8}$|^(debian):.*|#[^#]*$/, '$1$2'));
   return one === other && kernels.some((kernel) => /^debian$|^next|#[0-9a-f]{40}$/.test(kernel));
 }
@@ -47,5 +47,5 @@ export function pairCells(cells: readonly Cell[], others: readonly Cell[]): (Cel
     return found;
   };
   const same = cells.map((cell) => take(cell, (kernel) => kernel === cell.kernel));
-  return cells.map((cell, at) => same[at] ?? take(cell, (kernel = '') => ofOneLine(kernel, cell.kernel ?? '')));
+  return cells.map((cell, at) => same[at] ?? take(cell, (kernel = '') => sameMovingKernel(kernel, cell.kernel ?? '')));
 }

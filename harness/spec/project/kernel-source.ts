@@ -13,6 +13,8 @@ export type KernelSource = { text: string } & (
   | { type: 'path'; path: string; commit?: string }
 );
 
+const spellings = 'next next-YYYYMMDD mainline vX.Y.Z git+URL#REF debian debian:X.Y prebuilt:PACKAGE host'.split(' ');
+
 function prebuilt(text: string, folder: string): KernelSource {
   const name = text.slice('prebuilt:'.length).trim();
   if (name.endsWith('.deb')) {
@@ -50,16 +52,6 @@ export function parseKernelSource(text: string, folder: string): KernelSource {
   if (text.startsWith('linux-image-')) throw new Refusal(`is a package's name; write prebuilt:${text}`);
   const hint = /^\d+\.\d+/.test(text)
     ? `; write v${text} for the tag, or debian:${text.split('.', 2).join('.')} for the package`
-    : suggest(text, [
-        'next',
-        'next-YYYYMMDD',
-        'mainline',
-        'vX.Y.Z',
-        'git+URL#REF',
-        'debian',
-        'debian:X.Y',
-        'prebuilt:PACKAGE',
-        'host',
-      ]);
+    : suggest(text, spellings);
   throw new Refusal(`is "${text}", which is neither a kernel source nor a path${hint}`);
 }

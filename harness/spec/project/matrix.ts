@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { architectureNamed } from '../../base/architecture.js';
 import { displayPath } from '../../base/display-path.js';
 import { Refusal } from '../../base/errors.js';
-import { oneOrMore, scalar } from '../yaml/schema.js';
+import { emptyMessage, oneOrMore, scalar } from '../yaml/schema.js';
 import { integer, resolveFrom } from '../yaml/values.js';
 import { type Axis, axes, type Cell, cellKey, combine } from './cell.js';
 import { parseKernelSource } from './kernel-source.js';
@@ -25,7 +25,7 @@ export function kernelOption(text: string, folder: string): string {
 }
 
 function toolchainOption(name: string, folder: string): string {
-  if (name === '') throw new Refusal('is empty; give it something, or remove it');
+  if (name === '') throw new Refusal(emptyMessage);
   if (name.includes(', ')) throw new Refusal(`is one name; for several, write [${name}]`);
   return /^~|^[^:]*\//.test(name) && !name.startsWith('/') ? fromHere(resolveFrom(folder, name)) : name;
 }

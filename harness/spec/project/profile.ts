@@ -8,7 +8,7 @@ import { readText } from '../../base/text-file.js';
 import { Budget } from '../yaml/budget.js';
 import { child, parseYaml } from '../yaml/document.js';
 import { Problems, suggest } from '../yaml/problems.js';
-import { hinted, oneOrMore, readLater, validate } from '../yaml/schema.js';
+import { oneOrMore, readLater, validate, withHint } from '../yaml/schema.js';
 import { choice, formatVersion, hostPath, integer, line, memory } from '../yaml/values.js';
 import { type KconfigOption, readFragment, readOptions } from './kconfig-option.js';
 
@@ -29,11 +29,11 @@ export interface Profile {
 
 /** The schema of a profile's name. An editor cannot know a project's own profiles, so it accepts any name. */
 export function profileName(names: readonly string[]): z.ZodType<string> {
-  return hinted({ scalars: [{ enum: names }, { type: ['string', 'number'] }] }, choice(names));
+  return withHint({ scalars: [{ enum: names }, { type: ['string', 'number'] }] }, choice(names));
 }
 
 /** The default parent profile. Its options only make a guest work, so none of them is defining. */
-const foundation = 'guest';
+const guestProfile = 'guest';
 
 /** The value of `extends` for a profile with no parent. */
 const noParent = 'none';
@@ -95,14 +95,14 @@ export class Profiles {
     ];
     problems.check();
     const parentName =
-      read?.extends ?? (name === foundation && file.startsWith(packageFile()) ? undefined : foundation);
+      read?.extends ?? (name === guestProfile && file.startsWith(packageFile()) ? undefined : guestProfile);
     const parent =
       parentName === undefined || parentName === noParent ? undefined : this.#read(parentName, [...children, file]);
     return {
       name,
       base: read?.base ?? parent?.base ?? 'tinyconfig',
       options: [...(parent?.options ?? []), ...own],
-      defining: name === foundation ? [] : [...(parent?.defining ?? []), ...own.filter((it) => !it.optional)],
+      defining: name === guestProfile ? [] : [...(parent?.defining ?? []), ...own.filter((it) => !it.optional)],
       cmdline: [parent?.cmdline, read?.cmdline].filter(Boolean).join(' '),
       slowdown: read?.slowdown ?? parent?.slowdown ?? 1,
       memory: read?.memory ?? parent?.memory ?? 512,

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { child, type Node } from '../yaml/document.js';
 import type { Problems } from '../yaml/problems.js';
-import { forms, oneOrMore, readLater, validate } from '../yaml/schema.js';
-import { boolean, choice, cString, duration, integer, line } from '../yaml/values.js';
+import { oneOrMore, readLater, validate } from '../yaml/schema.js';
+import { argumentList, boolean, choice, cString, duration, integer, line } from '../yaml/values.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';
 
 /** The `host` of a runner that is reached without ssh. */
@@ -38,7 +38,7 @@ export const runnerSchema = z.strictObject({
     .refine((host) => /^[^\s-]\S*$/.test(host), 'must be one destination, such as root@lab; options go under "ssh"')
     .refine((host) => !/^[^:]*:\d+$/.test(host), 'has a port; write ssh://USER@HOST:PORT'),
   mode: choice(['boot', 'as-is']).optional(),
-  ssh: forms({ array: z.array(cString), string: cString.transform((text) => text.trim().split(/\s+/)) })
+  ssh: argumentList
     .refine((words) => words[0]?.startsWith('-') ?? true, 'must be options for ssh, such as [-p, 2222]')
     .default([]),
   kconfig: readLater,

@@ -42,7 +42,7 @@ function conditions(folder: string) {
   });
 }
 
-function sensible(schema: z.ZodType<Matcher>): z.ZodType<Matcher> {
+function withSanityChecks(schema: z.ZodType<Matcher>): z.ZodType<Matcher> {
   return schema.superRefine((matcher, context) => {
     const { min, max } = matcher;
     if (context.issues.length > 0) return;
@@ -55,10 +55,10 @@ function sensible(schema: z.ZodType<Matcher>): z.ZodType<Matcher> {
 export function matcherSchemas(folder: string): Record<'text' | 'integer', z.ZodType<Matcher>> {
   const all = conditions(folder);
   return {
-    text: forms<Matcher>({ string: z.string().transform((equals) => ({ equals })), object: sensible(all) }),
+    text: forms<Matcher>({ string: z.string().transform((equals) => ({ equals })), object: withSanityChecks(all) }),
     integer: forms<Matcher>({
       string: int64.transform((equals) => ({ equals })),
-      object: sensible(all.omit({ hex: true })),
+      object: withSanityChecks(all.omit({ hex: true })),
     }),
   };
 }

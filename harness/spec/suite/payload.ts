@@ -1,7 +1,7 @@
 import { basename, extname } from 'node:path';
 import * as z from 'zod';
 import { forms, oneOrMore } from '../yaml/schema.js';
-import { boolean, cString, hostPath } from '../yaml/values.js';
+import { argumentList, boolean, cString, hostPath } from '../yaml/values.js';
 import { toolsSchema } from './guest-extras.js';
 import { mayHoldModules } from './module-folder.js';
 
@@ -49,10 +49,7 @@ export function payloadShape(folder: string) {
       .strictObject({
         name: cString.refine((name) => !name.includes('/'), 'must be a file name, without "/"').optional(),
         sources: oneOrMore(source).refine((paths) => paths.length > 0, 'is empty; name a C file'),
-        cflags: forms({
-          array: z.array(cString),
-          string: cString.transform((text) => text.trim().split(/\s+/)),
-        }).default([]),
+        cflags: argumentList.default([]),
       })
       .transform((it) => ({ ...it, name: it.name ?? stem(it.sources[0] ?? '') })),
   });

@@ -8,7 +8,7 @@ import { choice, integer } from '../yaml/values.js';
 import { type Clock, clocks } from './clock.js';
 
 /** One bound on the kernel's version, such as `>=6.9`. */
-export interface VersionBound {
+interface VersionBound {
   text: string;
   operator: string;
   version: number[];
@@ -49,14 +49,9 @@ export function readRequirements(node: Node | undefined, problems: Problems): Re
 
 /** Merges a test's own requirements into those of its suite. */
 export function addRequirements(suite: Requirements, own: Requirements): Requirements {
-  const cpus = (own.cpus ?? 0) > (suite.cpus ?? 0) ? { cpus: own.cpus } : suite.cpus && { cpus: suite.cpus };
-  return {
-    ...suite,
-    ...own,
-    ...cpus,
-    kconfig: [...suite.kconfig, ...own.kconfig],
-    kernel: [...suite.kernel, ...own.kernel],
-  };
+  const cpus = Math.max(own.cpus ?? 0, suite.cpus ?? 0);
+  const lists = { kconfig: [...suite.kconfig, ...own.kconfig], kernel: [...suite.kernel, ...own.kernel] };
+  return { ...suite, ...own, ...lists, ...(cpus > 0 && { cpus }) };
 }
 
 /** Whether a release is within a bound. Only the components that the bound has are compared: 6.12.30 is `<=6.12`. */

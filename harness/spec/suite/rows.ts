@@ -2,13 +2,13 @@ import * as z from 'zod';
 import type { Budget } from '../yaml/budget.js';
 import type { Entry, Node } from '../yaml/document.js';
 import type { Position, Problems } from '../yaml/problems.js';
-import { forms, validate } from '../yaml/schema.js';
+import { emptyMessage, forms, validate } from '../yaml/schema.js';
 import { int64 } from '../yaml/values.js';
 
 /** One row of a `for` table: the values of a test's variables. */
 export type Row = Record<string, string>;
 
-export const mostTests = 10_000;
+export const maxTests = 10_000;
 const tooMany = 'makes more rows than the limit of 10,000';
 
 const name = z.string().regex(/^[A-Za-z_]\w*$/, 'cannot name a variable: use letters, digits and _');
@@ -19,7 +19,7 @@ type Lazy<T> = { length: number; at(index: number): T | undefined };
 const range = z
   .strictObject({ from: int64, to: int64 })
   .refine(({ from, to }) => from <= to, 'has a "from" above its "to"')
-  .refine(({ from, to }) => to - from < mostTests, tooMany)
+  .refine(({ from, to }) => to - from < maxTests, tooMany)
   .transform(({ from, to }) => ({ length: Number(to - from) + 1, at: (index: number) => `${from + BigInt(index)}` }));
 
 /** Returns every combination of the values. The first variable changes slowest. */
@@ -46,13 +46,13 @@ const values = forms<Lazy<string>>({
 
 const product = z
   .record(name, values)
-  .refine((lists) => Object.keys(lists).length > 0, 'is empty; give it something, or remove it')
+  .refine((lists) => Object.keys(lists).length > 0, emptyMessage)
   .transform(combinations);
 
 export const rowsSchema = forms<Lazy<Row>>({
   array: z.array(z.record(name, z.string())).min(1),
   object: product,
-}).refine((rows) => !(rows.length > mostTests), tooMany);
+}).refine((rows) => !(rows.length > maxTests), tooMany);
 
 /** Reads a test's `for`, or rows of the same form under another key. */
 export function readRows(node: Node, problems: Problems, budget: Budget, label = '"for"'): Row[] | undefined {

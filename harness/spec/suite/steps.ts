@@ -47,7 +47,7 @@ export interface StepSource<Action> {
 /** Parses a step into its action, or reports the mistakes and returns undefined. */
 export type Verb<Action> = (source: StepSource<Action>) => Action | undefined;
 
-const mostRuns = 1_000_000;
+const maxRuns = 1_000_000;
 
 export const besideVerb = { name: line.optional(), timeout: duration.optional(), expect: readLater };
 const common = z.object(besideVerb);
@@ -116,7 +116,7 @@ export class StepReader<Action> {
       },
       repeats(own) {
         const runs = times * own;
-        if (runs > mostRuns && times <= mostRuns)
+        if (runs > maxRuns && times <= maxRuns)
           problems.add(
             value.at,
             `with every "repeat", round and row, this makes ${runs.toLocaleString('en')} runs; the limit is 1,000,000`,

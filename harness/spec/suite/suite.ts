@@ -13,7 +13,7 @@ import { collectSchema, type DiskSpec, diskSchema, type ToolSpec } from './guest
 import { type LeakCheck, leakChecks } from './leak-check.js';
 import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { addRequirements, type Requirements, readRequirements } from './requirements.js';
-import { fillIn, mostTests, type Row, readRows, substitute } from './rows.js';
+import { fillIn, maxTests, type Row, readRows, substitute } from './rows.js';
 import { type Step, StepReader, type Verb } from './steps.js';
 
 /** A test, including the settings that it inherits from its suite. */
@@ -70,7 +70,7 @@ const inheritable = {
 
 export const testSchema = z.strictObject({ name: line, for: readLater, steps: readLater, ...inheritable });
 
-const mostCpus = 64;
+const maxCpus = 64;
 
 export function suiteSchema(folder: string, profiles: string[]) {
   return z.strictObject({
@@ -82,7 +82,7 @@ export function suiteSchema(folder: string, profiles: string[]) {
     cmdline: line.optional(),
     vm: z
       .strictObject({
-        cpus: integer(1, mostCpus).default(2),
+        cpus: integer(1, maxCpus).default(2),
         memory: memory.optional(),
         disk: diskSchema(folder).optional(),
       })
@@ -148,12 +148,12 @@ export function readSuite<Action>(
   let count = 0;
   for (const entry of list.items) {
     for (const { node, vars } of expand(entry, problems, budget)) {
-      if (++count > mostTests) return problems.add(entry.at, 'this suite has more tests than the limit of 10,000');
+      if (++count > maxTests) return problems.add(entry.at, 'this suite has more tests than the limit of 10,000');
       budget.spend(node.at, 0, inherited);
       const test = validate(testSchema, node, 'a test', problems, ['steps']);
       if (node.kind !== 'map') continue;
       const own = readRequirements(child(node, 'requires'), problems);
-      const scope = { descriptors: [], inside: [], earlier: [], cpus: suite?.vm.cpus ?? mostCpus };
+      const scope = { descriptors: [], inside: [], earlier: [], cpus: suite?.vm.cpus ?? maxCpus };
       const steps = reader.list(child(node, 'steps'), node.at, scope) ?? [];
       if (!test) continue;
       const twin = tests.get(test.name);

@@ -1,8 +1,8 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, LineCounter, Parser, parseDocument, type YAMLMap } from 'yaml';
 import { UsageError } from '../../base/errors.js';
 import { Budget } from './budget.js';
+import { findPitfall } from './pitfalls.js';
 import { formatPosition, type Position, type Problems } from './problems.js';
-import { slipIn } from './slips.js';
 
 /** A YAML node with its position. Aliases are expanded, and every scalar is kept as the text that was typed. */
 export type Node = { at: Position } & (
@@ -17,10 +17,10 @@ export interface Entry {
   value: Node;
 }
 
-const deepest = 32;
+const maxDepth = 32;
 
 const tooDeep = (at: Position): UsageError =>
-  new UsageError(`${formatPosition(at, true)}: nested deeper than the limit of ${deepest} levels`);
+  new UsageError(`${formatPosition(at, true)}: nested deeper than the limit of ${maxDepth} levels`);
 
 const advice: Record<string, string> = {
   BLOCK_AS_IMPLICIT_KEY: 'quote a value that holds ": ", or indent the next line less',
@@ -41,7 +41,7 @@ function findTooDeep(text: string): number | undefined {
   const open = [...new Parser().parse(text)].map((token): [Token, number] => [token as Token, 0]);
   for (let next = open.pop(); next; next = open.pop()) {
     const [token, depth] = next;
-    if (depth > deepest) return token.offset;
+    if (depth > maxDepth) return token.offset;
     for (const child of [token.key, token.value]) if (child) open.push([child, depth]);
     for (const item of token.items ?? []) open.push([{ ...item, offset: token.offset }, depth + 1]);
   }
@@ -106,7 +106,7 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
   function convert(node: unknown, near: Position, depth: number, key = ''): Node {
     if (!isAlias(node) && !isScalar(node) && !isSeq(node) && !isMap(node)) return { kind: 'empty', at: near };
     const at = node.range ? place(node.range[0]) : near;
-    if (depth > deepest) throw tooDeep(at);
+    if (depth > maxDepth) throw tooDeep(at);
     budget.spend(at, isScalar(node) ? node.source?.length : 0);
     if (isAlias(node)) {
       if (!targets.has(node)) targets.set(node, anchors.get(node.source));
@@ -122,8 +122,8 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
     if (isSeq(node)) return { kind: 'list', items: node.items.map((item) => convert(item, at, depth + 1, key)), at };
     const [start, end] = node.range ?? [0, 0];
     const after = text.slice(end, lineCounter.lineStarts[place(end).line]);
-    const slip = slipIn({ scalar: node, key, text: text.slice(start, end), after });
-    if (slip) problems.add(at, slip);
+    const pitfall = findPitfall({ scalar: node, key, text: text.slice(start, end), after });
+    if (pitfall) problems.add(at, pitfall);
     const typed = node.source ?? '';
     return typed === '' && node.type === 'PLAIN' ? { kind: 'empty', at: near } : { kind: 'text', text: typed, at };
   }

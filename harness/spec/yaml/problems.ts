@@ -24,14 +24,14 @@ export function suggest(wrong: string, known: readonly string[]): string {
   return known.length <= 20 ? `; use one of ${known.join(', ')}` : '';
 }
 
-const mostShown = 200;
+const maxShown = 200;
 
 /** Collects mistakes, so that all are reported at once. */
 export class Problems {
   readonly #found = new Map<string, Position>();
 
   add(at: Position, message: string): undefined {
-    if (this.#found.size < mostShown) this.#found.set(`${formatPosition(at, true)}: ${message}`, at);
+    if (this.#found.size < maxShown) this.#found.set(`${formatPosition(at, true)}: ${message}`, at);
   }
 
   /** Throws a UsageError that lists the mistakes, if there are any. */
@@ -40,7 +40,7 @@ export class Problems {
     const sorted = [...this.#found].sort(
       ([, a], [, b]) => a.file.localeCompare(b.file) || a.line - b.line || a.column - b.column,
     );
-    const more = this.#found.size === mostShown ? [`only the first ${mostShown} mistakes are shown`] : [];
+    const more = this.#found.size === maxShown ? [`only the first ${maxShown} mistakes are shown`] : [];
     throw new UsageError([...sorted.map(([text]) => text), ...more].join('\n'));
   }
 }

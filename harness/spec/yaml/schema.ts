@@ -40,9 +40,11 @@ function wrongShape(input: unknown, expected: string[]): string {
   return `is empty; give it ${wanted}${expected.includes('string') ? ', or "" for no text' : ''}`;
 }
 
+export const emptyMessage = 'is empty; give it something, or remove it';
+
 const messages: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'invalid_type') return wrongShape(issue.input, [issue.expected]);
-  if (issue.code === 'too_small') return 'is empty; give it something, or remove it';
+  if (issue.code === 'too_small') return emptyMessage;
   if (issue.code === 'invalid_key') return issue.issues[0]?.message;
   if (issue.code !== 'unrecognized_keys') return undefined;
   // This message carries the known keys to `validateNode`, which reports each unknown key at its own position.
@@ -77,7 +79,7 @@ export function validate<T>(
 }
 
 /** Describes, for the JSON Schema, the input of a schema that does its checking in code. */
-export interface Hint {
+interface Hint {
   forms?: z.ZodType[];
   choice?: { names: readonly string[]; prefix: string };
   /** A scalar must match one of these JSON Schemas. */
@@ -86,7 +88,7 @@ export interface Hint {
 
 const hints = new WeakMap<z.core.$ZodType, Hint>();
 
-export function hinted<T>(hint: Hint, schema: z.ZodType<T>): z.ZodType<T> {
+export function withHint<T>(hint: Hint, schema: z.ZodType<T>): z.ZodType<T> {
   hints.set(schema, hint);
   return schema;
 }
@@ -108,7 +110,7 @@ export function forms<T>(schemas: Partial<Record<'string' | 'array' | 'object', 
     for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
     return result.data as T;
   });
-  return hinted({ forms: Object.values(schemas) }, either);
+  return withHint({ forms: Object.values(schemas) }, either);
 }
 
 /** A scalar that `convert` parses. `convert` throws a Refusal for bad input. */

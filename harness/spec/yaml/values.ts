@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import type * as z from 'zod';
+import * as z from 'zod';
 import { displayPath } from '../../base/display-path.js';
 import { errorText, Refusal } from '../../base/errors.js';
 import { suggest } from './problems.js';
-import { hinted, scalar } from './schema.js';
+import { emptyMessage, forms, scalar, withHint } from './schema.js';
 
 /** Reads a decimal, octal or hexadecimal integer of any size. */
 export function parseInteger(text: string): bigint {
@@ -31,7 +31,7 @@ export const int64 = scalar((text) => BigInt.asIntN(64, bounded(text, -(2n ** 63
 export function integer(min: number, max: number): z.ZodType<number> {
   const schema = scalar((text) => Number(bounded(text, BigInt(min), BigInt(max))));
   const asText = { type: 'string', pattern: '^[+-]?[0-9]' };
-  return hinted({ scalars: [{ type: 'integer', minimum: min, maximum: max }, asText] }, schema);
+  return withHint({ scalars: [{ type: 'integer', minimum: min, maximum: max }, asText] }, schema);
 }
 
 const milliseconds: Record<string, number> = { us: 0.001, ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000 };
@@ -45,7 +45,7 @@ export const delay = scalar((text) => {
   if (Number(amount) * scale > 86_400_000) throw new Refusal('must be at most 24h');
   return Number(amount) * scale;
 });
-hinted({ scalars: [{ type: 'string', pattern: '^[0-9.]+ ?[A-Za-z]+$' }] }, delay);
+withHint({ scalars: [{ type: 'string', pattern: '^[0-9.]+ ?[A-Za-z]+$' }] }, delay);
 
 /** A time in milliseconds, above zero. */
 export const duration = delay.refine((ms) => ms > 0, 'must be longer than zero');
@@ -73,27 +73,33 @@ export function choice<const T extends string>(names: readonly T[], prefix = '')
     if (found === undefined) throw new Refusal(`cannot be "${text}"${suggest(text, names)}`);
     return found;
   });
-  return hinted({ choice: { names, prefix } }, schema);
+  return withHint({ choice: { names, prefix } }, schema);
 }
 
 export const boolean = scalar((text) => {
   if (!/^(true|false|yes|no|on|off)$/i.test(text)) throw new Refusal(`must be true or false, not "${text}"`);
   return /^(true|yes|on)$/i.test(text);
 });
-hinted(
+withHint(
   { choice: { names: ['yes', 'no', 'on', 'off', 'true', 'false'], prefix: '' }, scalars: [{ type: 'boolean' }] },
   boolean,
 );
 
 /** Text that is not blank and has no NUL character. */
 export const cString = scalar((text) => {
-  if (text.trim() === '') throw new Refusal('is empty; give it something, or remove it');
+  if (text.trim() === '') throw new Refusal(emptyMessage);
   if (text.includes('\0')) throw new Refusal('holds a NUL character');
   return text;
 });
 
 /** Text that is folded onto one line, such as a name. */
 export const line = cString.transform((text) => text.trim().replace(/\s*\n\s*/g, ' '));
+
+/** A list of arguments, or one string that is split at white space. */
+export const argumentList = forms({
+  array: z.array(cString),
+  string: cString.transform((it) => it.trim().split(/\s+/)),
+});
 
 export const hexBytes = scalar((text) => {
   const digits = text.replace(/\s/g, '');

@@ -15,7 +15,7 @@ const continues = /^(?:[|<>;]|&&|--?\w)/;
 
 const indentation = 'is indented too far, so YAML takes it for a part of the value above; move it to the left';
 
-export interface Typed {
+interface SourceScalar {
   scalar: Scalar;
   /** The key whose value is this scalar, or a list that holds it. */
   key: string;
@@ -24,7 +24,7 @@ export interface Typed {
   after: string;
 }
 
-function swallowedLine({ scalar: { type }, key, text }: Typed): string | undefined {
+function swallowedLine({ scalar: { type }, key, text }: SourceScalar): string | undefined {
   // In a block scalar, only lines that look exactly like a step count. A here-document may hold even those.
   const inScript = commandKey.test(key) && !text.includes('<<');
   const sign = type === 'PLAIN' ? /^-\s/ : inScript ? /^(- (\{ *)?\w+|expect|timeout):(\s|$)/ : undefined;
@@ -33,7 +33,7 @@ function swallowedLine({ scalar: { type }, key, text }: Typed): string | undefin
   return line && `"${line}" ${indentation}`;
 }
 
-function foldedLines({ scalar: { type }, key, text }: Typed): string | undefined {
+function foldedLines({ scalar: { type }, key, text }: SourceScalar): string | undefined {
   const isCommand = commandKey.test(key);
   if (type?.startsWith('BLOCK') || proseKey.test(key) || (type !== 'PLAIN' && !isCommand)) return undefined;
   const lines = text.split('\n').map((line) => line.trim());
@@ -49,7 +49,7 @@ function foldedLines({ scalar: { type }, key, text }: Typed): string | undefined
   return `YAML joins these lines into one ${what}; write "${key}: |" above them to keep them apart, or "${key}: >-" to join them`;
 }
 
-function cutByComment({ scalar: { type }, key, text, after }: Typed): string | undefined {
+function cutByComment({ scalar: { type }, key, text, after }: SourceScalar): string | undefined {
   const comment = /^\s+#.*/.exec(after)?.[0].trimEnd();
   if (type !== 'PLAIN' || comment === undefined) return undefined;
   const isNumbered = /^\s+#\d/.test(comment) && (literalKey.test(key) || !/^-?\d\w*$/.test(text));
@@ -65,6 +65,6 @@ function cutByComment({ scalar: { type }, key, text, after }: Typed): string | u
 }
 
 /** Returns a message with the right spelling if YAML misreads the scalar. */
-export function slipIn(typed: Typed): string | undefined {
+export function findPitfall(typed: SourceScalar): string | undefined {
   return (typed.text.includes('\n') && (swallowedLine(typed) ?? foldedLines(typed))) || cutByComment(typed);
 }
