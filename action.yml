@@ -57,7 +57,7 @@ runs:
         KERNRIG_ARCH: ${{ inputs.arch }}
       run: node "$GITHUB_ACTION_PATH/bin/kernrig.js" doctor --install ${KERNRIG_ARCH:+"--arch=$KERNRIG_ARCH"}
 
-    # A self-hosted machine's rules are its owner's business.
+    # The udev rules of a self-hosted runner are left to its owner.
     - name: Enable KVM
       if: inputs.command != 'matrix' && inputs.command != 'report' && runner.environment == 'github-hosted'
       shell: bash
@@ -88,10 +88,11 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        KERNRIG_INPUTS: ${{ toJSON(inputs) }}
         KERNRIG_RESULTS: ${{ steps.plan.outputs.results }}
       # With exec, a cancelled job's signal reaches kernrig, which keeps the finished results.
-      run: exec node "$GITHUB_ACTION_PATH/dist/harness/action/main.js" run "$KERNRIG_RESULTS"
+      run: |
+        mapfile -d '' args < "$KERNRIG_RESULTS.args"
+        exec node "$GITHUB_ACTION_PATH/bin/kernrig.js" "${args[@]}"
 
     - name: Look for new kernels
       id: built

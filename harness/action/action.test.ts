@@ -119,6 +119,7 @@ t.test('inputs stay text, and mistakes are found and marked before anything is b
   const { outputs } = await runAction({ command: 'matrix' }, job);
   t.match(JSON.parse(outputs.matrix), { include: [{ kernel: './linux', cmdline: 'a=$(touch owned) b' }] });
   t.notOk(existsSync(join(workspace, 'owned')));
+  t.match(await runAction({ cmdline: 'a\0--cold' }, job), { exitCode: 2, log: /an input has a NUL/ });
 
   t.strictSame(splitWords(` a\n--grep="it's x" '' '$HOME *'`), ['a', "--grep=it's x", '', '$HOME *']);
   t.throws(() => splitWords("it's"), /quote that is not closed/);

@@ -1,5 +1,6 @@
 import { UsageError } from '../base/errors.js';
 import { inert } from '../base/printable.js';
+import { textTable } from '../base/text-table.js';
 import { cacheFolder } from '../build/cache/location.js';
 import {
   type CacheEntry,
@@ -11,21 +12,22 @@ import {
 } from '../build/cache/upkeep.js';
 import { parseSize } from '../spec/yaml/values.js';
 import { readOption } from '../workflows/setup/read-option.js';
+import { print } from './print.js';
 
-const print = (line: string): void => void process.stdout.write(`${inert(line)}\n`);
 const total = (entries: CacheEntry[]): number => entries.reduce((sum, entry) => sum + entry.bytes, 0);
 const size = (bytes: number): string =>
   bytes < 2 ** 30 ? `${(bytes / 2 ** 20).toFixed(1)}M` : `${(bytes / 2 ** 30).toFixed(1)}G`;
 
-/** `kernrig cache list`. */
-export async function list(): Promise<void> {
+export async function printCache(): Promise<void> {
   const { folder } = cacheFolder();
   const entries = await listCache(folder);
-  for (const { bytes, lastUsed, kind, label } of entries) {
-    print(
-      `${size(bytes).padStart(7)}  ${lastUsed.toISOString().slice(0, 16).replace('T', ' ')}  ${kind.padEnd(11)}  ${label}`,
-    );
-  }
+  const rows = entries.map(({ bytes, lastUsed, kind, label }) => [
+    size(bytes).padStart(7),
+    lastUsed.toISOString().slice(0, 16).replace('T', ' '),
+    kind,
+    inert(label),
+  ]);
+  if (rows.length > 0) print(textTable(rows).join('\n'));
   const limit = cacheCap(folder);
   print(`${size(total(entries)).padStart(7)}  in ${folder}${limit === undefined ? '' : `, capped at ${size(limit)}`}`);
 }
@@ -36,16 +38,8 @@ async function pruneTo(limits: PruneLimits): Promise<void> {
   print(`removed ${removed.length} of ${size(total(removed))}; ${size(bytesLeft)} is left`);
 }
 
-/** `kernrig cache prune`. */
-export async function prune({
-  all,
-  olderThan,
-  maxSize,
-}: {
-  all?: boolean;
-  olderThan?: string;
-  maxSize?: string;
-}): Promise<void> {
+export async function prune(options: { all?: boolean; olderThan?: string; maxSize?: string }): Promise<void> {
+  const { all, olderThan, maxSize } = options;
   const days = olderThan ?? (maxSize === undefined ? '30' : undefined);
   if (days !== undefined && !/^\d{1,5}d?$/.test(days))
     throw new UsageError(`--older-than must be a number of days, not "${days}"`);
@@ -55,7 +49,6 @@ export async function prune({
   });
 }
 
-/** `kernrig cache cap`. */
 export async function cap(text: string): Promise<void> {
   const maxBytes = text === 'none' ? undefined : readOption('the cap', () => parseSize(text));
   setCacheCap(cacheFolder().folder, maxBytes);

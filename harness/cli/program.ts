@@ -1,116 +1,149 @@
 import { readFileSync } from 'node:fs';
-import { Command, Option } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { counted } from '../base/counted.js';
 import { packageFile } from '../base/package-files.js';
-import { addBisectOptions } from './bisect-options.js';
+import { inert } from '../base/printable.js';
+import { reporters } from '../report/reporters.js';
 import {
-  addCheckOptions,
-  addConfigOption,
-  addKernelOptions,
-  addMachineOptions,
-  addMatrixOptions,
-  addResultOptions,
-  addRunOptions,
-  addSelectionOptions,
-  collect,
+  configFlag,
+  declare,
+  kernelFlags,
+  machineFlags,
   once,
+  resultFlags,
+  type Syntax,
+  selectionFlags,
+  sharedCommands,
+  single,
+  suiteFlag,
+  suitePaths,
   wholeNumber,
-} from './options.js';
+} from '../workflows/setup/flags.js';
+import type { RecordRun } from '../workflows/setup/recording.js';
+import type { OutputOptions } from './output.js';
+import { print, printData } from './print.js';
 
-/** The commands. Each is imported only when it is run, so that `--help` and `lint` start quickly. */
+function nonEmpty(flags: string, help: string): Option {
+  return new Option(flags, help).argParser((text, earlier) => {
+    if (text.trim() === '') throw new InvalidArgumentError('It is empty.');
+    return once(text, earlier);
+  });
+}
+
+/** Builds the table of commands. Each is imported only when it runs, so that `--help` and `lint` start quickly. */
 export function createProgram(signal: AbortSignal, exitWith: (code: number) => void): Command {
   const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
   const program = new Command('kernrig').description(description).version(version).exitOverride();
+  const shared = sharedCommands(reporters);
+  const add = (name: string, help: string, syntax: Syntax = []): Command =>
+    declare(program.command(name).description(help), syntax);
+  const recorded = async (options: OutputOptions, command: (record: RecordRun) => Promise<number>): Promise<void> =>
+    exitWith(await (await import('./output.js')).withOutput(options, signal, command));
 
-  /** Runs a command that has `--out`. */
-  async function storing<Options extends { out?: string }>(
-    options: Options,
-    command: (options: Options) => Promise<number>,
-    inputs?: string[],
-  ): Promise<void> {
-    exitWith(await (await import('../workflows/setup/recording.js')).withOut(options, signal, command, inputs));
-  }
-
-  addRunOptions(program.command('run').description('run suites, each test on a fresh kernel'), { cells: true })
-    .option('--matrix', "run every cell of kernrig.yaml's matrix")
-    .option('--coverage', "count the lines of the suites' modules that run; writes coverage.info")
-    .option('--watch', 'run again whenever a file that the tests depend on is saved')
-    .argument('[path...]', 'suite files or folders (default: suites/)')
-    .action(async (paths, options) => {
-      if (options.watch) return (await import('./watch.js')).watch(paths, options, signal);
-      await storing(options, async (it) => (await import('./run.js')).run(paths, it, signal));
-    });
-
-  addMachineOptions(
-    program.command('shell').description("open a shell in a guest that has a suite's modules and files"),
-  )
-    .usage('[options] [suite] [-- command...]')
-    .option('--grep <text>', 'first run this test of the suite, up to a step that fails', once)
-    .option('--order <threads>', "the order of that test's interleave, such as a,b,a,b", once)
-    .option('--gdb', 'debug the kernel and the modules with gdb')
-    .option('--out <dir>', 'where the log and collected files go (default: as for run, if there is a reason)', once)
-    .argument('[suite...]', "a suite or a module's folder; after --, one command to run in place of the shell")
-    .action((words, options) => storing(options, async (it) => (await import('./shell.js')).shell(words, it, signal)));
-
-  addRunOptions(program.command('validate').description('say what patches break, fix, speed up or slow down'), {
-    cells: true,
-  })
-    .option('--suite <path>', 'a suite file or folder; may be repeated (default: suites/)', collect)
-    .option('--each', 'also check that the series builds and passes after each of its patches')
-    .option('--rounds <n>', 'rounds of each timing comparison (default: 10 on the wall clock)', wholeNumber(5, 1000))
-    .argument('[patch...]', 'diffs, mailboxes, folders, A..B or a message id (default: uncommitted changes)')
-    .action((patches, options) =>
-      storing(options, async (it) => (await import('./validate.js')).validate(patches, it, signal)),
+  add('run', 'run suites, each test on a fresh kernel', shared.run).action(async (paths, options) => {
+    if (options.watch) {
+      const args = process.argv.slice(2).filter((word) => word !== '--watch');
+      return (await import('../workflows/watch/command.js')).watchCommand(paths, options, args, signal);
+    }
+    await recorded(options, async (record) =>
+      (await import('../workflows/run/command.js')).runCommand(paths, options, record, signal),
     );
+  });
 
-  addBisectOptions(program.command('bisect').description('find the first bad commit of a kernel or a module')).action(
-    (options) => storing(options, async (it) => (await import('./bisect.js')).bisect(it, signal)),
-  );
-
-  program
-    .command('init')
-    .description('write a suite, kernrig.yaml and a GitHub workflow for the module in this folder')
-    .action(async () => (await import('./init.js')).init(signal));
-
-  addCheckOptions(program.command('check').description('probe modules that have no spec (default profile: debug)'))
-    .argument('<dir...>', "the modules' folders")
-    .action((paths, options) => storing(options, async (it) => (await import('./check.js')).check(paths, it, signal)));
-
-  addConfigOption(program.command('lint').description('check suites and kernrig.yaml; builds nothing'))
-    .argument('[path...]', 'suite files or folders (default: suites/)')
-    .action(async (paths, options) => (await import('./lint.js')).lint(paths, options, signal));
-
-  addKernelOptions(program.command('build').description('build a kernel and print the path of its image')).action(
-    async (options) => (await import('./build.js')).build(options, signal),
-  );
-
-  addMatrixOptions(
-    program
-      .command('matrix')
-      .description("print kernrig.yaml's matrix as a workflow takes it, with its kernels pinned"),
-  ).action(async (options) => (await import('./matrix.js')).matrix(options, signal));
-
-  addResultOptions(addMatrixOptions(program.command('report').description('merge, compare or render stored results')))
-    .argument('[path...]', 'results.json files, or folders that hold some (default: the latest results)')
-    .option('--base <path>', 'earlier results to compare them with; may be repeated', collect)
-    .option('--matrix', "every cell of kernrig.yaml's matrix must have results")
-    .action((given: string[], options) => {
-      const paths = given.length > 0 ? given : ['.kernrig/results/latest'];
-      const inputs = [...paths, ...(options.base ?? [])];
-      return storing(options, async (it) => (await import('./report.js')).report(paths, it, signal), inputs);
+  add('shell', "open a shell in a guest that has a suite's modules and files", [
+    ...machineFlags(),
+    single('--grep <text>', 'first run this test of the suite, up to a step that fails'),
+    single('--order <threads>', "the order of that test's interleave, such as a,b,a,b"),
+    new Option('--gdb', 'debug the kernel and the modules with gdb'),
+    single('--out <dir>', 'where the log and collected files go (default: as for run, if there is a reason)'),
+    new Argument('[suite...]', "a suite or a module's folder; after --, one command to run in place of the shell"),
+  ])
+    .usage('[options] [suite] [-- command...]')
+    .action((words: string[], options) => {
+      // Commander drops the "--" from the words.
+      const command = process.argv.includes('--') ? process.argv.slice(process.argv.indexOf('--') + 1) : [];
+      const paths = words.slice(0, words.length - command.length);
+      return recorded(options, async (record) =>
+        (await import('../workflows/shell/command.js')).shellCommand(paths, { ...options, command }, record, signal),
+      );
     });
 
-  addConfigOption(program.command('doctor'))
-    .description('check the host, and give the fix for each gap')
-    .option('--install', 'install what is missing, on a host with apt')
-    .option('--arch <name>', 'check what this architecture takes (default: x86_64)', once)
-    .option('--target <name>', 'also check this runner of kernrig.yaml', once)
-    .action(async (options) => exitWith(await (await import('./doctor.js')).doctor(options, signal)));
+  add('validate', 'say what patches break, fix, speed up or slow down', shared.validate).action((patches, options) =>
+    recorded(options, async (record) =>
+      (await import('../workflows/validate/command.js')).validateCommand(patches, options, record, signal),
+    ),
+  );
 
-  const cache = program.command('cache').description('list, prune or cap the cache');
+  add('bisect', 'find the first bad commit of a kernel or a module', [
+    nonEmpty('--good <commit>', 'a commit that does not have the fault').makeOptionMandatory(),
+    nonEmpty('--bad <commit>', 'a later one that does').makeOptionMandatory(),
+    suiteFlag,
+    nonEmpty('--module <dir>', "search this module's history, rather than the kernel's"),
+    nonEmpty('--finding <text>', 'look only for findings whose title contains this'),
+    nonEmpty('--metric <name>', 'look for the change of a metric, such as "switch tasks=2"').conflicts('finding'),
+    wholeNumber('--repeat <n>', 'runs at each commit (default: by how often the bad end fails)', 1, 10_000),
+    ...machineFlags(),
+    ...selectionFlags,
+    ...resultFlags(reporters),
+  ]).action((options) => {
+    const printLine = (line: string): void =>
+      printData(`${options.reporter === 'tap' ? '# ' : ''}${inert(line).replace(/[\r\n]/g, ' ')}`);
+    return recorded(options, async (record) =>
+      (await import('../workflows/bisect/command.js')).bisectCommand(options, record, printLine, signal),
+    );
+  });
+
+  add('init', 'write a suite, kernrig.yaml and a GitHub workflow for the module in this folder').action(async () =>
+    (await import('../workflows/init/command.js')).initCommand(print, signal),
+  );
+
+  add('check', 'probe modules that have no spec (default profile: debug)', shared.check).action((paths, options) =>
+    recorded(options, async (record) =>
+      (await import('../workflows/check/command.js')).checkCommand(paths, options, record, signal),
+    ),
+  );
+
+  add('lint', 'check suites and kernrig.yaml; builds nothing', [configFlag, suitePaths]).action(
+    async (paths, options) => {
+      const { suites, tests } = await (await import('../workflows/lint/command.js')).lintCommand(
+        paths,
+        options,
+        signal,
+      );
+      print(`no mistakes in ${counted(suites, 'suite')} of ${counted(tests, 'test')}`);
+    },
+  );
+
+  add('build', 'build a kernel and print the path of its image', kernelFlags()).action(async (options) =>
+    (await import('../workflows/build.js')).buildCommand(options, printData, signal),
+  );
+
+  add('matrix', "print kernrig.yaml's matrix as a workflow takes it, with its kernels pinned", shared.matrix).action(
+    async (options) =>
+      printData(JSON.stringify(await (await import('../workflows/matrix.js')).matrixJobs(options, signal))),
+  );
+
+  add('report', 'merge, compare or render stored results', shared.report).action((given: string[], options) => {
+    const paths = given.length > 0 ? given : ['.kernrig/results/latest'];
+    return recorded({ ...options, inputs: [...paths, ...(options.base ?? [])] }, async (record) =>
+      (await import('../workflows/report.js')).reportCommand(paths, options, record),
+    );
+  });
+
+  add('doctor', 'check the host, and give the fix for each gap', [
+    configFlag,
+    new Option('--install', 'install what is missing, on a host with apt'),
+    single('--arch <name>', 'check what this architecture takes (default: x86_64)'),
+    single('--target <name>', 'also check this runner of kernrig.yaml'),
+  ]).action(async (options) =>
+    exitWith(await (await import('../workflows/doctor.js')).doctorCommand(options, print, signal)),
+  );
+
+  const cache = add('cache', 'list, prune or cap the cache');
   cache
     .command('list', { isDefault: true })
     .description('list what the cache holds')
-    .action(async () => (await import('./cache.js')).list());
+    .action(async () => (await import('./cache.js')).printCache());
   cache
     .command('prune')
     .description('remove what no run is using and none has used for 30 days')
@@ -123,11 +156,17 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .description('keep the cache under a size from now on')
     .argument('<size>', 'such as 20G, or none')
     .action(async (size) => (await import('./cache.js')).cap(size));
-  addSelectionOptions(addMachineOptions(cache.command('key'), { cells: true }))
+  declare(cache.command('key'), [...machineFlags({ cells: true }), ...selectionFlags, suitePaths])
     .description('print a name for the kernels that a run needs, and then their folders; builds nothing')
-    .argument('[path...]', 'suite files or folders (default: suites/)')
     .option('--matrix', "for every cell of kernrig.yaml's matrix")
     .option('--coverage', 'for a run that counts lines')
-    .action(async (paths, options) => (await import('./cache-key.js')).cacheKey(paths, options, signal));
+    .action(async (paths, options) => {
+      const { key, folders } = await (await import('../workflows/cache-key.js')).kernelsOfSuites(
+        paths,
+        options,
+        signal,
+      );
+      printData(key, ...folders);
+    });
   return program;
 }

@@ -1,18 +1,21 @@
 import { setMaxListeners } from 'node:events';
 import { Command, CommanderError } from 'commander';
 import { UsageError } from '../base/errors.js';
-import { addRunOptions, type Breadth } from '../cli/options.js';
 import { suggest } from '../spec/yaml/problems.js';
+import { declare, machineFlags, outFlag, selectionFlags } from '../workflows/setup/flags.js';
 
-const ofKernels = 'config kernel profile patch arch toolchain cmdline target accel leaks jobs'.split(' ');
+const kernelOptions = 'config kernel profile patch arch toolchain cmdline target accel leaks jobs'.split(' ');
 
-/** A script's options as `kernrig run` would read them, so that a wrong value is refused alike. `more` are names of the caller's own. */
-export function asRunOptions<Options>(options: object, more: string[] = [], breadth: Breadth = {}): Options {
-  const known = [...ofKernels, ...more];
+/**
+ * Parses a script's options with the flags of `kernrig run`, so that both reject the same values. `more` names the
+ * options that the caller accepts besides the kernel's. With `cells`, an axis may have several values.
+ */
+export function asRunOptions<Options>(options: object, more: string[] = [], { cells = false } = {}): Options {
+  const known = [...kernelOptions, ...more];
   const unknown = Object.keys(options).find((name) => !known.includes(name));
   if (unknown !== undefined) throw new UsageError(`unknown option "${unknown}"${suggest(unknown, known)}`);
   const words = Object.entries(options).flatMap(([name, value]) => [value ?? []].flat().map((it) => `--${name}=${it}`));
-  const command = addRunOptions(new Command(), breadth)
+  const command = declare(new Command(), [...machineFlags({ cells }), ...selectionFlags, outFlag])
     .exitOverride()
     .configureOutput({ writeErr() {} });
   try {
@@ -22,7 +25,7 @@ export function asRunOptions<Options>(options: object, more: string[] = [], brea
   }
 }
 
-/** What ends all the work of one call. Signals are left to the script; every child ends with its process. */
+/** Creates the controller that aborts one call. The library installs no signal handlers; children die with the script. */
 export function newInterruption(): AbortController {
   const interruption = new AbortController();
   setMaxListeners(0, interruption.signal);

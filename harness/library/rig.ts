@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { counted } from '../base/counted.js';
 import { CodeError, EnvironmentError, UsageError } from '../base/errors.js';
-import type { MachineOptions } from '../cli/options.js';
 import type { Action } from '../run/engine/action.js';
 import { tester } from '../run/engine/tester.js';
 import type { SelectedTest } from '../run/plan/job.js';
@@ -9,6 +8,7 @@ import { verbs } from '../run/steps/verbs.js';
 import { type Project, readProject } from '../spec/project/project.js';
 import { readSuite, type Test } from '../spec/suite/suite.js';
 import { openEnvironment } from '../workflows/setup/environment.js';
+import type { MachineOptions } from '../workflows/setup/options.js';
 import { openWorkspace } from '../workflows/setup/workspace.js';
 import { asNode, checked } from './as-spec.js';
 import type { BuildOptions, Rig } from './kernrig.js';

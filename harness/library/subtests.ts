@@ -1,17 +1,19 @@
 import { join } from 'node:path';
 import { inert } from '../base/printable.js';
-import { run } from '../cli/run.js';
+import { resultFiles } from '../report/result-files.js';
 import { tapName } from '../report/terminal/tap.js';
 import { explanation } from '../results/explanation.js';
-import { fullName, type Reporter, type ReporterOptions } from '../results/reporter.js';
-import { withOut } from '../workflows/setup/recording.js';
+import { fullName, type Reporter } from '../results/reporter.js';
+import { runCommand } from '../workflows/run/command.js';
+import type { RunOptions } from '../workflows/setup/options.js';
+import { withRecording } from '../workflows/setup/recording.js';
 import type { SuiteOptions, TapTest } from './kernrig.js';
 import { asRunOptions, newInterruption } from './options.js';
 
-/** `kernrig run`, with tap's `t` as its reporter. */
+/** Does the work of `kernrig run`, and reports each test as a subtest of `t`. */
 export async function runSuites(t: TapTest, paths: string[], options: SuiteOptions): Promise<void> {
   const subtests: PromiseLike<unknown>[] = [];
-  const listener = ({ folder }: ReporterOptions): Reporter => ({
+  const reporter = (folder: string): Reporter => ({
     test(result) {
       const { status, message = '', file, line, log, again } = result;
       const body = async (t: TapTest): Promise<void> => {
@@ -31,9 +33,10 @@ export async function runSuites(t: TapTest, paths: string[], options: SuiteOptio
     end() {},
   });
   try {
-    const read = asRunOptions<Parameters<typeof run>[1]>(options, ['grep', 'clock', 'out'], { cells: true });
+    const parsed = asRunOptions<RunOptions & { out?: string }>(options, ['grep', 'clock', 'out'], { cells: true });
     const { signal } = newInterruption();
-    await withOut({ ...read, listener }, signal, (it) => run(paths, it, signal));
+    const destination = { out: parsed.out, renderers: resultFiles, reporter };
+    await withRecording(destination, signal, (record) => runCommand(paths, parsed, record, signal));
   } finally {
     await Promise.all(subtests);
   }

@@ -1,6 +1,6 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command } from 'commander';
-import { main } from '../../harness/cli/main.js';
+import { runProgram } from '../../harness/workflows/setup/entry-point.js';
 import { openWorkspace } from '../../harness/workflows/setup/workspace.js';
 import { edits, wholeKernel } from './builds.js';
 import { atScale, besideVirtme, onDebug } from './guests.js';
@@ -34,7 +34,7 @@ async function bench(asked: string[], signal: AbortSignal): Promise<void> {
   }
 }
 
-await main(process.argv, (signal) =>
+await runProgram(process.argv, (signal) =>
   new Command('npm run bench --')
     .addArgument(new Argument('[part...]', 'what to measure (default: all)').choices(Object.keys(parts)))
     .exitOverride()

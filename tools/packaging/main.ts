@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { packageFile } from '../../harness/base/package-files.js';
-import { schemaFiles } from '../../harness/cli/schemas.js';
+import { schemaFiles } from '../../harness/workflows/init/schemas.js';
 import { bundleCommand } from './bundle.js';
 
 // What `npm run build` does once the source is compiled.

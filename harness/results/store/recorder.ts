@@ -1,10 +1,9 @@
-import type { FinishedTest } from '../../run/engine/tester.js';
 import type { Reporter } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
-import { writeCollected } from './collected-files.js';
+import { type Collected, writeCollected } from './collected-files.js';
 import type { ResultsFolder } from './results-folder.js';
 
-/** Keeps a run's results, and hands them to a reporter in the specs' order. */
+/** Stores a run's results, and passes them to a reporter in the order of the suites, whatever order they finish in. */
 export class Recorder {
   readonly #started = new Date();
   readonly #finished: (TestResult | undefined)[] = [];
@@ -16,10 +15,10 @@ export class Recorder {
     private readonly reporter: Reporter,
   ) {}
 
-  /** `index` is the test's place in the run. */
+  /** `index` is the test's position in the run, and `again` is the command that repeats it. */
   add(
     index: number,
-    { result, log, collected }: Pick<FinishedTest, 'result' | 'log' | 'collected'>,
+    { result, log, collected }: { result: TestResult; log?: string; collected?: Collected },
     again?: string,
   ): void {
     const recorded: TestResult = { ...result, log: undefined, collected: undefined, again };
@@ -28,7 +27,7 @@ export class Recorder {
       if (log !== undefined) recorded.log = this.folder.writeLog(result, log);
       writeCollected(this.folder.files, recorded, collected);
     } finally {
-      // The verdict is kept even if its log found no room.
+      // Keep the verdict even if the disk had no room for the log.
       this.folder.addTest(this.#heading(false), recorded);
     }
     for (let next = this.#finished[this.#reported]; next; next = this.#finished[++this.#reported])
@@ -40,7 +39,7 @@ export class Recorder {
     this.#about = { ...this.#about, ...about };
   }
 
-  /** Writes the files of a run that got to its end. The plots wait for this, since they would hold up the tests' timers. */
+  /** Writes the files of a complete run. Plots are drawn only now, because drawing would delay the tests' timers. */
   async store(): Promise<Results> {
     for (const result of this.#finished) if (result) result.plots = await this.folder.writePlots(result);
     const results = this.#results(true);
@@ -48,14 +47,14 @@ export class Recorder {
     return results;
   }
 
-  /** Writes what it can of a run that was cut short, and says by what. */
+  /** Stores the partial results of a run, with the error that ended it. */
   abandon(error: string): Results {
     const results = { ...this.#results(false), complete: false, error };
     this.folder.abandon(results);
     return results;
   }
 
-  /** Hands the reporter the rest. */
+  /** Reports the results that were waiting for an earlier test, and then the summary. */
   end(results: Results): void {
     for (const result of this.#finished.slice(this.#reported)) if (result) this.reporter.test(result);
     this.reporter.end(results);

@@ -16,18 +16,24 @@ import { errorCode, UsageError } from '../../base/errors.js';
 import { type Lock, tryLock } from '../../host/lock.js';
 import { findProgram } from '../../host/tools.js';
 import { readWithin } from '../../host/within-folder.js';
-import { chartsOf } from '../../report/charts/charts.js';
-import { csvFiles } from '../../report/charts/csv.js';
-import { renderJunit } from '../../report/ci/junit.js';
-import { renderHtml } from '../../report/html/page.js';
-import { verdictMarkdown, verdictText } from '../../report/verdict.js';
-import { cellLabel, fullName } from '../reporter.js';
+import { cellLabel } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
 import { emptyResults, GrowingResults } from './growing-results.js';
 import { listName, OwnFiles } from './own-files.js';
 import { adoptUnlisted } from './unlisted-files.js';
 
-/** A name as a part of a path: no separator, no dots, and short enough for any file system. */
+/** Renders results as files. report/result-files.ts is the implementation, which the caller passes in. */
+export interface Renderers {
+  /** The files that describe a whole run. */
+  summaries: {
+    names: string[];
+    /** Returns the content for each name, or nothing if the files do not apply. `read` reads a log or a plot. */
+    render(results: Results, read: (path: string) => string | undefined): (string | Buffer)[];
+  }[];
+  plots(result: TestResult): Promise<{ metric: string; kind: string; svg: string }[]>;
+}
+
+/** Turns a name into a path component with no slash or dot, short enough for any file system. */
 function slug(name: string): string {
   const words = name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['test'];
   return [...words.join('-')].slice(0, 60).join('');
@@ -43,7 +49,7 @@ function newFolder(): string {
     rmSync(join(parent, 'latest'), { force: true });
     symlinkSync(basename(folder), join(parent, 'latest'));
   } catch {
-    // The link is a convenience, which another run may have just made, or the file system may not offer.
+    // The link is only a convenience. Another run may have just created it, or the file system may have no symlinks.
   }
   return folder;
 }
@@ -60,7 +66,7 @@ function namedFolder(named: string): string {
 }
 
 async function lockFolder(path: string): Promise<Lock | undefined> {
-  // A host without flock can run no test, and `run` says what to install; `report` needs no tool at all.
+  // `report` must work on a host without flock. `run` fails later on such a host, and says what to install.
   if (!findProgram('flock')) return undefined;
   const lock = await tryLock(join(path, listName));
   if (lock) return lock;
@@ -69,7 +75,7 @@ async function lockFolder(path: string): Promise<Lock | undefined> {
 
 const resultsName = 'results.json';
 
-/** The results that a folder holds, if its results.json is kernrig's. */
+/** Reads the folder's results.json, if it exists and kernrig wrote it. */
 async function earlierResults(folder: string): Promise<Results | undefined> {
   const file = join(folder, resultsName);
   if (!lstatSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
@@ -82,43 +88,39 @@ async function earlierResults(folder: string): Promise<Results | undefined> {
   }
 }
 
-/** The files, other than results.json, that speak for a whole run. */
-const summaryName = /^(junit\.xml|report\.html|(metrics|samples)(\.\d+)?\.csv|verdict(\.\d+)?\.(txt|md))$/;
-
-/** For one test. */
-const mostPlots = 40;
-
-/** The results of a run that has not got to its first test. */
+/** The results of a run that has not reached its first test. */
 export function noResults(error?: string): Results {
   return { version: 1, complete: false, started: new Date().toISOString(), durationMs: 0, error, tests: [] };
 }
 
-/** The files of one run, in a folder that no other run can use meanwhile. */
+/** The folder that one run writes its files to. It is locked against other runs until it is disposed of. */
 export class ResultsFolder implements Disposable {
   readonly path: string;
-  /** Absent once the results are final, and in a folder whose results the command reads. */
+  /** The partial results.json. Undefined once the results are final, or if the command reads this folder's results. */
   #growing?: GrowingResults;
 
   private constructor(
     readonly files: OwnFiles,
     private readonly lock: Lock | undefined,
+    private readonly renderers: Renderers,
     private readonly note: (text: string) => void,
   ) {
     this.path = files.root;
   }
 
   /**
-   * Opens the named folder or a new one, and withdraws the verdict of an earlier run, which would pass for this run's.
-   * If the folder is among the `inputs` that the command reads, its results stay until new ones are whole.
+   * Opens the named folder or a new one, and removes an earlier run's results, which could be mistaken for this run's.
+   * If the folder is among the command's `inputs`, the earlier results stay until the new ones are complete.
    */
   static async open(
     named: string | undefined,
+    renderers: Renderers,
     note: (text: string) => void,
     inputs: string[] = [],
   ): Promise<ResultsFolder> {
     const path = named === undefined ? newFolder() : namedFolder(named);
     const lock = await lockFolder(path);
-    const folder = new ResultsFolder(new OwnFiles(path), lock, note);
+    const folder = new ResultsFolder(new OwnFiles(path), lock, renderers, note);
     const results = join(realpathSync(path), resultsName, '/');
     const isInput = inputs.some((it) => existsSync(it) && results.startsWith(join(realpathSync(it), '/')));
     try {
@@ -132,20 +134,16 @@ export class ResultsFolder implements Disposable {
 
   /** Writes a test's log, and returns its path within the folder. */
   writeLog(result: TestResult, text: string): string {
-    const bench = cellLabel(result);
-    return this.files.write(join(bench && slug(bench), slug(result.suite), `${slug(result.name)}.log`), text);
+    const cell = cellLabel(result);
+    return this.files.write(join(cell && slug(cell), slug(result.suite), `${slug(result.name)}.log`), text);
   }
 
-  /** Draws a test's metrics beside its log, and returns the paths within the folder. */
+  /** Writes the plots of a test's metrics beside its log, and returns their paths within the folder. */
   async writePlots(result: TestResult): Promise<string[] | undefined> {
-    const charts = chartsOf(result.metrics).slice(0, mostPlots);
-    if (charts.length === 0 || result.log === undefined) return undefined;
-    const { renderChart } = await import('../../report/charts/plot.js');
-    const stem = result.log.replace(/\.log$/, '');
-    return charts.map((chart) => {
-      const path = `${stem}.${slug(chart.metric)}.${chart.x ? 'curve' : 'distribution'}.svg`;
-      return this.files.write(path, renderChart(chart, fullName(result)));
-    });
+    const stem = result.log?.replace(/\.log$/, '');
+    const plots = stem === undefined ? [] : await this.renderers.plots(result);
+    if (plots.length === 0) return undefined;
+    return plots.map(({ metric, kind, svg }) => this.files.write(`${stem}.${slug(metric)}.${kind}.svg`, svg));
   }
 
   /** Adds a test to the results.json of the unfinished run. */
@@ -160,7 +158,7 @@ export class ResultsFolder implements Disposable {
     this.#stopGrowing();
   }
 
-  /** Stores what it can of a run that an error has cut short. It does nothing once the results are final. */
+  /** Stores as much as possible of a run that an error has ended. Does nothing once the results are final. */
   abandon(results: Results): void {
     const growing = this.#growing;
     if (!growing) return;
@@ -168,7 +166,7 @@ export class ResultsFolder implements Disposable {
       try {
         store();
       } catch (error) {
-        // The disk is full, most likely. results.json has the verdicts already, and the first error is the one to tell.
+        // The disk is probably full. results.json already has the verdicts, and the caller reports the original error.
         if (!errorCode(error)) throw error;
       }
     }
@@ -189,7 +187,7 @@ export class ResultsFolder implements Disposable {
       if (earlier) rmSync(join(this.path, resultsName));
       this.#removeSummaries();
     }
-    // Other programs look for these by name, so they cannot be written under another.
+    // Other programs look for these files by name, so kernrig cannot fall back to a numbered name.
     const foreign = [...(earlier ? [] : [resultsName]), 'junit.xml', 'report.html'].find((it) => files.isForeign(it));
     if (foreign) {
       const file = displayPath(join(this.path, foreign));
@@ -203,19 +201,19 @@ export class ResultsFolder implements Disposable {
   }
 
   #removeSummaries(): void {
+    const names = this.renderers.summaries.flatMap((it) => it.names);
+    // A summary is numbered, as in metrics.2.csv, if a file of the user's has its name.
     for (const entry of readdirSync(this.path, { withFileTypes: true }))
-      if (entry.isFile() && summaryName.test(entry.name)) this.files.remove(entry.name);
+      if (entry.isFile() && names.includes(entry.name.replace(/\.\d+\./, '.'))) this.files.remove(entry.name);
   }
 
   #writeSummaries(results: Results): void {
     this.#removeSummaries();
-    const summaries = {
-      'junit.xml': renderJunit(results),
-      'report.html': renderHtml(results, (path) => readWithin(this.path, path)?.toString()),
-      ...csvFiles(results.tests),
-      ...(results.changes && { 'verdict.txt': verdictText(results), 'verdict.md': verdictMarkdown(results) }),
-    };
-    for (const [name, content] of Object.entries(summaries)) {
+    const read = (path: string): string | undefined => readWithin(this.path, path)?.toString();
+    const summaries = this.renderers.summaries.flatMap(({ names, render }) =>
+      render(results, read).map((content, at) => ({ name: names[at] as string, content })),
+    );
+    for (const { name, content } of summaries) {
       const path = this.files.write(name, content);
       if (path !== name)
         this.note(`${displayPath(join(this.path, name))} is not a file that kernrig wrote, so this run's is ${path}`);

@@ -4,9 +4,9 @@ import { layoutOf } from '../../build/modules/module-layout.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { makefiles } from '../../spec/suite/module-folder.js';
 
-const endsModule = /^\s*(module_(exit|\w*driver\w*|misc_device)|(\w+\s+)*cleanup_module)\s*\(/m;
+const exitFunction = /^\s*(module_(exit|\w*driver\w*|misc_device)|(\w+\s+)*cleanup_module)\s*\(/m;
 
-/** A word with the variables replaced that the Makefile sets just once. */
+/** Expands the variables that the Makefile assigns exactly once. */
 function expand(word: string, makefile: string): string {
   return word.replace(/\$[({](\w+)[)}]/g, (whole, name: string) => {
     const values = [...makefile.matchAll(new RegExp(`^\\s*${name}\\s*[:?+]?=(.*)`, 'gm'))];
@@ -15,8 +15,8 @@ function expand(word: string, makefile: string): string {
 }
 
 /**
- * The name of a folder's module, where its text leaves no doubt that there is one and that it can be unloaded.
- * A folder with no module is refused.
+ * Returns the module's name if the folder clearly builds exactly one module, and that module has an exit function.
+ * Throws if the folder has no module.
  */
 export function reloadableModule(folder: string, content: Content): string | undefined {
   const { kbuild } = layoutOf(folder, content, new Map());
@@ -31,5 +31,5 @@ export function reloadableModule(folder: string, content: Content): string | und
     .flatMap(([, words = '']) => expand(words, text).match(/\S+/g) ?? [])
     .filter((word) => !word.endsWith('/'));
   const name = new Set(listed).size === 1 ? /^(?:[\w./-]*\/)?([\w-]+)\.o$/.exec(listed[0] ?? '')?.[1] : undefined;
-  return paths.some((path) => path.endsWith('.c') && endsModule.test(read(path))) ? name : undefined;
+  return paths.some((path) => path.endsWith('.c') && exitFunction.test(read(path))) ? name : undefined;
 }

@@ -1,13 +1,13 @@
 import { stringify } from 'yaml';
 
-/** Where `init` leaves the JSON Schemas, from the module's folder. Git ignores it. */
+/** The folder for the JSON Schemas, relative to the module's folder. Git ignores it. */
 export const schemaFolder = '.kernrig/schemas';
 
-/** Text as one YAML scalar. */
+/** Quotes text as a one-line YAML scalar. */
 const quoted = (text: string): string => stringify(text, { lineWidth: 0, blockQuote: false }).trimEnd();
 
-/** The first suite of a module. `reloadable` is the module's name, if that is known and it can be unloaded. */
-export function suiteText(reloadable: string | undefined): string {
+/** `reloadable` is the module's name, if the name is known and the module can be unloaded. */
+export function starterSuite(reloadable: string | undefined): string {
   const reload = `
   - name: loads again
     steps:
@@ -35,8 +35,7 @@ ${reloadable === undefined ? '' : reload}
 `;
 }
 
-/** A project's first kernrig.yaml. */
-export const projectText = `# yaml-language-server: $schema=${schemaFolder}/kernrig.schema.json
+export const starterProject = `# yaml-language-server: $schema=${schemaFolder}/kernrig.schema.json
 version: 1
 
 # The default is the newest linux-source package on a host with apt, and linux-next elsewhere.
@@ -47,8 +46,8 @@ version: 1
 # profile: preempt
 `;
 
-/** A workflow that runs the suites. `folder` is the module's place in its repository, empty at the top. */
-export function workflowText(action: string, folder: string): string {
+/** `folder` is the module's path within its repository, and is empty at the top. */
+export function starterWorkflow(action: string, folder: string): string {
   // GitHub would evaluate an expression in a folder's name.
   const literal = folder.replaceAll('${{', () => `$\{{ '$\{{' }}`);
   return `name: kernrig

@@ -1,21 +1,21 @@
 import { shellLine } from '../../base/shell-line.js';
-import type { MachineOptions } from '../../cli/options.js';
 import type { FinishedTest } from '../../run/engine/tester.js';
 import { axes } from '../../spec/project/cell.js';
+import type { MachineOptions } from './options.js';
 
-const kept = ['config', ...axes, 'patch', 'target', 'accel', 'clock', 'leaks'] as const;
+const machineOptions = ['config', ...axes, 'patch', 'target', 'accel', 'clock', 'leaks'] as const;
 
-/** The words that give another command the same kernel and machine. */
-export function machineFlags(options: MachineOptions): string[] {
-  const flags = kept.flatMap((name) => [options[name] ?? []].flat().flatMap((value) => [`--${name}`, value]));
+/** Returns the arguments that make another command use the same kernel and machine. */
+export function machineArgs(options: MachineOptions): string[] {
+  const flags = machineOptions.flatMap((name) => [options[name] ?? []].flat().flatMap((value) => [`--${name}`, value]));
   return [...flags, ...(options.cold ? ['--cold'] : [])];
 }
 
-/** The command that runs one test alone, as it ran here. */
+/** Returns the command line that repeats one test with the same settings. */
 export function commandFor(
   { result, replay }: Pick<FinishedTest, 'result' | 'replay'>,
   options: MachineOptions,
 ): string {
   const file = result.file.startsWith('-') ? `./${result.file}` : result.file;
-  return shellLine(['kernrig', 'run', file, ...machineFlags(options), '--grep', result.name, ...replay]);
+  return shellLine(['kernrig', 'run', file, ...machineArgs(options), '--grep', result.name, ...replay]);
 }

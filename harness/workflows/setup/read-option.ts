@@ -1,6 +1,6 @@
 import { Refusal, UsageError } from '../../base/errors.js';
 
-/** Reads an option's value with one of the spec's parsers, whose refusals read on from a name. */
+/** Parses an option with one of the suite format's parsers, and puts the option's name in front of its error message. */
 export function readOption<T>(name: string, parse: () => T): T {
   try {
     return parse();

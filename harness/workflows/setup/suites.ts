@@ -2,7 +2,6 @@ import { randomInt } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../../base/errors.js';
-import type { SelectionOptions } from '../../cli/options.js';
 import type { Results } from '../../results/results.js';
 import type { Action, ExploreOptions } from '../../run/engine/action.js';
 import { checkSteps } from '../../run/plan/check-steps.js';
@@ -12,8 +11,9 @@ import { verbs } from '../../run/steps/verbs.js';
 import type { Project } from '../../spec/project/project.js';
 import type { Suite } from '../../spec/suite/suite.js';
 import { findSuiteFiles, readSuites } from '../../spec/suite/suite-files.js';
+import type { SelectionOptions } from './options.js';
 
-/** `suites/` in the working folder, or else beside kernrig.yaml. */
+/** Finds `suites/` in the working folder, or else beside kernrig.yaml. */
 export function defaultSuiteFolder(project: Project): string | undefined {
   return ['suites', join(project.folder, 'suites')].find((folder) => existsSync(folder));
 }
@@ -28,7 +28,7 @@ export function loadSuites(paths: string[], project: Project): Suite<Action>[] {
   return readSuites(findSuiteFiles(fallback ? [fallback] : paths), { verbs, profiles: project.profiles.names });
 }
 
-/** The tests that a command selects, checked as far as they can be before anything is built. */
+/** Selects the tests that a command names, and runs every check on them that needs no build. */
 export async function loadTests(
   paths: string[],
   project: Project,

@@ -2,21 +2,20 @@ import { defaultArchitecture } from '../../base/architecture.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { type KernelChoice, namesFinishedKernel } from '../../build/kernel/kernel-supply.js';
-import type { MachineOptions } from '../../cli/options.js';
 import type { TestEnvironment } from '../../run/plan/prepare.js';
 import type { Project } from '../../spec/project/project.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';
 import { suggest } from '../../spec/yaml/problems.js';
 import { metalTarget } from '../../target/metal/metal-target.js';
 import { qemuTarget } from '../../target/qemu/qemu-target.js';
+import type { MachineOptions } from './options.js';
 
-/** What a command needs of its kernels. */
 export interface KernelUse {
-  /** Whether one that a runner has already will do. It will not for a command that compares kernels. */
+  /** Whether the command can use the kernel that a runner is already running. A command that compares kernels cannot. */
   anyKernel?: boolean;
 }
 
-/** The runner that `--target` names; nothing for QEMU. */
+/** Returns the runner that `--target` names, or undefined for QEMU. */
 export function runnerNamed(name: string | undefined, { runners = [] }: Project): RunnerSpec | undefined {
   const runner = runners.find((it) => it.name === name);
   if (runner || name === undefined || name === 'qemu') return runner;
@@ -26,7 +25,7 @@ export function runnerNamed(name: string | undefined, { runners = [] }: Project)
   );
 }
 
-/** Why a runner cannot do what the command line asks. */
+/** Returns the reason why a runner cannot honour the options, if there is one. */
 function conflict(
   { mode }: RunnerSpec,
   options: MachineOptions,
@@ -41,7 +40,7 @@ function conflict(
   return wanted ? `runs its own kernel, and so cannot ${wanted}; that needs "mode: boot"` : undefined;
 }
 
-/** Where the command line sends tests. Without `--target`, timing suites go to the first runner that can take them. */
+/** Opens the targets for tests. Without `--target`, timing suites go to the first suitable runner and the rest to QEMU. */
 export function openTargets(
   options: MachineOptions,
   choice: KernelChoice,
@@ -55,7 +54,7 @@ export function openTargets(
   const fallback = project.runners?.find((it) => !conflict(it, options, choice, use));
   const spec = options.target === undefined ? fallback : named;
   const metal = spec && metalTarget(spec, choice, project, context);
-  // A finished kernel is taken as it is, unless a suite or the command line names a profile.
+  // A prebuilt kernel has no default profile. It must meet a profile only if a suite or an option names one.
   const defaultProfiles = namesFinishedKernel(choice, project) ? undefined : project.defaultProfiles;
   const target = (named && metal) ?? { ...qemuTarget(options, context), defaultProfiles };
   return {

@@ -4,13 +4,13 @@ import { Cache } from '../../build/cache/cache.js';
 import { cacheFolder } from '../../build/cache/location.js';
 import { cacheCap, pruneCache } from '../../build/cache/upkeep.js';
 import type { BuildContext } from '../../build/context.js';
-import type { KernelOptions } from '../../cli/options.js';
 import { streamProgress } from '../../host/progress.js';
+import type { KernelOptions } from './options.js';
 
 /** A machine or a compiler may take about this much memory. */
 const bytesPerJob = 2 ** 30;
 
-/** The cache, progress on stderr and the CPU budget. When it ends, a cache that grew is brought under its cap. */
+/** Opens the cache, and sets up progress on stderr and the number of jobs. Disposal prunes the cache to its cap. */
 export function openWorkspace(
   options: Pick<KernelOptions, 'jobs'>,
   signal: AbortSignal,
@@ -26,7 +26,7 @@ export function openWorkspace(
     signal,
     jobs,
     async [Symbol.asyncDispose](): Promise<void> {
-      // What this run used is still locked, and so is spared.
+      // Release the cache only after pruning, so that its locks protect the entries that this run used.
       using _used = cache;
       const maxBytes = cacheCap(folder);
       if (maxBytes !== undefined && cache.grew && !signal.aborted) await pruneCache(folder, { maxBytes });

@@ -1,39 +1,80 @@
-import { constants } from 'node:fs';
-import type { Readable } from 'node:stream';
-import { type SideProcess, succeeding } from '../../agent/side-process.js';
-import { type Channel, copyIn, copyOut } from './streams.js';
+import { defaultArchitecture } from '../../base/architecture.js';
+import { exitCodes, UsageError } from '../../base/errors.js';
+import { shellLine } from '../../base/shell-line.js';
+import { scratchFolder } from '../../host/scratch.js';
+import type { ExploreOptions } from '../../run/engine/action.js';
+import { type FinishedTest, tester } from '../../run/engine/tester.js';
+import type { SelectedTest } from '../../run/plan/job.js';
+import { type Project, readProject } from '../../spec/project/project.js';
+import { openEnvironment } from '../setup/environment.js';
+import type { TestOptions } from '../setup/options.js';
+import type { RecordRun } from '../setup/recording.js';
+import { loadSuites, loadTests } from '../setup/suites.js';
+import { openWorkspace } from '../setup/workspace.js';
+import { DebugHook } from './attend.js';
+import { findGdb, GdbVisitor } from './gdb-visitor.js';
+import { shellVisitor } from './shell-visitor.js';
+import { bareSuite, emptyTestOf, isModuleFolder, onlyTest } from './subject.js';
 
-const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants;
-let commands = 0;
+interface ShellOptions extends Omit<TestOptions, 'shard' | 'seed'> {
+  out?: string;
+  gdb?: boolean;
+  /** The words after `--`. One word is a shell line, and several are a program and its arguments. */
+  command: string[];
+}
 
-/**
- * Runs a line in the guest with our stdout and stderr, and `input` as its stdin. They go through named pipes,
- * which unlike a step's output have no limit. Returns the wait status.
- */
-export async function runCommand(side: SideProcess, line: string, input?: Readable): Promise<number> {
-  const { agent, threads } = side;
-  const stem = `/run/.kernrig-${++commands}`;
-  const [stdin, stdout, stderr] = threads.map((lane, slot) => ({ agent, lane, slot })) as [Channel, Channel, Channel];
-  const make = ({ slot }: Channel): Promise<unknown> =>
-    succeeding('make a pipe', agent.call(side.lane, { op: 'fifo', data: [`${stem}.${slot}`] }));
-  const open = ({ lane, slot }: Channel, flags: number): Promise<unknown> =>
-    succeeding('open a pipe', agent.call(lane, { op: 'open', ints: [slot, flags], data: [`${stem}.${slot}`] }));
-  await Promise.all([stdin, stdout, stderr].map(make));
-  await Promise.all([stdout, stderr].map((channel) => open(channel, O_RDONLY | O_NONBLOCK)));
-
-  const end = new AbortController();
-  const ended = end.signal;
-  async function feed(from: Readable): Promise<void> {
-    // This waits for the command's end of the pipe: what was written before would be lost with an early close.
-    await open(stdin, O_WRONLY);
-    for await (const bytes of from) if (!(await copyIn(stdin, bytes, ended))) break;
-    await agent.call(stdin.lane, { op: 'close', ints: [stdin.slot] });
+async function chooseTest(
+  paths: string[],
+  project: Project,
+  options: ShellOptions,
+): Promise<{ selected: SelectedTest; explore: ExploreOptions }> {
+  const { grep, order } = options;
+  if (paths.length > 1) throw new UsageError('name one suite or module folder, and put a command after "--"');
+  if (grep !== undefined) {
+    const { tests, explore } = await loadTests(paths, project, options);
+    return { selected: onlyTest(tests, grep, order), explore };
   }
-  // Nobody waits for it, since our stdin may never end. One that cannot be read has ended.
-  if (input) feed(input).catch(() => agent.call(stdin.lane, { op: 'close', ints: [stdin.slot] }));
-  const copied = Promise.all([copyOut(stdout, process.stdout, ended), copyOut(stderr, process.stderr, ended)]);
-  const { status } = await side.run(`exec >${stem}.1 2>${stem}.2${input ? ` <${stem}.0` : ''}\n${line}`);
-  end.abort();
-  await copied;
-  return status;
+  if (order !== undefined) throw new UsageError('--order needs a test; choose one with --grep');
+  const [path] = paths;
+  const [suite, other] = path === undefined || isModuleFolder(path) ? [bareSuite(path)] : loadSuites(paths, project);
+  if (!suite || other) throw new UsageError(`${path} is not one suite; name its file, or a test with --grep`);
+  return { selected: emptyTestOf(suite), explore: { seed: 0 } };
+}
+
+/** Returns the exit status of the guest's command, unless that would hide a failure of the test or the host. */
+function shellExitCode({ result }: FinishedTest, status = 0): number {
+  if (result.status === 'error') return exitCodes.environment;
+  return status || (result.status === 'fail' ? exitCodes.code : exitCodes.pass);
+}
+
+/** Opens a shell or gdb, or runs one command, in a guest. Returns the exit code. */
+export async function shellCommand(
+  paths: string[],
+  options: ShellOptions,
+  record: RecordRun,
+  signal: AbortSignal,
+): Promise<number> {
+  const { command } = options;
+  const project = readProject(options.config);
+  const line = command.length > 1 ? `exec ${shellLine(command)}` : command[0];
+  const { selected, explore } = await chooseTest(paths, project, options);
+  await using context = openWorkspace(options, signal);
+  await using environment = openEnvironment(options, project, context);
+  await using scratch = await scratchFolder();
+  const gdb = options.gdb && (await findGdb(environment.arch ?? defaultArchitecture, signal));
+  const visitor = gdb
+    ? new GdbVisitor(gdb, line, selected.test.steps.length > 0, scratch.path, context)
+    : shellVisitor(line, context.progress);
+  const attendant = new DebugHook(visitor, line ?? (gdb ? 'the session in gdb' : 'the shell'));
+  const timingTarget = environment.timingTarget ?? environment.target;
+  const finished = await tester({ ...environment, timingTarget, detectors: [attendant] }, explore, context).run(
+    attendant.attend(selected),
+  );
+
+  const { status, message, notes } = finished.result;
+  if (status === 'skip') throw new UsageError(`"${selected.test.name}" cannot run here: ${message}`);
+  for (const note of notes) context.progress.note(note);
+  if (status !== 'pass' || finished.collected?.size || options.out !== undefined)
+    await record(async (recorder) => recorder.add(0, finished));
+  return shellExitCode(finished, visitor.status);
 }

@@ -13,8 +13,8 @@ import { findProgram, requireProgram } from '../../host/tools.js';
 import type { Session } from '../../run/engine/session.js';
 import type { Job } from '../../run/plan/job.js';
 import type { DebugPort } from '../../target/target.js';
-import { runCommand } from './command.js';
 import { symbolsFromGuest } from './kernel-symbols.js';
+import { runWithPipes } from './pipes.js';
 import { type InteractiveSession, shellStatus } from './visitor.js';
 
 /** The gdb for an architecture's guests. It is looked for before anything is built. */
@@ -124,7 +124,7 @@ export class GdbVisitor implements InteractiveSession {
 
   async #run(session: Session, line: string): Promise<number> {
     this.#side ??= SideProcess.start(session.agent, 3);
-    return shellStatus(await runCommand(await this.#side, line));
+    return shellStatus(await runWithPipes(await this.#side, line));
   }
 
   async #serve(session: Session, line: string): Promise<void> {

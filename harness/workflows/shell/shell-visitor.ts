@@ -4,7 +4,7 @@ import { formatLogLine } from '../../base/log-line.js';
 import { printable } from '../../base/printable.js';
 import type { Progress } from '../../host/progress.js';
 import type { Session } from '../../run/engine/session.js';
-import { runCommand } from './command.js';
+import { runWithPipes } from './pipes.js';
 import { runInTerminal } from './terminal.js';
 import { type InteractiveSession, shellStatus } from './visitor.js';
 
@@ -36,7 +36,7 @@ export function shellVisitor(line: string | undefined, { note }: Progress): Inte
       const side = await SideProcess.start(session.agent, 3);
       const status = await (onTerminal
         ? interact(side, session, signal)
-        : runCommand(side, line ?? 'exec sh', process.stdin));
+        : runWithPipes(side, line ?? 'exec sh', process.stdin));
       this.status = status === undefined ? undefined : shellStatus(status);
     },
   };

@@ -3,9 +3,9 @@ import { type Action, oraclesOf } from '../../run/engine/action.js';
 import { parseKernelSource } from '../../spec/project/kernel-source.js';
 import { type Project, projectFileName } from '../../spec/project/project.js';
 import type { Suite } from '../../spec/suite/suite.js';
-import type { Watched } from './watcher.js';
+import type { Watched } from './file-watcher.js';
 
-/** What is beside a source may be included or imported by it. */
+/** A source file may include or import other files in its folder. */
 const withNeighbours = (file: string, only: RegExp): Watched[] => [{ path: file }, { path: dirname(file), only }];
 
 /** The user's files that a suite's tests depend on. */

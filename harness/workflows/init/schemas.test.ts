@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import t from 'tap';
 import { parse } from 'yaml';
-import { packageFile } from '../base/package-files.js';
-import { verbs } from '../run/steps/verbs.js';
-import { parseSuite } from '../spec/suite/suite.js';
-import { findSuiteFiles } from '../spec/suite/suite-files.js';
-import { Problems } from '../spec/yaml/problems.js';
+import { packageFile } from '../../base/package-files.js';
+import { verbs } from '../../run/steps/verbs.js';
+import { parseSuite } from '../../spec/suite/suite.js';
+import { findSuiteFiles } from '../../spec/suite/suite-files.js';
+import { Problems } from '../../spec/yaml/problems.js';
 import { schemaFiles } from './schemas.js';
 
 const ajv = new Ajv({ allowUnionTypes: true, strictTypes: false, code: { optimize: false } });

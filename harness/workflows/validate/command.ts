@@ -1,28 +1,30 @@
 import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { displayPath } from '../base/display-path.js';
-import { packageFile } from '../base/package-files.js';
-import { defaultSource } from '../build/kernel/kernel-supply.js';
-import { exitCodeOf } from '../results/exit-code.js';
-import { combine } from '../spec/project/cell.js';
-import { readProject } from '../spec/project/project.js';
-import { commandFor } from '../workflows/setup/again.js';
-import { cellsOf, kernelChoice, openEnvironment, type WithAxes } from '../workflows/setup/environment.js';
-import { record } from '../workflows/setup/recording.js';
-import { loadTests } from '../workflows/setup/suites.js';
-import { openWorkspace } from '../workflows/setup/workspace.js';
-import { chooseBase, treeAround, treeOf } from '../workflows/validate/base.js';
-import { readSeries } from '../workflows/validate/series/series.js';
-import { storeSeries, Validator } from '../workflows/validate/validator.js';
-import type { RunOptions } from './options.js';
+import { displayPath } from '../../base/display-path.js';
+import { packageFile } from '../../base/package-files.js';
+import { defaultSource } from '../../build/kernel/kernel-supply.js';
+import { exitCodeOf } from '../../results/exit-code.js';
+import { combine } from '../../spec/project/cell.js';
+import { readProject } from '../../spec/project/project.js';
+import { commandFor } from '../setup/again.js';
+import { cellsOf } from '../setup/cells.js';
+import { kernelChoice, openEnvironment } from '../setup/environment.js';
+import type { TestOptions, WithAxes } from '../setup/options.js';
+import type { RecordRun } from '../setup/recording.js';
+import { loadTests } from '../setup/suites.js';
+import { openWorkspace } from '../setup/workspace.js';
+import { chooseBase, treeAround, treeOf } from './base.js';
+import { readSeries } from './series/series.js';
+import { storeSeries, Validator } from './validator.js';
 
-export type ValidateOptions = RunOptions & { suite?: string[]; each?: boolean; rounds?: number };
+type ValidateOptions = TestOptions & { suite?: string[]; each?: boolean; rounds?: number };
 
-/** `kernrig validate`. */
-export async function validate(
+/** Runs the tests with and without a patch series in every cell, and returns the exit code. */
+export async function validateCommand(
   args: string[],
   options: WithAxes<ValidateOptions>,
+  record: RecordRun,
   signal: AbortSignal,
 ): Promise<number> {
   const project = readProject(options.config);
@@ -33,7 +35,7 @@ export async function validate(
   const { tests, explore, shard } = await loadTests(options.suite ?? [], project, options);
   const { each, rounds } = options;
 
-  const results = await record(options, signal, async (recorder) => {
+  const results = await record(async (recorder) => {
     await using context = openWorkspace(options, signal);
     const files = storeSeries(series, recorder.folder.files);
     const validation = {
@@ -62,8 +64,8 @@ export async function validate(
         }
         const base = { ...cell, kernel };
         const patch = [...(cell.patch ?? []), ...files.map((file) => displayPath(join(recorder.folder.path, file)))];
-        await using bench = openEnvironment(base, project, context, { keepGoing: true });
-        await validator.validate(bench, (finished) =>
+        await using environment = openEnvironment(base, project, context, { keepGoing: true });
+        await validator.validate(environment, (finished) =>
           recorder.add(
             count++,
             finished,

@@ -1,17 +1,16 @@
 import { accessSync, constants, statfsSync } from 'node:fs';
 import { architectureNamed } from '../base/architecture.js';
 import { errorText, exitCodes } from '../base/errors.js';
-import { inert } from '../base/printable.js';
 import { cacheFolder } from '../build/cache/location.js';
 import { needsFor, unmet } from '../host/checks.js';
 import { install } from '../host/install.js';
 import { installLine } from '../host/tools.js';
 import { readProject } from '../spec/project/project.js';
-import { checkRunner } from '../target/metal/checks.js';
+import { type Check, checkRunner } from '../target/metal/checks.js';
 import { kvmObstacle } from '../target/qemu/accelerator.js';
-import { readOption } from '../workflows/setup/read-option.js';
-import { runnerNamed } from '../workflows/setup/targets.js';
-import { openWorkspace } from '../workflows/setup/workspace.js';
+import { readOption } from './setup/read-option.js';
+import { runnerNamed } from './setup/targets.js';
+import { openWorkspace } from './setup/workspace.js';
 
 interface DoctorOptions {
   install?: boolean;
@@ -20,10 +19,12 @@ interface DoctorOptions {
   target?: string;
 }
 
-/** A source tree and the output of one profile. */
+/** The size of a source tree and one profile's build output. */
 const gibibytesPerKernel = 3;
 
-function checkCache(): { ok: boolean; text: string } {
+const format = ({ ok, text }: Check): string => `${ok === undefined ? '-' : ok ? '✓' : '✗'} ${text}`;
+
+function checkCache(): Check {
   try {
     const { folder } = cacheFolder();
     accessSync(folder, constants.W_OK);
@@ -39,8 +40,12 @@ function checkCache(): { ok: boolean; text: string } {
   }
 }
 
-/** With `--install` it is silent on a host that has everything. */
-async function checkThisHost(options: DoctorOptions, signal: AbortSignal): Promise<number> {
+/** With `--install`, this prints nothing if the host has everything afterwards. */
+async function checkThisHost(
+  options: DoctorOptions,
+  print: (line: string) => void,
+  signal: AbortSignal,
+): Promise<number> {
   const everything = Object.values(needsFor(readOption('--arch', () => architectureNamed(options.arch)))).flat();
   let gaps = await unmet(everything);
   if (options.install) {
@@ -62,25 +67,29 @@ async function checkThisHost(options: DoctorOptions, signal: AbortSignal): Promi
   ];
   const obstacle = kvmObstacle();
   const lines = [
-    ...checks.map(({ ok, text }) => `${ok ? '✓' : '✗'} ${text}`),
+    ...checks.map(format),
     obstacle
       ? `- KVM: ${obstacle}. Tests run under emulation until then`
       : '✓ /dev/kvm opens; the first run tries a boot with it',
     ...(gaps.length > 1 ? ['', `to install all that is missing: ${installLine(gaps.map((gap) => gap.packages))}`] : []),
   ];
-  process.stdout.write(`${lines.join('\n')}\n`);
+  print(lines.join('\n'));
   return checks.every(({ ok }) => ok) ? exitCodes.pass : exitCodes.environment;
 }
 
-/** `kernrig doctor`. */
-export async function doctor(options: DoctorOptions, signal: AbortSignal): Promise<number> {
+/** Checks this host and, with `--target`, a runner. Prints a line for each check, and returns the exit code. */
+export async function doctorCommand(
+  options: DoctorOptions,
+  print: (line: string) => void,
+  signal: AbortSignal,
+): Promise<number> {
   const runner = options.target === undefined ? undefined : runnerNamed(options.target, readProject(options.config));
-  let exitCode = await checkThisHost(options, signal);
+  let exitCode = await checkThisHost(options, print, signal);
   if (!runner) return exitCode;
   await using context = openWorkspace({}, signal);
-  for await (const { ok, text } of checkRunner(runner, context)) {
-    process.stdout.write(`${ok === undefined ? '-' : ok ? '✓' : '✗'} ${inert(text)}\n`);
-    if (ok === false) exitCode = exitCodes.environment;
+  for await (const check of checkRunner(runner, context)) {
+    print(format(check));
+    if (check.ok === false) exitCode = exitCodes.environment;
   }
   return exitCode;
 }

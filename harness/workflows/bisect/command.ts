@@ -1,30 +1,39 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { digestFile } from '../base/digest.js';
-import { exitCodes, UsageError } from '../base/errors.js';
-import { inert } from '../base/printable.js';
-import type { BuildContext } from '../build/context.js';
-import { type KernelSupply, openKernelSupply } from '../build/kernel/kernel-supply.js';
-import { isKernelTree } from '../build/sources/folder.js';
-import { shown, urlOf } from '../build/sources/git.js';
-import type { SelectedTest } from '../run/plan/job.js';
-import type { TestEnvironment } from '../run/plan/prepare.js';
-import { type Project, readProject } from '../spec/project/project.js';
-import { fewestRounds } from '../stats/compare.js';
-import { type Bisected, describeBisection, findFirstBad } from '../workflows/bisect/bisection.js';
-import { failureHunt } from '../workflows/bisect/failure-hunt.js';
-import { openHistory, topOf } from '../workflows/bisect/history.js';
-import { fingerprint, Journal } from '../workflows/bisect/journal.js';
-import { metricHunt } from '../workflows/bisect/metric-hunt.js';
-import { isWithin, kernelSubject, moduleSubject } from '../workflows/bisect/subject.js';
-import { commandFor, machineFlags } from '../workflows/setup/again.js';
-import { kernelChoice, openEnvironment } from '../workflows/setup/environment.js';
-import { record } from '../workflows/setup/recording.js';
-import { loadTests } from '../workflows/setup/suites.js';
-import { openWorkspace } from '../workflows/setup/workspace.js';
-import type { BisectOptions } from './bisect-options.js';
+import { digestFile } from '../../base/digest.js';
+import { exitCodes, UsageError } from '../../base/errors.js';
+import type { BuildContext } from '../../build/context.js';
+import { type KernelSupply, openKernelSupply } from '../../build/kernel/kernel-supply.js';
+import { isKernelTree } from '../../build/sources/folder.js';
+import { shown, urlOf } from '../../build/sources/git.js';
+import type { SelectedTest } from '../../run/plan/job.js';
+import type { TestEnvironment } from '../../run/plan/prepare.js';
+import { type Project, readProject } from '../../spec/project/project.js';
+import { fewestRounds } from '../../stats/compare.js';
+import { commandFor, machineArgs } from '../setup/again.js';
+import { kernelChoice, openEnvironment } from '../setup/environment.js';
+import type { TestOptions } from '../setup/options.js';
+import type { RecordRun } from '../setup/recording.js';
+import { loadTests } from '../setup/suites.js';
+import { openWorkspace } from '../setup/workspace.js';
+import { type Bisected, describeBisection, findFirstBad } from './bisection.js';
+import { failureHunt } from './failure-hunt.js';
+import { openHistory, topOf } from './history.js';
+import { fingerprint, Journal } from './journal.js';
+import { metricHunt } from './metric-hunt.js';
+import { isWithin, kernelSubject, moduleSubject } from './subject.js';
 
-/** The repository of the kernel: the one that was asked for, or else the one that the working folder is in. */
+interface BisectOptions extends TestOptions {
+  good: string;
+  bad: string;
+  suite?: string[];
+  module?: string;
+  finding?: string;
+  metric?: string;
+  repeat?: number;
+}
+
+/** Finds the kernel's repository from `--kernel` or kernrig.yaml, or else from the working folder. */
 async function kernelRepository(options: BisectOptions, project: Project, context: BuildContext): Promise<string> {
   const source = kernelChoice(options, project).kernel ?? project.kernel;
   if (source?.type === 'git' || source?.type === 'tree') return urlOf(source, project.mirrors);
@@ -37,7 +46,7 @@ async function kernelRepository(options: BisectOptions, project: Project, contex
   );
 }
 
-/** The folder that `--module` names, and the top of its repository. */
+/** Returns the folder that `--module` names, and the top of its repository. */
 async function moduleRepository(named: string, tests: SelectedTest[], context: BuildContext) {
   if (!existsSync(named)) throw new UsageError(`--module ${named} does not exist`);
   const folder = realpathSync(named);
@@ -48,8 +57,13 @@ async function moduleRepository(named: string, tests: SelectedTest[], context: B
   return { folder, top };
 }
 
-/** `kernrig bisect`. */
-export async function bisect(options: BisectOptions, signal: AbortSignal): Promise<number> {
+/** Finds and prints the first bad commit, and returns the exit code. */
+export async function bisectCommand(
+  options: BisectOptions,
+  record: RecordRun,
+  print: (line: string) => void,
+  signal: AbortSignal,
+): Promise<number> {
   const { finding, metric, repeat } = options;
   const project = readProject(options.config);
   if (metric !== undefined && repeat !== undefined && repeat < fewestRounds)
@@ -60,14 +74,14 @@ export async function bisect(options: BisectOptions, signal: AbortSignal): Promi
   const module = options.module === undefined ? undefined : await moduleRepository(options.module, tests, context);
   const url = module?.top ?? (await kernelRepository(options, project, context));
   using history = await openHistory(url, options, context);
-  await using bench = openEnvironment(options, project, context, { anyKernel: module !== undefined });
+  await using environment = openEnvironment(options, project, context, { anyKernel: module !== undefined });
 
   const sourceAt = (commit: string) =>
     ({ type: 'git', url, ref: commit, text: `git+${shown(url)}#${commit}` }) as const;
-  function benchAt(commit: string): TestEnvironment {
+  function environmentAt(commit: string): TestEnvironment {
     let supply: Promise<KernelSupply> | undefined;
     return {
-      ...bench,
+      ...environment,
       async kernels(...wanted) {
         supply ??= openKernelSupply({ ...choice, kernel: sourceAt(commit) }, project, context);
         return (await supply)(...wanted);
@@ -75,9 +89,9 @@ export async function bisect(options: BisectOptions, signal: AbortSignal): Promi
     };
   }
   const subject = module
-    ? moduleSubject(module, history, bench, explore, context)
-    : kernelSubject(benchAt, explore, context);
-  const hunt =
+    ? moduleSubject(module, history, environment, explore, context)
+    : kernelSubject(environmentAt, explore, context);
+  const strategy =
     metric === undefined
       ? failureHunt(subject, tests, history, options, context.progress)
       : metricHunt(subject, tests, history, { metric, repeat }, context.progress);
@@ -85,7 +99,7 @@ export async function bisect(options: BisectOptions, signal: AbortSignal): Promi
   const projectFiles = [project.file ?? [], project.patches, choice.patch ?? []].flat().filter(existsSync);
   const inputs = [
     [url, module?.folder, history.good, history.bad, finding, metric, repeat, options.seed, options.order],
-    [process.cwd(), machineFlags(options), projectFiles.map(digestFile)],
+    [process.cwd(), machineArgs(options), projectFiles.map(digestFile)],
     tests.map(({ suite }) =>
       project.profiles.get(options.profile ?? suite.profile ?? project.defaultProfiles[suite.kind]),
     ),
@@ -94,8 +108,8 @@ export async function bisect(options: BisectOptions, signal: AbortSignal): Promi
   const journal = new Journal(context.cache.note('bisect', inputs));
 
   let found!: Bisected;
-  await record(options, signal, async (recorder) => {
-    found = await findFirstBad(history, hunt, journal, context.progress).catch((error) => {
+  await record(async (recorder) => {
+    found = await findFirstBad(history, strategy, journal, context.progress).catch((error) => {
       if (signal.aborted && journal.quarry) context.progress.note('the same command goes on from here');
       throw error;
     });
@@ -104,8 +118,7 @@ export async function bisect(options: BisectOptions, signal: AbortSignal): Promi
     const kernel = sourceAt(bisection.suspects[0] as string).text;
     if (evidence) recorder.add(0, evidence, module ? undefined : commandFor(evidence, { ...options, kernel }));
   });
-  const lines = ['', ...describeBisection(found.bisection)].map((line) => inert(line).replace(/[\r\n]/g, ' '));
-  process.stdout.write(lines.map((line) => `${options.reporter === 'tap' ? '# ' : ''}${line}\n`).join(''));
+  for (const line of ['', ...describeBisection(found.bisection)]) print(line);
   if (found.bisection.firstBad) return exitCodes.pass;
   return found.unlucky ? exitCodes.environment : exitCodes.code;
 }

@@ -7,14 +7,14 @@ import { exitCodeOf } from '../results/exit-code.js';
 import { readRuns } from '../results/store/stored.js';
 import { axes, type Cell, distinguish } from '../spec/project/cell.js';
 import { readProject } from '../spec/project/project.js';
-import { record } from '../workflows/setup/recording.js';
-import { type MatrixOptions, projectCells } from './matrix.js';
-import type { ResultOptions } from './options.js';
+import { projectCells } from './setup/cells.js';
+import type { MatrixOptions } from './setup/options.js';
+import type { RecordRun } from './setup/recording.js';
 
-type ReportOptions = ResultOptions & MatrixOptions & { base?: string[]; matrix?: boolean };
+type ReportOptions = MatrixOptions & { failOn?: string[]; base?: string[]; matrix?: boolean };
 
-/** `kernrig report`. `--out` may be a folder that it reads. */
-export async function report(paths: string[], options: ReportOptions, signal: AbortSignal): Promise<number> {
+/** Merges stored results and records them as one run. `--out` may be one of the folders that it reads. */
+export async function reportCommand(paths: string[], options: ReportOptions, record: RecordRun): Promise<number> {
   if (!options.matrix && axes.some((axis) => options[axis]))
     throw new UsageError('an option that replaces an axis of the matrix needs --matrix');
   const wanted = options.matrix ? projectCells(readProject(options.config), options) : [];
@@ -27,7 +27,7 @@ export async function report(paths: string[], options: ReportOptions, signal: Ab
     cell: it.cell && distinguish(it.cell, about.cells),
   });
   const failOn = [...new Set([...(options.failOn ?? []), ...(about.failOn ?? [])])];
-  const results = await record(options, signal, async (recorder) => {
+  const results = await record(async (recorder) => {
     for (const patch of about.validation?.patches ?? []) {
       const text = runs.map(({ folder }) => readWithin(folder, patch.file)).find(Boolean);
       if (text) patch.file = recorder.folder.files.write(patch.file, text);

@@ -1,30 +1,30 @@
 import * as z from 'zod';
-import { packageFile } from '../base/package-files.js';
-import type { Action } from '../run/engine/action.js';
-import { threadSchema } from '../run/steps/threads.js';
-import { verbs } from '../run/steps/verbs.js';
-import { Profiles } from '../spec/project/profile.js';
-import { projectSchema } from '../spec/project/project.js';
-import { runnerSchema } from '../spec/project/runners.js';
-import { matcherSchemas } from '../spec/suite/matcher.js';
-import { requirementsSchema } from '../spec/suite/requirements.js';
-import { rowsSchema } from '../spec/suite/rows.js';
-import { besideVerb, type Verb } from '../spec/suite/steps.js';
-import { suiteSchema, testSchema } from '../spec/suite/suite.js';
-import { Budget } from '../spec/yaml/budget.js';
-import { type JsonSchema, type Translation, toJsonSchema } from '../spec/yaml/json-schema.js';
-import { Problems } from '../spec/yaml/problems.js';
-import { oneOrMore } from '../spec/yaml/schema.js';
-import { line } from '../spec/yaml/values.js';
+import { packageFile } from '../../base/package-files.js';
+import type { Action } from '../../run/engine/action.js';
+import { threadSchema } from '../../run/steps/threads.js';
+import { verbs } from '../../run/steps/verbs.js';
+import { Profiles } from '../../spec/project/profile.js';
+import { projectSchema } from '../../spec/project/project.js';
+import { runnerSchema } from '../../spec/project/runners.js';
+import { matcherSchemas } from '../../spec/suite/matcher.js';
+import { requirementsSchema } from '../../spec/suite/requirements.js';
+import { rowsSchema } from '../../spec/suite/rows.js';
+import { besideVerb, type Verb } from '../../spec/suite/steps.js';
+import { suiteSchema, testSchema } from '../../spec/suite/suite.js';
+import { Budget } from '../../spec/yaml/budget.js';
+import { type JsonSchema, type Translation, toJsonSchema } from '../../spec/yaml/json-schema.js';
+import { Problems } from '../../spec/yaml/problems.js';
+import { oneOrMore } from '../../spec/yaml/schema.js';
+import { line } from '../../spec/yaml/values.js';
 
-// The JSON Schemas of suites and of kernrig.yaml, made from what reads those files, so that they cannot differ.
+// The JSON Schemas of suites and of kernrig.yaml are generated from their parsers, so that the two cannot disagree.
 
 const draft = 'http://json-schema.org/draft-07/schema#';
 const reference = (name: string): JsonSchema => ({ $ref: `#/definitions/${name}` });
 const listOf = (items: JsonSchema): JsonSchema => ({ type: 'array', minItems: 1, items });
 const kconfig = toJsonSchema(oneOrMore(line), { later: {}, variables: false });
 
-/** Gives a verb an empty step, and notes the schemas that it asks to have the step held against. */
+/** Finds a verb's schemas by calling it on an empty step and recording the schemas that it validates with. */
 function schemasOf(verb: Verb<Action>): { value?: z.ZodType; expect?: z.ZodType } {
   const asked: ReturnType<typeof schemasOf> = {};
   verb({
@@ -47,7 +47,7 @@ function schemasOf(verb: Verb<Action>): { value?: z.ZodType; expect?: z.ZodType 
   return asked;
 }
 
-/** A step has every verb as a property, for completion; the verb that it holds says what its `expect` takes. */
+/** Every verb is a property, so that editors can complete it. The verb in use selects the schema of `expect`. */
 function stepSchema(translation: Translation): JsonSchema {
   const thread = { anyOf: [reference('steps'), toJsonSchema(threadSchema, translation)] };
   const threads = { type: 'object', minProperties: 2, additionalProperties: thread };
@@ -107,7 +107,7 @@ function projectJsonSchema(): JsonSchema {
   };
 }
 
-/** The text of each schema, by its file's name. */
+/** Returns the text of each schema, by file name. */
 export function schemaFiles(): Record<'suite.schema.json' | 'kernrig.schema.json', string> {
   const text = (schema: JsonSchema): string => `${JSON.stringify(schema, undefined, 2)}\n`;
   return { 'suite.schema.json': text(suiteJsonSchema()), 'kernrig.schema.json': text(projectJsonSchema()) };

@@ -2,25 +2,25 @@ import { existsSync, type FSWatcher, readdirSync, realpathSync, statSync, watch 
 import { basename, dirname, join } from 'node:path';
 import { EnvironmentError, errorCode } from '../../base/errors.js';
 
-/** Hidden files, and what editors and Kbuild leave beside a source. */
-const noSource =
+/** Hidden files, and the temporary and output files of editors and Kbuild. */
+const ignored =
   /^(\..*|#.*#|4913|node_modules|modules\.order|Module\.symvers|sed\w{6})$|(~|\.(sw.|tmp|bak|o|ko|mod|mod\.c)|___jb_\w+___)$/;
 
-/** A file, a folder with all that is under it, or with `only` those files of one folder whose names fit. */
+/** A file or a whole tree. With `only`, just the files directly in the folder whose names match. */
 export interface Watched {
   path: string;
   only?: RegExp;
 }
 
 /**
- * Tells of changes to some files and folders. It watches folders alone: editors replace a file rather than
- * write to it, and a kernel has more files than a user may watch.
+ * Reports changes to files and folders. It sets inotify watches only on folders, because editors replace a file
+ * rather than write to it, and a kernel tree has more files than the limit on watches.
  */
-export class Watcher implements Disposable {
+export class FileWatcher implements Disposable {
   readonly #folders = new Map<string, { watcher: FSWatcher; filters: ((name: string) => boolean)[] }>();
-  readonly #whole = new Set<string>();
+  readonly #trees = new Set<string>();
 
-  /** `outputs` are folders that the work itself writes to. */
+  /** `outputs` are the folders that the run itself writes to, which are ignored. */
   constructor(
     private readonly outputs: string[],
     private readonly onChange: (path: string) => void,
@@ -32,7 +32,7 @@ export class Watcher implements Disposable {
     } catch (error) {
       if (errorCode(error) === 'ENOSPC')
         throw new EnvironmentError('there are too many folders to watch; raise the sysctl fs.inotify.max_user_watches');
-      // What went while it was being listed is a change that its parent reports.
+      // If a path was removed during the scan, the watch on its parent reports that.
       if (errorCode(error) !== 'ENOENT') throw error;
     }
   }
@@ -43,7 +43,7 @@ export class Watcher implements Disposable {
 
   #add({ path, only }: Watched): void {
     const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
-    if (isFolder && only) this.#watch(realpathSync(path), (name) => only.test(name) && !noSource.test(name));
+    if (isFolder && only) this.#watch(realpathSync(path), (name) => only.test(name) && !ignored.test(name));
     else if (isFolder) this.#addTree(realpathSync(path));
     for (const each of existsSync(path) ? new Set([path, realpathSync(path)]) : [path]) this.#addName(each);
   }
@@ -54,12 +54,12 @@ export class Watcher implements Disposable {
   }
 
   #addTree(folder: string): void {
-    if (this.#whole.has(folder) || this.outputs.includes(folder)) return;
+    if (this.#trees.has(folder) || this.outputs.includes(folder)) return;
     const entries = readdirSync(folder, { withFileTypes: true });
     if (['results.json', 'junit.xml'].every((name) => entries.some((entry) => entry.name === name))) return;
-    this.#whole.add(folder);
-    this.#watch(folder, (name) => !noSource.test(name));
-    for (const entry of entries.filter(({ name }) => !noSource.test(name))) {
+    this.#trees.add(folder);
+    this.#watch(folder, (name) => !ignored.test(name));
+    for (const entry of entries.filter(({ name }) => !ignored.test(name))) {
       const path = join(folder, entry.name);
       if (entry.isDirectory()) this.#addTree(path);
       else if (entry.isSymbolicLink() && existsSync(path)) this.add({ path });

@@ -12,7 +12,7 @@ import { checkedTools, checkModuleSteps } from '../../run/plan/payload.js';
 import { loadOracle } from '../../run/steps/match.js';
 import type { Project } from '../../spec/project/project.js';
 import type { Suite } from '../../spec/suite/suite.js';
-import { openWorkspace } from './workspace.js';
+import { openWorkspace } from '../setup/workspace.js';
 
 async function checkModuleFolder(folder: string, signal: AbortSignal): Promise<void> {
   if (existsSync(join(folder, 'Kbuild'))) return;
@@ -20,15 +20,15 @@ async function checkModuleFolder(folder: string, signal: AbortSignal): Promise<v
   layoutOf(folder, await scanFolder(folder, 'module', context), new Map());
 }
 
-/** Puts the patches, oracles, module folders, programs and tools that specs name through the checks of a run. */
+/** Checks the patches, "verify" modules, module folders, programs and tools that the suites name, as `run` would. */
 export async function checkNamedFiles(project: Project, suites: Suite<Action>[], signal: AbortSignal): Promise<void> {
-  const refusals = new Set<string>();
+  const mistakes = new Set<string>();
   async function attempt(check: () => unknown): Promise<void> {
     try {
       await check();
     } catch (error) {
-      if (error instanceof UsageError) refusals.add(error.message);
-      // What this host lacks is no mistake of the spec, and the host that runs it may have it.
+      if (error instanceof UsageError) mistakes.add(error.message);
+      // A tool that this host lacks is not a mistake in the suite, which may run on another host.
       else if (!(error instanceof EnvironmentError)) throw error;
     }
   }
@@ -44,5 +44,5 @@ export async function checkNamedFiles(project: Project, suites: Suite<Action>[],
     if (suite.modules.length === 0) await attempt(() => checkModuleSteps(steps, []));
     await attempt(() => checkedTools(suite, applets, signal));
   }
-  if (refusals.size > 0) throw new UsageError([...refusals].join('\n'));
+  if (mistakes.size > 0) throw new UsageError([...mistakes].join('\n'));
 }

@@ -1,26 +1,26 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { displayPath } from '../base/display-path.js';
-import { UsageError } from '../base/errors.js';
-import { shellLine } from '../base/shell-line.js';
-import { namesFinishedKernel } from '../build/kernel/kernel-supply.js';
-import { writeWhole } from '../host/whole-file.js';
-import { exitCodeOf } from '../results/exit-code.js';
-import { kernelName } from '../run/engine/guest-modules.js';
-import { describeRule } from '../run/engine/judge.js';
-import { axes } from '../spec/project/cell.js';
-import { type Project, readProject } from '../spec/project/project.js';
-import type { ModuleParams } from '../spec/suite/payload.js';
-import { baselineText, readBaseline } from '../workflows/check/baseline.js';
-import { checkModules, defectSuite } from '../workflows/check/check.js';
-import { moduleFolders } from '../workflows/check/folders.js';
-import { machineFlags } from '../workflows/setup/again.js';
-import { kernelChoice, openEnvironment } from '../workflows/setup/environment.js';
-import { record } from '../workflows/setup/recording.js';
-import { openWorkspace } from '../workflows/setup/workspace.js';
-import type { KernelOptions, RunOptions } from './options.js';
+import { displayPath } from '../../base/display-path.js';
+import { UsageError } from '../../base/errors.js';
+import { shellLine } from '../../base/shell-line.js';
+import { namesFinishedKernel } from '../../build/kernel/kernel-supply.js';
+import { writeWhole } from '../../host/whole-file.js';
+import { exitCodeOf } from '../../results/exit-code.js';
+import { kernelName } from '../../run/engine/guest-modules.js';
+import { describeRule } from '../../run/engine/judge.js';
+import { axes } from '../../spec/project/cell.js';
+import { type Project, readProject } from '../../spec/project/project.js';
+import type { ModuleParams } from '../../spec/suite/payload.js';
+import { machineArgs } from '../setup/again.js';
+import { kernelChoice, openEnvironment } from '../setup/environment.js';
+import type { KernelOptions, TestOptions } from '../setup/options.js';
+import type { RecordRun } from '../setup/recording.js';
+import { openWorkspace } from '../setup/workspace.js';
+import { baselineText, readBaseline } from './baseline.js';
+import { checkModules, defectSuite } from './check.js';
+import { moduleFolders } from './folders.js';
 
-export interface CheckOptions extends Omit<RunOptions, 'seed' | 'order'> {
+interface CheckOptions extends Omit<TestOptions, 'seed' | 'order'> {
   param?: string[];
   baseline?: string;
   saveBaseline?: string;
@@ -36,7 +36,7 @@ function readParams(words: string[] = []): ModuleParams {
   return Object.fromEntries(pairs);
 }
 
-/** What is in the way of a file should come to light before the run, and nobody's work be lost after it. */
+/** Rejects, before the run, output paths that cannot be written or that would overwrite the user's files. */
 function checkOutputs({ baseline, saveBaseline, saveSuite }: CheckOptions): void {
   if (saveSuite !== undefined && existsSync(resolve(saveSuite)))
     throw new UsageError(`--save-suite ${saveSuite} exists already; remove it, or name another file`);
@@ -52,7 +52,7 @@ function save(file: string, text: string): void {
   writeWhole(file, text);
 }
 
-/** None for a finished kernel, which is what it is. */
+/** Returns the profile for `check`. A prebuilt kernel has none by default, because its config cannot be changed. */
 export function profileToCheck(options: KernelOptions, project: Project): string | undefined {
   const finished = namesFinishedKernel(kernelChoice(options, project), project);
   const profile = options.profile ?? (finished ? undefined : 'debug');
@@ -60,8 +60,13 @@ export function profileToCheck(options: KernelOptions, project: Project): string
   return profile;
 }
 
-/** `kernrig check`. */
-export async function check(paths: string[], options: CheckOptions, signal: AbortSignal): Promise<number> {
+/** Probes the modules in `paths`, and returns the exit code. */
+export async function checkCommand(
+  paths: string[],
+  options: CheckOptions,
+  record: RecordRun,
+  signal: AbortSignal,
+): Promise<number> {
   const project = readProject(options.config);
   const { grep, shard, saveBaseline, saveSuite } = options;
   const profile = profileToCheck(options, project);
@@ -69,20 +74,20 @@ export async function check(paths: string[], options: CheckOptions, signal: Abor
   const baseline = options.baseline === undefined ? [] : readBaseline(resolve(options.baseline));
   checkOutputs(options);
 
-  const results = await record(options, signal, async (recorder) => {
+  const results = await record(async (recorder) => {
     recorder.describe({ cells: [Object.fromEntries(axes.map((axis) => [axis, options[axis]]))] });
     await using context = openWorkspace(options, signal);
-    await using bench = openEnvironment(options, project, context);
+    await using environment = openEnvironment(options, project, context);
     const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.files };
     let complete = grep === undefined && shard === undefined;
-    const checked = await checkModules(request, bench, context, ({ result, outcome, defect }, index) => {
+    const checked = await checkModules(request, environment, context, ({ result, outcome, defect }, index) => {
       complete &&= result.status === 'pass' || defect !== undefined;
-      const again = shellLine(['kernrig', 'run', result.file, ...machineFlags(options)]);
+      const again = shellLine(['kernrig', 'run', result.file, ...machineArgs(options)]);
       recorder.add(index, { result, log: outcome.finished.log }, again);
     });
     const { defects, rules } = checked;
     recorder.describe({ shard: checked.shard });
-    // A probe that did not run may have met these.
+    // Unless every probe ran, a baseline rule that did not match may still be needed.
     const unseen = baseline.filter((rule) => !rules.includes(rule));
     for (const rule of complete ? unseen : [])
       context.progress.note(`the baseline's ${describeRule(rule)} did not appear`);

@@ -1,29 +1,29 @@
 import { EventEmitter, once } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { displayPath } from '../base/display-path.js';
-import { Refusal, UsageError } from '../base/errors.js';
-import { packageFile } from '../base/package-files.js';
-import { inert } from '../base/printable.js';
-import { cacheFolder } from '../build/cache/location.js';
-import { spawnForeground } from '../host/foreground.js';
-import { streamProgress } from '../host/progress.js';
-import { readProject } from '../spec/project/project.js';
-import { findSuiteFiles } from '../spec/suite/suite-files.js';
-import { cellsOf, kernelChoice, type WithAxes } from '../workflows/setup/environment.js';
-import { defaultSuiteFolder, loadSuites } from '../workflows/setup/suites.js';
-import { inputsOfKernels, inputsOfSuite } from '../workflows/watch/inputs.js';
-import { type Watched, Watcher } from '../workflows/watch/watcher.js';
-import { projectCells } from './matrix.js';
-import type { RunOptions } from './options.js';
+import { displayPath } from '../../base/display-path.js';
+import { Refusal, UsageError } from '../../base/errors.js';
+import { packageFile } from '../../base/package-files.js';
+import { inert } from '../../base/printable.js';
+import { cacheFolder } from '../../build/cache/location.js';
+import { spawnForeground } from '../../host/foreground.js';
+import { streamProgress } from '../../host/progress.js';
+import { readProject } from '../../spec/project/project.js';
+import { findSuiteFiles } from '../../spec/suite/suite-files.js';
+import { cellsOf, projectCells } from '../setup/cells.js';
+import { kernelChoice } from '../setup/environment.js';
+import type { RunOptions, TestOptions } from '../setup/options.js';
+import { defaultSuiteFolder, loadSuites } from '../setup/suites.js';
+import { FileWatcher, type Watched } from './file-watcher.js';
+import { inputsOfKernels, inputsOfSuite } from './inputs.js';
 
-/** Saving, or switching branches, is several changes. */
+/** Saving a file or switching branches makes several changes, so a run starts only after this long without one. */
 const quietMs = 200;
 
-/** Where suites may come and go. Mistakes that no edit could mend are refused here. */
-function suiteRoots(paths: string[], options: WithAxes<RunOptions>): string[] {
+/** Returns the paths to search for suites, and rejects mistakes in the options, which no saved file could fix. */
+function suiteRoots(paths: string[], options: RunOptions): string[] {
   const project = readProject(options.config);
-  for (const cell of cellsOf<RunOptions>(options)) kernelChoice(cell, project);
+  for (const cell of cellsOf<TestOptions>(options)) kernelChoice(cell, project);
   const fallback = defaultSuiteFolder(project);
   if (paths.length === 0 && !fallback) loadSuites(paths, project);
   const roots = (paths.length > 0 ? paths : [fallback as string]).map((path) => resolve(path));
@@ -31,16 +31,19 @@ function suiteRoots(paths: string[], options: WithAxes<RunOptions>): string[] {
   return roots;
 }
 
-/** `kernrig run --watch`. Each run is a process of its own, so that it reads oracles anew. It ends only when interrupted. */
-export async function watch(
+/**
+ * Runs kernrig with `args` after every change, until it is interrupted. Each run is a new process, because Node
+ * never reloads a "verify" module that it has imported.
+ */
+export async function watchCommand(
   paths: string[],
-  options: WithAxes<RunOptions> & { matrix?: boolean },
+  options: RunOptions & { out?: string },
+  args: string[],
   signal: AbortSignal,
 ): Promise<never> {
   const { note } = streamProgress(process.stderr, inert);
   const roots = suiteRoots(paths, options);
   const outputs = [cacheFolder().folder, ...(options.out ? [resolve(options.out)] : [])];
-  const args = [packageFile('bin/kernrig.js'), ...process.argv.slice(2).filter((word) => word !== '--watch')];
   const changes = new EventEmitter<{ change: [path: string] }>();
   let inputs: Watched[] = [];
 
@@ -54,11 +57,11 @@ export async function watch(
         ...loadSuites(roots, project).flatMap(inputsOfSuite),
       ];
     } catch (error) {
-      // The run says what is wrong, and what was watched before may be where it gets mended.
+      // The run will report the mistake. Keep watching the earlier inputs, because the fix may be made in one of them.
       if (!(error instanceof UsageError || error instanceof Refusal)) throw error;
     }
     let changedAt = 0;
-    using watcher = new Watcher(outputs, (path) => {
+    using watcher = new FileWatcher(outputs, (path) => {
       changedAt = performance.now();
       changes.emit('change', path);
     });
@@ -66,7 +69,7 @@ export async function watch(
 
     const outdated = new AbortController();
     const ending = AbortSignal.any([signal, outdated.signal]);
-    const { exited } = spawnForeground(process.execPath, args, ending);
+    const { exited } = spawnForeground(process.execPath, [packageFile('bin/kernrig.js'), ...args], ending);
     const ended = exited.then(() => ending.aborted || note('waiting for a change; Ctrl-C ends'));
     const [path] = await once(changes, 'change', { signal }).finally(async () => {
       outdated.abort();

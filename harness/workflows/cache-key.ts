@@ -1,0 +1,59 @@
+import { KernelKeys, Surveyed } from '../build/cache/survey.js';
+import type { BuildContext } from '../build/context.js';
+import { Preparer, type TestEnvironment } from '../run/plan/prepare.js';
+import { combine } from '../spec/project/cell.js';
+import { type Project, readProject } from '../spec/project/project.js';
+import { profileToCheck } from './check/command.js';
+import { Coverage } from './run/coverage.js';
+import { cellsOf, projectCells } from './setup/cells.js';
+import { openEnvironment } from './setup/environment.js';
+import type { KernelOptions, MachineOptions, RunOptions } from './setup/options.js';
+import { loadTests } from './setup/suites.js';
+import { openWorkspace } from './setup/workspace.js';
+
+/** Lists functions that each request one kernel from the environment. */
+type KernelRequests = (environment: TestEnvironment, context: BuildContext) => (() => Promise<unknown>)[];
+
+/** Runs the requests against a cache that only records which kernels they need. */
+async function neededKernels(
+  project: Project,
+  cells: MachineOptions[],
+  signal: AbortSignal,
+  requests: KernelRequests,
+): Promise<KernelKeys['kernels']> {
+  await using workspace = openWorkspace({}, signal);
+  using cache = new KernelKeys(workspace.cache.folder, workspace.progress, signal);
+  const context = { ...workspace, cache };
+  for (const cell of cells) {
+    await using environment = openEnvironment(cell, project, context, { anyKernel: true, keepGoing: true });
+    for (const request of requests(environment, context)) {
+      await request().catch((error) => {
+        if (!(error instanceof Surveyed)) throw error;
+      });
+    }
+  }
+  return cache.kernels;
+}
+
+/** Returns the cache key and folders of the kernels that the suites need, without building them. */
+export async function kernelsOfSuites(
+  paths: string[],
+  options: RunOptions,
+  signal: AbortSignal,
+): Promise<KernelKeys['kernels']> {
+  const project = readProject(options.config);
+  const { tests } = await loadTests(paths, project, options);
+  const cells = cellsOf<MachineOptions>(options, options.matrix ? projectCells(project, options) : combine(options));
+  const coverage = options.coverage ? new Coverage(tests) : undefined;
+  return neededKernels(project, cells, signal, (environment, context) => {
+    const preparer = new Preparer(coverage?.on(environment) ?? environment, context);
+    return tests.map((test) => () => preparer.prepare(test));
+  });
+}
+
+/** Returns the same for the kernel that `check` needs. */
+export function kernelsOfCheck(options: KernelOptions, signal: AbortSignal): Promise<KernelKeys['kernels']> {
+  const project = readProject(options.config);
+  const profile = profileToCheck(options, project);
+  return neededKernels(project, [options], signal, (environment) => [() => environment.kernels(profile, [])]);
+}
