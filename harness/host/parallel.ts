@@ -1,27 +1,59 @@
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
+
+interface Budget {
+  jobs: number;
+  signal: AbortSignal;
+}
 
 /**
- * Works on `jobs` items at a time, and returns the answers in the items' order. After an error no further
- * work starts, and that under way is waited for, so that no machine is left behind.
+ * Runs `jobs` tasks at a time. After an error it starts no more tasks. Disposal waits for the running ones, so that no
+ * machine is left behind.
  */
-export async function inParallel<Item, Answer>(
+export class Scheduler implements AsyncDisposable {
+  readonly #limit: LimitFunction;
+  readonly #signal: AbortSignal;
+  readonly #stop = new AbortController();
+  readonly #waiting: { rank: number; start(): Promise<void> }[] = [];
+  readonly #slots: Promise<void>[] = [];
+
+  constructor({ jobs, signal }: Budget) {
+    this.#limit = pLimit(jobs);
+    this.#signal = AbortSignal.any([signal, this.#stop.signal]);
+  }
+
+  /** Queues a task. The lowest rank starts first, and tasks of equal rank start in the order of arrival. */
+  run<Result>(task: () => Promise<Result>, rank = 0): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const start = async (): Promise<void> => {
+        try {
+          this.#signal.throwIfAborted();
+          resolve(await task());
+        } catch (error) {
+          this.#stop.abort(error);
+          reject(error);
+        }
+      };
+      this.#waiting.splice(this.#waiting.findLastIndex((it) => it.rank <= rank) + 1, 0, { rank, start });
+      this.#slots.push(this.#limit(() => this.#waiting.shift()?.start()));
+    });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#stop.abort();
+    await Promise.all(this.#slots);
+  }
+}
+
+/** Maps items through a `Scheduler`. An interrupt takes precedence over the errors that it causes. */
+export async function inParallel<Item, Result>(
   items: readonly Item[],
-  { jobs, signal }: { jobs: number; signal: AbortSignal },
-  work: (item: Item, index: number) => Promise<Answer>,
-): Promise<Answer[]> {
-  const errors: unknown[] = [];
-  const answers: Answer[] = [];
-  const limit = pLimit(jobs);
-  const start = async (item: Item, index: number): Promise<void> => {
-    if (errors.length > 0 || signal.aborted) return;
-    try {
-      answers[index] = await work(item, index);
-    } catch (error) {
-      errors.push(error);
-    }
-  };
-  await Promise.all(items.map((item, index) => limit(start, item, index)));
-  signal.throwIfAborted();
-  if (errors.length > 0) throw errors[0];
-  return answers;
+  budget: Budget,
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  try {
+    await using scheduler = new Scheduler(budget);
+    return await Promise.all(items.map((item) => scheduler.run(() => work(item))));
+  } finally {
+    budget.signal.throwIfAborted();
+  }
 }

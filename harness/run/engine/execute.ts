@@ -5,8 +5,8 @@ import type { SelectedTest } from '../plan/job.js';
 import type { FinishedTest, Tester } from './tester.js';
 
 /**
- * Builds what the tests need with the whole CPU budget, then runs them that many at a time, and last those that
- * must be alone. They finish in any order; `index` is a test's place in `tests`.
+ * Builds what the tests need with all CPUs, and then runs `jobs` tests at a time. Tests that need a machine to
+ * themselves run last, grouped by boot. They finish in any order; `index` is a test's place in `tests`.
  */
 export async function execute(
   tests: readonly SelectedTest[],

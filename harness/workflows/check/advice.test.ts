@@ -1,9 +1,9 @@
 import t from 'tap';
 import { errnos } from '../../agent/errno.js';
 import { adviceOn } from './advice.js';
-import { Descriptor } from './calls.js';
+import { ProbeFile } from './probes/calls.js';
 
-const at = (path) => new Descriptor({ path, type: 'file', writable: true });
+const at = (path) => new ProbeFile({ path, type: 'file', writable: true });
 const [dev, proc, attribute] = ['/dev/x', '/proc/x', '/sys/kernel/x'].map(at);
 
 /** Each pair is a call, and a number that it returns, text that it reads, or an errno's name. */

@@ -1,12 +1,12 @@
 import { errnoName, errnos } from '../../agent/errno.js';
 import { isAttribute } from './nodes.js';
-import type { Answer } from './prober.js';
+import type { CallResult } from './prober.js';
 
-/** An answer, with its call's arguments at hand. */
-interface Seen {
+/** The result of a call, together with its arguments. */
+interface Observation {
   verb: string;
   path: string;
-  /** The bytes that were asked for or given. */
+  /** The number of bytes that the call asked to read or write. */
   count: number;
   badPointer: boolean;
   letters: boolean;
@@ -14,15 +14,15 @@ interface Seen {
   ret: bigint;
   errno: number;
   data: Buffer;
-  /** The answer before it, if that was on the same descriptor. */
-  previous?: Seen;
+  /** The previous call on the same descriptor. */
+  previous?: Observation;
 }
 
-const transfers = ({ verb }: Seen): boolean => verb === 'read' || verb === 'write';
-const isText = ({ data }: Seen): boolean => /^[\t\n -~]+\0*$/.test(data.toString('latin1'));
+const transfers = ({ verb }: Observation): boolean => verb === 'read' || verb === 'write';
+const isText = ({ data }: Observation): boolean => /^[\t\n -~]+\0*$/.test(data.toString('latin1'));
 
-/** What is odd, but may be meant. Each rule speaks once for a node and verb. */
-const rules: ((it: Seen, earlier: Seen[]) => string | false)[] = [
+/** Behaviour that is odd but may be intended. Each rule fires once for each node and verb. */
+const rules: ((it: Observation, earlier: Observation[]) => string | false)[] = [
   (it) =>
     transfers(it) &&
     it.ret > it.count &&
@@ -65,18 +65,18 @@ const rules: ((it: Seen, earlier: Seen[]) => string | false)[] = [
     'accepts letters, though the file shows numbers',
 ];
 
-/** What the author of a module may want to know of its answers. */
-export function adviceOn(answers: readonly Answer[]): string[] {
+/** Applies the rules to the results of a probe's calls. */
+export function adviceOn(answers: readonly CallResult[]): string[] {
   const advice = new Map<string, string>();
-  const latest = new Map<unknown, Seen>();
-  const earlier: Seen[] = [];
+  const latest = new Map<unknown, Observation>();
+  const earlier: Observation[] = [];
   for (const { call, reply } of answers) {
     const { verb, value, node: path } = call;
     if (verb === 'unload' && reply.errno === errnos.EBUSY)
       advice.set(verb, `${value} has no exit function, so it can never be unloaded`);
     if (path === undefined || typeof value === 'string') continue;
     const previous = latest.get(value.fd);
-    const seen: Seen = {
+    const seen: Observation = {
       verb,
       path,
       count: Number(value.count ?? `${value.data}`.length),

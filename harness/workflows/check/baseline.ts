@@ -13,7 +13,7 @@ import { functionOf } from './defects.js';
 
 const schema = z.strictObject({ version: formatVersion.optional(), allow: findingRuleList });
 
-/** Reads the known findings. They are written as a spec's `allow` is. */
+/** Reads the known findings, which have the format of a suite's `allow`. */
 export function readBaseline(file: string): FindingRule[] {
   const problems = new Problems();
   const root = parseYaml(readText(file), file, problems);
@@ -22,7 +22,7 @@ export function readBaseline(file: string): FindingRule[] {
   return read?.allow ?? [];
 }
 
-/** The entry that stands for a finding. It has no line number, so that it outlasts edits elsewhere in the file. */
+/** Makes the baseline entry for a finding. It has no line number, so it survives edits elsewhere in the file. */
 export function ruleFor(finding: FindingResult): FindingRule {
   const { kind, title, file, source } = finding;
   const name = file === undefined ? undefined : functionOf(finding);
@@ -30,7 +30,10 @@ export function ruleFor(finding: FindingResult): FindingRule {
   return { kind, file, source: isSampled(finding) ? undefined : source, matches, reason: title };
 }
 
-/** The first entry that describes a finding. One that quotes its whole line stands for one line, so it is not `taken` twice. */
+/**
+ * Finds the first entry that matches a finding. An entry that quotes a whole source line excuses only one line, so it
+ * does not match again once it is `taken`.
+ */
 export function entryFor(
   baseline: readonly FindingRule[],
   finding: FindingResult,
@@ -40,7 +43,6 @@ export function entryFor(
   return baseline.find((rule) => fits(rule, finding) && !isSpent(rule));
 }
 
-/** The text of a baseline file. */
 export function baselineText(rules: readonly FindingRule[]): string {
   const allow = rules.map(({ kind, file, source, matches, reason }) => ({
     kind,

@@ -16,8 +16,8 @@ t.test('a warning from within a KASAN report is no defect of its own', async (t)
 });
 
 t.test('nor is a repeat that was cut off before its place', async (t) => {
-  const whole = { ...finding('kasan', 29), title: 'KASAN: slab-out-of-bounds read in fib_read' };
+  const complete = { ...finding('kasan', 29), title: 'KASAN: slab-out-of-bounds read in fib_read' };
   const cut = (title) => ({ ...finding('kasan'), file: undefined, title });
-  t.same(defects(whole, cut('KASAN: slab-out-of-bounds read')), [whole.title]);
-  t.same(defects(whole, cut('KASAN: double-free')), [whole.title, 'KASAN: double-free']);
+  t.same(defects(complete, cut('KASAN: slab-out-of-bounds read')), [complete.title]);
+  t.same(defects(complete, cut('KASAN: double-free')), [complete.title, 'KASAN: double-free']);
 });

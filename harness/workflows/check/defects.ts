@@ -2,27 +2,27 @@ import { isHalt, isWrongAnswer } from '../../results/failures.js';
 import { isSampled } from '../../results/finding-identity.js';
 import type { Failure, FindingResult } from '../../results/results.js';
 import type { FindingKind } from '../../spec/suite/finding-kinds.js';
-import type { Outcome } from './prober.js';
+import type { ProbeRun } from './prober.js';
 
 /** The function that a finding's title names. */
 export function functionOf({ title }: FindingResult): string | undefined {
   return / in (\w+)(?:, after unload)?$| called from (\w+)$/.exec(title)?.slice(1).find(Boolean);
 }
 
-/** The same for all findings of one defect, however it was reached. */
-export function identity(finding: FindingResult): string {
+/** Groups findings by the fix that they need, and so is coarser than `keyWithinBuild`. */
+export function defectKey(finding: FindingResult): string {
   const { kind, title, file, path = file, line } = finding;
   if (isSampled(finding)) return `stuck ${path} ${functionOf(finding) ?? title}`;
   // One call may make several nodes or threads, and one fix then removes all.
   return file === undefined ? `${kind} ${title}` : `${kind} ${path}:${line}`;
 }
 
-/** After these, the kernel may crash or hang at any place. */
+/** After a finding of these kinds, the kernel may crash or hang anywhere. */
 const corrupting: FindingKind[] = ['kasan', 'debug-objects', 'leftover', 'unload-while-open'];
 const aftermath: FindingKind[] = ['oops', 'bug', 'panic', 'hang', 'stall'];
 
-/** Whether a finding may be no more than the result of an earlier one. */
-export function follows(finding: FindingResult, earlier: FindingResult): boolean {
+/** Whether a finding may be only a consequence of an earlier one. */
+export function mayResultFrom(finding: FindingResult, earlier: FindingResult): boolean {
   if (earlier.kind === 'leftover') return finding.kind !== 'leftover' && finding.kind !== 'leak';
   if (earlier.kind === 'unload-while-open') return true;
   // In a flood of reports, the last is cut off before its stack names a function.
@@ -32,22 +32,25 @@ export function follows(finding: FindingResult, earlier: FindingResult): boolean
   return corrupting.includes(earlier.kind) && aftermath.includes(finding.kind);
 }
 
-/** Two defects show only in what the kernel answers. As findings, they can be narrowed down and put in a baseline. */
-function unreported({ finished: { result }, stoppedAt, probe, heading }: Outcome): FindingResult[] {
+/**
+ * The kernel logs nothing for a leaked module reference or a failed second load. This turns them into findings, so that
+ * they can be minimised and put in a baseline.
+ */
+function syntheticFindings({ finished: { result }, stoppedAt, probe, header }: ProbeRun): FindingResult[] {
   const { failures = [], message = '' } = result;
   const base = { report: message, stack: [], count: 1 };
   const pinned = failures.find(({ kind, errno }) => kind === 'unload' && errno === 'EAGAIN')?.module;
   if (pinned) return [{ ...base, kind: 'leak', title: `a reference to ${pinned} is never dropped`, step: 'teardown' }];
   const errno = failures.find(isWrongAnswer)?.errno;
   if (!errno || stoppedAt?.verb !== 'load' || stoppedAt.role === 'set-up') return [];
-  const title = `a second load of ${heading.name} fails with ${errno}`;
+  const title = `a second load of ${header.name} fails with ${errno}`;
   return [{ ...base, kind: 'leftover', title, step: probe.calls.indexOf(stoppedAt) + 1 }];
 }
 
-/** The findings of a run that stand for defects of their own, each once. */
-export function defectsOf(outcome: Outcome): FindingResult[] {
-  const found = [...outcome.finished.result.findings, ...unreported(outcome)];
-  // What an open file holds is reported as a leak in the course of such an unload, and so before its cause.
+/** Returns one finding for each independent defect of a run. */
+export function defectsOf(run: ProbeRun): FindingResult[] {
+  const found = [...run.finished.result.findings, ...syntheticFindings(run)];
+  // During such an unload, the open file's memory is reported as a leak, before the finding that explains it.
   const cause = found.find(({ kind }) => kind === 'unload-while-open');
   const all = found.filter((finding) => finding === cause || finding.step !== cause?.step);
   const sameRound = (a: FindingResult, b: FindingResult): boolean => a.fault === b.fault;
@@ -57,25 +60,26 @@ export function defectsOf(outcome: Outcome): FindingResult[] {
         .slice(0, index)
         .some(
           (earlier) =>
-            identity(earlier) === identity(finding) || (sameRound(earlier, finding) && follows(finding, earlier)),
+            defectKey(earlier) === defectKey(finding) ||
+            (sameRound(earlier, finding) && mayResultFrom(finding, earlier)),
         ),
   );
 }
 
-/** Whether a run ended in a call that no signal but SIGKILL would end. */
-export function endedInWait({ finished: { result }, stoppedAt }: Outcome): boolean {
+/** Whether a run ended in a call that only SIGKILL could interrupt. */
+export function endedInWait({ finished: { result }, stoppedAt }: ProbeRun): boolean {
   return stoppedAt?.node !== undefined && (result.failures ?? []).some(({ kind }) => kind === 'wait');
 }
 
-/** The failures of a run that none of its defects accounts for. A warning, say, is no reason for a load to fail. */
-export function unexplained(outcome: Outcome): Failure[] {
-  const { failures = [], findings } = outcome.finished.result;
+/** The failures of a run that none of its defects explains. A warning, for example, does not explain a failed load. */
+export function unexplained(run: ProbeRun): Failure[] {
+  const { failures = [], findings } = run.finished.result;
   const has = (kinds: FindingKind[]): boolean => findings.some(({ kind }) => kinds.includes(kind));
   if (has([...aftermath, 'unload-while-open'])) return [];
-  const [own] = unreported(outcome);
+  const [own] = syntheticFindings(run);
   return failures.filter((failure) => {
     if (failure.kind === 'finding') return false;
-    if (failure.kind === 'wait' && endedInWait(outcome)) return false;
+    if (failure.kind === 'wait' && endedInWait(run)) return false;
     if (isHalt(failure)) return !has(corrupting);
     return own === undefined || own.step !== failure.phase;
   });

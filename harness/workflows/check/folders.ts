@@ -6,7 +6,7 @@ import { scanFolder } from '../../build/modules/folder-content.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { mayHoldModules } from '../../spec/suite/module-folder.js';
 
-/** The folders that a command names, each once. */
+/** Checks the folders from the command line, and returns their real paths without duplicates. */
 export function moduleFolders(paths: readonly string[]): string[] {
   const folders = paths.map((path) => {
     const stats = statSync(path, { throwIfNoEntry: false });
@@ -29,8 +29,8 @@ async function symbolsIn(folder: string, context: BuildContext): Promise<Record<
 }
 
 /**
- * For each folder, all that it takes to build it: the others whose exports its source names, and last itself. A
- * folder comes after those that it uses.
+ * For each folder, lists the folders whose exported symbols it uses, followed by the folder itself. The lists are in
+ * dependency order too.
  */
 export async function withDependencies(folders: readonly string[], context: BuildContext): Promise<string[][]> {
   if (folders.length === 1) return [[...folders]];

@@ -11,13 +11,13 @@ import {
 } from '../../run/detectors/listings.js';
 import type { Session } from '../../run/engine/session.js';
 
-/** Something that a module made, and that a program can open. */
+/** A file or device that a module created. */
 export interface ModuleNode {
   path: string;
   type: 'device' | 'file' | 'parameter';
   readable: boolean;
   writable: boolean;
-  /** For a driver that makes no node of its own: the shell line that does. */
+  /** The shell command that creates the node, if the driver does not create it. */
   mknod?: string;
 }
 
@@ -26,8 +26,8 @@ export function isAttribute(path: string): boolean {
   return /^\/sys\/(?!kernel\/debug\/)/.test(path);
 }
 
-/** What the kernel gives any device or module, and serves with its own code. */
-const kernels = new RegExp(
+/** The files that the kernel creates for any device or module, and serves with its own code. */
+const genericFiles = new RegExp(
   [
     '^/sys/(?!kernel/debug/).*/(uevent|dev|bind|unbind|driver_override|modalias|drivers_probe|drivers_autoprobe)$',
     '^/sys/devices/.*/(power|queues?|mq|integrity|trace|statistics)/',
@@ -41,7 +41,7 @@ function classify(path: string, mode: number): ModuleNode[] {
   const format = mode & constants.S_IFMT;
   if (format === constants.S_IFCHR || format === constants.S_IFBLK)
     return [{ path, type: 'device', readable: true, writable: true }];
-  if (format !== constants.S_IFREG || kernels.test(path)) return [];
+  if (format !== constants.S_IFREG || genericFiles.test(path)) return [];
   return [
     {
       path,
@@ -64,7 +64,7 @@ function withoutNode({ name }: CharacterDriver): ModuleNode {
   };
 }
 
-/** Looks at a machine, and returns what lists the nodes that have come since. */
+/** Records the machine's nodes, and returns a function that lists the nodes added since. */
 export async function watchNodes(session: Session): Promise<() => Promise<ModuleNode[]>> {
   const { agent, modules } = session;
   const untouched = modules.symbols.every(({ loads }) => loads.length === 0) ? stateBefore(session) : undefined;
@@ -84,7 +84,7 @@ export async function watchNodes(session: Session): Promise<() => Promise<Module
 }
 
 /** A driver's numbered nodes, such as ram0 to ram15, mostly run the same code. The first two get every probe. */
-export function fewAlike(nodes: readonly ModuleNode[]): ModuleNode[] {
+export function representativeNodes(nodes: readonly ModuleNode[]): ModuleNode[] {
   const seen = new Map<string, number>();
   return nodes.filter(({ path }) => {
     const shape = path.replace(/\d+/g, '#');

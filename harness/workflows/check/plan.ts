@@ -1,55 +1,46 @@
 import { counted } from '../../base/counted.js';
+import { Memo } from '../../base/memo.js';
 import { findCalls } from '../../findings/binutils.js';
 import { isSampled } from '../../results/finding-identity.js';
 import type { SuiteModule } from '../../run/engine/guest-modules.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
-import type { Call } from './calls.js';
 import { defectsOf } from './defects.js';
-import { barredBy, type Explored, explore } from './explore.js';
-import { fewAlike, type ModuleNode, watchNodes } from './nodes.js';
-import type { Around, Prober } from './prober.js';
-import {
-  type Barred,
-  faultProbe,
-  fileProbes,
-  loadProbe,
-  type Probe,
-  reloadProbe,
-  type Subject,
-  scanProbe,
-  sharingProbes,
-  siblingProbes,
-  transferProbes,
-  unloadProbes,
-} from './probes.js';
+import { type ModuleNode, representativeNodes, watchNodes } from './nodes.js';
+import { barredCalls, type ProbeResult, runPastCrashes } from './past-crashes.js';
+import type { CallHook, Prober } from './prober.js';
+import type { ProbeCall } from './probes/calls.js';
+import { probeKinds } from './probes/kinds.js';
+import { loadProbe } from './probes/module.js';
+import type { Barred, ProbedModule, ProbeKind } from './probes/probe.js';
 
 /** A module that is built and ready to be probed. */
-export interface Candidate {
+export interface ModuleToProbe {
   module: SuiteModule;
-  /** All that its prober's suite builds. */
+  /** All modules that the prober's suite builds. */
   others: readonly SuiteModule[];
   prober: Prober;
   params: ModuleParams;
-  /** What `leaks: auto` uses on this kernel, unless the command line chose. */
+  /** The detector that `leaks: auto` uses on this kernel. Undefined if the command line chose one. */
   leakDetector?: string;
 }
 
-/** Helpers that allocate for their caller. Allocation profiling counts that as the kernel's own, so it takes a scan. */
-const lending =
+/**
+ * Helpers that allocate for their caller. Allocation profiling blames the kernel for that memory, so it needs a scan.
+ */
+const allocatingHelpers =
   /^(?!.*(_noprof|chrdev|workqueue|alloc_tag|alloc_profiling|kmalloc_caches|asan|free))\w*(alloc|dup|asprintf)|^(single|seq)_open/;
 
-function subjectOf({ module, others, params }: Candidate): Subject {
+function loadsOf({ module, others, params }: ModuleToProbe): ProbeCall[] {
   const needed = new Set([module.name]);
   for (const other of others.toReversed())
     if (needed.has(other.name)) for (const name of other.depends) needed.add(name);
-  const loads = others
+  return others
     .filter(({ name }) => needed.has(name))
-    .map(({ name, parameters }): Call => {
+    .map(({ name, parameters }): ProbeCall => {
       const own = Object.entries(params).filter(([key]) => parameters.includes(key));
       const value = own.length > 0 ? { module: name, params: Object.fromEntries(own) } : name;
       return { verb: 'load', value, role: 'set-up' };
     });
-  return { name: module.name, loads };
 }
 
 function describeNodes(all: ModuleNode[], probed: ModuleNode[]): string {
@@ -62,59 +53,69 @@ function describeNodes(all: ModuleNode[], probed: ModuleNode[]): string {
   return `it makes ${counts.join(', ')}${left > 0 ? `; ${left} that differ from others only in a number are only tried briefly` : ''}`;
 }
 
+/** Starts each kind of probe as soon as the calls that it must avoid are known. */
+export function startInStages(
+  kinds: readonly ProbeKind[],
+  runKind: (kind: ProbeKind, barred: Barred) => Promise<ProbeResult[]>,
+): Promise<ProbeResult[]>[] {
+  const [stages, started] = [new Memo<Promise<Barred>>(), new Memo<Promise<ProbeResult[]>>()];
+  const barredBefore = (stage: number): Promise<Barred> =>
+    stages.of([stage], async () =>
+      barredCalls((await Promise.all(kinds.filter((it) => it.bars && it.stage < stage).map(start))).flat()),
+    );
+  const start = (kind: ProbeKind): Promise<ProbeResult[]> =>
+    started.of([kind], async () => {
+      const early = await barredBefore(kind.stage);
+      const results = await runKind(kind, early);
+      const all = kind.slow ? await barredBefore(Number.POSITIVE_INFINITY) : early;
+      return all.size > early.size ? runKind(kind, all) : results;
+    });
+  for (const kind of kinds) if (kind.slow) start(kind);
+  return kinds.map(start);
+}
+
 /**
- * Starts a module's probes, and gives their results in the order of the report. The first finds the nodes, and
- * always runs; `wanted` chooses among the rest.
+ * Starts a module's probes, and returns their results in report order. The first probe finds the nodes and always runs;
+ * `wanted` selects among the rest.
  */
 export async function startProbes(
-  candidate: Candidate,
+  candidate: ModuleToProbe,
   wanted: (probe: string) => boolean,
-): Promise<Promise<Explored[]>[]> {
+): Promise<Promise<ProbeResult[]>[]> {
   const { module, prober, leakDetector } = candidate;
-  const subject = subjectOf(candidate);
-  const start = (probes: Probe[]): Promise<Explored[]> =>
-    Promise.all(
-      probes.filter(({ name }) => wanted(name)).map((probe) => explore(probe, (it) => prober.run(module.name, it))),
-    );
+  const loaded = { name: module.name, loads: loadsOf(candidate) };
 
   let found: ModuleNode[] | undefined;
-  const discover: Around = async (call, { session }) => {
-    if (call !== subject.loads.at(-1)) return undefined;
+  const discover: CallHook = async (call, { session }) => {
+    if (call !== loaded.loads.at(-1)) return undefined;
     const added = await watchNodes(session);
     return async () => {
       found = await added();
     };
   };
-  const first = await explore(loadProbe(subject), (probe) => prober.run(module.name, probe, { around: discover }));
-  const [outcome] = first.outcomes;
-  const defects = outcome ? defectsOf(outcome) : [];
-  const notes = outcome?.finished.result.notes ?? [];
+  const first = await runPastCrashes(loadProbe(loaded), (probe) => prober.run(module.name, probe, { hook: discover }));
+  const [run] = first.runs;
+  const defects = run ? defectsOf(run) : [];
+  const notes = run?.finished.result.notes ?? [];
   // Every other probe would only wait for the same hang.
   if (!found || defects.some(isSampled)) {
     notes.push('no other probe can run');
     return [Promise.resolve([first])];
   }
-  const nodes = fewAlike(found);
+  const nodes = representativeNodes(found);
   notes.push(describeNodes(found, nodes));
 
-  const unloads = outcome?.answers.at(-1)?.reply.errno === 0 && !defects.some(({ kind }) => kind === 'leftover');
-  const scans = leakDetector === 'kmemleak' || (leakDetector && (await findCalls(module.file, lending)).length > 0);
-  const devices = nodes.filter(({ type }) => type === 'device');
-  const transfers = start(devices.flatMap((node) => transferProbes(subject, node)));
-  const reload = start(unloads ? [reloadProbe(subject)] : []);
-  const early = transfers.then(barredBy);
-  // These two take longest, so they start before the files' probes, and again should those bar more.
-  const slow = (barred: Barred): Promise<Explored[]> =>
-    start([faultProbe(subject, nodes, barred), ...(scans ? [scanProbe(subject, nodes, barred)] : [])]);
-  const hopeful = early.then(slow);
-  const sharing = early.then((barred) => start(devices.flatMap((node) => sharingProbes(subject, node, barred))));
-  const files = early.then(() => start(fileProbes(subject, nodes)));
-  const others = found.filter((node) => !nodes.includes(node));
-  const siblings = early.then(() => start(siblingProbes(subject, others)));
-  const all = Promise.all([transfers, files]).then((lists) => barredBy(lists.flat()));
-  const held = all.then((barred) => start(unloadProbes(subject, nodes, barred)));
-  const last = Promise.all([early, all, hopeful]).then(([some, barred, done]) =>
-    barred.size > some.size ? slow(barred) : done,
-  );
-  return [Promise.resolve([first]), reload, transfers, sharing, files, siblings, held, last];
+  const probed: ProbedModule = {
+    ...loaded,
+    nodes,
+    siblings: found.filter((node) => !nodes.includes(node)),
+    unloads: run?.answers.at(-1)?.reply.errno === 0 && !defects.some(({ kind }) => kind === 'leftover'),
+    needsScan:
+      leakDetector === 'kmemleak' || (!!leakDetector && (await findCalls(module.file, allocatingHelpers)).length > 0),
+  };
+  const runKind = (kind: ProbeKind, barred: Barred): Promise<ProbeResult[]> => {
+    const probes = kind.probes(probed, barred).filter(({ name }) => wanted(name));
+    return Promise.all(probes.map((probe) => runPastCrashes(probe, (it) => prober.run(module.name, it))));
+  };
+  return [Promise.resolve([first]), ...startInStages(probeKinds, runKind)];
 }

@@ -6,91 +6,90 @@ import type { SelectedTest } from '../../run/plan/job.js';
 import { verbs } from '../../run/steps/verbs.js';
 import { parseSuite, type Suite, type Test } from '../../spec/suite/suite.js';
 import { Problems } from '../../spec/yaml/problems.js';
-import type { Call } from './calls.js';
-import type { Pool } from './pool.js';
-import type { Probe } from './probes.js';
-import { type Heading, suiteText } from './suite-text.js';
+import type { ProbeCall } from './probes/calls.js';
+import type { Probe } from './probes/probe.js';
+import { probeSuiteText, type SuiteHeader } from './suite-text.js';
 
-/** A system call with what it returned. */
-export interface Answer {
-  call: Call;
+export interface CallResult {
+  call: ProbeCall;
   reply: Reply;
 }
 
 /** One run of a probe. */
-export interface Outcome {
+export interface ProbeRun {
   probe: Probe;
-  heading: Heading;
+  header: SuiteHeader;
   finished: FinishedTest;
-  /** The suite that runs it again, and where that belongs. */
+  /** The suite that repeats this run, and the file to store it in. */
   suite: { file: string; text: string };
-  /** What each step does, in words. */
+  /** A description of each step. */
   summaries: string[];
-  answers: Answer[];
+  answers: CallResult[];
   /** The call that never returned, or failed. */
-  stoppedAt?: Call;
+  stoppedAt?: ProbeCall;
 }
 
-/** Does something before a call, and returns what to do once that has gone well. */
-export type Around = (call: Call, context: StepContext) => Promise<(() => Promise<void>) | undefined>;
+/** Runs before a call, and may return a function to run after the call has succeeded. */
+export type CallHook = (call: ProbeCall, context: StepContext) => Promise<(() => Promise<void>) | undefined>;
 
-/** What the probers of one run share. */
-export interface Workshop {
-  pool: Pool;
+/** The state that all probers of one check share. */
+export interface ProbeEnvironment {
+  /** Queues a test of a module. A test with no module goes before all others. */
+  schedule(selected: SelectedTest, module?: string): Promise<FinishedTest>;
   profiles: string[];
-  /** Where the probes' suites belong. */
+  /** The folder for the probes' suites. */
   folder: string;
-  /** The probes' `leaks`, unless they have their own. */
+  /** The default for the probes' `leaks` key. */
   leaks?: 'off';
 }
 
 /** Runs probes as ordinary tests of one suite, which builds some folders. */
 export class Prober {
-  /** The modules are built once for each suite, so all probes stand in this one. */
+  /** Modules are built once for each suite, so all probes share this one. */
   #suite?: Suite<Action>;
   readonly #files = new Map<string, number>();
 
   constructor(
-    private readonly workshop: Workshop,
-    private readonly heading: Heading,
+    private readonly shared: ProbeEnvironment,
+    private readonly header: SuiteHeader,
   ) {}
 
-  /** Makes a test of a probe by way of its text, so that the text is sure to do the same. */
-  select(module: string, probe: Probe): { selected: SelectedTest; heading: Heading; suite: Outcome['suite'] } {
+  /** Turns a probe into a test by parsing its YAML, so that the saved suite is sure to do the same. */
+  select(module: string, probe: Probe): { selected: SelectedTest; header: SuiteHeader; suite: ProbeRun['suite'] } {
     const stem = join(module, (probe.name.toLowerCase().match(/[a-z\d]+/g) ?? []).join('-').slice(0, 80));
     const count = (this.#files.get(stem) ?? 0) + 1;
     this.#files.set(stem, count);
-    const file = join(this.workshop.folder, `${stem}${count > 1 ? `.${count}` : ''}.yaml`);
-    const heading = { ...this.heading, name: module };
-    const text = suiteText(file, heading, [probe]);
+    const file = join(this.shared.folder, `${stem}${count > 1 ? `.${count}` : ''}.yaml`);
+    const header = { ...this.header, name: module };
+    const text = probeSuiteText(file, header, [probe]);
     const problems = new Problems();
-    const parsed = parseSuite(text, file, { verbs, profiles: this.workshop.profiles }, problems);
+    const parsed = parseSuite(text, file, { verbs, profiles: this.shared.profiles }, problems);
     problems.check();
     const { tests, ...suite } = parsed as Suite<Action>;
     this.#suite ??= { ...suite, tests: [] };
     const selected = { id: `${module}#${probe.name}`, suite: this.#suite, test: tests[0] as Test<Action> };
-    return { selected, heading, suite: { file, text } };
+    return { selected, header, suite: { file, text } };
   }
 
   async run(
     module: string,
     asked: Probe,
-    { around, urgent }: { around?: Around; urgent?: boolean } = {},
-  ): Promise<Outcome> {
-    const { leaks } = this.workshop;
+    { hook, urgent }: { hook?: CallHook; urgent?: boolean } = {},
+  ): Promise<ProbeRun> {
+    const { leaks } = this.shared;
     const probe = leaks ? { ...asked, keys: { leaks, ...asked.keys } } : asked;
-    const { selected, heading, suite } = this.select(module, probe);
+    const { selected, header, suite } = this.select(module, probe);
     const { steps } = selected.test;
-    const answers: Answer[] = [];
-    let stoppedAt: Call | undefined;
+    const answers: CallResult[] = [];
+    let stoppedAt: ProbeCall | undefined;
     for (const [index, step] of steps.entries()) {
-      const [call, { action }] = [probe.calls[index] as Call, step];
+      const [call, { action }] = [probe.calls[index] as ProbeCall, step];
       const answered = (reply: Reply): void => void answers.push({ call, reply });
       step.action = {
         ...action,
         async perform(context) {
           stoppedAt = call;
-          const after = await around?.(call, context);
+          const after = await hook?.(call, context);
           const failed = await action.perform({ ...context, ...(!action.children && { answered }) });
           if (failed || context.signal.aborted) return failed;
           await after?.();
@@ -99,8 +98,8 @@ export class Prober {
         },
       };
     }
-    const finished = await this.workshop.pool.run(selected, urgent ? undefined : module);
+    const finished = await this.shared.schedule(selected, urgent ? undefined : module);
     const summaries = steps.map(({ action }) => action.summary);
-    return { probe, heading, finished, suite, summaries, answers, stoppedAt };
+    return { probe, header, finished, suite, summaries, answers, stoppedAt };
   }
 }

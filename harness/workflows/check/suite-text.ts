@@ -1,23 +1,23 @@
 import { dirname, relative } from 'node:path';
 import { Document, isMap, isScalar, visit } from 'yaml';
 import { hostStretch } from '../../host/load.js';
-import type { Call } from './calls.js';
-import type { Probe } from './probes.js';
+import type { ProbeCall } from './probes/calls.js';
+import type { Probe } from './probes/probe.js';
 
-/** What a suite of probes says besides its tests. */
-export interface Heading {
+/** The keys of a suite of probes, apart from its tests. */
+export interface SuiteHeader {
   name: string;
   profile?: string;
   folders: readonly string[];
 }
 
-/** A call that is still there this long after its first signal is looked into as a hang. */
+/** A call that has not returned this long after its first signal is examined as a hang. */
 const callSeconds = 10;
-/** For a load, an unload, a command, or a call that may have to wait for another thread's. */
+/** The limit for a load, an unload, a command, or a call that may have to wait for another thread. */
 const longSeconds = 30;
 
-/** A call as a step of a spec. But for a load, whatever a system call answers is accepted. */
-function asStep({ verb, value, race }: Call, stretch: number, inThread = false): object {
+/** Turns a call into a step of a suite. Any errno is accepted, except from a load or a command. */
+function asStep({ verb, value, race }: ProbeCall, stretch: number, inThread = false): object {
   const within = (seconds: number): string => `${Math.ceil(seconds * stretch)}s`;
   if (!race) {
     const expect = ['load', 'run'].includes(verb) ? undefined : { errno: 'any' };
@@ -28,13 +28,17 @@ function asStep({ verb, value, race }: Call, stretch: number, inThread = false):
     const steps = calls.map((call) => asStep(call, stretch, true));
     return [name, { cpu, steps: [{ repeat: { times: race.times, steps } }] }];
   });
-  // A hang shows in the timeout of its own call. That of the whole only makes room for all of them, taken in turns.
+  // Each call's own timeout detects a hang. The step's timeout only has to allow for all the calls in sequence.
   const count = race.times * Object.values(race.threads).flat().length;
   return { [verb]: Object.fromEntries(threads), timeout: within(longSeconds + count * callSeconds) };
 }
 
-/** Probes as a suite that is to be stored in `file`, with a step a line. */
-export function suiteText(file: string, { name, profile, folders }: Heading, probes: readonly Probe[]): string {
+/** Writes probes as the YAML of a suite that will be stored in `file`, with one step on each line. */
+export function probeSuiteText(
+  file: string,
+  { name, profile, folders }: SuiteHeader,
+  probes: readonly Probe[],
+): string {
   const stretch = hostStretch();
   const document = new Document(
     {

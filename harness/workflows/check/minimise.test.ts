@@ -1,8 +1,8 @@
 import t from 'tap';
-import { Descriptor, without } from './calls.js';
-import { narrow } from './narrow.js';
+import { minimise } from './minimise.js';
+import { dropCalls, ProbeFile } from './probes/calls.js';
 
-const file = new Descriptor({ path: '/dev/x', type: 'device', writable: true });
+const file = new ProbeFile({ path: '/dev/x', type: 'device', writable: true });
 const load = { verb: 'load', value: 'x', role: 'set-up' };
 const sizes = Array.from({ length: 16 }, (_, size) => size);
 const calls = [load, ...sizes.flatMap((count) => file.with(['rdwr'], file.write({ data: 'A', count })))];
@@ -16,24 +16,24 @@ const needing =
     needed.every((call) => some.includes(call)) ? some : undefined;
 
 t.test('a call is narrowed down to itself, its open and the load', async (t) => {
-  t.equal(words(await narrow(calls, write(9), needing(write(9)), 1)), 'load open write9');
+  t.equal(words(await minimise(calls, write(9), needing(write(9)), 1)), 'load open write9');
 });
 
 t.test('an earlier call that it depends on is kept', async (t) => {
-  t.equal(words(await narrow(calls, write(9), needing(write(2), write(9)), 40)), 'load open write2 open write9');
+  t.equal(words(await minimise(calls, write(9), needing(write(2), write(9)), 40)), 'load open write2 open write9');
 });
 
 t.test('a defect of the teardown is narrowed down to the call behind it', async (t) => {
-  t.equal(words(await narrow(calls, undefined, needing(write(11)), 40)), 'load open write11');
-  t.equal(words(await narrow(calls, undefined, needing(), 40)), 'load');
+  t.equal(words(await minimise(calls, undefined, needing(write(11)), 40)), 'load open write11');
+  t.equal(words(await minimise(calls, undefined, needing(), 40)), 'load');
 });
 
 t.test('a defect that does not show again gives nothing, within the attempts', async (t) => {
   let attempts = 0;
-  t.equal(await narrow(calls, write(9), async () => void attempts++, 7), undefined);
+  t.equal(await minimise(calls, write(9), async () => void attempts++, 7), undefined);
   t.equal(attempts, 7);
 });
 
 t.test('without its open, no call on a descriptor is left', async (t) => {
-  t.equal(words(without(calls, ({ verb }) => verb === 'open')), 'load');
+  t.equal(words(dropCalls(calls, ({ verb }) => verb === 'open')), 'load');
 });

@@ -1,13 +1,13 @@
-import { type Call, withNeeds } from './calls.js';
+import { type ProbeCall, withPrerequisites } from './probes/calls.js';
 
 /**
- * Looks for the fewest calls that still show a defect, and returns what `attempt` gave for those. It gives
- * nothing for calls that do not show it. `culprit` is the call during which it showed, if there is one.
+ * Finds the fewest calls that still show a defect, and returns the result of `attempt` for them. `attempt` returns
+ * undefined if the defect does not show. `culprit` is the call during which it showed, if there is one.
  */
-export async function narrow<Shown>(
-  all: readonly Call[],
-  culprit: Call | undefined,
-  attempt: (calls: Call[]) => Promise<Shown | undefined>,
+export async function minimise<Shown>(
+  all: readonly ProbeCall[],
+  culprit: ProbeCall | undefined,
+  attempt: (calls: ProbeCall[]) => Promise<Shown | undefined>,
   mostAttempts: number,
 ): Promise<Shown | undefined> {
   const last = culprit ? [culprit] : [];
@@ -15,8 +15,8 @@ export async function narrow<Shown>(
   let best: Shown | undefined;
   const tried = new Set<string>();
 
-  async function keep(some: Call[]): Promise<boolean> {
-    const calls = withNeeds(all, [...some, ...last]);
+  async function keep(some: ProbeCall[]): Promise<boolean> {
+    const calls = withPrerequisites(all, [...some, ...last]);
     const key = calls.map((call) => all.indexOf(call)).join();
     if (tried.has(key) || tried.size >= mostAttempts || calls.length === all.length) return false;
     tried.add(key);
@@ -25,13 +25,13 @@ export async function narrow<Shown>(
     return shown !== undefined;
   }
 
-  // Most defects need nothing but their own call, or the one before it, or else the first plain call.
+  // Most defects need only their own call, the call before it, or the first plain call.
   if (await keep([])) return best;
   const guesses = culprit ? [suspects.slice(-1), suspects.slice(-4)] : [suspects.filter((it) => it.role).slice(0, 1)];
   for (const guess of guesses) if (await keep(guess)) break;
   if (!best && culprit) await keep(suspects);
 
-  // Delta debugging: try without each of so many parts, and make the parts smaller when none can go.
+  // Delta debugging: try to remove each part in turn, and halve the parts when none can be removed.
   for (let parts = 2; suspects.length > 0 && tried.size < mostAttempts; ) {
     const size = Math.ceil(suspects.length / parts);
     let shrunk = false;

@@ -1,0 +1,170 @@
+import { errnoName } from '../../agent/errno.js';
+import { failedBy, failuresOfFindings } from '../../results/failures.js';
+import { isSampled } from '../../results/finding-identity.js';
+import { adviceLabel, hasCode, type Note, noted, notesOf } from '../../results/notes.js';
+import type { Failure, FindingResult, TestResult } from '../../results/results.js';
+import type { FindingRule } from '../../spec/suite/finding-rules.js';
+import { adviceOn } from './advice.js';
+import { entryFor, ruleFor } from './baseline.js';
+import { defectKey, defectsOf, endedInWait, mayResultFrom, unexplained } from './defects.js';
+import { minimise } from './minimise.js';
+import type { ProbeResult } from './past-crashes.js';
+import type { ProbeRun } from './prober.js';
+import type { Probe } from './probes/probe.js';
+
+/** One test in the report, with the run that it is based on. */
+export interface ReportEntry {
+  result: TestResult;
+  outcome: ProbeRun;
+  defect?: FindingResult;
+}
+
+/** A defect is `known` if the baseline has it. */
+type Defect = { finding: FindingResult; module: string; known: boolean };
+type Rerun = (probe: Probe) => Promise<ProbeRun>;
+
+const mostStepsShown = 12;
+
+/** Reruns a probe with fewer and fewer of the calls that led to a finding. */
+async function minimiseDefect(run: ProbeRun, finding: FindingResult, rerun: Rerun): Promise<ProbeRun | undefined> {
+  const { calls, name, keys } = run.probe;
+  const { fault, step, kind } = finding;
+  const own = { leaks: keys?.leaks, leftovers: kind === 'leftover' || undefined };
+  const faults = fault && { [fault.series]: fault.nth };
+  async function attempt(fewer: Probe['calls']): Promise<ProbeRun | undefined> {
+    const again = await rerun({ name, calls: fewer, keys: { ...own, faults } });
+    return defectsOf(again).some((it) => defectKey(it) === defectKey(finding)) ? again : undefined;
+  }
+  // A hang or a kmemleak scan makes each attempt many times slower.
+  const mostAttempts = isSampled(finding) || keys?.leaks === 'kmemleak' ? 6 : 12;
+  const culprit = typeof step === 'number' ? calls[step - 1] : undefined;
+  return (await minimise(calls, culprit, attempt, mostAttempts)) ?? (fault && attempt(calls));
+}
+
+function stepsOf({ summaries, probe }: ProbeRun, { step }: FindingResult): string[] {
+  const lines = summaries.slice(0, typeof step === 'number' ? step : undefined).map((summary, index) => {
+    const { value } = probe.calls[index] ?? {};
+    const { data, count, flags, params } = typeof value === 'object' ? value : ({} as Record<string, unknown>);
+    const detail = flags ?? (params && JSON.stringify(params)) ?? (count === undefined && JSON.stringify(data));
+    return `  ${index + 1}. ${summary}${detail ? ` (${detail})` : ''}`;
+  });
+  const shown = lines.length > mostStepsShown ? ['  ...', ...lines.slice(-mostStepsShown)] : lines;
+  return ['shown by:', ...shown, ...(step === 'teardown' ? ['  and the unload that ends every test'] : [])];
+}
+
+/** Makes the failed test that reports a defect. */
+async function reportDefect(found: ProbeRun, finding: FindingResult, rerun: Rerun): Promise<ReportEntry> {
+  const run = (await minimiseDefect(found, finding, rerun)) ?? found;
+  const defect = defectsOf(run).find((it) => defectKey(it) === defectKey(finding)) ?? finding;
+  const { result } = run.finished;
+  // Findings from kernrig's own detectors have no stack, so the details come from their report text.
+  const said = ['overrun', 'unload-while-open', 'leftover'].includes(defect.kind) ? defect.report.split('\n') : [];
+  const more = said.filter((line) => line !== defect.title).slice(0, 6);
+  const detail = [...more, ...stepsOf(run, defect)];
+  const why = failedBy(failuresOfFindings([defect]).map((it) => ({ ...it, detail })));
+  const hasTwin = defectsOf(found).some((other) => other.title === finding.title && other.line !== finding.line);
+  const name = `${found.probe.name}: ${finding.title}${hasTwin && finding.line ? `, line ${finding.line}` : ''}`;
+  const notes = noted(notesOf(result).filter((note) => hasCode(note, 'failed-allocation')));
+  return { outcome: run, defect, result: { ...result, name, status: 'fail', ...why, ...notes, findings: [defect] } };
+}
+
+/** Returns a run's failures. A failed load gets the last kernel messages, which usually say why. */
+function withKernelMessages(run: ProbeRun): Failure[] {
+  const { finished, stoppedAt } = run;
+  const { log = '', result } = finished;
+  const failures =
+    result.status === 'error' ? (result.failures ?? []).filter(({ kind }) => kind !== 'finding') : unexplained(run);
+  const [first, ...rest] = failures;
+  if (!first || stoppedAt?.verb !== 'load') return failures;
+  const said = log.split('\n').filter((line) => line.startsWith('[') && !/taint(s|ing) kernel/.test(line));
+  const hint = 'hint: if it needs parameters, give them with --param NAME=VALUE; a guest has no hardware for a driver';
+  const words = said.slice(-4).map((line) => `kernel: ${line.replace(/^(\[.*?\] ?)+/, '')}`);
+  return [{ ...first, detail: [...(first.detail ?? []), ...words, hint] }, ...rest];
+}
+
+/** Turns probes' runs into a report that has each defect and each piece of advice once. */
+export class ProbeReport {
+  /** The baseline entries that matched a finding, and a new entry for each new defect. */
+  readonly rules = new Set<FindingRule>();
+  readonly #defects = new Map<string, Defect>();
+  readonly #advice = new Set<string>();
+
+  constructor(private readonly baseline: readonly FindingRule[]) {}
+
+  /** Adds a probe's result. Call this in report order, so that a defect always goes to the same probe. */
+  add({ runs, complete }: ProbeResult, rerun: Rerun): Promise<ReportEntry>[] {
+    const [first] = runs as [ProbeRun];
+    const entries: Promise<ReportEntry>[] = [];
+    const seen = new Map<string, Defect>();
+    for (const run of runs) {
+      for (const finding of defectsOf(run)) {
+        const id = defectKey(finding);
+        const earlier = this.#defects.get(id) ?? this.#leftoverBehind(finding, first.header.name);
+        const entry = entryFor(this.baseline, finding, earlier ? undefined : this.rules);
+        const defect = earlier ?? { finding, module: first.header.name, known: entry !== undefined };
+        if (entry || !earlier) this.rules.add(entry ?? ruleFor(finding));
+        if (!earlier) this.#defects.set(id, defect);
+        if (!earlier && !entry) entries.push(reportDefect(run, finding, rerun));
+        else seen.set(defectKey(defect.finding), defect);
+      }
+    }
+    const notes = [...notesOf(first.finished.result), ...this.#newAdvice(runs)];
+    const failedRun = runs.find((it) => it.finished.result.status === 'error' || unexplained(it).length > 0);
+    if (failedRun) {
+      const why = failedBy(withKernelMessages(failedRun));
+      const result = { ...failedRun.finished.result, ...why, ...noted(notes), findings: [] };
+      return [...entries, Promise.resolve({ outcome: failedRun, result })];
+    }
+    const [reported, ...rest] = entries;
+    if (!reported) {
+      const result = { ...summarise(first, [...seen.values()], complete), ...noted(notes) };
+      return [Promise.resolve({ outcome: first, result })];
+    }
+    const withNotes = ({ result, ...entry }: ReportEntry): ReportEntry => {
+      const all = [...notesOf(result), ...notes].filter((note) => !hasCode(note, 'detector-off'));
+      return { ...entry, result: { ...result, ...noted(all) } };
+    };
+    return [reported.then(withNotes), ...rest];
+  }
+
+  /** Finds an earlier leftover that explains a finding. A leftover may crash the kernel after any later unload. */
+  #leftoverBehind(finding: FindingResult, module: string): Defect | undefined {
+    if (!finding.title.endsWith('after unload')) return undefined;
+    return [...this.#defects.values()].find(
+      (it) => it.module === module && it.finding.kind === 'leftover' && mayResultFrom(finding, it.finding),
+    );
+  }
+
+  #newAdvice(runs: ProbeRun[]): Note[] {
+    // Odd return values are acceptable after a failed allocation.
+    const all = runs
+      .filter(({ probe }) => !probe.keys?.faults)
+      .flatMap((run) => [
+        ...adviceOn(run.answers),
+        ...(endedInWait(run)
+          ? [`${run.stoppedAt?.verb} of ${run.stoppedAt?.node} waits, and only a fatal signal ends that`]
+          : []),
+      ]);
+    return all
+      .filter((text) => !this.#advice.has(text) && this.#advice.add(text))
+      .map((text) => ({ code: 'advice', text: adviceLabel + text }));
+  }
+}
+
+/** The result of a probe that found nothing new. It passes only if it made all its calls. */
+function summarise(run: ProbeRun, seen: Defect[], complete: boolean): TestResult {
+  const { result } = run.finished;
+  if (result.status === 'skip') return result;
+  const findings = seen
+    .filter(({ known }) => known)
+    .map(({ finding }) => ({ ...finding, excused: 'allowed' as const }));
+  const skip = (message: string): TestResult => ({ ...result, status: 'skip', failures: undefined, message, findings });
+  const repeat = seen.find(({ known }) => !known);
+  if (repeat) return skip(`it meets a defect that is reported above: ${repeat.finding.title}`);
+  if (!complete)
+    return skip(`it is cut short by ${seen[0] ? `a known defect: ${seen[0].finding.title}` : 'a call that waits'}`);
+  const opens = run.answers.filter(({ call }) => call.verb === 'open');
+  if (!run.probe.keys?.faults && opens.length > 0 && opens.every(({ reply }) => reply.errno !== 0))
+    return skip(`the open fails with ${errnoName(opens[0]?.reply.errno ?? 0)}`);
+  return { ...result, status: 'pass', ...failedBy([]), findings };
+}
