@@ -3,18 +3,17 @@ import { printable } from '../base/printable.js';
 import { textTable } from '../base/text-table.js';
 import type { CoverageSummary } from '../results/results.js';
 
-const mostStretches = 8;
+const maxRanges = 8;
 
 /** Rounded down, so that 100% means every line. */
 const share = (hit: number, lines: number): string =>
   `${(lines === 0 ? 0 : Math.floor((hit * 1000) / lines) / 10).toFixed(1)}%`;
 
-/** A run's coverage, as lines for a terminal. */
 export function coverageLines({ lcov, files, uncounted }: CoverageSummary, folder: string): string[] {
   const sum = (key: 'hit' | 'lines'): number => files.reduce((total, file) => total + file[key], 0);
   const rows = [...files, { file: 'all', hit: sum('hit'), lines: sum('lines'), missed: [] }].map((row) => {
-    const stretches = row.missed.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`));
-    const shown = stretches.length > mostStretches ? [...stretches.slice(0, mostStretches), '…'] : stretches;
+    const ranges = row.missed.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`));
+    const shown = ranges.length > maxRanges ? [...ranges.slice(0, maxRanges), '…'] : ranges;
     return [printable(row.file), `${row.hit}/${row.lines}`, share(row.hit, row.lines), shown.join(', ')];
   });
   const lost = `${uncounted} ${uncounted === 1 ? 'run of a test' : 'runs of tests'} ended before the modules were unloaded, and counted nothing`;

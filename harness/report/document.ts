@@ -2,16 +2,26 @@ import wrapAnsi from 'wrap-ansi';
 import { printable } from '../base/printable.js';
 import { textTable } from '../base/text-table.js';
 
-/** A row of a table, or a line across it that names the rows below. */
-export type Row = string[] | string;
+/** The cells of a row, or a subheading for the rows below. */
+export type TableRow = string[] | string;
 
-/** A part of a report that is written once, and rendered as plain text or as Markdown. Every string in it is text. */
+/** A part of a report that can be rendered as plain text or as Markdown. Its strings hold no markup. */
 export type Block =
   | { heading: string }
   | { paragraph: string }
   | { item: string; detail?: string[] }
-  /** The first column is a label, and the others are aligned to the right. */
-  | { head: string[]; rows: Row[] };
+  /** A table. The first column holds labels, and the others are aligned to the right. */
+  | { head: string[]; rows: TableRow[] };
+
+export type Item = Extract<Block, { item: string }>;
+
+const maxItems = 20;
+
+/** A heading and its first items, or nothing without items. `file` is where the reader finds the rest. */
+export function section(heading: string, items: Item[], file = 'results.json'): Block[] {
+  const rest = items.length > maxItems ? [{ item: `and ${items.length - maxItems} more, in ${file}` }] : [];
+  return items.length > 0 ? [{ heading }, ...items.slice(0, maxItems), ...rest] : [];
+}
 
 const oneLine = (text: string): string => printable(text).replace(/\s+/g, ' ').trim();
 
@@ -21,7 +31,7 @@ function wrap(text: string, width: number, first = '', rest = ' '.repeat(first.l
   return lines.map((line, at) => `${at === 0 ? first : rest}${line}`.trimEnd());
 }
 
-/** A line of a compiler or a kernel keeps its spaces if it fits, since a caret below it may point into it. */
+/** Indents a line of compiler or kernel output. If it fits, its spaces are kept so that a caret still lines up. */
 function quote(text: string, width: number): string[] {
   const line = printable(text)
     .replace(/[\t\n]/g, ' ')
@@ -30,7 +40,7 @@ function quote(text: string, width: number): string[] {
   return fits ? [`    ${line}`.trimEnd()] : wrap(line.trim(), width, '    ', '      ');
 }
 
-function wrappedTable(head: string[], rows: Row[], width: number): string[] {
+function wrappedTable(head: string[], rows: TableRow[], width: number): string[] {
   const all = [head, ...rows].map((row) => (typeof row === 'string' ? oneLine(row) : row.map(oneLine)));
   const cells = all.filter((row) => typeof row !== 'string');
   const aligned = textTable(
@@ -45,13 +55,13 @@ function wrappedTable(head: string[], rows: Row[], width: number): string[] {
     const figures = aligned[cells.indexOf(row)];
     const label = row[0] ?? '';
     if (label.length <= room && /^[ -~]*$/.test(label)) return `${indent}${label.padEnd(room)}${figures}`.trimEnd();
-    // A label that is too long, or whose width is not its length, gets lines of its own.
+    // A label gets its own lines if it is too long, or if it is not ASCII and so may be wider than its length.
     const below = `${indent}${' '.repeat(Math.max(room, 0))}${figures}`.trimEnd();
     return [...wrap(label, width, indent), ...(below.length <= width ? [below] : wrap(below, width, indent))];
   });
 }
 
-/** Plain text in which no line is wider than `width`, and no line of detail wider than `detailWidth`. */
+/** Renders plain text, wrapped at `width`. The details of items are wrapped at `detailWidth`. */
 export function renderText(blocks: Block[], width: number, detailWidth = width): string {
   const lines = blocks.flatMap((block, at) => {
     const previous = blocks[at - 1];
@@ -70,7 +80,7 @@ export function renderText(blocks: Block[], width: number, detailWidth = width):
   return `${lines.join('\n')}\n`;
 }
 
-/** Text that Markdown shows as it is: no markup, HTML, link, emoji, mention or reference to an issue. */
+/** Escapes text so that GitHub makes no markup, HTML, link, emoji, mention or issue reference of it. */
 export function markdownText(text: string): string {
   return oneLine(text)
     .replace(/[\\`*_[\]<>|~&$!#]|^[-+=](?!\d)|(?<=^\d+)[.)](?!\d)/g, '\\$&')
@@ -83,7 +93,7 @@ function fenced(lines: string[]): string[] {
   return [fence, ...text.split('\n'), fence];
 }
 
-/** Markdown as GitHub reads it. */
+/** Renders GitHub-flavoured Markdown. */
 export function renderMarkdown(blocks: Block[]): string {
   const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
   const parts = blocks.map((block): string[] => {
@@ -93,7 +103,8 @@ export function renderMarkdown(blocks: Block[]): string {
       const detail = block.detail?.length ? fenced(block.detail).map((it) => `  ${it}`) : [];
       return [`- ${markdownText(block.item)}`, ...detail];
     }
-    const row = (it: Row): string => line(typeof it === 'string' ? [`**${markdownText(it)}**`] : it.map(markdownText));
+    const row = (it: TableRow): string =>
+      line(typeof it === 'string' ? [`**${markdownText(it)}**`] : it.map(markdownText));
     return [row(block.head), line(block.head.map((_, at) => (at === 0 ? '---' : '--:'))), ...block.rows.map(row)];
   });
   const isItem = (at: number): boolean => 'item' in (blocks[at] ?? {});

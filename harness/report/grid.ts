@@ -1,19 +1,18 @@
 import { groupBy } from '../base/group-by.js';
 import { cellLabel } from '../results/reporter.js';
 import type { TestResult } from '../results/results.js';
-import { failed } from './outcome.js';
+import { failed } from './summary.js';
 
-/** A run's tests against its cells, or the sides of a validation. */
+/** A table with a row for each test, and a column for each cell or side. */
 export interface Grid {
   columns: { name: string; tests: TestResult[] }[];
-  /** A row has a place for each column, which is empty where the test was not run. */
+  /** A row has one result for each column, which is undefined where the test did not run. */
   rows: { name: string; results: (TestResult | undefined)[] }[];
 }
 
-/** What stands for each status where there is no room for a word. */
 export const marks: Record<TestResult['status'], string> = { pass: '✓', fail: '✗', skip: '-', error: '!' };
 
-/** The grid of some results, or nothing if they all ran on one bench. */
+/** Undefined if there would be only one column. */
 export function gridOf(tests: readonly TestResult[]): Grid | undefined {
   const columnOf = ({ cell, side }: TestResult): string => JSON.stringify([cell, side]);
   const columns = groupBy(tests, columnOf);
@@ -27,15 +26,15 @@ export function gridOf(tests: readonly TestResult[]): Grid | undefined {
   };
 }
 
-/** At most so many rows. Of more, those that are worth a look: first with a failure, then not the same everywhere. */
-export function notableRows({ rows }: Grid, most: number): Grid['rows'] {
-  if (rows.length <= most) return rows;
+/** Returns all rows if they fit in `max`. Otherwise picks those with a failure, then those whose statuses differ. */
+export function notableRows({ rows }: Grid, max: number): Grid['rows'] {
+  if (rows.length <= max) return rows;
   const fails = ({ results }: Grid['rows'][number]): boolean => results.some((it) => it && failed(it));
   const differing = rows.filter((row) => !fails(row) && new Set(row.results.map((it) => it?.status)).size > 1);
-  return [...rows.filter(fails), ...differing].slice(0, most);
+  return [...rows.filter(fails), ...differing].slice(0, max);
 }
 
-/** How many tests of a column passed, of those that were not skipped: `11/12`. */
+/** The passed tests of a column, out of those that were not skipped: `11/12`. */
 export function passedOf({ tests }: Grid['columns'][number]): string {
   const run = tests.filter(({ status }) => status !== 'skip');
   return `${run.filter(({ status }) => status === 'pass').length}/${run.length}`;

@@ -2,14 +2,13 @@ import { printable } from '../base/printable.js';
 import { textTable } from '../base/text-table.js';
 import { describeClock, formatFigure, formatParams, type Metric, type Params } from '../results/metric.js';
 
-/** The parameters that all the metrics have, with one value. */
+/** The parameters that have the same value in all the metrics. */
 export function sharedParams([first, ...rest]: readonly Metric[]): Params {
   const shared = ([name, value]: [string, unknown]): boolean => rest.every(({ params }) => params[name] === value);
   return Object.fromEntries(Object.entries(first?.params ?? {}).filter(shared));
 }
 
-/** Parameters without some names. */
-export function without(params: Params, names: string[]): Params {
+export function omitParams(params: Params, names: string[]): Params {
   return Object.fromEntries(Object.entries(params).filter(([name]) => !names.includes(name)));
 }
 
@@ -20,13 +19,13 @@ interface MetricsTable {
   rows: string[][];
 }
 
-/** A test's metrics for people. The first column is a name, the last a unit, and those between are figures. */
+/** The first column is a name, the last is a unit, and the columns between them hold figures. */
 export function metricsTable(metrics: readonly Metric[]): MetricsTable {
   const shared = sharedParams(metrics);
   const twoSigma = metrics.some((it) => it.twoSigma);
   const names = [...new Set(metrics.map(({ metric }) => metric))];
   const row = (it: Metric): string[] => [
-    `${it.metric} ${formatParams(without(it.params, Object.keys(shared)))}`.trimEnd(),
+    `${it.metric} ${formatParams(omitParams(it.params, Object.keys(shared)))}`.trimEnd(),
     formatFigure(it.median),
     it.interval?.map(formatFigure).join(' to ') ?? '',
     formatFigure(it.p99),
@@ -41,13 +40,13 @@ export function metricsTable(metrics: readonly Metric[]): MetricsTable {
   };
 }
 
-const mostRows = 30;
+const maxRows = 30;
 
-/** The table in aligned lines, cut to a screen; none without metrics. */
+/** Renders the table as text that fits on a screen. */
 export function metricsLines(metrics: readonly Metric[]): string[] {
   if (metrics.length === 0) return [];
   const { caption, head, rows } = metricsTable(metrics);
-  const shown = [head, ...rows.slice(0, mostRows)].map((row) => row.map(printable));
-  const left = rows.length > mostRows ? [`and ${rows.length - mostRows} more, in metrics.csv`] : [];
+  const shown = [head, ...rows.slice(0, maxRows)].map((row) => row.map(printable));
+  const left = rows.length > maxRows ? [`and ${rows.length - maxRows} more, in metrics.csv`] : [];
   return [caption, ...textTable(shown, { right: [...head.keys()].slice(1, -1) }), ...left];
 }

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { exitCodeOf, objectionTo } from '../results/exit-code.js';
+import { exitCodeOf, runProblem } from '../results/exit-code.js';
 import { verdictLines, verdictMarkdown, verdictText } from './verdict.js';
 
 function resultsWith(text) {
@@ -85,7 +85,7 @@ t.test('a series that no kernel of the run compiled is no pass', async (t) => {
     },
   });
   t.throws(() => exitCodeOf(resultsOf(false, false)), { message: /a\.c needs CONFIG_A=y\n.*kconfig/ });
-  t.equal(objectionTo(resultsOf(false)).exitCode, 2);
+  t.equal(runProblem(resultsOf(false)).exitCode, 2);
   t.match(verdictText(resultsOf(false)), /nothing\sof\sthe\sseries\swas\scompiled/);
   t.equal(exitCodeOf(resultsOf(false, true)), 0, 'one is enough');
 });

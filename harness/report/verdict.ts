@@ -3,37 +3,29 @@ import { counted } from '../base/counted.js';
 import { groupBy } from '../base/group-by.js';
 import { inert } from '../base/printable.js';
 import { formatDuration } from '../host/progress.js';
-import { describeRuns } from '../results/compare/blamed.js';
 import { testKey } from '../results/compare/changes.js';
+import { describeRuns } from '../results/compare/collapse-sides.js';
 import { explanation } from '../results/explanation.js';
 import { fullName } from '../results/reporter.js';
 import type { Change, Results, TestResult } from '../results/results.js';
 import type { Validation } from '../results/validation.js';
 import { untestedFiles } from '../results/validation.js';
-import { type Block, markdownText, renderMarkdown, renderText } from './document.js';
-import { summary } from './outcome.js';
-import { newWarnings, sizeBlocks, timingBlocks } from './verdict-figures.js';
-import { methodBlocks } from './verdict-method.js';
+import { type Block, type Item, markdownText, renderMarkdown, renderText, section } from './document.js';
+import { summaryLine } from './summary.js';
+import { describeNewWarnings, sizeBlocks, timingBlocks } from './verdict/figures.js';
+import { methodBlocks } from './verdict/method.js';
 
-type Item = Extract<Block, { item: string }>;
-
-const mostItems = 20;
-const mostDetail = 16;
-
-function section(heading: string, items: Item[]): Block[] {
-  const left = items.length > mostItems ? [{ item: `and ${items.length - mostItems} more, in results.json` }] : [];
-  return items.length > 0 ? [{ heading }, ...items.slice(0, mostItems), ...left] : [];
-}
+const maxDetail = 16;
 
 const nameOf = (test: TestResult): string => fullName({ ...test, side: undefined });
 
-/** Lines of an explanation, cut to a screen, and less a path that only this computer has unless it is for this computer. */
+/** Cuts an explanation to a screen. The path of the build log is dropped unless the report is `local`. */
 function excerpt(lines: string[], local: boolean): string[] {
   const kept = lines.filter((line) => local || !line.startsWith('the whole log: ')).map((line) => line.slice(0, 400));
-  return kept.length > mostDetail ? [...kept.slice(0, mostDetail), '...'] : kept;
+  return kept.length > maxDetail ? [...kept.slice(0, maxDetail), '...'] : kept;
 }
 
-/** Tests with why they failed. Those that never started for one and the same reason stand together. */
+/** Lists tests with their explanations. Tests that failed to start for the same reason share one item. */
 function failures(tests: { test: TestResult; remark?: string }[], folder: string | undefined): Item[] {
   const groups = groupBy(tests, (it) => (it.test.target ? it : it.test.message));
   return [...groups.values()].flatMap(([first, ...more]) => {
@@ -66,30 +58,20 @@ function testBlocks({ tests, changes = [] }: Results, folder: string | undefined
     const { file, line } = same.find(({ finding }) => finding?.file)?.finding ?? {};
     return { item: `${title}${file ? ` at ${file}:${line}` : ''}, in ${counted(same.length, 'test')}` };
   });
-  const upset = tests.filter(({ status }) => status === 'error').map((test) => ({ test, remark: test.side }));
+  const errors = tests.filter(({ status }) => status === 'error').map((test) => ({ test, remark: test.side }));
+  const broke = of('broke').map(({ test, change }) => ({ test, remark: change.reason }));
+  const flaky = of('flaky').map(({ test, change }) => ({ test, remark: describeRuns(change) }));
   return [
-    ...section(
-      'Broke',
-      failures(
-        of('broke').map(({ test, change }) => ({ test, remark: change.reason })),
-        folder,
-      ),
-    ),
+    ...section('Broke', failures(broke, folder)),
     ...section('New findings', findings),
-    ...section(
-      'Flaky',
-      failures(
-        of('flaky').map(({ test, change }) => ({ test, remark: describeRuns(change) })),
-        folder,
-      ),
-    ),
+    ...section('Flaky', failures(flaky, folder)),
     ...section('Fixed', named('fixed')),
     ...section('Still failing', named('still-failing')),
-    ...section('Could not run', failures(upset, folder)),
+    ...section('Could not run', failures(errors, folder)),
   ];
 }
 
-function eachItems({ patches }: Validation, local: boolean): Item[] {
+function eachPatchItems({ patches }: Validation, local: boolean): Item[] {
   const culprit = patches.findIndex(({ status }) => status === 'fail');
   const { subject, message = '' } = patches[culprit] ?? {};
   if (culprit < 0)
@@ -104,7 +86,7 @@ function eachItems({ patches }: Validation, local: boolean): Item[] {
   ];
 }
 
-function adviceBlocks({ patches }: Validation): Block[] {
+function checkpatchBlocks({ patches }: Validation): Block[] {
   const items = patches.flatMap(({ checkpatch = [] }, at) =>
     checkpatch.map(({ level, message, file, line }) => ({
       item: `${patches.length > 1 ? `${at + 1}/${patches.length}: ` : ''}${file ? `${file}:${line}: ` : ''}${level}: ${message}`,
@@ -125,8 +107,8 @@ function body(results: Results, folder?: string): Block[] {
     ...testBlocks(results, folder),
     ...(validation
       ? [
-          ...section('Each patch', eachItems(validation, folder !== undefined)),
-          ...section('New compiler warnings', items(newWarnings(validation))),
+          ...section('Each patch', eachPatchItems(validation, folder !== undefined)),
+          ...section('New compiler warnings', items(describeNewWarnings(validation))),
           ...section(
             'Touched, but not compiled in these profiles, and so not tested',
             items(untestedFiles(validation)),
@@ -135,7 +117,11 @@ function body(results: Results, folder?: string): Block[] {
       : []),
     ...timingBlocks(results),
     ...(validation
-      ? [...sizeBlocks(validation.builds), ...adviceBlocks(validation), ...section('Notes', items(validation.notes))]
+      ? [
+          ...sizeBlocks(validation.builds),
+          ...checkpatchBlocks(validation),
+          ...section('Notes', items(validation.notes)),
+        ]
       : []),
     ...section('Notes', items(results.base?.notes ?? [])),
     ...methodBlocks(results),
@@ -144,18 +130,18 @@ function body(results: Results, folder?: string): Block[] {
 
 const titleOf = ({ validation }: Results): string => (validation ? `kernrig on "${validation.title}"` : 'kernrig');
 
-/** For a reply on a mailing list: within 72 columns, and with no mark of ours that is not ASCII. */
+/** The verdict as a reply for a mailing list: at most 72 columns, and kernrig's own text is all ASCII. */
 export function verdictText(results: Results): string {
-  const blocks = [{ paragraph: `${titleOf(results)}: ${summary(results)}.` }, ...body(results)];
+  const blocks = [{ paragraph: `${titleOf(results)}: ${summaryLine(results)}.` }, ...body(results)];
   return renderText(blocks, 72).replaceAll('›', '>');
 }
 
-/** For a pull request. */
+/** The verdict as a comment for a pull request. */
 export function verdictMarkdown(results: Results): string {
-  return `## ${markdownText(titleOf(results))}\n\n**${markdownText(summary(results))}**\n\n${renderMarkdown(body(results))}`;
+  return `## ${markdownText(titleOf(results))}\n\n**${markdownText(summaryLine(results))}**\n\n${renderMarkdown(body(results))}`;
 }
 
-/** For the terminal, above the closing line: with each failure's log and command, and no line broken that one may want to copy. */
+/** The verdict for a terminal. It adds each failure's log and command, unwrapped so that they can be copied. */
 export function verdictLines(results: Results, folder: string): string[] {
   const end = {
     paragraph: `results in ${folder}, after ${formatDuration(results.durationMs)}; to post them, take verdict.txt or verdict.md`,

@@ -1,7 +1,7 @@
 import { counted } from '../base/counted.js';
 import type { CaseResult } from './results.js';
 
-/** The cases that have none under them. A parent stands just before its first child. */
+/** The cases that have no children. A parent comes right before its first child. */
 export function leafCases(cases: readonly CaseResult[] = []): CaseResult[] {
   return cases.filter(({ path }, at) => (cases[at + 1]?.path.length ?? 0) <= path.length);
 }

@@ -2,12 +2,11 @@ import { failureLines } from './failures.js';
 import type { Frame } from './finding.js';
 import type { FindingResult, TestResult } from './results.js';
 
-/** A frame on one line. */
 function formatFrame(frame: Frame): string {
   return `${frame.function}${frame.module ? ` [${frame.module}]` : ''}${frame.file ? `  ${frame.file}:${frame.line}` : ''}`;
 }
 
-/** The line at fault, and the few calls that led to it. */
+/** The source line of a finding, and its nearest callers. */
 function evidence({ file, line, source, stack, unplaced }: FindingResult): string[] {
   const at = stack.findIndex((frame) => file !== undefined && frame.file === file && frame.line === line);
   const callers = stack.slice(at + 1, at + (at < 0 ? 6 : 4)).map((frame) => `  from ${formatFrame(frame)}`);
@@ -15,7 +14,7 @@ function evidence({ file, line, source, stack, unplaced }: FindingResult): strin
   return [...why, ...(source ? [`  ${file}:${line}   ${source.trim()}`] : []), ...callers];
 }
 
-/** Why a test did not pass, in lines: its failures with the evidence under each finding, or else why it was skipped. */
+/** Lists a test's failures, with the source under each finding. For a skipped test, returns the reason. */
 export function explanation({
   failures,
   message,

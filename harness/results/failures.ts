@@ -13,26 +13,25 @@ export function firstErrorPlace(output: string): Failure['source'] {
   return file === undefined ? undefined : { file, line: Number(line) };
 }
 
-/** Whether a failure left a step or a phase without an answer. */
+/** Whether a step or a phase never finished. */
 export const isHalt = ({ kind }: Failure): boolean => ['timeout', 'wait', 'hang', 'stop'].includes(kind);
 
-/** Whether a failure is a step's wrong answer. */
+/** Whether a step finished with an unexpected result. */
 export const isWrongAnswer = ({ kind, phase }: Failure): boolean =>
   (kind === 'answer' || kind === 'bound') && typeof phase === 'number';
 
-/** Orders phases in time. What belongs to the test as a whole is decided last. */
+/** Sorts phases by time. A failure of the test as a whole has no phase, and comes last. */
 export function phaseRank(phase: Phase | undefined): number {
   return phase === 'setup' ? 0 : typeof phase === 'number' ? phase : Number.MAX_SAFE_INTEGER;
 }
 
 const phaseName = (phase: Phase): string => (typeof phase === 'number' ? `step ${phase}` : phase);
 
-/** A finding on one line. */
 export function describeFinding({ title, file, line, step, fault }: FindingResult): string {
   return `${title}${file ? ` at ${file}:${line}` : ''} (${phaseName(step)}${fault ? `, with ${formatFault(fault)}` : ''})`;
 }
 
-const mostFindings = 10;
+const maxFindings = 10;
 
 /** A failure for each of the first few findings that the spec does not excuse. */
 export function failuresOfFindings(findings: readonly FindingResult[]): Failure[] {
@@ -40,7 +39,7 @@ export function failuresOfFindings(findings: readonly FindingResult[]): Failure[
     .flatMap((it, finding): Failure[] =>
       it.excused ? [] : [{ kind: 'finding', phase: it.step, fault: it.fault, finding, text: describeFinding(it) }],
     )
-    .slice(0, mostFindings);
+    .slice(0, maxFindings);
 }
 
 /** A step's place and what it does: `suites/x.yaml:31: read 1 byte from dev`. */
@@ -58,7 +57,7 @@ export function headLines({ kind, phase, step, within = [], alongside = [], faul
   return [`${lead}${place}, ${describeStep(step)}`, ...alongside.map((it) => `${place}, ${describeStep(it)}`), text];
 }
 
-/** Failures as lines of text. `evidence` gives the lines to show right below a failure's reason. */
+/** Renders failures as lines. `evidence` returns the lines to show right below a failure's reason. */
 export function failureLines(
   failures: readonly Failure[],
   evidence: (failure: Failure) => string[] = () => [],
@@ -73,14 +72,14 @@ export function failureLines(
   ]);
 }
 
-/** A result's `failures`, and the `message` that is rendered from them. Nothing reads a message back. */
+/** Returns a result's `failures`, and the `message` that is rendered from them. */
 export function failedBy(failures: Failure[]): Pick<TestResult, 'failures' | 'message'> {
   return failures.length > 0
     ? { failures, message: failureLines(failures).join('\n') }
     : { failures: undefined, message: undefined };
 }
 
-/** What is wrong with a test's spec, if that is why it has no verdict. */
+/** The errors in a test's spec that kept the test from running. */
 export function specMistakes({ failures = [] }: TestResult): string[] {
   return failures.flatMap(({ kind, text, detail = [] }) => (kind === 'spec' ? [text, ...detail] : []));
 }

@@ -1,6 +1,6 @@
 import type { CodedNote, NoteCode, TestResult } from './results.js';
 
-/** What a reader should know even of a pass. A plain string is for people alone. */
+/** A remark that is shown even if the test passed. Only notes that programs act on have a code. */
 export type Note = string | CodedNote;
 
 type Noted = Pick<TestResult, 'notes' | 'codedNotes'>;
@@ -10,33 +10,31 @@ export function notesOf({ notes, codedNotes = [] }: Noted): Note[] {
   return notes.map((text) => codedNotes.find((it) => it.text === text) ?? text);
 }
 
-/** Notes as a result holds them, each once. */
+/** Returns a result's `notes` and `codedNotes`, without duplicates. */
 export function noted(all: readonly Note[]): Noted {
   const byText = new Map(all.map((note) => [typeof note === 'string' ? note : note.text, note]));
   const coded = [...byText.values()].filter((note) => typeof note !== 'string');
   return { notes: [...byText.keys()], codedNotes: coded.length > 0 ? coded : undefined };
 }
 
-/** Whether a note has a code. */
 export const hasCode = (note: Note, code: NoteCode): boolean => typeof note !== 'string' && note.code === code;
 
-/** Whether a result has a note with a code. */
 export const hasNote = ({ codedNotes = [] }: Partial<Noted>, code: NoteCode): boolean =>
   codedNotes.some((note) => note.code === code);
 
-/** Whether a test passed although a detector or a check did not see all of it. */
+/** Whether a test passed while a detector or a check was off for some of the time. */
 export const isPartialPass = (test: TestResult): boolean =>
   test.status === 'pass' && (hasNote(test, 'detector-off') || hasNote(test, 'unchecked'));
 
-/** The text of a piece of advice starts with this. */
+/** The prefix of every note with the code `advice`. */
 export const adviceLabel = 'advice: ';
 
-/** A test's notes, each with the word that says what it is. */
+/** A test's notes, each starting with "note: " or "advice: ". */
 export function labelledNotes(test: TestResult): string[] {
   return notesOf(test).map((note, index) => `${hasCode(note, 'advice') ? '' : 'note: '}${test.notes[index]}`);
 }
 
-/** All the advice of a run, which would go unseen among its passes. */
+/** Collects the advice of a run, which is easy to miss among passed tests. */
 export function adviceOf(tests: readonly TestResult[]): string[] {
   const advice = tests.flatMap(({ codedNotes = [] }) => codedNotes.filter(({ code }) => code === 'advice'));
   return [...new Set(advice.map(({ text }) => text.slice(adviceLabel.length)))];

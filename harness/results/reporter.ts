@@ -1,27 +1,29 @@
 import { cellName } from '../spec/project/cell.js';
 import type { Results, TestResult } from './results.js';
 
-/** Listens to a run. Tests come in the specs' order, however they ran. */
+/** Receives the results of a run. Tests arrive in the order of the specs, even if they ran in parallel. */
 export interface Reporter {
   test(result: TestResult): void;
   end(results: Results): void;
 }
 
-/** Where a reporter writes, and what it needs to know of the run. */
 export interface ReporterOptions {
   write(text: string): void;
-  /** The results' folder, as the user would type it. */
+  /** The results folder, as the user would type it. */
   folder: string;
   colour: boolean;
 }
 
-/** What sets a result apart from the others of the same test, if there are any: `v6.12, patched`. */
+/** Tells the results of one test apart: `v6.12, patched`. Empty if the run has one cell and no sides. */
 export function cellLabel({ cell, side }: Pick<TestResult, 'cell' | 'side'>): string {
   return [cell && cellName(cell), side].filter(Boolean).join(', ');
 }
 
-/** A test's full name, which no other result of its run has. */
-export function fullName(result: TestResult): string {
-  const bench = cellLabel(result);
-  return `${result.suite} › ${result.name}${bench && ` [${bench}]`}`;
+/** Appends a result's cell and side to a name: `name [v6.12, patched]`. */
+export function withCellLabel(name: string, result: TestResult): string {
+  const label = cellLabel(result);
+  return label ? `${name} [${label}]` : name;
 }
+
+/** A name that is unique among the results of a run. */
+export const fullName = (result: TestResult): string => withCellLabel(`${result.suite} › ${result.name}`, result);

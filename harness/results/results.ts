@@ -32,3 +32,6 @@ export function countStatuses(tests: readonly TestResult[]): Record<TestResult['
   for (const { status } of tests) counts[status]++;
   return counts;
 }
+
+/** Whether results hold two sides, as those of `validate` and of `report --base` do. */
+export const hasSides = ({ tests }: Results): boolean => tests.some(({ side }) => side);

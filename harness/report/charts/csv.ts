@@ -4,19 +4,19 @@ import type { Metric } from '../../results/metric.js';
 import type { TestResult } from '../../results/results.js';
 import { cellName } from '../../spec/project/cell.js';
 
-type Cell = string | number | boolean | undefined;
+type CsvValue = string | number | boolean | undefined;
 
-/** A spreadsheet runs a cell that starts like a formula, also after spaces; an apostrophe keeps it text. */
+/** A spreadsheet evaluates a cell that starts like a formula, even after spaces. A leading apostrophe prevents that. */
 const asText = (text: string): string => printable(text).replace(/^(?=[\t\n]|\s*[=+\-@＝＋－＠])/, "'");
 
-/** Text is always quoted, so that a reader that splits at semicolons finds no new cell in it. */
-const format = (rows: Cell[][]): string =>
+/** Text is always quoted, so that a program that splits at semicolons does not break it into cells. */
+const format = (rows: CsvValue[][]): string =>
   stringify(rows, { quoted_string: true, cast: { string: asText, boolean: String } });
 
 const traits = ['unit', 'better', 'clock', 'rehearsal'] as const;
 const figures = ['min', 'p5', 'p25', 'p75', 'p95', 'p99', 'max', 'mad'] as const;
 
-const tables: Record<string, { head: string[]; rows(metric: Metric): Cell[][] }> = {
+const tables: Record<string, { head: string[]; rows(metric: Metric): CsvValue[][] }> = {
   'metrics.csv': {
     head: ['median', 'low', 'high', ...figures, 'twoSigmaMean', 'rounds', 'sampleCount'],
     rows: (it) => [
@@ -40,7 +40,7 @@ const tables: Record<string, { head: string[]; rows(metric: Metric): Cell[][] }>
   },
 };
 
-/** By name, metrics.csv with a row for each series, and samples.csv with one for each sample. Without metrics, neither. */
+/** If there are metrics, returns metrics.csv with a row per series and samples.csv with a row per sample. */
 export function csvFiles(tests: readonly TestResult[]): Record<string, Buffer> {
   const all = tests.flatMap((test) => test.metrics.map((metric) => ({ test, metric })));
   if (all.length === 0) return {};

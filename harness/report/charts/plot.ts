@@ -8,8 +8,8 @@ import type { Chart } from './charts.js';
 
 const [plotWidth, height, marginTop, marginLeft] = [620, 430, 86, 64];
 const [characterWidth, legendStep] = [6.6, 18];
-/** A distribution of more samples is drawn through this many of them, evenly spaced by rank. */
-const mostSteps = 400;
+/** A larger distribution is drawn through this many samples, evenly spaced by rank. */
+const maxSteps = 400;
 
 const tick = (value: number): string =>
   value.toLocaleString('en-US', {
@@ -17,11 +17,11 @@ const tick = (value: number): string =>
     notation: Math.abs(value) < 1e6 ? 'standard' : 'compact',
   });
 
-/** Logarithmic where the values are positive and span much. */
+/** The scale is logarithmic if the values are positive and span a wide range. */
 function scale(values: number[], label: string): Plot.ScaleOptions {
   const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
   const log = low > 0 && high / low >= 30;
-  // Left to itself, an axis has no extent where all the values are one.
+  // By default, an axis has no extent if all values are equal.
   const domain = low === high ? [low - 1, high + 1] : undefined;
   const common = { label: printable(`${label}${log ? ', log scale' : ''}`), grid: true, labelArrow: false, domain };
   return log ? { ...common, type: 'log' } : { ...common, nice: true, ticks: 7, tickFormat: tick };
@@ -57,7 +57,7 @@ function curves({ lines, metric, unit }: Chart, name: string): Plot.PlotOptions 
 /** The corners of the cumulative distribution, from the least sample to the greatest. */
 function steps({ samples }: Metric): { x: number; y: number }[] {
   const sorted = Float64Array.from(samples).sort();
-  const count = Math.min(sorted.length, mostSteps);
+  const count = Math.min(sorted.length, maxSteps);
   return Array.from({ length: count + 1 }, (_, step) => {
     const rank = Math.ceil((step * sorted.length) / count);
     return { x: sorted[Math.max(rank - 1, 0)] as number, y: (100 * rank) / sorted.length };
@@ -76,7 +76,7 @@ function distributions({ lines, metric, unit }: Chart): Plot.PlotOptions {
   };
 }
 
-/** A chart as an SVG file. Plot's own titles and legends are HTML, so these are drawn as text. */
+/** Renders a chart as SVG. Plot's own titles and legends are HTML, so they are drawn as text marks instead. */
 export function renderChart(chart: Chart, title: string): string {
   const labels = chart.lines.map(({ label }) => printable(label).slice(0, 60));
   const marginRight = 50 + characterWidth * Math.max(...labels.map((label) => label.length));

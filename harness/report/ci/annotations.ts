@@ -3,7 +3,7 @@ import { inert } from '../../base/printable.js';
 import { explanation } from '../../results/explanation.js';
 import { fullName } from '../../results/reporter.js';
 import type { TestResult } from '../../results/results.js';
-import { failed } from '../outcome.js';
+import { failed } from '../summary.js';
 
 interface Place {
   file: string;
@@ -13,14 +13,17 @@ interface Place {
 const data = (text: string): string => inert(text).replace(/[%\n]/g, encodeURIComponent);
 const property = (text: string): string => data(text).replace(/[:,]/g, encodeURIComponent);
 
-/** The workflow command that marks a line. GitHub takes paths from the top of the repository. */
+/** The workflow command that annotates a line. GitHub wants paths relative to the repository's root. */
 function annotation({ file, line }: Place, title: string, message: string): string {
   const path = relative(process.env.GITHUB_WORKSPACE ?? '.', resolve(file));
   const where = file === '' || path.startsWith('../') ? '' : `file=${property(path)},line=${line},`;
   return `::error ${where}title=${property(title)}::${data(message)}\n`;
 }
 
-/** The lines at fault: of C where a finding or a compiler names one, and of the spec where a step failed or nothing else is known. */
+/**
+ * The lines to annotate: the C lines that a finding or the compiler names, and the failed step in the spec. If neither
+ * is known, the test's own line is used.
+ */
 function placesAtFault(test: TestResult): Place[] {
   const found = test.findings.flatMap(({ excused, path, line }) =>
     !excused && path && line ? { file: path, line } : [],
@@ -32,7 +35,10 @@ function placesAtFault(test: TestResult): Place[] {
   return step === undefined && inC.length > 0 ? inC : [...inC, { file: test.file, line: step ?? test.line }];
 }
 
-/** Returns what annotates a test. A line is marked once, as GitHub shows only the first ten of a step. */
+/**
+ * Returns a function that annotates a test. It marks each line once, since GitHub shows only ten annotations for a
+ * step.
+ */
 export function annotator(): (test: TestResult) => string {
   const marked = new Set<string>();
   const isNew = ({ file, line }: Place, test: TestResult): boolean => {
@@ -51,7 +57,7 @@ export function annotateRun(error: string): string {
   return annotateMistakes(error) || annotation({ file: '', line: 0 }, 'kernrig', error);
 }
 
-/** Annotates each line of a refusal that starts with its place in a file. */
+/** Annotates each line of an error message that starts with `file:line:`. */
 function annotateMistakes(message: string): string {
   return [...message.matchAll(/^([^:\n]+):(\d+):(?:\d+:)? (.*)$/gm)]
     .map(([, file = '', line, why = '']) => annotation({ file, line: Number(line) }, 'kernrig', why))

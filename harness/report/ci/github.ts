@@ -1,13 +1,13 @@
 import { appendFileSync } from 'node:fs';
-import { asBlamed } from '../../results/compare/blamed.js';
+import { collapseSides } from '../../results/compare/collapse-sides.js';
 import type { Reporter, ReporterOptions } from '../../results/reporter.js';
 import type { Results, TestResult } from '../../results/results.js';
-import { hasSides } from '../outcome.js';
+import { hasSides } from '../../results/results.js';
 import { prettyReporter } from '../terminal/pretty.js';
 import { annotateRun, annotator } from './annotations.js';
 import { renderJobSummary } from './job-summary.js';
 
-/** The pretty report, with workflow commands that annotate the lines at fault; and the job's summary, within a job. */
+/** The pretty report plus GitHub annotations. Inside a job, it also writes the job summary. */
 export function githubReporter(options: ReporterOptions): Reporter {
   const pretty = prettyReporter(options);
   const annotate = annotator();
@@ -17,7 +17,7 @@ export function githubReporter(options: ReporterOptions): Reporter {
       if (!result.side) options.write(annotate(result));
     },
     end(results: Results): void {
-      if (hasSides(results)) options.write(asBlamed(results).tests.map(annotate).join(''));
+      if (hasSides(results)) options.write(collapseSides(results).tests.map(annotate).join(''));
       if (results.error) options.write(annotateRun(results.error));
       pretty.end(results);
       const { GITHUB_STEP_SUMMARY } = process.env;

@@ -2,11 +2,11 @@ import { XMLBuilder } from 'fast-xml-parser';
 import { groupBy } from '../../base/group-by.js';
 import { printable } from '../../base/printable.js';
 import { leafCases } from '../../results/cases.js';
-import { asBlamed } from '../../results/compare/blamed.js';
-import { objectionAsTest } from '../../results/exit-code.js';
+import { collapseSides } from '../../results/compare/collapse-sides.js';
+import { runProblemAsTest } from '../../results/exit-code.js';
 import { explanation } from '../../results/explanation.js';
 import { labelledNotes } from '../../results/notes.js';
-import { cellLabel } from '../../results/reporter.js';
+import { withCellLabel } from '../../results/reporter.js';
 import { type CaseResult, countStatuses, type Results, type TestResult } from '../../results/results.js';
 
 function totals(tests: readonly TestResult[]): Record<string, string | number> {
@@ -16,10 +16,7 @@ function totals(tests: readonly TestResult[]): Record<string, string | number> {
 }
 
 /** CI systems tell tests apart by their class and name alone. */
-function suiteName(test: TestResult): string {
-  const bench = cellLabel(test);
-  return `${test.suite}${bench && ` [${bench}]`}`;
-}
+const suiteName = (test: TestResult): string => withCellLabel(test.suite, test);
 
 function testCase(test: TestResult): object {
   const element = { pass: undefined, fail: 'failure', error: 'error', skip: 'skipped' }[test.status];
@@ -39,7 +36,7 @@ function testCase(test: TestResult): object {
   };
 }
 
-/** A test, and then each of its KUnit or kselftest cases as a test of its own. Those of an excused test are excused too. */
+/** Returns a test, followed by each of its KUnit or kselftest cases as a test. A skipped test's cases are left out. */
 function withCases(test: TestResult): TestResult[] {
   const cases = test.status === 'skip' ? [] : leafCases(test.cases);
   const asTest = ({ path, status, message }: CaseResult): TestResult => ({
@@ -55,9 +52,8 @@ function withCases(test: TestResult): TestResult[] {
   return [test, ...cases.map(asTest)];
 }
 
-/** The text of junit.xml. */
 export function renderJunit(results: Results): string {
-  const all = [...asBlamed(results).tests.flatMap(withCases), ...objectionAsTest(results)];
+  const all = [...collapseSides(results).tests.flatMap(withCases), ...runProblemAsTest(results)];
   const suites = groupBy(all, (test) => JSON.stringify([test.file, suiteName(test)]));
   const testsuite = [...suites.values()].map((tests) => ({
     '@name': printable(suiteName(tests[0] as TestResult)),

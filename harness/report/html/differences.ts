@@ -1,28 +1,28 @@
 import { counted } from '../../base/counted.js';
-import { describeRuns } from '../../results/compare/blamed.js';
 import { testKey } from '../../results/compare/changes.js';
+import { describeRuns } from '../../results/compare/collapse-sides.js';
 import { describeClock, formatFigure, formatSeries, signed } from '../../results/metric.js';
 import { cellLabel } from '../../results/reporter.js';
 import type { Change, MetricComparison, Results } from '../../results/results.js';
 import type { BothSides, BuildChange, PatchResult } from '../../results/validation.js';
 import { describeUncompiled } from '../../results/validation.js';
 import { cellName } from '../../spec/project/cell.js';
-import { percentage } from '../verdict-figures.js';
-import { badge, beside, type Content, folded, html, table } from './markup.js';
+import { percentage } from '../verdict/figures.js';
+import { badge, fileLink, folded, type HtmlContent, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
-/** In the order shown. */
+/** The order of these keys is the order of the rows. */
 const changeTones = { broke: 'fail', flaky: 'skip', fixed: 'pass', 'still-failing': 'plain' } as const;
 const verdictTones = { slower: 'fail', faster: 'pass', inconclusive: 'skip', same: 'plain' } as const;
-const mostRows = 20;
+const maxRows = 20;
 
 const rank = (tones: object, word: string): number => Object.keys(tones).indexOf(word);
 const share = (change: number, base: number): string => percentage({ base, patched: base + change }) || signed(change);
-const which = (it: Change | MetricComparison): Content =>
+const testName = (it: Change | MetricComparison): HtmlContent =>
   html`${it.suite} › ${it.name} <small>${cellLabel(it)}</small>`;
 
 /** The tests that broke, were fixed, are flaky or still fail. */
-export function changes({ changes: all, tests }: Results, page: Page): Content {
+export function changesSection({ changes: all, tests }: Results, page: Page): HtmlContent {
   if (!all) return undefined;
   if (all.length === 0) return html`<p>No test changed its result.</p>`;
   const patched = new Map(tests.filter(({ side }) => side === 'patched').map((test) => [testKey(test), test]));
@@ -37,24 +37,24 @@ export function changes({ changes: all, tests }: Results, page: Page): Content {
       ];
       return [
         badge(changeTones[it.change], it.change.replace('-', ' ')),
-        test ? html`<a href="#${page.anchor(test)}">${which(it)}</a>` : which(it),
+        test ? html`<a href="#${page.anchor(test)}">${testName(it)}</a>` : testName(it),
         why.map((line) => line && html`${line}<br>`),
       ];
     });
   return table('ttt', ['', 'Test', ''], rows);
 }
 
-/** Each figure on both sides; those that moved come first. */
-export function comparisons({ comparisons: all = [] }: Results): Content {
+/** The metrics on both sides, with those that changed first. */
+export function comparisonsSection({ comparisons: all = [] }: Results): HtmlContent {
   if (all.length === 0) return undefined;
   const head = ['', 'Test', 'Metric', 'Base', 'Patched', 'Change', 'Interval', 'Unit'];
-  const some = (list: MetricComparison[]): Content =>
+  const some = (list: MetricComparison[]): HtmlContent =>
     table(
       'tttnnnnt',
       head,
       list.map((it) => [
         badge(verdictTones[it.verdict] ?? 'plain', it.verdict),
-        which(it),
+        testName(it),
         formatSeries(it),
         formatFigure(it.base),
         formatFigure(it.patched),
@@ -64,39 +64,39 @@ export function comparisons({ comparisons: all = [] }: Results): Content {
       ]),
     );
   const sorted = all.toSorted((a, b) => rank(verdictTones, a.verdict) - rank(verdictTones, b.verdict));
-  const shown = Math.max(mostRows, all.filter(({ verdict }) => verdict === 'slower' || verdict === 'faster').length);
+  const shown = Math.max(maxRows, all.filter(({ verdict }) => verdict === 'slower' || verdict === 'faster').length);
   return [
     some(sorted.slice(0, shown)),
     all.length > shown && folded(`${all.length - shown} more`, some(sorted.slice(shown))),
   ];
 }
 
-const placed = ({ file, line }: { file?: string; line?: number }): string =>
+const placePrefix = ({ file, line }: { file?: string; line?: number }): string =>
   file ? `${file}${line ? `:${line}` : ''}: ` : '';
 
-function patch({ subject, file, status, message, checkpatch = [] }: PatchResult): Content {
-  const advice = checkpatch.map((it) => `${placed(it)}${it.level}: ${it.message}`).join('\n');
-  return html`<li>${status && badge(status)} ${beside(file, subject)}${message && html`<pre class="box harm">${message}</pre>`}
+function patch({ subject, file, status, message, checkpatch = [] }: PatchResult): HtmlContent {
+  const advice = checkpatch.map((it) => `${placePrefix(it)}${it.level}: ${it.message}`).join('\n');
+  return html`<li>${status && badge(status)} ${fileLink(file, subject)}${message && html`<pre class="box harm">${message}</pre>`}
 ${advice && folded(`checkpatch, as advice: ${counted(checkpatch.length, 'remark')}`, html`<pre class="box">${advice}</pre>`)}</li>`;
 }
 
-function build(change: BuildChange): Content {
+function build(change: BuildChange): HtmlContent {
   const { cell, profile, toolchain, text, image, functions, warnings, uncompiled } = change;
-  const sizes = (title: string, list: (BothSides & { name: string })[]): Content =>
+  const sizes = (title: string, list: (BothSides & { name: string })[]): HtmlContent =>
     table(
       'tnnn',
       [title, 'Base', 'Patched', 'Change'],
       list.map((it) => [it.name, formatFigure(it.base), formatFigure(it.patched), signed(it.patched - it.base)]),
     );
   return html`<h3>The ${profile} kernel, built with ${toolchain} <small>${cell && cellName(cell)}</small></h3>
-${warnings.length > 0 && html`<pre class="box harm">${warnings.map((it) => `${placed(it)}new warning: ${it.message}`).join('\n')}</pre>`}
+${warnings.length > 0 && html`<pre class="box harm">${warnings.map((it) => `${placePrefix(it)}new warning: ${it.message}`).join('\n')}</pre>`}
 ${uncompiled.length > 0 && html`<p class="skip">Not compiled into this kernel, so not tested: ${uncompiled.map((path) => describeUncompiled(path, change)).join('; ')}</p>`}
 ${sizes('Bytes', [{ ...text, name: '.text' }, image])}
 ${functions.length > 0 && folded(`${counted(functions.length, 'function')} changed in size`, sizes('Function', functions))}`;
 }
 
-/** The patches of a validation, and what they do to each kernel's build. */
-export function series({ validation }: Results): Content {
+/** The patches of a validation, and how they change each kernel's build. */
+export function seriesSection({ validation }: Results): HtmlContent {
   if (!validation) return undefined;
   const { title, patches, builds, notes, kernrig, host } = validation;
   return html`<p><b>${title}</b></p><ol>${patches.map(patch)}</ol>${notes.map((note) => html`<p>Note: ${note}</p>`)}
@@ -106,10 +106,10 @@ ${builds.map(build)}<p class="faint">kernrig ${kernrig} on ${host}</p>`;
 const markTones = { good: 'pass', bad: 'fail', skip: 'skip' } as const;
 
 /** The commits that a bisection tested, and the one that it blames. */
-export function bisection({ bisection: found }: Results): Content {
+export function bisectionSection({ bisection: found }: Results): HtmlContent {
   if (!found) return undefined;
   const { good, bad, sought, firstBad, suspects, commits } = found;
-  const short = (commit: string): Content => html`<code>${commit.slice(0, 12)}</code> `;
+  const short = (commit: string): HtmlContent => html`<code>${commit.slice(0, 12)}</code> `;
   const rows = commits.map(({ mark, commit, subject, reason }) => [
     badge(markTones[mark], mark),
     short(commit),

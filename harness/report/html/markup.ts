@@ -5,23 +5,23 @@ export class Markup {
   constructor(readonly text: string) {}
 }
 
-export type Content = Markup | string | number | undefined | false | Content[];
+export type HtmlContent = Markup | string | number | undefined | false | HtmlContent[];
 
-function render(content: Content): string {
+function render(content: HtmlContent): string {
   if (Array.isArray(content)) return content.map(render).join('');
   if (content instanceof Markup) return content.text;
   if (content === undefined || content === false) return '';
   return printable(String(content)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** A template in which every value is text, unless it is itself such a template. */
-export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
+/** A template tag that escapes every value except `Markup`. */
+export function html(parts: TemplateStringsArray, ...values: HtmlContent[]): Markup {
   return new Markup(parts.map((part, index) => part + render(values[index])).join(''));
 }
 
-/** A table whose columns are aligned as `kinds` says: `t` for text and `n` for a number. Nothing without rows. */
-export function table(kinds: string, head: Content[], rows: Content[][]): Content {
-  const aligned = (column: number): Content => kinds[column] === 'n' && html` class="n"`;
+/** `kinds` has a letter for each column: `t` for text or `n` for a number. A table without rows is left out. */
+export function table(kinds: string, head: HtmlContent[], rows: HtmlContent[][]): HtmlContent {
+  const aligned = (column: number): HtmlContent => kinds[column] === 'n' && html` class="n"`;
   const body = rows.map((row) => html`<tr>${row.map((cell, at) => html`<td${aligned(at)}>${cell}</td>`)}</tr>\n`);
   return (
     rows.length > 0 &&
@@ -35,12 +35,11 @@ export function badge(tone: 'pass' | 'fail' | 'skip' | 'error' | 'plain', word: 
   return html`<span class="badge ${tone}">${word}</span>`;
 }
 
-/** Something that opens on a click. */
-export function folded(title: Content, body: Content, open = false): Markup {
+export function folded(title: HtmlContent, body: HtmlContent, open = false): Markup {
   return html`<details class="fold"${open && html` open`}><summary>${title}</summary>${body}</details>`;
 }
 
-/** A link to a file beside the page. */
-export function beside(path: string, label: string = path): Markup {
+/** A link to a file in the results folder. */
+export function fileLink(path: string, label: string = path): Markup {
   return html`<a href="./${printable(path).split('/').map(encodeURIComponent).join('/')}">${label}</a>`;
 }

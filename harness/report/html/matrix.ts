@@ -1,14 +1,14 @@
 import { counted } from '../../base/counted.js';
 import type { TestResult } from '../../results/results.js';
 import { type Grid, marks, notableRows, passedOf } from '../grid.js';
-import { type Content, folded, html, table } from './markup.js';
+import { folded, type HtmlContent, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
-const mostRows = 40;
+const maxRows = 40;
 
-/** Tests against cells; each mark leads to its test. Rows that are the same everywhere are folded away if there are many. */
-export function matrix(grid: Grid, page: Page): Content {
-  const mark = (test?: TestResult): Content =>
+/** Each mark links to its test. In a long grid, rows that are the same in all cells are folded away. */
+export function matrixSection(grid: Grid, page: Page): HtmlContent {
+  const mark = (test?: TestResult): HtmlContent =>
     test &&
     html`<a class="${test.status}" href="#${page.anchor(test)}" title="${test.status}">${marks[test.status]}</a>`;
   const head = [
@@ -17,13 +17,13 @@ export function matrix(grid: Grid, page: Page): Content {
       (column) => html`${column.name.split(', ').map((part) => html`${part}<br>`)}<small>${passedOf(column)}</small>`,
     ),
   ];
-  const some = (rows: Grid['rows']): Content =>
+  const some = (rows: Grid['rows']): HtmlContent =>
     html`<div class="grid">${table(
       '',
       head,
       rows.map(({ name, results }) => [name, ...results.map(mark)]),
     )}</div>`;
-  const notable = new Set(notableRows(grid, mostRows));
+  const notable = new Set(notableRows(grid, maxRows));
   const rest = grid.rows.filter((row) => !notable.has(row));
   return [
     some([...notable]),

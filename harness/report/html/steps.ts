@@ -1,16 +1,16 @@
 import { counted } from '../../base/counted.js';
 import { describeStep } from '../../results/failures.js';
 import type { TestResult } from '../../results/results.js';
-import { type Content, html } from './markup.js';
+import { type HtmlContent, html } from './markup.js';
 
-/** One thing that kernrig did, what it was answered, and what the kernel logged meanwhile. */
-interface Row {
+/** One action of kernrig's, its results, and the lines that the kernel logged meanwhile. */
+interface StepRow {
   heading: string;
   answers: string[];
   kernel: string[];
 }
 
-/** The start and, where a failure is, the end of a log that is longer than `room`. */
+/** Cuts the middle out of a log that is longer than `room`. It keeps more of the end, where a failure usually is. */
 function shortened(log: string, room: number): string {
   if (log.length <= room) return log;
   const head = log.slice(0, log.lastIndexOf('\n', room / 4) + 1);
@@ -19,17 +19,17 @@ function shortened(log: string, room: number): string {
   return `${head}# (${counted(left, 'line')} left out here; the log has them)\n${tail}`;
 }
 
-/** In a log, `# ` marks kernrig's own lines, and those that are indented belong to the one before. */
-function rowsOf(log: string): Row[] {
-  const rows: Row[] = [{ heading: 'boot', answers: [], kernel: [] }];
+/** In a log, `# ` marks kernrig's own lines. An indented line of those belongs to the heading before it. */
+function rowsOf(log: string): StepRow[] {
+  const rows: StepRow[] = [{ heading: 'boot', answers: [], kernel: [] }];
   for (const line of log.trimEnd().split('\n')) {
-    const row = rows.at(-1) as Row;
+    const row = rows.at(-1) as StepRow;
     if (!line.startsWith('# ')) row.kernel.push(line);
     else if (line.startsWith('#   ')) row.answers.push(line.slice(4));
     else rows.push({ heading: line.slice(2), answers: [], kernel: [] });
   }
-  // The set-up and the teardown are shown only where they have something to say, or where the log ends.
-  const isStep = ({ heading }: Row): boolean => /:\d+: |^order |^\(/.test(heading);
+  // A row of the set-up or the teardown is shown only if it has output, or if the log ends there.
+  const isStep = ({ heading }: StepRow): boolean => /:\d+: |^order |^\(/.test(heading);
   return rows.filter(
     (row, at) =>
       isStep(row) || row.kernel.some(Boolean) || row.answers.length > 0 || (at > 0 && at === rows.length - 1),
@@ -38,14 +38,14 @@ function rowsOf(log: string): Row[] {
 
 const withoutStamp = (line: string): string => line.replace(/^\[ *\d+\.\d+\](\[ *\w+\])? /, '');
 
-/** A test's steps, each beside the kernel's lines that it caused. `room` is how much of the log to take. */
-export function stepsBesideLog({ failures = [], findings }: TestResult, log: string, room: number): Content {
+/** Shows each step beside the kernel log lines that it caused. `room` limits how much of the log is used. */
+export function stepsBesideLog({ failures = [], findings }: TestResult, log: string, room: number): HtmlContent {
   const rows = rowsOf(shortened(log, room));
   const reported = new Set(findings.flatMap(({ report }) => report.split('\n').map(withoutStamp)).filter(Boolean));
   const headings = failures.flatMap(({ step, alongside = [] }) => (step ? [step, ...alongside] : [])).map(describeStep);
   const failed = rows.findLast(({ heading }) => headings.some((line) => line.endsWith(heading.replace(/^\w+: /, ''))));
 
-  const row = (it: Row): Content => {
+  const row = (it: StepRow): HtmlContent => {
     const [, thread, place, what = it.heading] = /^(\w+: )?(.+?:\d+): (.*)$/.exec(it.heading) ?? [];
     const lines = it.kernel.map((line) =>
       reported.has(withoutStamp(line)) ? html`<mark>${line}</mark>\n` : `${line}\n`,

@@ -1,6 +1,5 @@
 import { Markup } from './markup.js';
 
-/** The page's style sheet. */
 export const style = new Markup(`
 :root {
   color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif;

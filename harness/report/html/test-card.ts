@@ -4,24 +4,24 @@ import { countCases, leafCases } from '../../results/cases.js';
 import { labelledNotes } from '../../results/notes.js';
 import { cellLabel } from '../../results/reporter.js';
 import type { CaseResult, FindingResult, TestResult } from '../../results/results.js';
-import { describeBench } from '../benches.js';
+import { describeEnvironment } from '../environments.js';
 import { metricsTable } from '../metrics-table.js';
-import { failed } from '../outcome.js';
-import { badge, beside, type Content, folded, html, table } from './markup.js';
+import { failed } from '../summary.js';
+import { badge, fileLink, folded, type HtmlContent, html, table } from './markup.js';
 import { stepsBesideLog } from './steps.js';
 
 /** What a card needs of its page. */
 export interface Page {
-  /** The fragment that leads to a test's card. */
+  /** The URL fragment of a test's card. */
   anchor(test: TestResult): string;
-  /** A file of the results' folder, if it is there and the page still has room for so much of it. */
+  /** Reads a file, and counts up to `room` characters of it. Undefined if it is absent or the page is full. */
   take(path: string, room: number): string | undefined;
 }
 
 /** How much of a log is shown, in characters. */
 const logRoom = { failed: 2 ** 18, other: 2 ** 15 };
 
-function finding(found: FindingResult): Content {
+function finding(found: FindingResult): HtmlContent {
   const { kind, title, file, line, path, source, stack, step, count, excused, report } = found;
   const culprit = stack.find((frame) => file !== undefined && frame.file === file && frame.line === line);
   const frames = stack.map(
@@ -36,8 +36,8 @@ ${stack.length > 0 && folded(`Stack, ${counted(stack.length, 'frame')}`, calls, 
 ${folded('The whole report', html`<pre class="box">${report}</pre>`, !excused && stack.length === 0)}`;
 }
 
-function cases(all: CaseResult[]): Content {
-  const list = (some: CaseResult[]): Content =>
+function cases(all: CaseResult[]): HtmlContent {
+  const list = (some: CaseResult[]): HtmlContent =>
     table(
       'ttt',
       ['', 'Case', ''],
@@ -46,41 +46,41 @@ function cases(all: CaseResult[]): Content {
   return [list(leafCases(all).filter(({ status }) => status === 'fail')), folded(countCases(all), list(all))];
 }
 
-function measured({ metrics, plots = [] }: TestResult, page: Page): Content {
+function measured({ metrics, plots = [] }: TestResult, page: Page): HtmlContent {
   const { caption, head, rows } = metricsTable(metrics);
   const pictures = plots.map((path) => {
     const svg = page.take(path, Number.POSITIVE_INFINITY);
-    if (svg === undefined) return html`<p>${beside(path)}</p>`;
+    if (svg === undefined) return html`<p>${fileLink(path)}</p>`;
     return html`<img src="data:image/svg+xml;base64,${Buffer.from(svg).toString('base64')}" alt="${path}">`;
   });
   const figures = table(`t${'n'.repeat(head.length - 2)}t`, head, rows);
   return html`<div class="plots">${pictures}</div>${folded(`${counted(rows.length, 'figure')}: ${caption}`, figures, rows.length <= 20)}`;
 }
 
-function facts(test: TestResult): Content {
+function facts(test: TestResult): HtmlContent {
   const { file, line, kernel, target, detectors, log, collected, again } = test;
   const quiet = target?.quiet?.map(({ name, held, detail }) => [
     badge(held ? 'pass' : 'skip', held ? 'held' : 'did not hold'),
     name,
     detail,
   ]);
-  const all: Record<string, Content> = {
+  const all: Record<string, HtmlContent> = {
     Spec: file && `${file}:${line}`,
-    Kernel: describeBench(test),
+    Kernel: describeEnvironment(test),
     Processor: target?.processor,
     'Command line': target?.cmdline && html`<code>${target.cmdline}</code>`,
     Tuning: quiet && table('ttt', ['', 'Setting', 'Read back'], quiet),
     Detectors: detectors.join(', '),
     Lacks: kernel?.lacks?.join(', '),
-    Log: log && beside(log),
-    Files: collected?.map((path) => html`${beside(path)}<br>`),
+    Log: log && fileLink(log),
+    Files: collected?.map((path) => html`${fileLink(path)}<br>`),
     Again: again && html`<code>${again}</code>`,
   };
   return html`<dl>${Object.entries(all).map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
 }
 
-/** One test: a line, which opens to all that is known of it. `named` adds its suite and cell. */
-export function testCard(test: TestResult, page: Page, { open = false, named = true } = {}): Content {
+/** One line for a test, which opens to show its details. `named` adds the suite and the cell to the name. */
+export function testCard(test: TestResult, page: Page, { open = false, named = true } = {}): HtmlContent {
   const { status, suite, name, message, findings, metrics, log } = test;
   const room = failed(test) ? logRoom.failed : logRoom.other;
   const text = log === undefined ? undefined : page.take(log, room);

@@ -9,21 +9,21 @@ import { explanation } from '../../results/explanation.js';
 import { labelledNotes } from '../../results/notes.js';
 import { fullName, type Reporter, type ReporterOptions } from '../../results/reporter.js';
 import type { Results, TestResult } from '../../results/results.js';
-import { benches } from '../benches.js';
 import { coverageLines } from '../coverage-table.js';
+import { describeEnvironments } from '../environments.js';
 import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from '../grid.js';
 import { metricsLines } from '../metrics-table.js';
-import { failed, summary } from '../outcome.js';
+import { failed, summaryLine } from '../summary.js';
 import { verdictLines } from '../verdict.js';
 
-const mostRows = 40;
+const maxRows = 40;
 const widestHead = 72;
 
-/** Tests against cells. Where the cells' names would not fit on a line, they are numbered. */
+/** Renders the grid. The columns are numbered if their names would not fit on a line. */
 function gridLines(grid: Grid, marks: Record<TestResult['status'], string>): string[] {
   const names = grid.columns.map(({ name }) => inert(name));
   const numbered = names.join('  ').length > widestHead;
-  const rows = notableRows(grid, mostRows);
+  const rows = notableRows(grid, maxRows);
   const left = grid.rows.length - rows.length;
   const table = textTable([
     [...(numbered ? names.map((_, at) => `${at + 1}`) : names), ''],
@@ -33,7 +33,7 @@ function gridLines(grid: Grid, marks: Record<TestResult['status'], string>): str
   return [...(numbered ? names.map((name, at) => `${at + 1}: ${name}`) : []), ...table, ''];
 }
 
-/** For people: a line for each test, and a screen at most for each failure. */
+/** The default reporter: a line for each test, and at most a screen for each failure. */
 export function prettyReporter({ write, folder, colour }: ReporterOptions): Reporter {
   const { green, red, yellow, dim, bold } = picocolors.createColors(colour);
   const marks = {
@@ -78,18 +78,21 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
   }
 
   return {
-    // Whether the failure of one side matters is not known until the end.
+    // In a comparison, it is not known until the end whether a failure on one side matters.
     test: (result) => (result.side ? write(headline(result)) : show(result)),
     end(results: Results): void {
       const tint = hasFailed(results) ? red : green;
       if (results.changes) {
-        write(`\n${[...verdictLines(results, folder), bold(tint(summary(results)))].join('\n')}\n`);
+        write(`\n${[...verdictLines(results, folder), bold(tint(summaryLine(results)))].join('\n')}\n`);
         return;
       }
-      const about = [...benches(results), `results in ${folder}, after ${formatDuration(results.durationMs)}`];
+      const about = [
+        ...describeEnvironments(results),
+        `results in ${folder}, after ${formatDuration(results.durationMs)}`,
+      ];
       if (results.coverage) write(`\n${inert(coverageLines(results.coverage, folder).join('\n'))}\n`);
       write(
-        `\n${[...recap(results), ...about.map((line) => dim(inert(line))), bold(tint(summary(results)))].join('\n')}\n`,
+        `\n${[...recap(results), ...about.map((line) => dim(inert(line))), bold(tint(summaryLine(results)))].join('\n')}\n`,
       );
     },
   };

@@ -2,18 +2,19 @@ import { join } from 'node:path';
 import { stringify } from 'tap-yaml';
 import { inert } from '../../base/printable.js';
 import { leafCases } from '../../results/cases.js';
-import { asBlamed } from '../../results/compare/blamed.js';
-import { objectionAsTest } from '../../results/exit-code.js';
+import { collapseSides } from '../../results/compare/collapse-sides.js';
+import { runProblemAsTest } from '../../results/exit-code.js';
 import { explanation } from '../../results/explanation.js';
 import { labelledNotes } from '../../results/notes.js';
 import { fullName, type Reporter, type ReporterOptions } from '../../results/reporter.js';
 import type { Results, TestResult } from '../../results/results.js';
-import { benches } from '../benches.js';
-import { failed, hasSides, summary } from '../outcome.js';
+import { hasSides } from '../../results/results.js';
+import { describeEnvironments } from '../environments.js';
+import { failed, summaryLine } from '../summary.js';
 
 const oneLine = (text: string): string => inert(text).replace(/\s+/g, ' ');
 
-/** Text as the description of a test point, in which a final `{` would start a block of subtests. */
+/** Makes text safe as the description of a test point, where a final `{` would start a block of subtests. */
 export const tapName = (text: string): string => oneLine(text).replace(/\{\s*$/, '{.');
 
 /** A `#` would start a directive. */
@@ -26,7 +27,7 @@ function point(number: number, name: string, { status, message = '' }: Pick<Test
 
 /** A test's KUnit or kselftest cases, as its subtests. */
 function subtests(result: TestResult): string {
-  // A consumer takes a failed subtest for a failure even of a test that is excused.
+  // A TAP consumer counts a failed subtest as a failure even if its parent is skipped.
   const leaves = result.status === 'skip' ? [] : leafCases(result.cases);
   const lines = [...leaves.map((it, at) => point(at + 1, it.path.join(' › '), it)), `1..${leaves.length}\n`];
   return leaves.length === 0
@@ -54,16 +55,18 @@ export function tapReporter({ write, folder }: ReporterOptions): Reporter {
   }
 
   return {
-    // Two sides make one test point, once it is known what the difference is.
+    // In a comparison, both sides of a test become one test point at the end.
     test: (result) => (result.side ? undefined : report(result)),
     end(results: Results): void {
-      if (hasSides(results)) for (const test of asBlamed(results).tests) report(test);
+      if (hasSides(results)) for (const test of collapseSides(results).tests) report(test);
       if (!results.complete) {
         write(`Bail out! ${escaped(results.error ?? 'the run did not finish')}\n`);
         return;
       }
-      for (const test of objectionAsTest(results)) report(test);
-      write(`1..${number}\n${[...benches(results), summary(results)].map((line) => `# ${oneLine(line)}\n`).join('')}`);
+      for (const test of runProblemAsTest(results)) report(test);
+      write(
+        `1..${number}\n${[...describeEnvironments(results), summaryLine(results)].map((line) => `# ${oneLine(line)}\n`).join('')}`,
+      );
     },
   };
 }

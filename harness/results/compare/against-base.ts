@@ -4,25 +4,25 @@ import { fullName } from '../reporter.js';
 import type { MetricComparison, Side } from '../results.js';
 import { changesBetween, testKey } from './changes.js';
 import { comparisonsBetween } from './comparisons.js';
-import type { Entry, Merged } from './merge.js';
+import type { MergedRun, StoredTest } from './merge.js';
 
-/** Of a run that is itself a comparison, the later side is what it found. */
-const asSide = (entries: Entry[], side: Side): Entry[] =>
+/** If a run is itself a comparison, only its patched side is used. */
+const asSide = (entries: StoredTest[], side: Side): StoredTest[] =>
   entries.filter(({ result }) => result.side !== 'base').map((it) => ({ ...it, result: { ...it.result, side } }));
 
-/** Stored runs did not take turns, so on the wall clock a difference may be no more than two boots' luck. */
-const unpaired = (it: MetricComparison): MetricComparison =>
+/** Stored runs did not alternate their boots, so a difference in wall time may be mere noise between boots. */
+const withoutWallVerdict = (it: MetricComparison): MetricComparison =>
   it.clock === 'wall' ? { ...it, interval: undefined, verdict: 'inconclusive' } : it;
 
-function some(what: string, names: string[]): string[] {
+function listNote(what: string, names: string[]): string[] {
   const more = names.length > 10 ? `; and ${names.length - 10} more` : '';
   return names.length > 0 ? [`${what}: ${names.slice(0, 10).join('; ')}${more}`] : [];
 }
 
-/** One stored run against an earlier one, in the shape of a validation's results. */
-export function againstBase(base: Merged, later: Merged): Merged {
+/** Compares a stored run with an earlier one. The result has the shape of a validation's results. */
+export function againstBase(base: MergedRun, later: MergedRun): MergedRun {
   const [before, after] = [base.about.cells, later.about.cells];
-  // Two runs of one cell each are compared whatever they ran on: that may be the very question.
+  // Two runs of one cell each are compared even if the cells differ, since the user may be comparing the cells.
   const pairs = before.length === 1 && after.length === 1 ? after : pairCells(before, after);
   const counterparts = new Map(before.map((cell, at): [string, Cell | undefined] => [cellKey(cell), pairs[at]]));
   const moved = asSide(base.entries, 'base').flatMap((entry) => {
@@ -37,20 +37,16 @@ export function againstBase(base: Merged, later: Merged): Merged {
 
   const [earlier, now] = [shared.map(({ result }) => result), patched.map(({ result }) => result)];
   const gone = moved.filter(({ result }) => !present.has(testKey(result)));
+  const goneTests = gone.map(({ result }) => fullName({ ...result, side: undefined }));
+  const goneCells = before.filter((_, at) => !pairs[at]).map((cell) => cellName(cell));
   const notes = [
     ...(base.about.error
       ? [`the base is not whole, and a failure that it lacks counts as broken: ${base.about.error}`]
       : []),
-    ...some(
-      'cells that only the base has',
-      before.filter((_, at) => !pairs[at]).map((cell) => cellName(cell)),
-    ),
-    ...some(
-      'tests that only the base has',
-      gone.map(({ result }) => fullName({ ...result, side: undefined })),
-    ),
+    ...listNote('cells that only the base has', goneCells),
+    ...listNote('tests that only the base has', goneTests),
   ];
-  const comparisons = comparisonsBetween(earlier, now).map(unpaired);
+  const comparisons = comparisonsBetween(earlier, now).map(withoutWallVerdict);
   if (comparisons.some(({ clock }) => clock === 'wall'))
     notes.push('wall times from two separate runs get no verdict; "kernrig validate" takes them in turns');
   const about = {

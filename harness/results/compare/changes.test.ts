@@ -1,6 +1,6 @@
 import t from 'tap';
-import { asBlamed } from './blamed.js';
 import { changesBetween } from './changes.js';
+import { collapseSides } from './collapse-sides.js';
 import { comparisonsBetween, pooledMetrics } from './comparisons.js';
 
 const target = { name: 'qemu', virtual: true };
@@ -142,7 +142,7 @@ t.test('JUnit and TAP fail only for what the series did', async (t) => {
     Object.entries(sides).map(([id, both]) => both[at].map((result) => ({ ...result, id, side }))),
   );
   const statuses = (failOn) =>
-    asBlamed({
+    collapseSides({
       tests: [...base, ...patched].map(([first]) => first),
       changes: changesBetween(base.flat(), patched.flat()),
       comparisons: comparisonsBetween(base.flat(), patched.flat()),

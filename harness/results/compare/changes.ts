@@ -5,32 +5,33 @@ import { isWrongAnswer, phaseRank } from '../failures.js';
 import type { Change, TestResult } from '../results.js';
 import { type Harm, harmsOf, newHarms, sightings } from './harms.js';
 
-/** Equal for the same test in the same cell, on either side and in any run. */
+/** Identifies a test and its cell, across sides and runs. */
 export function testKey({ id, cell = {} }: Pick<TestResult, 'id' | 'cell'>): string {
   return JSON.stringify([id, axes.map((axis) => cell[axis])]);
 }
 
-/** Results by `testKey`, in the order in which each test first appears. */
+/** Groups results by `testKey`, in order of first appearance. */
 export function byTest(results: readonly TestResult[]): Map<string, TestResult[]> {
   return groupBy(results, testKey);
 }
 
-/** How far a run got before it failed other than by a finding. */
-function failedStep({ failures = [] }: TestResult): number {
+/** The rank of the phase in which a run first failed, ignoring findings. */
+function failedPhaseRank({ failures = [] }: TestResult): number {
   return phaseRank(failures.find(({ kind }) => kind !== 'finding')?.phase);
 }
 
-/** How a wrong answer is worse than all of the base's failures. A test that already failed must not hide a new fault. */
+/** Says how a failed run is worse than every failed run of the base, so that an old failure cannot hide a new bug. */
 function worsening(run: TestResult, base: readonly TestResult[]): string | undefined {
   if (!run.target && base.every(({ target }) => target)) return 'now it does not even start';
-  if (base.every((it) => it.target && failedStep(run) < failedStep(it))) return 'now it fails at an earlier step';
+  if (base.every((it) => it.target && failedPhaseRank(run) < failedPhaseRank(it)))
+    return 'now it fails at an earlier step';
   const passed = (path: string): boolean =>
     base.every(({ cases }) => cases?.some((it) => it.status === 'pass' && it.path.join('\0') === path));
   const lost = run.cases?.findLast(({ status, path }) => status === 'fail' && passed(path.join('\0')));
   return lost && `now its case ${lost.path.join(' › ')} fails`;
 }
 
-/** Why a harm that the base never shows has broken a test, where that is not plain from a pass and a failure. */
+/** Explains why a new harm counts as a break. Undefined if the test simply went from pass to fail. */
 function reasonFor(harm: Harm, base: TestResult[], patched: TestResult[]): string | undefined {
   const seen = sightings(harm, patched);
   if (base.length > 0 && seen < patched.length)
@@ -39,20 +40,21 @@ function reasonFor(harm: Harm, base: TestResult[], patched: TestResult[]): strin
   return base[0]?.status === 'skip' ? 'it was skipped before' : undefined;
 }
 
-/** The harms that come and go in some test of the base, by cell. Such a one may turn up in any other test. */
-function straysOf(base: Map<string, TestResult[]>): Map<string, Harm[]> {
+/** For each cell, the harms that only some runs of a base test show. Such a harm may appear in any other test too. */
+function intermittentHarms(base: Map<string, TestResult[]>): Map<string, Harm[]> {
   const tests = groupBy([...base.values()], (runs) => cellKey(runs[0]?.cell));
-  const strays = (runs: TestResult[]): Harm[] => newHarms(runs, []).filter((it) => sightings(it, runs) < runs.length);
-  return new Map([...tests].map(([cell, all]) => [cell, all.flatMap(strays)]));
+  const intermittent = (runs: TestResult[]): Harm[] =>
+    newHarms(runs, []).filter((it) => sightings(it, runs) < runs.length);
+  return new Map([...tests].map(([cell, all]) => [cell, all.flatMap(intermittent)]));
 }
 
-const isOnlyHarmed = (run: TestResult): boolean => harmsOf(run).length > 0 && !run.failures?.some(isWrongAnswer);
+const failsOnlyByHarm = (run: TestResult): boolean => harmsOf(run).length > 0 && !run.failures?.some(isWrongAnswer);
 
 function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'change' | 'reason'> | undefined {
   const varies = (runs: TestResult[]): boolean => runs.some(({ status }) => status !== runs[0]?.status);
   const failures = base.filter(({ status }) => status === 'fail');
   const worse = patched.map((run) => run.status === 'fail' && failures.length > 0 && worsening(run, failures));
-  // This holds of a base that fails only now and then, too.
+  // This also applies if the base fails only in some runs.
   if (worse.every(Boolean)) return { change: 'broke', reason: `it failed before, but ${worse[0]}` };
   if (varies(base) || varies(patched)) return { change: 'flaky' };
   const [before, after] = [base[0]?.status, patched[0]?.status];
@@ -65,25 +67,25 @@ function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'chan
 }
 
 /**
- * The tests that broke, were fixed, still fail or are flaky. Either list may hold several runs of a test. One run
- * with a harm that the base never shows breaks a test; otherwise a test whose runs disagree is flaky. A test that the
- * environment upset says nothing, and is left out; one that fails and that the base lacks has broken.
+ * Lists the tests that broke, were fixed, still fail or are flaky. Either list may hold several runs of a test. A
+ * single run with a harm that the base never shows breaks a test; otherwise a test whose runs disagree is flaky. A test
+ * with an `error` run proves nothing and is left out. A failing test that the base lacks counts as broken.
  */
 export function changesBetween(base: readonly TestResult[], patched: readonly TestResult[]): Change[] {
   const before = byTest(base);
-  const strays = straysOf(before);
+  const intermittent = intermittentHarms(before);
   return [...byTest(patched)].flatMap(([key, runs]): Change[] => {
     const others = before.get(key) ?? [];
     if ([...others, ...runs].some(({ status }) => status === 'error')) return [];
     const { id, suite, name, cell } = runs[0] as TestResult;
     const fresh = newHarms(runs, others.flatMap(harmsOf));
-    const neverSeen = newHarms(runs, strays.get(cellKey(cell)) ?? []).map((it) => it.key);
+    const neverSeen = newHarms(runs, intermittent.get(cellKey(cell)) ?? []).map((it) => it.key);
     const blamed = fresh.filter(
       (it) => neverSeen.includes(it.key) || isOneSided(sightings(it, runs), runs.length, others.length),
     );
     const found: ReturnType<typeof classify> = blamed[0]
       ? { change: 'broke', reason: reasonFor(blamed[0], others, runs) }
-      : fresh.length > 0 && runs.every((run) => run.status !== 'fail' || isOnlyHarmed(run))
+      : fresh.length > 0 && runs.every((run) => run.status !== 'fail' || failsOnlyByHarm(run))
         ? { change: 'flaky' }
         : classify(others, runs);
     if (!found) return [];

@@ -4,7 +4,7 @@ import { type Metric, seriesKey } from '../metric.js';
 import type { MetricComparison, TestResult } from '../results.js';
 import { byTest } from './changes.js';
 
-/** A metric's samples, by the round that gave them. */
+/** Splits a metric's samples into their rounds. */
 function roundsOf({ samplesPerRound, samples }: Pick<Metric, 'samplesPerRound' | 'samples'>): number[][] {
   let taken = 0;
   return samplesPerRound.map((count) => {
@@ -14,8 +14,8 @@ function roundsOf({ samplesPerRound, samples }: Pick<Metric, 'samplesPerRound' |
 }
 
 /**
- * The metrics of several runs of one test, as one. On the wall clock a whole run makes one round, since its
- * samples share the luck of a boot. Instruction counts have no such luck, and keep their rounds.
+ * Pools the metrics of several runs of one test. On the wall clock each run becomes one round, because the samples of
+ * one boot are correlated. Instruction counts do not depend on the boot, so they keep their rounds.
  */
 export function pooledMetrics(runs: readonly TestResult[]): Metric[] {
   if (runs.length <= 1) return runs[0]?.metrics ?? [];
@@ -28,13 +28,13 @@ export function pooledMetrics(runs: readonly TestResult[]): Metric[] {
   });
 }
 
-/** Figures in other units, on another clock or better the other way round are not the same metric. */
+/** Two metrics are comparable only if their unit, clock and direction also match. */
 const comparable = (metric: Metric): string =>
   JSON.stringify([seriesKey(metric), metric.unit, metric.clock, metric.better]);
 
 /**
- * Compares every series that a test has on both sides. Either list may hold several runs of a test. The
- * verdicts hold together, so give all the results of a question in one call. A rehearsal gets no verdict.
+ * Compares every series that a test has on both sides. Either list may hold several runs of a test. The confidence
+ * level applies to all verdicts together, so pass all results in one call. A rehearsal gets no verdict.
  */
 export function comparisonsBetween(base: readonly TestResult[], patched: readonly TestResult[]): MetricComparison[] {
   const before = byTest(base);

@@ -4,7 +4,7 @@ import { addLcov, type Counts, lcovName, renderLcov, summariseFiles } from '../s
 import type { OwnFiles } from '../store/own-files.js';
 import type { StoredRun } from '../store/stored.js';
 
-/** The coverage of stored runs as one, written into a results' folder. Nothing unless every run has its own. */
+/** Adds up the coverage of stored runs, and writes the lcov file. Undefined unless every run has coverage. */
 export function mergeCoverage(runs: readonly StoredRun[], into: OwnFiles): CoverageSummary | undefined {
   const counts: Counts = new Map();
   let uncounted = 0;

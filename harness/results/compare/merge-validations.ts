@@ -10,9 +10,9 @@ function kindOf({ validation, changes }: Results): string {
 
 const distinct = <T>(items: T[]): T[] => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
 
-/** What the parts of one validation say of its series. Runs of different kinds are refused: each counts failures its own way. */
+/** Merges the parts of one validation. Throws for runs of different kinds, which count failures differently. */
 export function mergeValidations(runs: readonly StoredRun[]): Validation | undefined {
-  // A run that was killed at its start has not yet said what it is, and fails the whole anyway.
+  // A run that was killed at its start has not recorded its kind, and makes the merged run fail anyway.
   const [one, ...rest] = runs.filter(({ results }) => results.complete || results.tests.length > 0);
   const other = one && rest.find(({ results }) => kindOf(results) !== kindOf(one.results));
   if (one && other) {

@@ -4,36 +4,34 @@ import { readWithin } from '../../host/within-folder.js';
 import { type Cell, cellKey, cellName, distinguish, pairCells } from '../../spec/project/cell.js';
 import { fullName } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
-import type { Collected } from '../store/collected-files.js';
-import { readCollected } from '../store/collected-files.js';
+import { type Collected, readCollected } from '../store/collected-files.js';
 import type { StoredRun } from '../store/stored.js';
 import { testKey } from './changes.js';
 import { mergeValidations } from './merge-validations.js';
 
-/** A stored test, with the text of its log. */
-export interface Entry {
+/** A stored test, with the contents of its files. */
+export interface StoredTest {
   result: TestResult;
   log?: string;
   collected?: Collected;
 }
 
-/** Several stored runs as one. */
-export interface Merged {
+export interface MergedRun {
   /** The keys of results.json other than `tests`. */
   about: Omit<Results, 'tests'> & { cells: Cell[] };
-  /** In the specs' order, cell by cell. Each result has the whole of its cell. */
-  entries: Entry[];
+  /** The tests, cell by cell, in the order of the specs. Each result's cell has all its axes. */
+  entries: StoredTest[];
 }
 
-/** What one stored run holds of one cell. */
+/** The tests of one cell in one stored run. */
 interface Part {
   run: StoredRun;
   cell: Cell;
   tests: TestResult[];
 }
 
-/** A run in which whatever names a cell names the whole of it, and not only what varied in that run. */
-function withWholeCells(run: StoredRun): StoredRun {
+/** A stored test names only the axes that varied in its run. This restores the other axes. */
+function withAllAxes(run: StoredRun): StoredRun {
   const { cells = [], tests, changes, comparisons } = run.results;
   const named = new Map(cells.map((cell) => [cellKey(distinguish(cell, cells)), cell]));
   const whole = <T extends { cell?: Cell }>(it: T): T => ({ ...it, cell: named.get(cellKey(it.cell)) ?? it.cell });
@@ -41,7 +39,7 @@ function withWholeCells(run: StoredRun): StoredRun {
   return { ...run, results: { ...run.results, ...mapped } };
 }
 
-/** An empty shard is a part too. */
+/** Splits a run by cell. An empty shard still makes a part, so that it is not reported as missing. */
 function partsOf(run: StoredRun): Part[] {
   const { cells = [], tests } = run.results;
   const found = groupBy(tests, ({ cell }) => cellKey(cell));
@@ -53,11 +51,11 @@ function partsOf(run: StoredRun): Part[] {
   }));
 }
 
-const within = (cell: Cell): string => (cellKey(cell) === cellKey() ? '' : ` of ${cellName(cell)}`);
+const ofCell = (cell: Cell): string => (cellKey(cell) === cellKey() ? '' : ` of ${cellName(cell)}`);
 
-/** Shards of one cell may have run at different times, and a moving name may have moved between them. */
+/** Shards may run at different times, so a name such as a branch may have resolved to different kernels. */
 function checkOneKernel(parts: Part[]): void {
-  // A runner may keep a kernel of its own, and a tree's path may differ from one machine to the next.
+  // Only QEMU is checked, since a runner may use its own kernel. A tree's path may differ between machines.
   const used = parts.flatMap(({ run, tests }) =>
     tests.flatMap(({ kernel: it, target }) =>
       it && target?.name === 'qemu'
@@ -71,17 +69,17 @@ function checkOneKernel(parts: Part[]): void {
   throw new UsageError(`${one.run.name} ran on ${one.kernel}, and ${other.run.name} on ${other.kernel}; ${advice}`);
 }
 
-/** Puts the shards of one list of tests back together: they were dealt like cards. */
-function undeal(shards: Part[], several: boolean, missing: string[]): { part: Part; test: TestResult }[] {
+/** Restores the order of tests that were dealt to shards round-robin, and adds absent shards to `missing`. */
+function joinShards(shards: Part[], several: boolean, missing: string[]): { part: Part; test: TestResult }[] {
   const [{ cell, run }] = shards as [Part];
   const count = run.results.shard?.count ?? 1;
   const byIndex = groupBy(shards, (part) => `${part.run.results.shard?.index}`);
   for (const [index, [first, second]] of byIndex)
     if (second)
-      throw new UsageError(`${first?.run.name} and ${second.run.name} are both shard ${index}/${count}${within(cell)}`);
+      throw new UsageError(`${first?.run.name} and ${second.run.name} are both shard ${index}/${count}${ofCell(cell)}`);
   const absent = Array.from({ length: count }, (_, at) => at + 1).filter((index) => !byIndex.has(`${index}`));
   const which = several ? ` (of the list of tests that ${run.name} has a part of)` : '';
-  missing.push(...absent.map((index) => `shard ${index}/${count}${within(cell)}${which}`));
+  missing.push(...absent.map((index) => `shard ${index}/${count}${ofCell(cell)}${which}`));
   checkOneKernel(shards);
   return shards
     .flatMap((part) => {
@@ -92,28 +90,23 @@ function undeal(shards: Part[], several: boolean, missing: string[]): { part: Pa
     .sort((a, b) => a.place - b.place);
 }
 
-function mergeCell(parts: Part[], missing: string[]): Entry[] {
-  // Runs of other suites in the same cell, split in their own way or not at all, stand side by side.
-  const splits = groupBy(
-    parts,
-    ({
-      run: {
-        name,
-        results: { shard },
-      },
-    }) => (shard ? `${shard.count} ${shard.digest}` : name),
-  );
+function mergeCell(parts: Part[], missing: string[]): StoredTest[] {
+  // A cell may hold runs of several lists of tests, each sharded in its own way or not at all.
+  const splits = groupBy(parts, ({ run }) => {
+    const { shard } = run.results;
+    return shard ? `${shard.count} ${shard.digest}` : run.name;
+  });
   const all = [...splits.values()].flatMap((split) =>
     split[0]?.run.results.shard
-      ? undeal(split, splits.size > 1, missing)
+      ? joinShards(split, splits.size > 1, missing)
       : split.flatMap((part) => part.tests.map((test) => ({ part, test }))),
   );
   for (const [first, ...rest] of groupBy(all, ({ test }) => testKey({ id: test.id })).values()) {
-    const twin = rest.find(({ part }) => part !== first?.part);
-    if (first && twin) {
+    const duplicate = rest.find(({ part }) => part !== first?.part);
+    if (first && duplicate) {
       const advice = 'merge runs of different tests or cells, or compare two with --base';
       throw new UsageError(
-        `${first.part.run.name} and ${twin.part.run.name} both have "${fullName(twin.test)}"; ${advice}`,
+        `${first.part.run.name} and ${duplicate.part.run.name} both have "${fullName(duplicate.test)}"; ${advice}`,
       );
     }
   }
@@ -124,7 +117,7 @@ function mergeCell(parts: Part[], missing: string[]): Entry[] {
   }));
 }
 
-/** Of keys that have no rule of their own, known or not, lists are joined and other values are the first run's. */
+/** The default rule for a key, known or not: lists are concatenated, and any other value comes from the first run. */
 function otherKeys(runs: readonly StoredRun[]): object {
   const entries = groupBy(
     runs.flatMap(({ results: { tests: _, ...rest } }) =>
@@ -140,9 +133,9 @@ function otherKeys(runs: readonly StoredRun[]): object {
   );
 }
 
-/** Merges shards and cells. `wanted` are the cells that must be there, in their order. */
-export function merge(stored: readonly StoredRun[], wanted: readonly Cell[] = []): Merged {
-  const runs = stored.map(withWholeCells);
+/** Merges shards and cells into one run. `wanted` lists the cells that must be present, in order. */
+export function merge(stored: readonly StoredRun[], wanted: readonly Cell[] = []): MergedRun {
+  const runs = stored.map(withAllAxes);
   const byCell = groupBy(runs.flatMap(partsOf), ({ cell }) => cellKey(cell));
   const found = [...byCell.values()].map((parts) => parts[0]?.cell ?? {});
   const paired = pairCells(wanted, found);

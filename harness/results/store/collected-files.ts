@@ -4,12 +4,12 @@ import { readWithin } from '../../host/within-folder.js';
 import type { TestResult } from '../results.js';
 import type { OwnFiles } from './own-files.js';
 
-/** What a guest's choice of names can cause. Anything else is the host's fault. */
-const unfitName = ['ENAMETOOLONG', 'EINVAL'];
+/** The errors that a file name from the guest can cause. Any other error is the host's fault. */
+const badNameErrors = ['ENAMETOOLONG', 'EINVAL'];
 
 const folderOf = (log: string): string => `${log.replace(/\.log$/, '')}.files`;
 
-/** Writes a test's files beside its log, in place of an earlier run's, and lists them in its result. */
+/** Writes a test's files beside its log, replacing those of an earlier run, and lists them in the result. */
 export function writeCollected(own: OwnFiles, result: TestResult, files: Collected = new Map()): void {
   if (result.log === undefined) return;
   const folder = folderOf(result.log);
@@ -20,13 +20,13 @@ export function writeCollected(own: OwnFiles, result: TestResult, files: Collect
       result.collected ??= [];
       result.collected.push(path);
     } catch (error) {
-      if (!unfitName.includes(errorCode(error) ?? '')) throw error;
+      if (!badNameErrors.includes(errorCode(error) ?? '')) throw error;
       result.notes = [...result.notes, `not collected: ${name}: the host cannot have that name (${errorCode(error)})`];
     }
   }
 }
 
-/** The files of a stored result, to be written again beside a new log. */
+/** Reads the collected files of a stored result, so that they can be written beside a new log. */
 export function readCollected(root: string, { log = '', collected = [] }: TestResult): Collected {
   const folder = folderOf(log);
   return new Map(
@@ -37,5 +37,5 @@ export function readCollected(root: string, { log = '', collected = [] }: TestRe
   );
 }
 
-/** The files that came back from a test's guest, by their paths there. */
+/** The files copied from a test's guest, by their paths in the guest. */
 export type Collected = Map<string, Buffer>;

@@ -1,12 +1,12 @@
 import { closeSync, fstatSync, openSync, writeSync } from 'node:fs';
 import type { Results, TestResult } from '../results.js';
 
-// While a run lasts, its results.json has one test on each line, then the other keys, then spaces. A new test is
-// written over the other keys, which move behind it. So the file is JSON at all times, and no test is written twice.
+// During a run, results.json holds one test on each line, then the other keys, then spaces. A new test overwrites the
+// other keys, which are written again after it. So the file is always valid JSON, and each test is written only once.
 
 const head = '{"version":1,"complete":false,"tests":[';
 
-/** Spaces at the end of the file, so that the last verdicts and the reason for the end fit when the disk is full. */
+/** The number of spaces kept at the end, so that the last results and the error still fit when the disk is full. */
 const reserve = 32 * 1024;
 
 type About = Omit<Results, 'tests'>;
@@ -18,7 +18,7 @@ function tailOf(about: About): string {
 /** The results.json of a run that has no result yet. */
 export const emptyResults = (about: About): string => head + tailOf(about);
 
-/** A result without what can be large. */
+/** Drops the parts of a result that can be large. */
 function brief(result: TestResult): TestResult {
   const failures = result.failures?.map(({ kind, phase, text }) => ({ kind, phase, text: text.slice(0, 500) }));
   const message = result.message?.slice(0, 1000);
@@ -26,10 +26,10 @@ function brief(result: TestResult): TestResult {
   return { ...result, failures, message, notes, findings: [], metrics: [], cases: undefined, collected: undefined };
 }
 
-/** Adds each verdict to a file that `emptyResults` began, so that it outlasts a kill or a full disk. */
+/** Appends each result to a file that began as `emptyResults`, so that the results survive a kill or a full disk. */
 export class GrowingResults implements Disposable {
   readonly #fd: number;
-  /** Where the last test ends, and where the other keys do. */
+  /** The offsets at which the last test and the other keys end. */
   #tests = head.length;
   #end: number;
 
@@ -39,25 +39,25 @@ export class GrowingResults implements Disposable {
     this.#makeRoom(this.#end);
   }
 
-  /** Writes the other keys anew, and before them a test, if there is one. It throws if they do not fit whole. */
+  /** Appends `result`, if given, and rewrites the other keys. Throws if they do not fit. */
   update(about: About, result?: TestResult): void {
-    const fault = this.#write(about, result);
-    if (!fault) return;
+    const error = this.#write(about, result);
+    if (!error) return;
     if (result) this.#write(about, brief(result));
-    throw fault;
+    throw error;
   }
 
   [Symbol.dispose](): void {
     closeSync(this.#fd);
   }
 
-  /** Returns why it could not. */
+  /** Returns the error if there was no room. */
   #write(about: About, result?: TestResult): unknown {
     const line = result ? `\n${this.#tests > head.length ? ',' : ''}${JSON.stringify(result)}` : '';
     const text = line + tailOf(about);
     const end = Math.max(this.#end, this.#tests + Buffer.byteLength(text));
-    const fault = this.#makeRoom(end);
-    if (fault) return fault;
+    const error = this.#makeRoom(end);
+    if (error) return error;
     const bytes = Buffer.alloc(end - this.#tests, ' ');
     bytes.write(text);
     for (let done = 0; done < bytes.length; ) done += writeSync(this.#fd, bytes, done, undefined, this.#tests + done);
@@ -66,7 +66,7 @@ export class GrowingResults implements Disposable {
     return undefined;
   }
 
-  /** Grows the file by spaces, to the reserve past `end`. Returns the error if it does not even reach `end`. */
+  /** Pads the file with spaces to `end` plus the reserve. Returns the error if the file does not even reach `end`. */
   #makeRoom(end: number): unknown {
     let { size } = fstatSync(this.#fd);
     try {
@@ -78,8 +78,8 @@ export class GrowingResults implements Disposable {
   }
 }
 
-/** The whole lines of such a file whose last write was cut short, as JSON. Any other text is returned as it is. */
-export function mended(text: string): string {
+/** Recovers the complete tests from a file whose last write was cut short. Any other text is returned unchanged. */
+export function repairTruncated(text: string): string {
   if (!text.startsWith(`${head}\n`)) return text;
   const isJson = (part: string): boolean => {
     try {

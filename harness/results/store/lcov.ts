@@ -2,18 +2,17 @@ import { displayPath } from '../../base/display-path.js';
 import type { CoverageSummary } from '../results.js';
 
 /** How often each line and function of one source file ran. */
-export interface FileCounts {
+interface FileCounts {
   lines: Map<number, number>;
   functions: Map<string, { line: number; count: number }>;
 }
 
-/** By absolute path. */
+/** The counts of each source file, by its absolute path. */
 export type Counts = Map<string, FileCounts>;
 
-/** Within a results' folder. */
 export const lcovName = 'coverage.info';
 
-/** The counts of a file, which start empty. */
+/** Returns the counts of a file, and creates them on first use. */
 export function countsOf(counts: Counts, path: string): FileCounts {
   const known = counts.get(path) ?? { lines: new Map(), functions: new Map() };
   counts.set(path, known);
@@ -36,7 +35,6 @@ export function addLcov(counts: Counts, text: string): void {
 const byPath = (counts: Counts): [string, FileCounts][] => [...counts].sort(([a], [b]) => (a < b ? -1 : 1));
 const inOrder = ({ lines }: FileCounts): [number, number][] => [...lines].sort(([a], [b]) => a - b);
 
-/** An lcov tracefile. */
 export function renderLcov(counts: Counts): string {
   const records = byPath(counts).flatMap(([path, file]) => {
     const functions = [...file.functions].sort(([, a], [, b]) => a.line - b.line);
@@ -57,7 +55,7 @@ export function renderLcov(counts: Counts): string {
   return records.map((line) => `${line}\n`).join('');
 }
 
-/** Each file's totals, and the stretches of it that never ran. */
+/** Each file's totals, and the ranges of lines that never ran. */
 export function summariseFiles(counts: Counts): CoverageSummary['files'] {
   return byPath(counts).map(([path, file]) => {
     const lines = inOrder(file);

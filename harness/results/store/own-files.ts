@@ -15,14 +15,14 @@ import {
 import { basename, dirname, extname, join } from 'node:path';
 import { readIfThere } from '../../host/whole-file.js';
 
-/** The list of a folder's own files. Each line is a digest and a path, and the last line on a path counts. */
+/** The manifest lists the files that kernrig wrote. Each line has a digest and a path; a path's last line wins. */
 export const listName = '.kernrig-files';
 const draftName = '.kernrig-draft';
 
 const digestOf = (content: string | Buffer): string => createHash('sha256').update(content).digest('hex').slice(0, 24);
-/** A path as the list has it. */
+/** A path as the manifest spells it. */
 const keyOf = (path: string): string => JSON.stringify(path);
-/** A line starts with its newline, so that one which a full disk cut short does not spoil the next. */
+/** The newline comes first, so that a line cut short by a full disk does not corrupt the next line. */
 const lineOf = (key: string, digest: string): string => `\n${digest} ${key}`;
 
 /** `report.html`, then `report.2.html`, and so on. */
@@ -32,15 +32,15 @@ function numbered(path: string, number: number): string {
 }
 
 /**
- * Writes into a folder that may also hold the user's files. It removes and replaces only those that kernrig wrote and
- * that nobody has changed since. Paths are relative to the folder, which the caller has locked.
+ * Writes into a folder that may also hold the user's files. It removes or replaces a file only if kernrig wrote the
+ * file and nobody has changed it since. Paths are relative to the folder, which the caller has locked.
  */
 export class OwnFiles implements Disposable {
   readonly #digests = new Map<string, string>();
   readonly #written = new Set<string>();
-  /** By the path that was asked for, the number that it last got. */
+  /** The last number given to each requested path. */
   readonly #numbers = new Map<string, number>();
-  /** Whether the folder had a list when it was opened. */
+  /** Whether the folder had a manifest when it was opened. */
   readonly listed: boolean;
 
   constructor(readonly root: string) {
@@ -49,19 +49,19 @@ export class OwnFiles implements Disposable {
     this.listed = this.#digests.size > 0;
   }
 
-  /** Takes a file with this content for one of kernrig's. */
+  /** Treats the file as kernrig's own, as long as it has this content. */
   adopt(path: string, content: Buffer): void {
     this.#digests.set(keyOf(path), digestOf(content));
   }
 
-  /** Whether something that is not kernrig's has this path. */
+  /** Whether the path is taken by anything other than an unchanged file of kernrig's. */
   isForeign(path: string, expected = this.#digests.get(keyOf(path))): boolean {
     const stats = this.#stat(path);
     if (!stats) return false;
     return !stats.isFile() || expected === undefined || digestOf(readFileSync(join(this.root, path))) !== expected;
   }
 
-  /** Writes a file, and returns its path. That has a number added if the user or this run has a file of that name. */
+  /** Writes a file and returns its path. A number is added to the name if the user or this run already uses it. */
   write(wanted: string, content: string | Buffer): string {
     const digest = digestOf(content);
     const first = join(this.#makeFolder(dirname(wanted)), basename(wanted));
@@ -70,10 +70,10 @@ export class OwnFiles implements Disposable {
       this.#written.has(path) || (this.isForeign(path) && this.isForeign(path, digest));
     while (isTaken(numbered(first, number))) number++;
     const path = numbered(first, number);
-    // A search that started over for each of many tests of one name would take quadratic time.
+    // Starting from 1 for each of many tests with one name would take quadratic time.
     if (this.#written.has(first)) this.#numbers.set(first, number);
 
-    // The list comes first, so that a kill leaves no file that the next run would take for the user's.
+    // The manifest is written first, so that a kill leaves no file that the next run would take for the user's.
     appendFileSync(join(this.root, listName), lineOf(keyOf(path), digest));
     this.replace(path, content);
     this.#digests.set(keyOf(path), digest);
@@ -81,7 +81,7 @@ export class OwnFiles implements Disposable {
     return path;
   }
 
-  /** Replaces a file in one step, whoever wrote it. */
+  /** Replaces a file atomically, even if it is not kernrig's. */
   replace(path: string, content: string | Buffer): void {
     const draft = join(this.root, draftName);
     try {
@@ -93,7 +93,7 @@ export class OwnFiles implements Disposable {
     }
   }
 
-  /** Removes a file, or the files under a folder, as far as they are kernrig's. */
+  /** Removes a file or a folder's contents, but only the files that are kernrig's. */
   remove(path: string): void {
     const place = join(this.root, path);
     if (this.#stat(path)?.isDirectory()) {
@@ -107,14 +107,14 @@ export class OwnFiles implements Disposable {
     }
   }
 
-  /** Leaves one line for each file. The list is rewritten where it lies, since it also carries the folder's lock. */
+  /** Compacts the manifest to one line for each file. It is rewritten in place, as it carries the folder's lock. */
   [Symbol.dispose](): void {
     const list = [...this.#digests].map(([key, digest]) => lineOf(key, digest)).join('');
     try {
       writeFileSync(join(this.root, listName), list, { flag: 'r+' });
       truncateSync(join(this.root, listName), Buffer.byteLength(list));
     } catch {
-      // The longer list is as good.
+      // The uncompacted manifest is still valid.
     }
   }
 
@@ -122,7 +122,7 @@ export class OwnFiles implements Disposable {
     return lstatSync(join(this.root, path), { throwIfNoEntry: false });
   }
 
-  /** Returns the folder's path, which has a number added where a file or a link is in the way. */
+  /** Creates a folder and returns its path. A number is added to the name if a file or a link is in the way. */
   #makeFolder(wanted: string): string {
     if (wanted === '.') return '.';
     const first = join(this.#makeFolder(dirname(wanted)), basename(wanted));

@@ -5,12 +5,12 @@ import { errorText, UsageError } from '../../base/errors.js';
 import { readUserFile, sniffEncoding } from '../../base/text-file.js';
 import type { Results } from '../results.js';
 import { resultsSchema } from '../schema/results.js';
-import { mended } from './growing-results.js';
-import { withFailures } from './released-failures.js';
+import { repairTruncated } from './growing-results.js';
+import { migrateTest } from './migration.js';
 
 /** The results of an earlier run. */
 export interface StoredRun {
-  /** Its results.json, as messages name it. */
+  /** The path of its results.json, for messages. */
   name: string;
   results: Results;
   folder: string;
@@ -20,20 +20,19 @@ const fileName = 'results.json';
 /** Somewhat less than the longest string that Node can make. */
 const limitMiB = 500;
 
-/** Reads one results.json. */
 export function readResults(file: string): Results {
   const refuse = (why: string): UsageError => new UsageError(`${displayPath(file)}: ${why}`);
   const bytes = readUserFile(file, limitMiB);
   let value: { version?: unknown } | null;
   try {
-    value = JSON.parse(mended(new TextDecoder(sniffEncoding(bytes), { fatal: true }).decode(bytes)));
+    value = JSON.parse(repairTruncated(new TextDecoder(sniffEncoding(bytes), { fatal: true }).decode(bytes)));
   } catch (error) {
     throw refuse(`is not JSON, or is cut short (${errorText(error)})`);
   }
   if (typeof value?.version === 'number' && value.version > 1)
     throw refuse(`is of version ${value.version}, and this kernrig reads version 1; it needs a newer kernrig`);
   const { data, error } = resultsSchema.safeParse(value);
-  if (data) return { ...data, tests: data.tests.map(withFailures) };
+  if (data) return { ...data, tests: data.tests.map(migrateTest) };
   const [issue] = error.issues;
   const where = issue?.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
   throw refuse(`is not a ${fileName} of kernrig's: ${where ? `${where.slice(1)}: ` : ''}${issue?.message}`);
@@ -49,14 +48,14 @@ function filesUnder(folder: string): string[] {
     .flatMap((name) => filesUnder(join(folder, name)));
 }
 
-/** Reads the runs at some paths: results.json files, their folders, or folders that hold such folders. */
+/** Reads stored runs. Each path is a results.json, or a folder that is searched for such files. */
 export function readRuns(paths: readonly string[]): StoredRun[] {
   const files = paths.flatMap((given) => {
     const path = resolve(given);
     if (!existsSync(path)) throw new UsageError(`${displayPath(path)}: no such file or folder`);
     const found = statSync(path).isDirectory() ? filesUnder(path) : [path];
     if (found.length === 0) throw new UsageError(`${displayPath(path)}: holds no ${fileName}`);
-    // The link `latest` is about to point at the new results.
+    // Resolve links now, because `latest` is about to point at the new results.
     return found.map((file) => join(realpathSync(dirname(file)), basename(file)));
   });
   return [...new Set(files)].map((file) => ({

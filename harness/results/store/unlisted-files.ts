@@ -2,8 +2,8 @@ import { readWithin } from '../../host/within-folder.js';
 import type { Results } from '../results.js';
 import type { OwnFiles } from './own-files.js';
 
-/** The files that show by their first lines that they are kernrig's. */
-const signs = {
+/** The files that can be recognised as kernrig's by their first lines. */
+const signatures = {
   'junit.xml': /^<\?xml .*\n<testsuites name="kernrig"/,
   'report.html': /^<!doctype html>.*<title>kernrig: /s,
   'metrics.csv': /^"suite","test","cell","side","metric",/,
@@ -11,8 +11,8 @@ const signs = {
 };
 
 /**
- * Finds kernrig's files in a folder that has no list of them, from the results that it holds. A copy that leaves out
- * hidden files, as the download of a CI artifact does, has no list, and neither has a folder of release 0.1.0.
+ * Works out from the results which files are kernrig's, in a folder with no manifest. Release 0.1.0 wrote no manifest,
+ * and a copy that leaves out hidden files, such as a downloaded CI artifact, loses it.
  */
 export function adoptUnlisted(files: OwnFiles, results?: Results): void {
   const { tests = [], changes, coverage, validation } = results ?? {};
@@ -27,8 +27,8 @@ export function adoptUnlisted(files: OwnFiles, results?: Results): void {
     const content = readWithin(files.root, path);
     if (content) files.adopt(path, content);
   }
-  for (const [path, sign] of Object.entries(signs)) {
+  for (const [path, signature] of Object.entries(signatures)) {
     const content = (measured || !path.endsWith('.csv')) && readWithin(files.root, path);
-    if (content && sign.test(content.toString('utf8', 0, 1024))) files.adopt(path, content);
+    if (content && signature.test(content.toString('utf8', 0, 1024))) files.adopt(path, content);
   }
 }

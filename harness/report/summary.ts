@@ -1,23 +1,19 @@
 import { counted } from '../base/counted.js';
-import { asBlamed } from '../results/compare/blamed.js';
 import { testKey } from '../results/compare/changes.js';
-import { objectionTo } from '../results/exit-code.js';
+import { collapseSides } from '../results/compare/collapse-sides.js';
+import { runProblem } from '../results/exit-code.js';
 import { isPartialPass } from '../results/notes.js';
-import { countStatuses, type Results, type TestResult } from '../results/results.js';
+import { countStatuses, hasSides, type Results, type TestResult } from '../results/results.js';
 import { untestedFiles } from '../results/validation.js';
-import { newWarnings } from './verdict-figures.js';
+import { describeNewWarnings } from './verdict/figures.js';
 
-/** Whether a test's status is one that fails a run. */
 export const failed = ({ status }: TestResult): boolean => status === 'fail' || status === 'error';
 
-/** Whether results hold two sides, as those of `validate` and of `report --base` do. */
-export const hasSides = ({ tests }: Results): boolean => tests.some(({ side }) => side);
-
-/** The results that fail a run. Of two sides, that is what the later one is to blame for, and what could not run. */
-export function culpable(results: Results): TestResult[] {
+/** The results that fail a run. In a comparison, these are the tests that broke or could not run. */
+export function failingTests(results: Results): TestResult[] {
   if (!hasSides(results)) return results.tests.filter(failed);
   const blamed = new Set(
-    asBlamed(results)
+    collapseSides(results)
       .tests.filter(({ status }) => status === 'fail')
       .map(testKey),
   );
@@ -42,7 +38,9 @@ function countChanges(results: Results): (string | number)[] {
   const broken = validation?.patches.findIndex(({ status }) => status === 'fail') ?? -1;
   if (validation && changes.length > 0 && !tests.some(({ side }) => side === 'base'))
     return ['the series does not apply'];
-  const [warnings, unbuilt] = validation ? [newWarnings(validation).length, untestedFiles(validation).length] : [0, 0];
+  const [warnings, unbuilt] = validation
+    ? [describeNewWarnings(validation).length, untestedFiles(validation).length]
+    : [0, 0];
   return [
     `${of('broke')} broke`,
     some(of('fixed'), 'fixed'),
@@ -60,13 +58,13 @@ function countChanges(results: Results): (string | number)[] {
   ];
 }
 
-/** The closing line: `3 passed, 1 failed`, or of two sides `1 broke, 2 fixed, 3 passed`. */
-export function summary(results: Results): string {
+/** The last line of a report: `3 passed, 1 failed`, or for a comparison `1 broke, 2 fixed, 3 passed`. */
+export function summaryLine(results: Results): string {
   const { error } = countStatuses(results.tests);
   const own = results.tests.filter(({ side }) => side !== 'base');
   const { fail, skip } = countStatuses(own);
   const counts = results.changes ? countChanges(results) : [passed(own), `${fail} failed`, skip && `${skip} skipped`];
   const parts = [...counts, error && `${error} could not run`].filter(Boolean);
-  const objection = objectionTo(results);
-  return `${parts.join(', ')}${objection ? `; ${objection.gist}` : ''}`;
+  const problem = runProblem(results);
+  return `${parts.join(', ')}${problem ? `; ${problem.summary}` : ''}`;
 }

@@ -1,27 +1,27 @@
-import { counted } from '../base/counted.js';
-import { groupBy } from '../base/group-by.js';
-import { byTest, testKey } from '../results/compare/changes.js';
-import { describeClock, formatFigure, formatSeries, seriesKey } from '../results/metric.js';
-import type { MetricComparison, Results } from '../results/results.js';
-import type { BothSides, BuildChange, Validation } from '../results/validation.js';
-import { cellName } from '../spec/project/cell.js';
-import type { Block, Row } from './document.js';
+import { counted } from '../../base/counted.js';
+import { groupBy } from '../../base/group-by.js';
+import { byTest, testKey } from '../../results/compare/changes.js';
+import { describeClock, formatFigure, formatSeries, seriesKey, signed } from '../../results/metric.js';
+import type { MetricComparison, Results } from '../../results/results.js';
+import type { BothSides, BuildChange, Validation } from '../../results/validation.js';
+import { cellName } from '../../spec/project/cell.js';
+import type { Block, TableRow } from '../document.js';
 
-const mostComparisons = 40;
-const mostFunctions = 12;
+const maxComparisons = 40;
+const maxFunctions = 12;
 
-/** A change as a share of its base; nothing where that is 0. */
+/** The change as a percentage of the base. Empty if the base is 0. */
 export function percentage({ base, patched }: BothSides): string {
   if (base === patched) return '0';
   const share = (100 * (patched - base)) / Math.abs(base);
   return Number.isFinite(share) ? `${share > 0 ? '+' : ''}${share.toFixed(Math.abs(share) < 100 ? 1 : 0)}%` : '';
 }
 
-/** Where there are too many to show, those with news. */
+/** If there are too many comparisons to show, prefers the metrics that changed. */
 function notable(all: MetricComparison[]): MetricComparison[] {
   const rank = ['slower', 'faster', 'inconclusive', 'same'];
   const shown = new Set(
-    all.toSorted((a, b) => rank.indexOf(a.verdict) - rank.indexOf(b.verdict)).slice(0, mostComparisons),
+    all.toSorted((a, b) => rank.indexOf(a.verdict) - rank.indexOf(b.verdict)).slice(0, maxComparisons),
   );
   return all.filter((it) => shown.has(it));
 }
@@ -42,27 +42,21 @@ function headingOf(it: MetricComparison): string {
   return `${it.suite} › ${it.name}${it.cell ? `: ${it.metric}` : ''}${unit && ` (${unit})`}`;
 }
 
-function rowOf(it: MetricComparison): Row {
+function rowOf(it: MetricComparison): TableRow {
   const label = formatSeries(it.cell ? { metric: cellName(it.cell), params: it.params } : it);
   return [label, formatFigure(it.base), formatFigure(it.patched), percentage(it), it.verdict];
 }
 
-/** The table of medians. With several cells, each metric's rows are its cells. */
+/** The table of medians. In a run of several cells, each metric has a row for each cell. */
 export function timingBlocks(results: Results): Block[] {
   const { comparisons = [] } = results;
   const shown = notable(comparisons);
   const [left, alone] = [comparisons.length - shown.length, unmatched(results)];
   if (shown.length === 0 && alone === 0) return [];
+  const rows = [...groupBy(shown, headingOf)].flatMap(([heading, members]) => [heading, ...members.map(rowOf)]);
   return [
     { heading: 'Timing' },
-    ...(shown.length > 0
-      ? [
-          {
-            head: ['', 'without', 'with', 'change', 'verdict'],
-            rows: [...groupBy(shown, headingOf)].flatMap(([heading, some]) => [heading, ...some.map(rowOf)]),
-          },
-        ]
-      : []),
+    ...(shown.length > 0 ? [{ head: ['', 'without', 'with', 'change', 'verdict'], rows }] : []),
     ...(left > 0 ? [{ paragraph: `${left} more are in results.json.` }] : []),
     ...(alone > 0
       ? [{ paragraph: `Measured on one side only, and so not compared: ${counted(alone, 'metric')}.` }]
@@ -70,18 +64,18 @@ export function timingBlocks(results: Results): Block[] {
   ];
 }
 
-/** `preempt, gcc 12.2.0`, with whatever else sets the build apart. */
+/** `preempt, gcc 12.2.0`, after any other axes of the build's cell. */
 function buildName({ cell: { toolchain: _, profile: __, ...cell } = {}, profile, toolchain }: BuildChange): string {
   return [Object.keys(cell).length > 0 && cellName(cell), profile, toolchain].filter(Boolean).join(', ');
 }
 
 /** The table of sizes, with the functions that changed most. */
 export function sizeBlocks(builds: BuildChange[]): Block[] {
-  const row = (label: string, { base, patched }: BothSides): Row => [
+  const row = (label: string, { base, patched }: BothSides): TableRow => [
     label,
     formatFigure(base),
     formatFigure(patched),
-    `${patched > base ? '+' : ''}${formatFigure(patched - base)}`,
+    signed(patched - base),
   ];
   const rows = builds.flatMap((build) => {
     const changed = build.functions.length;
@@ -90,16 +84,16 @@ export function sizeBlocks(builds: BuildChange[]): Block[] {
       buildName(build),
       row('.text', build.text),
       row(build.image.name, build.image),
-      ...build.functions.slice(0, mostFunctions).map((it) => row(`${it.name}()`, it)),
-      // Padding can hide a small change from .text, but not from this.
+      ...build.functions.slice(0, maxFunctions).map((it) => row(`${it.name}()`, it)),
+      // Padding can hide a small change in .text, but not in this sum.
       ...(changed > 1 ? [row(`all ${changed} changed functions`, { base: sum('base'), patched: sum('patched') })] : []),
     ];
   });
   return builds.length > 0 ? [{ heading: 'Size in bytes' }, { head: ['', 'without', 'with', 'change'], rows }] : [];
 }
 
-/** Each new compiler warning once, with the builds that gave it. */
-export function newWarnings({ builds }: Validation): string[] {
+/** Lists each new compiler warning once, with the builds that printed it. */
+export function describeNewWarnings({ builds }: Validation): string[] {
   const all = builds.flatMap((build) =>
     build.warnings.map(({ file, line, message }) => ({ build, text: `${file}${line ? `:${line}` : ''}: ${message}` })),
   );

@@ -1,8 +1,8 @@
 import { describeFinding, firstErrorPlace } from '../failures.js';
 import type { CodedNote, Failure, FailureKind, Phase, TestResult } from '../results.js';
 
-// Release 0.1.0 stored a failure as a message and a note as a text, and nothing more. This migration works their
-// data out when such a file is opened. Its patterns are that release's wording, and must not follow today's.
+// Release 0.1.0 stored failures and notes only as text. This migration parses that text when such a file is opened. The
+// patterns match the wording of that release, so do not update them when today's messages change.
 
 const stepHeading =
   /^(setup|teardown|step (\d+))(?:, (?:((?:(?:round|warm-up|thread) [^,]*, )*)(.+?):(\d+): )?(.*)|: (.*))?$/;
@@ -26,7 +26,7 @@ function kindOf(text: string, { status, target }: TestResult): FailureKind {
   return kindsByReason.find(([reason]) => reason.test(text))?.[1] ?? (target ? 'answer' : 'build');
 }
 
-/** The one failure that some lines of a message describe. */
+/** Parses the lines of a message that describe one failure. */
 function failureOf([first = '', ...rest]: string[], test: TestResult): Failure {
   const [, place, number, within, file, line, name, reason] = stepHeading.exec(first) ?? [];
   const phase = (number ? Number(number) : place) as Phase | undefined;
@@ -68,8 +68,8 @@ function codedNotesOf({ notes }: TestResult): CodedNote[] {
   });
 }
 
-/** A stored test, with the `failures` and `codedNotes` that it lacks. Its `message` and `notes` stay as they are. */
-export function withFailures(test: TestResult): TestResult {
+/** Adds `failures` and `codedNotes` to a stored test that lacks them. Its `message` and `notes` are not changed. */
+export function migrateTest(test: TestResult): TestResult {
   const failures = test.failures ?? (test.status === 'fail' || test.status === 'error' ? failuresOf(test) : []);
   const codedNotes = test.codedNotes ?? codedNotesOf(test);
   return { ...test, ...(failures.length > 0 && { failures }), ...(codedNotes.length > 0 && { codedNotes }) };

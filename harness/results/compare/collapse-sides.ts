@@ -1,6 +1,7 @@
 import { failedBy } from '../failures.js';
 import { formatFigure, formatSeries } from '../metric.js';
 import type { Change, MetricComparison, Results, TestResult } from '../results.js';
+import { hasSides } from '../results.js';
 import type { PatchResult } from '../validation.js';
 import { byTest, testKey } from './changes.js';
 
@@ -14,15 +15,15 @@ function describeSlowdown(it: MetricComparison): string {
   return `${formatSeries(it)} is slower: from ${formatFigure(it.base)} to ${formatFigure(it.patched)} ${it.unit}`.trim();
 }
 
-/** A test whose explanation starts with what the comparison made of it. */
-function ledBy(text: string, test: TestResult): TestResult {
+/** Puts the comparison's verdict before the test's own failures. */
+function withVerdict(text: string, test: TestResult): TestResult {
   const detail = test.failures ? undefined : test.message?.split('\n');
   return { ...test, ...failedBy([{ kind: 'comparison', text, detail }, ...(test.failures ?? [])]) };
 }
 
-function blameFor(test: TestResult, change: Change | undefined, failOn: string[]): TestResult {
+function applyChange(test: TestResult, change: Change | undefined, failOn: string[]): TestResult {
   const as = (status: TestResult['status'], why?: string): TestResult => ({
-    ...(why ? ledBy(why, test) : test),
+    ...(why ? withVerdict(why, test) : test),
     status,
   });
   if (change?.change === 'broke') return as('fail', change.reason);
@@ -32,8 +33,8 @@ function blameFor(test: TestResult, change: Change | undefined, failOn: string[]
   return test.status === 'fail' ? as('skip', 'not compared with the base') : test;
 }
 
-/** What is no test, in the shape of one. */
-export function madeUpTest(
+/** Makes a test result for something that is not a test, such as a patch or the run as a whole. */
+export function syntheticTest(
   facts: Pick<TestResult, 'id' | 'suite' | 'name' | 'file' | 'line' | 'status' | 'message'>,
 ): TestResult {
   return { ...facts, notes: [], detectors: [], findings: [], metrics: [], durationMs: 0 };
@@ -41,16 +42,17 @@ export function madeUpTest(
 
 function patchAsTest({ subject, file, status = 'pass', message }: PatchResult, index: number): TestResult {
   const name = `${index + 1}: ${subject}`;
-  return madeUpTest({ id: `${file}#each`, suite: 'each patch', name, file, line: 1, status, message });
+  return syntheticTest({ id: `${file}#each`, suite: 'each patch', name, file, line: 1, status, message });
 }
 
 /**
- * The results of `validate` for a reader that knows only pass and fail, as JUnit and TAP do: one for each test,
- * which fails only if the series is to blame, and one for each patch that `--each` tried. Other runs' are unchanged.
+ * Reduces a comparison to one result for each test, for formats such as JUnit and TAP that know only pass and fail. A
+ * test fails only if the series is to blame. Each patch that `--each` tried gets a result too. The results of a plain
+ * run are returned unchanged.
  */
-export function asBlamed(results: Results): Results {
+export function collapseSides(results: Results): Results {
   const { tests, changes = [], comparisons = [], validation, failOn = [] } = results;
-  if (!tests.some(({ side }) => side)) return results;
+  if (!hasSides(results)) return results;
   const base = byTest(tests.filter(({ side }) => side === 'base'));
   const changed = new Map(changes.map((change) => [testKey(change), change]));
   const slower = failOn.includes('slower') ? comparisons.filter(({ verdict }) => verdict === 'slower') : [];
@@ -59,9 +61,9 @@ export function asBlamed(results: Results): Results {
     .filter(({ side }) => side === 'patched')
     .map((test): TestResult => {
       const key = testKey(test);
-      const upset = base.get(key)?.find(({ status }) => status === 'error');
-      if (upset) return ledBy('without the series:', upset);
-      const result = blameFor(test, changed.get(key), failOn);
+      const baseError = base.get(key)?.find(({ status }) => status === 'error');
+      if (baseError) return withVerdict('without the series:', baseError);
+      const result = applyChange(test, changed.get(key), failOn);
       const slowdowns = slower.filter((it) => testKey(it) === key).map(describeSlowdown);
       if (slowdowns.length === 0 || result.status === 'fail' || result.status === 'error') return result;
       return { ...result, status: 'fail', ...failedBy(slowdowns.map((text) => ({ kind: 'comparison', text }))) };

@@ -1,6 +1,7 @@
-import { counted } from '../base/counted.js';
-import type { Results, TestResult } from '../results/results.js';
-import type { Block } from './document.js';
+import { counted } from '../../base/counted.js';
+import type { Results, TestResult } from '../../results/results.js';
+import type { Block } from '../document.js';
+import { unheldSettings } from '../environments.js';
 
 function kernelLine({ kernel }: TestResult): string[] {
   if (!kernel) return [];
@@ -14,7 +15,7 @@ function machineLines({ target }: TestResult, host: string | undefined): string[
   const qemu =
     target.accel && `QEMU with ${target.accel === 'kvm' ? 'KVM' : 'TCG emulation'}${host ? `, on ${host}` : ''}`;
   const runner = [target.name, target.virtual ? 'a virtual machine' : 'bare metal', target.processor].filter(Boolean);
-  const unheld = target.quiet?.filter(({ held }) => !held).map(({ name }) => name) ?? [];
+  const unheld = unheldSettings(target);
   return [
     `Machine: ${qemu ?? runner.join(', ')}`,
     ...(unheld.length > 0 ? [`Not quiet on ${target.name}: ${unheld.join(', ')}`] : []),
@@ -24,13 +25,8 @@ function machineLines({ target }: TestResult, host: string | undefined): string[
 function clockLines({ comparisons = [] }: Results): string[] {
   const judged = comparisons.filter(({ rehearsal }) => !rehearsal);
   const on = (clock: string): boolean => judged.some((it) => it.clock === clock);
-  const rounds = [
-    ...new Set(
-      [Math.min, Math.max].map((pick) =>
-        judged.map((it) => it.rounds).reduce((a, b) => pick(a, b), judged[0]?.rounds ?? 0),
-      ),
-    ),
-  ];
+  const counts = judged.map((it) => it.rounds).sort((a, b) => a - b);
+  const rounds = [...new Set([counts[0], counts.at(-1)])];
   return [
     judged.length > 0 &&
       `Figures are medians. A verdict comes from the differences in ${rounds.join(' to ')} rounds, with 99% confidence over all metrics together; "same" is within 1%, unless the suite says otherwise.`,
@@ -40,7 +36,7 @@ function clockLines({ comparisons = [] }: Results): string[] {
   ].filter((line) => line !== false);
 }
 
-/** How a verdict was reached and on what, for a reader who was not there. */
+/** The "Method" section, which tells a reviewer how the series was tested and on which kernels and machines. */
 export function methodBlocks(results: Results): Block[] {
   const { tests, validation, comparisons = [] } = results;
   const base = tests.filter(({ side }) => side === 'base');
