@@ -12,7 +12,7 @@
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 
-/* A growing queue of bytes; those from `start` to `end` are unread. */
+/* A growing queue of bytes. The bytes from `start` to `end` are unread. */
 struct buffer {
 	char *bytes;
 	size_t start, end, capacity;
@@ -31,27 +31,27 @@ struct request {
 	     string < (request)->data + (request)->header.size; string += strlen(string) + 1)
 
 struct reply {
-	int64_t extra[2];
+	int64_t extra[NR_EXTRA];
 	struct buffer data;
 };
 
 /* Returns the result, or -1 with errno set. */
 typedef int64_t handler_fn(const struct request *request, struct reply *reply);
 
-/* In memory that all lanes share. Only the lane itself writes, but for OP_RESET. */
-struct lane {
+/* Lives in shared memory. Only the worker itself writes to it, except during OP_RESET. */
+struct worker {
 	int requests[2], replies[2];
 	atomic_int pid, tid;
-	/* The shell of the OP_RUN under way, which leads a session. */
+	/* The shell of the current OP_RUN, which is a session leader. */
 	atomic_int shell;
-	/* The id of the request under way, or 0. */
+	/* The id of the current request, or 0. */
 	atomic_uint serving;
 };
 
 struct shared {
-	struct lane lanes[NR_LANES];
+	struct worker workers[NR_WORKERS];
 	atomic_long arrivals;
-	/* When the last OP_HELLO came, by the clock that stamps files. */
+	/* The time of the last OP_HELLO, on the clock used for file timestamps. */
 	struct timespec started;
 };
 
@@ -92,10 +92,9 @@ int kmsg_open(int64_t first);
 void kmsg_end_line(void);
 bool kmsg_forward(int to_host);
 
-/* lane.c */
-extern handler_fn *const lane_handlers[256];
-void lanes_create(void);
-void lane_start_test(void);
+/* worker.c */
+void workers_create(void);
+void worker_start_test(void);
 
 /* tasks.c */
 handler_fn handle_tasks;
@@ -103,7 +102,7 @@ void note_boot_tasks(void);
 void kill_descendants(void);
 
 /* files.c */
-handler_fn handle_put, handle_fifo, handle_get, handle_load, handle_unload;
+handler_fn handle_put, handle_get, handle_load, handle_unload;
 
 /* fetch.c */
 handler_fn handle_fetch;
@@ -117,9 +116,8 @@ handler_fn handle_repeat;
 /* command.c */
 handler_fn handle_run;
 
-/* syscalls.c */
-handler_fn handle_open, handle_read, handle_write, handle_lseek, handle_ioctl;
-handler_fn handle_poll, handle_close;
+/* syscall.c */
+handler_fn handle_syscall;
 void close_descriptors(void);
 void prepare_buffer(void);
 void release_buffer(void);

@@ -30,7 +30,7 @@ static int is_module(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
-/* The port's drivers, where the kernel has them as modules. Their names give the order. */
+/* Loads the virtio port's drivers, if they are modules, in the order of their file names. */
 static void load_boot_modules(void)
 {
 	struct dirent **entries;
@@ -54,7 +54,7 @@ static void load_boot_modules(void)
 	rmdir("/boot-modules");
 }
 
-/* The port's node appears a little after init starts, under the number of its device. */
+/* The port's node appears shortly after init starts, and its number depends on the device. */
 static int open_port(void)
 {
 	for (;;) {
@@ -78,7 +78,7 @@ static int open_port(void)
 	}
 }
 
-/* The log is the only place that tells of a crash whose status a shell has dropped. */
+/* Logs fatal signals. The log is the only trace of a crash whose status a shell has dropped. */
 static void log_crashes(void)
 {
 	int fd = open("/proc/sys/kernel/print-fatal-signals", O_WRONLY | O_CLOEXEC);
@@ -98,7 +98,7 @@ int boot_guest(void)
 	mount_on("/sys/kernel/debug", "debugfs", false);
 	mount_on("/sys/kernel/tracing", "tracefs", false);
 
-	/* The console is the kernel's alone: its text is evidence when the guest dies. */
+	/* Only the kernel may write to the console, whose text is evidence if the guest dies. */
 	unlink("/dev/console");
 #ifdef __aarch64__
 	unlink("/dev/ttyAMA0");
@@ -118,7 +118,7 @@ int boot_guest(void)
 	return open_port();
 }
 
-/* Every machine restored from one snapshot wakes with the same time and the same random state. */
+/* Sets the clock and reseeds the RNG, which are the same in all guests restored from a snapshot. */
 void refresh_guest(int64_t now_ns, const char *entropy, size_t size)
 {
 	struct timespec now = { now_ns / 1000000000, now_ns % 1000000000 };

@@ -52,7 +52,7 @@ void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
 	buffer->end += size;
 }
 
-/* One read() onto the end. */
+/* Appends the result of one read(). */
 ssize_t buffer_read(struct buffer *buffer, int fd)
 {
 	ssize_t size;
@@ -64,7 +64,7 @@ ssize_t buffer_read(struct buffer *buffer, int fd)
 	return size;
 }
 
-/* Adds a whole file, unless that would outgrow a frame. */
+/* Appends a whole file, or fails with EFBIG if the buffer would not fit in a frame. */
 int buffer_read_file(struct buffer *buffer, const char *format, ...)
 {
 	size_t before = buffer_size(buffer);

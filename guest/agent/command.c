@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Runs a shell line, and sends its output as it comes. */
+/* Runs a shell command line, and streams its output to the host. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -18,11 +18,11 @@
 
 struct stream {
 	int fd;
-	/* All that was printed; what lies past MAX_BUFFER is only counted. */
+	/* The number of bytes printed. Bytes beyond MAX_BUFFER are counted but not sent. */
 	int64_t size;
 };
 
-/* Drops what waits in a pipe, without copying it where the kernel can. */
+/* Discards the bytes in a pipe, without copying them if the kernel has splice(). */
 static ssize_t drop(int fd)
 {
 	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -33,7 +33,7 @@ static ssize_t drop(int fd)
 	return size < 0 ? TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk))) : size;
 }
 
-/* Moves one chunk on, and closes the stream at its end. Returns the bytes moved. */
+/* Forwards one chunk, and closes the stream at end of file. Returns the number of bytes read. */
 static ssize_t relay(const struct request *request, struct stream *streams, int64_t index)
 {
 	struct header header = { .op = OP_OUTPUT, .id = request->header.id, .nr_ints = 1 };
@@ -69,7 +69,7 @@ static void *discard(void *argument)
 	return NULL;
 }
 
-/* Takes what the shell left in a pipe. A daemon may hold the pipe still, and must not block on it. */
+/* Forwards the output left in a pipe. A daemon may still write to the pipe, and must not block. */
 static void finish(const struct request *request, struct stream *streams, int index)
 {
 	struct stream *stream = &streams[index];
@@ -91,7 +91,7 @@ static void finish(const struct request *request, struct stream *streams, int in
 		pthread_detach(thread);
 }
 
-/* In a session of its own, so that "kill 0" ends only the command. Returns an errno. */
+/* Starts the shell in a new session, so that "kill 0" ends only the command. Returns an errno. */
 static int spawn_shell(pid_t *pid, const struct request *request, int out, int err)
 {
 	char *argv[] = { "sh", request->ints[0] ? "-ec" : "-c", "--", request->data, NULL };
@@ -121,7 +121,7 @@ static int spawn_shell(pid_t *pid, const struct request *request, int out, int e
 
 static int wait_for(const struct request *request, pid_t pid, struct stream *streams)
 {
-	/* Before Linux 5.3 there is no descriptor to wait on, so the loop ticks. */
+	/* Before Linux 5.3 there is no pidfd, so the loop checks every 10 ms. */
 	int exit_fd = syscall(SYS_pidfd_open, pid, 0);
 	int status = 0;
 
@@ -149,7 +149,7 @@ static int wait_for(const struct request *request, pid_t pid, struct stream *str
 
 int64_t handle_run(const struct request *request, struct reply *reply)
 {
-	struct lane *lane = &shared->lanes[request->header.lane];
+	struct worker *worker = &shared->workers[request->header.worker];
 	int out[2], err[2], error, status = -1;
 	struct stream streams[2];
 	pid_t pid;
@@ -162,9 +162,9 @@ int64_t handle_run(const struct request *request, struct reply *reply)
 	close(out[1]);
 	close(err[1]);
 	if (!error) {
-		lane->shell = pid;
+		worker->shell = pid;
 		status = wait_for(request, pid, streams);
-		lane->shell = 0;
+		worker->shell = 0;
 	}
 	for (int i = 0; i < 2; i++) {
 		finish(request, streams, i);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Sends many files for one request, since a round trip for each is slow under emulation.
+ * Sends many files for one request, because a round trip for each is slow under emulation.
  *
- * They go in the order of their paths, as OP_OUTPUT frames that hold whole pieces. A piece is a
- * 32-bit size and that many bytes. A size of 0 ends a file, and a negative errno withdraws it.
+ * The files are sent in the order of the request, as OP_OUTPUT frames that hold whole pieces. A
+ * piece is a 32-bit size and that many bytes. A size of 0 ends a file. A negative size is an errno,
+ * and discards the file.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -24,7 +25,7 @@ static void flush(const struct request *request, struct buffer *batch)
 	batch->end = 0;
 }
 
-/* Adds a piece with what one read() gives, and returns its size or a negative errno. */
+/* Appends the result of one read() as a piece. Returns its size or a negative errno. */
 static int32_t add_piece(struct buffer *batch, int fd)
 {
 	size_t head = batch->end;
@@ -39,7 +40,7 @@ static int32_t add_piece(struct buffer *batch, int fd)
 	return size < 0 ? -errno : size;
 }
 
-/* Returns the size of the file or a negative errno. One that would block ends there. */
+/* Returns the size of the file or a negative errno. A read that would block ends the file. */
 static int64_t add_file(const struct request *request, struct buffer *batch, const char *path,
 			int64_t room)
 {

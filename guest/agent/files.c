@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Files and modules, handled here because a fork and an exec are slow under emulation. */
+/* The agent handles files and modules itself, because fork and exec are slow under emulation. */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <errno.h>
@@ -13,7 +13,7 @@
 
 #include "agent.h"
 
-/* The string after `string` in a request's data; empty at the end. */
+/* Returns the string after @string in a request's data, or an empty string at the end. */
 static char *next_string(const struct request *request, char *string)
 {
 	char *end = string + strlen(string);
@@ -64,17 +64,12 @@ int64_t handle_put(const struct request *request, struct reply *reply)
 	return close(fd);
 }
 
-int64_t handle_fifo(const struct request *request, struct reply *reply)
-{
-	return mkfifo(request->data, 0600);
-}
-
 int64_t handle_get(const struct request *request, struct reply *reply)
 {
 	return buffer_read_file(&reply->data, "%s", request->data);
 }
 
-/* After an unload, these are all that can turn an address back into a line. */
+/* Lists a module's code sections, which the host needs to resolve addresses after an unload. */
 static void list_code_sections(const char *module, struct buffer *list)
 {
 	char path[PATH_MAX];

@@ -7,7 +7,7 @@
 
 #include "agent.h"
 
-/* The size of the frame at the head of a buffer, or 0 until all of it is there. */
+/* Returns the size of the first frame in a buffer, or 0 if that frame is incomplete. */
 size_t frame_size(const struct buffer *buffer)
 {
 	struct header header;
@@ -76,9 +76,10 @@ void frame_send(int fd, struct header header, const int64_t *ints, const void *d
 void frame_add_reply(struct buffer *frames, const struct request *request, int64_t result,
 		     int error, const struct reply *reply)
 {
-	int64_t ints[] = { result, error, reply->extra[0], reply->extra[1] };
+	int64_t ints[2 + NR_EXTRA] = { result, error };
 	struct header header = request->header;
 
+	memcpy(ints + 2, reply->extra, sizeof(reply->extra));
 	header.nr_ints = ARRAY_SIZE(ints);
 	header.size = reply->data.end;
 	frame_add(frames, header, ints, reply->data.bytes);
@@ -94,7 +95,7 @@ void frame_reply(const struct request *request, int64_t result, int error,
 	free(frame.bytes);
 }
 
-/* Runs a handler, which may be NULL for an op that is unknown here, and replies. */
+/* Runs a handler and sends its reply. @handler is NULL for an unknown op. */
 void frame_serve(const struct request *request, handler_fn *handler)
 {
 	struct reply reply = { 0 };

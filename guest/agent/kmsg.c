@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Streams the kernel log. Records go as they are, and the host checks their sequence numbers. */
+/* Streams the kernel log as raw records. The host checks their sequence numbers for gaps. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -10,13 +10,13 @@
 #include "agent.h"
 
 #define BATCH_SIZE	32768
-/* A kernel that never stops logging must not keep the router from its requests. */
+/* Limits one call, so that a kernel that never stops logging cannot starve the router. */
 #define MAX_BATCHES	32
 
 static int kmsg = -1;
 static int64_t first_record;
 
-/* Records before the one numbered `first` are left out; with KMSG_END, all that are there now. */
+/* Opens the log at the sequence number @first. KMSG_END skips all existing records. */
 int kmsg_open(int64_t first)
 {
 	kmsg = open("/dev/kmsg", O_RDWR | O_NONBLOCK | O_CLOEXEC);
@@ -26,7 +26,7 @@ int kmsg_open(int64_t first)
 	return kmsg;
 }
 
-/* A line without a newline stays unreadable until another follows it. */
+/* Logs a line, because a line without a newline is unreadable until another follows it. */
 void kmsg_end_line(void)
 {
 	static const char mark[] = "<15>kernrig: reading the log\n";
@@ -35,7 +35,7 @@ void kmsg_end_line(void)
 		die("write to /dev/kmsg");
 }
 
-/* Adds the next record and a NUL, unless it is an old one. Returns whether there was any. */
+/* Appends the next record and a NUL, skipping an old record. Returns false if none was read. */
 static bool take_record(struct buffer *batch)
 {
 	size_t start = batch->end;
@@ -44,7 +44,7 @@ static bool take_record(struct buffer *batch)
 	if (buffer_read(batch, kmsg) <= 0)
 		return false;
 	buffer_add(batch, "", 1);
-	/* It starts with "priority,sequence,". */
+	/* A record starts with "priority,sequence,". */
 	comma = strchr(batch->bytes + start, ',');
 	if (comma && atoll(comma + 1) < first_record)
 		batch->end = start;
@@ -63,7 +63,7 @@ bool kmsg_forward(int to_host)
 				continue;
 			if (errno == EAGAIN)
 				at_end = true;
-			else if (errno != EPIPE)	/* The ring wrapped; the host sees the gap. */
+			else if (errno != EPIPE)	/* The host will see the gap. */
 				die("read /dev/kmsg");
 		}
 		if (batch.end)

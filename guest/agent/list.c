@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Lists folders such as /sys. It looks at no file unless asked, which find(1) would, and slowly. */
+/*
+ * Lists folders such as /sys. It is faster than find(1), because it calls stat() only on request.
+ */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <fcntl.h>
@@ -35,7 +37,7 @@ static bool is_written_file(const struct stat *node)
 		time->tv_sec > start->tv_sec : time->tv_nsec >= start->tv_nsec);
 }
 
-/* Lists @name in the folder @parent, whose whole path is @path, and all below it. */
+/* Lists @name in the folder @parent, recursively. @path is the full path of @name. */
 static void list(const struct request *request, struct buffer *listing, int parent,
 		 const char *name, const char *path, mode_t mode)
 {
@@ -75,7 +77,7 @@ static void list(const struct request *request, struct buffer *listing, int pare
 	close(fd);
 }
 
-/* Returns 1 if the listing is whole. */
+/* Returns 1 if the listing is complete. */
 int64_t handle_list(const struct request *request, struct reply *reply)
 {
 	for_each_string(path, request)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * kernrig's agent. As PID 1 of a guest it speaks over a virtio port; as an
- * ordinary process, such as one behind ssh, over stdin and stdout.
+ * kernrig's agent. As PID 1 of a guest, it talks to the host over a virtio port. As an ordinary
+ * process, for example behind ssh, it uses stdin and stdout.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -17,7 +17,7 @@ int main(int argc, char **argv)
 {
 	signal(SIGPIPE, SIG_IGN);
 
-	/* The kernel hands init the words of its command line that it does not know. */
+	/* Init ignores its arguments, which are the kernel's unknown boot parameters. */
 	if (getpid() == 1) {
 		int port = boot_guest();
 
@@ -27,10 +27,10 @@ int main(int argc, char **argv)
 	if (argc == 2 && !strcmp(argv[1], "--tsc-khz"))
 		return print_tsc_khz();
 
-	/* Like init, inherit the daemons that a test leaves, so as to end them. */
+	/* Like init, adopt the daemons that a test leaves behind, in order to kill them. */
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
 		die("become a subreaper");
-	/* A kernel that serves several tests has one log, which each agent takes up in turn. */
+	/* Tests that share a kernel share its log, so each agent resumes where the last stopped. */
 	if (argc == 3 && !strcmp(argv[1], "--log-from"))
 		route(STDIN_FILENO, STDOUT_FILENO, atoll(argv[2]));
 	route(STDIN_FILENO, STDOUT_FILENO, KMSG_END);

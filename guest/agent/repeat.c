@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Makes the same system calls round after round, with no word from the host.
+ * OP_REPEAT makes the same system calls for many rounds, without a round trip to the host.
  *
- * The request holds two frames for each call: the call, and the answers that the host is known to
- * accept. At the first other answer it stops and sends that back, so no call follows one that
+ * The request holds two frames for each call: the OP_SYSCALL, and the replies that the host
+ * accepts. The loop stops at the first other reply and sends it back, so no call follows one that
  * may have failed. It also stops after the round in which its time runs out.
  */
 #define _GNU_SOURCE
@@ -13,8 +13,8 @@
 
 #include "agent.h"
 
-/* The integers of the second frame. An errno of -1 stands for any. */
-enum { ERRNO, LOWEST, HIGHEST, EXTRA, SAME_DATA };
+/* The integers of the second frame. An ERRNO of -1 accepts any errno. */
+enum { ERRNO, LOWEST, HIGHEST, SAME_DATA, EXTRA };
 
 struct call {
 	struct request request, accepted;
@@ -35,28 +35,29 @@ static bool is_accepted(const struct request *accepted, int64_t result, int erro
 	size_t size = answer->data.end;
 
 	if ((ints[ERRNO] >= 0 && error != ints[ERRNO]) || result < ints[LOWEST] ||
-	    result > ints[HIGHEST] || answer->extra[0] != ints[EXTRA])
+	    result > ints[HIGHEST] || memcmp(answer->extra, ints + EXTRA, sizeof(answer->extra)))
 		return false;
 	return !ints[SAME_DATA] || (size == accepted->header.size &&
 				    (!size || !memcmp(answer->data.bytes, accepted->data, size)));
 }
 
-/* Returns whether the answer was accepted. If not, its frame is added to @unjudged. */
-static bool make_call(const struct call *call, struct reply *answer, struct buffer *unjudged)
+/* Returns whether the answer was accepted. If not, its frame is added to @unexpected. */
+static bool make_call(const struct call *call, struct reply *answer, struct buffer *unexpected)
 {
 	int64_t result;
 	int error;
 
-	answer->extra[0] = answer->extra[1] = answer->data.end = 0;
-	result = lane_handlers[call->request.header.op](&call->request, answer);
+	memset(answer->extra, 0, sizeof(answer->extra));
+	answer->data.end = 0;
+	result = handle_syscall(&call->request, answer);
 	error = result == -1 ? errno : 0;
 	if (is_accepted(&call->accepted, result, error, answer))
 		return true;
-	frame_add_reply(unjudged, &call->request, result, error, answer);
+	frame_add_reply(unexpected, &call->request, result, error, answer);
 	return false;
 }
 
-/* Returns how many calls were answered as accepted. */
+/* Returns the number of calls whose replies were accepted. */
 int64_t handle_repeat(const struct request *request, struct reply *reply)
 {
 	struct buffer frames = { .bytes = request->data, .end = request->header.size };

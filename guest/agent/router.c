@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Passes frames between the host and the lanes. It never calls into the code
- * under test, so it still answers when every lane is stuck.
+ * The router passes frames between the host and the workers. It never calls into the code under
+ * test, so it still answers when every worker is stuck.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -18,10 +18,10 @@
 
 static int host, kmsg;
 static bool streaming;
-static struct buffer to_lane[NR_LANES], from_lane[NR_LANES];
-/* Only a lane that has been sent a request can have something to say. */
-static bool addressed[NR_LANES];
-/* The OP_RESET that waits for the last process to go, if its id is not 0. */
+static struct buffer to_worker[NR_WORKERS], from_worker[NR_WORKERS];
+/* Whether each worker has been sent a request. The others have no replies to poll for. */
+static bool addressed[NR_WORKERS];
+/* The pending OP_RESET, which waits for the last process to exit. Its id is 0 if there is none. */
 static struct request reset;
 
 static bool forward_log(void)
@@ -35,7 +35,7 @@ static int64_t handle_hello(const struct request *request, struct reply *reply)
 		return PROTOCOL_VERSION;
 	if (getpid() == 1)
 		refresh_guest(request->ints[1], request->data, request->header.size);
-	lane_start_test();
+	worker_start_test();
 	shared->arrivals = 0;
 	clock_gettime(CLOCK_REALTIME_COARSE, &shared->started);
 	streaming = true;
@@ -72,28 +72,28 @@ static handler_fn *const handlers[256] = {
 	[OP_GET] = handle_get,
 };
 
-/* Forgets a dead lane, and whatever it had half read or half written. */
-static void clear_lane(int index)
+/* Resets a dead worker, and discards its partly read requests and partly written replies. */
+static void clear_worker(int index)
 {
-	struct lane *lane = &shared->lanes[index];
-	struct pollfd unread = { lane->requests[0], POLLIN, 0 };
+	struct worker *worker = &shared->workers[index];
+	struct pollfd unread = { worker->requests[0], POLLIN, 0 };
 
 	while (poll(&unread, 1, 0) > 0)
-		buffer_read(&to_lane[index], lane->requests[0]);
-	while (buffer_read(&from_lane[index], lane->replies[0]) > 0)
+		buffer_read(&to_worker[index], worker->requests[0]);
+	while (buffer_read(&from_worker[index], worker->replies[0]) > 0)
 		;
-	to_lane[index].start = to_lane[index].end;
-	from_lane[index].start = from_lane[index].end;
-	lane->pid = lane->tid = lane->shell = lane->serving = 0;
+	to_worker[index].start = to_worker[index].end;
+	from_worker[index].start = from_worker[index].end;
+	worker->pid = worker->tid = worker->shell = worker->serving = 0;
 }
 
 static void report_death(pid_t pid, int64_t status)
 {
-	for (int i = 0; i < NR_LANES; i++) {
-		if (shared->lanes[i].pid != pid)
+	for (int i = 0; i < NR_WORKERS; i++) {
+		if (shared->workers[i].pid != pid)
 			continue;
 		forward_log();
-		frame_send(host, (struct header){ .op = OP_DIED, .lane = i, .nr_ints = 1 },
+		frame_send(host, (struct header){ .op = OP_DIED, .worker = i, .nr_ints = 1 },
 			   &status, NULL);
 		return;
 	}
@@ -109,24 +109,24 @@ static void reap(void)
 			report_death(pid, status);
 	if (!reset.header.id)
 		return;
-	/* Again while any is left: a dying process may have forked, or left us its children. */
+	/* Kill again while any child is left: a dying process may have forked or left orphans. */
 	if (!pid) {
 		kill_descendants();
 		return;
 	}
 
-	for (int i = LANE_TEST; i < NR_LANES; i++)
-		if (shared->lanes[i].tid || i == LANE_TEST)
-			clear_lane(i);
+	for (int i = WORKER_TEST; i < NR_WORKERS; i++)
+		if (shared->workers[i].tid || i == WORKER_TEST)
+			clear_worker(i);
 	forward_log();
 	frame_reply(&reset, 0, 0, &(struct reply){ 0 });
 	reset.header.id = 0;
 }
 
-static void feed_lane(int index)
+static void feed_worker(int index)
 {
-	struct buffer *queue = &to_lane[index];
-	ssize_t size = write(shared->lanes[index].requests[1], queue->bytes + queue->start,
+	struct buffer *queue = &to_worker[index];
+	ssize_t size = write(shared->workers[index].requests[1], queue->bytes + queue->start,
 			     buffer_size(queue));
 
 	if (size > 0)
@@ -138,14 +138,14 @@ static void take_requests(struct buffer *input)
 	size_t size;
 
 	while ((size = frame_size(input))) {
-		uint8_t lane = input->bytes[input->start + offsetof(struct header, lane)];
+		uint8_t worker = input->bytes[input->start + offsetof(struct header, worker)];
 		struct request request = { .reply_fd = host };
 
-		if (lane < NR_LANES) {
-			addressed[lane] = true;
-			buffer_add(&to_lane[lane], input->bytes + input->start, size);
+		if (worker < NR_WORKERS) {
+			addressed[worker] = true;
+			buffer_add(&to_worker[worker], input->bytes + input->start, size);
 			input->start += size;
-			feed_lane(lane);
+			feed_worker(worker);
 			continue;
 		}
 		frame_take(input, &request);
@@ -161,11 +161,11 @@ static void take_requests(struct buffer *input)
 
 static void take_replies(int index)
 {
-	struct buffer *input = &from_lane[index];
+	struct buffer *input = &from_worker[index];
 	struct buffer rest;
 	size_t size;
 
-	buffer_read(input, shared->lanes[index].replies[0]);
+	buffer_read(input, shared->workers[index].replies[0]);
 	for (rest = *input; (size = frame_size(&rest));)
 		rest.start += size;
 	if (rest.start == input->start)
@@ -189,7 +189,7 @@ static int watch_children(void)
 	return fd;
 }
 
-/* The host has gone. Init has nowhere to go, and waits to be switched off. */
+/* Handles the loss of the host. Init cannot exit, so it waits for the power-off. */
 static _Noreturn void hang_up(void)
 {
 	while (getpid() == 1)
@@ -201,61 +201,61 @@ static _Noreturn void hang_up(void)
 }
 
 /*
- * Lists the lanes' pipes that are worth a look, and whose each one is. Past nine descriptors
- * poll() allocates, which is dear on a kernel that records the stack of every allocation.
+ * Lists the pipes to poll, and the worker that owns each. The list is kept short: above nine
+ * descriptors poll() allocates, which is slow on a kernel that records every allocation's stack.
  */
-static int watch_lanes(struct pollfd *fds, int *owners)
+static int watch_workers(struct pollfd *fds, int *owners)
 {
 	int count = 0;
 
-	for (int i = 0; i < NR_LANES; i++) {
-		struct lane *lane = &shared->lanes[i];
+	for (int i = 0; i < NR_WORKERS; i++) {
+		struct worker *worker = &shared->workers[i];
 
 		if (!addressed[i])
 			continue;
 		owners[count] = i;
-		fds[count++] = (struct pollfd){ lane->replies[0], POLLIN, 0 };
-		if (!buffer_size(&to_lane[i]))
+		fds[count++] = (struct pollfd){ worker->replies[0], POLLIN, 0 };
+		if (!buffer_size(&to_worker[i]))
 			continue;
 		owners[count] = i;
-		fds[count++] = (struct pollfd){ lane->requests[1], POLLOUT, 0 };
+		fds[count++] = (struct pollfd){ worker->requests[1], POLLOUT, 0 };
 	}
 	return count;
 }
 
 _Noreturn void route(int from_host, int to_host, int64_t first_record)
 {
-	enum { HOST, CHILDREN, LOG, LANES };
-	struct pollfd fds[LANES + 2 * NR_LANES];
-	int owners[2 * NR_LANES];
+	enum { HOST, CHILDREN, LOG, WORKERS };
+	struct pollfd fds[WORKERS + 2 * NR_WORKERS];
+	int owners[2 * NR_WORKERS];
 	struct buffer input = { 0 };
 
 	host = to_host;
 	kmsg = kmsg_open(first_record);
 	fds[HOST] = (struct pollfd){ from_host, POLLIN, 0 };
 	fds[CHILDREN] = (struct pollfd){ watch_children(), POLLIN, 0 };
-	lanes_create();
+	workers_create();
 
-	/* Above anything that a test runs. Without the privilege, the agent works all the same. */
+	/* Run above any task of a test. The agent also works without this privilege. */
 	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 99 });
 
 	for (;;) {
-		int pipes = watch_lanes(fds + LANES, owners);
+		int pipes = watch_workers(fds + WORKERS, owners);
 		struct signalfd_siginfo signal;
 
 		fds[LOG] = (struct pollfd){ streaming ? kmsg : -1, POLLIN, 0 };
-		if (TEMP_FAILURE_RETRY(poll(fds, LANES + pipes, -1)) < 0)
+		if (TEMP_FAILURE_RETRY(poll(fds, WORKERS + pipes, -1)) < 0)
 			die("poll");
 
 		if (fds[LOG].revents)
 			forward_log();
 		for (int i = 0; i < pipes; i++) {
-			struct pollfd *pipe = &fds[LANES + i];
+			struct pollfd *pipe = &fds[WORKERS + i];
 
 			if (pipe->revents && pipe->events == POLLIN)
 				take_replies(owners[i]);
 			else if (pipe->revents)
-				feed_lane(owners[i]);
+				feed_worker(owners[i]);
 		}
 		if (fds[CHILDREN].revents && read(fds[CHILDREN].fd, &signal, sizeof(signal)) > 0)
 			reap();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What runs on the machine, from /proc. */
+/* Lists and kills tasks, using /proc. */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <signal.h>
@@ -13,13 +13,13 @@
 #define STAT_PARENT	4
 #define STAT_FLAGS	9
 #define PF_KTHREAD	0x00200000
-/* When process numbers wrap around, the kernel starts again from this one. */
+/* When PIDs wrap around, the kernel starts again from this one. */
 #define RESERVED_PIDS	300
 
-/* As init: no process of a test has a number up to this one. */
+/* When the agent is init, every process of a test has a PID above this one. */
 static pid_t last_boot_pid;
 
-/* The next entry of /proc or /proc/PID/task that is a number, or 0. */
+/* Returns the next numeric entry of /proc or /proc/PID/task, or 0. */
 static pid_t next_id(DIR *folder)
 {
 	struct dirent *entry;
@@ -30,7 +30,7 @@ static pid_t next_id(DIR *folder)
 	return 0;
 }
 
-/* The number in a field of /proc/PID/stat, counted from 1 as in proc(5); 0 if the task is gone. */
+/* Returns a field of /proc/PID/stat, numbered from 1 as in proc(5), or 0 if the task is gone. */
 static unsigned long stat_field(pid_t pid, int field)
 {
 	struct buffer stat = { 0 };
@@ -53,8 +53,8 @@ static pid_t parent_of(pid_t pid)
 	return stat_field(pid, STAT_PARENT);
 }
 
-/* A runner has processes of its own, which are neither the agent's descendants nor kthreadd's. */
-static bool is_bystander(pid_t pid)
+/* A runner's own processes descend from neither the agent nor kthreadd. */
+static bool belongs_to_runner(pid_t pid)
 {
 	if (getpid() == 1)
 		return false;
@@ -63,35 +63,36 @@ static bool is_bystander(pid_t pid)
 	return pid < 2;
 }
 
-/* The lane that a task is, or whose command it is a part of; else -1. */
-static int lane_of(pid_t tid, pid_t session)
+/* Returns the worker that is this task or started its command, or -1. */
+static int worker_of(pid_t tid, pid_t session)
 {
-	for (int i = 0; i < NR_LANES; i++)
-		if (shared->lanes[i].tid == tid || (session > 0 && shared->lanes[i].shell == session))
+	for (int i = 0; i < NR_WORKERS; i++)
+		if (shared->workers[i].tid == tid ||
+		    (session > 0 && shared->workers[i].shell == session))
 			return i;
 	return -1;
 }
 
-/* Outside any session, and not ours: the kernel started it. */
-static bool is_kernels(pid_t pid, pid_t session)
+/* A process that has no session and is not a worker was started by the kernel. */
+static bool started_by_kernel(pid_t pid, pid_t session)
 {
-	for (int i = 0; i < NR_LANES; i++)
-		if (shared->lanes[i].pid == pid)
+	for (int i = 0; i < NR_WORKERS; i++)
+		if (shared->workers[i].pid == pid)
 			return false;
 	return !session;
 }
 
 /*
- * A record is four strings: "lane serving pid is-agent", and the task's stat, status
- * and stack. A brief one leaves the last two empty, which are the slow ones.
+ * Adds a record of four strings: "worker serving pid is-agent", and the task's stat, status and
+ * stack. A @brief record leaves the last two empty, because they are slow to read.
  */
-static void describe(struct buffer *records, pid_t pid, pid_t tid, int lane, bool brief)
+static void describe(struct buffer *records, pid_t pid, pid_t tid, int worker, bool brief)
 {
 	static const char *const files[] = { "stat", "status", "stack" };
 	char head[48];
 
-	snprintf(head, sizeof(head), "%d %u %d %d", lane,
-		 lane < 0 ? 0 : shared->lanes[lane].serving, pid, pid == getpid());
+	snprintf(head, sizeof(head), "%d %u %d %d", worker,
+		 worker < 0 ? 0 : shared->workers[worker].serving, pid, pid == getpid());
 	buffer_add(records, head, strlen(head) + 1);
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		if (!i || !brief)
@@ -100,7 +101,7 @@ static void describe(struct buffer *records, pid_t pid, pid_t tid, int lane, boo
 	}
 }
 
-/* Returns how many tasks are runnable on the whole machine, the router among them. */
+/* Returns the number of runnable tasks on the machine, including the router. */
 int64_t handle_tasks(const struct request *request, struct reply *reply)
 {
 	int64_t wanted = request->ints[0];
@@ -114,20 +115,20 @@ int64_t handle_tasks(const struct request *request, struct reply *reply)
 		char path[32];
 		DIR *threads;
 
-		if (wanted >= 0 && wanted < NR_LANES && shared->lanes[wanted].pid != pid &&
-		    lane_of(pid, session) != wanted)
+		if (wanted >= 0 && wanted < NR_WORKERS && shared->workers[wanted].pid != pid &&
+		    worker_of(pid, session) != wanted)
 			continue;
-		if (is_bystander(pid))
+		if (belongs_to_runner(pid))
 			continue;
-		if (is_kernels(pid, session)) {
+		if (started_by_kernel(pid, session)) {
 			describe(&reply->data, pid, pid, -1, true);
 			continue;
 		}
 		snprintf(path, sizeof(path), "/proc/%d/task", pid);
 		threads = opendir(path);
 		while ((tid = next_id(threads)) && reply->data.end < MAX_BUFFER / 2)
-			if (wanted < 0 || lane_of(tid, session) == wanted)
-				describe(&reply->data, pid, tid, lane_of(tid, session), false);
+			if (wanted < 0 || worker_of(tid, session) == wanted)
+				describe(&reply->data, pid, tid, worker_of(tid, session), false);
 		if (threads)
 			closedir(threads);
 	}
@@ -142,7 +143,7 @@ int64_t handle_tasks(const struct request *request, struct reply *reply)
 	return runnable;
 }
 
-/* For init, before any test. The walk also fills the kernel's cache of /proc for the later ones. */
+/* Init calls this before any test. The walk also warms the kernel's cache of /proc. */
 void note_boot_tasks(void)
 {
 	DIR *processes = opendir("/proc");
@@ -156,9 +157,9 @@ void note_boot_tasks(void)
 }
 
 /*
- * Init ends every user process, those that the kernel started included. It cannot use kill(-1),
- * which also reaches a kernel thread that allows SIGKILL, as in-kernel servers do. Any other
- * agent ends only its own children; theirs come to it as they die.
+ * Init kills every user process, including those that the kernel started. It cannot use kill(-1),
+ * which also reaches kernel threads that allow SIGKILL, as in-kernel servers do. An agent that is
+ * not init kills only its children, and adopts their children as they die.
  */
 static bool is_to_be_killed(pid_t pid)
 {
@@ -167,7 +168,7 @@ static bool is_to_be_killed(pid_t pid)
 	if (pid <= last_boot_pid)
 		return false;
 	/* Reading a stat file is slow, so that comes last. */
-	return !is_kernels(pid, getsid(pid)) || !(stat_field(pid, STAT_FLAGS) & PF_KTHREAD);
+	return !started_by_kernel(pid, getsid(pid)) || !(stat_field(pid, STAT_FLAGS) & PF_KTHREAD);
 }
 
 void kill_descendants(void)

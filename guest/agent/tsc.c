@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Runs on the host. An emulated guest's TSC ticks at the host's rate, and the
- * guest's own calibration fails or hangs when the host is busy, so it is told.
+ * Measures the host's TSC rate, which an emulated guest shares. The guest is told the rate, because
+ * its own calibration fails or hangs when the host is busy.
  */
 #include <stdio.h>
 #include <time.h>
@@ -15,7 +15,7 @@ struct instant {
 	uint64_t ticks;
 };
 
-/* Reads both clocks, and keeps the try that was interrupted least. */
+/* Reads both clocks several times, and keeps the reading that took the least time. */
 static struct instant now(void)
 {
 	uint64_t narrowest = UINT64_MAX;

@@ -1,12 +1,26 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { constants, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
 import { packageFile } from '../base/package-files.js';
 import { folderWith, isAlive } from '../testing/cli.js';
 import { Agent } from './agent.js';
+import { errnos } from './errno.js';
 import { lanes } from './protocol.js';
+import {
+  closeCall,
+  descriptor,
+  inOut,
+  input,
+  openCall,
+  output,
+  pollCall,
+  readCall,
+  syscall,
+  syscallDetails,
+  writeCall,
+} from './syscall.js';
 
 // The agent as an ordinary process on stdio, as it runs behind ssh. It only touches this folder.
 const folder = folderWith(t);
@@ -37,6 +51,32 @@ t.test('bytes go both ways unchanged', async (t) => {
   t.equal(await agent.putFile(join(folder, 'a/b/file'), content, 0o644), 0);
   t.ok(readFileSync(join(folder, 'a/b/file')).equals(content));
   t.ok((await run('cat a/b/file')).output.equals(content));
+});
+
+t.test('a system call takes typed arguments', async (t) => {
+  const { agent } = await start(t);
+  const call = (request) => agent.call(lanes.test, request);
+  await call(openCall(7, 'file', constants.O_RDWR | constants.O_CREAT));
+  t.equal((await call(writeCall(7, Buffer.from('abcdef')))).ret, 6n);
+  t.equal((await call(syscall({ x86_64: 77, arm64: 46 }, [descriptor(7), 4]))).errno, 0, 'ftruncate');
+  t.equal(`${(await call(readCall(7, 100, { offset: 1n }))).data}`, 'bcd');
+  t.equal((await call(readCall(7, 1, { offset: 0n, address: 8n }))).errno, errnos.EFAULT);
+
+  await call(syscall({ x86_64: 266, arm64: 36 }, [input('target'), -100, input('link')]));
+  const readlink = (buffer) => call(syscall({ x86_64: 267, arm64: 78 }, [-100, input('link'), buffer, 100]));
+  t.equal(`${(await readlink(inOut(9, Buffer.from('12345678')))).data}`, 'target78\0');
+  const short = await readlink(output(4));
+  t.equal(`${short.data}`, 'targ');
+  t.match(syscallDetails(short.extra), { overrun: 2, bufferSize: 4 });
+
+  const getresuid = await call(syscall({ x86_64: 118, arm64: 148 }, [inOut(4), inOut(1), inOut(4)]));
+  t.equal(getresuid.data.length, 9);
+  t.match(syscallDetails(getresuid.extra), { overrun: 3, bufferSize: 1 }, 'each buffer has its own guard');
+
+  await call(closeCall(7));
+  t.equal((await call(closeCall(7))).errno, errnos.EBADF);
+  t.equal(syscallDetails((await call(pollCall(7, 1, 0))).extra).revents, 0x20, 'POLLNVAL');
+  t.match(syscallDetails((await call(openCall(-1, '/dev/zero', 0))).extra), { major: 1, minor: 5 });
 });
 
 t.test('a reset ends daemons, and the next test starts clean', async (t) => {

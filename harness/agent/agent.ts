@@ -2,24 +2,29 @@ import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import { EnvironmentError } from '../base/errors.js';
-import { Connection, type Reply } from './connection.js';
+import { Connection, type Reply, type Request } from './connection.js';
 import { KernelLog } from './kernel-log.js';
+import { resolveNamedCall } from './named-calls.js';
 import { lanes, protocolVersion } from './protocol.js';
 import { type GuestTask, parseTasks } from './tasks.js';
 
 const pieceSize = 2 ** 20;
 
-/** The agent on a machine under test, over any pair of streams. */
+/** The host's client for the agent on a machine under test. It works over any pair of streams. */
 export class Agent extends Connection {
   log: KernelLog;
 
-  /** `nextRecord` is the sequence number at which the kernel log must go on, where that is known. */
+  /** `nextRecord` is the sequence number of the next kernel log record, if it is known. */
   constructor(input: Readable, output: Writable, nextRecord?: number) {
     super(input, output);
     this.log = new KernelLog(nextRecord);
     this.on('log', (records) => {
       for (const record of records) this.log.add(record);
     });
+  }
+
+  override call(worker: number, request: Request): Promise<Reply> {
+    return super.call(worker, resolveNamedCall(request));
   }
 
   /** Starts a test: checks the version, sets a guest's clock, adds entropy and starts the log. */
@@ -38,14 +43,14 @@ export class Agent extends Connection {
     return { readsLog: extra[0] === 1n };
   }
 
-  /** The agent is silent from now until the next `hello`. */
+  /** Stops the agent from sending anything until the next `hello`. */
   async pause(): Promise<void> {
-    // The test's process answers only once it is up and waiting.
+    // This reply shows that the test's process has started and is waiting for requests.
     await this.call(lanes.test, { op: 'arrive', ints: [0] });
     await this.call(lanes.router, { op: 'idle' });
   }
 
-  /** Pauses, and returns the log so far. What follows goes into a new one. */
+  /** Pauses the agent and returns the log so far. Later records go into a new log. */
   async idle(): Promise<KernelLog> {
     await this.pause();
     const ended = this.log;
@@ -64,9 +69,9 @@ export class Agent extends Connection {
     await this.call(lanes.router, { op: 'reset' });
   }
 
-  /** The tasks of one lane or of the whole machine, and how many on the machine besides the agent could run. */
-  async tasks(lane = -1): Promise<{ tasks: GuestTask[]; runnable: number }> {
-    const { ret, data } = await this.call(lanes.router, { op: 'tasks', ints: [lane] });
+  /** Lists the tasks of one worker or of the whole machine, and counts the runnable tasks other than the agent. */
+  async tasks(worker = -1): Promise<{ tasks: GuestTask[]; runnable: number }> {
+    const { ret, data } = await this.call(lanes.router, { op: 'tasks', ints: [worker] });
     return { tasks: parseTasks(data), runnable: Number(ret) - 1 };
   }
 
@@ -86,14 +91,14 @@ export class Agent extends Connection {
     return (await Promise.all(pieces)).find((reply) => reply.errno !== 0)?.errno ?? 0;
   }
 
-  /** Writes to a file of /proc or /sys. Returns an errno, or 0. Use the router only for what cannot block. */
-  async control(path: string, text: string, lane: number = lanes.admin): Promise<number> {
-    return (await this.call(lane, { op: 'put', ints: [0, 0], data: [path, text] })).errno;
+  /** Writes to a file in /proc or /sys. Returns an errno, or 0. Use the router only for a write that cannot block. */
+  async control(path: string, text: string, worker: number = lanes.admin): Promise<number> {
+    return (await this.call(worker, { op: 'put', ints: [0, 0], data: [path, text] })).errno;
   }
 
-  /** A text file of up to 8 MiB, or nothing if it cannot be read. */
-  async readText(path: string, lane: number = lanes.admin): Promise<string | undefined> {
-    const { errno, data } = await this.call(lane, { op: 'get', data: [path] });
+  /** Reads a text file of up to 8 MiB. Returns undefined if it cannot be read. */
+  async readText(path: string, worker: number = lanes.admin): Promise<string | undefined> {
+    const { errno, data } = await this.call(worker, { op: 'get', data: [path] });
     return errno === 0 ? data.toString() : undefined;
   }
 }

@@ -3,9 +3,9 @@ import type { Readable, Writable } from 'node:stream';
 import { type AgentFrame, encodeFrame, FrameDecoder, ops, ProtocolError } from './protocol.js';
 
 export interface Request {
-  op: keyof typeof ops;
+  op: keyof typeof ops | 'open' | 'read' | 'write' | 'ioctl' | 'poll' | 'close' | 'fifo';
   ints?: (bigint | number | boolean)[];
-  /** Joined with NULs. */
+  /** The parts are joined with NULs. */
   data?: (string | Buffer)[];
   onOutput?: (stream: number, bytes: Buffer) => void;
 }
@@ -17,13 +17,17 @@ export interface Reply {
   data: Buffer;
 }
 
-/** A request as the agent reads it. */
-export function requestFrame(lane: number, id: number, { op, ints = [], data = [] }: Request): Buffer {
+export function requestFrame(worker: number, id: number, { op, ints = [], data = [] }: Request): Buffer {
   const parts = data.flatMap((part) => [Buffer.of(0), Buffer.from(part)]).slice(1);
-  return encodeFrame({ op: ops[op], lane, id, ints: ints.map(BigInt), data: Buffer.concat(parts) });
+  return encodeFrame({
+    op: ops[op as keyof typeof ops],
+    worker,
+    id,
+    ints: ints.map(BigInt),
+    data: Buffer.concat(parts),
+  });
 }
 
-/** The reply that a frame holds. */
 export function replyOf({ ints: [ret = 0n, errno = 0n, ...extra], data }: AgentFrame): Reply {
   return { ret, errno: Number(errno), extra, data };
 }
@@ -31,15 +35,15 @@ export function replyOf({ ints: [ret = 0n, errno = 0n, ...extra], data }: AgentF
 interface Events {
   /** Raw /dev/kmsg records. */
   log: [records: string[]];
-  /** A lane's process ended without being asked to. */
+  /** A worker's process exited unexpectedly. */
   died: [waitStatus: number];
-  /** The stream ended, or holds nonsense. */
+  /** The stream ended, or the agent broke the protocol. */
   lost: [why: string];
 }
 
 /**
- * Matches an agent's replies to requests. A request that gets no reply never settles: silence has many
- * causes, and whoever watches the machine is the one to name it.
+ * Matches the agent's replies to requests. A request that gets no reply stays pending for ever: silence has many
+ * causes, and the code that monitors the machine decides which one applies.
  */
 export class Connection extends EventEmitter<Events> {
   readonly #output: Writable;
@@ -60,17 +64,17 @@ export class Connection extends EventEmitter<Events> {
       }
     };
     input.on('data', onData).once('close', () => this.emit('lost', 'the connection to the agent closed'));
-    // A stream that fails closes too, which is reported above.
+    // A stream that fails also closes, which is reported above.
     for (const stream of [input, output]) stream.on('error', () => {});
   }
 
-  /** Sends at once, so requests for one lane are served in the order of these calls. */
-  call(lane: number, request: Request): Promise<Reply> {
+  /** Sends the request synchronously, so a worker serves requests in the order of these calls. */
+  call(worker: number, request: Request): Promise<Reply> {
     const { op, onOutput } = request;
     const id = ++this.#lastId;
-    const frame = requestFrame(lane, id, request);
+    const frame = requestFrame(worker, id, request);
     return new Promise((resolve) => {
-      this.#pending.set(id, { op: ops[op], resolve, onOutput });
+      this.#pending.set(id, { op: ops[op as keyof typeof ops], resolve, onOutput });
       if (this.#output.writable) this.#output.write(frame);
     });
   }

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 
-/** What Node lacks: rarer errors, and the kernel's own, which drivers let slip to user space. */
+/** The errors that Node does not name: rare ones, and kernel-internal ones that drivers leak to user space. */
 const others = {
   ENOTBLK: 15,
   ECHRNG: 44,
@@ -37,7 +37,7 @@ const others = {
   ENOTSUPP: 524,
 };
 
-/** Linux's error numbers by name. Of two names for one number, the usual one comes first. */
+/** Linux's error numbers by name. If a number has two names, the usual name comes first. */
 export const errnos: Readonly<Record<string, number>> = Object.assign({ EOPNOTSUPP: 95 }, constants.errno, others);
 
 export function errnoName(errno: number): string {
@@ -50,14 +50,14 @@ export function signalName(signal: number): string {
   return Object.keys(signals).find((name) => signals[name] === signal) ?? `signal ${signal}`;
 }
 
-/** Takes a status of waitpid() apart. */
+/** Decodes a status from waitpid(). */
 export function decodeStatus(
   status: number,
 ): { exit: number; signal?: undefined } | { exit?: undefined; signal: number } {
   return status & 0x7f ? { signal: status & 0x7f } : { exit: (status >> 8) & 0xff };
 }
 
-/** `exited with status 1`, `was killed by SIGSEGV`. */
+/** Returns text such as `exited with status 1` or `was killed by SIGSEGV`. */
 export function describeStatus(status: number): string {
   const { signal, exit } = decodeStatus(status);
   return signal === undefined ? `exited with status ${exit}` : `was killed by ${signalName(signal)}`;

@@ -2,18 +2,18 @@ import { EventEmitter } from 'node:events';
 import type { LogLine } from '../base/log-line.js';
 import { parseKmsgRecord } from '../base/log-line.js';
 
-/** More than this is a flood, which would otherwise take the host's memory. */
-const mostCharacters = 16 * 2 ** 20;
+/** Limits the log, so that a flood cannot exhaust the host's memory. */
+const maxCharacters = 16 * 2 ** 20;
 const lineOverhead = 64;
 
-/** What the kernel itself logged, checked for holes. Lines that programs wrote are counted and dropped. */
+/** The lines that the kernel logged, checked for gaps. Lines written by programs are dropped. */
 export class KernelLog extends EventEmitter<{ line: [LogLine] }> {
   readonly lines: LogLine[] = [];
-  /** Why `lines` is not the whole log, if it is not. */
+  /** The reason that `lines` is incomplete, if it is. */
   hole?: string;
   #characters = 0;
 
-  /** `next` is the sequence number that the first record must have, where that is known. */
+  /** `next` is the sequence number that the first record must have, if it is known. */
   constructor(public next?: number) {
     super();
   }
@@ -26,7 +26,7 @@ export class KernelLog extends EventEmitter<{ line: [LogLine] }> {
     this.next = sequence + 1;
     for (const line of facility === 0 ? lines : []) {
       this.#characters += line.text.length + lineOverhead;
-      if (this.#characters > mostCharacters) {
+      if (this.#characters > maxCharacters) {
         this.hole ??= `the kernel log was cut after ${this.lines.length} lines, at the limit of 16 MiB for one test`;
         return;
       }

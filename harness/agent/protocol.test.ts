@@ -3,14 +3,14 @@ import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
 import { packageFile } from '../base/package-files.js';
-import { encodeFrame, FrameDecoder, ops } from './protocol.js';
+import { argTypes, encodeFrame, FrameDecoder, ops } from './protocol.js';
 
 const seeded = { seed: 20_261_225, numRuns: 500 };
 const byte = fc.nat(255);
 const bytes = fc.uint8Array({ maxLength: 300 }).map((it) => Buffer.from(it));
 const frame = fc.record({
   op: byte,
-  lane: byte,
+  worker: byte,
   id: fc.nat(2 ** 32 - 1),
   ints: fc.array(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), { maxLength: 8 }),
   data: bytes,
@@ -49,4 +49,12 @@ t.test("the ops are the agent's", async (t) => {
     return [name.toLowerCase(), next];
   });
   t.strictSame(Object.fromEntries(theirs), ops);
+});
+
+t.test("the types of arguments are the agent's", async (t) => {
+  const header = readFileSync(packageFile('guest/agent/protocol.h'), 'utf8');
+  t.strictSame(
+    [...header.matchAll(/^\tARG_(\w+),/gm)].map(([, name], index) => [name.replace('_', ''), index]),
+    Object.entries(argTypes).map(([name, value]) => [name.toUpperCase(), value]),
+  );
 });

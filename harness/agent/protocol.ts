@@ -1,6 +1,6 @@
 // The host's copy of guest/agent/protocol.h, which describes each op.
 
-export const protocolVersion = 1;
+export const protocolVersion = 2;
 
 export const ops = {
   hello: 1,
@@ -16,29 +16,24 @@ export const ops = {
   arrive: 11,
   leave: 12,
   run: 13,
-  open: 14,
-  read: 15,
-  write: 16,
-  lseek: 17,
-  ioctl: 18,
-  poll: 19,
-  close: 20,
-  load: 21,
-  unload: 22,
-  list: 23,
-  fifo: 24,
-  fetch: 25,
-  repeat: 26,
+  syscall: 14,
+  load: 15,
+  unload: 16,
+  list: 17,
+  fetch: 18,
+  repeat: 19,
   log: 64,
   output: 65,
   died: 66,
 } as const;
 
+export const argTypes = { int: 0, fd: 1, closedFd: 2, in: 3, out: 4, inOut: 5, pollFd: 6, timespec: 7 } as const;
+
 export const listings = { types: 0, modes: 1, written: 2 } as const;
 
 export const lanes = { admin: 0, test: 1, firstThread: 2, count: 16, router: 255 } as const;
 
-/** The most that one call reads or writes, and that is kept of a command's stdout or stderr. */
+/** The maximum size of one read or write, and of the stdout or stderr that is kept of a command. */
 export const maxBuffer = 8 * 2 ** 20;
 
 /** How many descriptors a test can name. */
@@ -46,7 +41,7 @@ export const slotCount = 256;
 
 export interface AgentFrame {
   op: number;
-  lane: number;
+  worker: number;
   id: number;
   ints: bigint[];
   data: Buffer;
@@ -54,23 +49,23 @@ export interface AgentFrame {
 
 const magic = 0x6b;
 const headerSize = 12;
-const maxInts = 8;
+const maxInts = 22;
 const maxData = maxBuffer + 8192;
 
 /** The stream holds something that is not a frame. */
 export class ProtocolError extends Error {}
 
-export function encodeFrame({ op, lane, id, ints, data }: AgentFrame): Buffer {
+export function encodeFrame({ op, worker, id, ints, data }: AgentFrame): Buffer {
   if (ints.length > maxInts || data.length > maxData) throw new RangeError('a frame is too large');
   const head = Buffer.alloc(headerSize + ints.length * 8);
-  head.set([magic, op, lane, ints.length]);
+  head.set([magic, op, worker, ints.length]);
   head.writeUInt32LE(id, 4);
   head.writeUInt32LE(data.length, 8);
   for (const [index, value] of ints.entries()) head.writeBigInt64LE(value, headerSize + index * 8);
   return Buffer.concat([head, data]);
 }
 
-/** Finds the frames in a byte stream, however it was cut up. */
+/** Splits a byte stream into frames, wherever its chunks begin and end. */
 export class FrameDecoder {
   #chunks: Buffer[] = [];
   #size = 0;
@@ -95,7 +90,7 @@ export class FrameDecoder {
       this.#needed = headerSize;
       yield {
         op: bytes.readUInt8(1),
-        lane: bytes.readUInt8(2),
+        worker: bytes.readUInt8(2),
         id: bytes.readUInt32LE(4),
         ints: Array.from({ length: count }, (_, index) => bytes.readBigInt64LE(headerSize + index * 8)),
         data: bytes.subarray(dataStart, end),

@@ -4,47 +4,44 @@ import { FrameDecoder, maxBuffer } from './protocol.js';
 
 // The host's side of guest/agent/repeat.c.
 
-/** The answers to a call that are known to be right. */
+/** The replies to a call that are known to pass. A member that is undefined accepts any value. */
 export interface Accepted {
-  /** Undefined for any. */
   errno?: number;
   lowest?: bigint;
   highest?: bigint;
-  /** The first of a reply's `extra`. */
-  extra: bigint;
-  /** Undefined for any. */
+  extra: bigint[];
   data?: Buffer;
 }
 
-/** How long the agent goes on by itself, so that the host can tell how far a step has come. */
+/** The agent returns after this long, so that the host can track the step's progress. */
 const sliceMs = 200;
 
-const [least, most] = [-(2n ** 63n), 2n ** 63n - 1n];
-const clamp = (value: bigint): bigint => (value < least ? least : value > most ? most : value);
+const [minInt64, maxInt64] = [-(2n ** 63n), 2n ** 63n - 1n];
+const clamp = (value: bigint): bigint => (value < minInt64 ? minInt64 : value > maxInt64 ? maxInt64 : value);
 
 /**
- * Has the agent make some calls for up to `rounds` rounds. `done` is how many were answered as accepted. `other` is
- * the answer to the next, if that is what stopped it. It makes none if they do not fit in one request.
+ * Makes the agent repeat the calls for up to `rounds` rounds. `done` counts the calls whose replies were accepted, and
+ * `unexpected` is the reply that stopped the loop. No call is made if the calls do not fit in one request.
  */
 export async function repeatCalls(
   agent: Agent,
-  lane: number,
+  worker: number,
   calls: Iterable<{ request: Request; accepted: Accepted }>,
   rounds: number,
-): Promise<{ done: number; other?: Reply }> {
+): Promise<{ done: number; unexpected?: Reply }> {
   const frames: Buffer[] = [];
   let size = 0;
   for (const { request, accepted } of calls) {
-    const { errno = -1, lowest = least, highest = most, extra, data } = accepted;
-    const ints = [errno, clamp(lowest), clamp(highest), extra, data !== undefined];
+    const { errno = -1, lowest = minInt64, highest = maxInt64, extra, data } = accepted;
+    const ints = [errno, clamp(lowest), clamp(highest), data !== undefined, ...extra];
     for (const part of [request, { op: request.op, ints, data: [data ?? ''] }]) {
-      const frame = requestFrame(lane, 0, part);
+      const frame = requestFrame(worker, 0, part);
       frames.push(frame);
       size += frame.length;
     }
     if (size > maxBuffer) return { done: 0 };
   }
-  const reply = await agent.call(lane, { op: 'repeat', ints: [rounds, sliceMs], data: [Buffer.concat(frames)] });
-  const [other] = new FrameDecoder().push(reply.data);
-  return { done: Number(reply.ret), other: other && replyOf(other) };
+  const reply = await agent.call(worker, { op: 'repeat', ints: [rounds, sliceMs], data: [Buffer.concat(frames)] });
+  const [unexpected] = new FrameDecoder().push(reply.data);
+  return { done: Number(reply.ret), unexpected: unexpected && replyOf(unexpected) };
 }

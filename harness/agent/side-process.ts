@@ -4,10 +4,10 @@ import type { Reply } from './connection.js';
 import { errnoName, errnos } from './errno.js';
 import { lanes } from './protocol.js';
 
-/** A test's threads take lanes from the other end. */
-const ownLane = lanes.count - 1;
+/** A test's threads use the lowest worker numbers, so the side process uses the highest. */
+const sideWorker = lanes.count - 1;
 
-/** A call of kernrig's own, which nothing that it tests should make fail. */
+/** Awaits a call that kernrig makes for itself. A failure is an environment error, not a test failure. */
 export async function succeeding(what: string, call: Promise<Reply>): Promise<Reply> {
   const reply = await call;
   if (reply.errno !== 0) throw new EnvironmentError(`cannot ${what} in the guest: ${errnoName(reply.errno)}`);
@@ -16,39 +16,42 @@ export async function succeeding(what: string, call: Promise<Reply>): Promise<Re
 
 /** A process in the guest for kernrig's own work. It shares no descriptor with the test, and ends at the next reset. */
 export class SideProcess {
-  readonly lane = ownLane;
-  /** The lanes of its threads. */
+  readonly lane = sideWorker;
+  /** The workers that are its threads. */
   readonly threads: number[] = [];
 
   private constructor(readonly agent: Agent) {}
 
   static async start(agent: Agent, threads = 0): Promise<SideProcess> {
     const side = new SideProcess(agent);
-    const spawned = agent.call(lanes.admin, { op: 'spawn', ints: [ownLane, true] });
-    // The admin lane is a thread of the router, which may be the first to reap the go-between of the double fork.
+    const spawned = agent.call(lanes.admin, { op: 'spawn', ints: [sideWorker, true] });
+    // The admin worker is a thread of the router, which may reap the double fork's intermediate child first.
     if ((await spawned).errno !== errnos.ECHILD) await succeeding('start a process', spawned);
-    for (let lane = ownLane - 1; side.threads.length < threads; lane--) {
-      await succeeding('start a thread', agent.call(ownLane, { op: 'spawn', ints: [lane, false] }));
-      side.threads.push(lane);
+    for (let worker = sideWorker - 1; side.threads.length < threads; worker--) {
+      await succeeding('start a thread', agent.call(sideWorker, { op: 'spawn', ints: [worker, false] }));
+      side.threads.push(worker);
     }
     return side;
   }
 
-  /** Runs a shell line. `status` is as waitpid() gives it. */
+  /** Runs a shell command line. `status` is the status from waitpid(). */
   async run(line: string): Promise<{ status: number; stdout: Buffer; stderr: string }> {
     const chunks: [Buffer[], Buffer[]] = [[], []];
     const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
-    const { ret } = await succeeding('start a shell', this.agent.call(ownLane, { op: 'run', data: [line], onOutput }));
+    const { ret } = await succeeding(
+      'start a shell',
+      this.agent.call(sideWorker, { op: 'run', data: [line], onOutput }),
+    );
     return { status: Number(ret), stdout: Buffer.concat(chunks[0]), stderr: `${Buffer.concat(chunks[1])}`.trim() };
   }
 
   /**
-   * Reads files, and gives `onFile` the content of each in turn, or an errno: EFBIG for one that would take their sum
-   * past `most` bytes. It does not wait for a file that would block. guest/agent/fetch.c describes the pieces.
+   * Reads files in order, and calls `onFile` with each file's content or an errno. The errno is EFBIG if the file would
+   * take the total above `maxBytes`. A read that would block ends the file. guest/agent/fetch.c has the format.
    */
   async readFiles(
     paths: Buffer[],
-    most: number,
+    maxBytes: number,
     onFile: (index: number, content: Buffer | number) => void,
   ): Promise<void> {
     let index = 0;
@@ -64,6 +67,9 @@ export class SideProcess {
         }
       }
     }
-    await succeeding('read files', this.agent.call(ownLane, { op: 'fetch', ints: [most], data: paths, onOutput }));
+    await succeeding(
+      'read files',
+      this.agent.call(sideWorker, { op: 'fetch', ints: [maxBytes], data: paths, onOutput }),
+    );
   }
 }

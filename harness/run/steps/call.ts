@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import type { Reply, Request } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
-import { maxBuffer, slotCount } from '../../agent/protocol.js';
+import { maxBuffer } from '../../agent/protocol.js';
 import type { Accepted } from '../../agent/repeat.js';
+import { syscallDetails } from '../../agent/syscall.js';
 import { counted } from '../../base/counted.js';
 import { Refusal } from '../../base/errors.js';
 import type { Matcher } from '../../spec/suite/matcher.js';
-import type { StepSource } from '../../spec/suite/steps.js';
+import type { StepSource, Verb } from '../../spec/suite/steps.js';
 import { child } from '../../spec/yaml/document.js';
 import { suggest } from '../../spec/yaml/problems.js';
 import { scalar } from '../../spec/yaml/schema.js';
@@ -15,9 +16,9 @@ import { reportOverrun } from '../detectors/misuse.js';
 import { type Action, failure, type RepeatableCall, type StepContext } from '../engine/action.js';
 import { firstMismatch } from './match.js';
 
-// What the steps that make one system call have in common.
+// The shared parts of the verbs that make one system call.
 
-/** An errno by name, in either case and with or without a kernel programmer's minus; `0` is none, and `any` may be none. */
+/** Parses an errno's name, in either case and with an optional minus. `0` is success, and `any` includes success. */
 export const errno = scalar((text): number | 'any' => {
   const name = text.replace(/^-/, '').toUpperCase();
   if (name === 'ANY') return 'any';
@@ -26,12 +27,12 @@ export const errno = scalar((text): number | 'any' => {
   return errnos[name] as number;
 });
 
-/** After how many milliseconds a signal interrupts the call; 0 for never. */
+/** The milliseconds after which a signal interrupts the call. 0 means never. */
 export const wait = duration.transform(Math.ceil).default(0);
 
 const notTooLarge = (bytes: Buffer): boolean => bytes.length <= maxBuffer;
 
-/** The two ways to give bytes. */
+/** The two keys that specify bytes. */
 export const bytesShape = {
   data: z
     .string()
@@ -41,21 +42,8 @@ export const bytesShape = {
   hex: hexBytes.optional(),
 };
 
-export function countOf(bytes: number): string {
-  return counted(bytes, 'byte');
-}
-
-/** Gives a descriptor's name its slot. It is done even for an `open` with mistakes, so that later steps are not blamed. */
-export function declareDescriptor({ node, scope, problems }: StepSource<Action>): number | undefined {
-  const name = child(node, 'as');
-  if (name?.kind !== 'text') return -1;
-  if (!scope.descriptors.includes(name.text)) scope.descriptors.push(name.text);
-  const slot = scope.descriptors.indexOf(name.text);
-  return slot < slotCount ? slot : problems.add(name.at, `a test can name at most ${slotCount} descriptors`);
-}
-
-/** The slot of the step's `fd`. */
-export function findDescriptor({ node, scope, problems }: StepSource<Action>): number | undefined {
+/** Returns the slot of the step's `fd`. */
+function findDescriptor({ node, scope, problems }: StepSource<Action>): number | undefined {
   const name = child(node, 'fd');
   if (name?.kind !== 'text') return undefined;
   const slot = scope.descriptors.indexOf(name.text);
@@ -66,18 +54,26 @@ export function findDescriptor({ node, scope, problems }: StepSource<Action>): n
   );
 }
 
-export interface Call {
+interface CallExpectation {
+  errno?: number | 'any';
+  ret?: Matcher;
+  data?: Matcher;
+}
+
+interface CallDetails {
+  /** Starts with the verb, as in "read 4 bytes from dev". */
   summary: string;
-  /** The request, or for a call that needs the host each time, what sends it. */
-  send: { request(): Request } | ((context: StepContext) => Promise<Reply>);
-  /** Keeps the host's records up to date with the call. */
+  /** The slot of the descriptor that the call works on. */
+  slot?: number;
+  expect: CallExpectation;
+  /** Updates the host's records after the call. */
   track?(reply: Reply, context: StepContext): void;
-  expect: { errno?: number | 'any'; ret?: Matcher; data?: Matcher };
-  /** The size of the buffer that the call may write to, where guard bytes follow it. */
-  guarded?: number;
-  /** A further check of a call that set the right errno. */
+  /** Checks a reply that met `expect`, and returns the reason if it is wrong. */
   check?(reply: Reply): string | undefined;
 }
+
+/** A step that makes one system call. A call that needs work on the host each time has `send` in place of `request`. */
+type CallStep = CallDetails & ({ request(): Request } | { send(context: StepContext): Promise<Reply> });
 
 function wrongErrno({ ret, errno: actual }: Reply, expected: number | 'any' = 0): string | undefined {
   if (actual === expected || expected === 'any') return undefined;
@@ -88,17 +84,18 @@ function wrongErrno({ ret, errno: actual }: Reply, expected: number | 'any' = 0)
 function acceptedReturns(matcher: Matcher | undefined, passed: bigint): Pick<Accepted, 'lowest' | 'highest'> {
   if (!matcher) return {};
   if (Object.keys(matcher).some((key) => key !== 'min' && key !== 'max')) return { lowest: passed, highest: passed };
-  // Outside the range, the host judges. So a bound that is no integer may be drawn in to the value that passed.
+  // The host checks any value outside the range, so it is safe to narrow a non-integer bound to the value that passed.
   const bound = (it: Matcher['min']): bigint | undefined => (typeof it === 'number' ? passed : it);
   return { lowest: bound(matcher.min), highest: bound(matcher.max) };
 }
 
-function repeatable({ send, expect }: Call): RepeatableCall | undefined {
-  // A `verify` module may keep a state, so it has to see every answer.
-  if (typeof send === 'function' || expect.ret?.verify || expect.data?.verify) return undefined;
+function repeatable(step: CallStep): RepeatableCall | undefined {
+  const { expect } = step;
+  // A `verify` module may keep state, so it has to see every reply.
+  if ('send' in step || expect.ret?.verify || expect.data?.verify) return undefined;
   return {
-    request: send.request,
-    acceptedAfter: ({ ret, errno, extra: [extra = 0n], data }) => ({
+    request: step.request,
+    acceptedAfter: ({ ret, errno, extra, data }) => ({
       errno: expect.errno === 'any' ? undefined : errno,
       ...acceptedReturns(expect.ret, ret),
       extra,
@@ -107,35 +104,57 @@ function repeatable({ send, expect }: Call): RepeatableCall | undefined {
   };
 }
 
-/** The action that makes a call and checks its answer. */
-export function callAction(call: Call): Action {
-  const { summary, send, track, expect, guarded, check } = call;
-  const again = repeatable(call);
+/** Returns the action that makes a call and checks its reply. */
+export function callAction(step: CallStep): Action {
+  const { summary, slot = -1, track, expect, check } = step;
+  const again = repeatable(step);
   return {
     summary,
     immediate: true,
     calls: () => again && [again],
     uses: { matchers: [expect.ret, expect.data] },
     async perform(context) {
-      const { session, lane, vars, repetition } = context;
-      const reply = await (typeof send === 'function'
-        ? send(context)
-        : (repetition?.made.shift() ?? session.agent.call(lane, send.request())));
+      const { session, vars, repetition } = context;
+      const reply = await ('send' in step
+        ? step.send(context)
+        : (repetition?.made.shift() ?? session.agent.call(context.lane, step.request())));
       if (again) repetition?.answers.set(again, reply);
       track?.(reply, context);
       context.answered?.(reply);
       session.record(`${summary}: ${reply.errno ? errnoName(reply.errno) : `returned ${reply.ret}`}`);
-      const [overrun = 0n] = reply.extra;
-      if (guarded !== undefined && overrun > 0n && typeof send !== 'function') {
-        const text = `${summary}: the kernel wrote up to ${countOf(Number(overrun))} past the end of a buffer of ${countOf(guarded)}`;
-        await reportOverrun(session, send.request(), text);
+      const { overrun, bufferSize } = syscallDetails(reply.extra);
+      if (overrun > 0) {
+        const text = `${summary}: the kernel wrote up to ${counted(overrun, 'byte')} past the end of a buffer of ${counted(bufferSize, 'byte')}`;
+        await reportOverrun(session, { op: summary.split(' ')[0] as Request['op'], ints: [slot] }, text);
       }
-      const checks = { ret: [expect.ret, reply.ret], data: [expect.data, { bytes: reply.data }] } satisfies Parameters<
-        typeof firstMismatch
-      >[0];
       const failed =
-        failure(wrongErrno(reply, expect.errno)) ?? (await firstMismatch(checks, vars)) ?? failure(check?.(reply));
+        failure(wrongErrno(reply, expect.errno)) ??
+        (await firstMismatch({ ret: [expect.ret, reply.ret], data: [expect.data, { bytes: reply.data }] }, vars)) ??
+        failure(check?.(reply));
       return failed && reply.errno ? { ...failed, errno: errnoName(reply.errno) } : failed;
     },
+  };
+}
+
+/**
+ * Defines a verb that makes one system call on the descriptor that its `fd` names. Its `expect` takes `errno`, `ret`
+ * and the keys of `moreExpected`. `describe` returns the step, or a message if the step is invalid.
+ */
+export function descriptorVerb<Value extends { fd: string }, Shape extends z.ZodRawShape>(
+  schema: z.ZodType<Value>,
+  describe: (
+    value: Value,
+    slot: number,
+    expect: Partial<z.output<z.ZodObject<Shape>>>,
+  ) => (Omit<CallDetails, 'expect'> & { request(): Request }) | string,
+  moreExpected?: (matchers: StepSource<Action>['matchers']) => Shape,
+): Verb<Action> {
+  return (source) => {
+    const { matchers, problems, node } = source;
+    const [value, slot] = [source.value(schema), findDescriptor(source)];
+    const expect = source.expect(() => ({ errno, ret: matchers.integer, ...moreExpected?.(matchers) }));
+    if (!value || slot === undefined || !expect) return undefined;
+    const step = describe(value, slot, expect as Parameters<typeof describe>[2]);
+    return typeof step === 'string' ? problems.add(node.at, step) : callAction({ ...step, slot, expect });
   };
 }

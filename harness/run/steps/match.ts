@@ -8,8 +8,8 @@ import { type Matcher, parseNumber } from '../../spec/suite/matcher.js';
 import type { Row } from '../../spec/suite/rows.js';
 import type { StepFailure } from '../engine/action.js';
 
-/** What a step produced. `size` is that of the whole, where `bytes` is only its start. */
-export type Observed = bigint | { bytes: Buffer; size?: number };
+/** A value that a step produced. If `bytes` was truncated, `size` is the full size. */
+type Observed = bigint | { bytes: Buffer; size?: number };
 
 type Oracle = (value: string | bigint, context: { bytes: Buffer; vars: Row; with: Row }) => unknown;
 
@@ -26,8 +26,8 @@ const sandbox = createContext({});
 const search = new Script('pattern.test(text)');
 const searchAll = new Script('[...text.matchAll(pattern)]');
 
-/** Tries a spec's pattern. One that backtracks without end would stop every timer of the run, so it has a limit. */
-function limited<T>(script: Script, pattern: RegExp, text: string): T {
+/** Runs a user's pattern with a time limit, because endless backtracking would block every timer of the run. */
+function runWithTimeout<T>(script: Script, pattern: RegExp, text: string): T {
   try {
     return script.runInContext(Object.assign(sandbox, { pattern, text }), { timeout: 10_000 });
   } catch (error) {
@@ -38,12 +38,12 @@ function limited<T>(script: Script, pattern: RegExp, text: string): T {
   }
 }
 
-/** Whether a spec's pattern matches. */
-export const testPattern = (pattern: RegExp, text: string): boolean => limited(search, pattern, text);
+/** Tests a user's pattern, with a time limit. */
+export const testPattern = (pattern: RegExp, text: string): boolean => runWithTimeout(search, pattern, text);
 
-/** Every match of a spec's pattern. */
+/** Finds every match of a user's pattern, with a time limit. */
 export const findAll = (pattern: RegExp, text: string): RegExpExecArray[] =>
-  limited(searchAll, new RegExp(pattern, `${pattern.flags}g`), text);
+  runWithTimeout(searchAll, new RegExp(pattern, `${pattern.flags}g`), text);
 
 function difference(
   actual: Buffer,
@@ -76,7 +76,7 @@ function outOfBounds({ min, max }: Matcher, text: string): string | undefined {
   return max !== undefined && value > max ? `is ${value}, expected at most ${max}` : undefined;
 }
 
-async function consult(
+async function askOracle(
   { module, with: extra }: NonNullable<Matcher['verify']>,
   value: string | bigint,
   bytes: Buffer,
@@ -92,7 +92,7 @@ async function consult(
   }
 }
 
-/** Why a value does not fit a matcher, in words that follow its name; nothing if it fits. */
+/** Returns why a value does not match, as a phrase that follows the value's name, or undefined if it matches. */
 export async function mismatch(matcher: Matcher, observed: Observed, vars: Row): Promise<string | undefined> {
   const integer = typeof observed === 'bigint';
   const { bytes, size = bytes.length } = integer ? { bytes: Buffer.from(`${observed}`), size: undefined } : observed;
@@ -120,11 +120,11 @@ export async function mismatch(matcher: Matcher, observed: Observed, vars: Row):
     unmatched ??
     (hex && difference(bytes, hex, showHex)) ??
     outOfBounds(matcher, text) ??
-    (verify && (await consult(verify, integer ? observed : text, bytes, vars)))
+    (verify && (await askOracle(verify, integer ? observed : text, bytes, vars)))
   );
 }
 
-/** The first of some named values that does not fit its matcher. */
+/** Returns a failure for the first named value that does not match its matcher. */
 export async function firstMismatch(
   checks: Record<string, [Matcher | undefined, Observed]>,
   vars: Row,

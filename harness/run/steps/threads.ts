@@ -7,17 +7,17 @@ import { readLater, validate } from '../../spec/yaml/schema.js';
 import { boolean, integer } from '../../spec/yaml/values.js';
 import type { Action, StepContext, StepFailure } from '../engine/action.js';
 
-// What `parallel` and `interleave` have in common.
+// The shared parts of `parallel` and `interleave`.
 
 export interface Thread {
   name: string;
-  lane: number;
+  worker: number;
   steps: Step<Action>[];
   cpu?: number;
   process?: boolean;
 }
 
-const mostThreads = lanes.count - lanes.firstThread;
+const maxThreads = lanes.count - lanes.firstThread;
 export const threadSchema = z.strictObject({
   steps: readLater,
   cpu: integer(0, 1023).optional(),
@@ -28,7 +28,7 @@ function readThread(
   name: string,
   { keyAt, value }: Entry,
   source: StepSource<Action>,
-): Omit<Thread, 'lane'> | undefined {
+): Omit<Thread, 'worker'> | undefined {
   const { problems, scope } = source;
   if (!/^[^\s,]+$/.test(name)) problems.add(keyAt, "a thread's name has no spaces or commas");
   const options = value.kind === 'map' ? validate(threadSchema, value, `"${name}"`, problems, ['steps']) : {};
@@ -45,36 +45,36 @@ function readThread(
 /** Reads a map of threads by name. */
 export function readThreads(verb: string, source: StepSource<Action>): Thread[] | undefined {
   const { node, scope, problems } = source;
-  if (node.kind !== 'map' || node.entries.size < 2 || node.entries.size > mostThreads) {
-    return problems.add(node.at, `"${verb}" must be a map of 2 to ${mostThreads} threads, each a name with its steps`);
+  if (node.kind !== 'map' || node.entries.size < 2 || node.entries.size > maxThreads) {
+    return problems.add(node.at, `"${verb}" must be a map of 2 to ${maxThreads} threads, each a name with its steps`);
   }
   const outer = scope.inside.find((it) => it !== 'repeat');
   if (outer)
     return problems.add(node.at, `"${verb}" cannot stand inside "${outer}"; add its threads to the outer step`);
   const threads = [...node.entries].map(([name, entry]) => readThread(name, entry, source));
   if (!threads.every((thread) => thread !== undefined)) return undefined;
-  return threads.map((thread, index) => ({ ...thread, lane: lanes.firstThread + index }));
+  return threads.map((thread, index) => ({ ...thread, worker: lanes.firstThread + index }));
 }
 
 /** The context for a thread's steps. */
-export function contextOf({ name, lane }: Thread, context: StepContext): StepContext {
-  return { ...context, lane, thread: name };
+export function contextOf({ name, worker }: Thread, context: StepContext): StepContext {
+  return { ...context, lane: worker, thread: name };
 }
 
-/** Starts the threads, runs `work`, and ends them. After a failure one may be stuck, so they are left to the teardown. */
+/** Starts the threads, runs `work`, and ends them. After a failure a thread may be stuck, so teardown ends them. */
 export async function withThreads(
   threads: Thread[],
   { session, lane: parent }: StepContext,
   work: () => Promise<StepFailure | undefined>,
 ): Promise<StepFailure | undefined> {
   const { agent } = session;
-  for (const { name, lane, cpu, process = false } of threads) {
-    // These are errors: as failures, they would count among the orders that an interleave expects to fail.
-    await succeeding(`start thread ${name}`, agent.call(parent, { op: 'spawn', ints: [lane, process] }));
-    const ready = agent.call(lane, cpu === undefined ? { op: 'arrive', ints: [0] } : { op: 'pin', ints: [cpu] });
+  for (const { name, worker, cpu, process = false } of threads) {
+    // These calls throw, because a step failure would count as one of the failing orders that an interleave expects.
+    await succeeding(`start thread ${name}`, agent.call(parent, { op: 'spawn', ints: [worker, process] }));
+    const ready = agent.call(worker, cpu === undefined ? { op: 'arrive', ints: [0] } : { op: 'pin', ints: [cpu] });
     await succeeding(`pin thread ${name} to CPU ${cpu}`, ready);
   }
   const failed = await work();
-  if (!failed) await Promise.all(threads.map(({ lane }) => agent.call(lane, { op: 'leave' })));
+  if (!failed) await Promise.all(threads.map(({ worker }) => agent.call(worker, { op: 'leave' })));
   return failed;
 }

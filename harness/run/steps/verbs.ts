@@ -1,19 +1,21 @@
 import type { Verb } from '../../spec/suite/steps.js';
 import type { Action } from '../engine/action.js';
-import { close, lseek, open } from './descriptors.js';
 import { interleave } from './interleave.js';
-import { ioctl } from './ioctl.js';
-import { ktap } from './ktap/step.js';
-import { log } from './log.js';
-import { measure } from './measure/step.js';
-import { load, unload } from './modules.js';
-import { parallel } from './parallel.js';
-import { poll } from './poll.js';
-import { repeat } from './repeat.js';
-import { run } from './run.js';
-import { read, write } from './transfer.js';
+import { close } from './verbs/close.js';
+import { ioctl } from './verbs/ioctl.js';
+import { ktap } from './verbs/ktap.js';
+import { load, unload } from './verbs/load-unload.js';
+import { log } from './verbs/log.js';
+import { lseek } from './verbs/lseek.js';
+import { measure } from './verbs/measure.js';
+import { open } from './verbs/open.js';
+import { parallel } from './verbs/parallel.js';
+import { poll } from './verbs/poll.js';
+import { read, write } from './verbs/read-write.js';
+import { repeat } from './verbs/repeat.js';
+import { run } from './verbs/run.js';
 
-/** Every verb of a spec. */
+/** Every verb that a step can have. Each is defined in verbs/. */
 export const verbs: Record<string, Verb<Action>> = {
   run,
   open,

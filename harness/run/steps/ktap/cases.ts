@@ -1,7 +1,7 @@
 import type { CaseResult } from '../../../results/results.js';
 import type { CaseTree } from './parse.js';
 
-/** The trees as results.json lists them. Where siblings share a name, the later ones are numbered. */
+/** Flattens the trees into the list in results.json. Siblings with the same name are numbered from the second on. */
 export function listCases(trees: readonly CaseTree[], parents: string[] = []): CaseResult[] {
   const taken = new Map<string, number>();
   return trees.flatMap(({ name, status, message, children }) => {
@@ -16,33 +16,33 @@ export function listCases(trees: readonly CaseTree[], parents: string[] = []): C
   });
 }
 
-/** The cases that have no others in them. */
+/** Returns the cases that have no children. */
 export function leavesOf(cases: readonly CaseResult[]): CaseResult[] {
   return cases.filter(({ path }, index) => (cases[index + 1]?.path.length ?? 0) <= path.length);
 }
 
-/** The failed cases that have no failed ones in them, and so are the ones to blame. */
+/** Returns the failed cases that have no failed children. These are the cause of the failure. */
 export function innermostFailures(cases: readonly CaseResult[]): CaseResult[] {
   return leavesOf(cases.filter(({ status }) => status === 'fail'));
 }
 
-const mostShown = 10;
+const maxShown = 10;
 
-/** The cases to blame, as lines of a message. */
+/** Describes the innermost failures, as lines of a message. */
 export function describeFailedCases(cases: CaseResult[]): string[] {
   const failed = innermostFailures(cases);
   if (failed.length === 0) return [];
-  // What each printed is in its case; the message has room for that of the first few.
+  // Every case keeps its own output, and the message shows only the output of the first three.
   const shown = failed
-    .slice(0, mostShown)
+    .slice(0, maxShown)
     .flatMap(({ path, message = '' }, index) => [
       `not ok: ${path.join(' › ')}`,
       ...(index < 3 && message ? message.split('\n').map((line) => `  ${line}`) : []),
     ]);
-  return [...shown, ...(failed.length > mostShown ? [`and ${failed.length - mostShown} more`] : [])];
+  return [...shown, ...(failed.length > maxShown ? [`and ${failed.length - maxShown} more`] : [])];
 }
 
-/** Why a test that nothing failed in is no pass either: it has cases, and all of them skipped. */
+/** Returns the reason to skip a test if it has cases and all of them were skipped. */
 export function whyAllSkipped(cases: readonly CaseResult[]): string | undefined {
   if (cases.length === 0 || cases.some(({ status }) => status !== 'skip')) return undefined;
   const reason = cases.find(({ message }) => message)?.message;

@@ -6,20 +6,20 @@ import { describeFailedCases, listCases } from './cases.js';
 import { readLine } from './lines.js';
 import { parseKtap } from './parse.js';
 
-// The results in the kernel log, which count whether or not a `ktap` step reads them.
+// KTAP results in the kernel log count even if no `ktap` step reads them.
 
-/** A stretch of a session's log, counted from the start of its boot. It has no end while a step is reading. */
-export interface Stretch {
+/** A range of log lines, counted from the start of the boot. `to` is undefined while a step is still reading. */
+export interface LogRange {
   from: number;
   to?: number;
 }
 
-const stretches = new WeakMap<Session, Stretch[]>();
+const ranges = new WeakMap<Session, LogRange[]>();
 
-/** What `ktap` steps have read of a session's log, in order. */
-export function stretchesRead(session: Session): Stretch[] {
-  const read = stretches.get(session) ?? [];
-  stretches.set(session, read);
+/** Returns the ranges of a session's log that `ktap` steps have read, in order. */
+export function rangesRead(session: Session): LogRange[] {
+  const read = ranges.get(session) ?? [];
+  ranges.set(session, read);
   return read;
 }
 
@@ -30,21 +30,21 @@ function isFailedResult(text: string): boolean {
 
 const startsResults = (text: string): boolean => ['version', 'subtest', 'plan'].includes(readLine(text).statement.type);
 
-/** Adds the failed suites that no step has read to the session's cases, and returns the failure that they make. */
+/** Adds the failed suites that no step has read to the session's cases, and returns a failure for them. */
 export function failUnreadCases(session: Session, log: readonly LogLine[]): Failure[] {
   const { bootLog } = session.machine;
-  const read = stretchesRead(session);
+  const read = rangesRead(session);
   const isRead = (index: number): boolean => read.some(({ from, to }) => index >= from && index < (to ?? 0));
   const texts = [...bootLog, ...log].map(({ text }) => text);
   const failing = texts.flatMap((text, index) => (isFailedResult(text) && !isRead(index) ? index : []));
-  // A driver's own words may look like a result, but they follow no header.
+  // A driver's message may look like a result, so only results after a KTAP header count.
   const start = failing.length > 0 ? texts.findIndex(startsResults) : -1;
   const first = failing.find((index) => start >= 0 && index > start);
   if (first === undefined) return [];
 
   const { cases } = parseKtap(texts.filter((_, index) => index >= start && !isRead(index)));
   const failed = cases.filter(({ status }) => status === 'fail');
-  // A step that was halted has judged nothing, but its cases are listed already.
+  // An interrupted step has reported no failure, but it has already listed its cases.
   if (read.every(({ to }) => to !== undefined)) session.ktap.push(() => failed);
   const phase = first < bootLog.length ? 'setup' : session.phaseOf(first - bootLog.length);
   const explanation = ['a test in the kernel log failed', ...describeFailedCases(listCases(failed))].join('\n');

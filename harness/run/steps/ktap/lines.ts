@@ -1,6 +1,6 @@
 import type { CaseResult } from '../../../results/results.js';
 
-/** What a line of (K)TAP says. */
+/** A parsed line of KTAP or TAP. */
 export type Statement =
   | { type: 'version' }
   | { type: 'subtest'; name: string }
@@ -12,7 +12,7 @@ export type Statement =
 /** KUnit nests by indenting; kselftest's runner puts "# " before each line of a program. */
 const nesting = /^[ \t]*(?:# +){0,8}/;
 
-/** A "#" within a name, as in "case #3", starts no remark. */
+/** A "#" within a name, as in "case #3", does not start a remark. */
 const remarkStart = /(?:^|\s)#(?:\s+|$|(?=skip|todo))/i;
 
 function statusOf(ok: boolean, remark: string): CaseResult['status'] {
@@ -45,7 +45,7 @@ function readStatement(text: string): Statement {
   return result ? readResult(!result[1], result[2], text.slice(result[0].length)) : { type: 'other' };
 }
 
-/** Splits a line into what nests it and what it says. */
+/** Splits a line into its nesting prefix and its statement. */
 export function readLine(line: string): { prefix: string; statement: Statement } {
   const prefix = nesting.exec(line)?.[0] ?? '';
   const text = line.slice(prefix.length).trimEnd();

@@ -3,7 +3,7 @@ import { counted } from '../../../base/counted.js';
 import type { CaseResult } from '../../../results/results.js';
 import { readLine, type Statement } from './lines.js';
 
-/** A result, with those nested in it. */
+/** A result and its nested results. */
 export interface CaseTree {
   name: string;
   status: CaseResult['status'];
@@ -11,45 +11,46 @@ export interface CaseTree {
   children: CaseTree[];
 }
 
-/** What some text reports. */
 export interface KtapReport {
   cases: CaseTree[];
-  /** Why its top level cannot be trusted to be whole. Such a fault further in fails the case around it. */
+  /** The reasons that the top level may be incomplete. A problem at a deeper level fails the enclosing case. */
   problems: string[];
-  /** The reason of a plan that skips everything. */
+  /** The reason from a "1..0 # SKIP" plan. */
   skip?: string;
 }
 
-/** The results under one plan. A log may hold several such runs in a row, one for each module or program. */
+/** The results under one plan. A log may have several runs in a row, one for each module or program. */
 interface Run {
-  /** Whether it began with a version line. */
-  headed: boolean;
+  hasVersion: boolean;
   plan?: number;
   cases: CaseTree[];
 }
 
-/** The lines of one depth, up to their parent's result. */
+/** One level of nesting, which ends at its parent's result line. */
 interface Level extends KtapReport {
   prefix: string;
-  /** From its "# Subtest:" line. */
+  /** The name from the level's "# Subtest:" line. */
   name?: string;
   run?: Run;
-  /** Whether it had the plan 1..0. */
+  /** Whether the level had the plan 1..0. */
   empty?: boolean;
 }
 
-const deepest = 32;
-const longestLine = 300;
+const maxDepth = 32;
+const maxLineLength = 300;
 const linesAtEachEnd = 6;
 
-/** What is wrong with a run's plan. KUnit prints none for a test's parameters, nor, in Linux 6.1, above a module's suites. */
-function planProblem({ headed, plan, cases }: Run, { prefix, name }: Level): string | undefined {
+/**
+ * Returns the problem with a run's plan, if any. KUnit prints no plan for a test's parameters, and in Linux 6.1 none
+ * above a module's suites.
+ */
+function planProblem({ hasVersion, plan, cases }: Run, { prefix, name }: Level): string | undefined {
   const count = counted(cases.length, 'result');
   if (plan !== undefined) return plan === cases.length ? undefined : `the plan is 1..${plan}, and ${count} came`;
   const parameters = name !== undefined && cases.length > 0;
   const bareSuites =
     prefix === '' &&
-    !headed &&
+    !hasVersion &&
     cases.some(({ children }) => children.length > 0) &&
     cases.every(({ children, status }) => children.length > 0 || status !== 'pass');
   return parameters || bareSuites ? undefined : `there is no plan (1..N) to say that ${count} is all`;
@@ -61,14 +62,14 @@ function endRun(level: Level): void {
   level.run = undefined;
 }
 
-/** A parent cannot do better than what is in it, whatever its own line says. */
-function settle(name: string, said: CaseTree['status'], remarks: string[], inner?: Level): CaseTree {
+/** Builds a case. Its status is never better than its children's, whatever its own line reports. */
+function buildCase(name: string, reported: CaseTree['status'], remarks: string[], inner?: Level): CaseTree {
   const children = inner?.cases ?? [];
-  const problems = said === 'skip' ? [] : (inner?.problems ?? []).slice(0, 5);
+  const problems = reported === 'skip' ? [] : (inner?.problems ?? []).slice(0, 5);
   const some = (status: CaseTree['status']): boolean => children.some((child) => child.status === status);
   const skip = inner?.skip ?? (inner?.empty && children.length === 0 ? 'no case ran' : undefined);
   const nothingRan = !some('pass') && (some('skip') || skip !== undefined);
-  const status = said === 'fail' || problems.length > 0 || some('fail') ? 'fail' : nothingRan ? 'skip' : said;
+  const status = reported === 'fail' || problems.length > 0 || some('fail') ? 'fail' : nothingRan ? 'skip' : reported;
   const message = [
     ...problems,
     ...remarks,
@@ -80,10 +81,10 @@ function settle(name: string, said: CaseTree['status'], remarks: string[], inner
 class Parser {
   readonly #root: Level = { prefix: '', cases: [], problems: [] };
   readonly #nested: Level[] = [];
-  /** The other lines since the last result. */
-  #said: string[] = [];
-  /** A "# Subtest:" that came before its level. */
-  #announced?: string;
+  /** The non-KTAP lines since the last result. */
+  #diagnostics: string[] = [];
+  /** The name from a "# Subtest:" line that preceded its level. */
+  #pendingName?: string;
 
   get #level(): Level {
     return this.#nested.at(-1) ?? this.#root;
@@ -91,20 +92,20 @@ class Parser {
 
   add(line: string): void {
     const { prefix, statement } = readLine(line);
-    if (statement.type === 'other' || !this.#counts(prefix, statement)) this.#keep(line);
-    else if (statement.type === 'bail') this.#level.problems.push(statement.text.slice(0, longestLine));
+    if (statement.type === 'other' || !this.#isStatement(prefix, statement)) this.#addDiagnostic(line);
+    else if (statement.type === 'bail') this.#level.problems.push(statement.text.slice(0, maxLineLength));
     else if (statement.type === 'result') this.#result(prefix, statement);
     else if (statement.type === 'subtest') {
       const level = this.#level;
       if (level !== this.#root && level.prefix === prefix && level.cases.length === 0) level.name ??= statement.name;
-      else this.#announced = statement.name;
+      else this.#pendingName = statement.name;
     } else {
       this.#abandon(prefix.length);
       const level = this.#enter(prefix);
-      // What came before a run, such as the rest of the boot, says nothing of its cases.
-      if (statement.type === 'version' && level === this.#root) this.#said = [];
+      // Lines before a run, such as boot messages, are not diagnostics of its cases.
+      if (statement.type === 'version' && level === this.#root) this.#diagnostics = [];
       if (statement.type === 'version' || level.run?.plan !== undefined) endRun(level);
-      level.run ??= { headed: statement.type === 'version', cases: [] };
+      level.run ??= { hasVersion: statement.type === 'version', cases: [] };
       if (statement.type !== 'plan') return;
       level.run.plan = statement.count;
       if (statement.count > 0) return;
@@ -115,7 +116,7 @@ class Parser {
 
   end(skipped: boolean): KtapReport {
     this.#abandon(0);
-    // ksft_exit_skip() prints one result in the place of all that are left.
+    // ksft_exit_skip() prints one result in place of all the remaining ones.
     const { run } = this.#root;
     if (skipped && run?.plan && run.cases.at(-1)?.status === 'skip') run.plan = Math.min(run.plan, run.cases.length);
     endRun(this.#root);
@@ -123,23 +124,23 @@ class Parser {
     return { cases, problems, skip };
   }
 
-  /** After a "#", only what starts a run, or goes on with one, is more than a remark. */
-  #counts(prefix: string, statement: Statement): boolean {
+  /** A line that starts with "#" is a comment, unless it starts or continues a nested run. */
+  #isStatement(prefix: string, statement: Statement): boolean {
     if (!prefix.includes('#') || this.#nested.some((level) => level.prefix === prefix)) return true;
     return statement.type === 'result' ? statement.number === 1 : statement.type !== 'bail';
   }
 
-  #keep(line: string): void {
+  #addDiagnostic(line: string): void {
     const text = line.replace(/^[\s#]+/, '').trimEnd();
     if (text === '') return;
-    if (this.#said.length > 2 * linesAtEachEnd) this.#said.splice(linesAtEachEnd, 2, '…');
-    this.#said.push(text.length > longestLine ? `${text.slice(0, longestLine)}…` : text);
+    if (this.#diagnostics.length > 2 * linesAtEachEnd) this.#diagnostics.splice(linesAtEachEnd, 2, '…');
+    this.#diagnostics.push(text.length > maxLineLength ? `${text.slice(0, maxLineLength)}…` : text);
   }
 
   #enter(prefix: string): Level {
-    if (prefix.length <= this.#level.prefix.length || this.#nested.length >= deepest) return this.#level;
-    this.#nested.push({ prefix, name: this.#announced, cases: [], problems: [] });
-    this.#announced = undefined;
+    if (prefix.length <= this.#level.prefix.length || this.#nested.length >= maxDepth) return this.#level;
+    this.#nested.push({ prefix, name: this.#pendingName, cases: [], problems: [] });
+    this.#pendingName = undefined;
     return this.#level;
   }
 
@@ -150,10 +151,10 @@ class Parser {
   }
 
   #record(tree: CaseTree): void {
-    this.#level.run ??= { headed: false, cases: [] };
+    this.#level.run ??= { hasVersion: false, cases: [] };
     this.#level.run.cases.push(tree);
     this.#level.cases.push(tree);
-    this.#said = [];
+    this.#diagnostics = [];
   }
 
   /** Ends the levels deeper than `depth`, whose parents' results never came. */
@@ -161,7 +162,7 @@ class Parser {
     while (this.#level.prefix.length > depth) {
       const inner = this.#leave();
       const name = inner.name ?? `case ${(this.#level.run?.cases.length ?? 0) + 1}`;
-      this.#record(settle(name, 'fail', ['its own result never came', ...this.#said], inner));
+      this.#record(buildCase(name, 'fail', ['its own result never came', ...this.#diagnostics], inner));
     }
   }
 
@@ -171,20 +172,23 @@ class Parser {
     const inner = child && this.#leave();
     const level = this.#enter(prefix);
     const done = level.run?.cases.length ?? 0;
-    // Numbers start again where a run without a header follows a whole one.
+    // Numbering restarts when a run without a header follows a complete run.
     if (number === 1 && done >= (level.run?.plan ?? 1)) endRun(level);
     const place = (level.run?.cases.length ?? 0) + 1;
     if (number !== undefined && number !== place) level.problems.push(`result ${place} has the number ${number}`);
-    const remarks = [...(remark ? [remark.slice(0, longestLine)] : []), ...(status === 'fail' ? this.#said : [])];
-    this.#record(settle(name.slice(0, longestLine) || inner?.name || `case ${place}`, status, remarks, inner));
-    this.#announced = undefined;
+    const remarks = [
+      ...(remark ? [remark.slice(0, maxLineLength)] : []),
+      ...(status === 'fail' ? this.#diagnostics : []),
+    ];
+    this.#record(buildCase(name.slice(0, maxLineLength) || inner?.name || `case ${place}`, status, remarks, inner));
+    this.#pendingName = undefined;
   }
 }
 
-/** Reads KTAP, or TAP 13 or 14, among other lines. `skipped` is whether their program said so with its status. */
+/** Parses KTAP, TAP 13 or TAP 14 mixed with other lines. `skipped` means the program exited with the skip status. */
 export function parseKtap(lines: Iterable<string>, { skipped = false } = {}): KtapReport {
   const parser = new Parser();
-  /** How far the YAML block that is open is indented. Results that it quotes are no results. */
+  /** The indentation of the open YAML block. Result lines inside a block are ignored. */
   let block: string | undefined;
   for (const raw of lines) {
     const line = stripVTControlCharacters(raw);

@@ -11,10 +11,10 @@ import type { Payload } from '../../plan/job.js';
 /** Where the selftests are in the guest. */
 export const selftestRoot = '/usr/local/libexec/kselftest';
 
-/** The status with which a selftest says that it skipped. */
+/** The exit status of a selftest that skipped. */
 export const skipStatus = 4;
 
-/** The shell line that runs a program in its folder. A script whose interpreter the guest lacks skips. */
+/** Returns the command that runs a program in its folder. A script is skipped if the guest lacks its interpreter. */
 export function selftestCommand(folder: string, { name, interpreter = [] }: SelftestProgram): string {
   const [first, ...rest] = basename(interpreter[0] ?? '') === 'env' ? interpreter.slice(1) : interpreter;
   const enter = `exec 2>&1; ${shellLine(['cd', `${selftestRoot}/${folder}`])} &&`;
@@ -24,14 +24,14 @@ export function selftestCommand(folder: string, { name, interpreter = [] }: Self
   return `${shellLine(['command', '-v', shell])} >/dev/null || { ${skip}; }; ${enter} exec ${shellLine([shell, ...rest, `./${name}`])}`;
 }
 
-/** The time that a folder's `settings` give each of its programs. Their 0 means no limit, for which an hour stands. */
+/** Returns the timeout for each program from a folder's `settings`. A 0 there means no limit, and becomes an hour. */
 function allowedMs(folder: string): number {
   const file = join(folder, 'settings');
   const [, seconds = 45] = /^timeout=(\d+)/m.exec(existsSync(file) ? readFileSync(file, 'utf8') : '') ?? [];
   return (Number(seconds) || 3600) * 1000;
 }
 
-/** A suite's payload with the selftests that one of its tests runs, or why that test must be skipped. */
+/** Adds the selftests that a test runs to its suite's payload, or returns the reason to skip the test. */
 export async function withSelftests(
   payload: Payload,
   test: Test<Action>,
@@ -51,7 +51,7 @@ export async function withSelftests(
     selftestsMs += built.programs.length * allowedMs(join(built.root, choice.folder));
     for (const name of built.files) {
       const [path, source] = [`${selftestRoot}/${name}`, join(built.root, name)];
-      // A suite's own "files" may replace one.
+      // A suite's own "files" take precedence.
       if (!files.has(path)) files.set(path, { path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
     }
   }

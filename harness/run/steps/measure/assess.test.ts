@@ -7,10 +7,10 @@ const sample = (value, more = {}) => ({ metric: 'lat', unit: 'ns', better: 'lowe
 
 /** Six rounds of `lat`, the same in each, for each value of the parameter `side`. */
 function measured(sides, { clock = 'wall', rehearsal = false, estimator = 'median' } = {}) {
-  const [measurements, taker] = [new Measurements(clock, rehearsal), { estimator }];
+  const [measurements, owner] = [new Measurements(clock, rehearsal), { estimator }];
   for (let round = 0; round < 6; round++)
     for (const [side, values] of Object.entries(sides))
-      for (const value of values) measurements.add(taker, round, sample(value, { params: { side } }));
+      for (const value of values) measurements.add(owner, round, sample(value, { params: { side } }));
   return measurements;
 }
 
@@ -91,8 +91,8 @@ t.test('a rehearsal judges what does not depend on speed', async (t) => {
 });
 
 t.test('samples that do not belong together are kept apart', async (t) => {
-  const [measurements, taker] = [new Measurements('wall', false), { estimator: 'median' }];
-  const add = (more, by = taker) => measurements.add(by, 0, sample(1, { params: { j: 1, k: 2 }, ...more }));
+  const [measurements, owner] = [new Measurements('wall', false), { estimator: 'median' }];
+  const add = (more, by = owner) => measurements.add(by, 0, sample(1, { params: { j: 1, k: 2 }, ...more }));
   t.equal(add({}), undefined);
   t.equal(add({ params: { k: '2', j: 1 } }), undefined);
   t.match(add({ unit: 'us' }), 'came in "ns", and now in "us"');

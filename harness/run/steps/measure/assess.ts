@@ -3,51 +3,51 @@ import type { Note } from '../../../results/notes.js';
 import { type Comparison, compare, fewestRounds } from '../../../stats/compare.js';
 import { percentile, twoSigmaMean } from '../../../stats/summary.js';
 import { dependsOnSpeed } from '../../../stats/units.js';
-import type { Measurements, Series } from './measurements.js';
+import type { Measurements, SampleSeries } from './measurements.js';
 import type { Threshold } from './threshold.js';
 
-/** A threshold with one series that it covers, and the series that it holds that one against. */
-interface Case {
+/** A threshold, one series that it covers, and the base series to compare with. */
+interface Check {
   threshold: Threshold;
-  series: Series;
-  base?: Series;
+  series: SampleSeries;
+  base?: SampleSeries;
 }
 
-export interface Assessment {
+interface Assessment {
   failures: string[];
   notes: Note[];
 }
 
-/** The cases of a threshold, or why it has none: a threshold that covers nothing must not pass. */
-function casesOf(threshold: Threshold, all: Series[]): Case[] | string {
+/** Returns a threshold's checks, or why there are none. A threshold that covers no series must not pass. */
+function checksOf(threshold: Threshold, all: SampleSeries[]): Check[] | string {
   const { metric, params, against } = threshold;
   const byKey = new Map(all.map((series) => [seriesKey(series), series]));
-  const has = (series: Series, wanted: Record<string, string>): boolean =>
+  const has = (series: SampleSeries, wanted: Record<string, string>): boolean =>
     Object.entries(wanted).every(([name, value]) => name in series.params && `${series.params[name]}` === value);
   const covered = all.filter((it) => it.metric === metric && has(it, params) && !(against && has(it, against)));
   if (covered.length === 0) {
     const taken = `${all.slice(0, 5).map(formatSeries).join('; ')}${all.length > 5 ? '; …' : ''}`;
     return `there is no sample of ${formatSeries(threshold)}${against ? ' to compare' : ''}; the test has ${taken}`;
   }
-  const cases: Case[] = [];
+  const checks: Check[] = [];
   for (const series of covered) {
     const wanted = against && { metric, params: { ...series.params, ...against } };
     const base = wanted && byKey.get(seriesKey(wanted));
     if (wanted && !base) return `there is no sample of ${formatSeries(wanted)} to compare with`;
     if (base && (base.unit !== series.unit || base.better !== series.better))
       return `${formatSeries(series)} and ${formatSeries(base)} differ in "unit" or "better"`;
-    cases.push({ threshold, series, base });
+    checks.push({ threshold, series, base });
   }
-  return cases;
+  return checks;
 }
 
-const mostNotes = 4;
+const maxNotes = 4;
 
-/** What was found, in words, and each way in which it is not what was expected. */
-function weigh({ threshold, series, base }: Case, unit: string, comparison?: Comparison): [string, string[]] {
+/** Returns a description of the measured value, and each expectation that it misses. */
+function evaluate({ threshold, series, base }: Check, unit: string, comparison?: Comparison): [string, string[]] {
   const { percentile: rank, min, max, verdict, against = {} } = threshold;
-  const twoSigma = rank === undefined && series.taker.estimator === 'two-sigma';
-  const estimate = ({ rounds }: Series): number =>
+  const twoSigma = rank === undefined && series.owner.estimator === 'two-sigma';
+  const estimate = ({ rounds }: SampleSeries): number =>
     twoSigma ? twoSigmaMean(rounds.flat()).mean : percentile(rounds.flat(), rank ?? 50);
   const name = twoSigma ? 'the two-sigma mean' : rank === undefined ? 'the median' : `percentile ${rank}`;
   const from = base ? estimate(base) : 0;
@@ -70,37 +70,40 @@ function weigh({ threshold, series, base }: Case, unit: string, comparison?: Com
   return [found, wanted.filter((it) => typeof it === 'string')];
 }
 
-/** An entry that names the wall clock says that its metric depends on it, whatever the unit. */
-const needsRealClock = ({ threshold, series }: Case): boolean => threshold.clock === 'wall' || dependsOnSpeed(series);
+/** A threshold with `clock: wall` declares that its metric depends on real time, whatever the unit. */
+const needsRealClock = ({ threshold, series }: Check): boolean => threshold.clock === 'wall' || dependsOnSpeed(series);
 
-/** Holds a test's samples against a step's thresholds. A rehearsal judges none on a time, but each must still name a series. */
+/**
+ * Checks a test's samples against a step's thresholds. A rehearsal skips the thresholds that depend on real time, but
+ * each of them must still cover a series.
+ */
 export function assess(thresholds: Threshold[], measurements: Measurements, effect?: number): Assessment {
   const own = thresholds.filter(({ clock = measurements.clock }) => clock === measurements.clock);
-  const resolved = own.map((threshold) => casesOf(threshold, measurements.series));
+  const resolved = own.map((threshold) => checksOf(threshold, measurements.series));
   const failures = resolved.filter((it) => typeof it === 'string');
   const all = resolved.flatMap((it) => (typeof it === 'string' ? [] : it));
-  const cases = all.filter((it) => !measurements.rehearsal || !needsRealClock(it));
+  const checks = all.filter((it) => !measurements.rehearsal || !needsRealClock(it));
 
   const notes: Note[] = [];
-  if (cases.length < all.length) {
+  if (checks.length < all.length) {
     const names = [...new Set(all.filter(needsRealClock).map(({ series }) => series.metric))].join(', ');
     const text = `this is a rehearsal, so the thresholds on ${names} were not judged; --clock instructions or a runner judges them`;
     notes.push({ code: 'unchecked', text });
   }
   const others = thresholds.length - own.length;
   if (others > 0) notes.push(`thresholds for the other clock, and so not judged: ${others}`);
-  const compared = cases.filter(({ threshold }) => threshold.verdict);
+  const compared = checks.filter(({ threshold }) => threshold.verdict);
   const comparisons = compare(
     compared.map(({ series, base }) => ({ base: base?.rounds ?? [], changed: series.rounds, better: series.better })),
     effect,
   );
-  const held: string[] = [];
-  for (const it of cases) {
-    const [found, wanted] = weigh(it, measurements.unitOf(it.series), comparisons[compared.indexOf(it)]);
+  const passed: string[] = [];
+  for (const it of checks) {
+    const [found, wanted] = evaluate(it, measurements.unitOf(it.series), comparisons[compared.indexOf(it)]);
     const clock = needsRealClock(it) ? ` (${describeClock(measurements)})` : '';
     if (wanted.length > 0) failures.push(`${found}, expected ${wanted.join(' and ')}${clock}`);
-    else if (it.base) held.push(found);
+    else if (it.base) passed.push(found);
   }
-  const left = held.length > mostNotes ? [`${held.length - mostNotes} more comparisons came out as expected`] : [];
-  return { failures, notes: [...notes, ...held.slice(0, mostNotes), ...left] };
+  const left = passed.length > maxNotes ? [`${passed.length - maxNotes} more comparisons came out as expected`] : [];
+  return { failures, notes: [...notes, ...passed.slice(0, maxNotes), ...left] };
 }

@@ -4,25 +4,25 @@ import { inInstructions } from '../../../stats/units.js';
 
 export const estimators = ['median', 'two-sigma'] as const;
 
-/** A `measure` step, as the owner of its series. */
-export interface Taker {
+/** The `measure` step that a series belongs to. */
+interface SeriesOwner {
   estimator: (typeof estimators)[number];
   effect?: number;
 }
 
 /** The samples of one metric with one set of parameters. */
-export interface Series extends Omit<Sample, 'value'> {
-  taker: Taker;
+export interface SampleSeries extends Omit<Sample, 'value'> {
+  owner: SeriesOwner;
   rounds: number[][];
 }
 
-const mostSamples = 1_000_000;
-const mostSeries = 10_000;
+const maxSamples = 1_000_000;
+const maxSeries = 10_000;
 
-/** A test's samples. They outlive its machine, so those taken before a crash or a timeout are kept. */
+/** A test's samples. They outlive its machine, so samples taken before a crash or a timeout are kept. */
 export class Measurements {
-  readonly #series = new Map<string, Series>();
-  readonly #rounds = new Map<Taker, number>();
+  readonly #series = new Map<string, SampleSeries>();
+  readonly #rounds = new Map<SeriesOwner, number>();
   #count = 0;
 
   constructor(
@@ -30,27 +30,27 @@ export class Measurements {
     readonly rehearsal: boolean,
   ) {}
 
-  get series(): Series[] {
+  get series(): SampleSeries[] {
     return [...this.#series.values()];
   }
 
-  /** Starts a step's next round. A step that is run again, as in a `repeat`, goes on counting. */
-  nextRound(taker: Taker): number {
-    const round = this.#rounds.get(taker) ?? 0;
-    this.#rounds.set(taker, round + 1);
+  /** Returns the number of a step's next round. The count continues if the step runs again, as in a `repeat`. */
+  nextRound(owner: SeriesOwner): number {
+    const round = this.#rounds.get(owner) ?? 0;
+    this.#rounds.set(owner, round + 1);
     return round;
   }
 
-  /** Adds a sample to a round, or says why it does not belong. */
-  add(taker: Taker, round: number, { value, ...kind }: Sample): string | undefined {
+  /** Adds a sample to a round, or returns the reason to reject it. */
+  add(owner: SeriesOwner, round: number, { value, ...kind }: Sample): string | undefined {
     const key = seriesKey(kind);
-    const series = this.#series.get(key) ?? { ...kind, taker, rounds: [] };
-    if (series.taker !== taker)
+    const series = this.#series.get(key) ?? { ...kind, owner, rounds: [] };
+    if (series.owner !== owner)
       return `another step measures ${formatSeries(kind)} too; tell them apart by a parameter, as with "sweep: { case: second }"`;
     if (series.unit !== kind.unit) return `${formatSeries(kind)} came in "${series.unit}", and now in "${kind.unit}"`;
     if (series.better !== kind.better) return `${formatSeries(kind)} came with both values of "better"`;
-    if (this.#count >= mostSamples) return 'the test has more samples than the limit of 1,000,000';
-    if (!this.#series.has(key) && this.#series.size >= mostSeries)
+    if (this.#count >= maxSamples) return 'the test has more samples than the limit of 1,000,000';
+    if (!this.#series.has(key) && this.#series.size >= maxSeries)
       return 'the test has more series than the limit of 10,000; does a parameter change with every sample?';
     this.#series.set(key, series);
     this.#count++;
@@ -59,17 +59,17 @@ export class Measurements {
     return undefined;
   }
 
-  /** What a workload's unit is on this clock. */
-  unitOf({ unit }: Series): string {
+  /** Returns the unit of a series on this test's clock. */
+  unitOf({ unit }: SampleSeries): string {
     return this.clock === 'instructions' ? inInstructions(unit) : unit;
   }
 
-  /** The test's `metrics`. */
+  /** Returns the test's `metrics` for results.json. */
   async metrics(): Promise<Metric[]> {
     if (this.#count === 0) return [];
     const { summarise, twoSigmaMean } = await import('../../../stats/summary.js');
     return this.series.map((series) => {
-      const { metric, params, better, rounds, taker } = series;
+      const { metric, params, better, rounds, owner } = series;
       const samples = rounds.flat();
       return {
         metric,
@@ -78,9 +78,9 @@ export class Measurements {
         rehearsal: this.rehearsal,
         params,
         better,
-        effect: taker.effect,
+        effect: owner.effect,
         ...summarise(rounds),
-        twoSigma: taker.estimator === 'two-sigma' ? twoSigmaMean(samples) : undefined,
+        twoSigma: owner.estimator === 'two-sigma' ? twoSigmaMean(samples) : undefined,
         samplesPerRound: rounds.map((round) => round.length),
         samples,
       };

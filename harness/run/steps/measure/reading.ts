@@ -5,11 +5,11 @@ import { forms } from '../../../spec/yaml/schema.js';
 import { choice, line, pattern } from '../../../spec/yaml/values.js';
 import { findAll } from '../match.js';
 
-// From a workload's text to its samples.
+// Parses a workload's output into samples.
 
 const directions = ['lower', 'higher'] as const;
 
-/** The names of a pattern's groups. An empty branch makes it match without its text. */
+/** Returns the names of a pattern's groups. The added empty alternative makes the pattern match an empty string. */
 const groupsOf = ({ source }: RegExp): string[] => Object.keys(new RegExp(`|${source}`).exec('')?.groups ?? {});
 
 const withGroups = pattern.refine(
@@ -25,10 +25,10 @@ const longForm = z.strictObject({
   better: choice(directions).default('lower'),
 });
 
-export type Parse = z.output<typeof longForm>;
+type ParseOptions = z.output<typeof longForm>;
 
 /** The `parse` of a `measure`. */
-export const parseSchema = forms<Parse>({
+export const parseSchema = forms<ParseOptions>({
   string: withGroups.transform((it) => ({ pattern: it, from: 'stdout', better: 'lower' })),
   object: longForm.refine(
     (it) => it.metric === undefined || !(it.pattern instanceof RegExp) || groupsOf(it.pattern).includes('value'),
@@ -36,8 +36,8 @@ export const parseSchema = forms<Parse>({
   ),
 });
 
-/** Text that should have been a sample and is not. */
-export class Unreadable extends Error {}
+/** Thrown for a sample that is malformed or impossible. */
+export class InvalidSample extends Error {}
 
 const jsonSample = z.strictObject({
   metric: z.string('must be a name').min(1, 'must be a name'),
@@ -49,8 +49,8 @@ const jsonSample = z.strictObject({
   better: z.enum(directions, 'must be "lower" or "higher"').default('lower'),
 });
 
-function readLine(text: string, number: number): Sample {
-  const refuse = (why: string): Unreadable => new Unreadable(`line ${number} of stdout ${why}: ${excerpt(text)}`);
+function readJsonLine(text: string, number: number): Sample {
+  const refuse = (why: string): InvalidSample => new InvalidSample(`line ${number} of stdout ${why}: ${excerpt(text)}`);
   let object: unknown;
   try {
     object = JSON.parse(text);
@@ -64,22 +64,25 @@ function readLine(text: string, number: number): Sample {
   throw refuse(issue?.path.length ? `is no sample, as "${issue.path.join('.')}" ${issue.message}` : 'is no object');
 }
 
-/** One sample a line. Other lines are passed over, unless they look like a sample that was damaged. */
+/** Reads one sample from each line of JSON. Other lines are ignored, unless they look like a damaged sample. */
 export function readJsonLines(text: string): Sample[] {
   return text
     .split('\n')
-    .flatMap((it, index) => (/^\s*\{|"(metric|value)"\s*:/.test(it) ? readLine(it, index + 1) : []));
+    .flatMap((it, index) => (/^\s*\{|"(metric|value)"\s*:/.test(it) ? readJsonLine(it, index + 1) : []));
 }
 
-/** With a group `value`, a match is one sample and other groups are its parameters. Without, each group is a metric. */
-export function readMatches(text: string, parse: Parse): Sample[] {
+/**
+ * If the pattern has a group named `value`, each match is one sample and the other groups are its parameters. Otherwise
+ * each group is a metric.
+ */
+export function readMatches(text: string, parse: ParseOptions): Sample[] {
   const oneEach = groupsOf(parse.pattern).includes('value');
   return findAll(parse.pattern, text).flatMap((match) => {
     const groups = Object.entries(match.groups ?? {}).filter(([, found]) => found !== undefined);
     const { unit = parse.unit ?? '', ...named } = Object.fromEntries(groups);
     const sample = (metric: string, figure: string, params: Record<string, string>): Sample => {
       if (!/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(figure.trim()))
-        throw new Unreadable(`${metric} is ${excerpt(figure)}, not a decimal number, in ${excerpt(match[0])}`);
+        throw new InvalidSample(`${metric} is ${excerpt(figure)}, not a decimal number, in ${excerpt(match[0])}`);
       return { metric, unit, value: Number(figure), params: typedParams(params), better: parse.better };
     };
     if (!oneEach) return Object.entries(named).map(([metric, figure]) => sample(metric, figure, {}));

@@ -13,7 +13,7 @@ export const figure = scalar((text) => {
   return Number(text);
 });
 
-/** `5%`, as a share of one. */
+/** Parses a percentage such as `5%` into a fraction. */
 export const share = scalar((text) => {
   if (!/^\d+(\.\d+)?%$/.test(text)) throw new Refusal(`must be a percentage such as 2%, not "${text}"`);
   return Number.parseFloat(text) / 100;
@@ -52,7 +52,7 @@ const threshold = z
       context.addIssue(`has a min of ${min.amount} above its max of ${max.amount}`);
   });
 
-/** What some of a test's series must be like. */
+/** An expectation on some of a test's series. */
 export type Threshold = z.output<typeof threshold>;
 
 /** The `metrics` of a `measure`'s `expect`. */

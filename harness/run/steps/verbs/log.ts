@@ -1,14 +1,14 @@
 import { once } from 'node:events';
-import { excerpt } from '../../base/excerpt.js';
-import { late, within } from '../../host/deadline.js';
-import type { Verb } from '../../spec/suite/steps.js';
-import type { Action } from '../engine/action.js';
-import { mismatch } from './match.js';
+import { excerpt } from '../../../base/excerpt.js';
+import { late, within } from '../../../host/deadline.js';
+import type { Verb } from '../../../spec/suite/steps.js';
+import type { Action } from '../../engine/action.js';
+import { mismatch } from '../match.js';
 
-/** How long the log may be quiet before the agent is asked for a line that lacks its newline. */
+/** After this much silence, the agent is asked to flush a kernel line that has no newline yet. */
 const quietMs = 500;
 
-/** `log: MATCHER`: waits for a kernel line. */
+/** Waits for a matching line in the kernel log. */
 export const log: Verb<Action> = (source) => {
   const matcher = source.value(source.matchers.text);
   if (!matcher) return undefined;

@@ -1,15 +1,18 @@
-import { lanes } from '../../agent/protocol.js';
-import type { Verb } from '../../spec/suite/steps.js';
-import type { Action, StepContext, StepFailure } from '../engine/action.js';
-import { labelled, runSequence } from '../engine/sequence.js';
-import { contextOf, readThreads, type Thread, withThreads } from './threads.js';
+import { lanes } from '../../../agent/protocol.js';
+import type { Verb } from '../../../spec/suite/steps.js';
+import type { Action, StepContext, StepFailure } from '../../engine/action.js';
+import { labelled, runSequence } from '../../engine/sequence.js';
+import { contextOf, readThreads, type Thread, withThreads } from '../threads.js';
 
-/** Each thread's first requests wait behind the barrier, so that they start together and with no word from the host. */
+/**
+ * Queues each thread's first requests behind a barrier, so that the threads start together without waiting for the
+ * host.
+ */
 function race(threads: Thread[], context: StepContext): Promise<StepFailure | undefined> {
   const { session } = context;
   session.arrivals += threads.length + 1;
   const running = threads.map(async (thread) => {
-    void session.agent.call(thread.lane, { op: 'arrive', ints: [session.arrivals] });
+    void session.agent.call(thread.worker, { op: 'arrive', ints: [session.arrivals] });
     const failed = await runSequence(
       thread.steps.map((step) => ({ step })),
       { ...contextOf(thread, context), sendAhead: true },
@@ -24,7 +27,6 @@ function race(threads: Thread[], context: StepContext): Promise<StepFailure | un
   });
 }
 
-/** `parallel: { NAME: STEPS, ... }`. */
 export const parallel: Verb<Action> = (source) => {
   const threads = readThreads('parallel', source);
   return (

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { assertFailures, runSuite } from '../../testing/cli.js';
+import { assertFailures, runSuite } from '../../../testing/cli.js';
 
 t.test('the agent makes every call of a repeat, and none after one that fails', async (t) => {
   const run = await runSuite(

@@ -1,21 +1,15 @@
-import { decodeStatus, describeStatus, signals } from '../../agent/errno.js';
-import { tail } from '../../base/excerpt.js';
-import type { Verb } from '../../spec/suite/steps.js';
-import { choice, cString } from '../../spec/yaml/values.js';
-import { type Action, failure, followedBy } from '../engine/action.js';
-import { describeEnd, fatalSignal, firstLine, guestCommand } from './command.js';
-import { firstMismatch } from './match.js';
+import { decodeStatus, describeStatus, signals } from '../../../agent/errno.js';
+import { tail } from '../../../base/excerpt.js';
+import type { Verb } from '../../../spec/suite/steps.js';
+import { choice } from '../../../spec/yaml/values.js';
+import { type Action, failure, followedBy } from '../../engine/action.js';
+import { commandSchema, describeEnd, fatalSignal, firstLine, guestCommand } from '../command.js';
+import { firstMismatch } from '../match.js';
 
-/** A command, within the kernel's limit on one argument of execve. */
-export const shellLine = cString.refine(
-  (line) => Buffer.byteLength(line) < 128 * 1024,
-  'is longer than 128 KiB; put the script under "files"',
-);
-
-/** `run: LINE`: a line for the guest's shell. */
+/** Runs a command line in the guest's shell. */
 export const run: Verb<Action> = (source) => {
   const { text, integer } = source.matchers;
-  const line = source.value(shellLine);
+  const line = source.value(commandSchema);
   const expect = source.expect(() => ({
     exit: integer,
     signal: choice(Object.keys(signals), 'SIG'),
@@ -32,7 +26,7 @@ export const run: Verb<Action> = (source) => {
       return signal === signals[expect.signal]
         ? undefined
         : `the command ${describeStatus(status)}, expected ${expect.signal}`;
-    // A range of statuses that is open at the top is not meant to take a child's death.
+    // An `exit` range with no maximum must not accept the status of a child that was killed.
     const named = exit !== undefined && (expect?.exit?.equals === BigInt(exit) || expect?.exit?.max !== undefined);
     const died = fatalSignal(status) !== undefined && !named;
     return died || (exit !== 0 && !expect?.exit) ? describeEnd(status) : undefined;

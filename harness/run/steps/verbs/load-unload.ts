@@ -1,13 +1,13 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { type ModuleParams, moduleParams } from '../../spec/suite/payload.js';
-import type { Verb } from '../../spec/suite/steps.js';
-import { forms } from '../../spec/yaml/schema.js';
-import { line } from '../../spec/yaml/values.js';
-import { unloadWatchingFiles } from '../detectors/misuse.js';
-import type { Action } from '../engine/action.js';
-import { kernelName } from '../engine/guest-modules.js';
-import { callAction, errno } from './call.js';
+import { type ModuleParams, moduleParams } from '../../../spec/suite/payload.js';
+import type { Verb } from '../../../spec/suite/steps.js';
+import { forms } from '../../../spec/yaml/schema.js';
+import { line } from '../../../spec/yaml/values.js';
+import { unloadWatchingFiles } from '../../detectors/misuse.js';
+import type { Action } from '../../engine/action.js';
+import { kernelName } from '../../engine/guest-modules.js';
+import { callAction, errno } from '../call.js';
 
 const name = line.transform((text) => kernelName(basename(text)));
 
@@ -16,7 +16,7 @@ const loadSchema = forms<{ module: string; params: ModuleParams }>({
   object: z.strictObject({ module: name, params: moduleParams.default({}) }),
 });
 
-/** `load: NAME` or `load: { module, params }`: one of the suite's modules. */
+/** Loads one of the suite's modules. */
 export const load: Verb<Action> = (source) => {
   const [value, expect] = [source.value(loadSchema), source.expect(() => ({ errno }))];
   if (!value || !expect) return undefined;
@@ -24,7 +24,7 @@ export const load: Verb<Action> = (source) => {
   return {
     ...callAction({
       summary: `load ${module}`,
-      send: ({ session, lane }) => session.modules.load(module, params, lane),
+      send: (context) => context.session.modules.load(module, params, context.lane),
       expect,
     }),
     uses: { module: { name: module, params } },
@@ -36,14 +36,13 @@ const unloadSchema = forms({
   object: z.strictObject({ module: name }).transform(({ module }) => module),
 });
 
-/** `unload: NAME` or `unload: { module }`. */
 export const unload: Verb<Action> = (source) => {
   const [module, expect] = [source.value(unloadSchema), source.expect(() => ({ errno }))];
   if (module === undefined || !expect) return undefined;
   return {
     ...callAction({
       summary: `unload ${module}`,
-      send: ({ session, lane }) => unloadWatchingFiles(session, module, lane),
+      send: (context) => unloadWatchingFiles(context.session, module, context.lane),
       expect,
     }),
     immediate: false,
