@@ -18,9 +18,10 @@ export type Item = Extract<Block, { item: string }>;
 const maxItems = 20;
 
 /** A heading and its first items, or nothing without items. `file` is where the reader finds the rest. */
-export function section(heading: string, items: Item[], file = 'results.json'): Block[] {
+export function section(heading: string, items: (Item | string)[], file = 'results.json'): Block[] {
+  const shown = items.slice(0, maxItems).map((item) => (typeof item === 'string' ? { item } : item));
   const rest = items.length > maxItems ? [{ item: `and ${items.length - maxItems} more, in ${file}` }] : [];
-  return items.length > 0 ? [{ heading }, ...items.slice(0, maxItems), ...rest] : [];
+  return items.length > 0 ? [{ heading }, ...shown, ...rest] : [];
 }
 
 const oneLine = (text: string): string => printable(text).replace(/\s+/g, ' ').trim();
@@ -61,7 +62,6 @@ function wrappedTable(head: string[], rows: TableRow[], width: number): string[]
   });
 }
 
-/** Renders plain text, wrapped at `width`. The details of items are wrapped at `detailWidth`. */
 export function renderText(blocks: Block[], width: number, detailWidth = width): string {
   const lines = blocks.flatMap((block, at) => {
     const previous = blocks[at - 1];
@@ -93,7 +93,6 @@ function fenced(lines: string[]): string[] {
   return [fence, ...text.split('\n'), fence];
 }
 
-/** Renders GitHub-flavoured Markdown. */
 export function renderMarkdown(blocks: Block[]): string {
   const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
   const parts = blocks.map((block): string[] => {

@@ -1,7 +1,6 @@
 import { groupBy } from '../base/group-by.js';
 import type { Results, TestResult } from '../results/results.js';
 
-/** Describes a test's kernel and machine on one line. Undefined if the test had no kernel. */
 export function describeEnvironment({ kernel, target }: TestResult): string | undefined {
   if (!kernel) return undefined;
   const { release, source, commit, arch, profile, toolchain } = kernel;
@@ -11,7 +10,6 @@ export function describeEnvironment({ kernel, target }: TestResult): string | un
   return `Linux ${release} (${facts.filter(Boolean).join(', ')})${target ? ` on ${target.name}${how}` : ''}`;
 }
 
-/** The names of a runner's tuning settings that did not hold during a test. */
 export const unheldSettings = (target: TestResult['target']): string[] =>
   target?.quiet?.filter(({ held }) => !held).map(({ name }) => name) ?? [];
 

@@ -12,7 +12,6 @@ export interface Grid {
 
 export const marks: Record<TestResult['status'], string> = { pass: '✓', fail: '✗', skip: '-', error: '!' };
 
-/** Undefined if there would be only one column. */
 export function gridOf(tests: readonly TestResult[]): Grid | undefined {
   const columnOf = ({ cell, side }: TestResult): string => JSON.stringify([cell, side]);
   const columns = groupBy(tests, columnOf);

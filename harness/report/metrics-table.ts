@@ -42,7 +42,6 @@ export function metricsTable(metrics: readonly Metric[]): MetricsTable {
 
 const maxRows = 30;
 
-/** Renders the table as text that fits on a screen. */
 export function metricsLines(metrics: readonly Metric[]): string[] {
   if (metrics.length === 0) return [];
   const { caption, head, rows } = metricsTable(metrics);

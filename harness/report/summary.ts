@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { counted } from '../base/counted.js';
 import { testKey } from '../results/compare/changes.js';
 import { collapseSides } from '../results/compare/collapse-sides.js';
@@ -22,7 +23,6 @@ export function failingTests(results: Results): TestResult[] {
   );
 }
 
-/** `3 passed`, and how many of those passes are partial. */
 function passed(tests: TestResult[]): string {
   const { length } = tests.filter(isPartialPass);
   return `${countStatuses(tests).pass} passed${length > 0 ? ` (${length} partial, as a detector or a check was off)` : ''}`;
@@ -67,4 +67,9 @@ export function summaryLine(results: Results): string {
   const parts = [...counts, error && `${error} could not run`].filter(Boolean);
   const problem = runProblem(results);
   return `${parts.join(', ')}${problem ? `; ${problem.summary}` : ''}`;
+}
+
+/** The lines below a failure that give its log and the command that repeats it. */
+export function followUpLines({ log, again }: TestResult, folder: string): string[] {
+  return [...(log ? [`log:   ${join(folder, log)}`] : []), ...(again ? [`again: ${again}`] : [])];
 }

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { counted } from '../base/counted.js';
 import { groupBy } from '../base/group-by.js';
 import { inert } from '../base/printable.js';
@@ -11,8 +10,8 @@ import type { Change, Results, TestResult } from '../results/results.js';
 import type { Validation } from '../results/validation.js';
 import { untestedFiles } from '../results/validation.js';
 import { type Block, type Item, markdownText, renderMarkdown, renderText, section } from './document.js';
-import { summaryLine } from './summary.js';
-import { describeNewWarnings, sizeBlocks, timingBlocks } from './verdict/figures.js';
+import { followUpLines, summaryLine } from './summary.js';
+import { describeNewWarnings, describeRemark, sizeBlocks, timingBlocks } from './verdict/figures.js';
 import { methodBlocks } from './verdict/method.js';
 
 const maxDetail = 16;
@@ -31,13 +30,10 @@ function failures(tests: { test: TestResult; remark?: string }[], folder: string
   return [...groups.values()].flatMap(([first, ...more]) => {
     if (!first) return [];
     const { test, remark } = first;
-    const local =
-      folder === undefined
-        ? []
-        : [test.log && `log:   ${join(folder, test.log)}`, test.again && `again: ${test.again}`];
+    const local = folder === undefined ? [] : followUpLines(test, folder);
     return {
       item: `${nameOf(test)}${more.length > 0 ? `, and ${more.length} more` : ''}${remark ? ` (${remark})` : ''}`,
-      detail: [...excerpt(explanation(test), folder !== undefined), ...local.filter((line) => line !== undefined)],
+      detail: [...excerpt(explanation(test), folder !== undefined), ...local],
     };
   });
 }
@@ -49,14 +45,13 @@ function testBlocks({ tests, changes = [] }: Results, folder: string | undefined
       const test = bySide.get(`patched${testKey(change)}`);
       return change.change === kind && test ? [{ change, test }] : [];
     });
-  const named = (kind: Change['change']): Item[] => of(kind).map(({ test }) => ({ item: nameOf(test) }));
+  const named = (kind: Change['change']): string[] => of(kind).map(({ test }) => nameOf(test));
   const found = [...of('broke'), ...of('flaky')].flatMap(({ change, test }) =>
     change.newFindings.map((title) => ({ title, finding: test.findings.find((it) => it.title === title) })),
   );
-  const findings = [...new Set(found.map(({ title }) => title))].map((title): Item => {
-    const same = found.filter((it) => it.title === title);
+  const findings = [...groupBy(found, ({ title }) => title)].map(([title, same]) => {
     const { file, line } = same.find(({ finding }) => finding?.file)?.finding ?? {};
-    return { item: `${title}${file ? ` at ${file}:${line}` : ''}, in ${counted(same.length, 'test')}` };
+    return `${title}${file ? ` at ${file}:${line}` : ''}, in ${counted(same.length, 'test')}`;
   });
   const errors = tests.filter(({ status }) => status === 'error').map((test) => ({ test, remark: test.side }));
   const broke = of('broke').map(({ test, change }) => ({ test, remark: change.reason }));
@@ -88,42 +83,29 @@ function eachPatchItems({ patches }: Validation, local: boolean): Item[] {
 
 function checkpatchBlocks({ patches }: Validation): Block[] {
   const items = patches.flatMap(({ checkpatch = [] }, at) =>
-    checkpatch.map(({ level, message, file, line }) => ({
-      item: `${patches.length > 1 ? `${at + 1}/${patches.length}: ` : ''}${file ? `${file}:${line}: ` : ''}${level}: ${message}`,
-    })),
+    checkpatch.map((it) => `${patches.length > 1 ? `${at + 1}/${patches.length}: ` : ''}${describeRemark(it)}`),
   );
   const clean = items.length === 0 && patches.every(({ checkpatch }) => checkpatch);
-  return section('checkpatch, as advice', clean ? [{ item: 'no remarks' }] : items);
+  return section('checkpatch, as advice', clean ? ['no remarks'] : items);
 }
 
 function body(results: Results, folder?: string): Block[] {
-  const { validation, error } = results;
-  const items = (texts: string[]): Item[] => texts.map((item) => ({ item }));
+  const { validation, error, base } = results;
+  const local = folder !== undefined;
+  const stopped = error ? [{ item: 'The run stopped with this:', detail: excerpt(error.split('\n'), local) }] : [];
   return [
-    ...section(
-      'Cut short',
-      error ? [{ item: 'The run stopped with this:', detail: excerpt(error.split('\n'), folder !== undefined) }] : [],
-    ),
+    ...section('Cut short', stopped),
     ...testBlocks(results, folder),
     ...(validation
       ? [
-          ...section('Each patch', eachPatchItems(validation, folder !== undefined)),
-          ...section('New compiler warnings', items(describeNewWarnings(validation))),
-          ...section(
-            'Touched, but not compiled in these profiles, and so not tested',
-            items(untestedFiles(validation)),
-          ),
+          ...section('Each patch', eachPatchItems(validation, local)),
+          ...section('New compiler warnings', describeNewWarnings(validation)),
+          ...section('Touched, but not compiled in these profiles, and so not tested', untestedFiles(validation)),
         ]
       : []),
     ...timingBlocks(results),
-    ...(validation
-      ? [
-          ...sizeBlocks(validation.builds),
-          ...checkpatchBlocks(validation),
-          ...section('Notes', items(validation.notes)),
-        ]
-      : []),
-    ...section('Notes', items(results.base?.notes ?? [])),
+    ...(validation ? [...sizeBlocks(validation.builds), ...checkpatchBlocks(validation)] : []),
+    ...section('Notes', [...(validation?.notes ?? []), ...(base?.notes ?? [])]),
     ...methodBlocks(results),
   ];
 }

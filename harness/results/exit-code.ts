@@ -50,7 +50,6 @@ function nothingCompiled({ validation, changes = [] }: Results): RunProblem | un
   };
 }
 
-/** Returns the reason, other than a failed test, why a run is not a pass. */
 export function runProblem(results: Results): RunProblem | undefined {
   const { complete, error, bisection, shard, failOn } = results;
   if (!complete) return { exitCode: exitCodes.environment, summary: 'the run did not finish', message: error };

@@ -1,13 +1,11 @@
 import { formatFault } from '../spec/suite/faults.js';
 import type { FailedStep, Failure, FindingResult, Phase, TestResult } from './results.js';
 
-/** Divides an explanation into a failure's `text` and `detail`. */
 export function splitExplanation(explanation: string): Pick<Failure, 'text' | 'detail'> {
   const [text = '', ...detail] = explanation.split('\n');
   return { text, ...(detail.length > 0 && { detail }) };
 }
 
-/** The place of the first error in a compiler's output. */
 export function firstErrorPlace(output: string): Failure['source'] {
   const [, file, line] = /^([^\s:][^:\n]*):(\d+):\d+: (?:fatal )?error: /m.exec(output) ?? [];
   return file === undefined ? undefined : { file, line: Number(line) };
@@ -72,7 +70,6 @@ export function failureLines(
   ]);
 }
 
-/** Returns a result's `failures`, and the `message` that is rendered from them. */
 export function failedBy(failures: Failure[]): Pick<TestResult, 'failures' | 'message'> {
   return failures.length > 0
     ? { failures, message: failureLines(failures).join('\n') }

@@ -26,10 +26,8 @@ export const hasNote = ({ codedNotes = [] }: Partial<Noted>, code: NoteCode): bo
 export const isPartialPass = (test: TestResult): boolean =>
   test.status === 'pass' && (hasNote(test, 'detector-off') || hasNote(test, 'unchecked'));
 
-/** The prefix of every note with the code `advice`. */
 export const adviceLabel = 'advice: ';
 
-/** A test's notes, each starting with "note: " or "advice: ". */
 export function labelledNotes(test: TestResult): string[] {
   return notesOf(test).map((note, index) => `${hasCode(note, 'advice') ? '' : 'note: '}${test.notes[index]}`);
 }

@@ -19,7 +19,6 @@ export function cellLabel({ cell, side }: Pick<TestResult, 'cell' | 'side'>): st
   return [cell && cellName(cell), side].filter(Boolean).join(', ');
 }
 
-/** Appends a result's cell and side to a name: `name [v6.12, patched]`. */
 export function withCellLabel(name: string, result: TestResult): string {
   const label = cellLabel(result);
   return label ? `${name} [${label}]` : name;

@@ -49,7 +49,6 @@ function chartsOfOne(metrics: Metric[]): Chart[] {
   return [...split(following, x), ...(metrics.length <= maxLines ? split(Object.keys(shared)) : [])];
 }
 
-/** Chooses the charts for a test's metrics. */
 export function chartsOf(metrics: readonly Metric[]): Chart[] {
   return [...groupBy(metrics, ({ metric, unit }) => JSON.stringify([metric, unit])).values()].flatMap(chartsOfOne);
 }

@@ -17,7 +17,6 @@ const tick = (value: number): string =>
     notation: Math.abs(value) < 1e6 ? 'standard' : 'compact',
   });
 
-/** The scale is logarithmic if the values are positive and span a wide range. */
 function scale(values: number[], label: string): Plot.ScaleOptions {
   const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
   const log = low > 0 && high / low >= 30;

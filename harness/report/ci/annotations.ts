@@ -52,7 +52,6 @@ export function annotator(): (test: TestResult) => string {
       .join('');
 }
 
-/** Annotates a run with what cut it short. */
 export function annotateRun(error: string): string {
   return annotateMistakes(error) || annotation({ file: '', line: 0 }, 'kernrig', error);
 }

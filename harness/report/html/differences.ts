@@ -7,8 +7,8 @@ import type { Change, MetricComparison, Results } from '../../results/results.js
 import type { BothSides, BuildChange, PatchResult } from '../../results/validation.js';
 import { describeUncompiled } from '../../results/validation.js';
 import { cellName } from '../../spec/project/cell.js';
-import { percentage } from '../verdict/figures.js';
-import { badge, fileLink, folded, type HtmlContent, html, table } from './markup.js';
+import { describeRemark, percentage, placePrefix } from '../verdict/figures.js';
+import { badge, fileLink, folded, type Html, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
 /** The order of these keys is the order of the rows. */
@@ -18,11 +18,10 @@ const maxRows = 20;
 
 const rank = (tones: object, word: string): number => Object.keys(tones).indexOf(word);
 const share = (change: number, base: number): string => percentage({ base, patched: base + change }) || signed(change);
-const testName = (it: Change | MetricComparison): HtmlContent =>
+const testName = (it: Change | MetricComparison): Html =>
   html`${it.suite} › ${it.name} <small>${cellLabel(it)}</small>`;
 
-/** The tests that broke, were fixed, are flaky or still fail. */
-export function changesSection({ changes: all, tests }: Results, page: Page): HtmlContent {
+export function changesSection({ changes: all, tests }: Results, page: Page): Html {
   if (!all) return undefined;
   if (all.length === 0) return html`<p>No test changed its result.</p>`;
   const patched = new Map(tests.filter(({ side }) => side === 'patched').map((test) => [testKey(test), test]));
@@ -44,11 +43,10 @@ export function changesSection({ changes: all, tests }: Results, page: Page): Ht
   return table('ttt', ['', 'Test', ''], rows);
 }
 
-/** The metrics on both sides, with those that changed first. */
-export function comparisonsSection({ comparisons: all = [] }: Results): HtmlContent {
+export function comparisonsSection({ comparisons: all = [] }: Results): Html {
   if (all.length === 0) return undefined;
   const head = ['', 'Test', 'Metric', 'Base', 'Patched', 'Change', 'Interval', 'Unit'];
-  const some = (list: MetricComparison[]): HtmlContent =>
+  const some = (list: MetricComparison[]): Html =>
     table(
       'tttnnnnt',
       head,
@@ -71,18 +69,15 @@ export function comparisonsSection({ comparisons: all = [] }: Results): HtmlCont
   ];
 }
 
-const placePrefix = ({ file, line }: { file?: string; line?: number }): string =>
-  file ? `${file}${line ? `:${line}` : ''}: ` : '';
-
-function patch({ subject, file, status, message, checkpatch = [] }: PatchResult): HtmlContent {
-  const advice = checkpatch.map((it) => `${placePrefix(it)}${it.level}: ${it.message}`).join('\n');
+function patch({ subject, file, status, message, checkpatch = [] }: PatchResult): Html {
+  const advice = checkpatch.map(describeRemark).join('\n');
   return html`<li>${status && badge(status)} ${fileLink(file, subject)}${message && html`<pre class="box harm">${message}</pre>`}
 ${advice && folded(`checkpatch, as advice: ${counted(checkpatch.length, 'remark')}`, html`<pre class="box">${advice}</pre>`)}</li>`;
 }
 
-function build(change: BuildChange): HtmlContent {
+function build(change: BuildChange): Html {
   const { cell, profile, toolchain, text, image, functions, warnings, uncompiled } = change;
-  const sizes = (title: string, list: (BothSides & { name: string })[]): HtmlContent =>
+  const sizes = (title: string, list: (BothSides & { name: string })[]): Html =>
     table(
       'tnnn',
       [title, 'Base', 'Patched', 'Change'],
@@ -95,8 +90,7 @@ ${sizes('Bytes', [{ ...text, name: '.text' }, image])}
 ${functions.length > 0 && folded(`${counted(functions.length, 'function')} changed in size`, sizes('Function', functions))}`;
 }
 
-/** The patches of a validation, and how they change each kernel's build. */
-export function seriesSection({ validation }: Results): HtmlContent {
+export function seriesSection({ validation }: Results): Html {
   if (!validation) return undefined;
   const { title, patches, builds, notes, kernrig, host } = validation;
   return html`<p><b>${title}</b></p><ol>${patches.map(patch)}</ol>${notes.map((note) => html`<p>Note: ${note}</p>`)}
@@ -105,11 +99,10 @@ ${builds.map(build)}<p class="faint">kernrig ${kernrig} on ${host}</p>`;
 
 const markTones = { good: 'pass', bad: 'fail', skip: 'skip' } as const;
 
-/** The commits that a bisection tested, and the one that it blames. */
-export function bisectionSection({ bisection: found }: Results): HtmlContent {
+export function bisectionSection({ bisection: found }: Results): Html {
   if (!found) return undefined;
   const { good, bad, sought, firstBad, suspects, commits } = found;
-  const short = (commit: string): HtmlContent => html`<code>${commit.slice(0, 12)}</code> `;
+  const short = (commit: string): Html => html`<code>${commit.slice(0, 12)}</code> `;
   const rows = commits.map(({ mark, commit, subject, reason }) => [
     badge(markTones[mark], mark),
     short(commit),

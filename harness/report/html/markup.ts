@@ -5,9 +5,9 @@ export class Markup {
   constructor(readonly text: string) {}
 }
 
-export type HtmlContent = Markup | string | number | undefined | false | HtmlContent[];
+export type Html = Markup | string | number | undefined | false | Html[];
 
-function render(content: HtmlContent): string {
+function render(content: Html): string {
   if (Array.isArray(content)) return content.map(render).join('');
   if (content instanceof Markup) return content.text;
   if (content === undefined || content === false) return '';
@@ -15,13 +15,13 @@ function render(content: HtmlContent): string {
 }
 
 /** A template tag that escapes every value except `Markup`. */
-export function html(parts: TemplateStringsArray, ...values: HtmlContent[]): Markup {
+export function html(parts: TemplateStringsArray, ...values: Html[]): Markup {
   return new Markup(parts.map((part, index) => part + render(values[index])).join(''));
 }
 
 /** `kinds` has a letter for each column: `t` for text or `n` for a number. A table without rows is left out. */
-export function table(kinds: string, head: HtmlContent[], rows: HtmlContent[][]): HtmlContent {
-  const aligned = (column: number): HtmlContent => kinds[column] === 'n' && html` class="n"`;
+export function table(kinds: string, head: Html[], rows: Html[][]): Html {
+  const aligned = (column: number): Html => kinds[column] === 'n' && html` class="n"`;
   const body = rows.map((row) => html`<tr>${row.map((cell, at) => html`<td${aligned(at)}>${cell}</td>`)}</tr>\n`);
   return (
     rows.length > 0 &&
@@ -30,12 +30,11 @@ export function table(kinds: string, head: HtmlContent[], rows: HtmlContent[][])
   );
 }
 
-/** A word in the colour of a status. */
 export function badge(tone: 'pass' | 'fail' | 'skip' | 'error' | 'plain', word: string = tone): Markup {
   return html`<span class="badge ${tone}">${word}</span>`;
 }
 
-export function folded(title: HtmlContent, body: HtmlContent, open = false): Markup {
+export function folded(title: Html, body: Html, open = false): Markup {
   return html`<details class="fold"${open && html` open`}><summary>${title}</summary>${body}</details>`;
 }
 

@@ -1,14 +1,14 @@
 import { counted } from '../../base/counted.js';
 import type { TestResult } from '../../results/results.js';
 import { type Grid, marks, notableRows, passedOf } from '../grid.js';
-import { folded, type HtmlContent, html, table } from './markup.js';
+import { folded, type Html, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
 const maxRows = 40;
 
 /** Each mark links to its test. In a long grid, rows that are the same in all cells are folded away. */
-export function matrixSection(grid: Grid, page: Page): HtmlContent {
-  const mark = (test?: TestResult): HtmlContent =>
+export function matrixSection(grid: Grid, page: Page): Html {
+  const mark = (test?: TestResult): Html =>
     test &&
     html`<a class="${test.status}" href="#${page.anchor(test)}" title="${test.status}">${marks[test.status]}</a>`;
   const head = [
@@ -17,7 +17,7 @@ export function matrixSection(grid: Grid, page: Page): HtmlContent {
       (column) => html`${column.name.split(', ').map((part) => html`${part}<br>`)}<small>${passedOf(column)}</small>`,
     ),
   ];
-  const some = (rows: Grid['rows']): HtmlContent =>
+  const some = (rows: Grid['rows']): Html =>
     html`<div class="grid">${table(
       '',
       head,

@@ -9,7 +9,7 @@ import { describeEnvironments } from '../environments.js';
 import { gridOf } from '../grid.js';
 import { failed, failingTests, summaryLine } from '../summary.js';
 import { bisectionSection, changesSection, comparisonsSection, seriesSection } from './differences.js';
-import { badge, type HtmlContent, html } from './markup.js';
+import { badge, type Html, html } from './markup.js';
 import { matrixSection } from './matrix.js';
 import { style } from './style.js';
 import { type Page, testCard } from './test-card.js';
@@ -32,7 +32,7 @@ function newPage({ tests }: Results, read: (path: string) => string | undefined)
   };
 }
 
-function bySuite(tests: TestResult[], page: Page): HtmlContent[] {
+function bySuite(tests: TestResult[], page: Page): Html[] {
   const suites = groupBy(tests, (test) => JSON.stringify([test.file, test.suite, cellLabel(test)]));
   return [...suites.values()].map((members) => {
     const [first, { pass, fail, skip }] = [members[0] as TestResult, countStatuses(members)];
@@ -44,7 +44,7 @@ function bySuite(tests: TestResult[], page: Page): HtmlContent[] {
   });
 }
 
-function header(results: Results): HtmlContent {
+function header(results: Results): Html {
   const counts = Object.entries(countStatuses(results.tests)).filter(([, count]) => count > 0);
   const about = [
     ...describeEnvironments(results),
@@ -60,7 +60,7 @@ ${results.error && html`<pre class="box harm">${results.error}</pre>`}
 export function renderHtml(results: Results, read: (path: string) => string | undefined): string {
   const { coverage } = results;
   const page = newPage(results, read);
-  const cards = (tests: TestResult[]): HtmlContent[] =>
+  const cards = (tests: TestResult[]): Html[] =>
     tests.map((test) => testCard(test, page, { open: tests.length <= maxOpen }));
   const failures = new Set(failingTests(results));
   const others = results.tests.filter((test) => !failures.has(test));
@@ -68,7 +68,7 @@ export function renderHtml(results: Results, read: (path: string) => string | un
   const [measured, rest] = [others.filter(isMeasured), others.filter((test) => !isMeasured(test))];
   const [grid, advice] = [gridOf(results.tests), adviceOf(results.tests)];
 
-  const sections = Object.entries<HtmlContent>({
+  const sections = Object.entries<Html>({
     Failures: failures.size > 0 && cards([...failures]),
     Advice: advice.length > 0 && html`<ul>${advice.map((text) => html`<li>${text}</li>`)}</ul>`,
     Bisection: bisectionSection(results),

@@ -1,7 +1,7 @@
 import { counted } from '../../base/counted.js';
 import { describeStep } from '../../results/failures.js';
 import type { TestResult } from '../../results/results.js';
-import { type HtmlContent, html } from './markup.js';
+import { type Html, html } from './markup.js';
 
 /** One action of kernrig's, its results, and the lines that the kernel logged meanwhile. */
 interface StepRow {
@@ -39,13 +39,13 @@ function rowsOf(log: string): StepRow[] {
 const withoutStamp = (line: string): string => line.replace(/^\[ *\d+\.\d+\](\[ *\w+\])? /, '');
 
 /** Shows each step beside the kernel log lines that it caused. `room` limits how much of the log is used. */
-export function stepsBesideLog({ failures = [], findings }: TestResult, log: string, room: number): HtmlContent {
+export function stepsBesideLog({ failures = [], findings }: TestResult, log: string, room: number): Html {
   const rows = rowsOf(shortened(log, room));
   const reported = new Set(findings.flatMap(({ report }) => report.split('\n').map(withoutStamp)).filter(Boolean));
   const headings = failures.flatMap(({ step, alongside = [] }) => (step ? [step, ...alongside] : [])).map(describeStep);
   const failed = rows.findLast(({ heading }) => headings.some((line) => line.endsWith(heading.replace(/^\w+: /, ''))));
 
-  const row = (it: StepRow): HtmlContent => {
+  const row = (it: StepRow): Html => {
     const [, thread, place, what = it.heading] = /^(\w+: )?(.+?:\d+): (.*)$/.exec(it.heading) ?? [];
     const lines = it.kernel.map((line) =>
       reported.has(withoutStamp(line)) ? html`<mark>${line}</mark>\n` : `${line}\n`,

@@ -7,10 +7,9 @@ import type { CaseResult, FindingResult, TestResult } from '../../results/result
 import { describeEnvironment } from '../environments.js';
 import { metricsTable } from '../metrics-table.js';
 import { failed } from '../summary.js';
-import { badge, fileLink, folded, type HtmlContent, html, table } from './markup.js';
+import { badge, fileLink, folded, type Html, html, table } from './markup.js';
 import { stepsBesideLog } from './steps.js';
 
-/** What a card needs of its page. */
 export interface Page {
   /** The URL fragment of a test's card. */
   anchor(test: TestResult): string;
@@ -21,7 +20,7 @@ export interface Page {
 /** How much of a log is shown, in characters. */
 const logRoom = { failed: 2 ** 18, other: 2 ** 15 };
 
-function finding(found: FindingResult): HtmlContent {
+function finding(found: FindingResult): Html {
   const { kind, title, file, line, path, source, stack, step, count, excused, report } = found;
   const culprit = stack.find((frame) => file !== undefined && frame.file === file && frame.line === line);
   const frames = stack.map(
@@ -36,8 +35,8 @@ ${stack.length > 0 && folded(`Stack, ${counted(stack.length, 'frame')}`, calls, 
 ${folded('The whole report', html`<pre class="box">${report}</pre>`, !excused && stack.length === 0)}`;
 }
 
-function cases(all: CaseResult[]): HtmlContent {
-  const list = (some: CaseResult[]): HtmlContent =>
+function cases(all: CaseResult[]): Html {
+  const list = (some: CaseResult[]): Html =>
     table(
       'ttt',
       ['', 'Case', ''],
@@ -46,7 +45,7 @@ function cases(all: CaseResult[]): HtmlContent {
   return [list(leafCases(all).filter(({ status }) => status === 'fail')), folded(countCases(all), list(all))];
 }
 
-function measured({ metrics, plots = [] }: TestResult, page: Page): HtmlContent {
+function measured({ metrics, plots = [] }: TestResult, page: Page): Html {
   const { caption, head, rows } = metricsTable(metrics);
   const pictures = plots.map((path) => {
     const svg = page.take(path, Number.POSITIVE_INFINITY);
@@ -57,14 +56,14 @@ function measured({ metrics, plots = [] }: TestResult, page: Page): HtmlContent 
   return html`<div class="plots">${pictures}</div>${folded(`${counted(rows.length, 'figure')}: ${caption}`, figures, rows.length <= 20)}`;
 }
 
-function facts(test: TestResult): HtmlContent {
+function facts(test: TestResult): Html {
   const { file, line, kernel, target, detectors, log, collected, again } = test;
   const quiet = target?.quiet?.map(({ name, held, detail }) => [
     badge(held ? 'pass' : 'skip', held ? 'held' : 'did not hold'),
     name,
     detail,
   ]);
-  const all: Record<string, HtmlContent> = {
+  const all: Record<string, Html> = {
     Spec: file && `${file}:${line}`,
     Kernel: describeEnvironment(test),
     Processor: target?.processor,
@@ -80,7 +79,7 @@ function facts(test: TestResult): HtmlContent {
 }
 
 /** One line for a test, which opens to show its details. `named` adds the suite and the cell to the name. */
-export function testCard(test: TestResult, page: Page, { open = false, named = true } = {}): HtmlContent {
+export function testCard(test: TestResult, page: Page, { open = false, named = true } = {}): Html {
   const { status, suite, name, message, findings, metrics, log } = test;
   const room = failed(test) ? logRoom.failed : logRoom.other;
   const text = log === undefined ? undefined : page.take(log, room);

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import picocolors from 'picocolors';
 import { inert } from '../../base/printable.js';
 import { textTable } from '../../base/text-table.js';
@@ -13,7 +12,7 @@ import { coverageLines } from '../coverage-table.js';
 import { describeEnvironments } from '../environments.js';
 import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from '../grid.js';
 import { metricsLines } from '../metrics-table.js';
-import { failed, summaryLine } from '../summary.js';
+import { failed, followUpLines, summaryLine } from '../summary.js';
 import { verdictLines } from '../verdict.js';
 
 const maxRows = 40;
@@ -47,12 +46,7 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
   function details(result: TestResult): string[] {
     // One module that does not build fails many tests, and is explained once.
     if (!result.target && result.message === previous?.message) return ['as above'];
-    const { log, again } = result;
-    return [
-      ...explanation(result),
-      ...(log ? [`log:   ${join(folder, log)}`] : []),
-      ...(again ? [`again: ${again}`] : []),
-    ];
+    return [...explanation(result), ...followUpLines(result, folder)];
   }
 
   function headline(result: TestResult): string {

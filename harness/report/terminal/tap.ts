@@ -25,7 +25,6 @@ function point(number: number, name: string, { status, message = '' }: Pick<Test
   return `${status === 'pass' || status === 'skip' ? 'ok' : 'not ok'} ${number} - ${escaped(name)}${directive}\n`;
 }
 
-/** A test's KUnit or kselftest cases, as its subtests. */
 function subtests(result: TestResult): string {
   // A TAP consumer counts a failed subtest as a failure even if its parent is skipped.
   const leaves = result.status === 'skip' ? [] : leafCases(result.cases);

@@ -3,7 +3,7 @@ import { groupBy } from '../../base/group-by.js';
 import { byTest, testKey } from '../../results/compare/changes.js';
 import { describeClock, formatFigure, formatSeries, seriesKey, signed } from '../../results/metric.js';
 import type { MetricComparison, Results } from '../../results/results.js';
-import type { BothSides, BuildChange, Validation } from '../../results/validation.js';
+import type { Advice, BothSides, BuildChange, Validation } from '../../results/validation.js';
 import { cellName } from '../../spec/project/cell.js';
 import type { Block, TableRow } from '../document.js';
 
@@ -69,7 +69,6 @@ function buildName({ cell: { toolchain: _, profile: __, ...cell } = {}, profile,
   return [Object.keys(cell).length > 0 && cellName(cell), profile, toolchain].filter(Boolean).join(', ');
 }
 
-/** The table of sizes, with the functions that changed most. */
 export function sizeBlocks(builds: BuildChange[]): Block[] {
   const row = (label: string, { base, patched }: BothSides): TableRow => [
     label,
@@ -92,13 +91,16 @@ export function sizeBlocks(builds: BuildChange[]): Block[] {
   return builds.length > 0 ? [{ heading: 'Size in bytes' }, { head: ['', 'without', 'with', 'change'], rows }] : [];
 }
 
+export const placePrefix = ({ file, line }: { file?: string; line?: number }): string =>
+  file ? `${file}${line ? `:${line}` : ''}: ` : '';
+
+export const describeRemark = (it: Advice): string => `${placePrefix(it)}${it.level}: ${it.message}`;
+
 /** Lists each new compiler warning once, with the builds that printed it. */
 export function describeNewWarnings({ builds }: Validation): string[] {
-  const all = builds.flatMap((build) =>
-    build.warnings.map(({ file, line, message }) => ({ build, text: `${file}${line ? `:${line}` : ''}: ${message}` })),
-  );
-  return [...new Set(all.map(({ text }) => text))].map((text) => {
-    const names = all.filter((it) => it.text === text).map(({ build }) => buildName(build));
+  const all = builds.flatMap((build) => build.warnings.map((it) => ({ build, text: placePrefix(it) + it.message })));
+  return [...groupBy(all, ({ text }) => text)].map(([text, same]) => {
+    const names = same.map(({ build }) => buildName(build));
     return builds.length > 1 ? `${text} (${names.join('; ')})` : text;
   });
 }

@@ -10,12 +10,10 @@ export function testKey({ id, cell = {} }: Pick<TestResult, 'id' | 'cell'>): str
   return JSON.stringify([id, axes.map((axis) => cell[axis])]);
 }
 
-/** Groups results by `testKey`, in order of first appearance. */
 export function byTest(results: readonly TestResult[]): Map<string, TestResult[]> {
   return groupBy(results, testKey);
 }
 
-/** The rank of the phase in which a run first failed, ignoring findings. */
 function failedPhaseRank({ failures = [] }: TestResult): number {
   return phaseRank(failures.find(({ kind }) => kind !== 'finding')?.phase);
 }

@@ -5,7 +5,6 @@ import { hasSides } from '../results.js';
 import type { PatchResult } from '../validation.js';
 import { byTest, testKey } from './changes.js';
 
-/** `fails 2 of 4 runs with the series, and 0 of 4 without`. */
 export function describeRuns({ runs }: Change): string {
   const share = (all: string[]): string => `${all.filter((status) => status === 'fail').length} of ${all.length}`;
   return `fails ${share(runs.patched)} runs with the series, and ${share(runs.base)} without`;
@@ -15,7 +14,6 @@ function describeSlowdown(it: MetricComparison): string {
   return `${formatSeries(it)} is slower: from ${formatFigure(it.base)} to ${formatFigure(it.patched)} ${it.unit}`.trim();
 }
 
-/** Puts the comparison's verdict before the test's own failures. */
 function withVerdict(text: string, test: TestResult): TestResult {
   const detail = test.failures ? undefined : test.message?.split('\n');
   return { ...test, ...failedBy([{ kind: 'comparison', text, detail }, ...(test.failures ?? [])]) };

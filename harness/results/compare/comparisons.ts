@@ -4,7 +4,6 @@ import { type Metric, seriesKey } from '../metric.js';
 import type { MetricComparison, TestResult } from '../results.js';
 import { byTest } from './changes.js';
 
-/** Splits a metric's samples into their rounds. */
 function roundsOf({ samplesPerRound, samples }: Pick<Metric, 'samplesPerRound' | 'samples'>): number[][] {
   let taken = 0;
   return samplesPerRound.map((count) => {
@@ -28,7 +27,6 @@ export function pooledMetrics(runs: readonly TestResult[]): Metric[] {
   });
 }
 
-/** Two metrics are comparable only if their unit, clock and direction also match. */
 const comparable = (metric: Metric): string =>
   JSON.stringify([seriesKey(metric), metric.unit, metric.clock, metric.better]);
 

@@ -9,7 +9,6 @@ import type { StoredRun } from '../store/stored.js';
 import { testKey } from './changes.js';
 import { mergeValidations } from './merge-validations.js';
 
-/** A stored test, with the contents of its files. */
 export interface StoredTest {
   result: TestResult;
   log?: string;
@@ -17,13 +16,11 @@ export interface StoredTest {
 }
 
 export interface MergedRun {
-  /** The keys of results.json other than `tests`. */
   about: Omit<Results, 'tests'> & { cells: Cell[] };
   /** The tests, cell by cell, in the order of the specs. Each result's cell has all its axes. */
   entries: StoredTest[];
 }
 
-/** The tests of one cell in one stored run. */
 interface Part {
   run: StoredRun;
   cell: Cell;

@@ -15,7 +15,6 @@ function tailOf(about: About): string {
   return `\n],${JSON.stringify({ ...about, version: undefined, complete: undefined, tests: undefined }).slice(1)}\n`;
 }
 
-/** The results.json of a run that has no result yet. */
 export const emptyResults = (about: About): string => head + tailOf(about);
 
 /** Drops the parts of a result that can be large. */

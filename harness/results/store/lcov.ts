@@ -12,7 +12,6 @@ export type Counts = Map<string, FileCounts>;
 
 export const lcovName = 'coverage.info';
 
-/** Returns the counts of a file, and creates them on first use. */
 export function countsOf(counts: Counts, path: string): FileCounts {
   const known = counts.get(path) ?? { lines: new Map(), functions: new Map() };
   counts.set(path, known);

@@ -20,7 +20,6 @@ export const listName = '.kernrig-files';
 const draftName = '.kernrig-draft';
 
 const digestOf = (content: string | Buffer): string => createHash('sha256').update(content).digest('hex').slice(0, 24);
-/** A path as the manifest spells it. */
 const keyOf = (path: string): string => JSON.stringify(path);
 /** The newline comes first, so that a line cut short by a full disk does not corrupt the next line. */
 const lineOf = (key: string, digest: string): string => `\n${digest} ${key}`;

@@ -1,1 +1,0 @@
-export { adviceLabel } from '../results/notes.js';
