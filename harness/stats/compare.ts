@@ -4,12 +4,12 @@ import { median, type Rounds } from './summary.js';
 export type Better = 'lower' | 'higher';
 export type MetricVerdict = 'faster' | 'slower' | 'same' | 'inconclusive';
 
-/** One metric on two sides. Rounds of the same number were taken next to each other. */
+/** One metric on two sides. Rounds with the same index were measured back to back. */
 export interface Sides {
   base: Rounds;
   changed: Rounds;
   better: Better;
-  /** Its own smallest change worth a verdict, if it has one. */
+  /** Overrides the smallest relative change that gets a verdict. */
   effect?: number;
 }
 
@@ -17,18 +17,18 @@ export interface Comparison {
   /** The medians of each side's samples. */
   base: number;
   changed: number;
-  /** For the mean over the rounds of `changed` less `base`; absent with too few rounds. */
+  /** The confidence interval of the mean of `changed` minus `base`. Undefined with too few rounds. */
   interval?: Interval;
   verdict: MetricVerdict;
 }
 
-/** With fewer, a coarse clock too often gives the same difference in every round by chance. */
+/** With fewer rounds, a coarse clock too often gives the same difference in every round by chance. */
 export const fewestRounds = 5;
 
-/** The smallest change worth a verdict, as a share of the base, unless another is asked for. */
+/** The default for the smallest change that gets a verdict, as a fraction of the base. */
 const defaultEffect = 0.01;
 
-/** The chance that any interval of a whole set of comparisons misses. */
+/** The accepted chance that any interval in a set of comparisons misses the true value. */
 const risk = 0.01;
 
 /** The order in which to take the sides in a round, counted from 0: AB, BA, AB..., so that a steady drift cancels. */
@@ -43,8 +43,8 @@ function verdictOf([low, high]: Interval, margin: number, better: Better): Metri
 }
 
 /**
- * Compares each metric by the differences between its sides' medians, round by round. The intervals hold
- * together (Bonferroni), so give all the metrics of a question in one call.
+ * Compares each metric by the differences between its sides' medians, round by round. The intervals have a Bonferroni
+ * correction, so pass all the metrics that are judged together in one call.
  */
 export function compare(metrics: readonly Sides[], usualEffect = defaultEffect): Comparison[] {
   return metrics.map(({ base, changed, better, effect = usualEffect }) => {

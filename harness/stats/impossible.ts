@@ -15,7 +15,7 @@ export interface Span {
 /** Uptime is read in hundredths of a second. */
 const uptimeStep = 1e7;
 
-/** Why a sample cannot be true, if it cannot. A sample that is merely far out is true, and is kept. */
+/** Says why a sample is impossible, if it is. A mere outlier is possible, and is kept. */
 export function whyImpossible(value: number, unit: string, { min, max }: Bounds, span?: Span): string | undefined {
   if (!Number.isFinite(value)) return 'it is not a finite number';
   if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return 'it is beyond 2^53, as when an unsigned subtraction wraps';
@@ -24,7 +24,7 @@ export function whyImpossible(value: number, unit: string, { min, max }: Bounds,
   const length = nanosecondsIn(unit);
   if (min === undefined && value < 0 && (length !== undefined || isTicks(unit)))
     return 'it is a negative time; if the metric is a difference, give it a "min" under "valid"';
-  // Such a time fits neither before the work nor within it.
+  // Such a time is longer than both the uptime before the work and the work itself.
   if (max === undefined && length && span && value * length >= Math.max(span.from, span.to - span.from + uptimeStep))
     return 'it reaches back to the boot or beyond, as when a start stamp is zero; if it is a sum, give it a "max" under "valid"';
   return undefined;

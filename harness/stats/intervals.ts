@@ -14,7 +14,7 @@ export function meanInterval(values: number[], risk: number): Interval {
 /** The chance that fewer than `rank` of `count` values lie below the true median. */
 const chanceBelow = (rank: number, count: number): number => jStat.ibeta(0.5, count - rank + 1, rank);
 
-/** Two of the values, with the median between them whatever the distribution; nothing if there are too few for that. */
+/** A distribution-free confidence interval for the median. Undefined if there are too few values. */
 export function medianInterval(sorted: readonly number[], risk: number): Interval | undefined {
   const count = sorted.length;
   // Starting a standard deviation from the middle keeps to where the beta function converges quickly.

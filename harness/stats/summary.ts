@@ -4,7 +4,6 @@ import { type Interval, meanInterval, medianInterval } from './intervals.js';
 /** The samples of one metric, by the round or boot that gave them. A round may have none. */
 export type Rounds = readonly (readonly number[])[];
 
-/** What a set of samples comes to. */
 export interface Summary {
   median: number;
   /** The median's 95% confidence interval; absent with one round of fewer than six samples. */
@@ -31,7 +30,7 @@ export function percentile(values: readonly number[], rank: number): number {
 
 export const median = (values: readonly number[]): number => percentile(values, 50);
 
-/** Samples of one round share its luck, so where there are several rounds, each counts once. */
+/** Samples within a round are correlated, so with several rounds only each round's median counts. */
 function confidence(rounds: Rounds, sorted: number[], middle: number): Interval | undefined {
   const medians = ascending(rounds.filter((round) => round.length > 0).map(median));
   if (medians.length === 1) return medianInterval(sorted, risk);
@@ -39,7 +38,7 @@ function confidence(rounds: Rounds, sorted: number[], middle: number): Interval 
   return [Math.min(low, middle), Math.max(high, middle)];
 }
 
-/** Summarises one or more samples, and leaves none out. */
+/** Summarises one or more samples, without dropping outliers. */
 export function summarise(rounds: Rounds): Summary {
   const sorted = ascending(rounds.flat());
   const at = (rank: number): number => quantileSorted(sorted, rank / 100);

@@ -7,12 +7,12 @@ const spellings: [RegExp, number][] = [
 
 const multiples: Record<number, string> = { 1: '', 1e3: 'thousand ', 1e6: 'million ', 1e9: 'billion ' };
 
-/** How many nanoseconds a unit is, if it is one of time. */
+/** The length of a unit of time in nanoseconds. Undefined for other units. */
 export function nanosecondsIn(unit: string): number | undefined {
   return spellings.find(([spelling]) => spelling.test(unit))?.[1];
 }
 
-/** Whether a unit is the step of a processor's counter, which has no fixed length. */
+/** Whether a unit counts processor ticks, which have no fixed length. */
 export function isTicks(unit: string): boolean {
   return /^(ticks?|cycles?)$/.test(unit);
 }
@@ -21,7 +21,7 @@ export function isTicks(unit: string): boolean {
 const timeWord =
   /^(ps|psecs?|picoseconds?|mins?|minutes?|h|hrs?|hours?|jiff(y|ies)|tsc|clocks?|[kmg]?cycles?|cyc|cp[ib]|ipc|[kmgt]?hz|[kmgt]?i?b(its?|ytes?)?ps|[kmgt]?([fpqrt]|io|flo)ps|(bogo)?mips|rpm)$/;
 
-/** What names a time in a metric that has no unit. */
+/** Words in the name of a unitless metric that show it to be a time or a rate. */
 const timeName = /^(\w*time|latency|duration|elapsed|delay|jitter|throughput|bandwidth|speed|speedup)$/;
 
 const wordsOf = (text: string): string[] =>
@@ -33,8 +33,8 @@ const wordsOf = (text: string): string[] =>
 const isTime = (word: string): boolean => nanosecondsIn(word) !== undefined || isTicks(word) || timeWord.test(word);
 
 /**
- * Whether a figure depends on the machine's speed: a time, a count of cycles, or a rate such as `ops/s`. A unit that
- * is not known does not, so that no bound goes unjudged by mistake. Without a unit, the metric's name decides.
+ * Whether a figure depends on the machine's speed: a time, a count of cycles, or a rate such as `ops/s`. An unknown
+ * unit does not, so that its bounds are still checked. Without a unit, the metric's name decides.
  */
 export function dependsOnSpeed({ metric, unit }: { metric: string; unit: string }): boolean {
   if (unit === '')
@@ -42,7 +42,7 @@ export function dependsOnSpeed({ metric, unit }: { metric: string; unit: string 
   return wordsOf(unit).some(isTime);
 }
 
-/** A unit's name where a nanosecond and a tick are each one instruction: `us/op` is `thousand instructions/op`. */
+/** Renames a unit for the clock on which a nanosecond or tick is one instruction: `us` is `thousand instructions`. */
 export function inInstructions(unit: string): string {
   const rename = (part: string): string => {
     const length = isTicks(part) ? 1 : nanosecondsIn(part);

@@ -1,14 +1,14 @@
 import { isCrash, keyAcrossBuilds, matchesAcrossBuilds } from '../finding-identity.js';
 import type { FailureKind, FindingResult, TestResult } from '../results.js';
 
-/** Something that a kernel must never do, however seldom: a finding, or a halt that no finding explains. */
+/** An event that a kernel must never have, however rarely: a finding, or a halt that no finding explains. */
 export interface Harm {
-  /** The same for two runs that have the same harm. */
+  /** Equal for the same event in two runs, even of different builds. */
   key: string;
-  /** For a sentence that starts with "it". */
+  /** A description that completes a sentence starting with "it". */
   what: string;
   finding?: FindingResult;
-  /** Whether it came with the boot or the loading of modules, which runs usually share. */
+  /** Whether it happened during the boot or the loading of modules, which runs usually share. */
   inSetUp: boolean;
 }
 
@@ -37,21 +37,21 @@ export function harmsOf({ findings, failures = [] }: TestResult): Harm[] {
   ];
 }
 
-/** How many of some runs have a harm. */
+/** Counts the runs that have an incident. */
 export function sightings({ key }: Harm, runs: readonly TestResult[]): number {
   return runs.filter((run) => harmsOf(run).some((it) => it.key === key)).length;
 }
 
 const couldBecome = ({ finding: a }: Harm, { finding: b }: Harm): boolean => !!a && !!b && matchesAcrossBuilds(a, b);
 
-/** The harms of some runs that are not among the `known`, each once. A known one that is still there excuses no other. */
+/** The distinct incidents of some runs that are not `known`. A known one that still occurs cannot excuse another. */
 export function newHarms(runs: readonly TestResult[], known: readonly Harm[]): Harm[] {
-  const all = new Map(runs.flatMap(harmsOf).map((harm) => [harm.key, harm]));
+  const all = new Map(runs.flatMap(harmsOf).map((incident) => [incident.key, incident]));
   const gone = known.filter(({ key }) => !all.has(key));
-  const isKnown = (harm: Harm): boolean =>
-    known.some(({ key }) => key === harm.key) ||
-    gone.some((old) => couldBecome(old, harm)) ||
+  const isKnown = (incident: Harm): boolean =>
+    known.some(({ key }) => key === incident.key) ||
+    gone.some((old) => couldBecome(old, incident)) ||
     // One line may be inlined into several functions.
-    known.some((old) => old.finding?.title !== harm.finding?.title && couldBecome(old, harm));
-  return [...all.values()].filter((harm) => !isKnown(harm));
+    known.some((old) => old.finding?.title !== incident.finding?.title && couldBecome(old, incident));
+  return [...all.values()].filter((incident) => !isKnown(incident));
 }

@@ -66,16 +66,16 @@ async function bisect(t, script, { good = 'c0', bad = 'c32', url = folder, tests
     test: { name, steps: [{ action: { measures: true } }] },
   }));
   const runs = [];
-  const subject = async (commit, some, bootAnew) =>
+  const subject = async (commit, some, freshBoots) =>
     some.map(({ id }) => {
       const name = Number.isNaN(+names[commit]) ? names[commit] : +names[commit];
       runs.push(name);
-      return script(name, { id, bootAnew, nth: runs.filter((it) => it === name).length });
+      return script(name, { id, freshBoots, nth: runs.filter((it) => it === name).length });
     });
-  const hunt = (options.metric ? metricHunt : failureHunt)(subject, selected, history, options, progress);
+  const strategy = (options.metric ? metricHunt : failureHunt)(subject, selected, history, options, progress);
   const { bisection, unlucky } = await findFirstBad(
     history,
-    hunt,
+    strategy,
     new Journal(file ?? join(folderWith(t), 'j')),
     progress,
   );
@@ -189,7 +189,9 @@ t.test('a flaky failure', async (t) => {
   const told = await bisect(t, (n, { nth }) => (n >= 13 && nth % 15 === 0 ? wrong(56) : passed()), { repeat: 15 });
   t.has(told, { first: '13' }, '--repeat');
   const atBoot = having({ title: 'WARNING in a', kind: 'warning', step: 'setup' });
-  const booted = await bisect(t, (n, { nth, bootAnew }) => (n >= 13 && bootAnew && nth % 2 === 0 ? atBoot : passed()));
+  const booted = await bisect(t, (n, { nth, freshBoots }) =>
+    n >= 13 && freshBoots && nth % 2 === 0 ? atBoot : passed(),
+  );
   t.has(booted, { first: '13' }, 'one during the boot, which every snapshot has missed');
 });
 

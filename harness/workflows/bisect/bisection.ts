@@ -2,24 +2,23 @@ import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { Progress } from '../../host/progress.js';
 import type { Bisection } from '../../results/results.js';
 import { abbreviate, type History, mergeBases } from './history.js';
-import type { BisectStrategy, Judgement, Quarry } from './hunt.js';
 import type { Journal } from './journal.js';
 import { type Mark, search } from './search.js';
-import type { Outcome } from './subject.js';
+import type { BisectStrategy, CommitVerdict } from './strategy.js';
+import type { CommitRun } from './subject.js';
 
-/** The end of a search. */
 export interface Bisected {
   bisection: Bisection;
   /** A run of the earliest commit that is known to be bad. */
-  evidence?: Outcome;
-  /** Whether the host's faults kept it from naming a commit. */
+  evidence?: CommitRun;
+  /** Whether errors on the host kept the search from naming a commit. */
   unlucky: boolean;
 }
 
-/** Confirms the ends and searches between them, or goes on from where the journal stops. */
+/** Confirms the ends and searches between them, or resumes from the journal. */
 export async function findFirstBad(
   history: History,
-  hunt: BisectStrategy,
+  strategy: BisectStrategy,
   journal: Journal,
   progress: Progress,
 ): Promise<Bisected> {
@@ -29,27 +28,27 @@ export async function findFirstBad(
   // git log would read the mailmap, which a fetched history does not have.
   const subjectOf = async (commit: string): Promise<string> =>
     (await git('rev-list', '-1', '--format=%s', commit, '--'))[1] ?? '';
-  const tell = (commit: string, { mark, reason }: Judgement): void =>
+  const tell = (commit: string, { mark, reason }: CommitVerdict): void =>
     progress.note(`${abbreviate(commit)} ${mark}: ${reason}`);
 
   if (journal.quarry) progress.note(`resuming, with ${Object.keys(commits).length} commits judged`);
-  journal.quarry ??= await hunt.confirm();
-  const quarry: Quarry = journal.quarry;
-  commits[bad] ??= quarry.ends.bad;
-  commits[good] ??= quarry.ends.good;
+  journal.quarry ??= await strategy.confirm();
+  const regression = journal.quarry;
+  commits[bad] ??= regression.ends.bad;
+  commits[good] ??= regression.ends.good;
   journal.save();
-  progress.note(`looking for ${quarry.description}`);
-  for (const [commit, judgement] of Object.entries(commits)) tell(commit, judgement);
+  progress.note(`looking for ${regression.description}`);
+  for (const [commit, verdict] of Object.entries(commits)) tell(commit, verdict);
 
-  async function judge(commit: string, purpose: string): Promise<Judgement> {
+  async function judge(commit: string, purpose: string): Promise<CommitVerdict> {
     progress.note(`testing ${abbreviate(commit)} ${await subjectOf(commit)} (${purpose})`);
-    const judgement = await hunt.judge(commit, quarry).catch((error): Judgement => {
-      // The spec fitted both ends, so it is this commit that lacks an option, a module or a parameter.
+    const verdict = await strategy.judge(commit, regression).catch((error): CommitVerdict => {
+      // The suite worked at both ends, so this commit must lack an option, a module or a parameter.
       if (error instanceof UsageError) return { mark: 'skip', reason: error.message.split('\n')[0] ?? '' };
       throw error;
     });
-    tell(commit, judgement);
-    return judgement;
+    tell(commit, verdict);
+    return verdict;
   }
 
   async function markOf(commit: string, purpose: string): Promise<Mark> {
@@ -62,7 +61,7 @@ export async function findFirstBad(
     for (const base of bases) {
       const mark = await markOf(base, 'where the two ends parted');
       if (mark === 'good') continue;
-      const { reason, unlucky } = commits[base] as Judgement;
+      const { reason, unlucky } = commits[base] as CommitVerdict;
       if (unlucky) throw new EnvironmentError(`${abbreviate(base)} cannot be tested: ${reason}`);
       journal.discard();
       const lead = base === good ? '--good' : '--good is no ancestor of --bad, and their merge base';
@@ -71,7 +70,7 @@ export async function findFirstBad(
     }
   }
 
-  /** One bad commit that passed by chance leads to its child, so the parents of a culprit are tried again. */
+  /** Retests the culprit's parents, because a bad commit that passed by chance would put the blame on its child. */
   async function parentsHold(culprit: string): Promise<boolean> {
     for (const parent of await git('rev-parse', `${culprit}^@`)) {
       if (commits[parent]?.mark !== 'good') continue;
@@ -100,13 +99,13 @@ export async function findFirstBad(
   const [newest = bad] = suspects;
   const firstBad = suspects.length === 1 ? newest : undefined;
   return {
-    bisection: { good, bad, sought: quarry.description, firstBad, suspects, commits: tested },
+    bisection: { good, bad, sought: regression.description, firstBad, suspects, commits: tested },
     evidence: commits[newest]?.evidence,
     unlucky,
   };
 }
 
-/** What a search found, for people. */
+/** The summary that ends the output. */
 export function describeBisection({ sought, firstBad, suspects, commits }: Bisection): string[] {
   const row = ({ commit, mark, subject, reason }: Bisection['commits'][number]): string =>
     `  ${mark.padEnd(4)} ${abbreviate(commit)} ${subject}: ${reason}`;

@@ -6,25 +6,23 @@ import { findRef, remoteOptions, shown } from '../../build/sources/git.js';
 import { borrowObjects, gitPath, inRepository, isLocal, openRepository } from '../../build/sources/git-repository.js';
 import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
 
-/** The two ends of a search. */
 export type Ends = Record<'good' | 'bad', string>;
 
-/** A repository of kernrig's own that has the commits of a search, and is locked for it. */
+/** A private repository in the cache that holds the commits of a search. It is locked until disposal. */
 export interface History extends Ends, Disposable {
-  /** Its folder in the cache; the repository is `repository` in it. */
+  /** The cache entry that contains `repository`. */
   folder: string;
   repository: string;
   options: SpawnOptions;
-  /** Runs git there, and returns the lines that it printed. */
+  /** Runs git in the repository, and returns the lines that it printed. */
   git(...args: string[]): Promise<string[]>;
 }
 
-/** A commit as people read it. */
 export const abbreviate = (commit: string): string => commit.slice(0, 12);
 
 async function resolveIn(where: string[], name: string, options: SpawnOptions): Promise<string | undefined> {
   const args = [...where, 'rev-parse', '--verify', '--quiet', '--end-of-options'];
-  // In two steps, since a name such as ":/text" would take the suffix as its own.
+  // This takes two steps, because a name such as ":/text" would absorb the "^{commit}" suffix.
   const object = (await attempt('git', [...args, name], options)).stdout.trim();
   if (!/^[0-9a-f]+$/.test(object)) return undefined;
   return (await attempt('git', [...args, `${object}^{commit}`], options)).stdout.trim() || undefined;
@@ -64,7 +62,7 @@ async function readRemote(
   const commits = new Map<string, string>();
   for (const base of named) commits.set(base, (await findRef(url, base, context)).commit);
   using _task = context.progress.task(`fetching the history of ${shown(url)}`);
-  // A remote does not know a commit by its first digits; it must be in the history of the other end, or of HEAD.
+  // A remote cannot look up an abbreviated hash, so that commit must be in the history of the other end or of HEAD.
   await fetchHistory(repository, url, [...commits.values(), ...(named.length < 2 ? ['HEAD'] : [])], options);
   return (name) => {
     const [base, suffix] = split(name);
@@ -79,7 +77,7 @@ async function readLocal(repository: string, folder: string, options: SpawnOptio
   return (name) => resolveIn(['-C', folder], name, options);
 }
 
-/** Opens the history of a repository, which is only ever read, and finds the two ends in it. */
+/** Opens the history of a repository without changing it, and resolves the two ends. */
 export async function openHistory(url: string, ends: Ends, context: BuildContext): Promise<History> {
   const tree = await context.cache.tree({
     kind: 'git',
@@ -89,7 +87,7 @@ export async function openHistory(url: string, ends: Ends, context: BuildContext
   try {
     const repository = join(tree.folder, 'repository');
     const options = { ...remoteOptions(context), cwd: tree.folder, descriptors: [tree.fd] };
-    // What is borrowed may have gone since the last search, and an earlier search's marks are of no use to this one.
+    // Borrowed objects may have been pruned since the last search, and that search's marks are stale.
     for (const stale of isLocal(url) ? ['.'] : ['refs/bisect', 'BISECT_START'])
       rmSync(join(repository, stale), { recursive: true, force: true });
     await openRepository(repository, options);
@@ -110,7 +108,9 @@ export async function openHistory(url: string, ends: Ends, context: BuildContext
   }
 }
 
-/** Where the search starts: the good end, or if that is no ancestor of the bad one, the commits at which they parted. */
+/**
+ * The commits from which the search starts: the good end, or the merge bases if it is not an ancestor of the bad end.
+ */
 export async function mergeBases({ repository, options, good, bad }: History): Promise<string[]> {
   const { stdout } = await attempt('git', [...inRepository(repository), 'merge-base', '--all', good, bad], options);
   const bases = stdout.split('\n').filter(Boolean);

@@ -5,22 +5,22 @@ import type { BuildContext } from '../../build/context.js';
 import { scanFolder } from '../../build/modules/folder-content.js';
 import { allSteps } from '../../run/engine/action.js';
 import type { SelectedTest } from '../../run/plan/job.js';
-import type { Judgement, Quarry } from './hunt.js';
+import type { CommitVerdict, Regression } from './strategy.js';
 
-/** What a search has learnt. It is saved after each commit, and lasts until the search ends. */
+/** The state of a search. It is saved after each commit, and deleted when the search ends. */
 export class Journal {
-  quarry?: Quarry;
+  quarry?: Regression;
   /** In the order in which they were first judged. */
-  readonly commits: Record<string, Judgement>;
+  readonly commits: Record<string, CommitVerdict>;
 
   constructor(private readonly file: string) {
-    const saved = readJson<Pick<Journal, 'quarry' | 'commits'>>(file);
-    this.quarry = saved?.quarry;
+    const saved = readJson<{ regression?: Regression; commits: Journal['commits'] }>(file);
+    this.quarry = saved?.regression;
     this.commits = Object.fromEntries(Object.entries(saved?.commits ?? {}).filter(([, { unlucky }]) => !unlucky));
   }
 
   save(): void {
-    writeJson(this.file, { quarry: this.quarry, commits: this.commits });
+    writeJson(this.file, { regression: this.quarry, commits: this.commits });
   }
 
   discard(): void {
@@ -28,7 +28,7 @@ export class Journal {
   }
 }
 
-/** Names all that some tests are made of, so that a search is not resumed after one was edited. */
+/** A digest of all the tests' inputs, so that a search is not resumed after one of them was edited. */
 export async function fingerprint(
   tests: readonly SelectedTest[],
   fromHistory: (module: string) => boolean,

@@ -3,104 +3,107 @@ import type { Progress } from '../../host/progress.js';
 import { describeClock, formatFigure, formatSeries, type Metric, seriesKey } from '../../results/metric.js';
 import { measures } from '../../run/engine/action.js';
 import type { SelectedTest } from '../../run/plan/job.js';
-import { compare, fewestRounds, inTurn } from '../../stats/compare.js';
+import { compare } from '../../stats/compare.js';
+import { measurementBatches } from '../../stats/reruns.js';
 import { median } from '../../stats/summary.js';
 import { inInstructions } from '../../stats/units.js';
-import { checkEnd } from './failure-hunt.js';
 import { abbreviate, type Ends } from './history.js';
-import { type BisectStrategy, briefly, type Judgement, type Quarry, skipFor } from './hunt.js';
-import type { Outcome, Subject } from './subject.js';
+import {
+  type BisectStrategy,
+  briefFailure,
+  type CommitVerdict,
+  checkEnd,
+  type Regression,
+  skipFor,
+} from './strategy.js';
+import type { CommitRun, CommitTester } from './subject.js';
 
-interface Shift extends Quarry {
-  /** The series' key. */
+interface MetricShift extends Regression {
+  /** The `seriesKey` of the metric. */
   series: string;
   unit: string;
-  /** Each end's median, where that repeats. Otherwise the ends are measured again beside each commit. */
+  /** Each end's median, if it repeats exactly. Otherwise the ends are measured again beside each commit. */
   steady?: Record<keyof Ends, number>;
 }
 
-/** A series of one test. */
-interface Watched {
+/** A series that `--metric` matches, and the test that measures it. */
+interface Candidate {
   test: SelectedTest;
   metric: Metric;
   key: string;
 }
 
-/** After each of these rounds, the figures so far may settle the question. */
-const looks = (repeat?: number): number[] =>
-  repeat === undefined ? [fewestRounds, 2 * fewestRounds, 4 * fewestRounds] : [repeat];
-
-/** Whether `--metric` means a series: its name, and then any of its parameters. */
+/** Whether the text of `--metric` matches a series. The text is a name, followed by any of the parameters. */
 function isMeant(text: string, { metric, params }: Metric): boolean {
   const words = `${text.trim()} `.startsWith(`${metric} `) ? text.trim().slice(metric.length).match(/\S+/g) : ['?'];
   return (words ?? []).every((word) => Object.entries(params).some((pair) => pair.join('=') === word));
 }
 
-/** A run's median of a series. A missed threshold does not spoil it; a finding does. */
-function figureOf({ result }: Outcome, key: string): number | undefined {
+/** A run's median for a series. It is still valid after a missed threshold, but not after a finding. */
+function figureOf({ result }: CommitRun, key: string): number | undefined {
   if (result.status === 'error' || result.findings.some(({ excused }) => !excused)) return undefined;
   return result.metrics.find((metric) => seriesKey(metric) === key)?.median;
 }
 
 const asRounds = (figures: number[]): number[][] => figures.map((figure) => [figure]);
 
-/** Hunts the commit at which a metric goes from the good end's figure to the bad end's. */
+/** Searches for the commit at which a metric moves from the good end's figure to the bad end's. */
 export function metricHunt(
-  subject: Subject,
+  testAt: CommitTester,
   tests: readonly SelectedTest[],
   ends: Ends,
   { metric: asked, repeat }: { metric: string; repeat?: number },
   progress: Progress,
-): BisectStrategy<Shift> {
-  function figureAtEnd(end: keyof Ends, outcome: Outcome, key: string): number {
-    checkEnd(end, ends[end], outcome);
-    const figure = figureOf(outcome, key);
+): BisectStrategy<MetricShift> {
+  function figureAtEnd(end: keyof Ends, run: CommitRun, key: string): number {
+    checkEnd(end, ends[end], run);
+    const figure = figureOf(run, key);
     if (figure !== undefined) return figure;
-    throw new UsageError(`--${end} ${abbreviate(ends[end])} gives no figure for "${asked}": ${briefly(outcome)}`);
+    throw new UsageError(`--${end} ${abbreviate(ends[end])} gives no figure for "${asked}": ${briefFailure(run)}`);
   }
 
-  async function survey(): Promise<Watched[]> {
+  async function findCandidates(): Promise<Candidate[]> {
     const measuring = tests.filter(({ test }) => measures(test.steps));
     if (measuring.length === 0) throw new UsageError('--metric needs a test with a "measure" step');
-    const outcomes = await subject(ends.bad, measuring);
-    const all = outcomes.flatMap(({ result }, index) =>
+    const results = await testAt(ends.bad, measuring);
+    const all = results.flatMap(({ result }, index) =>
       result.metrics.map((metric) => ({ test: measuring[index] as SelectedTest, metric, key: seriesKey(metric) })),
     );
-    const watched = all.filter(({ metric }) => isMeant(asked, metric));
-    if (watched.some(({ metric }) => metric.rehearsal && inInstructions(metric.unit) !== metric.unit))
+    const candidates = all.filter(({ metric }) => isMeant(asked, metric));
+    if (candidates.some(({ metric }) => metric.rehearsal && inInstructions(metric.unit) !== metric.unit))
       throw new UsageError(
         'wall time in a virtual machine says nothing of the code; give --clock instructions, or a bare-metal runner',
       );
-    if (watched.length > 0) return watched;
-    for (const outcome of outcomes) checkEnd('bad', ends.bad, outcome);
+    if (candidates.length > 0) return candidates;
+    for (const run of results) checkEnd('bad', ends.bad, run);
     const names = [...new Set(all.map(({ metric }) => formatSeries(metric)))].slice(0, 20);
-    const found = names.length > 0 ? `it has: ${names.join('; ')}` : briefly(outcomes[0] as Outcome);
+    const found = names.length > 0 ? `it has: ${names.join('; ')}` : briefFailure(results[0] as CommitRun);
     throw new UsageError(`--bad ${abbreviate(ends.bad)} has no metric "${asked}"; ${found}`);
   }
 
-  async function confirm(): Promise<Shift> {
+  async function confirm(): Promise<MetricShift> {
     progress.note(`measuring the ends, ${abbreviate(ends.good)} and ${abbreviate(ends.bad)}, in turn`);
-    const watched = (await survey()).map((it) => ({ ...it, good: [] as number[], bad: [] as number[] }));
-    const running = [...new Set(watched.map(({ test }) => test))];
-    const atBad = new Map<SelectedTest, Outcome>();
-    for (let round = 0; ; round++) {
-      for (const end of inTurn(['good', 'bad'] as const, round)) {
-        const outcomes = await subject(ends[end], running);
-        for (const it of watched) {
-          const outcome = outcomes[running.indexOf(it.test)] as Outcome;
-          it[end].push(figureAtEnd(end, outcome, it.key));
-          if (end === 'bad') atBad.set(it.test, outcome);
+    const candidates = (await findCandidates()).map((it) => ({ ...it, good: [] as number[], bad: [] as number[] }));
+    const running = [...new Set(candidates.map(({ test }) => test))];
+    const atBad = new Map<SelectedTest, CommitRun>();
+    let failure = '';
+    for (const batch of measurementBatches(['good', 'bad'] as const, repeat)) {
+      for (const end of batch) {
+        const results = await testAt(ends[end], running);
+        for (const it of candidates) {
+          const run = results[running.indexOf(it.test)] as CommitRun;
+          it[end].push(figureAtEnd(end, run, it.key));
+          if (end === 'bad') atBad.set(it.test, run);
         }
       }
-      if (!looks(repeat).includes(round + 1)) continue;
-      const sides = watched.map((it) => ({
+      const sides = candidates.map((it) => ({
         base: asRounds(it.good),
         changed: asRounds(it.bad),
         better: it.metric.better,
       }));
       const compared = compare(sides, 0).map((comparison, index) => ({
         ...comparison,
-        ...(watched[index] as (typeof watched)[number]),
+        ...(candidates[index] as (typeof candidates)[number]),
         share: Math.abs(comparison.changed / comparison.base - 1) || 0,
       }));
       const moved = compared.filter(({ verdict }) => verdict === 'slower' || verdict === 'faster');
@@ -108,8 +111,9 @@ export function metricHunt(
       const { test, metric, key, base, changed, good, bad } = chosen as (typeof compared)[number];
       const shift = `${formatSeries(metric)} from ${formatFigure(base)} to ${formatFigure(changed)} ${metric.unit}`;
       if (moved.length === 0) {
-        if (round + 1 !== looks(repeat).at(-1) && compared.some(({ verdict }) => verdict !== 'same')) continue;
-        throw new UsageError(`the ends cannot be told apart in ${round + 1} rounds: ${shift}`);
+        failure = `the ends cannot be told apart in ${good.length} rounds: ${shift}`;
+        if (compared.every(({ verdict }) => verdict === 'same')) break;
+        continue;
       }
       if (moved.length > 1) progress.note(`${moved.length} series moved; taking the one that moved most`);
       const reason = (figure: number): string => `${formatFigure(figure)} ${metric.unit}`;
@@ -128,15 +132,17 @@ export function metricHunt(
         },
       };
     }
+    throw new UsageError(failure);
   }
 
-  async function judge(commit: string, { test, series, unit, steady }: Shift): Promise<Judgement> {
+  async function judge(commit: string, { test, series, unit, steady }: MetricShift): Promise<CommitVerdict> {
     const selected = tests.filter(({ id }) => id === test);
-    const runAt = async (at: string): Promise<Outcome> => (await subject(at, selected))[0] as Outcome;
+    const runAt = async (at: string): Promise<CommitRun> => (await testAt(at, selected))[0] as CommitRun;
     const figures = { here: [] as number[], good: [] as number[], bad: [] as number[] };
-    let evidence: Outcome | undefined;
-    for (let round = 0; ; round++) {
-      for (const side of inTurn(['here', 'good', 'bad'] as const, round)) {
+    let evidence: CommitRun | undefined;
+    let reason = '';
+    for (const batch of measurementBatches(['here', 'good', 'bad'] as const, repeat)) {
+      for (const side of batch) {
         if (side !== 'here') {
           figures[side].push(steady?.[side] ?? figureAtEnd(side, await runAt(ends[side]), series));
           continue;
@@ -149,9 +155,8 @@ export function metricHunt(
             : skipFor(evidence);
         figures.here.push(figure);
       }
-      if (!looks(repeat).includes(round + 1)) continue;
       const [here, good, bad] = [median(figures.here), median(figures.good), median(figures.bad)];
-      const reason = `${formatFigure(here)} ${unit}`;
+      reason = `${formatFigure(here)} ${unit}`;
       // From 0 at the good end's figure to 1 at the bad end's.
       const way = (here - good) / (bad - good);
       if (way < -1 || way > 2) return { mark: 'skip', reason: `another change: ${reason}, far from both ends` };
@@ -160,8 +165,8 @@ export function metricHunt(
       const [{ verdict } = {}] = compare([{ base: asRounds(halfway), changed: asRounds(figures.here), better }], 0);
       if (verdict === 'faster') return { mark: 'good', reason };
       if (verdict !== 'inconclusive') return { mark: 'bad', reason, evidence };
-      if (round + 1 === looks(repeat).at(-1)) return { mark: 'skip', reason: `${reason} is no nearer to either end` };
     }
+    return { mark: 'skip', reason: `${reason} is no nearer to either end` };
   }
 
   return { confirm, judge };

@@ -17,7 +17,7 @@ export async function search(
   // git bisect wants a HEAD to go back to.
   await git('update-ref', '--no-deref', 'HEAD', bad);
   for (;;) {
-    // Git tells the end of a search only in prose, and by a diff for which a fetched history has no files.
+    // git reports the end of a search only in prose, and with a diff that a fetched history has no files for.
     const suspects = await git('rev-list', '--topo-order', bad, '--not', ...good, '--');
     const open = suspects.filter((commit) => commit !== bad && !skipped.has(commit));
     if (open.length === 0) return suspects;

@@ -13,68 +13,72 @@ import type { Suite } from '../../spec/suite/suite.js';
 import type { History } from './history.js';
 
 /** One run of a test at a commit. The journal stores it as JSON, so it has no collected files. */
-export interface Outcome extends Omit<FinishedTest, 'selected' | 'unbooted' | 'collected'> {
-  /** Where it failed before it could start. */
+export interface CommitRun extends Omit<FinishedTest, 'selected' | 'unbooted' | 'collected'> {
+  /** Set if the test could not start, because the build or the boot failed. */
   stuck?: 'build' | 'boot';
 }
 
-/** Runs tests at a commit, once each. With `bootAnew` each gets a boot of its own, and not a snapshot of an earlier one. */
-export type Subject = (commit: string, tests: readonly SelectedTest[], bootAnew?: boolean) => Promise<Outcome[]>;
+/** Runs tests at a commit, once each. With `freshBoots`, each gets its own boot instead of a shared snapshot. */
+export type CommitTester = (
+  commit: string,
+  tests: readonly SelectedTest[],
+  freshBoots?: boolean,
+) => Promise<CommitRun[]>;
 
-async function runOn(on: Tester, tests: readonly SelectedTest[], context: BuildContext): Promise<Outcome[]> {
+async function runOn(on: Tester, tests: readonly SelectedTest[], context: BuildContext): Promise<CommitRun[]> {
   const finished: FinishedTest[] = [];
   await execute(tests, on, context, (it, index) => {
     finished[index] = it;
   });
   return Promise.all(
-    finished.map(async ({ selected, unbooted, collected: _, ...outcome }) => {
+    finished.map(async ({ selected, unbooted, collected: _, ...run }) => {
       const { verdict } = await on.prepare(selected);
-      return { ...outcome, stuck: unbooted ? 'boot' : verdict?.status === 'fail' ? 'build' : undefined };
+      return { ...run, stuck: unbooted ? 'boot' : verdict?.status === 'fail' ? 'build' : undefined };
     }),
   );
 }
 
-/** Makes each value once. */
+/** Memoises a function of one argument. */
 function lazyMap<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
   const made = new Memo<Value>();
   return (key) => made.of([key], () => make(key));
 }
 
-/** Runs tests on one bench, and keeps what it has built and booted for the next time. */
-function runnerOn(bench: TestEnvironment, explore: ExploreOptions, context: BuildContext) {
-  const usual = tester(bench, explore, context);
-  let booting: Tester | undefined;
-  return async (tests: readonly SelectedTest[], bootAnew?: boolean): Promise<Outcome[]> => {
-    if (!bootAnew) return runOn(usual, tests, context);
-    booting ??= tester(withFreshBoots(bench), explore, context);
-    const outcomes = await runOn(booting, tests, context);
+/** Runs tests in one environment, and keeps its builds and snapshots between calls. */
+function testerOn(environment: TestEnvironment, explore: ExploreOptions, context: BuildContext) {
+  const usual = tester(environment, explore, context);
+  let fresh: Tester | undefined;
+  return async (tests: readonly SelectedTest[], freshBoots?: boolean): Promise<CommitRun[]> => {
+    if (!freshBoots) return runOn(usual, tests, context);
+    fresh ??= tester(withFreshBoots(environment), explore, context);
+    const results = await runOn(fresh, tests, context);
     // A tester remembers that its kernel did not boot, and would not try again.
-    if (outcomes.some(({ stuck }) => stuck === 'boot')) booting = undefined;
-    return outcomes;
+    if (results.some(({ stuck }) => stuck === 'boot')) fresh = undefined;
+    return results;
   };
 }
 
-/** The history is a kernel's: each commit has a bench of its own. */
+/** Tests the commits of a kernel. Each commit has its own environment. */
 export function kernelSubject(
-  benchAt: (commit: string) => TestEnvironment,
+  environmentAt: (commit: string) => TestEnvironment,
   explore: ExploreOptions,
   context: BuildContext,
-): Subject {
-  const runnerAt = lazyMap((commit: string) => runnerOn(benchAt(commit), explore, context));
-  return (commit, tests, bootAnew) => runnerAt(commit)(tests, bootAnew);
+): CommitTester {
+  const testerAt = lazyMap((commit: string) => testerOn(environmentAt(commit), explore, context));
+  return (commit, tests, freshBoots) => testerAt(commit)(tests, freshBoots);
 }
 
 /** Whether a module's folder is `folder`, or in it. */
 export const isWithin = (folder: string, path: string): boolean => `${realpathSync(path)}/`.startsWith(`${folder}/`);
 
-/** The history is that of `folder` in the working tree `top`. Its modules come from each commit, and all else from today. */
+/** Tests the commits of `folder` in the working tree `top`. Only the modules in that folder come from the commit. */
 export function moduleSubject(
   { folder, top }: { folder: string; top: string },
   history: History,
-  bench: TestEnvironment,
+  environment: TestEnvironment,
   explore: ExploreOptions,
   context: BuildContext,
-): Subject {
+): CommitTester {
   const worktree = { folder: join(history.folder, 'worktree'), index: join(history.folder, 'index') };
   mkdirSync(worktree.folder, { recursive: true });
   // A killed run may have left files that the index does not know.
@@ -86,14 +90,14 @@ export function moduleSubject(
     modules: suite.modules.map((module) => ({ ...module, path: moved(module.path) })),
   }));
   const testThen = lazyMap((selected: SelectedTest) => ({ ...selected, suite: suiteThen(selected.suite) }));
-  const runnerAt = lazyMap((_commit: string) => runnerOn(bench, explore, context));
+  const testerAt = lazyMap((_commit: string) => testerOn(environment, explore, context));
   let current: string | undefined;
-  return async (commit, tests, bootAnew) => {
+  return async (commit, tests, freshBoots) => {
     if (current !== commit) await checkOutCommit(history.repository, commit, worktree, history.options);
     current = commit;
     const then = tests.map(testThen);
-    // A module that this commit lacks is refused like any folder without one.
+    // If the commit lacks a module, an empty folder gives the usual error for a missing module.
     for (const { path } of then.flatMap(({ suite }) => suite.modules)) mkdirSync(path, { recursive: true });
-    return runnerAt(commit)(then, bootAnew);
+    return testerAt(commit)(then, freshBoots);
   };
 }

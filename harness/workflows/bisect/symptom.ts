@@ -3,23 +3,23 @@ import { type FindingIdentity, isCrash, matchesAcrossBuilds } from '../../result
 import { hasNote } from '../../results/notes.js';
 import type { FailureKind, FindingResult, TestResult } from '../../results/results.js';
 import { innermostFailures } from '../../run/steps/ktap/cases.js';
-import type { Outcome } from './subject.js';
+import type { CommitRun } from './subject.js';
 
-/** One way in which a test fails, in terms that hold from one commit to the next. */
+/** One way in which a test fails, in a form that can be compared between commits. */
 export type Symptom = { step: number } & (
   | ({ type: 'finding' } & FindingIdentity)
   | { type: 'case'; path: string[] }
-  | { type: 'failure'; text: string; blur: Blur }
+  | { type: 'failure'; text: string; mask: Mask }
 );
 
 /** How much of a failure's wording is left out, because it differs between runs. */
-const blurs = ['none', 'numbers', 'reason'] as const;
-type Blur = (typeof blurs)[number];
+const masks = ['none', 'numbers', 'reason'] as const;
+type Mask = (typeof masks)[number];
 
 const unexcused = ({ findings }: TestResult): FindingResult[] => findings.filter(({ excused }) => !excused);
 
-/** Where and why a test failed other than by a finding, in words that do not change from one commit to the next. */
-function failureOf({ result, stuck }: Outcome): { step: number; text: string; kind?: FailureKind } | undefined {
+/** A test's first failure other than a finding, with addresses and the kernel's release removed from its text. */
+function failureOf({ result, stuck }: CommitRun): { step: number; text: string; kind?: FailureKind } | undefined {
   if (result.status !== 'fail') return undefined;
   if (stuck) return { step: 0, text: stuck === 'boot' ? 'the kernel does not boot' : 'it does not build' };
   const failure = result.failures?.find(({ kind }) => kind !== 'finding');
@@ -32,79 +32,79 @@ function failureOf({ result, stuck }: Outcome): { step: number; text: string; ki
   return { step: phaseRank(failure.phase), text, kind: failure.kind };
 }
 
-function blurred(text: string, blur: Blur): string {
-  if (blur === 'reason') return text.replace(/\n.*/, '');
-  return blur === 'numbers' ? text.replace(/\n.*/, (reason) => reason.replace(/[+-]?\d[\d.,]*/g, 'N')) : text;
+function masked(text: string, mask: Mask): string {
+  if (mask === 'reason') return text.replace(/\n.*/, '');
+  return mask === 'numbers' ? text.replace(/\n.*/, (reason) => reason.replace(/[+-]?\d[\d.,]*/g, 'N')) : text;
 }
 
 /** The ways in which a run failed. With `title`, only the findings whose title contains it, excused or not. */
-export function symptomsOf(outcome: Outcome, title?: string): Symptom[] {
-  const { result } = outcome;
+export function symptomsOf(run: CommitRun, title?: string): Symptom[] {
+  const { result } = run;
   const findings = (
     title === undefined ? unexcused(result) : result.findings.filter((finding) => finding.title.includes(title))
   ).map((finding): Symptom => ({ ...finding, type: 'finding', step: phaseRank(finding.step) }));
-  const failure = title === undefined && outcome.stuck !== 'build' ? failureOf(outcome) : undefined;
-  // A step that a crash cut short, or a boot that a panic did, says no more than the finding does.
+  const failure = title === undefined && run.stuck !== 'build' ? failureOf(run) : undefined;
+  // A step or a boot that was cut short by a crash adds nothing to the crash's own finding.
   const crashed = result.findings.some(isCrash);
   if (!failure || (crashed && findings.length > 0)) return findings;
   const cases = innermostFailures(result.cases ?? []);
   if (cases.length > 0)
     return [...findings, ...cases.map(({ path }): Symptom => ({ type: 'case', path, step: failure.step }))];
-  // A figure that is out of bounds is the same failure whatever the figure, and so is a timeout.
-  const blur = ['bound', 'timeout', 'wait', 'hang'].includes(failure.kind ?? '') ? 'numbers' : 'none';
-  return [...findings, { type: 'failure', step: failure.step, text: failure.text, blur }];
+  // A missed bound or a timeout is the same failure whatever its numbers are.
+  const mask = ['bound', 'timeout', 'wait', 'hang'].includes(failure.kind ?? '') ? 'numbers' : 'none';
+  return [...findings, { type: 'failure', step: failure.step, text: failure.text, mask }];
 }
 
 const samePath = (a: string[], b: string[]): boolean => JSON.stringify(a) === JSON.stringify(b);
 
-/** Whether a run has a symptom. */
-export function shows(outcome: Outcome, symptom: Symptom): boolean {
-  const { findings, cases = [] } = outcome.result;
+export function shows(run: CommitRun, symptom: Symptom): boolean {
+  const { findings, cases = [] } = run.result;
   if (symptom.type === 'finding') return findings.some((it) => matchesAcrossBuilds(it, symptom));
   if (symptom.type === 'case')
     return cases.some(({ path, status }) => status === 'fail' && samePath(path, symptom.path));
-  const text = failureOf(outcome)?.text;
-  return text !== undefined && blurred(text, symptom.blur) === blurred(symptom.text, symptom.blur);
+  const text = failureOf(run)?.text;
+  return text !== undefined && masked(text, symptom.mask) === masked(symptom.text, symptom.mask);
 }
 
-/** A symptom, made just vague enough to fit every run in which the same step failed. */
-export function widen(symptom: Symptom, runs: readonly Outcome[]): Symptom {
+/** Masks just enough of a symptom's text for it to match every run in which the same step failed. */
+export function widen(symptom: Symptom, runs: readonly CommitRun[]): Symptom {
   if (symptom.type !== 'failure') return symptom;
-  const alike = runs.filter((run) => shows(run, { ...symptom, blur: 'reason' }));
-  const fits = (blur: Blur): boolean => alike.every((run) => shows(run, { ...symptom, blur }));
-  return { ...symptom, blur: blurs.slice(blurs.indexOf(symptom.blur)).find(fits) ?? 'reason' };
-}
-
-/** What the good end has too, and so is no sign of anything: its findings' titles and its own failure. */
-export function innocentIn(outcome: Outcome): string[] {
-  return [...outcome.result.findings.map(({ title }) => title), ...[failureOf(outcome)?.text ?? []].flat()];
+  const alike = runs.filter((run) => shows(run, { ...symptom, mask: 'reason' }));
+  const fits = (mask: Mask): boolean => alike.every((run) => shows(run, { ...symptom, mask }));
+  return { ...symptom, mask: masks.slice(masks.indexOf(symptom.mask)).find(fits) ?? 'reason' };
 }
 
 /**
- * Whether a run that lacks a symptom proves its absence. It does not if it failed before it got there, or has a
- * finding that may hide the symptom or be it under another title.
+ * The titles of a run's findings and the text of its failure. Those of the good end are not signs of the regression.
  */
-export function rulesOut(outcome: Outcome, symptom: Symptom, innocent: readonly string[]): boolean {
-  const { result } = outcome;
+export function preexistingIn(run: CommitRun): string[] {
+  return [...run.result.findings.map(({ title }) => title), ...[failureOf(run)?.text ?? []].flat()];
+}
+
+/**
+ * Whether a run that lacks a symptom proves its absence. It does not if it failed before the symptom's step, or if it
+ * has a finding that may hide the symptom or be the symptom under another title.
+ */
+export function rulesOut(run: CommitRun, symptom: Symptom, preexisting: readonly string[]): boolean {
+  const { result } = run;
   const own = symptom.type === 'case' ? result.cases?.find(({ path }) => samePath(path, symptom.path)) : undefined;
   if (own) return own.status === 'pass';
   if (result.status !== 'fail') return result.status === 'pass';
-  const others = unexcused(result).filter(({ title }) => !innocent.includes(title));
+  const others = unexcused(result).filter(({ title }) => !preexisting.includes(title));
   // The orders after this one never ran.
   if (others.length > 0 && result.failures?.some(({ variant }) => variant)) return false;
-  const failure = failureOf(outcome);
+  const failure = failureOf(run);
   if (symptom.type === 'finding') {
     const blinded = others.length > 0 && hasNote(result, 'detector-off');
     if (blinded || others.some(({ kind }) => kind === symptom.kind)) return false;
-    // A reproducer may well end badly without its bug.
-    if (failure?.step === symptom.step && !outcome.stuck && innocent.includes(failure.text)) return true;
+    // A reproducer may fail even on a kernel that does not have its bug.
+    if (failure?.step === symptom.step && !run.stuck && preexisting.includes(failure.text)) return true;
   }
   return (failure?.step ?? Number.POSITIVE_INFINITY) > symptom.step;
 }
 
-/** A symptom on one line. */
 export function describeSymptom(symptom: Symptom): string {
   if (symptom.type === 'finding') return symptom.title;
   if (symptom.type === 'case') return `not ok: ${symptom.path.join(' › ')}`;
-  return (symptom.blur === 'reason' ? blurred(symptom.text, 'reason') : symptom.text).replace('\n', ': ');
+  return (symptom.mask === 'reason' ? masked(symptom.text, 'reason') : symptom.text).replace('\n', ': ');
 }

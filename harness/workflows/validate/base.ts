@@ -5,9 +5,9 @@ import { hasCommit, urlOf } from '../../build/sources/git.js';
 import { commitIn, isGitTree } from '../../build/sources/local-git.js';
 import type { KernelSource } from '../../spec/project/kernel-source.js';
 import type { Project } from '../../spec/project/project.js';
-import type { Series } from './series/series.js';
+import type { PatchSeries } from './series/series.js';
 
-/** The git tree that a source is, if it is a local one. */
+/** The path of a source, if it is a local git tree. */
 export function treeOf(source: KernelSource | undefined): string | undefined {
   const path = source?.type === 'path' ? source.path : source?.type === 'git' ? source.url : undefined;
   return path && existsSync(path) && isGitTree(path) ? path : undefined;
@@ -19,7 +19,7 @@ export function treeAround(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : treeAround(dirname(folder));
 }
 
-/** The source to build both sides from, as `--kernel` would name it, if not the one that was given; and why. */
+/** The source for both sides in the syntax of `--kernel`, if it differs from the given one, and a note on why. */
 export interface Base {
   kernel?: string;
   note?: string;
@@ -31,11 +31,11 @@ const isPinned = (source: KernelSource): boolean =>
   (source.type === 'git' && /^[0-9a-f]{40}$/.test(source.ref));
 
 /**
- * Moves a source to the commit that a series was made on, where it has that commit and names no other. Commits
- * of a local tree are tested on that tree, unless the command line names another source.
+ * Moves a source to the series' base commit, if the source has that commit and is not pinned to another. Commits of a
+ * local tree are tested on that tree, unless the command line names another source.
  */
 export async function chooseBase(
-  { base }: Series,
+  { base }: PatchSeries,
   { source, asked }: { source: KernelSource; asked: boolean },
   project: Project,
   context: BuildContext,

@@ -7,51 +7,44 @@ import type { Change, Side, TestResult } from '../../results/results.js';
 import { execute } from '../../run/engine/execute.js';
 import type { FinishedTest } from '../../run/engine/tester.js';
 import type { SelectedTest } from '../../run/plan/job.js';
-import { fewestRounds } from '../../stats/compare.js';
-import { isOneSided, runsToGiveUp } from '../../stats/reruns.js';
+import { bootsToGiveUp, mayBeChance, roundsToCompare } from '../../stats/reruns.js';
 import type { KernelVariant } from './kernel-variant.js';
 
 /** A test and its runs so far. */
 export type TestPair = { selected: SelectedTest } & Record<Side, FinishedTest[]>;
 
-/** Runs of each side before a wrong answer is blamed. One that fails every other time is then blamed once in 256. */
-const runsToBlame = 4;
-/** A kernel that hangs at boot takes long to give up on. */
-const bootsToBlame = 2;
-/** Runs of each side on the wall clock, where a run is a round. */
-const defaultRounds = 10;
-
 const resultsOf = (runs: FinishedTest[]): TestResult[] => runs.map(({ result }) => result);
 
-/** What became of each test. They are judged together, as what one shows of the base may excuse another. */
-export function changesOf(bouts: TestPair[]): Change[] {
-  const on = (side: Side): TestResult[] => bouts.flatMap((bout) => resultsOf(bout[side]));
+/** Classifies each test. The tests are judged together, because one test's base runs may excuse another test. */
+export function changesOf(pairs: TestPair[]): Change[] {
+  const on = (side: Side): TestResult[] => pairs.flatMap((pair) => resultsOf(pair[side]));
   return changesBetween(on('base'), on('patched'));
 }
 
-/** The harms that a test has had with the series, and so far never without. */
-export function suspectedHarms({ base, patched }: TestPair): Harm[] {
+/** The incidents that a test has had with the series, and so far never on the base. */
+export function newInPatched({ base, patched }: TestPair): Harm[] {
   return newHarms(resultsOf(patched), resultsOf(base).flatMap(harmsOf));
 }
 
-/** Whether the base, given more runs, might yet show a harm that only the series has shown. */
-function harmInDoubt(harm: Harm, { base, patched }: TestPair): boolean {
+/** Whether more runs of the base might yet show an incident that only the series has shown. */
+function baseMayYetShow(incident: Harm, { base, patched }: TestPair): boolean {
   if (base.every(({ result }) => !result.target)) return false;
-  if (patched.every(({ unbooted }) => unbooted) && patched.length >= bootsToBlame) return false;
-  return patched.length < runsToGiveUp && !isOneSided(sightings(harm, resultsOf(patched)), patched.length, base.length);
+  if (patched.every(({ unbooted }) => unbooted) && patched.length >= bootsToGiveUp) return false;
+  return mayBeChance(sightings(incident, resultsOf(patched)), patched.length, base.length);
 }
 
-/** Whether a test differs, and another run could show that to be chance. What does not build will not the next time. */
-export function inDoubt(bout: TestPair, all: TestPair[]): boolean {
-  const harms = suspectedHarms(bout);
-  // All tests that share a boot have its harm, so the first of them is tried for all.
+/** Whether the sides of a test differ in a way that may be chance. A failed build is never retried. */
+export function needsRerun(pair: TestPair, all: TestPair[]): boolean {
+  const incidents = newInPatched(pair);
+  // All tests that share a boot have that boot's incidents, so only the first of them is rerun.
   const firstWith = ({ key }: Harm): TestPair | undefined =>
-    all.find((other) => suspectedHarms(other).some((it) => it.key === key));
-  const own = harms.filter((harm) => !harm.inSetUp || firstWith(harm) === bout);
-  if (harms.length > 0) return own.length > 0 && own.every((harm) => harmInDoubt(harm, bout));
-  const { change } = changesOf([bout])[0] ?? {};
-  const started = bout.patched.at(-1)?.result.target !== undefined;
-  return (change === 'broke' || change === 'fixed') && started && bout.patched.length < runsToBlame;
+    all.find((other) => newInPatched(other).some((it) => it.key === key));
+  const own = incidents.filter((incident) => !incident.inSetUp || firstWith(incident) === pair);
+  if (incidents.length > 0) return own.length > 0 && own.every((incident) => baseMayYetShow(incident, pair));
+  const { change } = changesOf([pair])[0] ?? {};
+  const started = pair.patched.at(-1)?.result.target !== undefined;
+  const runs = pair.patched.length;
+  return (change === 'broke' || change === 'fixed') && started && mayBeChance(runs, runs, runs);
 }
 
 /** Whether a test's metrics need another run to be compared. `rounds` is what the user asked for. */
@@ -59,52 +52,53 @@ export function needsRounds({ base, patched }: TestPair, rounds?: number): boole
   const sides = [base, patched].map((runs) => pooledMetrics(resultsOf(runs)));
   const [first] = sides.flat();
   if (!first || sides.some((metrics) => metrics.length === 0)) return false;
-  if (first.clock === 'wall') return patched.length < (rounds ?? (first.rehearsal ? 1 : defaultRounds));
-  const wanted = rounds ?? fewestRounds;
-  return patched.length < wanted && sides.flat().some((metric) => metric.samplesPerRound.length < wanted);
+  const wanted = rounds ?? roundsToCompare(first);
+  // On the wall clock a whole run is one round. On the instruction clock a run may bring several.
+  const tooFew = first.clock === 'wall' || sides.flat().some((metric) => metric.samplesPerRound.length < wanted);
+  return tooFew && patched.length < wanted;
 }
 
-const hasHarmInSetUp = (bout: TestPair): boolean => suspectedHarms(bout).some(({ inSetUp }) => inSetUp);
+const hasIncidentInSetUp = (pair: TestPair): boolean => newInPatched(pair).some(({ inSetUp }) => inSetUp);
 
 /**
- * Runs each test on both sides, and again for as long as `again` says. The sides strictly take turns: a drift
- * of the machine then reaches both, and on a runner no two runs of a test share a boot.
+ * Runs each test on both sides, and repeats it while `again` says so. The sides strictly take turns, so that a
+ * machine's drift affects both, and no two runs of a test share a boot on a runner.
  */
 export async function runBothSides(
-  bouts: TestPair[],
+  pairs: TestPair[],
   sides: Record<Side, KernelVariant>,
-  again: (bout: TestPair) => boolean,
+  again: (pair: TestPair) => boolean,
   context: BuildContext,
 ): Promise<void> {
-  const upset = ({ base, patched }: TestPair): boolean =>
+  const errored = ({ base, patched }: TestPair): boolean =>
     [...base, ...patched].some(({ result }) => result.status === 'error');
-  for (let [turn, due] = [1, bouts]; due.length > 0; turn++) {
+  for (let [turn, due] = [1, pairs]; due.length > 0; turn++) {
     const tests = counted(due.length, 'test');
     using _task = context.progress.task(
       turn === 1 ? `running ${tests} on both sides` : `run ${turn} of ${tests}, on both sides`,
     );
     if (due.some(({ patched }) => patched.at(-1)?.unbooted)) sides.patched.retry();
-    for (const bout of due.filter(hasHarmInSetUp))
-      for (const side of Object.values(sides)) side.bootAnewFor(bout.selected);
+    for (const pair of due.filter(hasIncidentInSetUp))
+      for (const side of Object.values(sides)) side.useFreshBootsFor(pair.selected);
     for (const side of ['base', 'patched'] as const) {
-      const behind = due.filter((bout) => bout[side].length < turn);
-      const selected = behind.map((bout) => bout.selected);
+      const behind = due.filter((pair) => pair[side].length < turn);
+      const selected = behind.map((pair) => pair.selected);
       await execute(selected, sides[side], context, (finished, index) => behind[index]?.[side].push(finished));
     }
-    due = due.filter((bout) => !upset(bout) && again(bout));
+    due = due.filter((pair) => !errored(pair) && again(pair));
   }
 }
 
 /**
- * The run that stands for a side in the results, with the samples of all. It is the first that went wrong, and
- * one with a harm that the other side lacks if there is one.
+ * Picks the run that represents a side in the results, and gives it the samples of all runs. An error comes first, then
+ * an incident that the other side lacks, then any failure.
  */
-export function standing(bout: TestPair, side: Side): FinishedTest | undefined {
-  const runs = bout[side];
+export function representativeRun(pair: TestPair, side: Side): FinishedTest | undefined {
+  const runs = pair[side];
   const first = (status: TestResult['status']): FinishedTest | undefined =>
     runs.find(({ result }) => result.status === status);
-  const [harm] = side === 'patched' ? suspectedHarms(bout) : newHarms(resultsOf(runs), []);
-  const harmed = harm && runs.find(({ result }) => sightings(harm, [result]) > 0);
-  const chosen = first('error') ?? harmed ?? first('fail') ?? runs[0];
+  const [incident] = side === 'patched' ? newInPatched(pair) : newHarms(resultsOf(runs), []);
+  const withIncident = incident && runs.find(({ result }) => sightings(incident, [result]) > 0);
+  const chosen = first('error') ?? withIncident ?? first('fail') ?? runs[0];
   return chosen && { ...chosen, result: { ...chosen.result, metrics: pooledMetrics(resultsOf(runs)) } };
 }

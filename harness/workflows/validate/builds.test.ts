@@ -7,7 +7,7 @@ import { readProject } from '../../spec/project/project.js';
 import { mainPatch, tinyProject } from '../../testing/tiny-kernel.js';
 import { parseAdvice } from './checkpatch.js';
 import { functionSizes } from './sizes.js';
-import { compilerChanges, newWarnings, touchedFiles } from './warnings.js';
+import { compilerChanges, newCompilerWarnings, touchedFiles } from './warnings.js';
 
 const patchOf = (text) => ({ name: 'patch', content: Buffer.from(text) });
 
@@ -64,7 +64,7 @@ t.test("a warning in a header's macro belongs to the file that used it, and foll
     'include/linux/fortify-string.h:1:1: warning: write beyond size of field',
   ];
   t.strictSame(
-    newWarnings(parseWarnings(format('mm/a.c', 10)), parseWarnings(patched), touched).map(
+    newCompilerWarnings(parseWarnings(format('mm/a.c', 10)), parseWarnings(patched), touched).map(
       ({ file, line }) => `${file}:${line}`,
     ),
     ['mm/b.c:40', 'mm/b.c:undefined', 'mm/b.c:50'],

@@ -4,9 +4,9 @@ import type { Kernel } from '../../build/kernel/kernel.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { attempt } from '../../host/subprocess.js';
 import type { Advice } from '../../results/validation.js';
-import type { Letter } from './series/mail.js';
+import type { Mail } from './series/mail.js';
 
-/** Reads the output of `checkpatch.pl --terse --showfile --show-types`. A remark on the message names no source. */
+/** Reads the output of `checkpatch.pl --terse --showfile --show-types`. Remarks on the commit message have no file. */
 export function parseAdvice(output: string): Advice[] {
   return [...output.matchAll(/^(?:(\S*):(\d+): )?(ERROR|WARNING|CHECK):(\w+): (.*)$/gm)].map(
     ([, file, line, level = '', type = '', message = '']) => ({
@@ -18,17 +18,13 @@ export function parseAdvice(output: string): Advice[] {
   );
 }
 
-/** What checkpatch says of a patch, or why it says nothing. It is the base's own script, which the series cannot have changed. */
-export async function checkpatch(
-  { text, diff }: Letter,
-  base: Kernel,
-  signal: AbortSignal,
-): Promise<Advice[] | string> {
+/** Returns checkpatch's remarks, or why it could not run. It runs the base's script, which the series cannot change. */
+export async function checkpatch({ text, diff }: Mail, base: Kernel, signal: AbortSignal): Promise<Advice[] | string> {
   const script = join(await base.headers(), 'scripts/checkpatch.pl');
   if (!existsSync(script)) return 'the source has no scripts/checkpatch.pl';
   await using scratch = await scratchFolder();
   writeFileSync(join(scratch.path, 'patch'), text, 'latin1');
-  // A bare diff has no message to find fault with.
+  // A bare diff has no commit message, and so no sign-off.
   const bare = text === diff ? ['--no-signoff'] : [];
   const flags = ['--no-tree', '--terse', '--showfile', '--show-types', '--no-summary', '--color=never', ...bare];
   const { exitCode, stdout, stderr } = await attempt('perl', [script, ...flags, 'patch'], {

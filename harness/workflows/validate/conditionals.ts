@@ -21,7 +21,7 @@ function evaluate(condition: string, config: KernelConfig): Truth {
   return any(plain.split('||').map((part) => not(any(part.split('&&').map((it) => not(term(it)))))));
 }
 
-/** The lines of a C or assembly file, by the condition that keeps them from the compiler; under '' are the rest. */
+/** Groups a file's lines by the false condition that excludes them. Lines that are compiled have the key ''. */
 function linesByCondition(text: string, config: KernelConfig): Map<string, string> {
   const lines = new Map<string, string>();
   const blocks: { taken?: string; offBy?: string }[] = [];
@@ -29,7 +29,7 @@ function linesByCondition(text: string, config: KernelConfig): Map<string, strin
     const [, word, rest = ''] = /^\s*#\s*(if|ifdef|ifndef|elif|else|endif)\b(.*?)(?:\/[*/].*)?$/.exec(line) ?? [];
     if (word?.startsWith('if')) blocks.push({});
     const block = blocks.at(-1);
-    // A directive belongs to the block around it, unless its own effect is known and so shows in the other lines.
+    // A directive counts as a line of the enclosing block, unless its effect is known and so shows in other lines.
     let known = word === 'endif' || word === 'else';
     if (word === 'endif') blocks.pop();
     else if (word && block) {
@@ -46,7 +46,7 @@ function linesByCondition(text: string, config: KernelConfig): Map<string, strin
   return lines;
 }
 
-/** The conditions that keep all of a change to a file from the compiler. Empty if it sees some of the change, or may. */
+/** The conditions that hide a file's whole change from the compiler. Empty if any of the change may be compiled. */
 export function conditionsHiding(...sides: { text: string; config: KernelConfig }[]): string[] {
   const [before, after] = sides.map(({ text, config }) => linesByCondition(text, config));
   const conditions = new Set([...(before?.keys() ?? []), ...(after?.keys() ?? [])]);

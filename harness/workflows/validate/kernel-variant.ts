@@ -11,19 +11,19 @@ import { withFreshBoots } from '../../run/plan/fresh-boots.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import type { Prepared, TestEnvironment } from '../../run/plan/prepare.js';
 
-/** The kernels with none, some or all of a series, and tests on them. */
+/** Builds kernels with none, some or all of a series' patches, and runs tests on them. */
 export class KernelVariant implements Tester {
-  /** Those that were built, by their profile and options. */
+  /** The kernels built so far, by profile and options. */
   readonly kernels = new Map<string, Kernel>();
-  /** Set if one of its patches is damaged or does not fit. */
-  misfit?: PatchError;
-  /** What was said of options that only the rest of the series brings. */
+  /** Set if a patch is damaged or does not apply. */
+  patchError?: PatchError;
+  /** The error messages for options that only later patches add. */
   readonly #lacking = new Set<string>();
-  readonly #bootedAnew = new Set<SelectedTest>();
-  #testers: { usual: Tester; booting: Tester };
+  readonly #onFreshBoots = new Set<SelectedTest>();
+  #testers: { usual: Tester; fresh: Tester };
 
   constructor(
-    private readonly bench: TestEnvironment,
+    private readonly environment: TestEnvironment,
     private readonly series: Patch[],
     private readonly role: 'base' | 'part' | 'whole',
     private readonly explore: ExploreOptions,
@@ -38,8 +38,8 @@ export class KernelVariant implements Tester {
   }
 
   /** Gives each further run of a test a boot of its own. */
-  bootAnewFor(selected: SelectedTest): void {
-    this.#bootedAnew.add(selected);
+  useFreshBootsFor(selected: SelectedTest): void {
+    this.#onFreshBoots.add(selected);
   }
 
   async prepare(selected: SelectedTest): Promise<Prepared> {
@@ -58,13 +58,16 @@ export class KernelVariant implements Tester {
   }
 
   #testerFor(selected: SelectedTest): Tester {
-    return this.#bootedAnew.has(selected) ? this.#testers.booting : this.#testers.usual;
+    return this.#onFreshBoots.has(selected) ? this.#testers.fresh : this.#testers.usual;
   }
 
-  #open(): { usual: Tester; booting: Tester } {
-    const bench: TestEnvironment = { ...this.bench, kernels: (profile, options) => this.#supply(profile, options) };
+  #open(): { usual: Tester; fresh: Tester } {
+    const environment: TestEnvironment = {
+      ...this.environment,
+      kernels: (profile, options) => this.#supply(profile, options),
+    };
     const on = (it: TestEnvironment): Tester => tester(it, this.explore, this.context);
-    return { usual: on(bench), booting: on(withFreshBoots(bench)) };
+    return { usual: on(environment), fresh: on(withFreshBoots(environment)) };
   }
 
   #checkBoot(unbooted: boolean | undefined, why: string | undefined): void {
@@ -74,21 +77,24 @@ export class KernelVariant implements Tester {
 
   async #supply(...[profile, options]: Parameters<KernelSupply>): Promise<Kernel> {
     try {
-      const kernel = await this.bench.kernels(profile, options, this.series);
+      const kernel = await this.environment.kernels(profile, options, this.series);
       this.kernels.set(JSON.stringify([profile, options.map(({ name, value }) => [name, value])]), kernel);
       return kernel;
     } catch (error) {
       if (error instanceof DroppedOption)
-        throw await this.#blameDropped(error, () => this.bench.kernels(profile, options));
+        throw await this.#blameDropped(error, () => this.environment.kernels(profile, options));
       if (!(error instanceof CodeError)) throw error;
-      if (error instanceof PatchError && this.series.includes(error.patch)) this.misfit = error;
+      if (error instanceof PatchError && this.series.includes(error.patch)) this.patchError = error;
       else if (this.role === 'base' || error instanceof PatchError)
         throw new EnvironmentError(`the base cannot be built, so nothing can be said of the series: ${error.message}`);
       throw error;
     }
   }
 
-  /** An option that the series takes away is its fault, one that it brings is no test of the base, and one that neither has is the spec's. */
+  /**
+   * Decides who is at fault for a dropped option. If the series removed it, the series fails. If the series adds it,
+   * the test is skipped on kernels that lack it. If neither side has it, the suite is wrong.
+   */
   async #blameDropped(error: DroppedOption, buildBase: () => Promise<Kernel>): Promise<Error> {
     const baseLacks =
       this.role === 'base' ||

@@ -11,13 +11,13 @@ import { touchedFiles } from './warnings.js';
 
 const selftests = 'tools/testing/selftests/';
 
-/** Files that are only for people to read, so that no kernel could test them. */
+/** Whether a file is documentation, which no kernel can test. */
 const isProse = (path: string): boolean =>
   /^(Documentation|LICENSES)\/|^(MAINTAINERS|CREDITS|COPYING)$|(^|\/)(README|TODO|\.mailmap|\.gitignore)$|\.(rst|md)$/.test(
     path,
   );
 
-/** What would make a run build a file that this kernel's build did not read. */
+/** Says what it would take to build a file that this kernel's build did not read. */
 function remedyFor(path: string, { config, toolchain, readSource }: Kernel): string {
   const folder = /^arch\/[^/]+(?=\/)/.exec(path)?.[0];
   if (folder && folder !== toolchain.arch.folder) {
@@ -35,7 +35,7 @@ function remedyFor(path: string, { config, toolchain, readSource }: Kernel): str
   return path.endsWith('.h') ? 'is included by no file of this kernel' : 'is built by no Makefile of this kernel';
 }
 
-/** An `#if` that is false around every changed line leaves a compiled file untested all the same. */
+/** A compiled file is still untested if a false `#if` surrounds every changed line. */
 function hiddenChange(path: string, original: string, base: Kernel, patched: Kernel): string | undefined {
   const [before, after] = [base.readSource(original), patched.readSource(path)];
   if (before === undefined || after === undefined) return undefined;
@@ -45,7 +45,7 @@ function hiddenChange(path: string, original: string, base: Kernel, patched: Ker
     : undefined;
 }
 
-/** Which of a series' files a pair of kernels leaves untested. `selftestFolders` are those that the suites build. */
+/** Finds the files of a series that a pair of kernels leaves untested. The suites build `selftestFolders`. */
 export async function reachOf(
   { base, patched }: Record<'base' | 'patched', Kernel>,
   series: Patch[],
@@ -67,8 +67,8 @@ export async function reachOf(
     if (uncompiled.includes(path)) return remedyFor(path, patched);
     return hiddenChange(path, touched.get(path) ?? path, base, patched);
   };
-  // Makefiles, Kconfigs and tables leave no record of being read, so a series of only those is judged by its effect.
-  // The image holds the text of its config, in which a new option shows even while it is off.
+  // The build does not record reading Makefiles, Kconfigs or tables, so a series of only those must change the kernel.
+  // With a Kconfig the config must differ, because the image embeds the config's text, which lists even unset options.
   const differs =
     !isDeepStrictEqual(base.config, patched.config) ||
     (base.id !== patched.id && !files.some((path) => /(^|\/)Kconfig/.test(path)));

@@ -4,7 +4,7 @@ import type { Kernel } from '../../build/kernel/kernel.js';
 import { binutil } from '../../build/toolchain/toolchain.js';
 import type { BuildChange } from '../../results/validation.js';
 
-/** Sizes by name from `nm --print-size`. A function's cold part and its clones count with it, as do statics of the same name. */
+/** Reads `nm --print-size`. A function's size includes its cold part, its clones and statics of the same name. */
 export function functionSizes(listing: string): Map<string, number> {
   const sizes = new Map<string, number>();
   for (const [, size = '', name = ''] of listing.matchAll(/^\w+ (\w+) [tTwW] (?!__pfx_|__cfi_)([^.\s]+)/gm)) {

@@ -15,7 +15,9 @@ export function touchedFiles(series: Patch[]): Map<string, string> {
   return touched;
 }
 
-/** The warnings that lead into some files, each at its first place there. Objtool names an object, which stands for its source. */
+/**
+ * The warnings that involve any of `files`, each at its first place in them. objtool's .o names are mapped to sources.
+ */
 function placedIn(warnings: PlacedWarning[], files: string[]): CompilerWarning[] {
   const sourceOf = (path: string): string | undefined =>
     files.find((file) => file === path || file.replace(/\.[cS]$/, '.o') === path);
@@ -26,8 +28,8 @@ function placedIn(warnings: PlacedWarning[], files: string[]): CompilerWarning[]
   return [...new Map(placed.map((warning) => [JSON.stringify(warning), warning])).values()];
 }
 
-/** Those that the base has not, or has less often. Lines move and so do offsets, so warnings are told by their file and text. */
-export function newWarnings(
+/** The warnings that the base has less often or not at all. Lines and offsets move, so only file and text count. */
+export function newCompilerWarnings(
   base: PlacedWarning[],
   patched: PlacedWarning[],
   touched: Map<string, string>,
@@ -41,7 +43,7 @@ export function newWarnings(
   });
 }
 
-/** What the compiler says of the files that a series touches. The base is asked only if there is a warning to excuse. */
+/** The new warnings in the files that a series touches. The base's files are compiled only if there is a warning. */
 export async function compilerChanges(
   base: Kernel,
   patched: Kernel,
@@ -51,5 +53,5 @@ export async function compilerChanges(
   const { warnings = [] } = (await patched.diagnostics?.([...touched.keys()].sort())) ?? {};
   const warns = placedIn(warnings, [...touched.keys()]).length > 0;
   const before = warns ? await base.diagnostics?.([...new Set(touched.values())].sort()) : undefined;
-  return { warnings: newWarnings(before?.warnings ?? [], warnings, touched) };
+  return { warnings: newCompilerWarnings(before?.warnings ?? [], warnings, touched) };
 }

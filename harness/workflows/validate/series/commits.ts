@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
 import { commitIn, gitIn, workingIndex } from '../../../build/sources/local-git.js';
 import { scratchFolder } from '../../../host/scratch.js';
-import { type Letter, readLetter } from './mail.js';
+import { type Mail, readMail } from './mail.js';
 
 /** Changes of a local tree, and the commit that they start from. */
 export interface LocalChanges {
   base: string;
-  patches: Letter[];
+  patches: Mail[];
   notes: string[];
 }
 
@@ -27,7 +27,7 @@ async function diffOf(git: (args: string[]) => Promise<string>, command: string,
   return readFileSync(file, 'latin1');
 }
 
-/** The commits of a range, from where its ends part. */
+/** The commits of a range, starting from the merge base of its ends. */
 export async function commitsOf(range: string, tree: string, signal: AbortSignal): Promise<LocalChanges> {
   const git = (args: string[]): Promise<string> => gitIn(tree, args, { signal });
   const ends = range.endsWith('^!') ? [range.slice(0, -1), range.slice(0, -2)] : range.split(/\.\.\.?/, 2);
@@ -44,21 +44,21 @@ export async function commitsOf(range: string, tree: string, signal: AbortSignal
   if (rows.some((row) => row.length === 1)) throw new UsageError(`the ends of ${range} have no history in common`);
   const base = (await git(['merge-base', from, to])).trim();
 
-  const patches: Letter[] = [];
+  const patches: Mail[] = [];
   const merged = rows.some((row) => row.length > 2);
   for (const args of merged ? [[base, to]] : rows.map(([commit = '']) => ['--pretty=email', '--stat', commit])) {
     const whole = (await diffOf(git, 'diff-tree', args)).replace(/^From \w+ .*\n/, '');
     const diff = merged ? whole : await diffOf(git, 'diff-tree', ['--no-commit-id', ...args.slice(-1)]);
     // A diff that the message quotes is no part of the commit.
     const message = whole.slice(0, whole.length - diff.length).replace(/^(?=diff |--- \S|\+\+\+ |@@ -)/gm, ' ');
-    const letter = await readLetter(message + diff, range, signal);
-    if (letter.diff !== '') patches.push({ ...letter, reply: false });
+    const mail = await readMail(message + diff, range, signal);
+    if (mail.diff !== '') patches.push({ ...mail, reply: false });
   }
   if (patches.length === 0) throw new UsageError(`${range} changes no file`);
   return { base, patches, notes: merged ? [`${range} holds a merge, so it is taken as one patch`] : [] };
 }
 
-/** What a tree has that its HEAD has not, staged or not, with new source files. */
+/** A tree's changes since HEAD, staged or not, including new source files. */
 export async function uncommittedChanges(tree: string, signal: AbortSignal): Promise<LocalChanges> {
   const base = await commitIn(tree, 'HEAD');
   if (!base) throw new UsageError(`${tree} has no commit yet`);
@@ -70,5 +70,5 @@ export async function uncommittedChanges(tree: string, signal: AbortSignal): Pro
     index.untracked.length > 0
       ? [`new files that git does not track are included: ${index.untracked.slice(0, 10).join(', ')}`]
       : [];
-  return { base, patches: [await readLetter(diff, 'uncommitted changes', signal)], notes };
+  return { base, patches: [await readMail(diff, 'uncommitted changes', signal)], notes };
 }

@@ -7,7 +7,7 @@ import { displayPath } from '../../../base/display-path.js';
 import { errorText, UsageError } from '../../../base/errors.js';
 import { readText, readUserFile } from '../../../base/text-file.js';
 import { patchText } from '../../../build/patches/patches.js';
-import { type Letter, readLetter, splitMailbox } from './mail.js';
+import { type Mail, readMail, splitMailbox } from './mail.js';
 
 const limitMiB = 256;
 
@@ -20,19 +20,19 @@ function unzipped(bytes: Buffer, origin: string): Buffer {
   }
 }
 
-/** The letters in a diff, a mail or a mailbox, gzipped or not. */
-export async function lettersIn(bytes: Buffer, origin: string, signal: AbortSignal): Promise<Letter[]> {
-  const letters: Letter[] = [];
+/** Reads a diff, a mail or a mailbox, which may be gzipped. */
+export async function mailsIn(bytes: Buffer, origin: string, signal: AbortSignal): Promise<Mail[]> {
+  const mails: Mail[] = [];
   for (const text of splitMailbox(patchText(unzipped(bytes, origin), origin)))
-    letters.push(await readLetter(text.replace(/^\n+/, ''), origin, signal));
-  return letters;
+    mails.push(await readMail(text.replace(/^\n+/, ''), origin, signal));
+  return mails;
 }
 
-/** The letters in a file, in a pipe such as the shell's `<(...)`, or with `-` on stdin. */
-export async function lettersInFile(path: string, signal: AbortSignal): Promise<Letter[]> {
-  if (path === '-') return lettersIn(await buffer(process.stdin), 'stdin', signal);
+/** Reads a file, a pipe such as the shell's `<(...)`, or stdin for `-`. */
+export async function mailsInFile(path: string, signal: AbortSignal): Promise<Mail[]> {
+  if (path === '-') return mailsIn(await buffer(process.stdin), 'stdin', signal);
   const piped = statSync(path, { throwIfNoEntry: false })?.isFIFO();
-  return lettersIn(piped ? await readFile(path, { signal }) : readUserFile(path, limitMiB), displayPath(path), signal);
+  return mailsIn(piped ? await readFile(path, { signal }) : readUserFile(path, limitMiB), displayPath(path), signal);
 }
 
 const filesIn = (folder: string): string[] =>
@@ -59,7 +59,7 @@ export function quiltSeries(folder: string): string[] | undefined {
     });
 }
 
-/** The patches and mails of a folder or a maildir, by name. Backups, notes and the like are passed over. */
+/** Lists the patches and mails in a folder or a maildir by name, and ignores other files. */
 export function patchFilesIn(folder: string): string[] {
   const maildir = ['cur', 'new'].map((name) => join(folder, name));
   if (maildir.every((path) => existsSync(path))) return maildir.flatMap(filesIn);

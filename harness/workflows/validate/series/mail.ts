@@ -5,16 +5,16 @@ import { holdsDiff, patchText } from '../../../build/patches/patches.js';
 import { scratchFolder } from '../../../host/scratch.js';
 import { attempt } from '../../../host/subprocess.js';
 
-/** A patch, a cover letter or a reply; a bare diff is one with no headers. */
-export interface Letter {
-  /** Without the `[PATCH ...]` before it. */
+/** A patch, a cover letter or a reply. A bare diff counts as a mail with no headers. */
+export interface Mail {
+  /** The subject without its `[PATCH ...]` prefix. */
   subject: string;
-  /** The file, or whatever else it came from. */
+  /** The file or other source of the mail, for messages. */
   origin: string;
   version: number;
   /** Whether its subject says "RESEND". */
   resend: boolean;
-  /** From `2/5`. */
+  /** The 2 and the 5 of `[PATCH 2/5]`. */
   number?: number;
   total?: number;
   /** Whether its subject starts with "Re:". */
@@ -25,17 +25,17 @@ export interface Letter {
   ancestors: string[];
   /** Its Date, in milliseconds. */
   date?: number;
-  /** The patch whose place in a series it has taken. */
-  replaces?: Letter;
-  /** All of it, decoded, in Latin-1 and in the form of `git format-patch`. */
+  /** The earlier patch that this one replaces. */
+  replaces?: Mail;
+  /** The whole decoded mail, as Latin-1 in the format of `git format-patch`. */
   text: string;
-  /** The part of that from the diff on; empty if it has none. */
+  /** The end of `text` from the start of the diff. Empty if there is no diff. */
   diff: string;
 }
 
 const header = /^[!-9;-~]+:/;
 
-/** A mailbox's messages. Some writers leave a "From " in a body as it is, so a separator must have a time, and a header after it. */
+/** Splits a mailbox. Some writers do not escape "From " in a body, so a separator needs a time and then a header. */
 export function splitMailbox(text: string): string[] {
   return text.split(/^From \S+ .*\d\d:\d\d.*\n(?=[!-9;-~]+:)/m).filter((part) => part.trim() !== '');
 }
@@ -47,7 +47,7 @@ function headersOf(text: string): string | undefined {
   return wellFormed && /^(Subject|From):/im.test(head) ? head : undefined;
 }
 
-function threadHeaders(head: string): Pick<Letter, 'id' | 'ancestors' | 'date'> {
+function threadHeaders(head: string): Pick<Mail, 'id' | 'ancestors' | 'date'> {
   const value = (name: string): string => new RegExp(`^${name}:(.*(?:\\n[ \\t].*)*)`, 'im').exec(head)?.[1] ?? '';
   const ids = (name: string): string[] => value(name).match(/<[^<>\s]+>/g) ?? [];
   return {
@@ -60,7 +60,7 @@ function threadHeaders(head: string): Pick<Letter, 'id' | 'ancestors' | 'date'> 
 /** Reads `Re: [RFC PATCH net v2 03/10] subject`. */
 export function parseSubject(
   whole: string,
-): Pick<Letter, 'subject' | 'version' | 'resend' | 'number' | 'total' | 'reply'> {
+): Pick<Mail, 'subject' | 'version' | 'resend' | 'number' | 'total' | 'reply'> {
   const prefix = /^(?:(?:\s*(?:re|aw|sv|fwd?):)*\s*\[[^\]]*\])*(?:\s*(?:re|fwd):)*\s*/i.exec(whole)?.[0] ?? '';
   const [, number, total] = /(?<![\d.])(\d+)\/(\d+)(?![\d.])/.exec(prefix) ?? [];
   return {
@@ -77,7 +77,7 @@ const fromDiffOn = (text: string): string =>
   holdsDiff(text) ? text.slice(text.search(/^(diff |--- \S|@@ -\d)/m)) : '';
 
 /** Reads one message with `git mailinfo`, which undoes MIME: encoded headers, quoted-printable, base64 and attachments. */
-export async function readLetter(text: string, origin: string, signal: AbortSignal): Promise<Letter> {
+export async function readMail(text: string, origin: string, signal: AbortSignal): Promise<Mail> {
   const head = headersOf(text);
   if (!head) return { ...parseSubject(''), subject: origin, origin, ancestors: [], text, diff: fromDiffOn(text) };
 

@@ -6,24 +6,24 @@ import { isKernelTree } from '../../../build/sources/folder.js';
 import { commitIn, isGitTree } from '../../../build/sources/local-git.js';
 import { fetchThread, isMessageId } from './b4.js';
 import { commitsOf, isRange, type LocalChanges, uncommittedChanges } from './commits.js';
-import { lettersInFile, patchFilesIn, quiltSeries } from './files.js';
-import type { Letter } from './mail.js';
-import { type Ordered, orderNamed, orderSeries } from './order.js';
+import { mailsInFile, patchFilesIn, quiltSeries } from './files.js';
+import type { Mail } from './mail.js';
+import { type OrderedSeries, orderNamed, orderSeries } from './order.js';
 import { placeResent, resentNotes } from './resent.js';
 import { isCover } from './thread.js';
 
 /** The patches that a command names, in the order in which they apply. */
-export interface Series {
+export interface PatchSeries {
   title: string;
-  patches: Letter[];
-  /** The commit that it was made on, and the local tree if it was taken from one. */
+  patches: Mail[];
+  /** The series' base commit, and the local tree if the series came from one. */
   base?: { commit: string; tree?: string };
   notes: string[];
 }
 
-/** What one argument gives. `named` is a file of one letter, which its neighbours may be a series with. */
-interface Part extends Ordered {
-  base?: Series['base'];
+/** The patches from one argument. `named` marks a file with one mail, which may form a series with other arguments. */
+interface Part extends OrderedSeries {
+  base?: PatchSeries['base'];
   title?: string;
   named?: boolean;
 }
@@ -34,9 +34,9 @@ const local = ({ base, ...rest }: LocalChanges, tree: string, title?: string): P
   base: { commit: base, tree },
 });
 
-function single(letters: Letter[], origin: string): Part {
-  const [only] = letters;
-  if (!only || letters.length > 1) return orderSeries(letters, origin);
+function single(mails: Mail[], origin: string): Part {
+  const [only] = mails;
+  if (!only || mails.length > 1) return orderSeries(mails, origin);
   if (isCover(only)) return { cover: only, patches: [], notes: [], named: true };
   if (only.diff === '') throw new UsageError(`${origin}: is not a patch: it holds no unified diff`);
   return { patches: [only], notes: [], named: true };
@@ -49,18 +49,18 @@ async function readFolder(folder: string, signal: AbortSignal): Promise<Part> {
       `${displayPath(folder)} is a kernel's source with no git history to tell its changes by; give it to --kernel, and name a patch`,
     );
   const listed = quiltSeries(folder);
-  const parts: Letter[][] = [];
-  for (const file of listed ?? patchFilesIn(folder)) parts.push(await lettersInFile(file, signal));
+  const parts: Mail[][] = [];
+  for (const file of listed ?? patchFilesIn(folder)) parts.push(await mailsInFile(file, signal));
   if (!listed) return orderSeries(parts.flat(), displayPath(folder));
-  const read = parts.map((letters, at) => single(letters, displayPath(listed[at] ?? '')));
+  const read = parts.map((mails, at) => single(mails, displayPath(listed[at] ?? '')));
   return { cover: read.find(({ cover }) => cover)?.cover, patches: read.flatMap(({ patches }) => patches), notes: [] };
 }
 
 async function readPart(text: string, tree: string | undefined, signal: AbortSignal): Promise<Part> {
-  if (text === '-') return single(await lettersInFile(text, signal), 'stdin');
+  if (text === '-') return single(await mailsInFile(text, signal), 'stdin');
   if (existsSync(text)) {
     if (statSync(text).isDirectory()) return readFolder(resolve(text), signal);
-    return single(await lettersInFile(text, signal), displayPath(text));
+    return single(await mailsInFile(text, signal), displayPath(text));
   }
   if (isMessageId(text)) return orderSeries(await fetchThread(text, signal), text);
   if (isRange(text)) {
@@ -78,25 +78,18 @@ async function readPart(text: string, tree: string | undefined, signal: AbortSig
 }
 
 /** `git format-patch --base` writes its lines at the end of the cover letter, or else of the first patch. */
-function statedBase(letters: Letter[]): { commit?: string; notes: string[] } {
-  const commit = letters.map(({ text }) => /^base-commit: ([0-9a-f]{7,64})[ \t]*$/m.exec(text)?.[1]).find(Boolean);
-  const needed = new Set(letters.flatMap(({ text }) => text.match(/^prerequisite-patch-id: \w+/gm) ?? [])).size;
-  return {
-    commit,
-    notes:
-      needed > 0
-        ? [
-            `the series names ${needed} other ${needed > 1 ? 'patches' : 'patch'} that it needs, which --patch can add to both sides`,
-          ]
-        : [],
-  };
+function statedBase(mails: Mail[]): { commit?: string; notes: string[] } {
+  const commit = mails.map(({ text }) => /^base-commit: ([0-9a-f]{7,64})[ \t]*$/m.exec(text)?.[1]).find(Boolean);
+  const needed = new Set(mails.flatMap(({ text }) => text.match(/^prerequisite-patch-id: \w+/gm) ?? [])).size;
+  const note = `the series names ${needed} other ${needed > 1 ? 'patches' : 'patch'} that it needs, which --patch can add to both sides`;
+  return { commit, notes: needed > 0 ? [note] : [] };
 }
 
 /**
- * Reads what `validate` was given: files, folders, ranges of commits and message ids. `tree` is the git tree that
- * ranges are of, and whose uncommitted changes are meant if there is no argument.
+ * Reads the arguments of `validate`: files, folders, commit ranges and message ids. Ranges refer to the git tree
+ * `tree`. With no argument, the series is that tree's uncommitted changes.
  */
-export async function readSeries(args: string[], tree: string | undefined, signal: AbortSignal): Promise<Series> {
+export async function readSeries(args: string[], tree: string | undefined, signal: AbortSignal): Promise<PatchSeries> {
   if (args.length === 0 && !tree)
     throw new UsageError(
       'name a patch, a mailbox, a folder of patches or a range of commits; for uncommitted changes, give --kernel a git tree',
@@ -113,7 +106,7 @@ export async function readSeries(args: string[], tree: string | undefined, signa
   if (!first) throw new UsageError(`${args.join(', ')}: holds a cover letter and no patch`);
   const cover = parts.find((part) => part.cover)?.cover;
   const stated = statedBase([cover, first, first.replaces].filter((it) => it !== undefined));
-  // A cover letter that nobody has written yet says nothing of the series.
+  // An unedited cover letter has the subject "*** SUBJECT HERE ***".
   const heading = parts[0]?.title ?? (cover?.subject.startsWith('***') ? undefined : cover?.subject);
   const name = first.subject === first.origin ? basename(first.subject) : first.subject;
   return {
