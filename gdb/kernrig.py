@@ -1,6 +1,7 @@
-"""What `kernrig shell --gdb` loads into gdb; harness/workflows/shell/gdb-visitor.ts is the other side.
+"""The script that `kernrig shell --gdb` loads into gdb.
 
-Descriptor 3 leads to kernrig. Each line that is written to it is answered by an empty one.
+harness/workflows/shell/gdb-session.ts is at the other end of descriptor 3,
+and answers each line with an empty one.
 """
 import json
 import os
@@ -10,10 +11,10 @@ import gdb
 import gdb.unwinder
 
 CHANNEL = 3
-# Between them, these print the stack of every report.
+# Every kernel report prints its stack through one of these functions.
 REPORTERS = ("dump_stack_lvl", "show_regs")
 SHF_ALLOC = 2
-# In struct module, after the state and a list head.
+# The offset of the name in struct module, after the state and a list head.
 NAME_OFFSET = 24
 ENTRIES = ("asm_exc_", "asm_sysvec_", "asm_common_interrupt", "entry_SYSCALL_64")
 KERNEL_CS = 0x10
@@ -43,7 +44,7 @@ def is_x86():
 
 
 def loaded_sections(header, table):
-    """Where the loader has put each section of a module, given its ELF header and section table."""
+    """Returns the address of each loaded section of a module, given its ELF header and section table."""
     count, names_index = struct.unpack("<HH", read(header + 60, 4))
     rows = list(struct.iter_unpack("<I4xQQ8xQ24x", read(table, count * 64)))
     names = read(rows[names_index][2], rows[names_index][3])
@@ -51,9 +52,9 @@ def loaded_sections(header, table):
 
 
 class ModuleLoads(gdb.Breakpoint):
-    """Gives a module its symbols once it has its addresses, which is before its init runs.
+    """Loads a module's symbols once its addresses are known, before its init function runs.
 
-    It needs no type of the kernel's, since most kernels here have only line tables.
+    It uses no kernel types, because most of kernrig's kernels have only line tables.
     """
 
     def __init__(self, files):
@@ -68,7 +69,7 @@ class ModuleLoads(gdb.Breakpoint):
         file = self.files.get(text_at(read(module + NAME_OFFSET, 64), 0))
         sections = loaded_sections(header, table)
         lasting = {address for name, address in sections.items() if not name.startswith(".init")}
-        # A module that was unloaded keeps its symbols until it comes back, or another takes its place.
+        # A module that was unloaded keeps its symbols until it is reloaded or its addresses are reused.
         for other, addresses in list(self.loaded.items()):
             if other == file or addresses & lasting:
                 gdb.execute("remove-symbol-file " + quoted(other), to_string=True)

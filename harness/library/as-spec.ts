@@ -3,7 +3,7 @@ import { UsageError } from '../base/errors.js';
 import type { Node } from '../spec/yaml/document.js';
 import { type Position, Problems } from '../spec/yaml/problems.js';
 
-/** Where a script called the function that calls this, to stand where a spec's place would. */
+/** Finds the script's line that called into the library. Messages show it in place of a position in a suite. */
 export function callSite(): Position {
   const frames = new Error().stack?.split('\n').slice(1) ?? [];
   const places = frames.flatMap((frame) => {
@@ -19,7 +19,7 @@ export function callSite(): Position {
   return places.find(({ file }) => !own.test(file)) ?? { file: 'script', line: 1, column: 1 };
 }
 
-/** A script's values as a spec's parser gives them, so that one set of checks serves both. */
+/** Converts a script's value to a parsed YAML node, so that the suite's checks apply to it. */
 export function asNode(value: unknown, at: Position): Node {
   if (value === null || value === undefined) return { kind: 'empty', at };
   if (Array.isArray(value)) return { kind: 'list', items: value.map((item) => asNode(item, at)), at };
@@ -34,7 +34,7 @@ export function asNode(value: unknown, at: Position): Node {
   };
 }
 
-/** Reads something with a spec's checks, and throws what they find. */
+/** Runs one of the suite's readers, and throws the problems that it finds. */
 export function checked<T>(read: (problems: Problems) => T | undefined): T {
   const problems = new Problems();
   const value = read(problems);

@@ -5,7 +5,7 @@ import type { Answer, Descriptor } from './kernrig.js';
 const answer = ({ ret, data }: Reply): Answer => ({ ret, data });
 const hex = (bytes: string | Uint8Array): string => Buffer.from(bytes).toString('hex');
 
-/** Opens a file, under a name that is not among those `taken`. Each method is the step of its name. */
+/** Opens a file under a descriptor name that is not `taken`. Each method runs the step of the same name. */
 export async function openDescriptor(
   file: { path: string; flags?: string[] },
   taken: Set<string>,

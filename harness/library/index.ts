@@ -1,6 +1,6 @@
 import type * as api from './kernrig.js';
 
-// Each half is imported when it is first called, as the commands are.
+// Each function's code is imported on its first call, so that importing the package is quick.
 
 export const build: typeof api.build = async (options = {}) => (await import('./rig.js')).build(options);
 

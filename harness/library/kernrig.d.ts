@@ -1,6 +1,6 @@
-// All that the package exports. It names no other file, so that it is shipped as it is.
+// The package's whole API. This file imports nothing, so that it can be shipped unchanged.
 
-/** Which kernel, and how to run it. Each is the option of `kernrig run` that has its name. */
+/** Which kernel to use, and how to run it. Each key is the `kernrig run` option of the same name. */
 export interface KernelOptions {
   config?: string;
   kernel?: string;
@@ -17,7 +17,7 @@ export interface KernelOptions {
 
 export type ModuleParams = Record<string, string | number | bigint | boolean | (string | number | bigint)[]>;
 
-/** What machines hold. Each is the key of a suite that has its name; paths start from the working folder. */
+/** What each machine contains. Each key is the suite key of the same name. Paths are relative to the working folder. */
 export interface BuildOptions extends KernelOptions {
   modules?: (string | { path: string; params?: ModuleParams; load?: boolean })[];
   modprobe?: string[];
@@ -25,11 +25,11 @@ export interface BuildOptions extends KernelOptions {
   files?: Record<string, string>;
   kconfig?: string[];
   vm?: { cpus?: number; memory?: string; disk?: string };
-  /** For each call on a machine, such as `5s`. */
+  /** The timeout of each call on a machine, such as `5s`. */
   timeout?: string;
 }
 
-/** A defect that the kernel reported. Each key is that of results.json. */
+/** A defect that the kernel reported. The keys are the same as in results.json. */
 export interface Finding {
   kind: string;
   title: string;
@@ -37,11 +37,11 @@ export interface Finding {
   step: number | 'setup' | 'teardown';
   file?: string;
   line?: number;
-  /** Where `file` is from the working folder, if it is a module's. */
+  /** The path of `file` from the working folder, if it belongs to a module. */
   path?: string;
   /** The text of that line. */
   source?: string;
-  /** The failure of a tool that kept kernrig from finding the place. */
+  /** The error of a tool that kept kernrig from finding the file and line. */
   unplaced?: string;
   stack: { function: string; module?: string; file?: string; line?: number }[];
   report: string;
@@ -49,7 +49,7 @@ export interface Finding {
   count: number;
 }
 
-/** What a call rejects with, where the same step of a suite would fail. */
+/** The error of a call. A call rejects whenever the same step in a suite would fail. */
 export interface CallError extends Error {
   /** The errno of a system call, such as `EPERM`. */
   code?: string;
@@ -71,16 +71,16 @@ export interface Descriptor {
   read(count: number, offset?: number | bigint): Promise<Answer>;
   write(data: string | Uint8Array, offset?: number | bigint): Promise<bigint>;
   lseek(offset: number | bigint, whence?: 'set' | 'cur' | 'end' | 'data' | 'hole'): Promise<bigint>;
-  /** `arg` is an integer, or a buffer whose copy the call gets a pointer to. */
+  /** `arg` is an integer, or a buffer, in which case the ioctl gets a pointer to a copy of it. */
   ioctl(request: number, arg?: number | bigint | Uint8Array): Promise<Answer>;
-  /** Gives `revents`, which is 0 if `wait`, such as `100ms`, passes first. */
+  /** Returns `revents`, which is 0 if `wait`, such as `100ms`, passes first. */
   poll(events?: string[], wait?: string): Promise<number>;
   close(): Promise<void>;
 }
 
 /**
- * A fresh kernel. Calls are made one at a time, in order. Disposing of it is `finish`, and rejects on any finding
- * or failure that the caller has not been given.
+ * A fresh kernel. Calls are made one at a time, in order. Disposal finishes the machine, and rejects on any
+ * finding or failure that the caller has not yet seen.
  */
 export interface Machine extends AsyncDisposable {
   load(module: string, params?: ModuleParams): Promise<void>;
@@ -89,11 +89,11 @@ export interface Machine extends AsyncDisposable {
   run(line: string): Promise<{ stdout: string; stderr: string }>;
   /** `flags` are those of the `open` step; the default is `rdwr`. */
   open(path: string, flags?: string[]): Promise<Descriptor>;
-  /** What the kernel has logged since the machine started. */
+  /** Returns the lines that the kernel has logged since the machine started. */
   log(): Promise<string[]>;
-  /** What the kernel has reported so far. */
+  /** Returns the defects that the kernel has reported so far. */
   findings(): Promise<Finding[]>;
-  /** Unloads the modules, looks for leaks and stops the machine. Gives every finding; rejects on any other failure. */
+  /** Unloads the modules, looks for leaks and stops the machine. Returns every finding; rejects on any other failure. */
   finish(): Promise<Finding[]>;
 }
 
@@ -102,7 +102,7 @@ export interface Rig extends AsyncDisposable {
   /** As `uname -r` prints it. */
   readonly release: string;
   start(): Promise<Machine>;
-  /** Lets go of the cache. If machines still run, it stops them and rejects, since nobody has judged them. */
+  /** Releases the cache. If machines are still running, it stops them and rejects, as nobody read their findings. */
   close(): Promise<void>;
 }
 
@@ -116,12 +116,12 @@ export interface SuiteOptions extends KernelOptions {
   out?: string;
 }
 
-/** What `runSuites` needs of tap's `t`. */
+/** The part of tap's `t` that `runSuites` uses. */
 export interface TapTest {
   test(name: string, extra: { skip?: string }, body: (t: TapTest) => Promise<void>): PromiseLike<unknown>;
   pass(message: string): unknown;
   fail(message: string, extra: Record<string, unknown>): unknown;
 }
 
-/** Runs suite files or folders, with a subtest of `t` for each test. It rejects if none could run. */
+/** Runs suite files or folders, with a subtest of `t` for each test. Rejects if no test could run. */
 export function runSuites(t: TapTest, paths: string | string[], options?: SuiteOptions): Promise<void>;

@@ -17,19 +17,19 @@ import { asNode, callSite, checked } from './as-spec.js';
 import { openDescriptor } from './descriptor.js';
 import type { CallError, Descriptor, Finding, Machine, ModuleParams } from './kernrig.js';
 
-type Heard = Partial<Pick<CallError, 'code' | 'exit' | 'signal' | 'stdout' | 'stderr'>>;
+type CallDetails = Partial<Pick<CallError, 'code' | 'exit' | 'signal' | 'stdout' | 'stderr'>>;
 
-/** A script may think between its calls for as long as a timer can wait. */
+/** The longest delay of a timer. A script may take any time between its calls. */
 const forever = 2 ** 31 - 1;
 
 const failureOf = (result: TestResult): Error =>
   new (result.status === 'error' ? EnvironmentError : CodeError)(explanation(result).join('\n'));
 
-/** A test whose one step lasts until the script is done, so that set-up, hangs, teardown and verdict are a suite's. */
+/** Runs as a test with one step that lasts until the script is done, so set-up, teardown and verdict match a suite's. */
 class ScriptedMachine implements Machine {
   readonly #scope: Scope;
   readonly #open = new Set<string>();
-  /** The findings that the script has been given. */
+  /** The count of each finding when it was last returned to the script. */
   readonly #shown = new Map<string, number>();
   #failureShown = false;
   #queue: Promise<unknown> = Promise.resolve();
@@ -64,14 +64,14 @@ class ScriptedMachine implements Machine {
 
   async log(): Promise<string[]> {
     const { agent } = this.context.session;
-    await this.#inTurn(() => agent.sync());
+    await this.#enqueue(() => agent.sync());
     return agent.log.lines.map(({ text }) => text);
   }
 
   async findings(): Promise<Finding[]> {
     const { job } = this;
     const { session } = this.context;
-    const soFar = await this.#inTurn(async () => {
+    const soFar = await this.#enqueue(async () => {
       await session.agent.sync();
       const reports = reportsOf(session, session.agent.log.lines).filter(
         (it) => job.leaks || it.report.kind !== 'leak',
@@ -99,7 +99,7 @@ class ScriptedMachine implements Machine {
     return this.ended;
   }
 
-  /** Whether the test failed for more than its findings, and the script has not been told. */
+  /** Whether the test has a failure other than a finding, which the script has not yet seen. */
   #hasOtherFailure({ failures = [] }: TestResult): boolean {
     return !this.#failureShown && failures.some(({ kind }) => kind !== 'finding');
   }
@@ -115,8 +115,8 @@ class ScriptedMachine implements Machine {
     return failureOf(result);
   }
 
-  /** Does some work after the calls before it, within the limit on a call. Gives nothing if the machine ends first. */
-  #inTurn<T>(work: () => Promise<T>): Promise<T | undefined> {
+  /** Runs `work` after the earlier calls, within the timeout of a call. Returns undefined if the machine stops first. */
+  #enqueue<T>(work: () => Promise<T>): Promise<T | undefined> {
     const { session, signal } = this.context;
     const limited = async (): Promise<T | undefined> => {
       if (signal.aborted) return undefined;
@@ -129,8 +129,8 @@ class ScriptedMachine implements Machine {
     return turn;
   }
 
-  /** Reads a step as a suite's would be read, and runs it. */
-  async #call(written: object): Promise<Heard & { reply: Reply }> {
+  /** Parses and checks a step as if it were in a suite, and runs it. */
+  async #call(written: object): Promise<CallDetails & { reply: Reply }> {
     if (this.#finishing) throw new UsageError('this machine has finished');
     const at = callSite();
     const [step] = checked((problems) =>
@@ -138,36 +138,36 @@ class ScriptedMachine implements Machine {
     ) as [Step<Action>];
     checkModuleSteps([step], this.job.payload.modules);
 
-    let [reply, heard, cut]: [Reply | undefined, Heard, boolean] = [undefined, {}, false];
+    let [reply, details, truncated]: [Reply | undefined, CallDetails, boolean] = [undefined, {}, false];
     const answered: StepContext['answered'] = (it, output) => {
       reply = it;
-      if (it.errno) heard = { code: errnoName(it.errno) };
+      if (it.errno) details = { code: errnoName(it.errno) };
       if (!output) return;
       const { exit, signal } = decodeStatus(Number(it.ret));
       const [stdout, stderr] = [output.stdout.bytes.toString(), output.stderr.bytes.toString()];
-      heard = { exit, signal: signal === undefined ? undefined : signalName(signal), stdout, stderr };
-      cut = Object.values(output).some(({ bytes, size }) => size > bytes.length);
+      details = { exit, signal: signal === undefined ? undefined : signalName(signal), stdout, stderr };
+      truncated = Object.values(output).some(({ bytes, size }) => size > bytes.length);
     };
-    const outcome = await this.#inTurn(async () => {
+    const outcome = await this.#enqueue(async () => {
       this.context.session.enter(++this.#calls);
       return { failure: await runStep(step, { ...this.context, answered }) };
     });
     if (!outcome) throw this.#showFailure(await this.ended);
     const why =
-      outcome.failure?.message ?? (cut ? 'it printed more than is kept; send its output to a file' : undefined);
-    if (why !== undefined || !reply) throw Object.assign(new CodeError(`${heading(step)}\n${why}`), heard);
-    return { ...heard, reply };
+      outcome.failure?.message ?? (truncated ? 'it printed more than is kept; send its output to a file' : undefined);
+    if (why !== undefined || !reply) throw Object.assign(new CodeError(`${heading(step)}\n${why}`), details);
+    return { ...details, reply };
   }
 }
 
-/** Starts a machine of a job. `runAs` runs the job's test with the one step that it is given. */
+/** Starts a machine of a job. `runAs` runs the job's test with the given step as its only one. */
 export function startMachine(job: Job, runAs: (step: Step<Action>) => Promise<FinishedTest>): Promise<Machine> {
   return new Promise((resolve, reject) => {
     const perform = (context: StepContext): Promise<undefined> =>
       new Promise((done) => resolve(new ScriptedMachine(job, context, () => done(undefined), ended)));
     const action = { summary: 'the calls of a script', children: [], interactive: true, perform };
     const ended = runAs({ at: callSite(), timeout: forever, action }).then(({ result }) => result);
-    // Once the machine has been handed over, this does nothing.
+    // This reports a failed set-up. It does nothing once the promise has resolved to the machine.
     ended.then((result) => reject(failureOf(result)), reject);
   });
 }

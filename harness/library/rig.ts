@@ -15,30 +15,30 @@ import type { BuildOptions, Rig } from './kernrig.js';
 import { startMachine } from './machine.js';
 import { asRunOptions, newInterruption } from './options.js';
 
-/** A suite of one test, whose steps each machine replaces with its script's calls. */
-function standIn(keys: object, project: Project): SelectedTest {
+/** Creates a suite with one test, whose steps each machine replaces with the script's calls. */
+function placeholderTest(keys: object, project: Project): SelectedTest {
   const file = resolve('build()');
   const root = asNode({ ...keys, tests: [{ name: 'script', steps: [{ run: 'true' }] }] }, { file, line: 1, column: 1 });
   const suite = checked((problems) => readSuite(root, file, { verbs, profiles: project.profiles.names }, problems));
   return { id: 'script', suite, test: suite.tests[0] as Test<Action> };
 }
 
-/** Builds and boots as for a suite's test, and gives what starts its machines. */
+/** Builds and boots the kernel as for a suite's test, and returns the rig that starts machines. */
 export async function build(given: BuildOptions): Promise<Rig> {
   const { modules, modprobe, programs, files, kconfig, vm, timeout, ...flags } = given;
   const options = asRunOptions<MachineOptions>(flags);
   const project = readProject(options.config);
-  const selected = standIn({ modules, modprobe, programs, files, kconfig, vm, timeout }, project);
+  const selected = placeholderTest({ modules, modprobe, programs, files, kconfig, vm, timeout }, project);
 
   const interruption = newInterruption();
   const running = new Set<Promise<unknown>>();
   const context = openWorkspace(options, interruption.signal);
-  let bench: ReturnType<typeof openEnvironment> | undefined;
+  let environment: ReturnType<typeof openEnvironment> | undefined;
   let closing: Promise<void> | undefined;
   async function release(): Promise<void> {
     await using _context = context;
-    await using _bench = bench;
-    // An interruption would also stop a runner's way back to its own kernel, so it is kept for machines left running.
+    await using _environment = environment;
+    // Abort only if machines are still running, because that also keeps a runner from rebooting into its own kernel.
     const unfinished = running.size;
     if (unfinished === 0) return;
     interruption.abort(new UsageError('the rig was closed while this machine ran'));
@@ -48,15 +48,15 @@ export async function build(given: BuildOptions): Promise<Rig> {
     );
   }
   const close = (): Promise<void> => {
-    // Only the first call hears of a failure.
+    // Only the first call rejects on a failure.
     if (closing) return closing.catch(() => {});
     closing = release();
     return closing;
   };
 
   try {
-    bench = openEnvironment(options, project, context, { anyKernel: true });
-    const tests = tester(bench, { seed: 0 }, context);
+    environment = openEnvironment(options, project, context, { anyKernel: true });
+    const tests = tester(environment, { seed: 0 }, context);
     const { job, verdict } = await tests.prepare(selected);
     if (!job)
       throw new { fail: CodeError, error: EnvironmentError, skip: UsageError, pass: Error }[verdict.status](

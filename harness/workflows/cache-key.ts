@@ -46,7 +46,7 @@ export async function kernelsOfSuites(
   const cells = cellsOf<MachineOptions>(options, options.matrix ? projectCells(project, options) : combine(options));
   const coverage = options.coverage ? new Coverage(tests) : undefined;
   return neededKernels(project, cells, signal, (environment, context) => {
-    const preparer = new Preparer(coverage?.on(environment) ?? environment, context);
+    const preparer = new Preparer(coverage?.instrument(environment) ?? environment, context);
     return tests.map((test) => () => preparer.prepare(test));
   });
 }

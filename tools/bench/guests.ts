@@ -1,25 +1,25 @@
 import { packageFile } from '../../harness/base/package-files.js';
-import { fasterBy, type Row, timesAtMost } from './row.js';
+import { fasterBy, type Measurement, timesAtMost } from './measurement.js';
 import { alternate, type Timed } from './stopwatch.js';
 import { openVirtme } from './virtme.js';
-import { kernrig, type Workshop } from './workshop.js';
+import { kernrig, type WorkFolder } from './work-folder.js';
 
-/** One command, and many tests, beside virtme-ng on the same image, accelerator and number of CPUs. */
-export async function besideVirtme(workshop: Workshop): Promise<Row[]> {
+/** Times one command and many tests against virtme-ng, with the same image, accelerator and number of CPUs. */
+export async function besideVirtme(folder: WorkFolder): Promise<Measurement[]> {
   const release = /^\d+\.\d+\.\d+/m;
-  const command = (): Promise<Timed> => workshop.kernrig(['shell', '--', 'uname', '-r'], release);
-  const image = await workshop.image();
-  const { stderr } = await workshop.kernrig(...workshop.suite(1));
-  await using virtme = await openVirtme(workshop, image, /using KVM/.test(stderr));
+  const command = (): Promise<Timed> => folder.kernrig(['shell', '--', 'uname', '-r'], release);
+  const image = await folder.image();
+  const { stderr } = await folder.kernrig(...folder.suite(1));
+  await using virtme = await openVirtme(folder, image, /using KVM/.test(stderr));
 
   const { boot, first, later, hundred } = await alternate(3, {
     boot: () => virtme.run('uname -r', release),
     first() {
-      workshop.remove(...workshop.artifacts('snapshot'));
+      folder.remove(...folder.artifacts('snapshot'));
       return command();
     },
     later: command,
-    hundred: () => workshop.kernrig(...workshop.suite(100)),
+    hundred: () => folder.kernrig(...folder.suite(100)),
   });
   const against = virtme.name;
   return [
@@ -29,13 +29,13 @@ export async function besideVirtme(workshop: Workshop): Promise<Row[]> {
   ];
 }
 
-/** Snapshots against a boot for each test, on this project's `debug` kernel in the usual cache. */
-export async function onDebug(workshop: Workshop): Promise<Row[]> {
+/** Times snapshots against a boot for each test, on this project's `debug` kernel in the usual cache. */
+export async function onDebug(folder: WorkFolder): Promise<Measurement[]> {
   const run = (tests: number, ...more: string[]): Promise<Timed> => {
-    const [args, evidence] = workshop.suite(tests);
+    const [args, expected] = folder.suite(tests);
     const project = ['--config', packageFile('kernrig.yaml'), '--profile', 'debug'];
-    return workshop.run([...kernrig, ...args, ...project, ...more], evidence, {
-      KERNRIG_CACHE: workshop.context.cache.folder,
+    return folder.run([...kernrig, ...args, ...project, ...more], expected, {
+      KERNRIG_CACHE: folder.context.cache.folder,
     });
   };
   await run(1);
@@ -43,15 +43,15 @@ export async function onDebug(workshop: Workshop): Promise<Row[]> {
   return [fasterBy(15, { work: '20 tests on debug, with the leak check', against: '--cold', ...times })];
 }
 
-/** Whether time and memory grow with the number of tests. */
-export async function atScale(workshop: Workshop): Promise<Row[]> {
-  const reporter = workshop.write(
+/** Measures how time and memory grow with the number of tests. */
+export async function atScale(folder: WorkFolder): Promise<Measurement[]> {
+  const reporter = folder.write(
     'peak.cjs',
     "process.on('exit', () => require('fs').writeSync(2, 'peak ' + process.resourceUsage().maxRSS + '\\n'));",
   );
   let megabytes = 0;
   const run = async (tests: number): Promise<Timed> => {
-    const ended = await workshop.kernrig(...workshop.suite(tests), { NODE_OPTIONS: `--require ${reporter}` });
+    const ended = await folder.kernrig(...folder.suite(tests), { NODE_OPTIONS: `--require ${reporter}` });
     megabytes = Math.round((Number(/^peak (\d+)$/m.exec(ended.stderr)?.[1]) * 1024) / 1e6);
     return ended;
   };

@@ -1,14 +1,14 @@
 import { packageFile } from '../../harness/base/package-files.js';
-import { longerByAtMost, type Row } from './row.js';
+import { longerByAtMost, type Measurement } from './measurement.js';
 import { alternate } from './stopwatch.js';
-import { kernrig, type Workshop } from './workshop.js';
+import { kernrig, type WorkFolder } from './work-folder.js';
 
-/** The commands that build and boot nothing. */
-export async function startUp(workshop: Workshop): Promise<Row[]> {
+/** Times the commands that build and boot nothing. */
+export async function startUp(folder: WorkFolder): Promise<Measurement[]> {
   const { node, lint, help } = await alternate(15, {
-    node: () => workshop.run([process.execPath, '-e', '0'], /^$/),
-    lint: () => workshop.run([...kernrig, 'lint', packageFile('suites/fibdrv/classic.yaml')], /^no mistakes/),
-    help: () => workshop.run([...kernrig, '--help'], /^Usage/),
+    node: () => folder.run([process.execPath, '-e', '0'], /^$/),
+    lint: () => folder.run([...kernrig, 'lint', packageFile('suites/fibdrv/classic.yaml')], /^no mistakes/),
+    help: () => folder.run([...kernrig, '--help'], /^Usage/),
   });
   const baseline = { against: 'node -e 0', theirs: node };
   return [

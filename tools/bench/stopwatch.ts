@@ -3,28 +3,28 @@ import { shellLine } from '../../harness/base/shell-line.js';
 import { attempt, type Output, type SpawnOptions } from '../../harness/host/subprocess.js';
 import { median } from '../../harness/stats/summary.js';
 
-/** A process that did its work. */
+/** The output and duration of a process that succeeded. */
 export interface Timed extends Output {
   seconds: number;
 }
 
-/** Times a whole process. It must exit 0 and print `evidence`, so that a quick failure never counts as speed. */
+/** Times a whole process. It must exit 0 and print `expected`, so that a quick failure never counts as speed. */
 export async function timed(
   [program = '', ...args]: string[],
-  evidence: RegExp,
+  expected: RegExp,
   options: SpawnOptions,
 ): Promise<Timed> {
   const started = performance.now();
   const output = await attempt(program, args, options);
   const seconds = (performance.now() - started) / 1000;
   const printed = output.stdout + output.stderr;
-  if (output.exitCode === 0 && evidence.test(printed)) return { ...output, seconds };
+  if (output.exitCode === 0 && expected.test(printed)) return { ...output, seconds };
   throw new EnvironmentError(
-    `${shellLine([program, ...args])} did not end well with ${evidence}:\n${printed.slice(-4000)}`,
+    `${shellLine([program, ...args])} did not end well with ${expected}:\n${printed.slice(-4000)}`,
   );
 }
 
-/** Runs each side once a round, so that a host that drifts treats all alike, and gives each one's median in seconds. */
+/** Returns each side's median in seconds. The sides take turns, so that drift in the host's speed affects all alike. */
 export async function alternate<Side extends string>(
   rounds: number,
   sides: Record<Side, () => Promise<Timed>>,

@@ -7,13 +7,13 @@ import { scratchFolder } from '../../harness/host/scratch.js';
 import { attempt, capture } from '../../harness/host/subprocess.js';
 import { findProgram, installLine, packaged } from '../../harness/host/tools.js';
 import type { Timed } from './stopwatch.js';
-import type { Workshop } from './workshop.js';
+import type { WorkFolder } from './work-folder.js';
 
 /** Debian's virtme-ng, ready to boot one kernel. */
-export interface Virtme extends AsyncDisposable {
+interface Virtme extends AsyncDisposable {
   name: string;
   /** Times a shell line in a fresh guest. */
-  run(line: string, evidence: RegExp): Promise<Timed>;
+  run(line: string, expected: RegExp): Promise<Timed>;
 }
 
 async function checkHost(): Promise<void> {
@@ -23,13 +23,13 @@ async function checkHost(): Promise<void> {
   throw new EnvironmentError(`virtme-ng needs more of the host: ${installLine(packages.map((it) => packaged(it)))}`);
 }
 
-/** Unpacks the newest package that apt can get, and installs nothing. */
-export async function openVirtme(workshop: Workshop, image: string, kvm: boolean): Promise<Virtme> {
+/** Unpacks apt's newest virtme-ng into a scratch folder, without installing it. */
+export async function openVirtme(folder: WorkFolder, image: string, kvm: boolean): Promise<Virtme> {
   await checkHost();
-  using apt = await openApt(workshop.context);
+  using apt = await openApt(folder.context);
   const found = newest(await apt.show('virtme-ng'));
   if (!found) throw new EnvironmentError('apt offers no virtme-ng');
-  // Its guests hide the host's /var/tmp, where a cache may be.
+  // virtme-ng's guests hide the host's /var/tmp, where a cache may be.
   const scratch = await scratchFolder();
   const root = scratch.path;
   await apt.download([found], root);
@@ -45,8 +45,8 @@ export async function openVirtme(workshop: Workshop, image: string, kvm: boolean
   return {
     ...scratch,
     name: `virtme-ng ${found.version.replace(/-.*/, '')}`,
-    // It opens its standard streams again by name, which a socket does not allow.
-    run: (line, evidence) =>
-      workshop.run(['sh', '-c', `: | timeout 600 ${shellLine([...vng, line])} 2>&1 | cat`], evidence, env),
+    // virtme-ng reopens its standard streams by name, which a socket does not allow.
+    run: (line, expected) =>
+      folder.run(['sh', '-c', `: | timeout 600 ${shellLine([...vng, line])} 2>&1 | cat`], expected, env),
   };
 }

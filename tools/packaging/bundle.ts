@@ -4,10 +4,10 @@ import { build } from 'esbuild';
 import { packageFile } from '../../harness/base/package-files.js';
 import { writeWhole } from '../../harness/host/whole-file.js';
 
-/** Large, and loaded only by a run that needs them. */
+/** These packages are large, and are loaded only when a run needs them. */
 const leftOut = ['testcontainers', '@observablehq/plot', 'linkedom', 'jstat'];
 
-/** The licences of the packages that these files belong to. */
+/** Collects the licences of the packages that these files belong to. */
 function notices(files: string[]): string {
   const folders = new Set(files.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
   const texts = [...folders].sort().map((folder) => {
@@ -31,7 +31,7 @@ export async function bundleCommand(): Promise<void> {
     format: 'esm',
     platform: 'node',
     target: 'node20',
-    // Less to parse. Names stay, for the stack of a bug.
+    // Minified code parses faster. Identifiers are kept, so that stack traces stay readable.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
@@ -43,7 +43,7 @@ export async function bundleCommand(): Promise<void> {
   });
   const files = new Map(outputFiles.map(({ path, text }) => [basename(path), text]));
   files.set('LICENSES.txt', notices(Object.keys(metafile.inputs)));
-  // A run that is under way may yet load a part, so the folder is never empty.
+  // A running kernrig may still load a chunk, so write the new files before removing the old ones.
   mkdirSync(outdir, { recursive: true });
   for (const [name, text] of files) writeWhole(join(outdir, name), text);
   for (const name of readdirSync(outdir)) if (!files.has(name)) rmSync(join(outdir, name));

@@ -52,7 +52,7 @@ function save(file: string, text: string): void {
   writeWhole(file, text);
 }
 
-/** Returns the profile for `check`. A prebuilt kernel has none by default, because its config cannot be changed. */
+/** Returns the profile for `check`. A kernel that is already built has no default, since its config cannot change. */
 export function profileToCheck(options: KernelOptions, project: Project): string | undefined {
   const finished = namesFinishedKernel(kernelChoice(options, project), project);
   const profile = options.profile ?? (finished ? undefined : 'debug');

@@ -32,7 +32,7 @@ export async function runCommand(
       await using environment = openEnvironment(cell, project, context, { anyKernel: true, keepGoing: true });
       await execute(
         tests,
-        tester(coverage?.on(environment) ?? environment, explore, context),
+        tester(coverage?.instrument(environment) ?? environment, explore, context),
         context,
         (finished, index) => recorder.add(column * tests.length + index, finished, commandFor(finished, cell)),
       );

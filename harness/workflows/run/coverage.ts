@@ -13,12 +13,12 @@ import type { Detector, Job, SelectedTest } from '../../run/plan/job.js';
 import type { TestEnvironment } from '../../run/plan/prepare.js';
 import { failsAny } from '../../spec/suite/faults.js';
 import { optionsIfPossible } from '../../target/needed-options.js';
-import { addSample, gcovOf, type Sample } from './gcov.js';
+import { addCounters, gcovOf, type ObjectCounters } from './gcov.js';
 
-/** Line coverage of the suites' modules, merged over every test that runs on the benches that it is given. */
+/** Collects the line coverage of the suites' modules, and merges it over all tests and cells. */
 export class Coverage implements Detector {
-  /** Most tests leave most objects with the same counters, which gcov then reads once. */
-  readonly #samples = new Map<string, Sample>();
+  /** Keyed by content. Many tests leave an object with identical counters, which gcov then reads only once. */
+  readonly #counters = new Map<string, ObjectCounters>();
   #uncounted = 0;
 
   constructor(tests: readonly SelectedTest[]) {
@@ -26,14 +26,14 @@ export class Coverage implements Detector {
       throw new UsageError('--coverage counts the lines of a suite\'s "modules", and no selected suite has any');
   }
 
-  /** The same bench, but that its modules count their lines. */
-  on(bench: TestEnvironment): TestEnvironment {
+  /** Returns a copy of the environment whose modules are built with gcov. */
+  instrument(environment: TestEnvironment): TestEnvironment {
     return {
-      ...bench,
+      ...environment,
       detectors: [this],
       async kernels(profile, options, ...rest) {
-        const needed = profile ? optionsIfPossible(bench.profiles.get(profile), 'coverage.config') : [];
-        const kernel = await bench.kernels(profile, [...needed, ...options], ...rest);
+        const needed = profile ? optionsIfPossible(environment.profiles.get(profile), 'coverage.config') : [];
+        const kernel = await environment.kernels(profile, [...needed, ...options], ...rest);
         if (!kernel.config.has('GCOV_KERNEL'))
           throw new UsageError(
             `--coverage needs CONFIG_GCOV_KERNEL=y, which ${kernel.source} lacks and cannot be given`,
@@ -48,7 +48,7 @@ export class Coverage implements Detector {
     if (!job.kernel.coverage)
       throw new UsageError(`--coverage needs a kernel that kernrig boots, not ${job.kernel.source}`);
     if (job.payload.modules.length > 0) this.#uncounted++;
-    // Its lines count as not run even if no test gets to its end.
+    // Add each object with no counters, so that its lines are listed as not run even if no test finishes.
     for (const object of objectsOf(job)) this.#add(object);
   }
 
@@ -61,17 +61,19 @@ export class Coverage implements Detector {
         throw new EnvironmentError(`cannot read ${path}: ${errnoName(errno)}`);
       return errno === 0 ? [{ ...it, data: Buffer.from(data) }] : [];
     });
-    for (const sample of (await Promise.all(read)).flat()) this.#add(sample);
-    // The kernel would add the counts of a sweep's next round to these.
+    for (const counters of (await Promise.all(read)).flat()) this.#add(counters);
+    // The kernel would add the counts of the next injected fault's run to these.
     if (failsAny(job.test.faults)) await agent.control('/sys/kernel/debug/gcov/reset', '0');
     if (job.payload.modules.length > 0) this.#uncounted--;
     if (measures(job.test.steps)) notes.push('its figures include the cost of --coverage');
   }
 
-  /** Writes the lcov file into a results' folder. */
+  /** Writes the lcov file into the results folder. */
   async write(into: OwnFiles, context: BuildContext): Promise<CoverageSummary> {
     const counts: Counts = new Map();
-    await inParallel([...this.#samples.values()], context, (sample) => addSample(counts, sample, context.signal));
+    await inParallel([...this.#counters.values()], context, (counters) =>
+      addCounters(counts, counters, context.signal),
+    );
     return {
       lcov: into.write(lcovName, renderLcov(counts)),
       files: summariseFiles(counts),
@@ -79,14 +81,14 @@ export class Coverage implements Detector {
     };
   }
 
-  #add(sample: Omit<Sample, 'runs'>): void {
-    const key = digest(sample.notes.folder, sample.sourceDir, sample.object, sample.data);
-    this.#samples.set(key, { ...sample, runs: (this.#samples.get(key)?.runs ?? 0) + 1 });
+  #add(counters: Omit<ObjectCounters, 'runs'>): void {
+    const key = digest(counters.notes.folder, counters.sourceDir, counters.object, counters.data);
+    this.#counters.set(key, { ...counters, runs: (this.#counters.get(key)?.runs ?? 0) + 1 });
   }
 }
 
-/** The modules of one folder share their notes. */
-function objectsOf({ payload, kernel: { toolchain } }: Job): Omit<Sample, 'runs'>[] {
+/** Lists the instrumented objects of a job. The modules of one folder share their .gcno files. */
+function objectsOf({ payload, kernel: { toolchain } }: Job): Omit<ObjectCounters, 'runs'>[] {
   const folders = new Map(payload.modules.map((module) => [module.sourceDir, module.notes]));
   return [...folders].flatMap(
     ([sourceDir, notes]) => notes?.objects.map((object) => ({ toolchain, notes, sourceDir, object })) ?? [],

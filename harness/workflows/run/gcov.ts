@@ -6,8 +6,8 @@ import { attemptTool, type Toolchain } from '../../build/toolchain/toolchain.js'
 import { scratchFolder } from '../../host/scratch.js';
 import { type Counts, countsOf } from '../../results/store/lcov.js';
 
-/** The counters of one object, as so many runs left them. Without `data`, it was never loaded. */
-export interface Sample {
+/** The .gcda data of one object file, which `runs` trials produced alike. It has no `data` if it was never loaded. */
+export interface ObjectCounters {
   toolchain: Toolchain;
   notes: CoverageNotes;
   sourceDir: string;
@@ -26,7 +26,7 @@ interface GcovReport {
   }[];
 }
 
-/** The gcov of a compiler; no other reads its files. */
+/** Returns the gcov that belongs to the compiler, because no other version can read its files. */
 export function gcovOf({ compiler, description }: Toolchain): string {
   const gcov = compiler.replace(/g?cc(?=[^/]*$)/, 'gcov');
   if (gcov === compiler || /clang/.test(description))
@@ -34,16 +34,16 @@ export function gcovOf({ compiler, description }: Toolchain): string {
   return gcov;
 }
 
-/** Adds a sample's counts for the files of the module's own folder. */
-export async function addSample(counts: Counts, sample: Sample, signal: AbortSignal): Promise<void> {
-  const { toolchain, notes, sourceDir, object, data, runs } = sample;
+/** Runs gcov on an object's counters, and adds the counts for the source files in the module's folder. */
+export async function addCounters(counts: Counts, counters: ObjectCounters, signal: AbortSignal): Promise<void> {
+  const { toolchain, notes, sourceDir, object, data, runs } = counters;
   await using scratch = await scratchFolder();
   copyFileSync(join(notes.folder, `${object}.gcno`), join(scratch.path, 'object.gcno'));
   if (data) writeFileSync(join(scratch.path, 'object.gcda'), data);
   const args = ['--json-format', '--stdout', 'object.gcno'];
   const options = { cwd: scratch.path, reads: [scratch.path], signal };
   const { exitCode, stdout, stderr } = await attemptTool(toolchain, gcovOf(toolchain), args, options);
-  // Counters that do not fit the notes only make gcov complain, and count nothing.
+  // If the .gcda does not match the .gcno, gcov only warns and reports zero counts.
   if (exitCode !== 0 || /mismatch|corrupt|not a gcov|version /.test(stderr))
     throw new EnvironmentError(`gcov cannot read the counters of ${object}.o: ${stderr.trim()}`);
 
@@ -52,7 +52,7 @@ export async function addSample(counts: Counts, sample: Sample, signal: AbortSig
     const compiled = resolve(report.current_working_directory, file);
     const inner = relative(notes.compiledIn, existsSync(compiled) ? realpathSync(compiled) : compiled);
     const path = join(sourceDir, inner);
-    // What is left out is the kernel's headers, and generated files.
+    // Skip the kernel's headers and generated files.
     if (inner.startsWith('../') || !existsSync(path) || lines.length === 0) continue;
     const known = countsOf(counts, path);
     for (const { line_number: line, count } of lines)

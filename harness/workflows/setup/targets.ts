@@ -54,7 +54,7 @@ export function openTargets(
   const fallback = project.runners?.find((it) => !conflict(it, options, choice, use));
   const spec = options.target === undefined ? fallback : named;
   const metal = spec && metalTarget(spec, choice, project, context);
-  // A prebuilt kernel has no default profile. It must meet a profile only if a suite or an option names one.
+  // A kernel that is already built gets no default profile; only a suite or an option can name one for it.
   const defaultProfiles = namesFinishedKernel(choice, project) ? undefined : project.defaultProfiles;
   const target = (named && metal) ?? { ...qemuTarget(options, context), defaultProfiles };
   return {

@@ -5,7 +5,7 @@ import { lanes } from '../../agent/protocol.js';
 import { EnvironmentError } from '../../base/errors.js';
 import { binutil, type Toolchain } from '../../build/toolchain/toolchain.js';
 
-/** For a kernel that came without its vmlinux: an ELF file with the names and addresses of its functions. */
+/** Builds an ELF file of function names and addresses from /proc/kallsyms, for a kernel that has no vmlinux. */
 export async function symbolsFromGuest(
   agent: Agent,
   toolchain: Toolchain,
@@ -14,7 +14,7 @@ export async function symbolsFromGuest(
 ): Promise<string> {
   const chunks: Buffer[] = [];
   const onOutput = (_: number, bytes: Buffer): void => void chunks.push(bytes);
-  // Past the code, the list grows longer than the agent passes on.
+  // Stop at the end of the text section, because the whole list exceeds the agent's limit on output.
   await agent.call(lanes.test, { op: 'run', data: ["sed '/ __pfx_/d; / _etext$/q' /proc/kallsyms"], onOutput });
   const listed = [...`${Buffer.concat(chunks)}`.matchAll(/^(ffff[0-9a-f]{12}) [TtW] ([\w.]+)$/gm)];
   const functions = [...new Map(listed.toReversed().map(([, address, name]) => [name, BigInt(`0x${address}`)]))].sort(

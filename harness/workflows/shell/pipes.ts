@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { type SideProcess, succeeding } from '../../agent/side-process.js';
-import { type Channel, copyIn, copyOut } from './streams.js';
+import { copyIn, copyOut, type GuestDescriptor } from './streams.js';
 
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants;
 let commands = 0;
@@ -13,23 +13,27 @@ let commands = 0;
 export async function runWithPipes(side: SideProcess, line: string, input?: Readable): Promise<number> {
   const { agent, threads } = side;
   const stem = `/run/.kernrig-${++commands}`;
-  const [stdin, stdout, stderr] = threads.map((lane, slot) => ({ agent, lane, slot })) as [Channel, Channel, Channel];
-  const make = ({ slot }: Channel): Promise<unknown> =>
+  const [stdin, stdout, stderr] = threads.map((lane, slot) => ({ agent, lane, slot })) as [
+    GuestDescriptor,
+    GuestDescriptor,
+    GuestDescriptor,
+  ];
+  const make = ({ slot }: GuestDescriptor): Promise<unknown> =>
     succeeding('make a pipe', agent.call(side.lane, { op: 'fifo', data: [`${stem}.${slot}`] }));
-  const open = ({ lane, slot }: Channel, flags: number): Promise<unknown> =>
+  const open = ({ lane, slot }: GuestDescriptor, flags: number): Promise<unknown> =>
     succeeding('open a pipe', agent.call(lane, { op: 'open', ints: [slot, flags], data: [`${stem}.${slot}`] }));
   await Promise.all([stdin, stdout, stderr].map(make));
-  await Promise.all([stdout, stderr].map((channel) => open(channel, O_RDONLY | O_NONBLOCK)));
+  await Promise.all([stdout, stderr].map((pipe) => open(pipe, O_RDONLY | O_NONBLOCK)));
 
   const end = new AbortController();
   const ended = end.signal;
   async function feed(from: Readable): Promise<void> {
-    // This waits for the command's end of the pipe: what was written before would be lost with an early close.
+    // This blocks until the command opens its end. Data written earlier would be lost if we closed the pipe first.
     await open(stdin, O_WRONLY);
     for await (const bytes of from) if (!(await copyIn(stdin, bytes, ended))) break;
     await agent.call(stdin.lane, { op: 'close', ints: [stdin.slot] });
   }
-  // Nobody waits for it, since our stdin may never end. One that cannot be read has ended.
+  // This is not awaited, because our stdin may never end. A read error counts as end of file.
   if (input) feed(input).catch(() => agent.call(stdin.lane, { op: 'close', ints: [stdin.slot] }));
   const copied = Promise.all([copyOut(stdout, process.stdout, ended), copyOut(stderr, process.stderr, ended)]);
   const { status } = await side.run(`exec >${stem}.1 2>${stem}.2${input ? ` <${stem}.0` : ''}\n${line}`);

@@ -18,8 +18,8 @@ function windowSize(): Buffer {
 }
 
 /**
- * Runs a line on a pseudo-terminal in the guest, which gets every key of ours but Ctrl-]. Returns the wait
- * status, or nothing after that key or once `signal` is aborted.
+ * Runs a line on a pseudo-terminal in the guest, and forwards every key except Ctrl-]. Returns the wait
+ * status, or undefined after that key or once `signal` is aborted.
  */
 export async function runInTerminal(side: SideProcess, line: string, signal: AbortSignal): Promise<number | undefined> {
   const { agent } = side;
@@ -34,7 +34,7 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
   await succeeding('unlock a terminal', ioctl(requests.TIOCSPTLCK, Buffer.alloc(4)));
   const { data } = await succeeding('name a terminal', ioctl(requests.TIOCGPTN, Buffer.alloc(4)));
   const device = `/dev/pts/${data.readUInt32LE()}`;
-  // While we hold it too, the master never reports a hang-up.
+  // Keep the slave open, so that the master never reports a hang-up.
   await open(slave, device);
   const resize = (): void => void ioctl(requests.TIOCSWINSZ, windowSize());
   await ioctl(requests.TIOCSWINSZ, windowSize());
@@ -54,7 +54,7 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
   async function run(): Promise<number> {
     const shown = copyOut({ agent, lane: screen, slot: master }, process.stdout, ended);
     const variables = shellLine([`TERM=${process.env.TERM ?? 'vt100'}`, 'PS1=kernrig:\\w# ']);
-    // The shell leads a session, so the first terminal that it opens becomes its own.
+    // The shell is a session leader, so the first terminal that it opens becomes its controlling terminal.
     const { status } = await side.run(`exec <>${device} >&0 2>&0; export ${variables}\n${line}`);
     end.abort();
     await shown;

@@ -7,9 +7,9 @@ import { type Timed, timed } from './stopwatch.js';
 
 export const fibdrv = packageFile('kmod/fibdrv');
 
-/** Where the benchmark works. It has a cache of its own, which it empties, and keeps its kernels between runs. */
-export class Workshop {
-  readonly folder: string;
+/** The benchmark's folder. It has its own cache, so that the benchmark can empty it, and is kept between runs. */
+export class WorkFolder {
+  readonly path: string;
   readonly cache: string;
 
   private constructor(
@@ -17,33 +17,33 @@ export class Workshop {
     /** The kernel's source. */
     readonly tarball: string,
   ) {
-    this.folder = `${context.cache.folder}-bench`;
-    this.cache = join(this.folder, 'cache');
-    mkdirSync(this.folder, { recursive: true });
+    this.path = `${context.cache.folder}-bench`;
+    this.cache = join(this.path, 'cache');
+    mkdirSync(this.path, { recursive: true });
   }
 
-  static async open(context: BuildContext): Promise<Workshop> {
-    return new Workshop(context, await debianTarball(context));
+  static async open(context: BuildContext): Promise<WorkFolder> {
+    return new WorkFolder(context, await debianTarball(context));
   }
 
-  /** Times a command in the workshop's folder. Node gets none of the settings that slow its start. */
-  run(command: string[], evidence: RegExp, more: Record<string, string> = {}): Promise<Timed> {
+  /** Times a command in this folder, without the environment variables that slow Node's start. */
+  run(command: string[], expected: RegExp, more: Record<string, string> = {}): Promise<Timed> {
     const env = { NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined, KERNRIG_CACHE: this.cache, ...more };
-    return timed(command, evidence, { cwd: this.folder, env, signal: this.context.signal });
+    return timed(command, expected, { cwd: this.path, env, signal: this.context.signal });
   }
 
-  /** Times a command of kernrig's on the kernel that virtme-ng can boot too. */
-  kernrig([command = '', ...args]: string[], evidence: RegExp, env?: Record<string, string>): Promise<Timed> {
+  /** Times a kernrig command on a kernel that virtme-ng can boot too. */
+  kernrig([command = '', ...args]: string[], expected: RegExp, env?: Record<string, string>): Promise<Timed> {
     const kernel = ['--config', packageFile('tools/bench/kernrig.yaml'), '--kernel', this.tarball];
-    return this.run([...kernrig, command, ...kernel, '--profile', 'virtme', ...args], evidence, env);
+    return this.run([...kernrig, command, ...kernel, '--profile', 'virtme', ...args], expected, env);
   }
 
-  /** That kernel's image. */
+  /** Builds that kernel, and returns the path of its image. */
   async image(): Promise<string> {
     return (await this.kernrig(['build'], /Image$/m)).stdout.trim();
   }
 
-  /** The folders of one kind of artifact in the workshop's cache. */
+  /** Lists the cache's folders for one kind of artifact. */
   artifacts(kind: string): string[] {
     const folder = join(this.cache, 'artifacts');
     return readdirSync(folder).flatMap((name) => (name.startsWith(`${kind}-`) ? join(folder, name) : []));
@@ -54,14 +54,14 @@ export class Workshop {
   }
 
   write(name: string, text: string): string {
-    const file = join(this.folder, name);
+    const file = join(this.path, name);
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);
     return file;
   }
 
-  /** Writes a suite whose tests each read a number from fibdrv, and returns the arguments and evidence of its run. */
-  suite(tests: number, module = fibdrv): [args: string[], evidence: RegExp] {
+  /** Writes a suite whose tests each read a number from fibdrv. Returns its run's arguments and expected output. */
+  suite(tests: number, module = fibdrv): [args: string[], expected: RegExp] {
     const steps = [
       { open: { path: '/dev/fibonacci', as: 'dev' } },
       { read: { fd: 'dev', count: 1, offset: 10 }, expect: { ret: 55 } },

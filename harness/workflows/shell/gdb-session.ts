@@ -13,11 +13,11 @@ import { findProgram, requireProgram } from '../../host/tools.js';
 import type { Session } from '../../run/engine/session.js';
 import type { Job } from '../../run/plan/job.js';
 import type { DebugPort } from '../../target/target.js';
+import { type InteractiveSession, shellStatus } from './interactive-session.js';
 import { symbolsFromGuest } from './kernel-symbols.js';
 import { runWithPipes } from './pipes.js';
-import { type InteractiveSession, shellStatus } from './visitor.js';
 
-/** The gdb for an architecture's guests. It is looked for before anything is built. */
+/** Finds a gdb that has Python and supports the guest's architecture. */
 export async function findGdb(arch: Architecture, signal: AbortSignal): Promise<string> {
   const gdb = isNative(arch) ? requireProgram('gdb') : (findProgram('gdb-multiarch') ?? requireProgram('gdb'));
   const name = arch.triplet.startsWith('x86_64') ? 'i386:x86-64' : arch.triplet.split('-')[0];
@@ -27,17 +27,17 @@ export async function findGdb(arch: Architecture, signal: AbortSignal): Promise<
   return isNative(arch) || (await works(`set architecture ${name}`)) ? gdb : requireProgram('gdb-multiarch');
 }
 
-/** gdb on our terminal. The test waits whenever gdb has its prompt, and goes on to its end once gdb quits. */
-export class GdbVisitor implements InteractiveSession {
+/** Runs gdb on our terminal. The test waits while gdb is at its prompt, and runs to its end once gdb quits. */
+export class GdbSession implements InteractiveSession {
   status?: number;
   #port?: DebugPort;
   #side?: Promise<SideProcess>;
   #quit: Promise<unknown> = Promise.resolve();
-  /** Settles when gdb or the machine has gone. */
+  /** Resolves when gdb exits or the machine stops. */
   #over: Promise<unknown> = Promise.resolve();
   #attached = false;
-  #visited = false;
-  /** The `guest` commands so far, which run one after another. */
+  #interacted = false;
+  /** The queue of `guest` commands, which run one after another. */
   #commands: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -49,14 +49,14 @@ export class GdbVisitor implements InteractiveSession {
     private readonly context: BuildContext,
   ) {}
 
-  async arrive(session: Session, { kernel, launcher }: Job): Promise<void> {
+  async attach(session: Session, { kernel, launcher }: Job): Promise<void> {
     const { signal, progress } = this.context;
     const { machine, agent, modules } = session;
-    if (!machine.debug) throw new UsageError(`--gdb needs QEMU, and the target is ${launcher.info.name}`);
+    if (!machine.can.debug) throw new UsageError(`--gdb needs QEMU, and the target is ${launcher.info.name}`);
     if (!kernel.vmlinux)
       progress.note("this kernel has no vmlinux, so gdb gets its functions' names but not their lines");
     const vmlinux = kernel.vmlinux ?? (await symbolsFromGuest(agent, kernel.toolchain, this.scratch, signal));
-    const port = await machine.debug();
+    const port = await machine.can.debug();
     const settings = join(this.scratch, 'settings.json');
     const files = modules.all.map(({ name, file, buildDir, sourceDir }) => ({ name, file, buildDir, sourceDir }));
     writeFileSync(settings, JSON.stringify({ socket: port.path, modules: files }));
@@ -69,7 +69,7 @@ export class GdbVisitor implements InteractiveSession {
     this.#quit = exited.then(({ signal: by }) => {
       this.#attached = false;
       interrupts[Symbol.dispose]();
-      // Only a gdb that quits takes its breakpoints out.
+      // A gdb that was killed leaves its breakpoints in the guest, so the test cannot continue.
       if (by) session.halt({ type: 'stopped', fault: 'environment', why: `gdb was killed by ${by}` });
     });
     this.#over = Promise.race([this.#quit, machine.stopped]);
@@ -85,10 +85,10 @@ export class GdbVisitor implements InteractiveSession {
     channel.write('\n');
   }
 
-  async ready(): Promise<void> {
+  async beforeSteps(): Promise<void> {
     if (!this.hasSteps && this.line === undefined) return;
     await this.#pause(`set breakpoints, then "continue" runs the ${this.hasSteps ? 'test' : 'command'}`);
-    // A `guest` command lets the machine run too, but that is not yet the word to go on.
+    // A `guest` command also resumes the machine, but only "continue" should start the steps.
     for (let seen: unknown; this.#attached && seen !== this.#commands; ) {
       seen = this.#commands;
       await seen;
@@ -96,7 +96,7 @@ export class GdbVisitor implements InteractiveSession {
     }
   }
 
-  async visit(session: Session, _signal: AbortSignal, why?: string): Promise<void> {
+  async interact(session: Session, _signal: AbortSignal, why?: string): Promise<void> {
     if (why) this.context.progress.note(why);
     if (this.line !== undefined) {
       const line = this.line;
@@ -106,18 +106,18 @@ export class GdbVisitor implements InteractiveSession {
       this.#commands = Promise.race([run, this.#over]).catch(() => {});
       await run;
     }
-    this.#visited = true;
+    this.#interacted = true;
     await this.#pause('"guest LINE" runs a command in the guest, and "quit" unloads the modules and ends');
     await this.#quit;
     await this.#commands;
   }
 
-  frozen(): boolean {
+  paused(): boolean {
     return this.#attached && !this.#port?.running();
   }
 
-  async depart(): Promise<void> {
-    if (!this.#visited) await this.#pause('the test has ended early; "quit" tells why');
+  async detach(): Promise<void> {
+    if (!this.#interacted) await this.#pause('the test has ended early; "quit" tells why');
     await this.#quit;
     await this.#port?.[Symbol.asyncDispose]();
   }
@@ -128,15 +128,15 @@ export class GdbVisitor implements InteractiveSession {
   }
 
   async #serve(session: Session, line: string): Promise<void> {
-    const said = await this.#run(session, line).then((status) => status && `exit status ${status}`, errorText);
-    await this.#pause(said || undefined);
+    const hint = await this.#run(session, line).then((status) => status && `exit status ${status}`, errorText);
+    await this.#pause(hint || undefined);
   }
 
-  /** Gives gdb its prompt back. */
+  /** Pauses the guest, which returns gdb to its prompt. */
   async #pause(hint?: string): Promise<void> {
     if (!this.#attached || this.context.signal.aborted) return;
     if (hint) this.context.progress.note(hint);
-    // Were gdb to have quit meanwhile, nobody would let the machine go on.
+    // Do not pause if gdb has quit in the meantime, because nothing would resume the machine.
     await Promise.race([this.#port?.pause(() => this.#attached), this.#over]);
   }
 }

@@ -1,5 +1,5 @@
 /** One line of the benchmark's table. */
-export interface Row {
+export interface Measurement {
   work: string;
   ours: string;
   baseline: string;
@@ -8,8 +8,8 @@ export interface Row {
   met: boolean;
 }
 
-/** Some work, and the medians in seconds of kernrig and of the baseline that `against` names. */
-export interface Pair {
+/** The median times in seconds that kernrig and the baseline `against` took for the same work. */
+interface Pair {
   work: string;
   ours: number;
   against: string;
@@ -18,21 +18,21 @@ export interface Pair {
 
 const figure = (value: number): string => value.toFixed(value < 10 ? 2 : value < 100 ? 1 : 0);
 
-function row({ work, ours, against, theirs }: Pair, result: string, target: string, met: boolean): Row {
+function row({ work, ours, against, theirs }: Pair, result: string, target: string, met: boolean): Measurement {
   return { work, ours: `${figure(ours)} s`, baseline: `${against}: ${figure(theirs)} s`, result, target, met };
 }
 
-export function fasterBy(least: number, pair: Pair): Row {
+export function fasterBy(least: number, pair: Pair): Measurement {
   const ratio = pair.theirs / pair.ours;
   return row(pair, `${figure(ratio)}× faster`, `${least}×`, ratio >= least);
 }
 
-export function timesAtMost(most: number, pair: Pair): Row {
+export function timesAtMost(most: number, pair: Pair): Measurement {
   const ratio = pair.ours / pair.theirs;
   return row(pair, `${figure(ratio)}× the time`, `${most}×`, ratio <= most);
 }
 
-export function longerByAtMost(most: number, pair: Pair): Row {
+export function longerByAtMost(most: number, pair: Pair): Measurement {
   const more = pair.ours - pair.theirs;
   return row(pair, `${figure(Math.abs(more))} s ${more < 0 ? 'less' : 'more'}`, `${most} s more`, more <= most);
 }

@@ -10,88 +10,88 @@ import { heading } from '../../run/engine/sequence.js';
 import type { Session } from '../../run/engine/session.js';
 import type { Detector, Job, SelectedTest } from '../../run/plan/job.js';
 import type { Step } from '../../spec/suite/steps.js';
-import type { InteractiveSession } from './visitor.js';
+import type { InteractiveSession } from './interactive-session.js';
 
 const tickMs = 50;
 
-/** Runs one test, and lets a visitor in once: at the first step that fails, or else after the last. */
+/** Opens an interactive session once during a test: at the first step that fails, or else after the last step. */
 export class DebugHook implements Detector {
   #job?: Job;
-  #visit?: Promise<void>;
-  #visiting = false;
-  #logAtVisit = 0;
-  /** The top-level step under way. */
+  #opened?: Promise<void>;
+  #suspended = false;
+  #logLengthAtOpen = 0;
+  /** The top-level step that is running. */
   #current?: { step: Step<Action>; signal: AbortSignal };
 
   constructor(
-    private readonly visitor: InteractiveSession,
-    /** What the visit is called in the log and in messages. */
+    private readonly interactive: InteractiveSession,
+    /** The name of the interactive step in the log and in messages. */
     private readonly summary: string,
   ) {}
 
-  /** The test, with the visit as a last step. */
-  attend({ test, ...rest }: SelectedTest): SelectedTest {
+  /** Returns the test with the interactive session added as its last step. */
+  wrap({ test, ...rest }: SelectedTest): SelectedTest {
     const passed = test.steps.length > 0 ? `every step of "${test.name}" passed` : undefined;
     const perform = async ({ session, signal }: StepContext): Promise<undefined> =>
-      void (await this.#letIn(session, signal, passed));
+      void (await this.#open(session, signal, passed));
     const last = { at: test.at, action: { summary: this.summary, interactive: true, perform } };
-    const steps = [...test.steps.map((step) => this.#watched(step)), last];
-    // A sweep would run it many times.
+    const steps = [...test.steps.map((step) => this.#stopOnFailure(step)), last];
+    // Fault injection would run the test, and so open the session, many times.
     return { ...rest, test: { ...test, steps, faults: [] } };
   }
 
   async started(session: Session, job: Job): Promise<undefined> {
     this.#job = job;
     session.timer = (ms, expire) => this.#timer(session, ms, expire);
-    await this.visitor.arrive?.(session, job);
+    await this.interactive.attach?.(session, job);
   }
 
   async beforeSteps(): Promise<undefined> {
-    await this.#hold(this.visitor.ready?.());
+    await this.#suspendTimeouts(this.interactive.beforeSteps?.());
   }
 
   async ended(session: Session): Promise<undefined> {
-    // The user has seen what became of the programs that they ran.
-    if (this.#visit) excuseCrashes(session, crashesSince(session, this.#logAtVisit));
-    await this.visitor.depart?.();
+    // A program that the user started and that crashed does not fail the test; the user has seen it crash.
+    if (this.#opened) excuseCrashes(session, crashesSince(session, this.#logLengthAtOpen));
+    await this.interactive.detach?.();
   }
 
-  /** No time counts while the user has the guest. */
-  async #hold(work?: Promise<void>): Promise<void> {
-    this.#visiting = true;
+  /** Suspends the timeouts until `work` ends. */
+  async #suspendTimeouts(work?: Promise<void>): Promise<void> {
+    this.#suspended = true;
     try {
       await work;
     } finally {
-      this.#visiting = false;
+      this.#suspended = false;
     }
   }
 
-  #letIn(session: Session, signal: AbortSignal, why?: string): Promise<void> {
+  #open(session: Session, signal: AbortSignal, why?: string): Promise<void> {
     if (signal.aborted) return Promise.resolve();
-    if (!this.#visit) this.#logAtVisit = session.agent.log.lines.length;
-    this.#visit ??= this.#hold(
-      Promise.race([this.visitor.visit(session, signal, why), once(signal, 'abort')]).then(() => {}),
+    if (!this.#opened) this.#logLengthAtOpen = session.agent.log.lines.length;
+    this.#opened ??= this.#suspendTimeouts(
+      Promise.race([this.interactive.interact(session, signal, why), once(signal, 'abort')]).then(() => {}),
     );
-    return this.#visit;
+    return this.#opened;
   }
 
-  #watched(step: Step<Action>): Step<Action> {
+  #stopOnFailure(step: Step<Action>): Step<Action> {
     const perform = async (context: StepContext): Promise<StepFailure | undefined> => {
       const { session, signal } = context;
       this.#current = { step, signal };
       const failed = await step.action.perform(context);
-      // A step that timed out may yet end during the visit. The timeout stands, and halts the test.
-      if (this.#visit) return signal.aborted ? failed : once(signal, 'abort').then(() => failed);
+      // A step that timed out may still end while the session is open. The timeout must still halt the test.
+      if (this.#opened) return signal.aborted ? failed : once(signal, 'abort').then(() => failed);
       this.#current = undefined;
       const why = [...(failed ? [failed.message] : []), ...(await this.#findings(session))];
       if (why.length === 0) return undefined;
-      await this.#letIn(session, signal, [`stopped after step ${session.phase}, ${heading(step)}`, ...why].join('\n'));
+      await this.#open(session, signal, [`stopped after step ${session.phase}, ${heading(step)}`, ...why].join('\n'));
       return failed ?? failure('the kernel reported a finding, so the later steps were not run');
     };
     return { ...step, action: { ...step.action, perform } };
   }
 
-  /** Those so far that the spec does not excuse. */
+  /** Describes the findings so far that the test neither expects nor allows. */
   async #findings(session: Session): Promise<string[]> {
     const { test, kernel } = this.#job as Job;
     const reports = reportsOf(session, session.agent.log.lines);
@@ -99,20 +99,20 @@ export class DebugHook implements Detector {
     return explanation({ failures: failuresOfFindings(findings), findings });
   }
 
-  /** A timeout that counts only while the guest runs by itself, and lets the visitor see the step that it is about to end. */
+  /** A timeout that stops while the user has the guest. Before it expires, it opens the session on the stuck step. */
   #timer(session: Session, ms: number, expire: () => void): () => void {
     let [left, last] = [ms, performance.now()];
     const interval = setInterval(() => {
       const now = performance.now();
-      if (!this.#visiting && !this.visitor.frozen?.()) left -= now - last;
+      if (!this.#suspended && !this.interactive.paused?.()) left -= now - last;
       last = now;
       if (left > 0) return;
       clearInterval(interval);
-      if (!this.#current || this.#visit) return expire();
+      if (!this.#current || this.#opened) return expire();
       const { step, signal } = this.#current;
       const why = `stopped in step ${session.phase}, ${heading(step)}\nit has not ended after ${formatDuration(ms)}`;
-      // Whatever keeps the visitor out, the timeout is what the test reports.
-      void this.#letIn(session, signal, why).then(expire, expire);
+      // The test reports the timeout even if the session cannot be opened.
+      void this.#open(session, signal, why).then(expire, expire);
     }, tickMs);
     return () => clearInterval(interval);
   }

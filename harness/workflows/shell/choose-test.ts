@@ -2,20 +2,23 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
-import type { Action } from '../../run/engine/action.js';
+import type { Action, ExploreOptions } from '../../run/engine/action.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import { verbs } from '../../run/steps/verbs.js';
+import type { Project } from '../../spec/project/project.js';
 import { mayHoldModules } from '../../spec/suite/module-folder.js';
 import { parseSuite, type Suite } from '../../spec/suite/suite.js';
 import { Problems } from '../../spec/yaml/problems.js';
+import type { SelectionOptions } from '../setup/options.js';
+import { loadSuites, loadTests } from '../setup/suites.js';
 
 /** Whether a path is a module's folder, rather than a suite or a folder of suites. */
-export function isModuleFolder(path: string): boolean {
+function isModuleFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() === true && mayHoldModules(path);
 }
 
-/** A suite with nothing in it, or with the modules of one folder. */
-export function bareSuite(folder?: string): Suite<Action> {
+/** Creates a placeholder suite, with the modules of `folder` if it is given. */
+function bareSuite(folder?: string): Suite<Action> {
   const text = JSON.stringify({
     modules: folder === undefined ? undefined : [resolve(folder)],
     tests: [{ name: 'shell', steps: [{ run: 'true' }] }],
@@ -26,8 +29,8 @@ export function bareSuite(folder?: string): Suite<Action> {
   return suite as Suite<Action>;
 }
 
-/** A test of a suite that has no steps, and of the suite's tests only what they all share. */
-export function emptyTestOf(suite: Suite<Action>): SelectedTest {
+/** Creates a test with no steps, and with only those settings that all the suite's tests share. */
+function emptyTestOf(suite: Suite<Action>): SelectedTest {
   const { tests } = suite;
   const [first] = tests as [Suite<Action>['tests'][number]];
   const test = {
@@ -44,11 +47,11 @@ export function emptyTestOf(suite: Suite<Action>): SelectedTest {
   return { id: `${displayPath(suite.file)}#shell`, suite: { ...suite, kind: 'functional', tests: [test] }, test };
 }
 
-/** The one test that `--grep` means: the only match, or the one of exactly that name. */
-export function onlyTest(matching: SelectedTest[], grep: string, order: string | undefined): SelectedTest {
+/** Picks the only test that matches `--grep`, or else the one with exactly that name. */
+function onlyTest(matching: SelectedTest[], grep: string, order: string | undefined): SelectedTest {
   const exact = matching.filter(({ test }) => test.name === grep);
-  const [selected, rival] = exact.length === 1 ? exact : matching;
-  if (!selected || rival) {
+  const [selected, second] = exact.length === 1 ? exact : matching;
+  if (!selected || second) {
     const names = matching.slice(0, 10).map(({ suite, test }) => `  ${suite.name} › ${test.name}`);
     throw new UsageError(
       [`a shell follows one test, and "${grep}" is in the names of ${matching.length}:`, ...names].join('\n'),
@@ -57,4 +60,23 @@ export function onlyTest(matching: SelectedTest[], grep: string, order: string |
   if (order === undefined && selected.test.steps.some(({ action }) => action.explore))
     throw new UsageError(`"${selected.test.name}" runs once for each order of its steps; choose one with --order`);
   return selected;
+}
+
+/** Returns the test that `--grep` names, or else an empty test of the suite or module folder in `paths`. */
+export async function chooseTest(
+  paths: string[],
+  project: Project,
+  options: SelectionOptions,
+): Promise<{ selected: SelectedTest; explore: ExploreOptions }> {
+  const { grep, order } = options;
+  if (paths.length > 1) throw new UsageError('name one suite or module folder, and put a command after "--"');
+  if (grep !== undefined) {
+    const { tests, explore } = await loadTests(paths, project, options);
+    return { selected: onlyTest(tests, grep, order), explore };
+  }
+  if (order !== undefined) throw new UsageError('--order needs a test; choose one with --grep');
+  const [path] = paths;
+  const [suite, other] = path === undefined || isModuleFolder(path) ? [bareSuite(path)] : loadSuites(paths, project);
+  if (!suite || other) throw new UsageError(`${path} is not one suite; name its file, or a test with --grep`);
+  return { selected: emptyTestOf(suite), explore: { seed: 0 } };
 }
