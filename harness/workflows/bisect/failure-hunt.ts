@@ -4,14 +4,7 @@ import type { Progress } from '../../host/progress.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import { isSampledEnough, isTooUnclear, runsToReproduce, runsToTrust } from '../../stats/reruns.js';
 import { abbreviate, type Ends } from './history.js';
-import {
-  type BisectStrategy,
-  briefFailure,
-  type CommitVerdict,
-  checkEnd,
-  type Regression,
-  skipFor,
-} from './strategy.js';
+import { type BisectStrategy, type CommitVerdict, checkEnd, type Regression, skipFor, whyFailed } from './strategy.js';
 import type { CommitRun, CommitTester } from './subject.js';
 import { describeSymptom, preexistingIn, rulesOut, type Symptom, shows, symptomsOf, widen } from './symptom.js';
 
@@ -73,7 +66,7 @@ export function failureHunt(
       for (const run of results) checkEnd('bad', bad, run);
       if (results.every(({ result }) => result.status === 'skip'))
         throw new UsageError(
-          `every test is skipped at --bad ${abbreviate(bad)}: ${briefFailure(results[0] as CommitRun)}`,
+          `every test is skipped at --bad ${abbreviate(bad)}: ${whyFailed(results[0] as CommitRun)}`,
         );
       if (passes < limit) continue;
       const titles = [...new Set(results.flatMap(({ result }) => result.findings.map(({ title }) => title)))];
@@ -115,7 +108,7 @@ export function failureHunt(
       for (const run of atGood) checkEnd('good', good, run);
       const { test, before } = candidates[0] as (typeof candidates)[number];
       const had = symptomsOf(before, finding).map(describeSymptom)[0];
-      throw notGood(test, before.result.status === 'pass' ? `it has ${had}` : briefFailure(before));
+      throw notGood(test, before.result.status === 'pass' ? `it has ${had}` : whyFailed(before));
     }
     if (others.length > 0)
       progress.note(`${others.length + 1} tests broke between the ends; taking the first, and --grep chooses another`);

@@ -108,9 +108,7 @@ export async function openHistory(url: string, ends: Ends, context: BuildContext
   }
 }
 
-/**
- * The commits from which the search starts: the good end, or the merge bases if it is not an ancestor of the bad end.
- */
+/** Where the search starts: the good end, or the merge bases if it is not an ancestor of the bad end. */
 export async function mergeBases({ repository, options, good, bad }: History): Promise<string[]> {
   const { stdout } = await attempt('git', [...inRepository(repository), 'merge-base', '--all', good, bad], options);
   const bases = stdout.split('\n').filter(Boolean);

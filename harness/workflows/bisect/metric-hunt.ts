@@ -8,14 +8,7 @@ import { measurementBatches } from '../../stats/reruns.js';
 import { median } from '../../stats/summary.js';
 import { inInstructions } from '../../stats/units.js';
 import { abbreviate, type Ends } from './history.js';
-import {
-  type BisectStrategy,
-  briefFailure,
-  type CommitVerdict,
-  checkEnd,
-  type Regression,
-  skipFor,
-} from './strategy.js';
+import { type BisectStrategy, type CommitVerdict, checkEnd, type Regression, skipFor, whyFailed } from './strategy.js';
 import type { CommitRun, CommitTester } from './subject.js';
 
 interface MetricShift extends Regression {
@@ -59,7 +52,7 @@ export function metricHunt(
     checkEnd(end, ends[end], run);
     const figure = figureOf(run, key);
     if (figure !== undefined) return figure;
-    throw new UsageError(`--${end} ${abbreviate(ends[end])} gives no figure for "${asked}": ${briefFailure(run)}`);
+    throw new UsageError(`--${end} ${abbreviate(ends[end])} gives no figure for "${asked}": ${whyFailed(run)}`);
   }
 
   async function findCandidates(): Promise<Candidate[]> {
@@ -77,7 +70,7 @@ export function metricHunt(
     if (candidates.length > 0) return candidates;
     for (const run of results) checkEnd('bad', ends.bad, run);
     const names = [...new Set(all.map(({ metric }) => formatSeries(metric)))].slice(0, 20);
-    const found = names.length > 0 ? `it has: ${names.join('; ')}` : briefFailure(results[0] as CommitRun);
+    const found = names.length > 0 ? `it has: ${names.join('; ')}` : whyFailed(results[0] as CommitRun);
     throw new UsageError(`--bad ${abbreviate(ends.bad)} has no metric "${asked}"; ${found}`);
   }
 

@@ -28,7 +28,7 @@ export interface BisectStrategy<Found extends Regression = Regression> {
 }
 
 /** The first two lines of a run's message, joined into one. */
-export function briefFailure({ result }: CommitRun): string {
+export function whyFailed({ result }: CommitRun): string {
   const text = (result.message ?? result.status).split('\n').slice(0, 2).join(': ').replace(/:: /, ': ');
   return text.length > 300 ? `${text.slice(0, 300)}…` : text;
 }
@@ -36,9 +36,9 @@ export function briefFailure({ result }: CommitRun): string {
 /** The verdict for a commit whose run was inconclusive. */
 export function skipFor(run: CommitRun): CommitVerdict {
   const { status } = run.result;
-  if (run.stuck) return { mark: 'skip', reason: briefFailure(run) };
+  if (run.stuck) return { mark: 'skip', reason: whyFailed(run) };
   const lead = { skip: 'the test is skipped', error: 'the host failed', fail: 'another failure', pass: 'it passes' };
-  return { mark: 'skip', reason: `${lead[status]}: ${briefFailure(run)}`, unlucky: status === 'error' };
+  return { mark: 'skip', reason: `${lead[status]}: ${whyFailed(run)}`, unlucky: status === 'error' };
 }
 
 /** Throws if the test could not run at one of the ends. */

@@ -74,9 +74,7 @@ export function widen(symptom: Symptom, runs: readonly CommitRun[]): Symptom {
   return { ...symptom, mask: masks.slice(masks.indexOf(symptom.mask)).find(fits) ?? 'reason' };
 }
 
-/**
- * The titles of a run's findings and the text of its failure. Those of the good end are not signs of the regression.
- */
+/** The titles of a run's findings and the text of its failure. The search ignores those of the good end. */
 export function preexistingIn(run: CommitRun): string[] {
   return [...run.result.findings.map(({ title }) => title), ...[failureOf(run)?.text ?? []].flat()];
 }

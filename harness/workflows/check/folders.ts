@@ -28,10 +28,7 @@ async function symbolsIn(folder: string, context: BuildContext): Promise<Record<
   return { exports: new Set(exports), words: new Set(text.match(/\w+/g)) };
 }
 
-/**
- * For each folder, lists the folders whose exported symbols it uses, followed by the folder itself. The lists are in
- * dependency order too.
- */
+/** For each folder in dependency order, lists the folders whose exports it uses, and then the folder itself. */
 export async function withDependencies(folders: readonly string[], context: BuildContext): Promise<string[][]> {
   if (folders.length === 1) return [[...folders]];
   const all = await Promise.all(folders.map(async (path) => ({ path, ...(await symbolsIn(path, context)) })));

@@ -8,7 +8,7 @@ import { defectsOf } from './defects.js';
 import { type ModuleNode, representativeNodes, watchNodes } from './nodes.js';
 import { barredCalls, type ProbeResult, runPastCrashes } from './past-crashes.js';
 import type { CallHook, Prober } from './prober.js';
-import type { ProbeCall } from './probes/calls.js';
+import { callKey, dropCalls, type ProbeCall } from './probes/calls.js';
 import { probeKinds } from './probes/kinds.js';
 import { loadProbe } from './probes/module.js';
 import type { Barred, ProbedModule, ProbeKind } from './probes/probe.js';
@@ -24,9 +24,7 @@ export interface ModuleToProbe {
   leakDetector?: string;
 }
 
-/**
- * Helpers that allocate for their caller. Allocation profiling blames the kernel for that memory, so it needs a scan.
- */
+/** Helpers that allocate for their caller. Allocation profiling misses those leaks, so they need a scan. */
 const allocatingHelpers =
   /^(?!.*(_noprof|chrdev|workqueue|alloc_tag|alloc_profiling|kmalloc_caches|asan|free))\w*(alloc|dup|asprintf)|^(single|seq)_open/;
 
@@ -74,10 +72,7 @@ export function startInStages(
   return kinds.map(start);
 }
 
-/**
- * Starts a module's probes, and returns their results in report order. The first probe finds the nodes and always runs;
- * `wanted` selects among the rest.
- */
+/** Starts the `wanted` probes, after the one that finds the module's nodes. The results are in report order. */
 export async function startProbes(
   candidate: ModuleToProbe,
   wanted: (probe: string) => boolean,
@@ -114,7 +109,10 @@ export async function startProbes(
       leakDetector === 'kmemleak' || (!!leakDetector && (await findCalls(module.file, allocatingHelpers)).length > 0),
   };
   const runKind = (kind: ProbeKind, barred: Barred): Promise<ProbeResult[]> => {
-    const probes = kind.probes(probed, barred).filter(({ name }) => wanted(name));
+    const probes = kind
+      .probes(probed, barred)
+      .filter(({ name }) => wanted(name))
+      .map((probe) => ({ ...probe, calls: dropCalls(probe.calls, (call) => barred.has(callKey(call))) }));
     return Promise.all(probes.map((probe) => runPastCrashes(probe, (it) => prober.run(module.name, it))));
   };
   return [Promise.resolve([first]), ...startInStages(probeKinds, runKind)];

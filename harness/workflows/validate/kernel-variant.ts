@@ -62,10 +62,7 @@ export class KernelVariant implements Tester {
   }
 
   #open(): { usual: Tester; fresh: Tester } {
-    const environment: TestEnvironment = {
-      ...this.environment,
-      kernels: (profile, options) => this.#supply(profile, options),
-    };
+    const environment: TestEnvironment = { ...this.environment, kernels: this.#supply.bind(this) };
     const on = (it: TestEnvironment): Tester => tester(it, this.explore, this.context);
     return { usual: on(environment), fresh: on(withFreshBoots(environment)) };
   }

@@ -15,9 +15,7 @@ export function touchedFiles(series: Patch[]): Map<string, string> {
   return touched;
 }
 
-/**
- * The warnings that involve any of `files`, each at its first place in them. objtool's .o names are mapped to sources.
- */
+/** The warnings that involve `files`, each at its first place in them. objtool's .o names are mapped to sources. */
 function placedIn(warnings: PlacedWarning[], files: string[]): CompilerWarning[] {
   const sourceOf = (path: string): string | undefined =>
     files.find((file) => file === path || file.replace(/\.[cS]$/, '.o') === path);

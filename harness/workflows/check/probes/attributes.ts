@@ -1,6 +1,6 @@
 import type { ModuleNode } from '../nodes.js';
 import { type ProbeCall, ProbeFile } from './calls.js';
-import { describeGroup, inGroups, ofType, type ProbeKind, probe } from './probe.js';
+import { groupProbes, ofType, type ProbeKind } from './probe.js';
 import { accessMode } from './sequences.js';
 
 /** sysfs itself handles bad pointers and most sizes. The offsets matter for binary attributes. */
@@ -26,7 +26,5 @@ export const parameterProbes: ProbeKind = {
   stage: 1,
   bars: true,
   probes: (module) =>
-    inGroups(ofType(module, 'parameter'), 16).map((some) =>
-      probe(`use ${describeGroup(some)}`, module, [], some.flatMap(attributeCalls)),
-    ),
+    groupProbes('use %', module, ofType(module, 'parameter'), 16, (group) => group.flatMap(attributeCalls)),
 };

@@ -85,7 +85,7 @@ export class ProbeFile {
 export const pause: ProbeCall = { verb: 'run', value: 'sleep 1' };
 
 /** The descriptor that a call opens, if it opens one. */
-export function openedBy({ verb, value }: ProbeCall): unknown {
+function openedBy({ verb, value }: ProbeCall): unknown {
   return verb === 'open' && typeof value === 'object' ? value.as : undefined;
 }
 

@@ -1,5 +1,5 @@
 import { callKey, ProbeFile, pause } from './calls.js';
-import { ofType, type ProbeKind, probe, withoutBarred } from './probe.js';
+import { ofType, type ProbeKind, probe } from './probe.js';
 import { openTwice, reads, threads, unloadUnder, writes } from './sequences.js';
 
 /** Reads and writes each device. */
@@ -23,6 +23,6 @@ export const sharingProbes: ProbeKind = {
       return [
         probe(`hold ${node.path} open, open it twice and unload`, module, [node], held),
         probe(`use ${node.path} from two threads`, module, [node], threads(node, barred)),
-      ].map((it) => withoutBarred(barred, it));
+      ];
     }),
 };

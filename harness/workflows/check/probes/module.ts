@@ -1,14 +1,6 @@
 import type { ModuleNode } from '../nodes.js';
 import { type ProbeCall, ProbeFile, pause } from './calls.js';
-import {
-  describeGroup,
-  inGroups,
-  type Probe,
-  type ProbedModule,
-  type ProbeKind,
-  probe,
-  withoutBarred,
-} from './probe.js';
+import { groupProbes, type Probe, type ProbedModule, type ProbeKind, probe } from './probe.js';
 import { accessMode, plainUse } from './sequences.js';
 
 // The probes that treat a module as a whole, whatever its interfaces.
@@ -37,8 +29,7 @@ function brief(node: ModuleNode): ProbeCall[] {
 /** Briefly uses the nodes that differ from a fully probed node only in a number, in case their code differs too. */
 export const siblingProbes: ProbeKind = {
   stage: 1,
-  probes: (module) =>
-    inGroups(module.siblings, 64).map((some) => probe(`try ${describeGroup(some)}`, module, some, some.flatMap(brief))),
+  probes: (module) => groupProbes('try %', module, module.siblings, 64, (group) => group.flatMap(brief)),
 };
 
 /** A test can name only a limited number of descriptors. */
@@ -48,11 +39,10 @@ const used = ({ nodes }: ProbedModule): ModuleNode[] => nodes.filter(({ type }) 
 export const faultProbes: ProbeKind = {
   stage: 1,
   slow: true,
-  probes(module, barred) {
+  probes(module) {
     // `nested` would add thirty rounds for each device, all in the kernel's own error paths.
     const keys = { faults: ['direct', 'page'], leftovers: true };
-    const calls = used(module).flatMap(plainUse);
-    return [withoutBarred(barred, probe('fail each allocation', module, module.nodes, calls, keys))];
+    return [probe('fail each allocation', module, module.nodes, used(module).flatMap(plainUse), keys)];
   },
 };
 
@@ -60,7 +50,7 @@ export const faultProbes: ProbeKind = {
 export const scanProbes: ProbeKind = {
   stage: 1,
   slow: true,
-  probes(module, barred) {
+  probes(module) {
     if (!module.needsScan) return [];
     const calls = used(module).flatMap((node) => {
       const file = new ProbeFile(node);
@@ -68,6 +58,6 @@ export const scanProbes: ProbeKind = {
       const wrong = [...(node.writable ? [file.write({ data: 'A', count: 64 }), file.write(bad)] : []), file.read(bad)];
       return [...plainUse(node), ...file.with([accessMode(node), 'nonblock'], ...wrong)];
     });
-    return [withoutBarred(barred, probe('scan memory for leaks', module, module.nodes, calls, { leaks: 'kmemleak' }))];
+    return [probe('scan memory for leaks', module, module.nodes, calls, { leaks: 'kmemleak' })];
   },
 };

@@ -1,5 +1,5 @@
 import type { ModuleNode } from '../nodes.js';
-import { callKey, dropCalls, type ProbeCall } from './calls.js';
+import type { ProbeCall } from './calls.js';
 
 /** A test that needs no knowledge of its module. */
 export interface Probe {
@@ -34,6 +34,7 @@ export interface ProbeKind {
   bars?: true;
   /** Slow probes start first in their stage, and run again if more calls are barred afterwards. */
   slow?: true;
+  /** Barred calls are removed from the probes afterwards, except within a `parallel` step. */
   probes(module: ProbedModule, barred: Barred): Probe[];
 }
 
@@ -54,14 +55,17 @@ export function probe(
   return { name, calls: [...module.loads, ...made, ...calls], keys };
 }
 
-export function inGroups<T>(items: T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
+/** Makes one probe for each `size` nodes. The `%` in `name` stands for the nodes. */
+export function groupProbes(
+  name: string,
+  module: ProbedModule,
+  nodes: ModuleNode[],
+  size: number,
+  calls: (group: ModuleNode[]) => ProbeCall[],
+): Probe[] {
+  return Array.from({ length: Math.ceil(nodes.length / size) }, (_, at) => {
+    const group = nodes.slice(at * size, (at + 1) * size);
+    const described = `${group[0]?.path}${group.length > 1 ? ` and ${group.length - 1} more` : ''}`;
+    return probe(name.split('%').join(described), module, group, calls(group));
+  });
 }
-
-export const describeGroup = ([first, ...more]: ModuleNode[]): string =>
-  `${first?.path}${more.length > 0 ? ` and ${more.length} more` : ''}`;
-
-export const withoutBarred = (barred: Barred, probed: Probe): Probe => ({
-  ...probed,
-  calls: dropCalls(probed.calls, (call) => barred.has(callKey(call))),
-});

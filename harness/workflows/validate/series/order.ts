@@ -1,7 +1,7 @@
 import { UsageError } from '../../../base/errors.js';
 import type { Mail } from './mail.js';
 import { earlierWithSubject, inPlaceOf, isLater, sameChange } from './resent.js';
-import { byRevision, isCover, isReplyTo, linkThread, nearestAbove, shareVersions } from './thread.js';
+import { byNumber, byRevision, isCover, isReplyTo, linkThread, nearestAbove, shareVersions } from './thread.js';
 import { checkComplete, newestVersion, type SeriesVersion } from './versions.js';
 
 export interface OrderedSeries extends SeriesVersion {
@@ -86,5 +86,5 @@ export function orderNamed(mails: Mail[]): Mail[] {
     ({ number, total, version }) => number && total === first?.total && version === first?.version,
   );
   const distinct = new Set(slots.map(({ number }) => number)).size === slots.length;
-  return oneSeries && distinct ? mails.toSorted((a, b) => (a.number ?? 0) - (b.number ?? 0)) : mails;
+  return oneSeries && distinct ? mails.toSorted(byNumber) : mails;
 }

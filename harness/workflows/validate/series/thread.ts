@@ -11,6 +11,8 @@ export function nearestAbove(mail: Mail, among: Mail[]): Mail | undefined {
   return mail.ancestors.map((id) => among.find((it) => it.id === id)).find(Boolean);
 }
 
+export const byNumber = (a: Mail, b: Mail): number => (a.number ?? 0) - (b.number ?? 0);
+
 /** Orders mails by the version in their subjects, and then by "RESEND". */
 export const byRevision = (a: Mail, b: Mail): number => a.version - b.version || Number(a.resend) - Number(b.resend);
 

@@ -2,7 +2,7 @@ import { UsageError } from '../../../base/errors.js';
 import { groupBy } from '../../../base/group-by.js';
 import type { Mail } from './mail.js';
 import { inPlaceOf, isLater, sameChange } from './resent.js';
-import { byRevision, isCover, isReplyTo } from './thread.js';
+import { byNumber, byRevision, isCover, isReplyTo } from './thread.js';
 
 /** One version of a numbered series. Its patches are in order, and some may be missing. */
 export interface SeriesVersion {
@@ -40,7 +40,7 @@ function versionOf(mails: Mail[], origin: string): SeriesVersion {
     same.toSorted((a, b) => a.ancestors.length - b.ancestors.length).reduce((a, b) => laterOf(a, b, origin)),
   );
   const covers = mails.filter(isCover).sort((a, b) => (b.date ?? 0) - (a.date ?? 0));
-  return { cover: covers[0], patches: patches.sort((a, b) => (a.number ?? 0) - (b.number ?? 0)) };
+  return { cover: covers[0], patches: patches.sort(byNumber) };
 }
 
 /**
@@ -75,7 +75,7 @@ export function newestVersion(numbered: Mail[], thread: Mail[], origin: string):
     return replaced ? inPlaceOf(replaced, patch) : patch;
   });
   const kept = before.patches.filter(({ number }) => !resent.some((it) => it.number === number));
-  return { ...before, patches: [...kept, ...resent].sort((a, b) => (a.number ?? 0) - (b.number ?? 0)) };
+  return { ...before, patches: [...kept, ...resent].sort(byNumber) };
 }
 
 /** Rejects a series with a gap, which would otherwise be tested as if it were complete. */
