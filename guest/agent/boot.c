@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The agent's duties as init. */
-#define _GNU_SOURCE
+#include "agent.h"
+
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/random.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 static void mount_on(const char *path, const char *type, bool required)
 {

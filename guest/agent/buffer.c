@@ -1,15 +1,8 @@
 // SPDX-License-Identifier: MIT
-#define _GNU_SOURCE
-#include <errno.h>
-#include <fcntl.h>
+#include "agent.h"
+
 #include <limits.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 #define READ_SIZE	65536
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Runs a shell command line, and streams its output to the host. */
-#define _GNU_SOURCE
-#include <errno.h>
-#include <fcntl.h>
+#include "agent.h"
+
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -10,9 +9,6 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 #define CHUNK_SIZE	65536
 

@@ -6,13 +6,6 @@
  * piece is a 32-bit size and that many bytes. A size of 0 ends a file. A negative size is an errno,
  * and discards the file.
  */
-#define _GNU_SOURCE
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "agent.h"
 
 #define BATCH_SIZE	262144

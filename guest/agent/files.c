@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The agent handles files and modules itself, because fork and exec are slow under emulation. */
-#define _GNU_SOURCE
+#include "agent.h"
+
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 /* Returns the string after @string in a request's data, or an empty string at the end. */
 static char *next_string(const struct request *request, char *string)

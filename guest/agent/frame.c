@@ -1,10 +1,4 @@
 // SPDX-License-Identifier: MIT
-#define _GNU_SOURCE
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "agent.h"
 
 /* Returns the size of the first frame in a buffer, or 0 if that frame is incomplete. */

@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Streams the kernel log as raw records. The host checks their sequence numbers for gaps. */
-#define _GNU_SOURCE
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "agent.h"
 
 #define BATCH_SIZE	32768

@@ -2,17 +2,12 @@
 /*
  * Lists folders such as /sys. It is faster than find(1), because it calls stat() only on request.
  */
-#define _GNU_SOURCE
+#include "agent.h"
+
 #include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 static bool is_skipped(const struct request *request, const char *path)
 {

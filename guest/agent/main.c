@@ -3,15 +3,10 @@
  * kernrig's agent. As PID 1 of a guest, it talks to the host over a virtio port. As an ordinary
  * process, for example behind ssh, it uses stdin and stdout.
  */
-#define _GNU_SOURCE
-#include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <unistd.h>
-
 #include "agent.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
 
 int main(int argc, char **argv)
 {

@@ -6,11 +6,6 @@
  * accepts. The loop stops at the first other reply and sends it back, so no call follows one that
  * may have failed. It also stops after the round in which its time runs out.
  */
-#define _GNU_SOURCE
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "agent.h"
 
 /* The integers of the second frame. An ERRNO of -1 accepts any errno. */

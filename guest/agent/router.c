@@ -3,18 +3,13 @@
  * The router passes frames between the host and the workers. It never calls into the code under
  * test, so it still answers when every worker is stuck.
  */
-#define _GNU_SOURCE
-#include <errno.h>
+#include "agent.h"
+
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 static int host, kmsg;
 static bool streaming;

@@ -5,19 +5,14 @@
  * The request's integers are those of `struct call`. The reply's data is the content of the
  * ARG_OUT and ARG_INOUT buffers, in the order of the arguments.
  */
-#define _GNU_SOURCE
-#include <errno.h>
+#include "agent.h"
+
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 #define GUARD_SIZE	4096
 #define GUARD_BYTE	0xa5
@@ -135,6 +130,9 @@ static int64_t overrun(const unsigned char *buffer, size_t size)
 {
 	const unsigned char *end = buffer + size, *last = buffer + WITH_GUARD(size);
 
+	/* Comparing the guard with itself, shifted by one, is much faster than the loop. */
+	if (*end == GUARD_BYTE && !memcmp(end, end + 1, last - end - 1))
+		return 0;
 	while (last > end && last[-1] == GUARD_BYTE)
 		last--;
 	return last - end;

@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Lists and kills tasks, using /proc. */
-#define _GNU_SOURCE
+#include "agent.h"
+
 #include <dirent.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 #define STAT_PARENT	4
 #define STAT_FLAGS	9

@@ -3,9 +3,6 @@
  * Measures the host's TSC rate, which an emulated guest shares. The guest is told the rate, because
  * its own calibration fails or hangs when the host is busy.
  */
-#include <stdio.h>
-#include <time.h>
-
 #include "agent.h"
 
 #ifdef __x86_64__

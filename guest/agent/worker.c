@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Workers are the threads and processes that do a test's work. Each has a pair of pipes. */
-#define _GNU_SOURCE
-#include <errno.h>
-#include <fcntl.h>
+#include "agent.h"
+
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
-
-#include "agent.h"
 
 struct shared *shared;
 

@@ -1,6 +1,6 @@
 import { EnvironmentError } from '../base/errors.js';
 import type { Agent } from './agent.js';
-import type { Reply } from './connection.js';
+import type { Reply, Request } from './connection.js';
 import { errnoName, errnos } from './errno.js';
 import { lanes } from './protocol.js';
 
@@ -28,7 +28,7 @@ export class SideProcess {
     // The admin worker is a thread of the router, which may reap the double fork's intermediate child first.
     if ((await spawned).errno !== errnos.ECHILD) await succeeding('start a process', spawned);
     for (let worker = sideWorker - 1; side.threads.length < threads; worker--) {
-      await succeeding('start a thread', agent.call(sideWorker, { op: 'spawn', ints: [worker, false] }));
+      await side.#call('start a thread', { op: 'spawn', ints: [worker, false] });
       side.threads.push(worker);
     }
     return side;
@@ -38,10 +38,7 @@ export class SideProcess {
   async run(line: string): Promise<{ status: number; stdout: Buffer; stderr: string }> {
     const chunks: [Buffer[], Buffer[]] = [[], []];
     const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
-    const { ret } = await succeeding(
-      'start a shell',
-      this.agent.call(sideWorker, { op: 'run', data: [line], onOutput }),
-    );
+    const { ret } = await this.#call('start a shell', { op: 'run', data: [line], onOutput });
     return { status: Number(ret), stdout: Buffer.concat(chunks[0]), stderr: `${Buffer.concat(chunks[1])}`.trim() };
   }
 
@@ -67,9 +64,10 @@ export class SideProcess {
         }
       }
     }
-    await succeeding(
-      'read files',
-      this.agent.call(sideWorker, { op: 'fetch', ints: [maxBytes], data: paths, onOutput }),
-    );
+    await this.#call('read files', { op: 'fetch', ints: [maxBytes], data: paths, onOutput });
+  }
+
+  #call(what: string, request: Request): Promise<Reply> {
+    return succeeding(what, this.agent.call(sideWorker, request));
   }
 }

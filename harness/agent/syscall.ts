@@ -60,13 +60,12 @@ export function syscall(
   return { op: 'syscall', ints, data };
 }
 
-/** The integers in a reply's `extra`. The kernel wrote `overrun` bytes past a buffer of `bufferSize` bytes. */
-export function syscallDetails([detail = 0n, overrun = 0n, bufferSize = 0n]: bigint[]): Record<
-  'revents' | 'major' | 'minor' | 'overrun' | 'bufferSize',
-  number
-> {
+type SyscallDetails = Record<'revents' | 'major' | 'minor' | 'overrun' | 'bufferSize', number>;
+
+/** Decodes a reply's `extra`. The kernel wrote `overrun` bytes past a buffer of `bufferSize` bytes. */
+export function syscallDetails([detail = 0n, overrun = 0n, size = 0n]: bigint[]): SyscallDetails {
   const [major, low] = [Number(detail >> 32n), Number(BigInt.asUintN(32, detail))];
-  return { revents: low, major, minor: low, overrun: Number(overrun), bufferSize: Number(bufferSize) };
+  return { revents: low, major, minor: low, overrun: Number(overrun), bufferSize: Number(size) };
 }
 
 // The calls below are shared by the verbs and by `kernrig shell`.

@@ -54,18 +54,12 @@ function findDescriptor({ node, scope, problems }: StepSource<Action>): number |
   );
 }
 
-interface CallExpectation {
-  errno?: number | 'any';
-  ret?: Matcher;
-  data?: Matcher;
-}
-
 interface CallDetails {
   /** Starts with the verb, as in "read 4 bytes from dev". */
   summary: string;
   /** The slot of the descriptor that the call works on. */
   slot?: number;
-  expect: CallExpectation;
+  expect: { errno?: number | 'any'; ret?: Matcher; data?: Matcher };
   /** Updates the host's records after the call. */
   track?(reply: Reply, context: StepContext): void;
   /** Checks a reply that met `expect`, and returns the reason if it is wrong. */
