@@ -95,7 +95,7 @@ export async function resolveAddresses(file: string, addresses: bigint[], sectio
 }
 
 /** A call from a module's code to a function of the kernel or of another module. */
-export interface ExternalCall {
+interface ExternalCall {
   callee: string;
   section: string;
   /** The offset that the call returns to. */

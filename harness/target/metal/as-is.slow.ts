@@ -13,13 +13,13 @@ const lab = standIn.runner({ mode: 'as-is' });
 const onLab = ['--target', 'lab'];
 const trivial = 'tests: [{ name: t, steps: [run: "true"] }]';
 
-/** All that a run may change and must put back, once no keeper is at work. */
+/** Reads everything that a run may change and must restore, once no lease daemon is running. */
 const condition = () =>
   standIn.run(`mkdir -p /run/kernrig/work; flock /run/kernrig/lock true; cd /proc
     grep . sys/kernel/random/boot_id sys/kernel/randomize_va_space sys/kernel/*panic irq/*affinity irq/*/smp_affinity /etc/hostname
     cut -d' ' -f1 modules; cat mounts; ls /dev /run/kernrig/work 2>/dev/null; grep -las '98[7]' [0-9]*/cmdline; true`);
 
-/** It stops with the machine tuned, a module loaded and a daemon running. */
+/** This suite pauses with the machine tuned, a module loaded and a daemon running. */
 const interrupted = `kind: timing
 modules: [${greeter}]
 timeout: 1h

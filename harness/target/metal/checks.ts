@@ -11,18 +11,18 @@ import { obstaclesOf, permits } from './fitness.js';
 import type { LeasedBoot } from './leased-boot.js';
 import { Runner } from './runner.js';
 import { Link } from './ssh/link.js';
-import { type RunnerFacts, survey } from './ssh/runner-facts.js';
-import { presenceOf } from './ssh/runner-state.js';
+import { type RunnerFacts, readRunnerFacts } from './ssh/runner-facts.js';
+import { readRunnerState } from './ssh/runner-state.js';
 import { linesOf, withVariables } from './ssh/scripts.js';
-import { startVisit } from './test-run.js';
+import { startTestRun } from './test-run.js';
 
-/** One line of `kernrig doctor`. Without `ok` it is advice. */
+/** One line of `kernrig doctor`. A line without `ok` is advice. */
 export interface Check {
   ok?: boolean;
   text: string;
 }
 
-/** Time for a console command to fail in, if it is going to. */
+/** How long to wait for a broken console command to fail. */
 const consoleMs = 2000;
 
 function describe(spec: RunnerSpec, found: RunnerFacts): Check[] {
@@ -41,12 +41,12 @@ function describe(spec: RunnerSpec, found: RunnerFacts): Check[] {
   ].filter((check) => check !== false);
 }
 
-/** Goes through all that a timed test does, on the runner's own kernel. */
-async function tryVisit(stay: LeasedBoot, context: BuildContext): Promise<Check[]> {
+/** Sets up and tears down a timed test on the runner's own kernel. */
+async function tryTestRun(leased: LeasedBoot, context: BuildContext): Promise<Check[]> {
   let quiet: QuietSetting[] = [];
   {
-    await using machine = await startVisit({
-      stay,
+    await using machine = await startTestRun({
+      leased,
       initramfs: await buildInitramfs(await findToolchain(), context),
       demands: { modules: [], inTree: [], cpus: 1, timed: true },
       signal: context.signal,
@@ -57,7 +57,7 @@ async function tryVisit(stay: LeasedBoot, context: BuildContext): Promise<Check[
     });
     machine.leave('clean');
   }
-  const boots = stay.lease.link.spec.mode === 'boot';
+  const boots = leased.lease.link.spec.mode === 'boot';
   return [
     { ok: true, text: 'the agent runs there and reads the kernel log' },
     ...quiet
@@ -84,7 +84,7 @@ async function checkConsole({ lease, console, own }: LeasedBoot): Promise<Check>
   };
 }
 
-/** It is not run: that would cut the power of a healthy machine. */
+/** Checks the reset command without running it, which would cut the power of a healthy machine. */
 async function checkReset({ reset, folder }: RunnerSpec, signal: AbortSignal): Promise<Check> {
   if (reset === undefined) return { text: 'no "reset": a kernel that hangs must be reset by hand, or by a "watchdog"' };
   const program = /^\s*([\w./-]+)(?:\s|$)/.exec(reset)?.[1] ?? 'sh';
@@ -97,10 +97,13 @@ async function checkReset({ reset, folder }: RunnerSpec, signal: AbortSignal): P
 
 async function* checkAll(spec: RunnerSpec, context: BuildContext): AsyncGenerator<Check> {
   const { signal } = context;
-  const leased = (owner: string): Check => ({ ok: false, text: `${spec.name} is leased to ${owner}; try again later` });
-  const seen = await presenceOf(spec, signal);
-  if (seen.type !== 'own') return yield seen.type === 'booted' ? leased(seen.owner) : { ok: false, text: seen.why };
-  const found = await survey(Link.to(spec), signal);
+  const leasedTo = (owner: string): Check => ({
+    ok: false,
+    text: `${spec.name} is leased to ${owner}; try again later`,
+  });
+  const seen = await readRunnerState(spec, signal);
+  if (seen.type !== 'own') return yield seen.type === 'booted' ? leasedTo(seen.owner) : { ok: false, text: seen.why };
+  const found = await readRunnerFacts(Link.to(spec), signal);
   yield* describe(spec, found);
   if (obstaclesOf(spec, found).length > 0) return;
   const holder = withVariables(
@@ -108,23 +111,23 @@ async function* checkAll(spec: RunnerSpec, context: BuildContext): AsyncGenerato
     '[ ! -e $state/lock ] || flock -n $state/lock true || echo "busy $(cat $state/owner)"',
   );
   const [owner] = linesOf(await Link.to(spec).run('look at the lease', holder, signal), 'busy');
-  if (owner !== undefined) return yield leased(owner);
+  if (owner !== undefined) return yield leasedTo(owner);
 
   await using runner = new Runner(spec, context);
-  const stay = await runner.asItIs();
+  const leased = await runner.leaseOwnKernel();
   yield { ok: true, text: 'its lease can be taken' };
-  yield* await tryVisit(stay, context);
+  yield* await tryTestRun(leased, context);
   if (spec.mode === 'boot') {
-    const { card, driver } = await packBootImage(stay.lease, found, await runner.folder(), signal);
+    const { card, driver } = await packBootImage(leased.lease, found, await runner.folder(), signal);
     yield { ok: true, text: 'it has kexec, and its sshd works in an initramfs' };
     yield { text: `a kernel under test must have the driver of ${card}, ${driver}, built in; see "kconfig"` };
   }
   if (spec.host === localHost) return;
-  yield await checkConsole(stay);
+  yield await checkConsole(leased);
   yield await checkReset(spec, signal);
 }
 
-/** Tries all that a run would do on a runner, short of loading a module, booting or resetting. */
+/** Tries everything that a run would do on a runner, except loading a module, booting and resetting. */
 export async function* checkRunner(spec: RunnerSpec, context: BuildContext): AsyncGenerator<Check> {
   try {
     yield* checkAll(spec, context);

@@ -4,12 +4,12 @@ import { stripVTControlCharacters } from 'node:util';
 import { spawnTethered } from '../../host/subprocess.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';
 
-const mostKept = 2 ** 20;
+const maxKept = 2 ** 20;
 const restartMs = 2000;
 
-/** What a runner's `console` command prints. Without such a command it stays empty. */
+/** Collects the output of a runner's `console` command, if it has one. */
 export class RunnerConsole extends EventEmitter<{ text: [] }> implements Disposable {
-  /** Why the command last ended, if it has; it is started again, since a reset may cut it off. */
+  /** Why the command last ended. It is always restarted, since a reset of the runner may disconnect it. */
   failure?: string;
   #text = '';
   readonly #closed = new AbortController();
@@ -19,7 +19,7 @@ export class RunnerConsole extends EventEmitter<{ text: [] }> implements Disposa
     if (command !== undefined) void this.#follow(command, folder).catch(() => {});
   }
 
-  /** All since the last `clear`, less what steers a terminal. */
+  /** The output since the last `clear`, without terminal control sequences. */
   get text(): string {
     return stripVTControlCharacters(this.#text).replaceAll('\0', '');
   }
@@ -35,7 +35,7 @@ export class RunnerConsole extends EventEmitter<{ text: [] }> implements Disposa
   async #follow(command: string, cwd: string): Promise<void> {
     const { signal } = this.#closed;
     while (!signal.aborted) {
-      // Its stdin stays open and silent: a terminal program ends at the end of its input.
+      // The command's stdin stays open, because a terminal program exits at the end of its input.
       const args = ['-c', 'exec sh -c "$1" <&4 4<&-', 'sh', command];
       const group = spawnTethered('sh', args, { cwd, signal, descriptors: ['pipe'] });
       let stderr = '';
@@ -44,7 +44,7 @@ export class RunnerConsole extends EventEmitter<{ text: [] }> implements Disposa
       });
       group.stdout.setEncoding('utf8').on('data', (text: string) => {
         this.#text += text;
-        if (this.#text.length > 2 * mostKept) this.#text = this.#text.slice(-mostKept);
+        if (this.#text.length > 2 * maxKept) this.#text = this.#text.slice(-maxKept);
         this.emit('text');
       });
       const { exitCode, signal: by } = await group.exited;

@@ -5,7 +5,6 @@ export function parseCpuList(text = ''): number[] {
   );
 }
 
-/** A bit for each CPU. */
 export function maskOf(cpus: readonly number[]): bigint {
   return cpus.reduce((mask, cpu) => mask | (1n << BigInt(cpu)), 0n);
 }

@@ -1,10 +1,10 @@
 import type { RunnerSpec } from '../../spec/project/runners.js';
 import type { RunnerFacts } from './ssh/runner-facts.js';
 
-/** Where the programs that a runner may lack come from. */
+/** The package of each program that only boot mode needs. */
 const packages: Record<string, string> = { kexec: 'kexec-tools', sshd: "OpenSSH's server", ldd: 'glibc' };
 
-/** Why a runner cannot serve in its mode at all, each with the fix. */
+/** Lists the reasons why a runner cannot be used in its mode, each with its fix. */
 export function obstaclesOf({ mode, watchdog, cpu }: RunnerSpec, found: RunnerFacts): string[] {
   const boots = mode === 'boot';
   const missing = found.missing.filter((name) => boots || !(name in packages));
@@ -18,7 +18,7 @@ export function obstaclesOf({ mode, watchdog, cpu }: RunnerSpec, found: RunnerFa
   ].filter((why) => typeof why === 'string');
 }
 
-/** Whether something may be done to a runner. On the machine that runs kernrig, that takes a setting. */
+/** Whether a change to a runner is allowed. The machine that runs kernrig must opt in with `allow`. */
 export function permits(
   { allow }: RunnerSpec,
   { ownMachine }: RunnerFacts,

@@ -4,26 +4,26 @@ import type { Lease } from './ssh/lease.js';
 import type { RunnerFacts } from './ssh/runner-facts.js';
 
 /** A kernel under test that is running on a runner. */
-export interface Booted {
-  /** As `BootImage` has it. */
+interface BootedKernel {
+  /** The tag of its `BootImage`. */
   tag: string;
   cmdline: string;
-  /** Set once the first test has read it. */
+  /** The boot log, once the first test has read it. */
   log?: readonly LogLine[];
 }
 
-/** One lease of one boot of a runner, which tests share until one harms it. */
+/** A lease on one boot of a runner. Tests share it until one of them damages the kernel. */
 export interface LeasedBoot {
   lease: Lease;
   console: RunnerConsole;
-  /** The runner's own kernel: the one that is running, or that started the one that is. */
+  /** The facts of the runner's own kernel, which either is running or has started the kernel under test. */
   own: RunnerFacts;
-  booted?: Booted;
-  /** The first record of the kernel log that no test has read, if any has read one. */
+  booted?: BootedKernel;
+  /** The sequence number of the first log record that no test has read. Undefined before the first test. */
   nextRecord?: number;
 }
 
-/** What the kernel of a stay has said on the console. One under test marks its lines, unlike the firmware and the next. */
+/** Returns this boot's console text. A kernel under test prefixes its lines, unlike the firmware and the next boot. */
 export function consoleOf({ console, booted }: Pick<LeasedBoot, 'console'> & { booted?: unknown }): string {
   const lines = console.text.split(/(?<=\n)/);
   return lines.filter((line) => !booted || /<\d+>\[/.test(line)).join('');

@@ -4,7 +4,7 @@ import t from 'tap';
 import { assertPassed } from '../../testing/cli.js';
 import { startRun } from '../../testing/stand-in/runs.js';
 
-// This runs on the machine itself, and takes root. Nothing here is allowed to tune it or to load a module.
+// This test runs on the host itself, and needs root. It must not tune the host or load a module.
 t.test('a local runner runs a timing suite in a root of its own, and is not tuned', async (t) => {
   const aslr = readFileSync('/proc/sys/kernel/randomize_va_space', 'utf8').trim();
   const suite = `kind: timing

@@ -8,17 +8,17 @@ import { hostStretch } from '../../host/load.js';
 import type { Condition, Machine, MachineCapabilities, Stop } from '../target.js';
 import { consoleOf, type LeasedBoot } from './leased-boot.js';
 import { RunnerAgent } from './runner-agent.js';
-import type { Channel } from './ssh/link.js';
+import type { RemoteScript } from './ssh/link.js';
 
-/** A report is over when nothing has been added for so long, and must be over before a session gives up on it. */
+/** A fatal report is complete after `pauseMs` of silence. `reportMs` ends it before the session would give up. */
 const pauseMs = 1500;
 const reportMs = 8000;
-/** How long an agent that is alive, behind a link that is, may take to answer. */
+/** How long a live agent on a working link may take to answer. */
 const answerMs = 5000;
 
 const crashed: Stop = { fault: 'guest', why: 'the kernel crashed' };
 
-/** One test's use of a runner: an agent in a root of its own. */
+/** The machine that one test gets on a runner: an agent in its own root folder. */
 export class MetalMachine implements Machine {
   readonly agent: RunnerAgent;
   readonly stopped: Promise<Stop>;
@@ -27,7 +27,7 @@ export class MetalMachine implements Machine {
   readonly can: MachineCapabilities = { interrupt: () => this.#interrupt() };
   #condition: Condition = 'unknown';
   #stop: (stop: Stop) => void = () => {};
-  /** The console as it was when the machine stopped; what follows is the next boot's. */
+  /** The console's text when the machine stopped. Later output belongs to the next boot. */
   #lastConsole?: string;
   #stacks = '';
   #dying = false;
@@ -36,43 +36,45 @@ export class MetalMachine implements Machine {
   readonly #onText = (): void => this.#readConsole();
   readonly #onAbort = (): void => this.#end({ fault: 'environment', why: 'the run was interrupted' });
 
-  /** `finish` is told how the test left the machine, and whether it still answers. */
+  /** `finish` receives the condition in which the test left the machine, and whether the machine still answers. */
   constructor(
-    private readonly stay: LeasedBoot,
-    private readonly channel: Channel,
+    private readonly leased: LeasedBoot,
+    private readonly channel: RemoteScript,
     signal: AbortSignal,
     private readonly finish: (condition: Condition, alive: boolean) => Promise<void>,
   ) {
     this.#signal = signal;
-    this.agent = new RunnerAgent(channel.output, channel.input, stay.nextRecord);
+    this.agent = new RunnerAgent(channel.output, channel.input, leased.nextRecord);
     this.stopped = new Promise((resolve) => {
       this.#stop = resolve;
     });
-    stay.console.on('text', this.#onText);
+    leased.console.on('text', this.#onText);
     signal.addEventListener('abort', this.#onAbort);
     if (signal.aborted) this.#onAbort();
-    // The lease's reason is the better one, and follows at once if the link is the cause.
+    // If the link is the cause, the lease is lost a moment later, and has the more useful reason.
     void channel.ended.then(async (why) => {
-      const ofLease = await within(pauseMs, stay.lease.lost);
+      const ofLease = await within(pauseMs, leased.lease.lost);
       this.#lose(ofLease === late ? `its agent ended (${why ?? 'exit 0'})` : ofLease);
     });
     this.agent.on('lost', (why) => channel.output.readableEnded || this.#lose(why));
   }
 
-  /** Takes what was logged before the test, which is returned, and starts the test's own log. */
+  /** Returns the lines that were logged before the test, and starts the test's own log. */
   async begin(): Promise<{ lines: LogLine[]; hole?: string; readsLog: boolean }> {
     const { readsLog } = await this.agent.hello();
     const { lines, hole } = await this.agent.idle();
-    this.agent.log.on('line', (line) => startsFatalReport(line) && this.#die());
+    this.agent.log.on('line', (line) => startsFatalReport(line) && this.#awaitCrashReport());
     await this.agent.hello();
     return { lines, hole, readsLog };
   }
 
   console(): string {
-    return (this.#lastConsole ?? consoleOf(this.stay)) + this.#stacks;
+    return (this.#lastConsole ?? consoleOf(this.leased)) + this.#stacks;
   }
 
-  /** Nothing can send a runner an NMI, but its kernel can, if it still answers. Like a guest, it then counts as stopped. */
+  /**
+   * Dumps the CPUs' stacks with SysRq-l, as the host cannot send a runner an NMI. The machine then counts as stopped.
+   */
   async #interrupt(): Promise<void> {
     const { agent } = this;
     const patience = answerMs * hostStretch();
@@ -97,9 +99,9 @@ export class MetalMachine implements Machine {
   async [Symbol.asyncDispose](): Promise<void> {
     const alive = this.#lastConsole === undefined && !this.#dying;
     this.#end({ fault: 'environment', why: 'the test is over' });
-    this.stay.console.off('text', this.#onText);
+    this.leased.console.off('text', this.#onText);
     this.#signal.removeEventListener('abort', this.#onAbort);
-    this.stay.nextRecord = this.agent.log.next;
+    this.leased.nextRecord = this.agent.log.next;
     using _channel = this.channel;
     this.channel.input.end();
     if (alive) await within(answerMs, this.channel.ended);
@@ -107,25 +109,25 @@ export class MetalMachine implements Machine {
   }
 
   #sinceLastTest(): readonly LogLine[] {
-    return this.bootLog.slice(this.stay.booted?.log?.length ?? 0);
+    return this.bootLog.slice(this.leased.booted?.log?.length ?? 0);
   }
 
   #readConsole(): void {
-    const text = consoleOf(this.stay);
+    const text = consoleOf(this.leased);
     const fresh = text.slice(Math.min(this.#consoleRead, text.length), text.lastIndexOf('\n') + 1);
     this.#consoleRead = text.lastIndexOf('\n') + 1;
-    if (parseConsole(fresh).some(startsFatalReport)) void this.#die();
+    if (parseConsole(fresh).some(startsFatalReport)) void this.#awaitCrashReport();
   }
 
-  /** Lets a fatal report run to its end, on the network or on the console. */
-  async #die(): Promise<void> {
+  /** Waits for the end of a fatal report, on the network or on the console, and then marks the machine as crashed. */
+  async #awaitCrashReport(): Promise<void> {
     if (this.#dying) return;
     this.#dying = true;
-    this.agent.stopBelieving();
+    this.agent.ignoreReplies();
     const deadline = performance.now() + reportMs;
     for (let left = reportMs; left > 0; left = deadline - performance.now()) {
       const heard = new AbortController();
-      const more = Promise.any([once(this.agent.log, 'line', heard), once(this.stay.console, 'text', heard)]);
+      const more = Promise.any([once(this.agent.log, 'line', heard), once(this.leased.console, 'text', heard)]);
       const outcome = await within(Math.min(pauseMs * hostStretch(), left), more);
       heard.abort();
       if (outcome === late) break;
@@ -135,15 +137,17 @@ export class MetalMachine implements Machine {
 
   #lose(why: string): void {
     if (this.#dying) return;
-    const { name, console } = this.stay.lease.link.spec;
+    const { name, console } = this.leased.lease.link.spec;
     const blind =
-      console === undefined ? 'if its kernel died, only a "console" command can show that' : this.stay.console.failure;
-    const hint = blind && !this.stay.own.ownMachine ? `\n${blind}` : '';
+      console === undefined
+        ? 'if its kernel died, only a "console" command can show that'
+        : this.leased.console.failure;
+    const hint = blind && !this.leased.own.ownMachine ? `\n${blind}` : '';
     this.#end({ fault: 'environment', why: `the link to the runner ${name} was lost: ${why}${hint}` });
   }
 
   #end(stop: Stop): void {
-    this.#lastConsole ??= consoleOf(this.stay);
+    this.#lastConsole ??= consoleOf(this.leased);
     this.#stop(stop);
   }
 }

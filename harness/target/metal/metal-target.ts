@@ -12,21 +12,21 @@ import type { Project } from '../../spec/project/project.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';
 import { optionsLacking } from '../needed-options.js';
 import type { Condition, Demands, Launcher, Machine, MachinePlan, Target } from '../target.js';
-import { commandLine } from './boot/kexec.js';
+import { runnerCmdline } from './boot/kexec.js';
 import { permits } from './fitness.js';
 import type { LeasedBoot } from './leased-boot.js';
 import { ownKernel } from './own-kernel.js';
 import { describeNoise } from './quiet.js';
 import { type Runner, shareRunner } from './runner.js';
 import type { RunnerFacts } from './ssh/runner-facts.js';
-import { startVisit } from './test-run.js';
+import { startTestRun } from './test-run.js';
 
-/** The profiles of suites that name none. The usual default has no drivers for a real machine, and `timing` no WARN. */
+/** The default profiles on a runner. The usual default has no drivers for real hardware, and `timing` has no WARN. */
 const runnerProfiles = { functional: 'defconfig', timing: 'timing' };
 
 const plainTest: Demands = { modules: [], inTree: [], cpus: 1, timed: false };
 
-/** Why a runner cannot give a test what it asks, so that the test is skipped. */
+/** Returns the reason to skip a test whose demands the runner cannot meet. */
 function unmetDemand(spec: RunnerSpec, own: RunnerFacts, plan: MachinePlan, { cpus }: Demands): string | undefined {
   if (cpus > own.cpus.length) return `needs ${cpus} CPUs, and the runner ${spec.name} has ${own.cpus.length}`;
   const words = own.cmdline.split(/\s+/);
@@ -34,17 +34,17 @@ function unmetDemand(spec: RunnerSpec, own: RunnerFacts, plan: MachinePlan, { cp
   return lacking ? `needs ${lacking} on the kernel's command line, and ${spec.name} was booted without` : undefined;
 }
 
-async function stayAsItIs(runner: Runner, surveyed: RunnerFacts): Promise<LeasedBoot> {
-  const stay = await runner.asItIs();
-  if (stay.own.version === surveyed.version && stay.own.cmdline === surveyed.cmdline) return stay;
-  throw new EnvironmentError(`the runner ${runner.spec.name} has rebooted into another kernel: ${stay.own.version}`);
+async function leaseSameKernel(runner: Runner, expected: RunnerFacts): Promise<LeasedBoot> {
+  const leased = await runner.leaseOwnKernel();
+  if (leased.own.version === expected.version && leased.own.cmdline === expected.cmdline) return leased;
+  throw new EnvironmentError(`the runner ${runner.spec.name} has rebooted into another kernel: ${leased.own.version}`);
 }
 
-/** The launcher of one test. Its `info` and `notes` are those of its latest machine. */
+/** Creates the launcher of one test. Its `info` and `notes` describe its latest machine. */
 function launcherFor(
   runner: Runner,
   own: RunnerFacts,
-  { plan, demands, bench }: { plan: MachinePlan; demands: Demands; bench: object },
+  { plan, demands, group }: { plan: MachinePlan; demands: Demands; group: object },
   { signal }: BuildContext,
 ): Launcher {
   const { spec } = runner;
@@ -55,7 +55,7 @@ function launcherFor(
     ...(own.virtual ? [`the runner ${spec.name} is a virtual machine`] : []),
     ...(permits(spec, own, 'tuning') ? [] : [{ code: 'unchecked', text } as const]),
   ];
-  const cmdline = commandLine(spec, own, kernel, plan.cmdline, demands.timed && demands.cpus === 1);
+  const cmdline = runnerCmdline(spec, own, kernel, plan.cmdline, demands.timed && demands.cpus === 1);
 
   async function start(): Promise<Machine> {
     const turn = await runner.turn();
@@ -67,16 +67,16 @@ function launcherFor(
       turn[Symbol.dispose]();
     };
     try {
-      const wish = { kernel, cmdline, bench, once: demands.timed ? launcher : undefined };
-      const stay = await (spec.mode === 'boot' ? runner.booted(wish) : stayAsItIs(runner, own));
-      const { tag: boot = stay.own.boot, cmdline: words } = stay.booted ?? { cmdline: stay.own.cmdline };
+      const request = { kernel, cmdline, group, once: demands.timed ? launcher : undefined };
+      const leased = await (spec.mode === 'boot' ? runner.leaseBoot(request) : leaseSameKernel(runner, own));
+      const { tag: boot = leased.own.boot, cmdline: words } = leased.booted ?? { cmdline: leased.own.cmdline };
       launcher.info = { ...info, cmdline: words, boot };
-      const onQuiet: Parameters<typeof startVisit>[0]['onQuiet'] = (quiet) => {
+      const onQuiet: Parameters<typeof startTestRun>[0]['onQuiet'] = (quiet) => {
         const noise = describeNoise(quiet);
         launcher.info = { ...launcher.info, quiet };
         launcher.notes = noise ? [...notes, `not quiet: ${noise}`] : notes;
       };
-      return await startVisit({ stay, initramfs, demands, signal, onQuiet, onEnd });
+      return await startTestRun({ leased, initramfs, demands, signal, onQuiet, onEnd });
     } catch (error) {
       onEnd('unknown');
       throw error;
@@ -89,7 +89,7 @@ function launcherFor(
   return launcher;
 }
 
-/** Runs kernels on a runner. It is not contacted until a test needs it. */
+/** The target for a bare-metal runner. The runner is not contacted until a test needs it. */
 export function metalTarget(
   spec: RunnerSpec,
   choice: KernelChoice,
@@ -110,8 +110,8 @@ export function metalTarget(
   const target: Target & AsyncDisposable = {
     defaultProfiles: spec.mode === 'boot' && !namesFinishedKernel(choice, project) ? runnerProfiles : undefined,
     async kernel(profile, options, supply): Promise<Kernel> {
-      // A runner that cannot be used should not come to light after minutes of building.
-      await runner.survey();
+      // Find out that a runner is unusable now, rather than after minutes of building.
+      await runner.facts();
       if (spec.mode === 'as-is') {
         running ??= openRunning();
         const defining = optionsFor(defaultArchitecture, profile?.defining ?? []);
@@ -123,9 +123,9 @@ export function metalTarget(
     },
 
     async prepare(plan: MachinePlan): Promise<Launcher> {
-      const own = await runner.survey();
+      const own = await runner.facts();
       const launcherOf = (demands: Demands): Launcher =>
-        launcherFor(runner, own, { plan, demands, bench: plan.kernel }, context);
+        launcherFor(runner, own, { plan, demands, group: plan.kernel }, context);
       function forTest(demands: Demands): Launcher | string {
         const [module] = [...demands.modules, ...demands.inTree];
         if (module !== undefined && !permits(spec, own, 'modules')) {

@@ -22,14 +22,14 @@ const readConfig = `release=$(uname -r)
 gzip -dc /proc/config.gz 2>/dev/null || cat "/boot/config-$release" 2>/dev/null || cat "/lib/modules/$release/build/.config" 2>/dev/null
 echo "# $(cksum 2>/dev/null <"/lib/modules/$release/build/Module.symvers")"`;
 
-/** Headers may be a whole build, of which Kbuild needs only these parts; links are followed, as they lead all over /usr. */
+/** Packs only the parts of a build tree that Kbuild needs. Symbolic links are followed, as they point all over /usr. */
 const packHeaders = (from: string): string => `${atModules}
 ${from}
 tar -c -h --exclude='*.o' --exclude='.*.cmd' --exclude=scripts/dtc --exclude=scripts/kconfig -f - $(ls -d Makefile .config \\
   Module.symvers include scripts arch/x86/include arch/x86/Makefile* arch/x86/module.lds tools/objtool/objtool 2>/dev/null) ||
   [ $? = 1 ]`;
 
-/** Unpacks what a script packs on the runner. It takes the lease, so as to disturb nobody's timing. */
+/** Unpacks the tar that a script writes on the runner. It takes the lease, so that it disturbs no measurement. */
 async function fetchInto(
   folder: string,
   runner: Runner,
@@ -39,7 +39,7 @@ async function fetchInto(
 ): Promise<void> {
   using _turn = await runner.turn();
   const tarball = join(folder, 'fetched.tar');
-  using channel = await (await runner.asItIs()).lease.link.open(text, signal);
+  using channel = await (await runner.leaseOwnKernel()).lease.link.open(text, signal);
   const [failure] = await Promise.all([channel.ended, pipeline(channel.output, createWriteStream(tarball))]);
   signal.throwIfAborted();
   if (failure) throw new EnvironmentError(`cannot fetch ${what} from the runner ${runner.spec.name}: ${failure}`);
@@ -50,11 +50,11 @@ async function fetchInto(
   rmSync(tarball);
 }
 
-/** The kernel that a runner is running. Its modules are built here, against a copy of its headers. */
+/** Describes the runner's own kernel. Modules for it are built on the host, against a copy of its headers. */
 export async function ownKernel(runner: Runner, toolchain: Toolchain, context: BuildContext): Promise<Kernel> {
   const { spec } = runner;
   const { signal, cache, progress } = context;
-  const { release, version, hasHeaders } = await runner.survey();
+  const { release, version, hasHeaders } = await runner.facts();
   const text = await whenFree(spec, context, () => Link.to(spec).run('read the config', readConfig, signal));
   const config = parseConfig(text);
   if (config.size === 0)
@@ -70,7 +70,7 @@ export async function ownKernel(runner: Runner, toolchain: Toolchain, context: B
     const label = `the headers of ${release}`;
     const { folder } = await cache.artifact({ kind: 'headers', label, inputs: [id] }, async (draft) => {
       using _task = progress.task(`fetching ${label} from ${spec.name}`);
-      // Where source and output lie apart, the two are merged, with the source's Makefile.
+      // If the source and output trees are separate, they are merged, and the source's Makefile wins.
       const fromSource = 'cd source 2>/dev/null || cd build/source 2>/dev/null || cd build';
       await fetchInto(draft, runner, label, packHeaders(fromSource), signal);
       if (!readdirSync(draft).includes('Module.symvers'))
@@ -94,7 +94,7 @@ export async function ownKernel(runner: Runner, toolchain: Toolchain, context: B
         `${atModules}\ntar -c -h -f - modules.builtin $(${listing} | sort -u)`,
         signal,
       );
-      // It fails on a module that is missing, which may yet be installed.
+      // This throws for a missing module, so that nothing is cached: the user may still install it.
       await modulesIn(draft);
       return {};
     });

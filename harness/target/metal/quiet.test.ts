@@ -9,7 +9,7 @@ import { formatMask, parseMask } from './cpu-sets.js';
 import { assessQuiet, describeNoise, parseSettings, planQuiet } from './quiet.js';
 import { script, withVariables } from './ssh/scripts.js';
 
-// The runner's own scripts, on a folder that is shaped like /proc and /sys. Nothing of this machine is tuned.
+// These tests run the runner's scripts on a folder that mimics /proc and /sys. The host is never tuned.
 const cpu = 'sys/devices/system/cpu';
 
 /** Twenty cores of two threads, so that a mask has two groups. */
@@ -134,34 +134,34 @@ t.test('a setting that will not go back is named, and one that is gone is not', 
   t.equal(content()['proc/sys/kernel/randomize_va_space'], '2');
 });
 
-t.test('the keeper puts all back when the host', async (t) => {
+t.test('the lease daemon puts all back when the host', async (t) => {
   const ends = {
-    'closes the link': { seconds: 600, end: (keeper) => keeper.stdin.end() },
+    'closes the link': { seconds: 600, end: (daemon) => daemon.stdin.end() },
     'falls silent': { seconds: 3, end() {} },
-    'has it ended, as a shutdown does': { seconds: 600, end: (keeper) => keeper.kill('SIGTERM') },
+    'has it ended, as a shutdown does': { seconds: 600, end: (daemon) => daemon.kill('SIGTERM') },
   };
   for (const [name, { seconds, end }] of Object.entries(ends)) {
     const { start, tune, content } = machine(t, server());
-    const keeper = start(script('keep'), { seconds });
-    const heartbeat = setInterval(() => keeper.stdin.write('alive\n'), 100);
-    await once(keeper.stdout, 'data');
+    const daemon = start(script('keep'), { seconds });
+    const heartbeat = setInterval(() => daemon.stdin.write('alive\n'), 100);
+    await once(daemon.stdout, 'data');
     await tune(1);
     t.notSame(content(), server());
     clearInterval(heartbeat);
-    end(keeper);
-    await keeper;
+    end(daemon);
+    await daemon;
     t.strictSame(content(), server(), name);
   }
 });
 
-t.test('the next keeper puts back what a killed one could not', async (t) => {
+t.test('the next lease daemon puts back what a killed one could not', async (t) => {
   const { start, tune, content } = machine(t, server());
   await tune(1);
-  const keeper = start(script('keep'), { seconds: 600 });
-  await once(keeper.stdout, 'data');
+  const daemon = start(script('keep'), { seconds: 600 });
+  await once(daemon.stdout, 'data');
   t.strictSame(content(), server());
-  keeper.stdin.end();
-  await keeper;
+  daemon.stdin.end();
+  await daemon;
 });
 
 t.test('masks are written in groups of 32 bits', async (t) => {

@@ -5,14 +5,14 @@ import { formatMask, maskOf, parseCpuList, parseMask } from './cpu-sets.js';
 /** The files of /proc and /sys that bear on timing, by path, as `show_settings` prints them. */
 export type Settings = ReadonlyMap<string, string>;
 
-/** One way in which a machine should be quiet. */
-export interface Goal {
+/** One condition for a quiet machine, such as turbo being off. */
+interface Goal {
   name: string;
-  /** How it is when it holds. */
+  /** The description to show when the goal is met. */
   detail: string;
-  /** Paths and values that should bring it about. */
+  /** The paths and values to write in order to meet the goal. */
   changes: [string, string][];
-  /** Why it does not hold. */
+  /** Returns why the goal is not met, or undefined if it is. */
   obstacle(now: Settings): string | undefined;
 }
 
@@ -20,15 +20,15 @@ export interface Goal {
 export interface QuietPlan {
   /** The CPU that the test is pinned to, unless it needs several. */
   cpu?: number;
-  /** Those that are left for everything else. */
+  /** The CPUs that are left for everything else. */
   others: number[];
-  /** In the order in which to bring them about. */
+  /** The goals, in the order in which their changes must be made. */
   goals: Goal[];
 }
 
 const cpuFolder = '/sys/devices/system/cpu';
 
-/** Reads what `show_settings` printed, among other lines. */
+/** Parses the output of `show_settings`, and ignores other lines. */
 export function parseSettings(answer: string): Settings {
   return new Map([...answer.matchAll(/^(\/\S+) (.*)$/gm)].map(([, path = '', value = '']) => [path, value]));
 }
@@ -71,13 +71,13 @@ function isolation(cpu: number): Goal {
   return { name: 'isolation', detail: `CPU ${cpu}`, changes: [], obstacle };
 }
 
-/** An interrupt keeps those of its CPUs that are not in the core, or else gets all the others. */
+/** Moves interrupts off a core. Each keeps the rest of its mask, or gets all the `others` if nothing is left. */
 function interrupts(found: Settings, core: number[], others: number[]): Goal {
   const [away, rest] = [maskOf(core), maskOf(others)];
   const reaching = (now: Settings): [string, string][] =>
     [...now].filter(([path, mask]) => path.endsWith('smp_affinity') && parseMask(mask) & away);
   const obstacle = (now: Settings): string | undefined => {
-    // Some cannot be moved, such as the timer's, and yet are delivered elsewhere.
+    // Some interrupts, such as the timer's, cannot be moved but are delivered to another CPU anyway.
     const delivered = (path: string): boolean => {
       const effective = now.get(path.replace('/smp_', '/effective_'));
       return path.includes('default') || effective === undefined || (parseMask(effective) & away) !== 0n;
@@ -101,7 +101,7 @@ function siblings(cpus: number[]): Goal {
   );
 }
 
-/** Plans for a test that needs so many CPUs. Unless one is `chosen`, it gets the last that is isolated, or else the last. */
+/** Plans for a test that needs `needed` CPUs. The default for `chosen` is the last isolated CPU, or else the last. */
 export function planQuiet(found: Settings, needed: number, chosen?: number): QuietPlan {
   const online = parseCpuList(found.get(`${cpuFolder}/online`));
   const isolated = parseCpuList(found.get(`${cpuFolder}/isolated`)).filter((cpu) => online.includes(cpu));
@@ -122,12 +122,12 @@ export function planQuiet(found: Settings, needed: number, chosen?: number): Qui
   const others = online.filter((it) => it !== cpu && !twins.includes(it));
   if (others.length === 0)
     return { cpu, others: online, goals: [...general(online, [cpu]), ...ofOneCpu('the machine has one core')] };
-  // Interrupts move before a CPU goes offline, or the kernel would move them itself, and not put them back.
+  // Move interrupts before a CPU goes offline. Otherwise the kernel moves them itself, and never moves them back.
   const ofCore = [isolation(cpu), interrupts(found, [cpu, ...twins], others), siblings(twins)];
   return { cpu, others, goals: [...general([cpu, ...others], [cpu]), ...ofCore] };
 }
 
-/** Holds the goals against what was read back, first before the test and then, if it got so far, after it. */
+/** Checks the goals against the settings that were read back before the test and, if available, after it. */
 export function assessQuiet({ goals }: QuietPlan, before: Settings, after = before): QuietSetting[] {
   return goals.map(({ name, detail, obstacle }) => {
     const later = obstacle(after);
@@ -136,7 +136,7 @@ export function assessQuiet({ goals }: QuietPlan, before: Settings, after = befo
   });
 }
 
-/** One line on what did not hold, if anything. */
+/** Summarises the unmet goals in one line. Returns undefined if all were met. */
 export function describeNoise(quiet: readonly QuietSetting[]): string | undefined {
   const reasons = new Map<string, string[]>();
   for (const { name, held, detail } of quiet) if (!held) reasons.set(detail, [...(reasons.get(detail) ?? []), name]);

@@ -3,25 +3,25 @@ import { Agent } from '../../agent/agent.js';
 import type { Reply, Request } from '../../agent/connection.js';
 import { errnos } from '../../agent/errno.js';
 
-/** These are the machine's own, in a root that is otherwise the test's. */
+/** These paths in the test's root are shared with the runner itself. */
 const sharedWithMachine = /^\/(proc|sys|dev(?!\/shm\/))(\/|$)/;
 
 /** The agent on a machine that outlives the test. */
 export class RunnerAgent extends Agent {
   /**
-   * A guest's kernel stops at an oops. A runner's goes on, so that the report gets out; from then on
-   * only its log is believed, and a test ends as it would in a guest.
+   * Ignores the agent's replies from now on, so that a test ends at an oops as it would in a guest. A guest's kernel
+   * stops there, but a runner's keeps running so that the report can reach the host.
    */
-  stopBelieving(): void {
-    this.#believed = false;
+  ignoreReplies(): void {
+    this.#trusted = false;
     this.removeAllListeners('died');
   }
 
-  #believed = true;
+  #trusted = true;
 
-  override async call(lane: number, request: Request): Promise<Reply> {
-    const reply = await super.call(lane, request);
-    return this.#believed ? reply : new Promise(() => {});
+  override async call(worker: number, request: Request): Promise<Reply> {
+    const reply = await super.call(worker, request);
+    return this.#trusted ? reply : new Promise(() => {});
   }
 
   override async putFile(path: string, content: Buffer, mode: number): Promise<number> {

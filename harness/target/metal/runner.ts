@@ -7,39 +7,39 @@ import { hostStretch } from '../../host/load.js';
 import { type Scratch, socketFolder } from '../../host/scratch.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';
 import type { Condition } from '../target.js';
-import { arrive, depart, takeDown } from './boot/kexec.js';
+import { awaitBoot, shutDown, startKexec } from './boot/kexec.js';
 import { RunnerConsole } from './console.js';
 import { obstaclesOf } from './fitness.js';
 import type { LeasedBoot } from './leased-boot.js';
 import { Lease } from './ssh/lease.js';
 import { Link } from './ssh/link.js';
-import { type RunnerFacts, survey } from './ssh/runner-facts.js';
+import { type RunnerFacts, readRunnerFacts } from './ssh/runner-facts.js';
 import { awaitReturn, whenFree } from './ssh/runner-state.js';
 
-/** Which boot a test wants. */
-export interface BootWish {
+/** The boot that a test asks for. */
+interface BootRequest {
   kernel: Kernel;
   cmdline: string;
-  /** Only tests that have this in common share a boot, or its failure. */
-  bench: object;
-  /** Of a test that is timed. It never runs twice in one boot, since comparisons take the boot as their unit. */
+  /** Only tests of the same group share a boot, or the error of a failed boot. */
+  group: object;
+  /** Identifies a timed test. It never runs twice in one boot, since comparisons take the boot as their unit. */
   once?: object;
 }
 
-/** How long a machine that may be dead gets to take its leave, and a keeper to tidy up. */
-const farewellMs = 5000;
+/** How long a machine that may be dead gets to disconnect, and how long the lease daemon gets to clean up. */
+const disconnectMs = 5000;
 const tidyMs = 30_000;
 
-/** One machine, and which kernel it is running for whom. Whoever calls its methods must have the `turn`. */
+/** Tracks which kernel one runner is running, and for which tests. Callers must hold the `turn`. */
 export class Runner implements AsyncDisposable {
-  #survey?: Promise<RunnerFacts>;
+  #facts?: Promise<RunnerFacts>;
   #folder?: Promise<Scratch>;
-  #stay?: LeasedBoot;
-  #serving?: { wish: BootWish; timed: Set<object> };
-  /** Where the log of the runner's own kernel stood when a lease of it was last given up. */
+  #leased?: LeasedBoot;
+  #serving?: { request: BootRequest; timed: Set<object> };
+  /** The log position of the runner's own kernel when its lease was last released. */
   #lastRead?: Pick<LeasedBoot, 'own' | 'nextRecord'>;
   #turn: Promise<unknown> = Promise.resolve();
-  /** Settles when the runner is its own again. If that fails, so does all that follows. */
+  /** Resolves once the runner is back on its own kernel. If it rejects, every later use fails too. */
   #returned: Promise<void> = Promise.resolve();
   #harmedForGood = false;
   readonly #failedBoots = new WeakMap<object, Map<string, unknown>>();
@@ -49,19 +49,19 @@ export class Runner implements AsyncDisposable {
     private readonly context: BuildContext,
   ) {}
 
-  /** What it is, asked once. It fails if the runner cannot be reached, or cannot serve. It needs no turn. */
-  survey(): Promise<RunnerFacts> {
-    this.#survey ??= whenFree(this.spec, this.context, () => survey(Link.to(this.spec), this.context.signal)).then(
-      (found) => {
-        const obstacles = obstaclesOf(this.spec, found);
-        if (obstacles.length === 0) return found;
-        throw new EnvironmentError(`the runner ${this.spec.name} cannot be used: ${obstacles.join('\n')}`);
-      },
-    );
-    return this.#survey;
+  /** Reads the runner's facts once, and throws if it is unreachable or unusable. The caller needs no turn. */
+  facts(): Promise<RunnerFacts> {
+    this.#facts ??= whenFree(this.spec, this.context, () =>
+      readRunnerFacts(Link.to(this.spec), this.context.signal),
+    ).then((found) => {
+      const obstacles = obstaclesOf(this.spec, found);
+      if (obstacles.length === 0) return found;
+      throw new EnvironmentError(`the runner ${this.spec.name} cannot be used: ${obstacles.join('\n')}`);
+    });
+    return this.#facts;
   }
 
-  /** Waits until nothing else in this process uses it. */
+  /** Waits for exclusive use of the runner within this process. */
   async turn(): Promise<Disposable> {
     const before = this.#turn;
     let done = (): void => {};
@@ -72,19 +72,19 @@ export class Runner implements AsyncDisposable {
     return { [Symbol.dispose]: done };
   }
 
-  /** A private folder on the host, which goes when this does. */
+  /** Returns a private folder on the host, which is removed when this object is disposed of. */
   async folder(): Promise<string> {
     this.#folder ??= socketFolder();
     return (await this.#folder).path;
   }
 
-  /** The runner on its own kernel, leased. */
-  async asItIs(): Promise<LeasedBoot> {
-    if (this.#stay?.booted || this.#stay?.lease.over) this.leave('unknown');
-    if (this.#stay) return this.#stay;
+  /** Leases the runner on its own kernel. */
+  async leaseOwnKernel(): Promise<LeasedBoot> {
+    if (this.#leased?.booted || this.#leased?.lease.over) this.leave('unknown');
+    if (this.#leased) return this.#leased;
     const { spec, context } = this;
     const { signal } = context;
-    await this.survey();
+    await this.facts();
     await this.#returned;
     if (this.#harmedForGood) {
       throw new EnvironmentError(
@@ -97,43 +97,45 @@ export class Runner implements AsyncDisposable {
       Lease.take({ spec, folder, signal, own: { busybox, onBusy } }),
     );
     try {
-      const own = await survey(lease.link, signal);
+      const own = await readRunnerFacts(lease.link, signal);
       const nextRecord = this.#lastRead?.own.boot === own.boot ? this.#lastRead.nextRecord : undefined;
-      this.#stay = { lease, own, nextRecord, console: new RunnerConsole(spec) };
-      return this.#stay;
+      this.#leased = { lease, own, nextRecord, console: new RunnerConsole(spec) };
+      return this.#leased;
     } catch (error) {
-      await lease.end(farewellMs);
+      await lease.end(disconnectMs);
       throw error;
     }
   }
 
-  /** The runner on a kernel under test. Every boot starts from its own kernel, so that all start alike. */
-  async booted(wish: BootWish): Promise<LeasedBoot> {
-    const nameOf = ({ kernel, cmdline }: BootWish): string => `${kernel.id} ${cmdline}`;
-    const failed = this.#failedBoots.get(wish.bench) ?? new Map<string, unknown>();
-    this.#failedBoots.set(wish.bench, failed);
-    if (failed.has(nameOf(wish))) throw failed.get(nameOf(wish));
-    const { wish: served, timed } = this.#serving ?? {};
+  /** Leases the runner on a kernel under test. Every boot starts from the runner's own kernel, so all start alike. */
+  async leaseBoot(request: BootRequest): Promise<LeasedBoot> {
+    const nameOf = ({ kernel, cmdline }: BootRequest): string => `${kernel.id} ${cmdline}`;
+    const failed = this.#failedBoots.get(request.group) ?? new Map<string, unknown>();
+    this.#failedBoots.set(request.group, failed);
+    if (failed.has(nameOf(request))) throw failed.get(nameOf(request));
+    const { request: served, timed } = this.#serving ?? {};
     const fits =
-      served?.bench === wish.bench && nameOf(served) === nameOf(wish) && !(wish.once && timed?.has(wish.once));
-    if (!fits || !this.#stay || this.#stay.lease.over) {
-      this.#stay = await this.#boot(wish, (error) => failed.set(nameOf(wish), error));
-      this.#serving = { wish, timed: new Set() };
+      served?.group === request.group &&
+      nameOf(served) === nameOf(request) &&
+      !(request.once && timed?.has(request.once));
+    if (!fits || !this.#leased || this.#leased.lease.over) {
+      this.#leased = await this.#boot(request, (error) => failed.set(nameOf(request), error));
+      this.#serving = { request, timed: new Set() };
     }
-    if (wish.once) this.#serving?.timed.add(wish.once);
-    return this.#stay;
+    if (request.once) this.#serving?.timed.add(request.once);
+    return this.#leased;
   }
 
-  /** Gives up the boot that is in use. The runner comes back meanwhile, and the next use waits for that. */
+  /** Releases the current boot. The runner recovers in the background, and the next use waits for that. */
   leave(condition: Condition): void {
-    const stay = this.#stay;
-    [this.#stay, this.#serving] = [undefined, undefined];
-    if (!stay) return;
-    if (!stay.booted) this.#lastRead = stay;
-    this.#whileReturning(this.#giveBack(stay, condition));
+    const leased = this.#leased;
+    [this.#leased, this.#serving] = [undefined, undefined];
+    if (!leased) return;
+    if (!leased.booted) this.#lastRead = leased;
+    this.#whileReturning(this.#giveBack(leased, condition));
   }
 
-  /** It fails if the runner does not come back. After an interruption that is not waited for: it does so by itself. */
+  /** Throws if the runner does not come back. An interrupted run does not wait, as the runner recovers by itself. */
   async [Symbol.asyncDispose](): Promise<void> {
     await using _folder = await this.#folder;
     this.leave('clean');
@@ -142,43 +144,43 @@ export class Runner implements AsyncDisposable {
     });
   }
 
-  async #boot(wish: BootWish, onFailure: (error: unknown) => void): Promise<LeasedBoot> {
+  async #boot(request: BootRequest, onFailure: (error: unknown) => void): Promise<LeasedBoot> {
     const { spec, context } = this;
-    const from = await this.asItIs();
+    const from = await this.leaseOwnKernel();
     const folder = await this.folder();
-    using _task = context.progress.task(`booting ${wish.kernel.release} on ${spec.name}`);
-    const departure = await depart(from, wish, folder, context);
-    this.#stay = undefined;
+    using _task = context.progress.task(`booting ${request.kernel.release} on ${spec.name}`);
+    const pending = await startKexec(from, request, folder, context);
+    this.#leased = undefined;
     try {
-      return await arrive(from, departure, folder, context);
+      return await awaitBoot(from, pending, folder, context);
     } catch (error) {
       onFailure(error);
       from.console[Symbol.dispose]();
-      this.#whileReturning(awaitReturn(spec, [from.own.boot, departure.image.tag], context));
+      this.#whileReturning(awaitReturn(spec, [from.own.boot, pending.image.tag], context));
       throw error;
     } finally {
-      // Only now: the end of a login may kill what it started.
+      // The old lease ends only now, because closing a login may kill the kexec that it started.
       await from.lease.end(0);
     }
   }
 
-  async #giveBack(stay: LeasedBoot, condition: Condition): Promise<void> {
-    const { lease, own, booted } = stay;
-    stay.console[Symbol.dispose]();
+  async #giveBack(leased: LeasedBoot, condition: Condition): Promise<void> {
+    const { lease, own, booted } = leased;
+    leased.console[Symbol.dispose]();
     const reboots = booted !== undefined || (condition === 'harmed' && !own.ownMachine);
     this.#harmedForGood = condition === 'harmed' && !reboots;
     if (reboots && !booted) {
       this.context.progress.note(`rebooting ${this.spec.name}, since a test has harmed its kernel`);
       lease.forceRebootSoon();
-      // If it is dead, `panic` or the reset brings it back.
+      // If the kernel is dead, the panic timeout or the reset command brings the runner back.
       await within(
         tidyMs,
-        takeDown(stay).catch(() => {}),
+        shutDown(leased).catch(() => {}),
       );
-      await within(this.context.signal.aborted ? 0 : farewellMs, lease.lost);
+      await within(this.context.signal.aborted ? 0 : disconnectMs, lease.lost);
     }
     const lost = lease.over;
-    const answered = await lease.end(reboots ? farewellMs * hostStretch() : tidyMs);
+    const answered = await lease.end(reboots ? disconnectMs * hostStretch() : tidyMs);
     if (reboots) await awaitReturn(this.spec, [own.boot, booted?.tag ?? ''], this.context);
     else if ((lost || !answered) && !own.ownMachine) await awaitReturn(this.spec, [], this.context);
   }
@@ -191,7 +193,7 @@ export class Runner implements AsyncDisposable {
 
 const shared = new Map<string, { runner: Runner; users: number }>();
 
-/** A share in a runner. All benches of a process use one lease, which ends with the last share. */
+/** Returns a counted reference to a runner. All targets of a process share one lease, which ends with the last. */
 export function shareRunner(spec: RunnerSpec, context: BuildContext): { runner: Runner } & AsyncDisposable {
   const entry = shared.get(spec.name) ?? { runner: new Runner(spec, context), users: 0 };
   shared.set(spec.name, entry);

@@ -12,43 +12,43 @@ import { MetalMachine } from './machine.js';
 import { assessQuiet, parseSettings, planQuiet, type QuietPlan, type Settings } from './quiet.js';
 import { linesOf, script, withVariables } from './ssh/scripts.js';
 
-/** One test's visit to a runner. */
-export interface TestRun {
-  stay: LeasedBoot;
+/** One run of a test on a runner. */
+interface TestRun {
+  leased: LeasedBoot;
   initramfs: Initramfs;
   demands: Demands;
   signal: AbortSignal;
-  /** Told how quiet the machine is, and again when the test is over. */
+  /** Receives the state of the timing settings before the test, and again after it. */
   onQuiet(quiet: QuietSetting[]): void;
-  /** Told once, when the machine has been disposed of, whether its kernel can serve another test. */
+  /** Called once, after the machine is disposed of, with whether its kernel can run another test. */
   onEnd(condition: Condition): void;
 }
 
-const look = `echo "taint $(cat /proc/sys/kernel/tainted)"
+const readKernelState = `echo "taint $(cat /proc/sys/kernel/tainted)"
 sed 's/ .*//; s/^/loaded /' /proc/modules 2>/dev/null
 ! grep -qs 'debug_locks: *0' /proc/lockdep_stats || echo lockdep off`;
 
-/** The kernel said so when it happened, perhaps long before this lease. */
+/** Stands in for the kernel's own message, which may have been logged long before this lease. */
 const lockdepOff: LogLine = { time: 0, level: 6, text: 'INFO: lockdep is turned off.' };
 
-/** A CPU that is stuck in a kernel without preemption takes the network with it, so nothing else could reboot it. */
-const selfRescue: [string, string][] = [
+/** Without preemption, a stuck CPU also stops the network, so the kernel must panic and reboot by itself. */
+const panicOnLockup: [string, string][] = [
   ['/proc/sys/kernel/panic', '5'],
   ['/proc/sys/kernel/softlockup_panic', '1'],
   ['/proc/sys/kernel/hardlockup_panic', '1'],
 ];
 
-/** Makes the machine ready for a test. Each change is on record there first, so that the keeper can undo it. */
-async function arrange({
-  stay,
+/** Prepares the runner for a test. Each change is first recorded there, so that the lease daemon can undo it. */
+async function prepareRunner({
+  leased,
   demands,
   signal,
 }: TestRun): Promise<{ found: string; plan?: QuietPlan; set: Settings }> {
-  const { lease, own, booted } = stay;
+  const { lease, own, booted } = leased;
   const { spec } = lease.link;
-  const found = await lease.run('look around', `${look}\n${demands.timed ? 'show_settings' : ''}`, signal);
+  const found = await lease.run('look around', `${readKernelState}\n${demands.timed ? 'show_settings' : ''}`, signal);
   const loaded = linesOf(found, 'loaded');
-  // The teardown would unload the machine's own.
+  // The test's teardown would unload the runner's own copy of the module.
   const clash = demands.modules.find((name) => loaded.includes(name));
   if (clash)
     throw new EnvironmentError(`the runner ${spec.name} has a module ${clash} loaded already; unload it first`);
@@ -56,8 +56,8 @@ async function arrange({
 
   const plan = demands.timed ? planQuiet(parseSettings(found), demands.cpus, spec.cpu) : undefined;
   const changes = plan && permits(spec, own, 'tuning') ? plan.goals.flatMap((goal) => goal.changes) : [];
-  if (!booted && !own.ownMachine) changes.push(...selfRescue);
-  // Only the log tells of a program that crashes in a pipeline or in the background.
+  if (!booted && !own.ownMachine) changes.push(...panicOnLockup);
+  // Only the log shows a program that crashes in a pipeline or in the background.
   if (permits(spec, own, 'tuning')) changes.push(['/proc/sys/kernel/print-fatal-signals', '1']);
   if (changes.length === 0 && modules.length === 0) return { found, plan, set: parseSettings(found) };
   const lines = ['echo -n "$modules" >$state/modules', 'change_settings', plan ? 'show_settings' : ''];
@@ -66,31 +66,31 @@ async function arrange({
   return { found, plan, set: parseSettings(await lease.run('change settings', text, signal, input)) };
 }
 
-/** Pins the lanes that run the steps and load the modules; all that they start follows them. */
+/** Pins the workers that run the steps and load the modules. Their children inherit the CPU. */
 async function pin({ agent }: Machine, cpu: number | undefined, needed: number): Promise<QuietSetting> {
   if (cpu === undefined) return { name: 'pinning', held: false, detail: `the test needs ${needed} CPUs` };
-  for (const lane of [lanes.admin, lanes.test]) await agent.call(lane, { op: 'pin', ints: [cpu] });
+  for (const worker of [lanes.admin, lanes.test]) await agent.call(worker, { op: 'pin', ints: [cpu] });
   const status = (await agent.readText('/proc/thread-self/status', lanes.test)) ?? '';
   const allowed = /^Cpus_allowed_list:\s*(.*)/m.exec(status)?.[1];
   const held = parseCpuList(allowed).join() === `${cpu}`;
   return { name: 'pinning', held, detail: held ? `CPU ${cpu}` : `the test may run on CPUs ${allowed}` };
 }
 
-/** Waits for a part of starting up. */
-async function during<T>(machine: Machine, { lease }: LeasedBoot, work: Promise<T>): Promise<T> {
+/** Awaits one part of the start-up, and throws if the machine stops or times out first. */
+async function awaitStartup<T>(machine: Machine, { lease }: LeasedBoot, work: Promise<T>): Promise<T> {
   const { name, timeout } = lease.link.spec;
   const outcome = await within(timeout, Promise.race([work.then((value) => ({ value })), machine.stopped]));
   if (outcome !== late && 'value' in outcome) return outcome.value;
   throw new EnvironmentError(`cannot start the agent on ${name}: ${outcome === late ? 'it is silent' : outcome.why}`);
 }
 
-/** A test's boot log is that of the kernel under test, and then what came since the last test. */
-async function readBootLog(machine: MetalMachine, stay: LeasedBoot, found: string): Promise<void> {
-  const { lines, hole, readsLog } = await during(machine, stay, machine.begin());
-  const { booted, lease } = stay;
+/** A test's boot log is that of the kernel under test, followed by the lines logged since the last test. */
+async function readBootLog(machine: MetalMachine, leased: LeasedBoot, found: string): Promise<void> {
+  const { lines, hole, readsLog } = await awaitStartup(machine, leased, machine.begin());
+  const { booted, lease } = leased;
   if (!readsLog) throw new EnvironmentError(`${lease.link.spec.name} has no /dev/kmsg, so no finding could be seen`);
   if (booted && !booted.log) {
-    if (hole) throw new BootError(`${hole}; add a larger log_buf_len to the command line`, consoleOf(stay));
+    if (hole) throw new BootError(`${hole}; add a larger log_buf_len to the command line`, consoleOf(leased));
     booted.log = lines.splice(0);
   }
   const before = booted?.log ?? (linesOf(found, 'lockdep').length > 0 ? [lockdepOff] : []);
@@ -98,22 +98,24 @@ async function readBootLog(machine: MetalMachine, stay: LeasedBoot, found: strin
   if (!booted) machine.taintBefore = Number(linesOf(found, 'taint')[0]);
 }
 
-/** Starts a test's machine. If that fails, what was changed is left to the keeper, so the stay must be given up. */
-export async function startVisit(visit: TestRun): Promise<Machine> {
-  const { stay, demands, signal } = visit;
-  const { lease } = stay;
+/** Starts a test's machine. After a failure the caller must release the boot, so that the lease daemon cleans up. */
+export async function startTestRun(run: TestRun): Promise<Machine> {
+  const { leased, demands, signal } = run;
+  const { lease } = leased;
   const { spec } = lease.link;
-  const initramfs = await lease.send(visit.initramfs, signal);
-  const { found, plan, set } = await arrange(visit);
+  const initramfs = await lease.send(run.initramfs, signal);
+  const { found, plan, set } = await prepareRunner(run);
   let pinning: QuietSetting[] = [];
   function report(after?: Settings): void {
     if (!plan) return;
     const untouched = ({ name, held }: QuietSetting): boolean =>
-      !held && !permits(spec, stay.own, 'tuning') && plan.goals.some((it) => it.name === name && it.changes.length > 0);
+      !held &&
+      !permits(spec, leased.own, 'tuning') &&
+      plan.goals.some((it) => it.name === name && it.changes.length > 0);
     const quiet = assessQuiet(plan, set, after).map((it) =>
       untouched(it) ? { ...it, detail: 'this machine is tuned only with "allow: [tuning]"' } : it,
     );
-    visit.onQuiet([...pinning, ...quiet]);
+    run.onQuiet([...pinning, ...quiet]);
   }
 
   async function tidy(): Promise<Condition> {
@@ -122,7 +124,7 @@ export async function startVisit(visit: TestRun): Promise<Machine> {
     const unrestored = linesOf(answer, 'unrestored');
     if (unrestored.length > 0)
       throw new EnvironmentError(`the runner ${spec.name} is not as it was: ${unrestored.join('; ')}`);
-    // One of the kernel's own modules may have found another user meanwhile.
+    // An in-tree module may have gained another user meanwhile, which is no damage.
     return linesOf(answer, 'stuck').every((what) => demands.inTree.includes(what.replace('module ', '')))
       ? 'clean'
       : 'harmed';
@@ -133,21 +135,21 @@ export async function startVisit(visit: TestRun): Promise<Machine> {
     try {
       if (judged === 'clean' && alive) condition = await tidy();
     } finally {
-      visit.onEnd(condition);
+      run.onEnd(condition);
     }
   }
 
-  stay.console.clear();
+  leased.console.clear();
   const variables = {
     initramfs,
     mask: plan && maskOf(plan.others).toString(16),
-    arguments: stay.nextRecord === undefined ? '' : `--log-from ${stay.nextRecord}`,
+    arguments: leased.nextRecord === undefined ? '' : `--log-from ${leased.nextRecord}`,
   };
-  const channel = await lease.openApart(withVariables(variables, script('enter')), signal);
-  const machine = new MetalMachine(stay, channel, signal, finish);
+  const channel = await lease.openUnshared(withVariables(variables, script('enter')), signal);
+  const machine = new MetalMachine(leased, channel, signal, finish);
   try {
-    await readBootLog(machine, stay, found);
-    if (plan) pinning = [await during(machine, stay, pin(machine, plan.cpu, demands.cpus))];
+    await readBootLog(machine, leased, found);
+    if (plan) pinning = [await awaitStartup(machine, leased, pin(machine, plan.cpu, demands.cpus))];
     report();
     return machine;
   } catch (error) {

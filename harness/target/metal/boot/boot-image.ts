@@ -8,18 +8,18 @@ import type { RunnerFacts } from '../ssh/runner-facts.js';
 import { bannerFor } from '../ssh/runner-state.js';
 import { inSeconds, linesOf, script, withVariables } from '../ssh/scripts.js';
 
-/** An initramfs that lies ready on a runner, for one boot. */
+/** An initramfs that has been prepared on a runner for one boot. */
 export interface BootImage {
-  /** Names the boot in public. */
+  /** The public name of this boot, which its sshd shows in its banner. */
   tag: string;
   /** The ssh settings that reach this boot, and accept no other. */
   settings: string[];
-  /** The network card's name and its driver's, on the runner's own kernel. */
+  /** The names of the network card and of its driver on the runner's own kernel. */
   card: string;
   driver: string;
 }
 
-/** Routes as `ip route add` takes them; those to a gateway come after those that reach it. */
+/** Converts routes to arguments for `ip route add`. The route to a gateway comes before the routes through it. */
 export function replayableRoutes(shown: string[]): string[] {
   const routes = shown.flatMap((line) => {
     const [, destination, gateway] = /^(default|[\da-f.:/]+)(?: via ([\da-f.:]+))?(?: |$)/.exec(line) ?? [];
@@ -29,7 +29,7 @@ export function replayableRoutes(shown: string[]): string[] {
     const everywhere = gateway?.includes(':') ? '::/0' : '0.0.0.0/0';
     return gateway ? `${destination === 'default' ? everywhere : destination} via ${gateway}` : [];
   });
-  // A gateway outside the card's own network is reached on the link all the same.
+  // A gateway outside the card's subnet is still directly on the link.
   const direct = routes.map(({ destination, gateway }) => gateway ?? destination);
   return [...new Set([...direct, ...via])];
 }
@@ -71,7 +71,7 @@ VersionAddendum ${bannerFor(tag)}
 `;
 }
 
-/** Makes keys for one boot in `folder`, and with them an initramfs on the runner that can be reached as the runner is. */
+/** Creates keys for one boot in `folder`, and builds an initramfs on the runner with the runner's network and sshd. */
 export async function packBootImage(
   lease: Lease,
   own: RunnerFacts,
@@ -85,7 +85,7 @@ export async function packBootImage(
   const [client, host] = await Promise.all([makeKey(identity, signal), makeKey(`${folder}/${tag}-host`, signal)]);
   writeFileSync(knownHosts, `kernrig-boot ${host.known}`);
 
-  // The user stays the same, so that ssh's config applies as before, but is root here.
+  // The login name stays the same, so that the user's ssh config still applies, but here it has uid 0.
   const roots = [...new Set(['root', own.user])].map((name) => `${name}:x:0:0::/:/bin/sh\n`).join('');
   const files = {
     'kernrig/init': script('init'),
@@ -99,7 +99,7 @@ export async function packBootImage(
   };
   const writes = Object.entries(files).map(([path, text]) => `printf %s ${shellLine([text])} >${path}`);
   const start = 'umask 022; rm -rf $work/boot; mkdir -p $work/boot/kernrig $work/boot/etc; cd $work/boot';
-  // On stdin, since any user of the runner can read a process's arguments.
+  // The keys go through stdin, since any user of the runner can read a process's arguments.
   await lease.run('pack its sshd', 'eval "$(cat)"', signal, [start, ...writes, script('pack')].join('\n'));
 
   const settings = [

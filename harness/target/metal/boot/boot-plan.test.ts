@@ -2,7 +2,7 @@ import t from 'tap';
 import { obstaclesOf, permits } from '../fitness.js';
 import { consoleOf } from '../leased-boot.js';
 import { replayableRoutes } from './boot-image.js';
-import { commandLine } from './kexec.js';
+import { runnerCmdline } from './kexec.js';
 
 const cpus = Array.from({ length: 96 }, (_, cpu) => cpu);
 const found = { machine: 'x86_64', missing: [], cpus, cmdline: 'root=/dev/sda ro console=tty0 console=ttyS1,115200' };
@@ -26,7 +26,7 @@ t.test('a runner needs kexec only to boot', async (t) => {
 
 t.test('a kernel under test keeps the console, and isolates a CPU that it has', async (t) => {
   const kernel = { config: new Map([['NR_CPUS', '64']]) };
-  const words = (spec, asked, isolate) => commandLine(spec, found, kernel, asked, isolate);
+  const words = (spec, asked, isolate) => runnerCmdline(spec, found, kernel, asked, isolate);
   t.match(words({ cmdline: 'a' }, 'b', true), /^console=tty0 console=ttyS1,115200 rdinit=.* isolcpus=\S+,63 a b$/);
   t.match(words({ cpu: 5 }, '', true), /isolcpus=\S+,5$/);
   t.strictSame(words({}, 'isolcpus=2', true).match(/isolcpus=\S+/g), ['isolcpus=2']);

@@ -95,7 +95,7 @@ t.test('on a runner with a plain init', async (t) => {
 
 // Debian's cloud kernel has a driver for none of QEMU's watchdogs, so this runner's own kernel is the timing one.
 t.test('a watchdog brings back a runner whose kernel never gets to its init', async (t) => {
-  // The options that a runner adds, in the same order, so that this is the kernel that is built already.
+  // These are a runner's options in the same order, so that the cached kernel is reused.
   const profile = {
     extends: 'timing',
     fragments: packageFile('kernel-configs/runner.config'),
@@ -106,7 +106,7 @@ t.test('a watchdog brings back a runner whose kernel never gets to its init', as
   const standIn = await startStandIn(t, folderWith(t), { kernel: built.stdout });
   const before = await standIn.boot();
   const { reset: _, ...lab } = standIn.runner({ ...booting, watchdog: true, timeout: '2m' });
-  // It waits for a disk that never comes, having taken no notice of the watchdog.
+  // This kernel never drives the watchdog, and waits for a disk that never appears.
   const stuck = 'rdinit=/none root=/dev/none rootwait initcall_blacklist=esb_driver_init';
   const args = [...onLab, '--cmdline', 'fed', '--cmdline', stuck];
   const suite = 'tests: [{ name: t, steps: [run: pidof watchdog] }]';

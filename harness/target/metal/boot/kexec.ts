@@ -14,74 +14,78 @@ import { type RunnerState, watchFor } from '../ssh/runner-state.js';
 import { inSeconds, script, withVariables } from '../ssh/scripts.js';
 import { type BootImage, packBootImage } from './boot-image.js';
 
-/** A kernel that has been sent to a runner, with all that it needs. */
-export interface Departure {
+/** A kernel that a runner has been told to kexec into. */
+interface PendingBoot {
   kernel: Kernel;
   image: BootImage;
   cmdline: string;
 }
 
-const always = [
+const fixedArguments = [
   'rdinit=/kernrig/init nokaslr',
   // A panic brings the runner's own kernel back. An oops does not panic, so that its report can cross the network.
   'panic=5',
   'loglevel=5 console_msg_format=syslog printk.time=1 printk.devkmsg=on log_buf_len=16M',
 ];
 
-/** x86 cuts a longer one without a word. */
-const longestCmdline = 2000;
+/** x86 silently truncates a longer command line. */
+const maxCmdlineBytes = 2000;
 
-/** The command line of a kernel under test, but for its nonce. The plan's own words come last, and so win. */
-export function commandLine(
+/** Builds the command line of a kernel under test, without its nonce. The user's arguments come last, so they win. */
+export function runnerCmdline(
   spec: RunnerSpec,
   own: RunnerFacts,
   kernel: Kernel,
   asked: string,
   isolate: boolean,
 ): string {
-  // Its console and its way to reboot are properties of the machine.
+  // The console and the reboot method depend on the machine, so they are copied from its own kernel.
   const inherited = own.cmdline.split(' ').filter((word) => /^(console|reboot)=/.test(word));
   const words = [spec.cmdline, asked].filter(Boolean).join(' ');
   const usable = own.cpus.filter((cpu) => cpu < Number(kernel.config.get('NR_CPUS') ?? 1));
   const isolating = isolate && usable.length > 1 && !/(^| )isolcpus=/.test(words);
   const isolation = isolating && `isolcpus=domain,managed_irq,${spec.cpu ?? usable.at(-1)}`;
-  return [...inherited, ...always, isolation, words].filter(Boolean).join(' ');
+  return [...inherited, ...fixedArguments, isolation, words].filter(Boolean).join(' ');
 }
 
-/** Has the runner's own kernel reboot, or start the one that is loaded. It returns once that is under way. */
-export async function takeDown({ lease }: LeasedBoot, kexec?: { image: string; cmdline: string }): Promise<void> {
+/** Makes the runner's own kernel reboot or kexec. Returns as soon as the shutdown has begun. */
+export async function shutDown({ lease }: LeasedBoot, kexec?: { image: string; cmdline: string }): Promise<void> {
   const { timeout, watchdog } = lease.link.spec;
   const how = kexec ? 'kexec' : 'reboot';
   const variables = { how, ...kexec, patience: inSeconds(timeout), watchdog: watchdog ? 'yes' : '' };
   await lease.run(how, withVariables(variables, script('leave')));
 }
 
-/** Sends a kernel, and starts it. Until this returns, the runner's own kernel runs on. */
-export async function depart(
-  stay: LeasedBoot,
-  { kernel, cmdline: words }: Omit<Departure, 'image'>,
+/** Sends a kernel to the runner and starts the kexec. The runner's own kernel runs until this returns. */
+export async function startKexec(
+  leased: LeasedBoot,
+  { kernel, cmdline: words }: Omit<PendingBoot, 'image'>,
   folder: string,
   { signal }: BuildContext,
-): Promise<Departure> {
+): Promise<PendingBoot> {
   const cmdline = `kernrig.nonce=${randomBytes(16).toString('hex')} ${words}`;
-  if (Buffer.byteLength(cmdline) > longestCmdline)
-    throw new EnvironmentError(`the kernel's command line is longer than ${longestCmdline} bytes`);
+  if (Buffer.byteLength(cmdline) > maxCmdlineBytes)
+    throw new EnvironmentError(`the kernel's command line is longer than ${maxCmdlineBytes} bytes`);
   const [sent, image] = await Promise.all([
-    stay.lease.send({ id: kernel.id, file: kernel.image }, signal),
-    packBootImage(stay.lease, stay.own, folder, signal),
+    leased.lease.send({ id: kernel.id, file: kernel.image }, signal),
+    packBootImage(leased.lease, leased.own, folder, signal),
   ]);
   signal.throwIfAborted();
-  stay.console.clear();
-  await takeDown(stay, { image: sent, cmdline });
+  leased.console.clear();
+  await shutDown(leased, { image: sent, cmdline });
   return { kernel, image, cmdline };
 }
 
-/** Only a console can show that the kernel is to blame; without one, it may as well be the network. */
-function explainSilence(stay: LeasedBoot, { kernel, image, cmdline }: Departure, last: RunnerState | undefined): Error {
-  const { name, timeout, console } = stay.lease.link.spec;
-  if (last?.type === 'own' && last.boot === stay.own.boot)
+/** Explains why a kernel did not answer. Only a console can blame the kernel, since the network may be at fault. */
+function explainSilence(
+  leased: LeasedBoot,
+  { kernel, image, cmdline }: PendingBoot,
+  last: RunnerState | undefined,
+): Error {
+  const { name, timeout, console } = leased.lease.link.spec;
+  if (last?.type === 'own' && last.boot === leased.own.boot)
     return new EnvironmentError(`the runner ${name} was told to kexec, and still runs its own kernel`);
-  const printed = consoleOf({ ...stay, booted: true });
+  const printed = consoleOf({ ...leased, booted: true });
   const initSaid = [...printed.matchAll(/kernrig init: ([^\r\n]*)/g)].at(-1)?.[1];
   if (initSaid && !parseConsole(printed).some(startsFatalReport))
     return new EnvironmentError(`${kernel.release} booted on the runner ${name}, but ${initSaid}`);
@@ -89,32 +93,32 @@ function explainSilence(stay: LeasedBoot, { kernel, image, cmdline }: Departure,
     last?.type === 'absent'
       ? `it did not answer within ${formatDuration(timeout)}`
       : 'the runner came back on its own kernel';
-  if (stay.console.text !== '' && /(^| )console=/.test(cmdline))
+  if (leased.console.text !== '' && /(^| )console=/.test(cmdline))
     return new BootError(`the kernel did not boot: ${what}`, printed);
   const blind =
-    console === undefined ? 'a "console" command would show why' : (stay.console.failure ?? 'its console is silent');
+    console === undefined ? 'a "console" command would show why' : (leased.console.failure ?? 'its console is silent');
   return new EnvironmentError(
     `${kernel.release} was not reached on the runner ${name}: ${what}\n` +
       `its "kconfig" must build in the driver of ${image.card}, ${image.driver}; ${blind}`,
   );
 }
 
-/** Waits for the kernel that was started, and has it prove that it is that one. */
-export async function arrive(
-  stay: LeasedBoot,
-  departure: Departure,
+/** Waits for the new kernel, takes its lease, and checks by the nonce that it is the kernel that was sent. */
+export async function awaitBoot(
+  leased: LeasedBoot,
+  pending: PendingBoot,
   folder: string,
   { signal }: BuildContext,
 ): Promise<LeasedBoot> {
-  const { spec } = stay.lease.link;
-  const { kernel, image, cmdline } = departure;
+  const { spec } = leased.lease.link;
+  const { kernel, image, cmdline } = pending;
   let last: RunnerState | undefined;
   const up = await watchFor(spec, signal, (seen) => {
     last = seen;
     if (seen.type === 'booted') return seen.tag === image.tag;
-    return seen.type === 'own' && seen.boot !== stay.own.boot ? false : undefined;
+    return seen.type === 'own' && seen.boot !== leased.own.boot ? false : undefined;
   });
-  if (!up) throw explainSilence(stay, departure, last);
+  if (!up) throw explainSilence(leased, pending, last);
 
   const lease = await Lease.take({ spec, folder, signal, settings: image.settings });
   try {
@@ -126,8 +130,8 @@ export async function arrive(
     }
     return {
       lease,
-      console: stay.console,
-      own: stay.own,
+      console: leased.console,
+      own: leased.own,
       booted: { tag: image.tag, cmdline: answered },
       nextRecord: 0,
     };

@@ -6,36 +6,36 @@ import { EnvironmentError } from '../../../base/errors.js';
 import { shellLine } from '../../../base/shell-line.js';
 import { within } from '../../../host/deadline.js';
 import type { RunnerSpec } from '../../../spec/project/runners.js';
-import { type Channel, Link } from './link.js';
+import { Link, type RemoteScript } from './link.js';
 import { inSeconds, script, withVariables, work } from './scripts.js';
 
-/** Who has a runner, as others who want it are told. */
+/** Describes this process to other runs that wait for the runner. */
 export function leaseOwner(): string {
   return `${process.env.USER ?? process.getuid?.()}@${hostname()}, pid ${process.pid}`.replace(/[^\w@., -]/g, '_');
 }
 
-export interface LeaseRequest {
+interface LeaseRequest {
   spec: RunnerSpec;
   /** A private folder, for the socket of the connection. */
   folder: string;
   signal: AbortSignal;
-  /** For a runner's own kernel: the busybox to send, and what to do while another has the lease. */
+  /** For the runner's own kernel: the busybox to send, and a callback for while another run holds the lease. */
   own?: { busybox: string; onBusy(owner: string): void };
   /** For a kernel under test: the ssh settings that reach it. */
   settings?: string[];
 }
 
-/** The shell functions that every script under a lease has. */
+/** The shell functions that are available to every script under a lease. */
 const functions = (): string => `${script('settings')}\n${script('tidy')}`;
 
 /**
- * The use of one boot of a runner, over one connection. A keeper on the runner holds it while this side keeps
- * talking, and undoes all that was done there when it stops, for whatever reason.
+ * Exclusive use of one boot of a runner, over one connection. The lease daemon (guest/runner/keep.sh) holds the lease
+ * while the host sends heartbeats. When they stop, for any reason, it undoes every change to the runner.
  */
 export class Lease {
-  /** Settles with the reason once the keeper or the link is gone. */
+  /** Resolves with the reason once the lease daemon or the link is gone. */
   readonly lost: Promise<string>;
-  /** Whether that has happened. */
+  /** Whether `lost` has resolved. */
   over = false;
   readonly #sent = new Set<string>();
   readonly #heartbeat: NodeJS.Timeout;
@@ -43,39 +43,44 @@ export class Lease {
   private constructor(
     /** Runs scripts in the runner's own shell. */
     readonly link: Link,
-    private readonly keeper: Channel,
-    /** What a script starts with, to get to the lease's files. */
-    private readonly entrance: string,
+    private readonly daemon: RemoteScript,
+    /** The prefix with which a script enters the lease's mount namespace. */
+    private readonly enterPrefix: string,
   ) {
-    this.#heartbeat = setInterval(() => keeper.input.write('alive\n'), link.spec.lease / 4);
-    this.lost = keeper.ended.then((why) => {
+    this.#heartbeat = setInterval(() => daemon.input.write('alive\n'), link.spec.lease / 4);
+    this.lost = daemon.ended.then((why) => {
       clearInterval(this.#heartbeat);
       this.over = true;
       return why ?? 'its lease ran out';
     });
   }
 
-  /** Waits for as long as another has it. */
+  /** Takes the lease, waiting for as long as another run holds it. */
   static async take({ spec, folder, signal, own, settings = [] }: LeaseRequest): Promise<Lease> {
     const token = randomUUID();
     const socket = `${folder}/${token.slice(0, 8)}`;
-    const keeper = withVariables({ token, seconds: inSeconds(spec.lease) }, functions(), script('keep'));
+    const daemonScript = withVariables({ token, seconds: inSeconds(spec.lease) }, functions(), script('keep'));
     const busybox = own && readFileSync(own.busybox);
-    const variables = { keeper, owner: leaseOwner(), size: busybox?.length, patience: inSeconds(spec.timeout) };
+    const variables = {
+      keeper: daemonScript,
+      owner: leaseOwner(),
+      size: busybox?.length,
+      patience: inSeconds(spec.timeout),
+    };
     const master = Link.to(spec, [...settings, 'ControlMaster=yes', `ControlPath=${socket}`]);
-    // An interruption ends the wait, but not a lease that is held: that is given back in good order.
+    // An interruption ends the wait. It does not abort a lease that is already held, which is released cleanly.
     const waiting = new AbortController();
     const giveUp = (): void => waiting.abort(signal.reason);
     signal.throwIfAborted();
     signal.addEventListener('abort', giveUp);
     try {
-      const channel = await master.open(own ? withVariables(variables, script('lease')) : keeper, waiting.signal);
+      const channel = await master.open(own ? withVariables(variables, script('lease')) : daemonScript, waiting.signal);
       for await (const line of createInterface(channel.output)) {
         const [, word, rest = ''] = /^(\w+) ?(.*)/.exec(line) ?? [];
         if (word === 'busy') own?.onBusy(rest || 'another run');
         if (word === 'send') channel.input.write(busybox);
         if (word !== 'held') continue;
-        // The token shows that the process is still this lease's keeper.
+        // The token proves that the pid still belongs to this lease's daemon.
         const check = `[ -e /proc/${Number(rest)}/root${work}/${token} ] || { echo the lease has run out >&2; exit 1; }`;
         const enter = own ? `nsenter --target ${Number(rest)} --mount` : '';
         return new Lease(Link.through(spec, socket), channel, `${check}\nexec ${enter}`);
@@ -96,8 +101,8 @@ export class Lease {
     return this.link.run(what, this.#inBusybox([], text), signal, input);
   }
 
-  /** Starts a script in busybox, with mounts of its own. */
-  openApart(text: string, signal: AbortSignal): Promise<Channel> {
+  /** Starts a script in busybox, in a new mount namespace. */
+  openUnshared(text: string, signal: AbortSignal): Promise<RemoteScript> {
     return this.link.open(this.#inBusybox([`${work}/bin/unshare`, '-m'], text), signal);
   }
 
@@ -109,22 +114,22 @@ export class Lease {
     return path;
   }
 
-  /** Has the keeper force a reboot, unless the machine goes down within half the lease's time. */
+  /** Tells the lease daemon to force a reboot unless the machine goes down within half the lease time. */
   forceRebootSoon(): void {
-    this.keeper.input.write('reboot\n');
+    this.daemon.input.write('reboot\n');
   }
 
-  /** Tells the keeper to end, waits so long for it to have tidied up, and closes the connection. Returns whether it did. */
+  /** Stops the lease daemon and closes the connection. Returns whether the daemon finished cleaning up within `ms`. */
   async end(ms: number): Promise<boolean> {
-    using _keeper = this.keeper;
+    using _daemon = this.daemon;
     clearInterval(this.#heartbeat);
-    this.keeper.input.end();
-    // ssh also ends, with a reason, once it has given up on a dead link.
-    return (await within(ms, this.keeper.ended)) === undefined;
+    this.daemon.input.end();
+    // ssh also exits when it gives up on a dead link, but then with a reason.
+    return (await within(ms, this.daemon.ended)) === undefined;
   }
 
   #inBusybox(wrapper: string[], text: string): string {
     const body = withVariables({}, 'PATH=$work/bin:$PATH', functions(), text);
-    return `${this.entrance} ${shellLine([...wrapper, `${work}/bin/sh`, '-c', body])}`;
+    return `${this.enterPrefix} ${shellLine([...wrapper, `${work}/bin/sh`, '-c', body])}`;
   }
 }

@@ -12,14 +12,14 @@ import { localHost, type RunnerSpec } from '../../../spec/project/runners.js';
 import { inSeconds } from './scripts.js';
 
 /** A script that is running on a runner. */
-export interface Channel extends Disposable {
+export interface RemoteScript extends Disposable {
   input: Duplex;
   output: Readable;
-  /** Settles when it or the link has ended, with the reason if that was a failure. */
+  /** Resolves when the script or the link has ended, with the reason if that was a failure. */
   ended: Promise<string | undefined>;
 }
 
-/** No script could be started. */
+/** Thrown if no script could be started on the runner. */
 export class Unreachable extends EnvironmentError {
   /** Whether an sshd answered, and one side did not accept the other's key. */
   readonly refused: boolean;
@@ -35,9 +35,9 @@ export class Unreachable extends EnvironmentError {
   }
 }
 
-/** One line that any login shell takes. The script comes on stdin, where nothing needs quoting. */
+/** This line works in any login shell. The script follows on stdin, where nothing needs quoting. */
 const rootShell = '[ $(id -u) = 0 ] && exec sh -s $SSH_CONNECTION; exec sudo -n sh -s $SSH_CONNECTION';
-/** What a login script printed before this is passed over. */
+/** Output before this marker comes from login scripts, and is skipped. */
 const greeting = 'kernrig: ready\n';
 
 const asOptions = (settings: string[]): string[] => settings.flatMap((setting) => ['-o', setting]);
@@ -51,32 +51,34 @@ function sshArguments({ ssh, lease, host }: RunnerSpec, settings: string[]): str
   return [...asOptions([...settings, ...unattended, ...alone, ...alive]), ...ssh, '-o', patience, '--', host];
 }
 
-function lastWords(stderr: string, exit: string): string {
+function failureReason(stderr: string, exit: string): string {
   const lines = stderr.split(/[\r\n]+/).filter((line) => line.trim() !== '');
   return lines.slice(-2).join(' ') || exit;
 }
 
-/** A way to run shell scripts on a runner, as root. */
+/** Runs shell scripts on a runner as root. */
 export class Link {
   private constructor(
     readonly spec: RunnerSpec,
-    /** Nothing for a local runner. */
+    /** The arguments for ssh, or undefined for a local runner. */
     private readonly ssh: string[] | undefined,
   ) {}
 
-  /** Each script makes a connection, with these ssh settings. */
+  /** Returns a link on which each script opens its own connection, with these ssh settings. */
   static to(spec: RunnerSpec, settings: string[] = []): Link {
     return new Link(spec, spec.host === localHost ? undefined : sshArguments(spec, settings));
   }
 
-  /** Each script shares the connection that listens on a socket. It never makes another, which might reach another kernel. */
+  /**
+   * Returns a link that shares the connection behind `socket`. It never reconnects, which might reach another kernel.
+   */
   static through(spec: RunnerSpec, socket: string): Link {
     const shared = ['-F', '/dev/null', '-T', ...asOptions([`ControlPath=${socket}`, 'ProxyCommand=false']), 'runner'];
     return new Link(spec, spec.host === localHost ? undefined : shared);
   }
 
   /** Starts a script. Nothing may be written to it before this returns, as the shell would take it for more script. */
-  async open(script: string, signal?: AbortSignal): Promise<Channel> {
+  async open(script: string, signal?: AbortSignal): Promise<RemoteScript> {
     const shell = ['sh', '-c', rootShell];
     const command = this.ssh ? [requireProgram('ssh'), ...this.ssh, shellLine(shell)] : shell;
     const group = spawnTethered('sh', ['-c', 'exec "$@" <&4 4<&-', 'sh', ...command], {
@@ -104,7 +106,7 @@ export class Link {
     };
     const ended = group.exited.then(({ exitCode, signal: by }) => {
       output.end();
-      return exitCode === 0 ? undefined : lastWords(stderr, by ? `killed by ${by}` : `exit ${exitCode}`);
+      return exitCode === 0 ? undefined : failureReason(stderr, by ? `killed by ${by}` : `exit ${exitCode}`);
     });
     const path = 'export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"';
     input.write(`{\n${path}\nprintf %s ${shellLine([greeting])}\n${script}\nexit\n}\n`);
@@ -129,7 +131,7 @@ export class Link {
   }
 }
 
-/** What the sshd at a runner's address adds to its version, which it tells before any key is checked. */
+/** Returns the version banners of the sshd at a runner's address, which it sends before any key is checked. */
 export async function readBanners(spec: RunnerSpec, signal?: AbortSignal): Promise<string[]> {
   const settings = ['LogLevel=DEBUG1', 'PreferredAuthentications=none', 'StrictHostKeyChecking=yes'];
   const { stderr } = await attempt('ssh', [...sshArguments(spec, settings), 'exit'], { cwd: spec.folder, signal });

@@ -3,35 +3,35 @@ import { parseCpuList } from '../cpu-sets.js';
 import type { Link } from './link.js';
 import { linesOf, script } from './scripts.js';
 
-/** What a runner is while its own kernel runs. */
+/** Facts about a runner, read while it runs its own kernel. */
 export interface RunnerFacts {
-  /** How ssh arrives, as the runner sees it; empty for a local one. */
+  /** The address and port on which the runner accepted ssh. They are empty for a local runner. */
   address: string;
   port: string;
   user: string;
   release: string;
-  /** As `uname -m` says it. */
+  /** The output of `uname -m`. */
   machine: string;
   /** /proc/version, which tells two builds of one release apart. */
   version: string;
-  /** Changes with every boot. */
+  /** The boot id, which changes with every boot. */
   boot: string;
   cmdline: string;
   processor: string;
   cpus: number[];
   virtual: boolean;
-  /** Whether its kernel is the one that kernrig itself runs on, however it is reached. */
+  /** Whether kernrig itself runs on this kernel, even if it is reached through ssh. */
   ownMachine: boolean;
-  /** Why it cannot kexec. */
+  /** The reason why the runner cannot kexec, if there is one. */
   kexecObstacle?: string;
   hasWatchdog: boolean;
   hasHeaders: boolean;
-  /** Programs that kernrig may want and it lacks. */
+  /** The programs that kernrig may need and the runner lacks. */
   missing: string[];
 }
 
-/** Asks a runner what it is. That needs no lease. */
-export async function survey(link: Link, signal?: AbortSignal): Promise<RunnerFacts> {
+/** Reads a runner's facts. This needs no lease. */
+export async function readRunnerFacts(link: Link, signal?: AbortSignal): Promise<RunnerFacts> {
   const answer = await link.run('look around', script('survey'), signal);
   const fact = (name: string): string => linesOf(answer, name)[0] ?? '';
   return {

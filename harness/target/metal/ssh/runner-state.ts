@@ -8,11 +8,11 @@ import type { RunnerSpec } from '../../../spec/project/runners.js';
 import { leaseOwner } from './lease.js';
 import { Link, readBanners, Unreachable } from './link.js';
 
-/** What answers at a runner's address: its own kernel, one that some kernrig booted, or nothing. */
+/** The kernel that answers at a runner's address: its own, one that a kernrig run has booted, or none. */
 export type RunnerState =
   { type: 'own'; boot: string } | { type: 'booted'; tag: string; owner: string } | { type: 'absent'; why: string };
 
-/** A kernel under test lets nobody else in, so its sshd says in its version who has the runner. */
+/** A kernel under test admits no other user, so its sshd names the lease's owner in its version banner. */
 export function bannerFor(tag: string): string {
   return `kernrig boot ${tag} of ${leaseOwner()}`;
 }
@@ -23,8 +23,7 @@ async function bootedBy(error: unknown, spec: RunnerSpec, signal?: AbortSignal):
   return tag === undefined ? undefined : { type: 'booted', tag, owner };
 }
 
-/** Looks once. */
-export async function presenceOf(spec: RunnerSpec, signal: AbortSignal): Promise<RunnerState> {
+export async function readRunnerState(spec: RunnerSpec, signal: AbortSignal): Promise<RunnerState> {
   try {
     const boot = await Link.to(spec).run('look around', 'cat /proc/sys/kernel/random/boot_id', signal);
     return { type: 'own', boot: boot.trim() };
@@ -34,16 +33,16 @@ export async function presenceOf(spec: RunnerSpec, signal: AbortSignal): Promise
   }
 }
 
-/** Looks until `done` makes something of what it sees, for as long as a boot may take. */
+/** Polls the runner's state until `done` returns a value, for at most the time that a boot may take. */
 export async function watchFor<T>(
   spec: RunnerSpec,
   signal: AbortSignal,
-  done: (presence: RunnerState) => T | undefined,
+  done: (state: RunnerState) => T | undefined,
 ): Promise<T | undefined> {
   const deadline = performance.now() + spec.timeout;
   for (;;) {
     const lastLook = performance.now() > deadline;
-    const outcome = done(await presenceOf(spec, signal));
+    const outcome = done(await readRunnerState(spec, signal));
     if (outcome !== undefined || lastLook) return outcome;
     await sleep(1000, undefined, { signal });
   }
@@ -63,8 +62,8 @@ async function reset(spec: RunnerSpec, command: string, signal: AbortSignal): Pr
 }
 
 /**
- * Waits for a runner to be out of the boots that `left` names, and resets it if it takes too long.
- * Another run may get it first, and even boot it; it is then as well as it can be.
+ * Waits until the runner is in none of the boots that `left` names, and resets it if that takes too long. If another
+ * run takes the runner first, or even boots it, that counts as having come back.
  */
 export async function awaitReturn(spec: RunnerSpec, left: string[], context: BuildContext): Promise<void> {
   const { signal, progress } = context;
@@ -86,14 +85,14 @@ export async function awaitReturn(spec: RunnerSpec, left: string[], context: Bui
   );
 }
 
-/** Does some work on a runner's own kernel, waiting for as long as another run has the machine. */
+/** Runs `work` on the runner's own kernel, waiting for as long as another run holds the machine. */
 export async function whenFree<T>(
   spec: RunnerSpec,
   { signal, progress }: BuildContext,
   work: (onBusy: (owner: string) => void) => Promise<T>,
 ): Promise<T> {
   let task: Task | undefined;
-  /** Since when a runner that another had has not been seen. It reboots between that one's kernels. */
+  /** When the busy runner stopped answering. It reboots between the other run's kernels. */
   let unseenSince: number | undefined;
   const onBusy = (owner: string): void => {
     task ??= progress.task(`waiting for the runner ${spec.name}, which is leased to ${owner}`);

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { packageFile } from '../../../base/package-files.js';
 import { shellLine } from '../../../base/shell-line.js';
 
-/** On a runner: what must outlast a killed keeper, and the private mount for all other files. Both are in memory. */
-export const state = '/run/kernrig';
+/** Folders in a runner's memory. `state` outlasts a killed lease daemon, and `work` is the daemon's private mount. */
+const state = '/run/kernrig';
 export const work = `${state}/work`;
 
 /** The text of a script in `guest/runner/`. */
@@ -11,7 +11,7 @@ export function script(name: string): string {
   return readFileSync(packageFile('guest', 'runner', `${name}.sh`), 'utf8');
 }
 
-/** Shell text that sets these variables, and those that every script has, and goes on with some lines. */
+/** Builds a script that sets these variables and the common ones, and then runs `lines`. */
 export function withVariables(variables: Record<string, string | number | undefined>, ...lines: string[]): string {
   const settings = Object.entries({ state, work, top: '', ...variables }).map(
     ([name, value = '']) => `${name}=${shellLine([`${value}`])}`,
@@ -19,12 +19,12 @@ export function withVariables(variables: Record<string, string | number | undefi
   return [...settings, ...lines].join('\n');
 }
 
-/** The lines of a script's answer that start with a word, less that word. */
+/** Returns the rest of each line of a script's output that starts with `word`. */
 export function linesOf(answer: string, word: string): string[] {
   return answer
     .split('\n')
     .flatMap((line) => (`${line} `.startsWith(`${word} `) ? line.slice(word.length).trim() : []));
 }
 
-/** For a script's variables, which count whole seconds. */
+/** The scripts count in whole seconds. */
 export const inSeconds = (ms: number): number => Math.ceil(ms / 1000);
