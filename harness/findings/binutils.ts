@@ -39,7 +39,6 @@ async function runTool(tool: string, file: string, args: string[]): Promise<{ st
   throw new BinutilError(`${tool} failed on ${basename(file)}: ${stderr.split('\n')[0] || how}`);
 }
 
-/** Reads the functions and code sections of an ELF file. Recent results are cached. */
 export async function readSymbolTable(file: string): Promise<SymbolTable> {
   const identity = await stat(file).catch(() => undefined);
   const key = `${file}:${identity?.ino}:${identity?.ctimeMs}`;
@@ -102,7 +101,6 @@ interface ExternalCall {
   returnsTo: bigint;
 }
 
-/** Finds a module's calls to a function that the module does not define. */
 export async function findCalls(file: string, callee: string | RegExp): Promise<ExternalCall[]> {
   const table = await readSymbolTable(file);
   const sections = [...table.sections.keys()];

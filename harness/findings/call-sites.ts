@@ -14,13 +14,11 @@ export interface CallSite {
   statement: string;
 }
 
-/** Reads a source file of a module. Returns an empty string if the file cannot be read. */
 export async function sourceOf(module: ModuleSymbols, file: string): Promise<string> {
   const path = isAbsolute(file) ? relative(module.buildDir, file) : file;
   return readFile(join(module.sourceDir, path), 'utf8').catch(() => '');
 }
 
-/** Finds the source lines on which a module calls a function that matches `callees`. */
 export async function callSites(module: ModuleSymbols, callees: RegExp): Promise<CallSite[]> {
   const calls = await findCalls(module.file, callees);
   const sites = new Map<string, CallSite>();

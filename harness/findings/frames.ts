@@ -56,7 +56,6 @@ export function parseFrames(lines: readonly string[]): RawFrame[] {
   return frames;
 }
 
-/** Returns the lines before the first one that matches `end`, or all of them. */
 export function linesBefore(lines: readonly string[], end: RegExp): readonly string[] {
   const index = lines.findIndex((line) => end.test(line));
   return index < 0 ? lines : lines.slice(0, index);

@@ -190,7 +190,6 @@ function isStackLine(text: string): boolean {
   return /^ (?:\? |<)/.test(text) || registers.test(text) || parseFrame(text) !== undefined;
 }
 
-/** Whether a line that starts no report continues the draft. */
 function belongs(draft: Draft, text: string): boolean {
   const { pattern, stack } = draft;
   if (!draft.open) return pattern.fatal === true && (registers.test(text) || afterOops.test(text));
@@ -216,7 +215,6 @@ function causesPanic(draft: Draft, message: string): boolean {
   return consequentPanic.test(message) || (draft.pattern.fatal === true && message.startsWith('Attempted to kill'));
 }
 
-/** Merges the two reports that the kernel prints for some defects. */
 function joinDoubles(drafts: Draft[]): Draft[] {
   const latest = new Map<string, Draft>();
   return drafts.filter((draft) => {

@@ -13,7 +13,6 @@ import {
 } from './frames.js';
 import type { RawFrame, Report } from './report.js';
 
-/** The facts that a pattern extracts from a report. */
 export interface Reading {
   kind: FindingKind;
   /** The title, without " in FUNCTION". */
@@ -78,7 +77,6 @@ export function readLeakyWork(_: string[], lines: string[]): Reading {
   return { kind: 'bug', what: 'BUG: workqueue leaked', frames: withNamedCallback(faultingFrames(lines), lines) };
 }
 
-/** Describes the hardening check (usercopy, fortify or CFI) that failed, if any. */
 function hardeningCheck(lines: string[]): string | undefined {
   const copy = find(lines, /^usercopy: Kernel memory (\w+) attempt detected ((?:from|to) .+?)(?: '| \(offset )/);
   if (copy) return `usercopy: kernel memory ${copy[1]} ${copy[2]}`;

@@ -46,7 +46,6 @@ export interface ModuleSymbols {
   loads: Record<string, bigint>[];
 }
 
-/** The files that are needed to turn addresses into source lines. */
 export interface Symbols {
   vmlinux?: string;
   /** Reads a file of the kernel's source, given its path within the tree. */

@@ -47,7 +47,6 @@ function splitStacks(log: readonly LogLine[], heading: RegExp): TaskStack[] {
   return found.map((dump) => ({ ...dump, frames: parseFrames(dump.lines) }));
 }
 
-/** Builds the report of a hang from its title, a sentence of explanation and the stacks that show it. */
 export function hangReport(what: string, why: string, frames: RawFrame[], evidence: string[]): Report {
   const where = culprit(frames);
   const title = where ? `${what} in ${where}` : what;

@@ -28,7 +28,6 @@ const helperFile =
 /** The functions at the top of a stack that only print the report. */
 const printsReports = /^_*(?:dump_stack\w*|print_\w+|kasan_report\w*|ubsan_epilogue)$/;
 
-/** Runs addr2line once for each file and section. */
 async function resolveAll(
   targets: (Instruction | undefined)[],
   failures: string[],

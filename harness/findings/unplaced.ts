@@ -4,7 +4,6 @@ import type { Report } from './report.js';
 /** readelf, objdump or addr2line failed. A check that needs the tool is an error, but a finding only loses its line. */
 export class BinutilError extends EnvironmentError {}
 
-/** Awaits `work`. If a tool fails, adds its message to `failures` and returns undefined. */
 export async function unlessToolFails<T>(work: Promise<T>, failures: string[] = []): Promise<T | undefined> {
   try {
     return await work;
@@ -15,7 +14,6 @@ export async function unlessToolFails<T>(work: Promise<T>, failures: string[] = 
   }
 }
 
-/** Awaits a search for a report's source line, and returns either the line or the error of the tool that failed. */
 export async function placedBy(search: Promise<Report['location']>): Promise<Pick<Report, 'location' | 'unplaced'>> {
   const failures: string[] = [];
   const location = await unlessToolFails(search, failures);

@@ -42,7 +42,6 @@ export async function withResults(started, out) {
   return { ...ended, out, results, named: (name) => results.tests.find((test) => test.name === name) };
 }
 
-/** Runs the suites at `paths` on this project's kernel. */
 export function runPaths(t, paths, args = [], options = {}) {
   const out = join(folderWith(t), 'out');
   return withResults(
@@ -57,7 +56,6 @@ export async function runSuite(t, yaml, { args = [], files = {}, env = {} } = {}
   return { ...(await runPaths(t, ['suite.yaml'], args, { cwd, env })), cwd };
 }
 
-/** Asserts that a run passed, with an assertion for each of its tests. */
 export function assertPassed(t, { results, exitCode, stderr }) {
   for (const { status, suite, name, message } of results?.tests ?? []) {
     if (status === 'skip') t.match(message, /^(needs|a timing suite)/, `${suite} › ${name} is skipped: ${message}`);
@@ -66,7 +64,6 @@ export function assertPassed(t, { results, exitCode, stderr }) {
   t.equal(exitCode, 0, 'exit 0', { stderr });
 }
 
-/** Asserts, for each test by name, that it failed with a message that fits a pattern. */
 export function assertFailures(t, run, patterns) {
   for (const [name, pattern] of Object.entries(patterns))
     t.match(run.named(name), { status: 'fail', message: pattern }, name);

@@ -11,12 +11,10 @@ const settings = [
   'gc.auto=0',
 ].flatMap((setting) => ['-c', setting]);
 
-/** Returns a function that runs git in `cwd` and resolves to its output. */
 export function gitIn(cwd) {
   return async (...args) => (await execa('git', [...settings, ...args], { cwd })).stdout;
 }
 
-/** Lists everything under a folder, with sizes and modification times. */
 export function filesUnder(folder) {
   return readdirSync(folder, { recursive: true })
     .sort()

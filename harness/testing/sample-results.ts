@@ -39,7 +39,6 @@ export function resultsOf(tests, more = {}) {
   return { version: 1, complete: true, started: '2026-12-24T10:00:00.000Z', durationMs: 20, ...more, tests };
 }
 
-/** Creates a folder with one results folder for each run. */
 export function storedRuns(t, runs) {
   return folderWith(
     t,

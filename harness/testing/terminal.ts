@@ -42,7 +42,6 @@ export async function onTerminal(t, [command, ...args], files = {}) {
     printed,
     type: (keys) => child.stdin.write(keys),
     resize: (rows, columns) => execa('stty', ['-F', device, 'rows', `${rows}`, 'columns', `${columns}`]),
-    /** Waits for kernrig to end, and returns its exit code. */
     async ended() {
       const [, code, after] = await expect(/ended with (\d+)\n(\S+)\n/);
       t.equal(after, settings, 'the terminal is left as it was');

@@ -62,7 +62,6 @@ export function tinyProject(t, files = {}) {
   };
 }
 
-/** A patch that replaces one line of the tiny tree's main.c. */
 export function mainPatch(from, to) {
   return `--- a/main.c\n+++ b/main.c\n@@ -1,3 +1,3 @@\n first\n-${from}\n+${to}\n third\n`;
 }

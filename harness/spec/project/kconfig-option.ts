@@ -37,12 +37,10 @@ function parseOption(text: string): Pick<KconfigOption, 'name' | 'value'> {
 
 const option = scalar((text) => parseOption(text.trim()));
 
-/** Formats an option as a line of `.config`. */
 export function formatOption({ name, value }: Pick<KconfigOption, 'name' | 'value'>): string {
   return value === 'n' ? `# CONFIG_${name} is not set` : `CONFIG_${name}=${value}`;
 }
 
-/** Reads one option or a list of options from YAML. */
 export function readOptions(node: Node | undefined, problems: Problems): KconfigOption[] {
   return (node?.kind === 'list' ? node.items : node ? [node] : []).flatMap((item) => {
     const found = validate(option, item, 'an option', problems);

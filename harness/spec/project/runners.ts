@@ -15,7 +15,6 @@ export interface RunnerSpec {
   folder: string;
   host: string;
   mode: 'boot' | 'as-is';
-  /** Extra arguments for ssh. */
   ssh: string[];
   kconfig: KconfigOption[];
   cmdline?: string;
@@ -75,7 +74,6 @@ function readRunner(name: string, node: Node, folder: string, problems: Problems
   return [{ ...read, name, folder, mode, kconfig }];
 }
 
-/** Reads `runners:`, in the order written. */
 export function readRunners(node: Node | undefined, folder: string, problems: Problems): RunnerSpec[] {
   if (!node) return [];
   if (node.kind !== 'map') {

@@ -10,7 +10,6 @@ import { hostPath, line, resolveFrom } from '../yaml/values.js';
 /** A container. The compiler defaults to the image's `CC`, or else gcc. */
 export type ContainerSpec = ({ image: string } | { dockerfile: string }) & { compiler?: string };
 
-/** A container, or a compiler that is installed on the host. */
 export type ToolchainSpec = ContainerSpec | { compiler: string };
 
 /** These toolchains have a Dockerfile in the package's `toolchains/`. */

@@ -38,7 +38,6 @@ export function failsAny(faults: Faults): boolean {
   return 'nth' in faults || faults.length > 0;
 }
 
-/** Formats an allocation as it is written in a suite. */
 export function formatFault({ series, nth }: FaultPoint): string {
   return `faults: { ${series}: ${nth} }`;
 }

@@ -30,7 +30,6 @@ const rule = z
     'has an entry that fits any finding; give it a kind or a matches',
   );
 
-/** The value of `expect` or `allow`. */
 export const findingRuleList: z.ZodType<FindingRule[]> = oneOrMore(rule).default([]);
 
 export const findingRulesSchema: z.ZodType<FindingRules> = z.strictObject({

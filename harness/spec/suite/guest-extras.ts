@@ -6,7 +6,6 @@ import { Refusal } from '../../base/errors.js';
 import { forms, oneOrMore, scalar } from '../yaml/schema.js';
 import { cString, hostPath, parseSize } from '../yaml/values.js';
 
-/** A program that is copied from the host into the guest. */
 export interface ToolSpec {
   name: string;
   /** A name to look up on the host's PATH, or an absolute path. */

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 /** The files that may list a folder's modules, in order of precedence. */
 export const makefiles = ['Kbuild', 'Makefile', 'makefile', 'GNUmakefile'];
 
-/** Whether a folder has a makefile or a C file from which a module might be built. */
 export function mayHoldModules(folder: string, depth = 3): boolean {
   return readdirSync(folder, { withFileTypes: true }).some((entry) =>
     entry.isDirectory()

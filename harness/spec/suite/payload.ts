@@ -27,7 +27,6 @@ export const moduleParams: z.ZodType<ModuleParams> = z.record(
   forms({ string: paramValue, array: z.array(paramValue).transform((values) => values.join(',')) }),
 );
 
-/** The keys of a suite that list the modules, programs and files to put into its guests. */
 export function payloadShape(folder: string) {
   const modulePath = hostPath(folder, 'folder').refine(
     (path) => mayHoldModules(path),

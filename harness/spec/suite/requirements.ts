@@ -47,7 +47,6 @@ export function readRequirements(node: Node | undefined, problems: Problems): Re
   return { ...read, kconfig: readOptions(child(node, 'kconfig'), problems), kernel: read?.kernel ?? [] };
 }
 
-/** Merges a test's own requirements into those of its suite. */
 export function addRequirements(suite: Requirements, own: Requirements): Requirements {
   const cpus = Math.max(own.cpus ?? 0, suite.cpus ?? 0);
   const lists = { kconfig: [...suite.kconfig, ...own.kconfig], kernel: [...suite.kernel, ...own.kernel] };

@@ -87,7 +87,6 @@ export function fillIn(text: string, row: Row, at: Position, budget: Budget, dol
   });
 }
 
-/** Copies a node, and replaces the row's variables in its keys and values. */
 export function substitute(node: Node, row: Row, budget: Budget): Node {
   const replace = (text: string): string => fillIn(text, row, node.at, budget);
   if (node.kind === 'text') return { ...node, text: replace(node.text) };

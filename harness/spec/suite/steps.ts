@@ -14,7 +14,6 @@ export interface Step<Action> {
   action: Action;
 }
 
-/** The context of a step within its test. */
 export interface Scope {
   /** The names of the file descriptors so far, by slot. The whole test shares this array. */
   descriptors: string[];
@@ -40,7 +39,6 @@ export interface StepSource<Action> {
   expect<Shape extends z.ZodRawShape>(shape: () => Shape): Partial<z.output<z.ZodObject<Shape>>> | undefined;
   /** Declares how many times this step runs its command or its nested steps. Call it before `steps`. */
   repeats(times: number): void;
-  /** Parses nested steps. */
   steps(node: Node | undefined): Step<Action>[] | undefined;
 }
 

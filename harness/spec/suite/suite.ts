@@ -52,7 +52,6 @@ export interface Suite<Action> {
   tests: Test<Action>[];
 }
 
-/** The verbs and profile names that a suite may use. */
 export interface Vocabulary<Action> {
   verbs: Record<string, Verb<Action>>;
   profiles: string[];
@@ -123,7 +122,6 @@ export function parseSuite<Action>(
   return root && readSuite(root, file, vocabulary, problems, budget);
 }
 
-/** Like `parseSuite`, for YAML that is already parsed. */
 export function readSuite<Action>(
   root: Node,
   file: string,

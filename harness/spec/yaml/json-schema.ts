@@ -4,7 +4,6 @@ import { hintOf, readLater } from './schema.js';
 /** A fragment of a JSON Schema (draft 7). */
 export type JsonSchema = Record<string, unknown>;
 
-/** The facts that the conversion needs and the zod schemas do not hold. */
 export interface Translation {
   /** The JSON Schema of each key that is marked `readLater`. */
   later: Record<string, JsonSchema>;

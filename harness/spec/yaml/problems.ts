@@ -2,7 +2,6 @@ import { distance } from 'fastest-levenshtein';
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 
-/** A place in a file that a user wrote. */
 export interface Position {
   file: string;
   line: number;
@@ -34,7 +33,6 @@ export class Problems {
     if (this.#found.size < maxShown) this.#found.set(`${formatPosition(at, true)}: ${message}`, at);
   }
 
-  /** Throws a UsageError that lists the mistakes, if there are any. */
   check(): void {
     if (this.#found.size === 0) return;
     const sorted = [...this.#found].sort(

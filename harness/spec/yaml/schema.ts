@@ -3,7 +3,6 @@ import { Refusal } from '../../base/errors.js';
 import type { Node } from './document.js';
 import { type Problems, suggest } from './problems.js';
 
-/** Converts a node to zod's input: strings, arrays, objects, and null for an empty value. */
 function plain(node: Node, opaque: readonly string[] = []): unknown {
   if (node.kind === 'empty') return null;
   if (node.kind === 'text') return node.text;
@@ -32,7 +31,6 @@ function shapeOf(input: unknown): 'string' | 'array' | 'object' {
   return typeof input === 'string' ? 'string' : Array.isArray(input) ? 'array' : 'object';
 }
 
-/** The message for a value that is absent, empty or of the wrong shape. */
 function wrongShape(input: unknown, expected: string[]): string {
   if (input === undefined) return 'is missing';
   const wanted = expected.map((shape) => shapeNames[shape] ?? shape).join(' or ');
@@ -93,7 +91,6 @@ export function withHint<T>(hint: Hint, schema: z.ZodType<T>): z.ZodType<T> {
   return schema;
 }
 
-/** Returns the hint of a schema, or of the schema that it refines. */
 export function hintOf(schema: z.core.$ZodType): Hint {
   return hints.get(schema) ?? (schema._zod.parent ? hintOf(schema._zod.parent) : {});
 }
@@ -126,7 +123,6 @@ export function scalar<T>(convert: (text: string) => T): z.ZodType<T> {
   });
 }
 
-/** A list, or a single item that stands for a list of one. */
 export function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   const single = item.transform((value) => [value]);
   return forms({ array: z.array(item), string: single, object: single });

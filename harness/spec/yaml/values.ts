@@ -7,7 +7,6 @@ import { errorText, Refusal } from '../../base/errors.js';
 import { suggest } from './problems.js';
 import { emptyMessage, forms, scalar, withHint } from './schema.js';
 
-/** Reads a decimal, octal or hexadecimal integer of any size. */
 export function parseInteger(text: string): bigint {
   const [, sign, digits = ''] = /^([+-]?)(0x[0-9a-f]+|0o[0-7]+|\d+)$/i.exec(text) ?? [];
   if (sign === undefined) throw new Refusal(`must be an integer, not "${text}"`);
@@ -85,7 +84,6 @@ withHint(
   boolean,
 );
 
-/** Text that is not blank and has no NUL character. */
 export const cString = scalar((text) => {
   if (text.trim() === '') throw new Refusal(emptyMessage);
   if (text.includes('\0')) throw new Refusal('holds a NUL character');
@@ -107,7 +105,6 @@ export const hexBytes = scalar((text) => {
   return Buffer.from(digits, 'hex');
 });
 
-/** A JavaScript regular expression, unanchored and multiline. */
 export const pattern = scalar((text) => {
   if (text === '') throw new Refusal('is empty, and so would match anything');
   try {
@@ -117,7 +114,6 @@ export const pattern = scalar((text) => {
   }
 });
 
-/** Resolves a path that a file in `folder` names; `~` is the home folder. */
 export function resolveFrom(folder: string, path: string): string {
   return resolve(folder, path.replace(/^~(?=\/|$)/, homedir));
 }
@@ -138,7 +134,6 @@ export function hostPath(folder: string, kind: 'file' | 'folder'): z.ZodType<str
   });
 }
 
-/** The `version` of a suite, a profile or `kernrig.yaml`. */
 export const formatVersion = scalar((text) => {
   if (text !== '1')
     throw new Refusal(`is ${text}, and this kernrig reads version 1; a newer file needs a newer kernrig`);

@@ -19,7 +19,6 @@ export class RunnerConsole extends EventEmitter<{ text: [] }> implements Disposa
     if (command !== undefined) void this.#follow(command, folder).catch(() => {});
   }
 
-  /** The output since the last `clear`, without terminal control sequences. */
   get text(): string {
     return stripVTControlCharacters(this.#text).replaceAll('\0', '');
   }

@@ -4,7 +4,6 @@ import type { RunnerFacts } from './ssh/runner-facts.js';
 /** The package of each program that only boot mode needs. */
 const packages: Record<string, string> = { kexec: 'kexec-tools', sshd: "OpenSSH's server", ldd: 'glibc' };
 
-/** Lists the reasons why a runner cannot be used in its mode, each with its fix. */
 export function obstaclesOf({ mode, watchdog, cpu }: RunnerSpec, found: RunnerFacts): string[] {
   const boots = mode === 'boot';
   const missing = found.missing.filter((name) => boots || !(name in packages));

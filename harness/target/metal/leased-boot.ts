@@ -3,7 +3,6 @@ import type { RunnerConsole } from './console.js';
 import type { Lease } from './ssh/lease.js';
 import type { RunnerFacts } from './ssh/runner-facts.js';
 
-/** A kernel under test that is running on a runner. */
 interface BootedKernel {
   /** The tag of its `BootImage`. */
   tag: string;

@@ -26,7 +26,6 @@ const runnerProfiles = { functional: 'defconfig', timing: 'timing' };
 
 const plainTest: Demands = { modules: [], inTree: [], cpus: 1, timed: false };
 
-/** Returns the reason to skip a test whose demands the runner cannot meet. */
 function unmetDemand(spec: RunnerSpec, own: RunnerFacts, plan: MachinePlan, { cpus }: Demands): string | undefined {
   if (cpus > own.cpus.length) return `needs ${cpus} CPUs, and the runner ${spec.name} has ${own.cpus.length}`;
   const words = own.cmdline.split(/\s+/);

@@ -16,11 +16,9 @@ interface Goal {
   obstacle(now: Settings): string | undefined;
 }
 
-/** How to make a machine quiet for one test. */
 export interface QuietPlan {
   /** The CPU that the test is pinned to, unless it needs several. */
   cpu?: number;
-  /** The CPUs that are left for everything else. */
   others: number[];
   /** The goals, in the order in which their changes must be made. */
   goals: Goal[];
@@ -136,7 +134,6 @@ export function assessQuiet({ goals }: QuietPlan, before: Settings, after = befo
   });
 }
 
-/** Summarises the unmet goals in one line. Returns undefined if all were met. */
 export function describeNoise(quiet: readonly QuietSetting[]): string | undefined {
   const reasons = new Map<string, string[]>();
   for (const { name, held, detail } of quiet) if (!held) reasons.set(detail, [...(reasons.get(detail) ?? []), name]);

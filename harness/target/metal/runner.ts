@@ -16,7 +16,6 @@ import { Link } from './ssh/link.js';
 import { type RunnerFacts, readRunnerFacts } from './ssh/runner-facts.js';
 import { awaitReturn, whenFree } from './ssh/runner-state.js';
 
-/** The boot that a test asks for. */
 interface BootRequest {
   kernel: Kernel;
   cmdline: string;
@@ -72,13 +71,11 @@ export class Runner implements AsyncDisposable {
     return { [Symbol.dispose]: done };
   }
 
-  /** Returns a private folder on the host, which is removed when this object is disposed of. */
   async folder(): Promise<string> {
     this.#folder ??= socketFolder();
     return (await this.#folder).path;
   }
 
-  /** Leases the runner on its own kernel. */
   async leaseOwnKernel(): Promise<LeasedBoot> {
     if (this.#leased?.booted || this.#leased?.lease.over) this.leave('unknown');
     if (this.#leased) return this.#leased;

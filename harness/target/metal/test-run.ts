@@ -12,7 +12,6 @@ import { MetalMachine } from './machine.js';
 import { assessQuiet, parseSettings, planQuiet, type QuietPlan, type Settings } from './quiet.js';
 import { linesOf, script, withVariables } from './ssh/scripts.js';
 
-/** One run of a test on a runner. */
 interface TestRun {
   leased: LeasedBoot;
   initramfs: Initramfs;
@@ -76,7 +75,6 @@ async function pin({ agent }: Machine, cpu: number | undefined, needed: number):
   return { name: 'pinning', held, detail: held ? `CPU ${cpu}` : `the test may run on CPUs ${allowed}` };
 }
 
-/** Awaits one part of the start-up, and throws if the machine stops or times out first. */
 async function awaitStartup<T>(machine: Machine, { lease }: LeasedBoot, work: Promise<T>): Promise<T> {
   const { name, timeout } = lease.link.spec;
   const outcome = await within(timeout, Promise.race([work.then((value) => ({ value })), machine.stopped]));

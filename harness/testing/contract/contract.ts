@@ -16,7 +16,6 @@ function assertStatuses(t, { results, exitCode, stderr }, target, count) {
   t.equal(exitCode, 1, 'exit 1', { stderr });
 }
 
-/** Asserts on a run of `contractSuites.steps`. */
 export function assertSteps(t, run, target) {
   assertStatuses(t, run, target, 9);
   assertFailures(t, run, {
@@ -30,7 +29,6 @@ export function assertSteps(t, run, target) {
   t.match(run.named('samples are taken').metrics, [{ samples: [1, 2, 3, 1, 2, 3], clock: 'wall', rehearsal: true }]);
 }
 
-/** Asserts on a run of `contractSuites.harm`. */
 export function assertHarm(t, run, target) {
   assertStatuses(t, run, target, 3);
   const panicked = run.named('fails on a panic');

@@ -35,7 +35,6 @@ async function standInImage(cache) {
   return image.folder;
 }
 
-/** Returns the functions that control a stand-in whose files are in `folder`. */
 function standInAt(folder, qmp) {
   const ssh = (line) => attempt('ssh', ['-F', join(folder, 'ssh_config'), '-o', 'ConnectTimeout=20', 'stand-in', line]);
   /** Runs a shell command on the stand-in, and retries until ssh connects. */
@@ -52,7 +51,6 @@ function standInAt(folder, qmp) {
     run,
     boot: async () => (await run('cat /proc/sys/kernel/random/boot_id')).trim(),
     console: () => readFileSync(join(folder, 'console.log'), 'latin1'),
-    /** Plugs in or unplugs the network cable. */
     cable: (plugged) => qmp.execute('set_link', { name: 'net', up: plugged }),
     /** Returns the stand-in's entry for `runners`. */
     runner: (more) => ({

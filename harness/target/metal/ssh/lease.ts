@@ -25,7 +25,6 @@ interface LeaseRequest {
   settings?: string[];
 }
 
-/** The shell functions that are available to every script under a lease. */
 const functions = (): string => `${script('settings')}\n${script('tidy')}`;
 
 /**
@@ -101,7 +100,6 @@ export class Lease {
     return this.link.run(what, this.#inBusybox([], text), signal, input);
   }
 
-  /** Starts a script in busybox, in a new mount namespace. */
   openUnshared(text: string, signal: AbortSignal): Promise<RemoteScript> {
     return this.link.open(this.#inBusybox([`${work}/bin/unshare`, '-m'], text), signal);
   }

@@ -11,7 +11,6 @@ import { requireProgram } from '../../../host/tools.js';
 import { localHost, type RunnerSpec } from '../../../spec/project/runners.js';
 import { inSeconds } from './scripts.js';
 
-/** A script that is running on a runner. */
 export interface RemoteScript extends Disposable {
   input: Duplex;
   output: Readable;
@@ -19,7 +18,6 @@ export interface RemoteScript extends Disposable {
   ended: Promise<string | undefined>;
 }
 
-/** Thrown if no script could be started on the runner. */
 export class Unreachable extends EnvironmentError {
   /** Whether an sshd answered, and one side did not accept the other's key. */
   readonly refused: boolean;
@@ -64,7 +62,6 @@ export class Link {
     private readonly ssh: string[] | undefined,
   ) {}
 
-  /** Returns a link on which each script opens its own connection, with these ssh settings. */
   static to(spec: RunnerSpec, settings: string[] = []): Link {
     return new Link(spec, spec.host === localHost ? undefined : sshArguments(spec, settings));
   }

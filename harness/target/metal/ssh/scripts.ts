@@ -6,7 +6,6 @@ import { shellLine } from '../../../base/shell-line.js';
 const state = '/run/kernrig';
 export const work = `${state}/work`;
 
-/** The text of a script in `guest/runner/`. */
 export function script(name: string): string {
   return readFileSync(packageFile('guest', 'runner', `${name}.sh`), 'utf8');
 }
@@ -19,7 +18,6 @@ export function withVariables(variables: Record<string, string | number | undefi
   return [...settings, ...lines].join('\n');
 }
 
-/** Returns the rest of each line of a script's output that starts with `word`. */
 export function linesOf(answer: string, word: string): string[] {
   return answer
     .split('\n')
