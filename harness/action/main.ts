@@ -4,10 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { blame } from '../base/errors.js';
-import type { KernelKeys } from '../build/cache/survey.js';
 import { annotateRun } from '../report/ci/annotations.js';
 import { reporters } from '../report/reporters.js';
-import { kernelsOfCheck, kernelsOfSuites } from '../workflows/cache-key.js';
+import { type Kernels, kernelsOfCheck, kernelsOfSuites } from '../workflows/cache-key.js';
 import { matrixJobs } from '../workflows/matrix.js';
 import { runProgram } from '../workflows/setup/entry-point.js';
 import { declare, sharedCommands } from '../workflows/setup/flags.js';
@@ -24,7 +23,7 @@ function setOutputs(outputs: Record<string, string>): void {
     appendFileSync(GITHUB_OUTPUT, `${name}<<${end}\n${value}\n${end}\n`);
 }
 
-async function kernelsOf(command: Command, signal: AbortSignal): Promise<KernelKeys['kernels'] | undefined> {
+async function kernelsOf(command: Command, signal: AbortSignal): Promise<Kernels | undefined> {
   const options = command.opts();
   if (command.name() === 'run') return kernelsOfSuites(command.args, options, signal);
   if (command.name() === 'validate') return kernelsOfSuites(options.suite ?? [], options, signal);

@@ -11,7 +11,7 @@ import {
   setCacheCap,
 } from '../build/cache/upkeep.js';
 import { parseSize } from '../spec/yaml/values.js';
-import { readOption } from '../workflows/setup/read-option.js';
+import { readOption } from '../workflows/setup/options.js';
 import { print } from './print.js';
 
 const total = (entries: CacheEntry[]): number => entries.reduce((sum, entry) => sum + entry.bytes, 0);

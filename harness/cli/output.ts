@@ -6,7 +6,7 @@ import { reporters } from '../report/reporters.js';
 import { resultFiles } from '../report/result-files.js';
 import { explanation } from '../results/explanation.js';
 import type { Reporter } from '../results/reporter.js';
-import { type Destination, type RecordRun, withRecording } from '../workflows/setup/recording.js';
+import { type Caller, type Destination, withRecording } from '../workflows/setup/recording.js';
 
 export interface OutputOptions extends Omit<Destination, 'renderers' | 'reporter'> {
   /** Undefined for `shell`, which has no `--reporter`. */
@@ -30,7 +30,7 @@ function shellReporter({ folder }: { folder: string }): Reporter {
 export async function withOutput<T>(
   options: OutputOptions,
   signal: AbortSignal,
-  command: (record: RecordRun) => Promise<T>,
+  command: (caller: Caller) => Promise<T>,
 ): Promise<T> {
   const create = options.reporter ? await reporters[options.reporter]() : shellReporter;
   const write = (text: string): void => void process.stdout.write(text);

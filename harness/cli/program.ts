@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
-import { counted } from '../base/counted.js';
 import { packageFile } from '../base/package-files.js';
 import { inert } from '../base/printable.js';
 import { reporters } from '../report/reporters.js';
@@ -19,7 +18,7 @@ import {
   suitePaths,
   wholeNumber,
 } from '../workflows/setup/flags.js';
-import type { RecordRun } from '../workflows/setup/recording.js';
+import type { Caller } from '../workflows/setup/recording.js';
 import type { OutputOptions } from './output.js';
 import { print, printData } from './print.js';
 
@@ -37,7 +36,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   const shared = sharedCommands(reporters);
   const add = (name: string, help: string, syntax: Syntax = []): Command =>
     declare(program.command(name).description(help), syntax);
-  const recorded = async (options: OutputOptions, command: (record: RecordRun) => Promise<number>): Promise<void> =>
+  const recorded = async (options: OutputOptions, command: (caller: Caller) => Promise<number>): Promise<void> =>
     exitWith(await (await import('./output.js')).withOutput(options, signal, command));
 
   add('run', 'run suites, each test on a fresh kernel', shared.run).action(async (paths, options) => {
@@ -45,8 +44,8 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
       const args = process.argv.slice(2).filter((word) => word !== '--watch');
       return (await import('../workflows/watch/command.js')).watchCommand(paths, options, args, signal);
     }
-    await recorded(options, async (record) =>
-      (await import('../workflows/run/command.js')).runCommand(paths, options, record, signal),
+    await recorded(options, async (caller) =>
+      (await import('../workflows/run/command.js')).runCommand(paths, options, caller),
     );
   });
 
@@ -63,14 +62,14 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
       // Commander drops the "--" from the words.
       const command = process.argv.includes('--') ? process.argv.slice(process.argv.indexOf('--') + 1) : [];
       const paths = words.slice(0, words.length - command.length);
-      return recorded(options, async (record) =>
-        (await import('../workflows/shell/command.js')).shellCommand(paths, { ...options, command }, record, signal),
+      return recorded(options, async (caller) =>
+        (await import('../workflows/shell/command.js')).shellCommand(paths, { ...options, command }, caller),
       );
     });
 
   add('validate', 'say what patches break, fix, speed up or slow down', shared.validate).action((patches, options) =>
-    recorded(options, async (record) =>
-      (await import('../workflows/validate/command.js')).validateCommand(patches, options, record, signal),
+    recorded(options, async (caller) =>
+      (await import('../workflows/validate/command.js')).validateCommand(patches, options, caller),
     ),
   );
 
@@ -88,8 +87,8 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   ]).action((options) => {
     const printLine = (line: string): void =>
       printData(`${options.reporter === 'tap' ? '# ' : ''}${inert(line).replace(/[\r\n]/g, ' ')}`);
-    return recorded(options, async (record) =>
-      (await import('../workflows/bisect/command.js')).bisectCommand(options, record, printLine, signal),
+    return recorded(options, async (caller) =>
+      (await import('../workflows/bisect/command.js')).bisectCommand(options, printLine, caller),
     );
   });
 
@@ -98,20 +97,14 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   );
 
   add('check', 'probe modules that have no spec (default profile: debug)', shared.check).action((paths, options) =>
-    recorded(options, async (record) =>
-      (await import('../workflows/check/command.js')).checkCommand(paths, options, record, signal),
+    recorded(options, async (caller) =>
+      (await import('../workflows/check/command.js')).checkCommand(paths, options, caller),
     ),
   );
 
   add('lint', 'check suites and kernrig.yaml; builds nothing', [configFlag, suitePaths]).action(
-    async (paths, options) => {
-      const { suites, tests } = await (await import('../workflows/lint/command.js')).lintCommand(
-        paths,
-        options,
-        signal,
-      );
-      print(`no mistakes in ${counted(suites, 'suite')} of ${counted(tests, 'test')}`);
-    },
+    async (paths, options) =>
+      (await import('../workflows/lint/command.js')).lintCommand(paths, options, signal).then(print),
   );
 
   add('build', 'build a kernel and print the path of its image', kernelFlags()).action(async (options) =>
@@ -125,8 +118,8 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
 
   add('report', 'merge, compare or render stored results', shared.report).action((given: string[], options) => {
     const paths = given.length > 0 ? given : ['.kernrig/results/latest'];
-    return recorded({ ...options, inputs: [...paths, ...(options.base ?? [])] }, async (record) =>
-      (await import('../workflows/report.js')).reportCommand(paths, options, record),
+    return recorded({ ...options, inputs: [...paths, ...(options.base ?? [])] }, async (caller) =>
+      (await import('../workflows/report.js')).reportCommand(paths, options, caller),
     );
   });
 
@@ -161,11 +154,8 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .option('--matrix', "for every cell of kernrig.yaml's matrix")
     .option('--coverage', 'for a run that counts lines')
     .action(async (paths, options) => {
-      const { key, folders } = await (await import('../workflows/cache-key.js')).kernelsOfSuites(
-        paths,
-        options,
-        signal,
-      );
+      const { kernelsOfSuites } = await import('../workflows/cache-key.js');
+      const { key, folders } = await kernelsOfSuites(paths, options, signal);
       printData(key, ...folders);
     });
   return program;

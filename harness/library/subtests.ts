@@ -36,7 +36,7 @@ export async function runSuites(t: TapTest, paths: string[], options: SuiteOptio
     const parsed = asRunOptions<RunOptions & { out?: string }>(options, ['grep', 'clock', 'out'], { cells: true });
     const { signal } = newInterruption();
     const destination = { out: parsed.out, renderers: resultFiles, reporter };
-    await withRecording(destination, signal, (record) => runCommand(paths, parsed, record, signal));
+    await withRecording(destination, signal, (caller) => runCommand(paths, parsed, caller));
   } finally {
     await Promise.all(subtests);
   }

@@ -1,15 +1,14 @@
 import { KernelKeys, Surveyed } from '../build/cache/survey.js';
 import type { BuildContext } from '../build/context.js';
 import { Preparer, type TestEnvironment } from '../run/plan/prepare.js';
-import { combine } from '../spec/project/cell.js';
 import { type Project, readProject } from '../spec/project/project.js';
 import { profileToCheck } from './check/command.js';
-import { Coverage } from './run/coverage.js';
-import { cellsOf, projectCells } from './setup/cells.js';
+import { planRun } from './run/command.js';
 import { openEnvironment } from './setup/environment.js';
 import type { KernelOptions, MachineOptions, RunOptions } from './setup/options.js';
-import { loadTests } from './setup/suites.js';
 import { openWorkspace } from './setup/workspace.js';
+
+export type Kernels = KernelKeys['kernels'];
 
 /** Lists functions that each request one kernel from the environment. */
 type KernelRequests = (environment: TestEnvironment, context: BuildContext) => (() => Promise<unknown>)[];
@@ -20,7 +19,7 @@ async function neededKernels(
   cells: MachineOptions[],
   signal: AbortSignal,
   requests: KernelRequests,
-): Promise<KernelKeys['kernels']> {
+): Promise<Kernels> {
   await using workspace = openWorkspace({}, signal);
   using cache = new KernelKeys(workspace.cache.folder, workspace.progress, signal);
   const context = { ...workspace, cache };
@@ -36,15 +35,8 @@ async function neededKernels(
 }
 
 /** Returns the cache key and folders of the kernels that the suites need, without building them. */
-export async function kernelsOfSuites(
-  paths: string[],
-  options: RunOptions,
-  signal: AbortSignal,
-): Promise<KernelKeys['kernels']> {
-  const project = readProject(options.config);
-  const { tests } = await loadTests(paths, project, options);
-  const cells = cellsOf<MachineOptions>(options, options.matrix ? projectCells(project, options) : combine(options));
-  const coverage = options.coverage ? new Coverage(tests) : undefined;
+export async function kernelsOfSuites(paths: string[], options: RunOptions, signal: AbortSignal): Promise<Kernels> {
+  const { project, cells, tests, coverage } = await planRun(paths, options);
   return neededKernels(project, cells, signal, (environment, context) => {
     const preparer = new Preparer(coverage?.instrument(environment) ?? environment, context);
     return tests.map((test) => () => preparer.prepare(test));
@@ -52,7 +44,7 @@ export async function kernelsOfSuites(
 }
 
 /** Returns the same for the kernel that `check` needs. */
-export function kernelsOfCheck(options: KernelOptions, signal: AbortSignal): Promise<KernelKeys['kernels']> {
+export function kernelsOfCheck(options: KernelOptions, signal: AbortSignal): Promise<Kernels> {
   const project = readProject(options.config);
   const profile = profileToCheck(options, project);
   return neededKernels(project, [options], signal, (environment) => [() => environment.kernels(profile, [])]);

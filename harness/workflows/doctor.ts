@@ -8,7 +8,7 @@ import { installLine } from '../host/tools.js';
 import { readProject } from '../spec/project/project.js';
 import { type Check, checkRunner } from '../target/metal/checks.js';
 import { kvmObstacle } from '../target/qemu/accelerator.js';
-import { readOption } from './setup/read-option.js';
+import { readOption } from './setup/options.js';
 import { runnerNamed } from './setup/targets.js';
 import { openWorkspace } from './setup/workspace.js';
 

@@ -9,12 +9,12 @@ import { axes, type Cell, distinguish } from '../spec/project/cell.js';
 import { readProject } from '../spec/project/project.js';
 import { projectCells } from './setup/cells.js';
 import type { MatrixOptions } from './setup/options.js';
-import type { RecordRun } from './setup/recording.js';
+import type { Caller } from './setup/recording.js';
 
 type ReportOptions = MatrixOptions & { failOn?: string[]; base?: string[]; matrix?: boolean };
 
 /** Merges stored results and records them as one run. `--out` may be one of the folders that it reads. */
-export async function reportCommand(paths: string[], options: ReportOptions, record: RecordRun): Promise<number> {
+export async function reportCommand(paths: string[], options: ReportOptions, { record }: Caller): Promise<number> {
   if (!options.matrix && axes.some((axis) => options[axis]))
     throw new UsageError('an option that replaces an axis of the matrix needs --matrix');
   const wanted = options.matrix ? projectCells(readProject(options.config), options) : [];

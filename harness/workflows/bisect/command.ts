@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { digestFile } from '../../base/digest.js';
 import { exitCodes, UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { type KernelSupply, openKernelSupply } from '../../build/kernel/kernel-supply.js';
 import { isKernelTree } from '../../build/sources/folder.js';
 import { shown, urlOf } from '../../build/sources/git.js';
 import type { SelectedTest } from '../../run/plan/job.js';
@@ -11,9 +10,9 @@ import type { TestEnvironment } from '../../run/plan/prepare.js';
 import { type Project, readProject } from '../../spec/project/project.js';
 import { fewestRounds } from '../../stats/compare.js';
 import { commandFor, machineArgs } from '../setup/again.js';
-import { kernelChoice, openEnvironment } from '../setup/environment.js';
+import { kernelChoice, lazyKernels, openEnvironment } from '../setup/environment.js';
 import type { TestOptions } from '../setup/options.js';
-import type { RecordRun } from '../setup/recording.js';
+import type { Caller } from '../setup/recording.js';
 import { loadTests } from '../setup/suites.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { type Bisected, describeBisection, findFirstBad } from './bisection.js';
@@ -60,9 +59,8 @@ async function moduleRepository(named: string, tests: SelectedTest[], context: B
 /** Finds and prints the first bad commit, and returns the exit code. */
 export async function bisectCommand(
   options: BisectOptions,
-  record: RecordRun,
   print: (line: string) => void,
-  signal: AbortSignal,
+  { record, signal }: Caller,
 ): Promise<number> {
   const { finding, metric, repeat } = options;
   const project = readProject(options.config);
@@ -78,16 +76,10 @@ export async function bisectCommand(
 
   const sourceAt = (commit: string) =>
     ({ type: 'git', url, ref: commit, text: `git+${shown(url)}#${commit}` }) as const;
-  function environmentAt(commit: string): TestEnvironment {
-    let supply: Promise<KernelSupply> | undefined;
-    return {
-      ...environment,
-      async kernels(...wanted) {
-        supply ??= openKernelSupply({ ...choice, kernel: sourceAt(commit) }, project, context);
-        return (await supply)(...wanted);
-      },
-    };
-  }
+  const environmentAt = (commit: string): TestEnvironment => ({
+    ...environment,
+    kernels: lazyKernels({ ...choice, kernel: sourceAt(commit) }, project, context),
+  });
   const subject = module
     ? moduleSubject(module, history, environment, explore, context)
     : kernelSubject(environmentAt, explore, context);

@@ -14,7 +14,7 @@ import type { ModuleParams } from '../../spec/suite/payload.js';
 import { machineArgs } from '../setup/again.js';
 import { kernelChoice, openEnvironment } from '../setup/environment.js';
 import type { KernelOptions, TestOptions } from '../setup/options.js';
-import type { RecordRun } from '../setup/recording.js';
+import type { Caller } from '../setup/recording.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { baselineText, readBaseline } from './baseline.js';
 import { checkModules, defectSuite } from './check.js';
@@ -64,8 +64,7 @@ export function profileToCheck(options: KernelOptions, project: Project): string
 export async function checkCommand(
   paths: string[],
   options: CheckOptions,
-  record: RecordRun,
-  signal: AbortSignal,
+  { record, signal }: Caller,
 ): Promise<number> {
   const project = readProject(options.config);
   const { grep, shard, saveBaseline, saveSuite } = options;

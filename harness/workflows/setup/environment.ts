@@ -8,8 +8,7 @@ import type { Cell } from '../../spec/project/cell.js';
 import { parseKernelSource } from '../../spec/project/kernel-source.js';
 import type { Project } from '../../spec/project/project.js';
 import { checkAccelerator } from '../../target/qemu/accelerator.js';
-import type { KernelOptions, MachineOptions } from './options.js';
-import { readOption } from './read-option.js';
+import { type KernelOptions, type MachineOptions, readOption } from './options.js';
 import { type KernelUse, openTargets } from './targets.js';
 
 /** Parses the options that choose a kernel. Call it early to reject wrong values before anything is built. */
@@ -26,6 +25,15 @@ export function kernelChoice(
   };
 }
 
+/** Fetches the kernel's source only when the first kernel is requested. */
+export function lazyKernels(choice: KernelChoice, project: Project, context: BuildContext): KernelSupply {
+  let supply: Promise<KernelSupply> | undefined;
+  return async (...wanted) => {
+    supply ??= openKernelSupply(choice, project, context);
+    return (await supply)(...wanted);
+  };
+}
+
 /** Provides the kernels and targets that the options ask for. Nothing is fetched or started until a test needs it. */
 export function openEnvironment(
   options: MachineOptions & { cell?: Cell },
@@ -38,12 +46,8 @@ export function openEnvironment(
     throw new UsageError('--clock instructions needs the emulator; leave out --accel kvm');
   const choice = kernelChoice(options, project);
   if (choice.arch) checkAccelerator(accel, choice.arch);
-  let supply: Promise<KernelSupply> | undefined;
   return {
-    async kernels(...wanted) {
-      supply ??= openKernelSupply(choice, project, context);
-      return (await supply)(...wanted);
-    },
+    kernels: lazyKernels(choice, project, context),
     profiles: project.profiles,
     ...openTargets(options, choice, use, project, context),
     arch: choice.arch,

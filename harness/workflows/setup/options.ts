@@ -1,3 +1,4 @@
+import { Refusal, UsageError } from '../../base/errors.js';
 import type { Axis } from '../../spec/project/cell.js';
 import type { Clock } from '../../spec/suite/clock.js';
 import type { LeakCheck } from '../../spec/suite/leak-check.js';
@@ -41,3 +42,12 @@ export type WithAxes<Options> = Omit<Options, Axis> & Partial<Record<Axis, strin
 export type RunOptions = WithAxes<TestOptions> & { matrix?: boolean; coverage?: boolean };
 
 export type MatrixOptions = WithAxes<{ config?: string }>;
+
+/** Parses an option with one of the suite format's parsers, and puts the option's name in front of its error message. */
+export function readOption<T>(name: string, parse: () => T): T {
+  try {
+    return parse();
+  } catch (error) {
+    throw error instanceof Refusal ? new UsageError(`${name} ${error.message}`) : error;
+  }
+}

@@ -17,8 +17,12 @@ export interface Destination extends Pick<Results, 'shard' | 'failOn'> {
   reporter(folder: string): Reporter;
 }
 
-/** Runs `work`, and reports and stores the results that it adds, even if it throws. */
-export type RecordRun = (work: (recorder: Recorder) => Promise<void>) => Promise<Results>;
+/** What the command line or the library gives to a command that records results. */
+export interface Caller {
+  /** Runs `work`, and reports and stores the results that it adds, even if it throws. */
+  record(work: (recorder: Recorder) => Promise<void>): Promise<Results>;
+  signal: AbortSignal;
+}
 
 /**
  * Runs a command that records results. An `--out` folder is opened before the command reads anything, so that a
@@ -27,13 +31,13 @@ export type RecordRun = (work: (recorder: Recorder) => Promise<void>) => Promise
 export async function withRecording<T>(
   { out, inputs, renderers, reporter, shard, failOn }: Destination,
   signal: AbortSignal,
-  command: (record: RecordRun) => Promise<T>,
+  command: (caller: Caller) => Promise<T>,
 ): Promise<T> {
   const { note } = streamProgress(process.stderr, inert);
   const reasonOf = (error: unknown): string => (signal.aborted ? errorText(signal.reason) : blame(error).message);
   using named = out === undefined ? undefined : await ResultsFolder.open(out, renderers, note, inputs);
 
-  const record: RecordRun = async (work) => {
+  const record: Caller['record'] = async (work) => {
     using created = named ? undefined : await ResultsFolder.open(undefined, renderers, note);
     const folder = named ?? (created as ResultsFolder);
     const recorder = new Recorder(folder, reporter(displayPath(folder.path)));
@@ -51,7 +55,7 @@ export async function withRecording<T>(
   };
 
   try {
-    return await command(record);
+    return await command({ record, signal });
   } catch (error) {
     named?.abandon(noResults(reasonOf(error)));
     throw error;

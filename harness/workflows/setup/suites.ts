@@ -18,14 +18,18 @@ export function defaultSuiteFolder(project: Project): string | undefined {
   return ['suites', join(project.folder, 'suites')].find((folder) => existsSync(folder));
 }
 
-/** Reads the suites that a command names. */
+/** Returns the paths that a command names, or else the default folder. */
+export function pathsOrDefault(paths: string[], project: Project): string[] {
+  if (paths.length > 0) return paths;
+  const folder = defaultSuiteFolder(project);
+  if (folder) return [folder];
+  throw new UsageError(
+    'there is no suites/ folder here; name a suite file or folder (for validate and bisect, with --suite)',
+  );
+}
+
 export function loadSuites(paths: string[], project: Project): Suite<Action>[] {
-  const fallback = paths.length > 0 ? undefined : defaultSuiteFolder(project);
-  if (paths.length === 0 && !fallback)
-    throw new UsageError(
-      'there is no suites/ folder here; name a suite file or folder (for validate and bisect, with --suite)',
-    );
-  return readSuites(findSuiteFiles(fallback ? [fallback] : paths), { verbs, profiles: project.profiles.names });
+  return readSuites(findSuiteFiles(pathsOrDefault(paths, project)), { verbs, profiles: project.profiles.names });
 }
 
 /** Selects the tests that a command names, and runs every check on them that needs no build. */

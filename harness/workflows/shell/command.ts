@@ -6,7 +6,7 @@ import { type FinishedTest, tester } from '../../run/engine/tester.js';
 import { readProject } from '../../spec/project/project.js';
 import { openEnvironment } from '../setup/environment.js';
 import type { TestOptions } from '../setup/options.js';
-import type { RecordRun } from '../setup/recording.js';
+import type { Caller } from '../setup/recording.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { chooseTest } from './choose-test.js';
 import { DebugHook } from './debug-hook.js';
@@ -30,8 +30,7 @@ function shellExitCode({ result }: FinishedTest, status = 0): number {
 export async function shellCommand(
   paths: string[],
   options: ShellOptions,
-  record: RecordRun,
-  signal: AbortSignal,
+  { record, signal }: Caller,
 ): Promise<number> {
   const { command } = options;
   const project = readProject(options.config);

@@ -11,7 +11,7 @@ import { commandFor } from '../setup/again.js';
 import { cellsOf } from '../setup/cells.js';
 import { kernelChoice, openEnvironment } from '../setup/environment.js';
 import type { TestOptions, WithAxes } from '../setup/options.js';
-import type { RecordRun } from '../setup/recording.js';
+import type { Caller } from '../setup/recording.js';
 import { loadTests } from '../setup/suites.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { chooseBase, treeAround, treeOf } from './base.js';
@@ -24,8 +24,7 @@ type ValidateOptions = TestOptions & { suite?: string[]; each?: boolean; rounds?
 export async function validateCommand(
   args: string[],
   options: WithAxes<ValidateOptions>,
-  record: RecordRun,
-  signal: AbortSignal,
+  { record, signal }: Caller,
 ): Promise<number> {
   const project = readProject(options.config);
   const cells = cellsOf<ValidateOptions>(options);

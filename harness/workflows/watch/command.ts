@@ -13,7 +13,7 @@ import { findSuiteFiles } from '../../spec/suite/suite-files.js';
 import { cellsOf, projectCells } from '../setup/cells.js';
 import { kernelChoice } from '../setup/environment.js';
 import type { RunOptions, TestOptions } from '../setup/options.js';
-import { defaultSuiteFolder, loadSuites } from '../setup/suites.js';
+import { loadSuites, pathsOrDefault } from '../setup/suites.js';
 import { FileWatcher, type Watched } from './file-watcher.js';
 import { inputsOfKernels, inputsOfSuite } from './inputs.js';
 
@@ -24,9 +24,7 @@ const quietMs = 200;
 function suiteRoots(paths: string[], options: RunOptions): string[] {
   const project = readProject(options.config);
   for (const cell of cellsOf<TestOptions>(options)) kernelChoice(cell, project);
-  const fallback = defaultSuiteFolder(project);
-  if (paths.length === 0 && !fallback) loadSuites(paths, project);
-  const roots = (paths.length > 0 ? paths : [fallback as string]).map((path) => resolve(path));
+  const roots = pathsOrDefault(paths, project).map((path) => resolve(path));
   findSuiteFiles(roots);
   return roots;
 }

@@ -5,7 +5,7 @@ import { packageFile } from '../../base/package-files.js';
 import { folderWith, kernrig, until, writeFiles } from '../../testing/cli.js';
 import { follow } from '../../testing/terminal.js';
 import { tinyProject } from '../../testing/tiny-kernel.js';
-import { Watcher } from './watcher.js';
+import { FileWatcher } from './file-watcher.js';
 
 const suite = (step) => `files: { /in: ../in.txt }\ntests: [{ name: t, steps: [${step}] }]`;
 const oracle = (wanted) => `export default (text) => text === '${wanted}' || 'not ${wanted}';`;
@@ -64,7 +64,7 @@ t.test('replaced files, links and deep folders count; what editors and Kbuild le
   const root = folderWith(t, { 'mod/src/a.c': '', 'shared/b.h': '', 'shared/other.h': '' });
   symlinkSync('../shared/b.h', join(root, 'mod/b.h'));
   const changed = new Set();
-  using watcher = new Watcher([], (path) => changed.add(relative(root, path)));
+  using watcher = new FileWatcher([], (path) => changed.add(relative(root, path)));
   for (const path of ['mod', 'later/file']) watcher.add({ path: join(root, path) });
   const noise = ['mod/src/.a.c.swp', 'mod/src/a.c~', 'mod/src/a.o', 'mod/a.ko', 'mod/4913', 'shared/other.h'];
   writeFiles(root, Object.fromEntries(noise.map((path) => [path, 'x'])));
