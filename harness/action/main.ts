@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, mkdtempSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { blame } from '../base/errors.js';
+import { classifyError } from '../base/errors.js';
 import { annotateRun } from '../report/ci/annotations.js';
 import { reporters } from '../report/reporters.js';
 import { type Kernels, kernelsOfCheck, kernelsOfSuites } from '../workflows/cache-key.js';
@@ -50,7 +50,7 @@ function steps(signal: AbortSignal): Command {
   const program = new Command().exitOverride();
   program.command('plan').action(() =>
     plan(signal).catch((error) => {
-      process.stdout.write(annotateRun(blame(error).message));
+      process.stdout.write(annotateRun(classifyError(error).message));
       throw error;
     }),
   );

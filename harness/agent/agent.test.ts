@@ -7,7 +7,7 @@ import { packageFile } from '../base/package-files.js';
 import { folderWith, isAlive } from '../testing/cli.js';
 import { Agent } from './agent.js';
 import { errnos } from './errno.js';
-import { lanes } from './protocol.js';
+import { workers } from './protocol.js';
 import {
   closeCall,
   descriptor,
@@ -35,7 +35,7 @@ async function start(t) {
   await agent.hello();
   async function run(line) {
     const chunks = [];
-    const { ret } = await agent.call(lanes.test, {
+    const { ret } = await agent.call(workers.test, {
       op: 'run',
       data: [line],
       onOutput: (_, bytes) => chunks.push(bytes),
@@ -55,7 +55,7 @@ t.test('bytes go both ways unchanged', async (t) => {
 
 t.test('a system call takes typed arguments', async (t) => {
   const { agent } = await start(t);
-  const call = (request) => agent.call(lanes.test, request);
+  const call = (request) => agent.call(workers.test, request);
   await call(openCall(7, 'file', constants.O_RDWR | constants.O_CREAT));
   t.equal((await call(writeCall(7, Buffer.from('abcdef')))).ret, 6n);
   t.equal((await call(syscall({ x86_64: 77, arm64: 46 }, [descriptor(7), 4]))).errno, 0, 'ftruncate');

@@ -2,10 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import { EnvironmentError } from '../base/errors.js';
-import { Connection, type Reply, type Request } from './connection.js';
+import { Connection, type Reply } from './connection.js';
 import { KernelLog } from './kernel-log.js';
-import { resolveNamedCall } from './named-calls.js';
-import { lanes, protocolVersion } from './protocol.js';
+import { protocolVersion, workers } from './protocol.js';
 import { type GuestTask, parseTasks } from './tasks.js';
 
 const pieceSize = 2 ** 20;
@@ -23,14 +22,10 @@ export class Agent extends Connection {
     });
   }
 
-  override call(worker: number, request: Request): Promise<Reply> {
-    return super.call(worker, resolveNamedCall(request));
-  }
-
   /** Starts a test: checks the version, sets a guest's clock, adds entropy and starts the log. */
   async hello(): Promise<{ readsLog: boolean }> {
     const now = BigInt(Date.now()) * 1_000_000n;
-    const { ret, extra } = await this.call(lanes.router, {
+    const { ret, extra } = await this.call(workers.router, {
       op: 'hello',
       ints: [protocolVersion, now],
       data: [randomBytes(32)],
@@ -46,8 +41,8 @@ export class Agent extends Connection {
   /** Stops the agent from sending anything until the next `hello`. */
   async pause(): Promise<void> {
     // This reply shows that the test's process has started and is waiting for requests.
-    await this.call(lanes.test, { op: 'arrive', ints: [0] });
-    await this.call(lanes.router, { op: 'idle' });
+    await this.call(workers.test, { op: 'arrive', ints: [0] });
+    await this.call(workers.router, { op: 'idle' });
   }
 
   /** Pauses the agent and returns the log so far. Later records go into a new log. */
@@ -61,17 +56,17 @@ export class Agent extends Connection {
   /** Reads the kernel log to its end. */
   async sync(): Promise<void> {
     let atEnd = false;
-    while (!atEnd && !this.log.hole) atEnd = (await this.call(lanes.router, { op: 'sync' })).ret === 1n;
+    while (!atEnd && !this.log.whyIncomplete) atEnd = (await this.call(workers.router, { op: 'sync' })).ret === 1n;
   }
 
   /** Kills the test's processes, which closes its descriptors, and waits until they are gone. */
   async reset(): Promise<void> {
-    await this.call(lanes.router, { op: 'reset' });
+    await this.call(workers.router, { op: 'reset' });
   }
 
   /** Lists the tasks of one worker or of the whole machine, and counts the runnable tasks other than the agent. */
   async tasks(worker = -1): Promise<{ tasks: GuestTask[]; runnable: number }> {
-    const { ret, data } = await this.call(lanes.router, { op: 'tasks', ints: [worker] });
+    const { ret, data } = await this.call(workers.router, { op: 'tasks', ints: [worker] });
     return { tasks: parseTasks(data), runnable: Number(ret) - 1 };
   }
 
@@ -81,7 +76,7 @@ export class Agent extends Connection {
     for (let start = 0; start === 0 || start < content.length; start += pieceSize) {
       const flags = start === 0 ? constants.O_CREAT | constants.O_TRUNC : constants.O_APPEND;
       pieces.push(
-        this.call(lanes.router, {
+        this.call(workers.router, {
           op: 'put',
           ints: [flags, mode],
           data: [path, content.subarray(start, start + pieceSize)],
@@ -92,12 +87,12 @@ export class Agent extends Connection {
   }
 
   /** Writes to a file in /proc or /sys. Returns an errno, or 0. Use the router only for a write that cannot block. */
-  async control(path: string, text: string, worker: number = lanes.admin): Promise<number> {
+  async writeSetting(path: string, text: string, worker: number = workers.admin): Promise<number> {
     return (await this.call(worker, { op: 'put', ints: [0, 0], data: [path, text] })).errno;
   }
 
   /** Reads a text file of up to 8 MiB. Returns undefined if it cannot be read. */
-  async readText(path: string, worker: number = lanes.admin): Promise<string | undefined> {
+  async readText(path: string, worker: number = workers.admin): Promise<string | undefined> {
     const { errno, data } = await this.call(worker, { op: 'get', data: [path] });
     return errno === 0 ? data.toString() : undefined;
   }

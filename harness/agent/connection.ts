@@ -3,7 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import { type AgentFrame, encodeFrame, FrameDecoder, ops, ProtocolError } from './protocol.js';
 
 export interface Request {
-  op: keyof typeof ops | 'open' | 'read' | 'write' | 'ioctl' | 'poll' | 'close' | 'fifo';
+  op: keyof typeof ops;
   ints?: (bigint | number | boolean)[];
   /** The parts are joined with NULs. */
   data?: (string | Buffer)[];
@@ -20,7 +20,7 @@ export interface Reply {
 export function requestFrame(worker: number, id: number, { op, ints = [], data = [] }: Request): Buffer {
   const parts = data.flatMap((part) => [Buffer.of(0), Buffer.from(part)]).slice(1);
   return encodeFrame({
-    op: ops[op as keyof typeof ops],
+    op: ops[op],
     worker,
     id,
     ints: ints.map(BigInt),
@@ -74,7 +74,7 @@ export class Connection extends EventEmitter<Events> {
     const id = ++this.#lastId;
     const frame = requestFrame(worker, id, request);
     return new Promise((resolve) => {
-      this.#pending.set(id, { op: ops[op as keyof typeof ops], resolve, onOutput });
+      this.#pending.set(id, { op: ops[op], resolve, onOutput });
       if (this.#output.writable) this.#output.write(frame);
     });
   }

@@ -10,7 +10,7 @@ const lineOverhead = 64;
 export class KernelLog extends EventEmitter<{ line: [LogLine] }> {
   readonly lines: LogLine[] = [];
   /** The reason that `lines` is incomplete, if it is. */
-  hole?: string;
+  whyIncomplete?: string;
   #characters = 0;
 
   /** `next` is the sequence number that the first record must have, if it is known. */
@@ -21,13 +21,13 @@ export class KernelLog extends EventEmitter<{ line: [LogLine] }> {
   add(record: string): void {
     const { sequence, facility, lines } = parseKmsgRecord(record);
     if (this.next !== undefined && sequence !== this.next) {
-      this.hole ??= `the kernel log has a gap of ${sequence - this.next} records, since it was written faster than it could be read`;
+      this.whyIncomplete ??= `the kernel log has a gap of ${sequence - this.next} records, since it was written faster than it could be read`;
     }
     this.next = sequence + 1;
     for (const line of facility === 0 ? lines : []) {
       this.#characters += line.text.length + lineOverhead;
       if (this.#characters > maxCharacters) {
-        this.hole ??= `the kernel log was cut after ${this.lines.length} lines, at the limit of 16 MiB for one test`;
+        this.whyIncomplete ??= `the kernel log was cut after ${this.lines.length} lines, at the limit of 16 MiB for one test`;
         return;
       }
       this.lines.push(line);

@@ -31,7 +31,7 @@ export const argTypes = { int: 0, fd: 1, closedFd: 2, in: 3, out: 4, inOut: 5, p
 
 export const listings = { types: 0, modes: 1, written: 2 } as const;
 
-export const lanes = { admin: 0, test: 1, firstThread: 2, count: 16, router: 255 } as const;
+export const workers = { admin: 0, test: 1, firstThread: 2, count: 16, router: 255 } as const;
 
 /** The maximum size of one read or write, and of the stdout or stderr that is kept of a command. */
 export const maxBuffer = 8 * 2 ** 20;

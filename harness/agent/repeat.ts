@@ -5,7 +5,7 @@ import { FrameDecoder, maxBuffer } from './protocol.js';
 // The host's side of guest/agent/repeat.c.
 
 /** The replies to a call that are known to pass. A member that is undefined accepts any value. */
-export interface Accepted {
+export interface AcceptedReplies {
   errno?: number;
   lowest?: bigint;
   highest?: bigint;
@@ -26,7 +26,7 @@ const clamp = (value: bigint): bigint => (value < minInt64 ? minInt64 : value > 
 export async function repeatCalls(
   agent: Agent,
   worker: number,
-  calls: Iterable<{ request: Request; accepted: Accepted }>,
+  calls: Iterable<{ request: Request; accepted: AcceptedReplies }>,
   rounds: number,
 ): Promise<{ done: number; unexpected?: Reply }> {
   const frames: Buffer[] = [];

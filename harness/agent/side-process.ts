@@ -2,13 +2,13 @@ import { EnvironmentError } from '../base/errors.js';
 import type { Agent } from './agent.js';
 import type { Reply, Request } from './connection.js';
 import { errnoName, errnos } from './errno.js';
-import { lanes } from './protocol.js';
+import { workers } from './protocol.js';
 
 /** A test's threads use the lowest worker numbers, so the side process uses the highest. */
-const sideWorker = lanes.count - 1;
+const sideWorker = workers.count - 1;
 
 /** Awaits a call that kernrig makes for itself. A failure is an environment error, not a test failure. */
-export async function succeeding(what: string, call: Promise<Reply>): Promise<Reply> {
+export async function mustSucceed(what: string, call: Promise<Reply>): Promise<Reply> {
   const reply = await call;
   if (reply.errno !== 0) throw new EnvironmentError(`cannot ${what} in the guest: ${errnoName(reply.errno)}`);
   return reply;
@@ -16,7 +16,7 @@ export async function succeeding(what: string, call: Promise<Reply>): Promise<Re
 
 /** A process in the guest for kernrig's own work. It shares no descriptor with the test, and ends at the next reset. */
 export class SideProcess {
-  readonly lane = sideWorker;
+  readonly worker = sideWorker;
   /** The workers that are its threads. */
   readonly threads: number[] = [];
 
@@ -24,9 +24,9 @@ export class SideProcess {
 
   static async start(agent: Agent, threads = 0): Promise<SideProcess> {
     const side = new SideProcess(agent);
-    const spawned = agent.call(lanes.admin, { op: 'spawn', ints: [sideWorker, true] });
+    const spawned = agent.call(workers.admin, { op: 'spawn', ints: [sideWorker, true] });
     // The admin worker is a thread of the router, which may reap the double fork's intermediate child first.
-    if ((await spawned).errno !== errnos.ECHILD) await succeeding('start a process', spawned);
+    if ((await spawned).errno !== errnos.ECHILD) await mustSucceed('start a process', spawned);
     for (let worker = sideWorker - 1; side.threads.length < threads; worker--) {
       await side.#call('start a thread', { op: 'spawn', ints: [worker, false] });
       side.threads.push(worker);
@@ -68,6 +68,6 @@ export class SideProcess {
   }
 
   #call(what: string, request: Request): Promise<Reply> {
-    return succeeding(what, this.agent.call(sideWorker, request));
+    return mustSucceed(what, this.agent.call(sideWorker, request));
   }
 }

@@ -111,3 +111,6 @@ export const pollCall = (slot: number, events: number, ms?: number): Request =>
     1,
     ms === undefined ? 0 : { type: 'timespec', value: ms },
   ]);
+
+export const mkfifoCall = (path: string): Request =>
+  syscall({ x86_64: 259, arm64: 33 }, [currentFolder, input(path), 0o10600]);

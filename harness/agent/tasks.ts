@@ -9,7 +9,7 @@ export interface GuestTask {
   /** Whether it is a thread of the agent itself. */
   agent: boolean;
   /** The worker that is this task, or that started its command. */
-  lane?: number;
+  worker?: number;
   /** Whether that worker is in the middle of a request. */
   serving: boolean;
   /** The number of context switches, which stays constant while the task sleeps. */
@@ -39,7 +39,7 @@ export function parseTasks(records: Buffer): GuestTask[] {
           state: fields[0] ?? '?',
           kernelThread: (field(9) & kernelThreadFlag) !== 0,
           agent: agent === 1,
-          lane: worker < 0 ? undefined : worker,
+          worker: worker < 0 ? undefined : worker,
           serving: serving !== 0,
           switches: [...status.matchAll(/ctxt_switches:\s*(\d+)/g)].reduce((sum, [, count]) => sum + Number(count), 0),
           stack,

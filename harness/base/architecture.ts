@@ -1,4 +1,4 @@
-import { Refusal } from './errors.js';
+import { InvalidValue } from './errors.js';
 
 /** The names, in QEMU's monitor, of the registers that show what a CPU is doing. */
 export interface Registers {
@@ -132,7 +132,7 @@ export function architectureNamed(name = defaultArchitecture.name): Architecture
   if (found) return found;
   const meant = allArchitectures.find((arch) => [arch.node, arch.debian, arch.triplet.split('-')[0]].includes(name));
   const advice = meant ? `write ${meant.name}` : `give ${allArchitectures.map((arch) => arch.name).join(' or ')}`;
-  throw new Refusal(`cannot be "${name}"; ${advice}`);
+  throw new InvalidValue(`cannot be "${name}"; ${advice}`);
 }
 
 export function isNative(arch: Architecture): boolean {

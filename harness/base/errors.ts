@@ -32,9 +32,9 @@ export function errorText(error: unknown): string {
 }
 
 /** Chooses the exit code and the message for an error. */
-export function blame(error: unknown): { exitCode: number; message: string } {
+export function classifyError(error: unknown): { exitCode: number; message: string } {
   // When a clean-up fails too, `using` wraps the first error, which is the cause.
-  if (error instanceof Error && 'suppressed' in error) return blame(error.suppressed);
+  if (error instanceof Error && 'suppressed' in error) return classifyError(error.suppressed);
   const message = errorText(error);
   if (error instanceof CodeError) return { exitCode: exitCodes.code, message };
   if (error instanceof UsageError) return { exitCode: exitCodes.usage, message };
@@ -57,4 +57,4 @@ export function hostFaultIn(output: string): string | undefined {
 }
 
 /** A value is invalid. The catcher puts the key's name before the message. */
-export class Refusal extends Error {}
+export class InvalidValue extends Error {}

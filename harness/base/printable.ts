@@ -10,7 +10,7 @@ export function printable(text: string): string {
 }
 
 /** Also escapes `::` and `##[`, which a CI runner would take for a command. */
-export function inert(text: string): string {
+export function printableInCi(text: string): string {
   return printable(text)
     .replace(/^(\s*):(?=:)/gm, '$1\\x3a')
     .replaceAll('##[', '#\\x23[');

@@ -18,7 +18,7 @@ export function readUserFile(path: string, limitMiB: number): Buffer {
 }
 
 /** The encoding that a byte order mark declares, or UTF-8 if there is no mark. */
-export const sniffEncoding = (bytes: Buffer): string => getBOMEncoding(bytes) ?? 'utf-8';
+export const declaredEncoding = (bytes: Buffer): string => getBOMEncoding(bytes) ?? 'utf-8';
 
 function refuseCharacter(character: string, text: string, path: string, why: string): void {
   if (!text.includes(character)) return;

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
-import { inert } from './printable.js';
+import { printableInCi } from './printable.js';
 import { textTable } from './text-table.js';
 
 t.test('columns are aligned by their width on a terminal', async (t) => {
@@ -18,7 +18,7 @@ t.test('columns are aligned by their width on a terminal', async (t) => {
 t.test('any escaped text makes one line for each row', async () => {
   const cell = fc
     .oneof(fc.string({ unit: 'binary' }), fc.string({ unit: 'binary-ascii' }), fc.string({ unit: 'grapheme' }))
-    .map(inert);
+    .map(printableInCi);
   const rows = fc.array(fc.tuple(cell, cell), { minLength: 1 });
   fc.assert(
     fc.property(rows, (it) =>

@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
-import { filesUnder, gitIn } from '../testing/git.js';
+import { filesUnder, testGit } from '../testing/git.js';
 import { tinyTree } from '../testing/tiny-kernel.js';
 
 /** A tiny tree that "builds" this project's kernel by copying it. What its commits change is a selftest. */
@@ -31,7 +31,7 @@ const selftest = (first, second) => ({
 });
 
 async function history(folder, commits) {
-  const git = gitIn(folder);
+  const git = testGit(folder);
   await git('init');
   for (const [subject, files] of Object.entries(commits)) {
     writeFiles(folder, files);

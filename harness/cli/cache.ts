@@ -1,5 +1,5 @@
 import { UsageError } from '../base/errors.js';
-import { inert } from '../base/printable.js';
+import { printableInCi } from '../base/printable.js';
 import { textTable } from '../base/text-table.js';
 import { cacheFolder } from '../build/cache/location.js';
 import {
@@ -9,7 +9,7 @@ import {
   type PruneLimits,
   pruneCache,
   setCacheCap,
-} from '../build/cache/upkeep.js';
+} from '../build/cache/prune.js';
 import { parseSize } from '../spec/yaml/values.js';
 import { readOption } from '../workflows/setup/options.js';
 import { print } from './print.js';
@@ -25,7 +25,7 @@ export async function printCache(): Promise<void> {
     size(bytes).padStart(7),
     lastUsed.toISOString().slice(0, 16).replace('T', ' '),
     kind,
-    inert(label),
+    printableInCi(label),
   ]);
   if (rows.length > 0) print(textTable(rows).join('\n'));
   const limit = cacheCap(folder);

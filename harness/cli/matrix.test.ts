@@ -4,7 +4,7 @@ import t from 'tap';
 import { packageFile } from '../base/package-files.js';
 import { requireProgram } from '../host/tools.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
-import { gitIn } from '../testing/git.js';
+import { testGit } from '../testing/git.js';
 import { tinyProject } from '../testing/tiny-kernel.js';
 
 t.test('moving names are pinned, and a pin holds when its tree has moved', async (t) => {
@@ -12,7 +12,7 @@ t.test('moving names are pinned, and a pin holds when its tree has moved', async
     'kernrig.yaml': `mirrors: { next: ./linux, mainline: ./linux }
 matrix: { kernel: [next, mainline, git+./linux#topic], profile: debug, shards: 2 }`,
   });
-  const git = gitIn(join(root, 'linux'));
+  const git = testGit(join(root, 'linux'));
   async function publish(tag) {
     writeFiles(root, { 'linux/other.c': `${tag}\n` });
     await git('add', '.');

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import picocolors from 'picocolors';
-import { inert } from '../base/printable.js';
+import { printableInCi } from '../base/printable.js';
 import { streamProgress } from '../host/progress.js';
 import { reporters } from '../report/reporters.js';
 import { resultFiles } from '../report/result-files.js';
@@ -15,7 +15,7 @@ export interface OutputOptions extends Omit<Destination, 'renderers' | 'reporter
 
 /** Reports on stderr, because the stdout of `shell` belongs to the guest's command. */
 function shellReporter({ folder }: { folder: string }): Reporter {
-  const { note } = streamProgress(process.stderr, inert);
+  const { note } = streamProgress(process.stderr, printableInCi);
   return {
     test(result): void {
       if (result.status !== 'pass') note(explanation(result).join('\n'));

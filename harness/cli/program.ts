@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { packageFile } from '../base/package-files.js';
-import { inert } from '../base/printable.js';
+import { printableInCi } from '../base/printable.js';
 import { reporters } from '../report/reporters.js';
 import {
   configFlag,
@@ -86,7 +86,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     ...resultFlags(reporters),
   ]).action((options) => {
     const printLine = (line: string): void =>
-      printData(`${options.reporter === 'tap' ? '# ' : ''}${inert(line).replace(/[\r\n]/g, ' ')}`);
+      printData(`${options.reporter === 'tap' ? '# ' : ''}${printableInCi(line).replace(/[\r\n]/g, ' ')}`);
     return recorded(options, async (caller) =>
       (await import('../workflows/bisect/command.js')).bisectCommand(options, printLine, caller),
     );

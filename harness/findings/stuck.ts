@@ -1,7 +1,7 @@
 import type { LogLine } from '../base/log-line.js';
-import type { SymbolTable } from './binutils.js';
 import { culprit, parseFrames } from './frames.js';
 import type { RawFrame, Report } from './report.js';
+import type { SymbolTable } from './source/binutils.js';
 
 /** The stack of one task, asleep or on a CPU. */
 interface TaskStack {

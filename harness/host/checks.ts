@@ -65,7 +65,7 @@ export function needsFor(arch: Architecture): Record<'sources' | 'kernel' | 'pro
   };
 }
 
-export async function unmet(wanted: Need[]): Promise<Need[]> {
+export async function unmetNeeds(wanted: Need[]): Promise<Need[]> {
   const met = await Promise.all(wanted.map((need) => need.met()));
   return wanted.filter((_, index) => !met[index]);
 }
@@ -77,7 +77,7 @@ export function describeUnmet(gaps: Need[]): string {
 
 /** A later stage may need more, so the message points to the command that checks everything. */
 export async function requireNeeds(wanted: Need[]): Promise<void> {
-  const gaps = await unmet(wanted);
+  const gaps = await unmetNeeds(wanted);
   if (gaps.length > 0) throw new EnvironmentError(`${describeUnmet(gaps)}\n"kernrig doctor" checks the rest as well`);
 }
 

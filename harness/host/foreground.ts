@@ -30,7 +30,7 @@ export function spawnForeground(program: string, args: string[], signal: AbortSi
 }
 
 /** Suspends our SIGINT handlers, so that Ctrl-C affects only the foreground program. */
-export function yieldInterrupts(): Disposable {
+export function suspendInterruptHandlers(): Disposable {
   const [ours, ignore] = [process.listeners('SIGINT'), (): void => {}];
   process.on('SIGINT', ignore);
   for (const listener of ours) process.off('SIGINT', listener);

@@ -4,7 +4,7 @@ import { describeUnmet, type Need } from './checks.js';
 import { findProgram, installLine, packageManager } from './tools.js';
 
 /** Installs missing packages with apt. It stays on the terminal, since sudo may ask for a password. */
-export async function install(gaps: Need[], signal: AbortSignal): Promise<void> {
+export async function installPackages(gaps: Need[], signal: AbortSignal): Promise<void> {
   const wanted = gaps.map((gap) => gap.packages);
   const asRoot = process.getuid?.() === 0;
   if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) throw new EnvironmentError(describeUnmet(gaps));

@@ -2,11 +2,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism, loadavg } from 'node:os';
 
 /** The largest factor by which a timeout is extended on a slow host. */
-export const mostStretch = 10;
+export const maxSlowdown = 10;
 
 /** Estimates how much the host's load slows a guest down. A load of up to two per core gives 1. */
-export function hostStretch(): number {
-  return Math.min(Math.max((loadavg()[0] ?? 0) / availableParallelism() / 2, 1), mostStretch);
+export function hostSlowdown(): number {
+  return Math.min(Math.max((loadavg()[0] ?? 0) / availableParallelism() / 2, 1), maxSlowdown);
 }
 
 /** Sums the run time and the run-queue wait of a process's threads. */

@@ -1,8 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import Module from 'node:module';
-
-// The package uses `__filename`, which an ES bundle lacks, so it must be loaded from node_modules.
-const writeFileAtomic: typeof import('write-file-atomic') = Module.createRequire(import.meta.url)('write-file-atomic');
+import writeFileAtomic from 'write-file-atomic';
 
 // Node ignores SIGXFSZ, so that a file size limit gives EFBIG. The package's temporary handler would make it fatal.
 process.on('SIGXFSZ', () => {});

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { inert } from '../base/printable.js';
+import { printableInCi } from '../base/printable.js';
 import { resultFiles } from '../report/result-files.js';
 import { tapName } from '../report/terminal/tap.js';
 import { explanation } from '../results/explanation.js';
@@ -18,14 +18,14 @@ export async function runSuites(t: TapTest, paths: string[], options: SuiteOptio
       const { status, message = '', file, line, log, again } = result;
       const body = async (t: TapTest): Promise<void> => {
         if (status === 'pass') return void t.pass('every step held, and the kernel reported nothing unexpected');
-        const why = inert(explanation(result).join('\n'));
+        const why = printableInCi(explanation(result).join('\n'));
         const at = { fileName: file, lineNumber: line };
         t.fail(tapName(message.split('\n')[0] ?? status), {
           why,
           at,
           stack: '',
           log: log && join(folder, log),
-          again: again && inert(again),
+          again: again && printableInCi(again),
         });
       };
       subtests.push(t.test(tapName(fullName(result)), status === 'skip' ? { skip: tapName(message) } : {}, body));

@@ -4,7 +4,7 @@ import { parseHTML } from 'linkedom';
 import t from 'tap';
 import { Parser } from 'tap-parser';
 import { changesBetween } from '../results/compare/changes.js';
-import { noted } from '../results/notes.js';
+import { noteFields } from '../results/notes.js';
 import { hostile, result, resultsOf } from '../testing/sample-results.js';
 import { githubReporter } from './ci/github.js';
 import { renderJobSummary } from './ci/job-summary.js';
@@ -188,7 +188,7 @@ t.test('advice, coverage, what a kernel lacks and what a runner could not tune a
   const coverage = { lcov: 'c.info', files: [{ file: 'm.c', lines: 4, hit: 3, missed: [[7, 7]] }], uncounted: 0 };
   const target = { name: 'lab', virtual: true, quiet: [{ name: 'turbo', held: false, detail: 'still on' }] };
   const ended = resultsOf(
-    [result('t', 'pass', { kernel, target, ...noted([{ code: 'advice', text: 'advice: a read is odd' }]) })],
+    [result('t', 'pass', { kernel, target, ...noteFields([{ code: 'advice', text: 'advice: a read is odd' }]) })],
     { coverage },
   );
   const shown = textsOf(pageOf(ended), 'header, #advice').join('');

@@ -4,7 +4,7 @@ import { chartsOf } from './charts/charts.js';
 import { csvFiles } from './charts/csv.js';
 import { renderJunit } from './ci/junit.js';
 import { renderHtml } from './html/page.js';
-import { verdictMarkdown, verdictText } from './verdict.js';
+import { verdictMarkdown, verdictText } from './verdict/verdict.js';
 
 const maxPlotsPerTest = 40;
 

@@ -46,7 +46,7 @@ export function describeStep({ name, file, line }: FailedStep): string {
 }
 
 /** The lines that say where a test failed and why, without the failure's `detail`. */
-export function headLines({ kind, phase, step, within = [], alongside = [], fault, text }: Failure): string[] {
+export function failureHeading({ kind, phase, step, within = [], alongside = [], fault, text }: Failure): string[] {
   if (kind === 'finding') return [text];
   const lead = fault ? `with ${formatFault(fault)}, ` : '';
   if (phase === undefined) return [lead + text];
@@ -64,13 +64,13 @@ export function failureLines(
     ...(failure.variant && failure.variant !== failures[index - 1]?.variant
       ? [`in the order ${failure.variant}:`]
       : []),
-    ...headLines(failure),
+    ...failureHeading(failure),
     ...evidence(failure),
     ...(failure.detail ?? []),
   ]);
 }
 
-export function failedBy(failures: Failure[]): Pick<TestResult, 'failures' | 'message'> {
+export function failureFields(failures: Failure[]): Pick<TestResult, 'failures' | 'message'> {
   return failures.length > 0
     ? { failures, message: failureLines(failures).join('\n') }
     : { failures: undefined, message: undefined };

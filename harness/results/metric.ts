@@ -7,7 +7,7 @@ export type Params = Metric['params'];
 type SeriesName = Pick<Metric, 'metric' | 'params'>;
 
 /** One value that a workload printed. */
-export type Sample = Pick<Metric, 'metric' | 'params' | 'unit' | 'better'> & { value: number };
+export type MetricSample = Pick<Metric, 'metric' | 'params' | 'unit' | 'better'> & { value: number };
 
 /** `k=10 mode=limbs`. */
 export function formatParams(params: Params): string {
@@ -39,7 +39,7 @@ export function formatFigure(value: number): string {
   return value.toLocaleString('en-US', digits);
 }
 
-export const signed = (value: number): string => `${value > 0 ? '+' : ''}${formatFigure(value)}`;
+export const formatSigned = (value: number): string => `${value > 0 ? '+' : ''}${formatFigure(value)}`;
 
 export function describeClock({ clock, rehearsal }: Pick<Metric, 'clock' | 'rehearsal'>): string {
   return clock === 'instructions' ? 'instruction clock' : rehearsal ? 'wall clock, rehearsal only' : 'wall clock';

@@ -11,7 +11,7 @@ export function notesOf({ notes, codedNotes = [] }: Noted): Note[] {
 }
 
 /** Returns a result's `notes` and `codedNotes`, without duplicates. */
-export function noted(all: readonly Note[]): Noted {
+export function noteFields(all: readonly Note[]): Noted {
   const byText = new Map(all.map((note) => [typeof note === 'string' ? note : note.text, note]));
   const coded = [...byText.values()].filter((note) => typeof note !== 'string');
   return { notes: [...byText.keys()], codedNotes: coded.length > 0 ? coded : undefined };

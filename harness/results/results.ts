@@ -9,7 +9,7 @@ export type MetricComparison = NonNullable<Results['comparisons']>[number];
 export type Bisection = NonNullable<Results['bisection']>;
 export type CoverageSummary = NonNullable<Results['coverage']>;
 /** The keys that `validate` adds. */
-export type Difference = Required<Pick<Results, 'changes' | 'comparisons' | 'validation'>>;
+export type ValidationResults = Required<Pick<Results, 'changes' | 'comparisons' | 'validation'>>;
 
 export type TestResult = Results['tests'][number];
 export type Side = NonNullable<TestResult['side']>;

@@ -2,7 +2,7 @@ import type { Results } from './results.js';
 
 export type Validation = NonNullable<Results['validation']>;
 export type PatchResult = Validation['patches'][number];
-export type Advice = NonNullable<PatchResult['checkpatch']>[number];
+export type CheckpatchRemark = NonNullable<PatchResult['checkpatch']>[number];
 export type BuildChange = Validation['builds'][number];
 export type CompilerWarning = BuildChange['warnings'][number];
 export type BothSides = BuildChange['text'];

@@ -3,7 +3,7 @@ import { CodeError } from '../base/errors.js';
 import type { LogLine } from '../base/log-line.js';
 import type { Initramfs } from '../build/guest/initramfs.js';
 import type { Kernel } from '../build/kernel/kernel.js';
-import type { KernelSupply } from '../build/kernel/kernel-supply.js';
+import type { KernelProvider } from '../build/kernel/kernel-provider.js';
 import type { Note } from '../results/notes.js';
 import type { TargetInfo } from '../results/results.js';
 import type { KconfigOption } from '../spec/project/kconfig-option.js';
@@ -100,7 +100,6 @@ export interface MachineCapabilities {
 export interface Machine extends AsyncDisposable {
   agent: Agent;
   can: MachineCapabilities;
-  debug?: MachineCapabilities['debug'];
   /** What the kernel logged before the test began. */
   bootLog: readonly LogLine[];
   /** The taint flags that earlier use of the kernel left, and that are not the test's fault. */
@@ -163,7 +162,7 @@ export interface Launcher {
 export interface Target {
   /** The profile for each kind of suite that names none. Without these, `kernel` decides. */
   defaultProfiles?: Record<SuiteKind, string>;
-  /** Gets a suite's kernel from the supply, with the options that it needs to boot here, or returns the running kernel. */
-  kernel(profile: Profile | undefined, options: KconfigOption[], supply: KernelSupply): Promise<Kernel>;
+  /** Gets a suite's kernel from the provider, with the options that it needs to boot here, or returns the running kernel. */
+  kernel(profile: Profile | undefined, options: KconfigOption[], provider: KernelProvider): Promise<Kernel>;
   prepare(plan: MachinePlan): Promise<Launcher>;
 }

@@ -11,7 +11,7 @@ const settings = [
   'gc.auto=0',
 ].flatMap((setting) => ['-c', setting]);
 
-export function gitIn(cwd) {
+export function testGit(cwd) {
   return async (...args) => (await execa('git', [...settings, ...args], { cwd })).stdout;
 }
 

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { packageFile } from '../base/package-files.js';
-import { shellLine } from '../base/shell-line.js';
+import { shellJoin } from '../base/shell-line.js';
 import { folderWith, until } from './cli.js';
 
 /** Follows a child's output. `expect` waits for the next match, and throws if the child ends first. */
@@ -28,7 +28,7 @@ export function follow(child) {
 /** Starts kernrig on this project's kernel, on a pseudo-terminal of 31 rows and 101 columns. */
 export async function onTerminal(t, [command, ...args], files = {}) {
   const words = [process.execPath, packageFile('bin/kernrig.js'), command, '--config', packageFile('kernrig.yaml')];
-  const line = `stty rows 31 columns 101; tty; stty -g; trap : INT; ${shellLine([...words, ...args])}; echo "ended with $?"; stty -g`;
+  const line = `stty rows 31 columns 101; tty; stty -g; trap : INT; ${shellJoin([...words, ...args])}; echo "ended with $?"; stty -g`;
   const child = execa('/usr/bin/env', ['-u', 'NODE_OPTIONS', 'script', '--quiet', '--command', line, '/dev/null'], {
     cwd: folderWith(t, files),
     env: { SHELL: '/bin/sh', TERM: 'dumb' },

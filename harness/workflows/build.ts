@@ -1,4 +1,4 @@
-import { openKernelSupply } from '../build/kernel/kernel-supply.js';
+import { openKernelProvider } from '../build/kernel/kernel-provider.js';
 import { readProject } from '../spec/project/project.js';
 import { kernelChoice } from './setup/environment.js';
 import type { KernelOptions } from './setup/options.js';
@@ -13,7 +13,7 @@ export async function buildCommand(
   const project = readProject(options.config);
   const choice = kernelChoice(options, project);
   await using context = openWorkspace(options, signal);
-  const kernel = await (await openKernelSupply(choice, project, context))(options.profile, []);
+  const kernel = await (await openKernelProvider(choice, project, context))(options.profile, []);
   context.progress.note(`Linux ${kernel.release} from ${kernel.source}${kernel.commit ? ` at ${kernel.commit}` : ''}`);
   print(kernel.image);
 }

@@ -1,4 +1,4 @@
-import { KernelKeys, Surveyed } from '../build/cache/survey.js';
+import { BuildSkipped, KernelKeys } from '../build/cache/kernel-keys.js';
 import type { BuildContext } from '../build/context.js';
 import { Preparer, type TestEnvironment } from '../run/plan/prepare.js';
 import { type Project, readProject } from '../spec/project/project.js';
@@ -27,7 +27,7 @@ async function neededKernels(
     await using environment = openEnvironment(cell, project, context, { anyKernel: true, keepGoing: true });
     for (const request of requests(environment, context)) {
       await request().catch((error) => {
-        if (!(error instanceof Surveyed)) throw error;
+        if (!(error instanceof BuildSkipped)) throw error;
       });
     }
   }

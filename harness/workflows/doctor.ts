@@ -2,8 +2,8 @@ import { accessSync, constants, statfsSync } from 'node:fs';
 import { architectureNamed } from '../base/architecture.js';
 import { errorText, exitCodes } from '../base/errors.js';
 import { cacheFolder } from '../build/cache/location.js';
-import { needsFor, unmet } from '../host/checks.js';
-import { install } from '../host/install.js';
+import { needsFor, unmetNeeds } from '../host/checks.js';
+import { installPackages } from '../host/install.js';
 import { installLine } from '../host/tools.js';
 import { readProject } from '../spec/project/project.js';
 import { type Check, checkRunner } from '../target/metal/checks.js';
@@ -47,11 +47,11 @@ async function checkThisHost(
   signal: AbortSignal,
 ): Promise<number> {
   const everything = Object.values(needsFor(readOption('--arch', () => architectureNamed(options.arch)))).flat();
-  let gaps = await unmet(everything);
+  let gaps = await unmetNeeds(everything);
   if (options.install) {
     if (gaps.length === 0) return exitCodes.pass;
-    await install(gaps, signal);
-    gaps = await unmet(everything);
+    await installPackages(gaps, signal);
+    gaps = await unmetNeeds(everything);
     if (gaps.length === 0) return exitCodes.pass;
   }
   const checks = [

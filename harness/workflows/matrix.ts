@@ -4,7 +4,7 @@ import { debianSource } from '../build/sources/debian.js';
 import { gitSource } from '../build/sources/git.js';
 import { type Cell, cellKey, cellName } from '../spec/project/cell.js';
 import { parseKernelSource } from '../spec/project/kernel-source.js';
-import { mostJobs } from '../spec/project/matrix.js';
+import { maxJobs } from '../spec/project/matrix.js';
 import { type Project, readProject } from '../spec/project/project.js';
 import { projectCells } from './setup/cells.js';
 import type { MatrixOptions } from './setup/options.js';
@@ -28,8 +28,8 @@ export async function matrixJobs(options: MatrixOptions, signal: AbortSignal): P
   const project = readProject(options.config);
   const cells = projectCells(project, options);
   const count = project.matrix?.shards ?? 1;
-  if (cells.length * count > mostJobs)
-    throw new UsageError(`these options make more than ${mostJobs} jobs, which is all that a workflow takes`);
+  if (cells.length * count > maxJobs)
+    throw new UsageError(`these options make more than ${maxJobs} jobs, which is all that a workflow takes`);
 
   await using context = openWorkspace({}, signal);
   const pins = new Map<string, string>();

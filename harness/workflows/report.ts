@@ -1,11 +1,11 @@
 import { EnvironmentError, UsageError } from '../base/errors.js';
 import { readWithin } from '../host/within-folder.js';
 import { againstBase } from '../results/compare/against-base.js';
-import { merge } from '../results/compare/merge.js';
+import { mergeRuns } from '../results/compare/merge.js';
 import { mergeCoverage } from '../results/compare/merge-coverage.js';
 import { exitCodeOf } from '../results/exit-code.js';
 import { readRuns } from '../results/store/stored.js';
-import { axes, type Cell, distinguish } from '../spec/project/cell.js';
+import { axes, type Cell, varyingValues } from '../spec/project/cell.js';
 import { readProject } from '../spec/project/project.js';
 import { projectCells } from './setup/cells.js';
 import type { MatrixOptions } from './setup/options.js';
@@ -19,12 +19,12 @@ export async function reportCommand(paths: string[], options: ReportOptions, { r
     throw new UsageError('an option that replaces an axis of the matrix needs --matrix');
   const wanted = options.matrix ? projectCells(readProject(options.config), options) : [];
   const runs = readRuns(paths);
-  const merged = merge(runs, wanted);
-  const { about, entries } = options.base ? againstBase(merge(readRuns(options.base)), merged) : merged;
+  const merged = mergeRuns(runs, wanted);
+  const { about, entries } = options.base ? againstBase(mergeRuns(readRuns(options.base)), merged) : merged;
 
   const shown = <T extends { cell?: Cell }>(it: T): T => ({
     ...it,
-    cell: it.cell && distinguish(it.cell, about.cells),
+    cell: it.cell && varyingValues(it.cell, about.cells),
   });
   const failOn = [...new Set([...(options.failOn ?? []), ...(about.failOn ?? [])])];
   const results = await record(async (recorder) => {

@@ -1,5 +1,5 @@
 import { EnvironmentError } from '../../harness/base/errors.js';
-import { shellLine } from '../../harness/base/shell-line.js';
+import { shellJoin } from '../../harness/base/shell-line.js';
 import { attempt, type Output, type SpawnOptions } from '../../harness/host/subprocess.js';
 import { median } from '../../harness/stats/summary.js';
 
@@ -20,7 +20,7 @@ export async function timed(
   const printed = output.stdout + output.stderr;
   if (output.exitCode === 0 && expected.test(printed)) return { ...output, seconds };
   throw new EnvironmentError(
-    `${shellLine([program, ...args])} did not end well with ${expected}:\n${printed.slice(-4000)}`,
+    `${shellJoin([program, ...args])} did not end well with ${expected}:\n${printed.slice(-4000)}`,
   );
 }
 

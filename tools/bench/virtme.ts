@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { EnvironmentError } from '../../harness/base/errors.js';
-import { shellLine } from '../../harness/base/shell-line.js';
+import { shellJoin } from '../../harness/base/shell-line.js';
 import { newest, openApt } from '../../harness/build/sources/apt.js';
 import { scratchFolder } from '../../harness/host/scratch.js';
 import { attempt, capture } from '../../harness/host/subprocess.js';
@@ -47,6 +47,6 @@ export async function openVirtme(folder: WorkFolder, image: string, kvm: boolean
     name: `virtme-ng ${found.version.replace(/-.*/, '')}`,
     // virtme-ng reopens its standard streams by name, which a socket does not allow.
     run: (line, expected) =>
-      folder.run(['sh', '-c', `: | timeout 600 ${shellLine([...vng, line])} 2>&1 | cat`], expected, env),
+      folder.run(['sh', '-c', `: | timeout 600 ${shellJoin([...vng, line])} 2>&1 | cat`], expected, env),
   };
 }

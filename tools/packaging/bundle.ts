@@ -35,7 +35,8 @@ export async function bundleCommand(): Promise<void> {
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
-    external: leftOut,
+    // write-file-atomic uses `__filename`, which an ES bundle lacks.
+    external: [...leftOut, 'write-file-atomic'],
     // Some packages are CommonJS, and require Node's own modules.
     banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
     metafile: true,

@@ -32,7 +32,7 @@ export const areas: Area[] = [
   { name: 'gdb', prefixes: ['harness/workflows/shell/'], packages: ['gdb'], minutes: 60 },
   {
     name: 'kernels',
-    prefixes: ['tests/kernels', 'harness/build/kernel/', 'harness/build/sources/', 'harness/run/plan/'],
+    prefixes: ['tests/kernels', 'harness/build/kernel/', 'harness/build/sources/', 'harness/target/devices/'],
     packages: ['e2fsprogs', 'gdb', 'strace'],
     minutes: 360,
   },
@@ -40,7 +40,7 @@ export const areas: Area[] = [
   { name: 'report', prefixes: ['harness/report/'], packages: ['chromium', 'libxml2-utils'], minutes: 30 },
   {
     name: 'runner',
-    prefixes: ['harness/target/'],
+    prefixes: ['harness/target/metal/'],
     packages: ['debootstrap', 'e2fsprogs', 'openssh-client'],
     minutes: 360,
     privileged: true,

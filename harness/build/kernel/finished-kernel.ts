@@ -11,7 +11,7 @@ import type { BuildContext } from '../context.js';
 import { isKernelTree } from '../sources/folder.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { compiledModules, openInTreeModules } from './in-tree-modules.js';
-import { holds, type KernelConfig, parseConfig } from './kconfig/config.js';
+import { hasOption, type KernelConfig, parseConfig } from './kconfig/config.js';
 import { DroppedOption } from './kconfig/configure.js';
 import { namesInConfig } from './kconfig/near-miss.js';
 import type { Bus, Kernel } from './kernel.js';
@@ -98,7 +98,7 @@ const maxShown = 8;
 /** Refuses a finished kernel that lacks a wanted option, since its config cannot be changed. */
 export function checkFinishedKernel(kernel: Kernel, options: readonly KconfigOption[]): void {
   const lines = options
-    .filter((option) => !option.optional && !holds(kernel.config, option))
+    .filter((option) => !option.optional && !hasOption(kernel.config, option))
     .map(
       ({ at, name, value }) =>
         `${formatPosition(at)}: CONFIG_${name}=${value} is asked for, and it has ${kernel.config.get(name) ?? 'n'}`,

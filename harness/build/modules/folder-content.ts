@@ -19,7 +19,7 @@ import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 
 /** Maps each source path to its digest (with `x` before it if executable), or to `>` and a symlink's target. */
-export type Content = Record<string, string>;
+export type FolderContent = Record<string, string>;
 
 const neverSource =
   /^(\.git|\.kernrig|node_modules|\.tmp_.*|\..+\.(cmd|d|swp)|.+\.(ko|mod|mod\.c)|modules\.order|Module\.symvers)$/;
@@ -31,11 +31,15 @@ const kernelProducts =
  * unchanged; unlike mtime, ctime cannot be set back. A module's symlinks may point outside its folder, so they are
  * followed. A kernel's symlinks are kept.
  */
-export async function scanFolder(root: string, kind: 'kernel' | 'module', context: BuildContext): Promise<Content> {
+export async function scanFolder(
+  root: string,
+  kind: 'kernel' | 'module',
+  context: BuildContext,
+): Promise<FolderContent> {
   const memoFile = context.cache.note('digests', root);
   const known = readJson<Record<string, [stamp: string, digest: string]>>(memoFile) ?? {};
   const memo: typeof known = {};
-  const content: Content = {};
+  const content: FolderContent = {};
   const settled = Date.now() - racyWindowMs;
   let changed = false;
 
@@ -77,8 +81,8 @@ export async function scanFolder(root: string, kind: 'kernel' | 'module', contex
 export async function syncFolder(
   root: string,
   copy: string,
-  content: Content,
-  before: Content,
+  content: FolderContent,
+  before: FolderContent,
   signal: AbortSignal,
 ): Promise<void> {
   for (const path of Object.keys(before)) if (!Object.hasOwn(content, path)) rmSync(join(copy, path), { force: true });

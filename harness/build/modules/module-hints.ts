@@ -23,7 +23,7 @@ export function movedInterfaces(log: string, kernel: Kernel): string[] {
 }
 
 /** The options that enable a kernel source file, from its own Makefile up to the top one. */
-export function optionsBehind(file: string, read: (path: string) => string | undefined): string[] {
+export function optionsEnabling(file: string, read: (path: string) => string | undefined): string[] {
   const options: string[] = [];
   let wanted = basename(file).replace(/\.[cS]$/, '.o');
   for (let folder = dirname(file); ; ) {
@@ -59,7 +59,7 @@ async function missingSymbols(log: string, kernel: Kernel, signal: AbortSignal):
   const lacks = kernel.profile ? `the ${kernel.profile} profile lacks` : 'this kernel lacks';
   const byReason = groupBy(symbols, (symbol) => {
     const [file] = exports?.find(([, name]) => name === symbol) ?? [];
-    const unset = file ? optionsBehind(file, read).filter((name) => !kernel.config.has(name)) : [];
+    const unset = file ? optionsEnabling(file, read).filter((name) => !kernel.config.has(name)) : [];
     const needs = unset.map((name) => `CONFIG_${name}=y`).join(' and ') || 'an option';
     return file
       ? `needs ${needs} (${file}), which ${lacks}; add it to a profile in kernel-configs/, or use a distribution's kernel: --kernel prebuilt:PACKAGE`

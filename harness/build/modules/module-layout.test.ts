@@ -1,6 +1,6 @@
 import t from 'tap';
 import { folderWith } from '../../testing/cli.js';
-import { movedInterfaces, optionsBehind } from './module-hints.js';
+import { movedInterfaces, optionsEnabling } from './module-hints.js';
 import { layoutOf } from './module-layout.js';
 
 const layout = (t, files, config = []) => layoutOf(folderWith(t, files), files, new Map(config));
@@ -59,11 +59,11 @@ t.test('the options behind a file are followed through objects and folders', asy
       'obj-$(CONFIG_CORE) += dog.o\ndog-objs += dev.o \\\n\tcore.o\ndog-$(CONFIG_GOV) += gov.o\n',
   };
   t.strictSame(
-    optionsBehind('drivers/watchdog/core.c', (path) => tree[path]),
+    optionsEnabling('drivers/watchdog/core.c', (path) => tree[path]),
     ['WATCHDOG', 'CORE'],
   );
   t.strictSame(
-    optionsBehind('drivers/watchdog/gov.c', (path) => tree[path]),
+    optionsEnabling('drivers/watchdog/gov.c', (path) => tree[path]),
     ['WATCHDOG', 'CORE', 'GOV'],
   );
 });

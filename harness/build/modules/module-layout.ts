@@ -4,7 +4,7 @@ import { UsageError } from '../../base/errors.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { makefiles } from '../../spec/suite/module-folder.js';
 import type { KernelConfig } from '../kernel/kconfig/config.js';
-import type { Content } from './folder-content.js';
+import type { FolderContent } from './folder-content.js';
 
 /** What Kbuild needs, beyond the files themselves, to build a folder's modules. */
 export interface ModuleLayout {
@@ -40,7 +40,7 @@ function readDkms(folder: string): { locations: string[]; variables: string[] } 
  * Generates a Kbuild file: one module of all the C files, or one for each file if several have an init function. Files
  * with a main() are left out.
  */
-function listSources(folder: string, content: Content): string | undefined {
+function listSources(folder: string, content: FolderContent): string | undefined {
   const sources = Object.keys(content)
     .filter((path) => path.endsWith('.c') && plainPath.test(path))
     .map((path) => ({ object: path.replace(/c$/, 'o'), text: readIfThere(join(folder, path)) ?? '' }))
@@ -58,7 +58,7 @@ function listSources(folder: string, content: Content): string | undefined {
 }
 
 /** Finds out how a folder's modules are built. It reads Makefiles, and runs none. */
-export function layoutOf(folder: string, content: Content, config: KernelConfig): ModuleLayout {
+export function layoutOf(folder: string, content: FolderContent, config: KernelConfig): ModuleLayout {
   const dkms = readDkms(folder);
   const subfolders = [...new Set(Object.keys(content).map((path) => dirname(path)))];
   const kbuilds = subfolders.flatMap((path) => {

@@ -12,7 +12,7 @@ import { headerFolders } from '../kernel/kernel-headers.js';
 import { make } from '../toolchain/make.js';
 import { binutil, type Toolchain } from '../toolchain/toolchain.js';
 import { type CoverageNotes, copyNotes, withGcov } from './coverage-notes.js';
-import { type Content, scanFolder, syncFolder } from './folder-content.js';
+import { type FolderContent, scanFolder, syncFolder } from './folder-content.js';
 import { buildHints } from './module-hints.js';
 import { layoutOf, type ModuleLayout } from './module-layout.js';
 
@@ -55,7 +55,7 @@ const gcovArgs = (kernel: Kernel): string[] => (kernel.coverage ? [withGcov] : [
 
 interface ModuleRecipe {
   folder: string;
-  content: Content;
+  content: FolderContent;
   layout: ModuleLayout;
   kernel: Kernel;
   imports: string;
@@ -69,7 +69,7 @@ async function updateCopy(
   signal: AbortSignal,
 ): Promise<void> {
   const record = join(tree, 'content.json');
-  const found = readJson<Content>(record);
+  const found = readJson<FolderContent>(record);
   const before = found && Object.keys(found).join('\0') === Object.keys(content).join('\0') ? found : undefined;
   rmSync(record, { force: true });
   if (!before) await rm(copy, { recursive: true, force: true });

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { CodeError, UsageError } from '../../base/errors.js';
-import { decodeText, readUserFile, refuseNul, sniffEncoding } from '../../base/text-file.js';
+import { declaredEncoding, decodeText, readUserFile, refuseNul } from '../../base/text-file.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { attempt, type Output } from '../../host/subprocess.js';
 import { noRepository } from '../sources/git-repository.js';
@@ -24,14 +24,14 @@ export class PatchError extends CodeError {
   }
 }
 
-export const holdsDiff = (text: string): boolean => /^(@@ -\d|diff --git )/m.test(text);
+export const containsDiff = (text: string): boolean => /^(@@ -\d|diff --git )/m.test(text);
 
 /**
  * Undoes UTF-16, a byte order mark and CRLF in a patch or a mailbox. The result is a Latin-1 string of bytes, since the
  * patched files may be in any encoding.
  */
 export function patchText(raw: Buffer, file: string): string {
-  const bytes = sniffEncoding(raw) === 'utf-8' ? raw : Buffer.from(decodeText(raw, file));
+  const bytes = declaredEncoding(raw) === 'utf-8' ? raw : Buffer.from(decodeText(raw, file));
   let text = bytes.toString('latin1').replace(/^\xef\xbb\xbf/, '');
   // A hunk or an attachment may contain NULs, so only the first line is checked.
   refuseNul(text.slice(0, text.indexOf('\n') + 2), file);
@@ -43,12 +43,12 @@ export function patchText(raw: Buffer, file: string): string {
 
 export function readPatch(file: string): Patch {
   const text = patchText(readUserFile(file, 256), file);
-  if (!holdsDiff(text)) throw new UsageError(`${displayPath(file)}: is not a patch: it holds no unified diff`);
+  if (!containsDiff(text)) throw new UsageError(`${displayPath(file)}: is not a patch: it holds no unified diff`);
   return { name: displayPath(file), content: Buffer.from(text, 'latin1') };
 }
 
 /** Reads one of the patches that `kernrig.yaml` lists. */
-export function readOwnPatch(file: string): Patch {
+export function readProjectPatch(file: string): Patch {
   return { ...readPatch(file), name: `the project's own patch ${displayPath(file)}` };
 }
 

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { readJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { type Content, scanFolder } from '../modules/folder-content.js';
+import { type FolderContent, scanFolder } from '../modules/folder-content.js';
 
 // A user's folder and its commits share one build tree, which is updated either by copying or by git. Each method keeps
 // its own record of the tree's content, and that record goes stale when the other method runs.
@@ -12,8 +12,8 @@ const indexRecord = (records: string): string => join(records, 'index');
 export const contentRecord = (records: string): string => join(records, 'content.json');
 
 /** Call before copying: returns the tree's content, and invalidates git's index. */
-export async function claimContent(copy: string, records: string, context: BuildContext): Promise<Content> {
-  const known = existsSync(indexRecord(records)) ? undefined : readJson<Content>(contentRecord(records));
+export async function claimContent(copy: string, records: string, context: BuildContext): Promise<FolderContent> {
+  const known = existsSync(indexRecord(records)) ? undefined : readJson<FolderContent>(contentRecord(records));
   rmSync(indexRecord(records), { force: true });
   return known ?? scanFolder(copy, 'kernel', context);
 }

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { writeFiles } from '../../testing/cli.js';
-import { filesUnder, gitIn } from '../../testing/git.js';
+import { filesUnder, testGit } from '../../testing/git.js';
 import { tinyProject } from '../../testing/tiny-kernel.js';
 
 t.test('git sources, on a mirror whose history is rewritten', async (t) => {
@@ -11,7 +11,7 @@ t.test('git sources, on a mirror whose history is rewritten', async (t) => {
   writeFiles(root, {
     'kernrig.yaml': `mirrors: { next: "file://${root}/linux", mainline: ./linux, stable: ./nowhere }`,
   });
-  const git = gitIn(join(root, 'linux'));
+  const git = testGit(join(root, 'linux'));
   async function publish(tag, ...flags) {
     writeFiles(root, { 'linux/other.c': `${tag}\n` });
     await git('add', '.');
@@ -53,7 +53,7 @@ t.test('git sources, on a mirror whose history is rewritten', async (t) => {
 
 t.test('a folder and its commits share a build tree, and neither is left stale by the other', async (t) => {
   const { root, build } = tinyProject(t);
-  const git = gitIn(join(root, 'linux'));
+  const git = testGit(join(root, 'linux'));
   await git('init');
   await git('add', '.');
   await git('commit', '--message', 'one');
@@ -74,7 +74,7 @@ t.test('a folder and its commits share a build tree, and neither is left stale b
 
 t.test('a partial clone is not written to', async (t) => {
   const { root, build } = tinyProject(t);
-  const git = gitIn(join(root, 'linux'));
+  const git = testGit(join(root, 'linux'));
   await git('init');
   await git('config', 'uploadpack.allowFilter', 'true');
   await git('add', '.');

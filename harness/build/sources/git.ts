@@ -33,13 +33,13 @@ export const remoteOptions = ({ signal }: BuildContext): SpawnOptions => ({
 });
 
 /** Removes the password or token from a URL, so that it can be shown and stored. */
-export const shown = (url: string): string => url.replace(/^(https?:\/\/)[^/]*@/, '$1');
+export const redactedUrl = (url: string): string => url.replace(/^(https?:\/\/)[^/]*@/, '$1');
 
 /** Maps the full name of each matching remote ref to its commit. */
 async function listRefs(url: string, patterns: string[], context: BuildContext): Promise<Map<string, string>> {
   const args = ['ls-remote', '--', url, ...patterns];
   const { exitCode, stdout, stderr } = await attempt('git', args, remoteOptions(context));
-  if (exitCode !== 0) throw new EnvironmentError(`cannot reach ${shown(url)}: ${stderr.trim().split('\n')[0]}`);
+  if (exitCode !== 0) throw new EnvironmentError(`cannot reach ${redactedUrl(url)}: ${stderr.trim().split('\n')[0]}`);
   // A tag's commit follows the tag itself, as NAME^{}, and so replaces it.
   return new Map(
     [...stdout.matchAll(/^(\w+)\t(.+?)(?:\^\{\})?$/gm)].map(([, id, name]) => [name as string, id as string]),
@@ -61,7 +61,7 @@ export async function findRef(url: string, ref: string, context: BuildContext): 
   }
   const hint = /^[0-9a-f]{7,}$/.test(ref) ? '; a commit needs all 40 digits' : '';
   const old = ref.startsWith('next-') ? '; linux-next has none on holidays, and keeps about three months' : '';
-  throw new UsageError(`${shown(url)} has no branch or tag "${ref}"${hint}${old}`);
+  throw new UsageError(`${redactedUrl(url)} has no branch or tag "${ref}"${hint}${old}`);
 }
 
 /** A release tag never moves, so a second run needs no network. */
@@ -75,7 +75,7 @@ async function findTag(url: string, tag: string, context: BuildContext): Promise
 async function newestNext(url: string, context: BuildContext): Promise<Revision> {
   const tags = [...(await listRefs(url, ['refs/tags/next-*'], context))].filter(([ref]) => /\/next-\d{8}$/.test(ref));
   const [ref, commit] = tags.sort(([a], [b]) => a.localeCompare(b)).at(-1) ?? [];
-  if (!ref || !commit) throw new EnvironmentError(`${shown(url)} has no next-YYYYMMDD tag; is it linux-next?`);
+  if (!ref || !commit) throw new EnvironmentError(`${redactedUrl(url)} has no next-YYYYMMDD tag; is it linux-next?`);
   return { ref, commit };
 }
 
@@ -90,14 +90,14 @@ async function fetchCommit(
   const git = inRepository(repository);
   const kept = `refs/kernrig/${commit}`;
   if ((await attempt('git', [...git, 'rev-parse', '--verify', '--quiet', kept], options)).exitCode === 0) return;
-  using _task = context.progress.task(`fetching ${ref} from ${shown(url)}`);
+  using _task = context.progress.task(`fetching ${ref} from ${redactedUrl(url)}`);
   rmSync(join(repository, `${kept}.lock`), { force: true });
   const fetch = (what: string) =>
     attempt('git', [...git, 'fetch', '--quiet', '--depth=1', '--no-tags', '--', url, `+${what}:${kept}`], options);
   // Prefer the hash, since a branch may have moved. Not every server allows fetching by hash.
   const byCommit = await fetch(commit);
   const { exitCode, stderr } = byCommit.exitCode === 0 || ref === commit ? byCommit : await fetch(ref);
-  if (exitCode !== 0) throw new EnvironmentError(`cannot fetch ${ref} from ${shown(url)}: ${stderr.trim()}`);
+  if (exitCode !== 0) throw new EnvironmentError(`cannot fetch ${ref} from ${redactedUrl(url)}: ${stderr.trim()}`);
 }
 
 /** Fetches a commit, unless the repository is local, and checks it out if `into` is given. */
@@ -108,7 +108,11 @@ async function checkOut(
   context: BuildContext,
 ): Promise<void> {
   const local = isLocal(url);
-  using objects = await context.cache.tree({ kind: 'git', label: shown(url), inputs: local ? [url, 'lent'] : [url] });
+  using objects = await context.cache.tree({
+    kind: 'git',
+    label: redactedUrl(url),
+    inputs: local ? [url, 'lent'] : [url],
+  });
   const repository = join(objects.folder, 'repository');
   const options = { ...remoteOptions(context), descriptors: [objects.fd] };
   await openRepository(repository, options);
@@ -147,14 +151,14 @@ export async function gitSource(source: GitSource, mirrors: Mirrors, context: Bu
   let description = source.text;
   if (source.type === 'git') {
     revision = await findRef(url, source.ref, context);
-    description = `git+${shown(url)}#${source.ref}`;
+    description = `git+${redactedUrl(url)}#${source.ref}`;
   } else if (source.tag) revision = await findTag(url, source.tag, context);
   else if (source.tree === 'next') {
     revision = await newestNext(url, context);
     description = revision.ref.replace('refs/tags/', '');
   } else revision = await findRef(url, 'HEAD', context);
   return {
-    family: shown(url),
+    family: redactedUrl(url),
     id: revision.commit,
     description,
     commit: revision.commit,

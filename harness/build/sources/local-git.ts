@@ -6,7 +6,7 @@ import { scratchFolder } from '../../host/scratch.js';
 import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
 import { writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import { type Content, scanFolder, syncFolder } from '../modules/folder-content.js';
+import { type FolderContent, scanFolder, syncFolder } from '../modules/folder-content.js';
 import { claimContent, contentRecord } from './copy-records.js';
 import { isKernelTree } from './folder.js';
 import { noRepository } from './git-repository.js';
@@ -15,7 +15,7 @@ import type { SourceCode } from './source-code.js';
 export const isGitTree = (folder: string): boolean => isKernelTree(folder) && existsSync(join(folder, '.git'));
 
 /** Runs git in a user's tree, and returns its stdout. */
-export function gitIn(tree: string, args: string[], options: SpawnOptions = {}): Promise<string> {
+export function runGit(tree: string, args: string[], options: SpawnOptions = {}): Promise<string> {
   const env = { ...noRepository, ...options.env };
   return capture('git', ['-c', 'core.splitIndex=false', ...args], { ...options, cwd: tree, env });
 }
@@ -43,7 +43,7 @@ interface WorkingIndex extends AsyncDisposable {
 }
 
 export async function workingIndex(tree: string, signal: AbortSignal): Promise<WorkingIndex> {
-  const places = await gitIn(tree, ['rev-parse', '--git-path', 'index', '--git-path', 'objects']);
+  const places = await runGit(tree, ['rev-parse', '--git-path', 'index', '--git-path', 'objects']);
   const [index = '', objects = ''] = places.split('\n').map((path) => resolve(tree, path));
   const scratch = await scratchFolder();
   try {
@@ -55,11 +55,11 @@ export async function workingIndex(tree: string, signal: AbortSignal): Promise<W
     mkdirSync(env.GIT_OBJECT_DIRECTORY);
     // Git uses the index's own mtime to find racily clean entries.
     if (existsSync(index)) cpSync(index, env.GIT_INDEX_FILE, { preserveTimestamps: true });
-    const git = (args: string[], input?: Buffer): Promise<string> => gitIn(tree, args, { env, input, signal });
+    const git = (args: string[], input?: Buffer): Promise<string> => runGit(tree, args, { env, input, signal });
     // Git touches an existing object instead of writing it again, so hide the user's objects while staging.
     const unshared = { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: undefined };
     const stage = (args: string[], input?: Buffer): Promise<string> =>
-      gitIn(tree, args, { env: unshared, input, signal });
+      runGit(tree, args, { env: unshared, input, signal });
     await stage(['add', '--update']);
     const others = names(await git(['ls-files', '--others', '--exclude-standard', '-z']));
     const untracked = others.filter((path) => sourceName.test(path));
@@ -111,7 +111,7 @@ export async function committedSource(tree: string, name: string, context: Build
     async checkOut(folder: string, records: string): Promise<void> {
       using _task = context.progress.task(`copying what changed in ${tree} at ${commit.slice(0, 12)}`);
       const before = Object.entries(await claimContent(folder, records, context));
-      const part = (old: boolean): Content =>
+      const part = (old: boolean): FolderContent =>
         Object.fromEntries(before.filter(([path]) => Object.hasOwn(restored, path) === old));
       await syncFolder(tree, folder, kept, part(false), context.signal);
       await syncFolder(older, folder, restored, part(true), context.signal);

@@ -2,7 +2,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { CodeError, EnvironmentError, hostFaultIn } from '../../base/errors.js';
-import { shellLine } from '../../base/shell-line.js';
+import { shellJoin } from '../../base/shell-line.js';
 import type { Lock } from '../../host/lock.js';
 import type { BuildContext } from '../context.js';
 import { invalidateUnfinished } from '../kernel/stale-objects.js';
@@ -72,7 +72,7 @@ export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promis
   const { toolchain, output, reads, lock } = job;
   const args = [`-j${jobs}`, ...kbuildVariables(toolchain), ...job.args];
   const group = await toolchain.start('make', args, { cwd: output, reads, writes: [output], signal, lock });
-  const log = [shellLine(['make', ...args])];
+  const log = [shellJoin(['make', ...args])];
   const stderr: string[] = [];
   createInterface(group.stdout).on('line', (line) => {
     log.push(line);

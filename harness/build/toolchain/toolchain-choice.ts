@@ -1,5 +1,5 @@
 import { type Architecture, defaultArchitecture } from '../../base/architecture.js';
-import { Refusal, UsageError } from '../../base/errors.js';
+import { InvalidValue, UsageError } from '../../base/errors.js';
 import { findProgram } from '../../host/tools.js';
 import type { Project } from '../../spec/project/project.js';
 import { parseToolchain, type ToolchainSpec } from '../../spec/project/toolchains.js';
@@ -21,10 +21,10 @@ function specOf(name: string, { toolchains = {} }: Project): ToolchainSpec {
         ? ''
         : suggest(name, Object.keys(toolchains));
     if (spec.compiler && meant.includes('did you mean') && !findProgram(name))
-      throw new Refusal(`cannot be "${name}"${meant}`);
+      throw new InvalidValue(`cannot be "${name}"${meant}`);
     return spec;
   } catch (error) {
-    throw error instanceof Refusal ? new UsageError(`--toolchain ${error.message}`) : error;
+    throw error instanceof InvalidValue ? new UsageError(`--toolchain ${error.message}`) : error;
   }
 }
 

@@ -1,5 +1,5 @@
 import { relative, resolve } from 'node:path';
-import { inert } from '../../base/printable.js';
+import { printableInCi } from '../../base/printable.js';
 import { explanation } from '../../results/explanation.js';
 import { fullName } from '../../results/reporter.js';
 import type { TestResult } from '../../results/results.js';
@@ -10,7 +10,7 @@ interface Place {
   line: number;
 }
 
-const data = (text: string): string => inert(text).replace(/[%\n]/g, encodeURIComponent);
+const data = (text: string): string => printableInCi(text).replace(/[%\n]/g, encodeURIComponent);
 const property = (text: string): string => data(text).replace(/[:,]/g, encodeURIComponent);
 
 /** The workflow command that annotates a line. GitHub wants paths relative to the repository's root. */

@@ -9,7 +9,7 @@ import { describeEnvironments } from '../environments.js';
 import { type Grid, gridOf, notableRows, passedOf } from '../grid.js';
 import { metricsLines } from '../metrics-table.js';
 import { failed, summaryLine } from '../summary.js';
-import { verdictMarkdown } from '../verdict.js';
+import { verdictMarkdown } from '../verdict/verdict.js';
 
 // GitHub drops the whole summary of a step that writes more than 1 MiB, so each part has a limit.
 const [maxRows, longestDetail, longestName] = [40, 4000, 300];

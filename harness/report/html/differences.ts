@@ -1,7 +1,7 @@
 import { counted } from '../../base/counted.js';
 import { testKey } from '../../results/compare/changes.js';
 import { describeRuns } from '../../results/compare/collapse-sides.js';
-import { describeClock, formatFigure, formatSeries, signed } from '../../results/metric.js';
+import { describeClock, formatFigure, formatSeries, formatSigned } from '../../results/metric.js';
 import { cellLabel } from '../../results/reporter.js';
 import type { Change, MetricComparison, Results } from '../../results/results.js';
 import type { BothSides, BuildChange, PatchResult } from '../../results/validation.js';
@@ -17,7 +17,8 @@ const verdictTones = { slower: 'fail', faster: 'pass', inconclusive: 'skip', sam
 const maxRows = 20;
 
 const rank = (tones: object, word: string): number => Object.keys(tones).indexOf(word);
-const share = (change: number, base: number): string => percentage({ base, patched: base + change }) || signed(change);
+const share = (change: number, base: number): string =>
+  percentage({ base, patched: base + change }) || formatSigned(change);
 const testName = (it: Change | MetricComparison): Html =>
   html`${it.suite} › ${it.name} <small>${cellLabel(it)}</small>`;
 
@@ -81,7 +82,7 @@ function build(change: BuildChange): Html {
     table(
       'tnnn',
       [title, 'Base', 'Patched', 'Change'],
-      list.map((it) => [it.name, formatFigure(it.base), formatFigure(it.patched), signed(it.patched - it.base)]),
+      list.map((it) => [it.name, formatFigure(it.base), formatFigure(it.patched), formatSigned(it.patched - it.base)]),
     );
   return html`<h3>The ${profile} kernel, built with ${toolchain} <small>${cell && cellName(cell)}</small></h3>
 ${warnings.length > 0 && html`<pre class="box harm">${warnings.map((it) => `${placePrefix(it)}new warning: ${it.message}`).join('\n')}</pre>`}

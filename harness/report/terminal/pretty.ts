@@ -1,5 +1,5 @@
 import picocolors from 'picocolors';
-import { inert } from '../../base/printable.js';
+import { printableInCi } from '../../base/printable.js';
 import { textTable } from '../../base/text-table.js';
 import { formatDuration } from '../../host/progress.js';
 import { countCases } from '../../results/cases.js';
@@ -13,20 +13,20 @@ import { describeEnvironments } from '../environments.js';
 import { type Grid, gridOf, notableRows, passedOf, marks as plainMarks } from '../grid.js';
 import { metricsLines } from '../metrics-table.js';
 import { failed, followUpLines, summaryLine } from '../summary.js';
-import { verdictLines } from '../verdict.js';
+import { verdictLines } from '../verdict/verdict.js';
 
 const maxRows = 40;
 const widestHead = 72;
 
 /** Renders the grid. The columns are numbered if their names would not fit on a line. */
 function gridLines(grid: Grid, marks: Record<TestResult['status'], string>): string[] {
-  const names = grid.columns.map(({ name }) => inert(name));
+  const names = grid.columns.map(({ name }) => printableInCi(name));
   const numbered = names.join('  ').length > widestHead;
   const rows = notableRows(grid, maxRows);
   const left = grid.rows.length - rows.length;
   const table = textTable([
     [...(numbered ? names.map((_, at) => `${at + 1}`) : names), ''],
-    ...rows.map(({ name, results }) => [...results.map((it) => (it ? marks[it.status] : '')), inert(name)]),
+    ...rows.map(({ name, results }) => [...results.map((it) => (it ? marks[it.status] : '')), printableInCi(name)]),
     [...grid.columns.map(passedOf), `passed${left > 0 ? `, with ${left} tests that only report.html lists` : ''}`],
   ]);
   return [...(numbered ? names.map((name, at) => `${at + 1}: ${name}`) : []), ...table, ''];
@@ -53,14 +53,14 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
     const { status, message = '', durationMs, cases } = result;
     const aside =
       status === 'skip' ? [`skipped: ${message}`] : [...(cases ? [countCases(cases)] : []), formatDuration(durationMs)];
-    return `${marks[status]} ${inert(fullName(result))} ${dim(`(${inert(aside.join('; '))})`)}\n`;
+    return `${marks[status]} ${printableInCi(fullName(result))} ${dim(`(${printableInCi(aside.join('; '))})`)}\n`;
   }
 
   function show(result: TestResult): void {
     write(headline(result));
-    for (const line of metricsLines(result.metrics)) write(`  ${inert(line)}\n`);
-    for (const note of labelledNotes(result)) write(`  ${dim(inert(note))}\n`);
-    for (const line of failed(result) ? details(result) : []) write(`  ${inert(line)}\n`);
+    for (const line of metricsLines(result.metrics)) write(`  ${printableInCi(line)}\n`);
+    for (const note of labelledNotes(result)) write(`  ${dim(printableInCi(note))}\n`);
+    for (const line of failed(result) ? details(result) : []) write(`  ${printableInCi(line)}\n`);
     previous = result;
   }
 
@@ -68,7 +68,7 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
     const grid = gridOf(tests);
     if (grid) return gridLines(grid, marks);
     const failures = tests.length > 20 ? tests.filter(failed).slice(0, 20) : [];
-    return failures.map((test) => `${marks[test.status]} ${inert(fullName(test))}`);
+    return failures.map((test) => `${marks[test.status]} ${printableInCi(fullName(test))}`);
   }
 
   return {
@@ -84,9 +84,9 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
         ...describeEnvironments(results),
         `results in ${folder}, after ${formatDuration(results.durationMs)}`,
       ];
-      if (results.coverage) write(`\n${inert(coverageLines(results.coverage, folder).join('\n'))}\n`);
+      if (results.coverage) write(`\n${printableInCi(coverageLines(results.coverage, folder).join('\n'))}\n`);
       write(
-        `\n${[...recap(results), ...about.map((line) => dim(inert(line))), bold(tint(summaryLine(results)))].join('\n')}\n`,
+        `\n${[...recap(results), ...about.map((line) => dim(printableInCi(line))), bold(tint(summaryLine(results)))].join('\n')}\n`,
       );
     },
   };

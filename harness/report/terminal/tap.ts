@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { stringify } from 'tap-yaml';
-import { inert } from '../../base/printable.js';
+import { printableInCi } from '../../base/printable.js';
 import { leafCases } from '../../results/cases.js';
 import { collapseSides } from '../../results/compare/collapse-sides.js';
 import { runProblemAsTest } from '../../results/exit-code.js';
@@ -12,7 +12,7 @@ import { hasSides } from '../../results/results.js';
 import { describeEnvironments } from '../environments.js';
 import { failed, summaryLine } from '../summary.js';
 
-const oneLine = (text: string): string => inert(text).replace(/\s+/g, ' ');
+const oneLine = (text: string): string => printableInCi(text).replace(/\s+/g, ' ');
 
 /** Makes text safe as the description of a test point, where a final `{` would start a block of subtests. */
 export const tapName = (text: string): string => oneLine(text).replace(/\{\s*$/, '{.');
@@ -45,10 +45,10 @@ export function tapReporter({ write, folder }: ReporterOptions): Reporter {
     if (failed(result)) {
       const facts = { status, at: { file, line }, log: log && join(folder, log), again };
       const diagnostic = stringify({
-        message: inert(explanation(result).join('\n')),
+        message: printableInCi(explanation(result).join('\n')),
         ...JSON.parse(JSON.stringify(facts)),
       });
-      write(`  ---\n${inert(diagnostic).replace(/^(?=.|\n)/gm, '  ')}  ...\n`);
+      write(`  ---\n${printableInCi(diagnostic).replace(/^(?=.|\n)/gm, '  ')}  ...\n`);
     }
     for (const note of labelledNotes(result)) write(`# ${oneLine(note)}\n`);
   }

@@ -1,9 +1,9 @@
 import { counted } from '../../base/counted.js';
 import { groupBy } from '../../base/group-by.js';
 import { byTest, testKey } from '../../results/compare/changes.js';
-import { describeClock, formatFigure, formatSeries, seriesKey, signed } from '../../results/metric.js';
+import { describeClock, formatFigure, formatSeries, formatSigned, seriesKey } from '../../results/metric.js';
 import type { MetricComparison, Results } from '../../results/results.js';
-import type { Advice, BothSides, BuildChange, Validation } from '../../results/validation.js';
+import type { BothSides, BuildChange, CheckpatchRemark, Validation } from '../../results/validation.js';
 import { cellName } from '../../spec/project/cell.js';
 import type { Block, TableRow } from '../document.js';
 
@@ -74,7 +74,7 @@ export function sizeBlocks(builds: BuildChange[]): Block[] {
     label,
     formatFigure(base),
     formatFigure(patched),
-    signed(patched - base),
+    formatSigned(patched - base),
   ];
   const rows = builds.flatMap((build) => {
     const changed = build.functions.length;
@@ -94,7 +94,7 @@ export function sizeBlocks(builds: BuildChange[]): Block[] {
 export const placePrefix = ({ file, line }: { file?: string; line?: number }): string =>
   file ? `${file}${line ? `:${line}` : ''}: ` : '';
 
-export const describeRemark = (it: Advice): string => `${placePrefix(it)}${it.level}: ${it.message}`;
+export const describeRemark = (it: CheckpatchRemark): string => `${placePrefix(it)}${it.level}: ${it.message}`;
 
 /** Lists each new compiler warning once, with the builds that printed it. */
 export function describeNewWarnings({ builds }: Validation): string[] {

@@ -3,7 +3,7 @@ import { axes, cellKey } from '../../spec/project/cell.js';
 import { isOneSided } from '../../stats/reruns.js';
 import { isWrongAnswer, phaseRank } from '../failures.js';
 import type { Change, TestResult } from '../results.js';
-import { type Harm, harmsOf, newHarms, sightings } from './harms.js';
+import { type Incident, incidentsOf, newIncidents, sightings } from './incidents.js';
 
 /** Identifies a test and its cell, across sides and runs. */
 export function testKey({ id, cell = {} }: Pick<TestResult, 'id' | 'cell'>): string {
@@ -30,7 +30,7 @@ function worsening(run: TestResult, base: readonly TestResult[]): string | undef
 }
 
 /** Explains why a new harm counts as a break. Undefined if the test simply went from pass to fail. */
-function reasonFor(harm: Harm, base: TestResult[], patched: TestResult[]): string | undefined {
+function reasonFor(harm: Incident, base: TestResult[], patched: TestResult[]): string | undefined {
   const seen = sightings(harm, patched);
   if (base.length > 0 && seen < patched.length)
     return `it ${harm.what} in ${seen} of ${patched.length} runs, and the base in none of ${base.length}`;
@@ -38,15 +38,15 @@ function reasonFor(harm: Harm, base: TestResult[], patched: TestResult[]): strin
   return base[0]?.status === 'skip' ? 'it was skipped before' : undefined;
 }
 
-/** For each cell, the harms that only some runs of a base test show. Such a harm may appear in any other test too. */
-function intermittentHarms(base: Map<string, TestResult[]>): Map<string, Harm[]> {
+/** For each cell, the incidents that only some runs of a base test show. Such an incident may appear in any other test too. */
+function intermittentHarms(base: Map<string, TestResult[]>): Map<string, Incident[]> {
   const tests = groupBy([...base.values()], (runs) => cellKey(runs[0]?.cell));
-  const intermittent = (runs: TestResult[]): Harm[] =>
-    newHarms(runs, []).filter((it) => sightings(it, runs) < runs.length);
+  const intermittent = (runs: TestResult[]): Incident[] =>
+    newIncidents(runs, []).filter((it) => sightings(it, runs) < runs.length);
   return new Map([...tests].map(([cell, all]) => [cell, all.flatMap(intermittent)]));
 }
 
-const failsOnlyByHarm = (run: TestResult): boolean => harmsOf(run).length > 0 && !run.failures?.some(isWrongAnswer);
+const failsOnlyByHarm = (run: TestResult): boolean => incidentsOf(run).length > 0 && !run.failures?.some(isWrongAnswer);
 
 function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'change' | 'reason'> | undefined {
   const varies = (runs: TestResult[]): boolean => runs.some(({ status }) => status !== runs[0]?.status);
@@ -76,8 +76,8 @@ export function changesBetween(base: readonly TestResult[], patched: readonly Te
     const others = before.get(key) ?? [];
     if ([...others, ...runs].some(({ status }) => status === 'error')) return [];
     const { id, suite, name, cell } = runs[0] as TestResult;
-    const fresh = newHarms(runs, others.flatMap(harmsOf));
-    const neverSeen = newHarms(runs, intermittent.get(cellKey(cell)) ?? []).map((it) => it.key);
+    const fresh = newIncidents(runs, others.flatMap(incidentsOf));
+    const neverSeen = newIncidents(runs, intermittent.get(cellKey(cell)) ?? []).map((it) => it.key);
     const blamed = fresh.filter(
       (it) => neverSeen.includes(it.key) || isOneSided(sightings(it, runs), runs.length, others.length),
     );

@@ -1,4 +1,4 @@
-import { failedBy } from '../failures.js';
+import { failureFields } from '../failures.js';
 import { formatFigure, formatSeries } from '../metric.js';
 import type { Change, MetricComparison, Results, TestResult } from '../results.js';
 import { hasSides } from '../results.js';
@@ -16,7 +16,7 @@ function describeSlowdown(it: MetricComparison): string {
 
 function withVerdict(text: string, test: TestResult): TestResult {
   const detail = test.failures ? undefined : test.message?.split('\n');
-  return { ...test, ...failedBy([{ kind: 'comparison', text, detail }, ...(test.failures ?? [])]) };
+  return { ...test, ...failureFields([{ kind: 'comparison', text, detail }, ...(test.failures ?? [])]) };
 }
 
 function applyChange(test: TestResult, change: Change | undefined, failOn: string[]): TestResult {
@@ -64,7 +64,7 @@ export function collapseSides(results: Results): Results {
       const result = applyChange(test, changed.get(key), failOn);
       const slowdowns = slower.filter((it) => testKey(it) === key).map(describeSlowdown);
       if (slowdowns.length === 0 || result.status === 'fail' || result.status === 'error') return result;
-      return { ...result, status: 'fail', ...failedBy(slowdowns.map((text) => ({ kind: 'comparison', text }))) };
+      return { ...result, status: 'fail', ...failureFields(slowdowns.map((text) => ({ kind: 'comparison', text }))) };
     })
     .map((test) => ({ ...test, side: undefined }));
   const patches = validation?.patches.filter(({ status }) => status).map(patchAsTest) ?? [];

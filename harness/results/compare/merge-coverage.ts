@@ -1,12 +1,12 @@
 import { readWithin } from '../../host/within-folder.js';
 import type { CoverageSummary } from '../results.js';
-import { addLcov, type Counts, lcovName, renderLcov, summariseFiles } from '../store/lcov.js';
+import { addLcov, type CoverageCounts, lcovName, renderLcov, summariseFiles } from '../store/lcov.js';
 import type { OwnFiles } from '../store/own-files.js';
 import type { StoredRun } from '../store/stored.js';
 
 /** Adds up the coverage of stored runs, and writes the lcov file. Undefined unless every run has coverage. */
 export function mergeCoverage(runs: readonly StoredRun[], into: OwnFiles): CoverageSummary | undefined {
-  const counts: Counts = new Map();
+  const counts: CoverageCounts = new Map();
   let uncounted = 0;
   for (const { folder, results } of runs) {
     const lcov = results.coverage && readWithin(folder, results.coverage.lcov);

@@ -4,10 +4,10 @@ import { selectTests } from '../../run/plan/select.js';
 import { metric, result, resultsOf } from '../../testing/sample-results.js';
 import { hasFailed } from '../exit-code.js';
 import { againstBase } from './against-base.js';
-import { merge } from './merge.js';
+import { mergeRuns } from './merge.js';
 
 const merged = (runs, wanted) =>
-  merge(
+  mergeRuns(
     runs.map((results, at) => ({ name: `run${at}`, folder: '/absent', results })),
     wanted,
   );

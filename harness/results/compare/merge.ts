@@ -1,10 +1,10 @@
 import { UsageError } from '../../base/errors.js';
 import { groupBy } from '../../base/group-by.js';
 import { readWithin } from '../../host/within-folder.js';
-import { type Cell, cellKey, cellName, distinguish, pairCells } from '../../spec/project/cell.js';
+import { type Cell, cellKey, cellName, pairCells, varyingValues } from '../../spec/project/cell.js';
 import { fullName } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
-import { type Collected, readCollected } from '../store/collected-files.js';
+import { type CollectedFiles, readCollected } from '../store/collected-files.js';
 import type { StoredRun } from '../store/stored.js';
 import { testKey } from './changes.js';
 import { mergeValidations } from './merge-validations.js';
@@ -12,7 +12,7 @@ import { mergeValidations } from './merge-validations.js';
 export interface StoredTest {
   result: TestResult;
   log?: string;
-  collected?: Collected;
+  collected?: CollectedFiles;
 }
 
 export interface MergedRun {
@@ -30,7 +30,7 @@ interface Part {
 /** A stored test names only the axes that varied in its run. This restores the other axes. */
 function withAllAxes(run: StoredRun): StoredRun {
   const { cells = [], tests, changes, comparisons } = run.results;
-  const named = new Map(cells.map((cell) => [cellKey(distinguish(cell, cells)), cell]));
+  const named = new Map(cells.map((cell) => [cellKey(varyingValues(cell, cells)), cell]));
   const whole = <T extends { cell?: Cell }>(it: T): T => ({ ...it, cell: named.get(cellKey(it.cell)) ?? it.cell });
   const mapped = { tests: tests.map(whole), changes: changes?.map(whole), comparisons: comparisons?.map(whole) };
   return { ...run, results: { ...run.results, ...mapped } };
@@ -131,7 +131,7 @@ function otherKeys(runs: readonly StoredRun[]): object {
 }
 
 /** Merges shards and cells into one run. `wanted` lists the cells that must be present, in order. */
-export function merge(stored: readonly StoredRun[], wanted: readonly Cell[] = []): MergedRun {
+export function mergeRuns(stored: readonly StoredRun[], wanted: readonly Cell[] = []): MergedRun {
   const runs = stored.map(withAllAxes);
   const byCell = groupBy(runs.flatMap(partsOf), ({ cell }) => cellKey(cell));
   const found = [...byCell.values()].map((parts) => parts[0]?.cell ?? {});

@@ -10,7 +10,7 @@ const badNameErrors = ['ENAMETOOLONG', 'EINVAL'];
 const folderOf = (log: string): string => `${log.replace(/\.log$/, '')}.files`;
 
 /** Writes a test's files beside its log, replacing those of an earlier run, and lists them in the result. */
-export function writeCollected(own: OwnFiles, result: TestResult, files: Collected = new Map()): void {
+export function writeCollected(own: OwnFiles, result: TestResult, files: CollectedFiles = new Map()): void {
   if (result.log === undefined) return;
   const folder = folderOf(result.log);
   own.remove(folder);
@@ -27,7 +27,7 @@ export function writeCollected(own: OwnFiles, result: TestResult, files: Collect
 }
 
 /** Reads the collected files of a stored result, so that they can be written beside a new log. */
-export function readCollected(root: string, { log = '', collected = [] }: TestResult): Collected {
+export function readCollected(root: string, { log = '', collected = [] }: TestResult): CollectedFiles {
   const folder = folderOf(log);
   return new Map(
     collected.flatMap((path) => {
@@ -38,4 +38,4 @@ export function readCollected(root: string, { log = '', collected = [] }: TestRe
 }
 
 /** The files copied from a test's guest, by their paths in the guest. */
-export type Collected = Map<string, Buffer>;
+export type CollectedFiles = Map<string, Buffer>;

@@ -8,18 +8,18 @@ interface FileCounts {
 }
 
 /** The counts of each source file, by its absolute path. */
-export type Counts = Map<string, FileCounts>;
+export type CoverageCounts = Map<string, FileCounts>;
 
 export const lcovName = 'coverage.info';
 
-export function countsOf(counts: Counts, path: string): FileCounts {
+export function countsOf(counts: CoverageCounts, path: string): FileCounts {
   const known = counts.get(path) ?? { lines: new Map(), functions: new Map() };
   counts.set(path, known);
   return known;
 }
 
 /** Adds a tracefile that `renderLcov` wrote. */
-export function addLcov(counts: Counts, text: string): void {
+export function addLcov(counts: CoverageCounts, text: string): void {
   for (const [, path = '', record = ''] of text.matchAll(/^SF:(.*)$([\s\S]*?)^end_of_record/gm)) {
     const { lines, functions } = countsOf(counts, path);
     for (const [, key, first, rest = ''] of record.matchAll(/^(DA|FN|FNDA):(\d+),(.*)$/gm)) {
@@ -31,10 +31,10 @@ export function addLcov(counts: Counts, text: string): void {
   }
 }
 
-const byPath = (counts: Counts): [string, FileCounts][] => [...counts].sort(([a], [b]) => (a < b ? -1 : 1));
+const byPath = (counts: CoverageCounts): [string, FileCounts][] => [...counts].sort(([a], [b]) => (a < b ? -1 : 1));
 const inOrder = ({ lines }: FileCounts): [number, number][] => [...lines].sort(([a], [b]) => a - b);
 
-export function renderLcov(counts: Counts): string {
+export function renderLcov(counts: CoverageCounts): string {
   const records = byPath(counts).flatMap(([path, file]) => {
     const functions = [...file.functions].sort(([, a], [, b]) => a.line - b.line);
     const lines = inOrder(file);
@@ -55,7 +55,7 @@ export function renderLcov(counts: Counts): string {
 }
 
 /** Each file's totals, and the ranges of lines that never ran. */
-export function summariseFiles(counts: Counts): CoverageSummary['files'] {
+export function summariseFiles(counts: CoverageCounts): CoverageSummary['files'] {
   return byPath(counts).map(([path, file]) => {
     const lines = inOrder(file);
     const missed: [number, number][] = [];

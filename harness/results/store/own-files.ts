@@ -16,7 +16,7 @@ import { basename, dirname, extname, join } from 'node:path';
 import { readIfThere } from '../../host/whole-file.js';
 
 /** The manifest lists the files that kernrig wrote. Each line has a digest and a path; a path's last line wins. */
-export const listName = '.kernrig-files';
+export const ownFilesManifest = '.kernrig-files';
 const draftName = '.kernrig-draft';
 
 const digestOf = (content: string | Buffer): string => createHash('sha256').update(content).digest('hex').slice(0, 24);
@@ -43,7 +43,7 @@ export class OwnFiles implements Disposable {
   readonly listed: boolean;
 
   constructor(readonly root: string) {
-    const list = readIfThere(join(root, listName)) ?? '';
+    const list = readIfThere(join(root, ownFilesManifest)) ?? '';
     for (const [, digest = '', key = ''] of list.matchAll(/\n(\w{24}) ([^\n]+)/g)) this.#digests.set(key, digest);
     this.listed = this.#digests.size > 0;
   }
@@ -73,7 +73,7 @@ export class OwnFiles implements Disposable {
     if (this.#written.has(first)) this.#numbers.set(first, number);
 
     // The manifest is written first, so that a kill leaves no file that the next run would take for the user's.
-    appendFileSync(join(this.root, listName), lineOf(keyOf(path), digest));
+    appendFileSync(join(this.root, ownFilesManifest), lineOf(keyOf(path), digest));
     this.replace(path, content);
     this.#digests.set(keyOf(path), digest);
     this.#written.add(path);
@@ -110,8 +110,8 @@ export class OwnFiles implements Disposable {
   [Symbol.dispose](): void {
     const list = [...this.#digests].map(([key, digest]) => lineOf(key, digest)).join('');
     try {
-      writeFileSync(join(this.root, listName), list, { flag: 'r+' });
-      truncateSync(join(this.root, listName), Buffer.byteLength(list));
+      writeFileSync(join(this.root, ownFilesManifest), list, { flag: 'r+' });
+      truncateSync(join(this.root, ownFilesManifest), Buffer.byteLength(list));
     } catch {
       // The uncompacted manifest is still valid.
     }

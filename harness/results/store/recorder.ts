@@ -1,6 +1,6 @@
 import type { Reporter } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
-import { type Collected, writeCollected } from './collected-files.js';
+import { type CollectedFiles, writeCollected } from './collected-files.js';
 import type { ResultsFolder } from './results-folder.js';
 
 /** Stores a run's results, and passes them to a reporter in the order of the suites, whatever order they finish in. */
@@ -18,7 +18,7 @@ export class Recorder {
   /** `index` is the test's position in the run, and `again` is the command that repeats it. */
   add(
     index: number,
-    { result, log, collected }: { result: TestResult; log?: string; collected?: Collected },
+    { result, log, collected }: { result: TestResult; log?: string; collected?: CollectedFiles },
     again?: string,
   ): void {
     const recorded: TestResult = { ...result, log: undefined, collected: undefined, again };

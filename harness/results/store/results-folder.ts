@@ -19,7 +19,7 @@ import { readWithin } from '../../host/within-folder.js';
 import { cellLabel } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
 import { emptyResults, GrowingResults } from './growing-results.js';
-import { listName, OwnFiles } from './own-files.js';
+import { OwnFiles, ownFilesManifest } from './own-files.js';
 import { adoptUnlisted } from './unlisted-files.js';
 
 /** Renders results as files. report/result-files.ts is the implementation, which the caller passes in. */
@@ -68,7 +68,7 @@ function namedFolder(named: string): string {
 async function lockFolder(path: string): Promise<Lock | undefined> {
   // `report` must work on a host without flock. `run` fails later on such a host, and says what to install.
   if (!findProgram('flock')) return undefined;
-  const lock = await tryLock(join(path, listName));
+  const lock = await tryLock(join(path, ownFilesManifest));
   if (lock) return lock;
   throw new UsageError(`another run is using ${displayPath(path)}; wait for it, or name another folder with --out`);
 }

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { errorText, UsageError } from '../../base/errors.js';
-import { readUserFile, sniffEncoding } from '../../base/text-file.js';
+import { declaredEncoding, readUserFile } from '../../base/text-file.js';
 import type { Results } from '../results.js';
 import { resultsSchema } from '../schema/results.js';
 import { repairTruncated } from './growing-results.js';
@@ -25,7 +25,7 @@ export function readResults(file: string): Results {
   const bytes = readUserFile(file, limitMiB);
   let value: { version?: unknown } | null;
   try {
-    value = JSON.parse(repairTruncated(new TextDecoder(sniffEncoding(bytes), { fatal: true }).decode(bytes)));
+    value = JSON.parse(repairTruncated(new TextDecoder(declaredEncoding(bytes), { fatal: true }).decode(bytes)));
   } catch (error) {
     throw refuse(`is not JSON, or is cut short (${errorText(error)})`);
   }

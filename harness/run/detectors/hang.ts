@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { lanes } from '../../agent/protocol.js';
+import { workers } from '../../agent/protocol.js';
 import type { GuestTask } from '../../agent/tasks.js';
 import type { LogLine } from '../../base/log-line.js';
 import { parseConsole } from '../../base/log-line.js';
-import { readSymbolTable } from '../../findings/binutils.js';
 import { culprit, parseFrames } from '../../findings/frames.js';
 import { startsFatalReport } from '../../findings/parse.js';
 import type { Report, Symbols } from '../../findings/report.js';
+import { readSymbolTable } from '../../findings/source/binutils.js';
+import { symbolise } from '../../findings/source/symbolise.js';
+import { unlessToolFails } from '../../findings/source/unplaced.js';
 import {
   type BusyCpu,
   blockedReport,
@@ -20,10 +22,8 @@ import {
   spinningReport,
   timedSleep,
 } from '../../findings/stuck.js';
-import { symbolise } from '../../findings/symbolise.js';
-import { unlessToolFails } from '../../findings/unplaced.js';
-import { late, within } from '../../host/deadline.js';
-import { hostStretch, mostStretch } from '../../host/load.js';
+import { timedOut, within } from '../../host/deadline.js';
+import { hostSlowdown, maxSlowdown } from '../../host/load.js';
 import type { Session } from '../engine/session.js';
 import { sampledCpus, watchCpus } from './sampled-cpus.js';
 
@@ -55,7 +55,7 @@ const mostLooks = 10;
  */
 class Budget {
   #start = performance.now();
-  #stretch = hostStretch();
+  #stretch = hostSlowdown();
 
   constructor(private readonly session: Session) {}
 
@@ -70,12 +70,12 @@ class Budget {
 
   /** Stretches the limits by how long the first request took. */
   calibrate(): void {
-    this.#stretch = Math.min(Math.max((performance.now() - this.#start) / fastReplyMs, this.#stretch), mostStretch);
+    this.#stretch = Math.min(Math.max((performance.now() - this.#start) / fastReplyMs, this.#stretch), maxSlowdown);
   }
 
   /** Waits for the agent's reply. Returns `late` if the time runs out or the machine stops first. */
-  ask<T>(question: Promise<T>, ms = agentMs): Promise<T | typeof late> {
-    const stopped = this.session.machine.stopped.then((): typeof late => late);
+  ask<T>(question: Promise<T>, ms = agentMs): Promise<T | typeof timedOut> {
+    const stopped = this.session.machine.stopped.then((): typeof timedOut => timedOut);
     return within(Math.min(ms * this.#stretch, this.until(agentMs)), Promise.race([question, stopped]));
   }
 }
@@ -89,8 +89,8 @@ const ids = (tasks: GuestTask[]): number[] => tasks.map(({ tid }) => tid);
 
 /** The tasks that were running the current steps. */
 async function busyTasks({ agent, activities }: Session): Promise<GuestTask[]> {
-  const busy = new Set([...activities].map(({ lane }) => lane));
-  const lists = await Promise.all([...busy].map((lane) => agent.tasks(lane)));
+  const busy = new Set([...activities].map(({ worker }) => worker));
+  const lists = await Promise.all([...busy].map((worker) => agent.tasks(worker)));
   return lists.flatMap(({ tasks }) => tasks).filter(({ serving }) => serving);
 }
 
@@ -134,7 +134,7 @@ async function stopByNmi({ machine }: Session, busy: BusyCpu[], budget: Budget):
 /** Presses a SysRq key, and returns what the kernel logs. */
 async function sysrq({ agent }: Session, key: string, budget: Budget): Promise<LogLine[]> {
   const start = agent.log.lines.length;
-  await budget.ask(agent.control('/proc/sysrq-trigger', key, lanes.router).then(() => agent.sync()));
+  await budget.ask(agent.writeSetting('/proc/sysrq-trigger', key, workers.router).then(() => agent.sync()));
   return agent.log.lines.slice(start);
 }
 
@@ -202,7 +202,7 @@ async function findSpinnerStack(
     spinners.sighted = runningCpus(await sysrq(session, 'l', budget)).filter(({ tid }) => own.some((it) => it === tid));
     if (spinners.sighted.length > 0) break;
     const again = await budget.ask(session.agent.tasks());
-    if (again === late) break;
+    if (again === timedOut) break;
     tasks = again.tasks.filter(({ tid }) => own.includes(tid));
   }
   return spinners;
@@ -227,11 +227,11 @@ async function explainSleepers(
 }
 
 /** Lists all tasks, as soon as the test's tasks have ended or `ms` have passed. */
-async function tasksAfter(session: Session, ms: number, budget: Budget): Promise<GuestTask[] | typeof late> {
+async function tasksAfter(session: Session, ms: number, budget: Budget): Promise<GuestTask[] | typeof timedOut> {
   const end = performance.now() + ms;
   for (;;) {
     const answer = await budget.ask(session.agent.tasks());
-    if (answer === late) return late;
+    if (answer === timedOut) return timedOut;
     if (survivors(answer.tasks).length === 0 || performance.now() + pauseMs >= end) return answer.tasks;
     await sleep(pauseMs);
     budget.restart();
@@ -255,7 +255,7 @@ async function explainSurvivors(
     asleep.some(({ stack }) => timedSleep.test(stack));
   const waited = timed ? await tasksAfter(session, timedSleepMs, budget) : first;
   if (session.end) return undefined;
-  const tasks = waited === late ? first : waited;
+  const tasks = waited === timedOut ? first : waited;
   if (asleep.length > 0) await sleep(pauseMs);
 
   // A task that was asleep a moment ago is polling, not spinning.
@@ -264,7 +264,7 @@ async function explainSurvivors(
   const blocked = await explainSleepers(session, sleepers, earlier, budget);
   // On a slow host, a sleep may end while the tasks are inspected.
   const last = blocked ? await tasksAfter(session, 0, budget) : tasks;
-  if (last !== late && survivors(last).length === 0) return undefined;
+  if (last !== timedOut && survivors(last).length === 0) return undefined;
   if (running.length > 0) {
     const spinners = await findSpinnerStack(session, before, running, budget);
     return (await explainCpus(session, spinners, symbols, budget)).report ?? blocked;
@@ -290,21 +290,21 @@ export async function diagnoseTimeout(session: Session, symbols: Symbols): Promi
   const crashed = (): boolean =>
     agent.log.lines.some(startsFatalReport) || parseConsole(machine.console()).some(startsFatalReport);
   const before = await budget.ask(busyTasks(session));
-  if (before !== late) budget.calibrate();
-  const ended = before !== late && (await budget.ask(agent.reset(), killMs)) !== late;
+  if (before !== timedOut) budget.calibrate();
+  const ended = before !== timedOut && (await budget.ask(agent.reset(), killMs)) !== timedOut;
   // The thread that loads and unloads is the agent's own, and is not killed.
-  if (ended && !before.some(({ lane }) => lane === lanes.admin)) {
+  if (ended && !before.some(({ worker }) => worker === workers.admin)) {
     return { ...(await describeSlow(before, symbols)), recoverable: true };
   }
 
   // Read the kernel's symbols meanwhile, since placing the hang will need them.
   if (symbols.vmlinux) void unlessToolFails(readSymbolTable(symbols.vmlinux));
   // A load or an unload gets as long to end as a task that was killed.
-  const after = before === late ? late : await tasksAfter(session, ended ? budget.until(killMs) : 0, budget);
+  const after = before === timedOut ? timedOut : await tasksAfter(session, ended ? budget.until(killMs) : 0, budget);
   if (crashed()) return { kind: 'hang', why: 'the kernel had crashed', recoverable: false };
   if (session.end) return { kind: 'hang', why: 'the machine stopped', recoverable: false };
   const report =
-    before === late || after === late
+    before === timedOut || after === timedOut
       ? await explainSilence(session, symbols, budget)
       : await explainSurvivors(session, before, after, symbols, budget);
   // If the link to a runner is cut, any kernel looks stuck.

@@ -1,5 +1,5 @@
 import type { Agent } from '../../agent/agent.js';
-import { lanes } from '../../agent/protocol.js';
+import { workers } from '../../agent/protocol.js';
 import { EnvironmentError } from '../../base/errors.js';
 import type { GuestModules } from '../engine/guest-modules.js';
 
@@ -45,7 +45,7 @@ export function everywhere({ modules }: { modules: GuestModules }): string[] {
  * Lists paths and everything below them, without following links. A mode has only the file type, unless `exact` is set.
  */
 export async function list(agent: Agent, paths: string[], { exact = false } = {}): Promise<Listing> {
-  const { ret, data } = await agent.call(lanes.admin, { op: 'list', ints: [exact], data: [...paths, ...skipped] });
+  const { ret, data } = await agent.call(workers.admin, { op: 'list', ints: [exact], data: [...paths, ...skipped] });
   if (ret !== 1n) throw new EnvironmentError('/dev, /proc and /sys hold too many files to list');
   const entries = data.toString().matchAll(/(\d+) ([^\0]*)\0/g);
   return new Map([...entries].map(([, mode = '', path = '']) => [path, Number.parseInt(mode, 8)]));

@@ -1,28 +1,22 @@
-import type { Reply, Request } from '../../agent/connection.js';
+import type { Reply } from '../../agent/connection.js';
 import type { ModuleSymbols, Report } from '../../findings/report.js';
-import { placedBy } from '../../findings/unplaced.js';
+import { locationOrError } from '../../findings/source/unplaced.js';
 import type { OpenFile, Session } from '../engine/session.js';
 import { characterDrivers } from './listings.js';
 
 // Finds defects that show only in a system call's effect, and that the kernel does not report.
 
-export type { OpenFile };
-
 /** This module is loaded late, to keep `lint` fast. */
-const placing = (): Promise<typeof import('../../findings/call-sites.js')> => import('../../findings/call-sites.js');
-
-/** The files that a session's `open` steps have opened, and no `close` has closed; oldest first. */
-export function openFilesOf(session: Session): OpenFile[] {
-  return session.openFiles;
-}
+const placing = (): Promise<typeof import('../../findings/source/call-sites.js')> =>
+  import('../../findings/source/call-sites.js');
 
 /** Adds the finding for a call that wrote into its guard bytes. */
-export async function reportOverrun(session: Session, { op, ints }: Request, text: string): Promise<void> {
-  const path = openFilesOf(session).findLast(({ slot }) => slot === ints?.[0])?.path;
+export async function reportOverrun(session: Session, verb: string, slot: number, text: string): Promise<void> {
+  const path = session.openFiles.findLast((file) => file.slot === slot)?.path;
   const { likelyCall } = await placing();
-  const copy = likelyCall(session.modules.symbols, /copy_to_user|^__put_user/, (site) => site.function.includes(op));
-  const title = `${op}${path ? ` of ${path}` : ''} writes past the end of its buffer`;
-  const place = await placedBy(copy.then((site) => site?.location));
+  const copy = likelyCall(session.modules.symbols, /copy_to_user|^__put_user/, (site) => site.function.includes(verb));
+  const title = `${verb}${path ? ` of ${path}` : ''} writes past the end of its buffer`;
+  const place = await locationOrError(copy.then((site) => site?.location));
   session.report({ kind: 'overrun', title, text, frames: [], ...place, fatal: false });
 }
 
@@ -57,17 +51,17 @@ async function placeMissingOwner(module: ModuleSymbols): Promise<Report['locatio
 }
 
 /** Unloads a module, and reports a finding if that removes the driver of a device that the test has open. */
-export async function unloadWatchingFiles(session: Session, name: string, lane: number): Promise<Reply> {
-  const devices = openFilesOf(session).filter(({ major }) => major);
+export async function unloadWatchingFiles(session: Session, name: string, worker: number): Promise<Reply> {
+  const devices = session.openFiles.filter(({ major }) => major);
   const before = await withDriver(session, devices);
-  const reply = await session.modules.unload(name, lane);
+  const reply = await session.modules.unload(name, worker);
   const after = reply.errno === 0 ? await withDriver(session, before) : before;
   const orphan = before.find((file) => !after.includes(file));
   const module = session.modules.symbols.find((it) => it.name === name);
   if (orphan && module) {
     const title = `${name} unloads while ${orphan.path} is open`;
     const text = `the next call on ${orphan.path} runs code that is gone; set ".owner = THIS_MODULE" in its file_operations`;
-    const place = await placedBy(placeMissingOwner(module));
+    const place = await locationOrError(placeMissingOwner(module));
     session.report({ kind: 'unload-while-open', title, text, frames: [], ...place, fatal: true });
   }
   return reply;

@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
-import { readSymbolTable } from '../../findings/binutils.js';
-import { locate } from '../../findings/locate.js';
 import type { RawFrame, Symbols } from '../../findings/report.js';
+import { readSymbolTable } from '../../findings/source/binutils.js';
+import { locate } from '../../findings/source/locate.js';
 import type { BusyCpu, RunningCpu } from '../../findings/stuck.js';
-import { hostStretch } from '../../host/load.js';
+import { hostSlowdown } from '../../host/load.js';
 import type { CpuContext, CpuSample, Machine } from '../../target/target.js';
 
 /** A single sample may catch a CPU as it enters an interrupt, and make it look as if its interrupts stayed off. */
@@ -61,7 +61,7 @@ export interface WatchedCpu extends BusyCpu {
 export async function watchCpus(machine: Machine): Promise<WatchedCpu[]> {
   const all: CpuSample[] = [];
   for (let look = 0; look < looks; look++) {
-    if (look > 0) await setTimeout(pauseMs * hostStretch());
+    if (look > 0) await setTimeout(pauseMs * hostSlowdown());
     all.push(...((await Promise.race([machine.can.sampleCpus?.(), machine.stopped.then(() => [])])) ?? []));
   }
   return [...new Set(all.map(({ cpu }) => cpu))].flatMap((cpu) => {

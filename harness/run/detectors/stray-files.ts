@@ -1,4 +1,4 @@
-import { lanes, listings } from '../../agent/protocol.js';
+import { listings, workers } from '../../agent/protocol.js';
 import { failure, type StepFailure } from '../engine/action.js';
 import type { Session } from '../engine/session.js';
 import type { Detector } from '../plan/job.js';
@@ -6,8 +6,8 @@ import type { Detector } from '../plan/job.js';
 // A redirection to a device node that does not exist makes a plain file, and succeeds.
 
 /** Fails if a new plain file has been written in /dev. File systems that are mounted below it do not count. */
-export async function findStrayFiles(session: Session, lane: number): Promise<StepFailure | undefined> {
-  const { data } = await session.agent.call(lane, { op: 'list', ints: [listings.written], data: ['/dev'] });
+export async function findStrayFiles(session: Session, worker: number): Promise<StepFailure | undefined> {
+  const { data } = await session.agent.call(worker, { op: 'list', ints: [listings.written], data: ['/dev'] });
   const paths = [...data.toString().matchAll(/\d+ ([^\0]*)\0/g)].map(([, path = '']) => path);
   const fresh = paths.filter((path) => !session.knownFiles.has(path)).sort();
   for (const path of fresh) session.knownFiles.add(path);
@@ -21,5 +21,5 @@ export const strayFileDetector: Detector = {
     for (const { path } of payload.files) session.knownFiles.add(path);
     return undefined;
   },
-  afterSteps: (session) => findStrayFiles(session, lanes.admin),
+  afterSteps: (session) => findStrayFiles(session, workers.admin),
 };

@@ -1,10 +1,10 @@
 import type { Reply, Request } from '../../agent/connection.js';
-import type { Accepted } from '../../agent/repeat.js';
+import type { AcceptedReplies } from '../../agent/repeat.js';
 import type { SelftestChoice, SelftestProgram } from '../../build/guest/selftests.js';
 import type { Failure } from '../../results/results.js';
 import type { Matcher } from '../../spec/suite/matcher.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
-import type { Row } from '../../spec/suite/rows.js';
+import type { Variables } from '../../spec/suite/rows.js';
 import type { Step } from '../../spec/suite/steps.js';
 import type { Measurements } from '../steps/measure/measurements.js';
 import type { Activity, Session } from './session.js';
@@ -25,7 +25,7 @@ export interface StepFailure extends Pick<Failure, 'errno' | 'module'> {
 export interface RepeatableCall {
   request(): Request;
   /** Given a reply that passed, the replies that are sure to pass too. */
-  acceptedAfter(passed: Reply): Accepted;
+  acceptedAfter(passed: Reply): AcceptedReplies;
 }
 
 /** The state that a `repeat` step shares with the calls inside it. */
@@ -41,12 +41,12 @@ export interface StepContext {
   session: Session;
   /** Aborts once the steps are given up. A step must then start nothing more. */
   signal: AbortSignal;
-  lane: number;
+  worker: number;
   /** The name of the thread, inside `parallel` or `interleave`. */
   thread?: string;
   /** The step's entry in the session's activities. */
   activity?: Activity;
-  vars: Row;
+  vars: Variables;
   /** Whether to send the next system calls without waiting, so that they follow each other closely. */
   sendAhead?: boolean;
   repetition?: Repetition;
@@ -71,7 +71,7 @@ export interface Exploration {
   variants: string[];
   note?: string;
   /** Decides the step's result from the variants in which this step or a later one gave a wrong answer. */
-  conclude(failed: Failure[], vars: Row): Promise<{ failure: Failure; replay: string[] } | undefined>;
+  conclude(failed: Failure[], vars: Variables): Promise<{ failure: Failure; replay: string[] } | undefined>;
 }
 
 /** What a step does. */

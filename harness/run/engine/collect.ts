@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { SideProcess } from '../../agent/side-process.js';
-import { shellLine } from '../../base/shell-line.js';
-import type { Collected } from '../../results/store/collected-files.js';
+import { shellJoin } from '../../base/shell-line.js';
+import type { CollectedFiles } from '../../results/store/collected-files.js';
 import type { Detector, Job } from '../plan/job.js';
 import type { Session } from './session.js';
 
@@ -18,8 +18,8 @@ function asText(name: Buffer): string {
  * Copies files from the guest, and returns what was left out and why. Links are followed in the guest, where they
  * cannot reach the host's files.
  */
-async function collect(side: SideProcess, paths: string[], into: Collected): Promise<string[]> {
-  const { stdout, stderr } = await side.run(shellLine(['find', '-L', ...paths, '-type', 'f', '-print0']));
+async function collect(side: SideProcess, paths: string[], into: CollectedFiles): Promise<string[]> {
+  const { stdout, stderr } = await side.run(shellJoin(['find', '-L', ...paths, '-type', 'f', '-print0']));
   const leftOut = stderr ? stderr.split('\n').map((line) => line.replace(/^find: /, '')) : [];
   // A file name may not be valid UTF-8, so it goes back to the guest as the same bytes.
   const names = [...new Set(stdout.toString('latin1').split('\0').slice(0, -1))].sort();

@@ -1,7 +1,7 @@
 import type { Agent } from '../../agent/agent.js';
 import type { Reply } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
-import { lanes } from '../../agent/protocol.js';
+import { workers } from '../../agent/protocol.js';
 import type { BuiltModule } from '../../build/modules/modules.js';
 import type { ModuleSymbols } from '../../findings/report.js';
 import type { Note } from '../../results/notes.js';
@@ -34,10 +34,10 @@ export class GuestModules {
   }
 
   /** Loads a module with the suite's parameters and then `extra`, and records the addresses of its sections. */
-  async load(name: string, extra: ModuleParams = {}, lane: number = lanes.admin): Promise<Reply> {
+  async load(name: string, extra: ModuleParams = {}, worker: number = workers.admin): Promise<Reply> {
     const module = this.all.find((it) => it.name === name) as SuiteModule;
     const words = Object.entries({ ...module.params, ...extra }).map(([key, value]) => `${key}="${value}"`);
-    const reply = await this.agent.call(lane, { op: 'load', data: [name, guestPathOf(module), words.join(' ')] });
+    const reply = await this.agent.call(worker, { op: 'load', data: [name, guestPathOf(module), words.join(' ')] });
     const sections = [...reply.data.toString().matchAll(/^(\S+) (0x[0-9a-f]+)$/gm)].map(([, section, address]) => [
       section,
       BigInt(address as string),
@@ -46,8 +46,8 @@ export class GuestModules {
     return reply;
   }
 
-  unload(name: string, lane: number = lanes.admin): Promise<Reply> {
-    return this.agent.call(lane, { op: 'unload', data: [name] });
+  unload(name: string, worker: number = workers.admin): Promise<Reply> {
+    return this.agent.call(worker, { op: 'unload', data: [name] });
   }
 
   /**

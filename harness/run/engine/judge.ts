@@ -1,6 +1,6 @@
 import { matchableText } from '../../findings/parse.js';
 import type { Report, Symbols } from '../../findings/report.js';
-import { symbolise } from '../../findings/symbolise.js';
+import { symbolise } from '../../findings/source/symbolise.js';
 import type { Finding } from '../../results/finding.js';
 import { keyWithinBuild } from '../../results/finding-identity.js';
 import type { FindingResult, Phase } from '../../results/results.js';

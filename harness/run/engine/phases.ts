@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { errnoName, errnos } from '../../agent/errno.js';
-import { lanes } from '../../agent/protocol.js';
+import { workers } from '../../agent/protocol.js';
 import type { Job } from '../plan/job.js';
 import { failure, type StepFailure } from './action.js';
 import { guestPathOf } from './guest-modules.js';
@@ -12,7 +12,7 @@ import type { Start } from './shared-set-up.js';
 function doing(session: Session, what: string): void {
   session.announce(what);
   session.activities.clear();
-  session.activities.add({ lane: lanes.admin, step: () => ({ name: what }) });
+  session.activities.add({ worker: workers.admin, step: () => ({ name: what }) });
 }
 
 const unchecked = (why: string | undefined): StepFailure | undefined => failure(why, { kind: 'unchecked' });
@@ -38,12 +38,12 @@ export async function installPayload(session: Session, job: Job): Promise<StepFa
       return failure(`cannot write ${path} in the guest: ${errnoName(errno)}`, { errno: errnoName(errno) });
   }
   if (kernel.config.has('KCSAN')) {
-    const errno = await agent.control('/sys/kernel/debug/kcsan', 'on');
+    const errno = await agent.writeSetting('/sys/kernel/debug/kcsan', 'on');
     if (errno !== 0) return unchecked(`cannot switch KCSAN on: ${errnoName(errno)}`);
   }
   for (const name of payload.inTree) {
     doing(session, `load the kernel's ${name}`);
-    const { errno } = await agent.call(lanes.admin, { op: 'load', data: [name, guestPathOf({ name }), ''] });
+    const { errno } = await agent.call(workers.admin, { op: 'load', data: [name, guestPathOf({ name }), ''] });
     if (errno !== 0 && errno !== errnos.EEXIST)
       return failure(`cannot load the kernel's ${name}: ${errnoName(errno)}`, {
         kind: 'load',
@@ -92,7 +92,7 @@ export async function runSteps(
     const failed = await runStep(step, {
       session,
       signal,
-      lane: lanes.test,
+      worker: workers.test,
       vars: test.vars,
       variant,
       measurements,

@@ -22,9 +22,9 @@ export async function runStep(
   context: StepContext,
   previous?: Promise<unknown>,
 ): Promise<StepFailure | undefined> {
-  const { session, signal, lane } = context;
+  const { session, signal, worker } = context;
   if (signal.aborted) return { message: 'given up' };
-  const activity = { lane, step: () => placeOf(step) };
+  const activity = { worker, step: () => placeOf(step) };
   if (!step.action.children) session.activities.add(activity);
   session.announce(`${context.thread ? `${context.thread}: ` : ''}${heading(step)}`);
   const performing = step.action.perform({ ...context, activity });

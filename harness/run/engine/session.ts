@@ -3,7 +3,7 @@ import type { Agent } from '../../agent/agent.js';
 import { describeStatus } from '../../agent/errno.js';
 import { startsFatalReport } from '../../findings/parse.js';
 import type { Report } from '../../findings/report.js';
-import { late, within } from '../../host/deadline.js';
+import { timedOut, within } from '../../host/deadline.js';
 import type { Note } from '../../results/notes.js';
 import type { FailedStep, Phase } from '../../results/results.js';
 import type { Machine, Stop } from '../../target/target.js';
@@ -26,9 +26,15 @@ export interface OpenFile {
   minor?: number;
 }
 
+/** A range of log lines, counted from the start of the boot. `to` is undefined while a step is still reading. */
+export interface LogRange {
+  from: number;
+  to?: number;
+}
+
 /** A step or task in progress, which the failure names if the phase is halted. */
 export interface Activity {
-  lane: number;
+  worker: number;
   step(): FailedStep;
   /** The output so far. */
   progress?: () => string[];
@@ -55,6 +61,8 @@ export class Session {
   /** For each `ktap` step that began, a function that returns the cases read so far. The step may never end. */
   readonly ktap: (() => CaseTree[])[] = [];
   caseCount = 0;
+  /** The ranges of the log that `ktap` steps have read, in order. */
+  readonly ktapRanges: LogRange[] = [];
   /** The files that `open` steps have opened and no `close` step has closed, oldest first. */
   readonly openFiles: OpenFile[] = [];
   /** The plain files in /dev that the suite put there, or that have been reported already. */
@@ -98,7 +106,7 @@ export class Session {
       this.halt(halt);
     };
     const endUnlessStopped = async (why: string): Promise<void> => {
-      if ((await within(graceMs, machine.stopped)) === late) end({ type: 'lost', why });
+      if ((await within(graceMs, machine.stopped)) === timedOut) end({ type: 'lost', why });
     };
     void machine.stopped.then((stop) => end({ type: 'stopped', ...stop }));
     this.agent.on('lost', endUnlessStopped);

@@ -3,10 +3,10 @@ import { EnvironmentError, UsageError } from '../../base/errors.js';
 import { Memo } from '../../base/memo.js';
 import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
-import { failedBy, splitExplanation } from '../../results/failures.js';
-import { noted } from '../../results/notes.js';
+import { failureFields, splitExplanation } from '../../results/failures.js';
+import { noteFields } from '../../results/notes.js';
 import type { KernelInfo, TestResult } from '../../results/results.js';
-import type { Collected } from '../../results/store/collected-files.js';
+import type { CollectedFiles } from '../../results/store/collected-files.js';
 import { BootError } from '../../target/target.js';
 import { lackingDetectors } from '../detectors/built-in.js';
 import { bootFailure } from '../plan/boot-failure.js';
@@ -26,7 +26,7 @@ export interface FinishedTest {
   log?: string;
   /** The test's kernel did not boot. */
   unbooted?: true;
-  collected?: Collected;
+  collected?: CollectedFiles;
 }
 
 /** Runs tests in one environment. A test may be run any number of times. */
@@ -56,7 +56,7 @@ async function runJob(job: Job, options: ExploreOptions, signal: AbortSignal): P
     signal.throwIfAborted();
     if (error instanceof BootError) return bootFailure(error, job.kernel);
     if (error instanceof EnvironmentError)
-      return { status: 'error', ...failedBy([{ kind: 'environment', ...splitExplanation(error.message) }]) };
+      return { status: 'error', ...failureFields([{ kind: 'environment', ...splitExplanation(error.message) }]) };
     throw error;
   }
 }
@@ -77,7 +77,7 @@ export function tester(environment: TestEnvironment, options: ExploreOptions, co
     const ready = await prepare(selected);
     const started = performance.now();
     const measurements = new Measurements(ready.job?.clock ?? 'wall', !ready.job?.launcher.can.judgeTimes);
-    const collected: Collected = new Map();
+    const collected: CollectedFiles = new Map();
     const verdict = ready.job
       ? await runJob({ ...ready.job, measurements, collected }, options, context.signal).catch(blameSpec)
       : ready.verdict;
@@ -94,7 +94,7 @@ export function tester(environment: TestEnvironment, options: ExploreOptions, co
       status,
       failures,
       message,
-      ...noted([...(ready.job?.launcher.notes ?? []), ...notes]),
+      ...noteFields([...(ready.job?.launcher.notes ?? []), ...notes]),
       durationMs: Math.round(performance.now() - started),
       kernel: kernel && kernelInfo(kernel),
       target: ready.job?.launcher.info,

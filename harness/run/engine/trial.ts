@@ -41,7 +41,9 @@ function asFailure({ phase, epilogue }: Session, { kind = 'answer', step, messag
 
 /** The step that each worker was running. Of steps that were sent ahead, the first counts. */
 function underWay({ phase, activities }: Session): Omit<Failure, 'kind' | 'text'> {
-  const firsts = [...activities].filter((it, index, all) => all.findIndex(({ lane }) => lane === it.lane) === index);
+  const firsts = [...activities].filter(
+    (it, index, all) => all.findIndex(({ worker }) => worker === it.worker) === index,
+  );
   const [step, ...alongside] = firsts.map((activity) => activity.step());
   const detail = firsts.flatMap((activity) => activity.progress?.() ?? []);
   return { phase, step, ...(alongside.length > 0 && { alongside }), ...(detail.length > 0 && { detail }) };
@@ -127,7 +129,7 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
   const { failures, readToEnd } = await runPhases(session, job, variant, () => setUp(session, job, start));
   for (const detector of job.detectors) await detector.ended?.(session, job);
   signal.throwIfAborted();
-  const { hole } = session.agent.log;
+  const { whyIncomplete: hole } = session.agent.log;
   if (hole) failures.push({ kind: 'environment', text: `${hole}, so a finding may have been missed` });
 
   const log = wholeLog(session, readToEnd);

@@ -1,4 +1,4 @@
-import { failedBy, failuresOfFindings } from '../../results/failures.js';
+import { failureFields, failuresOfFindings } from '../../results/failures.js';
 import type { Note } from '../../results/notes.js';
 import type { Failure, TestResult } from '../../results/results.js';
 import { builtInDetectors } from '../detectors/built-in.js';
@@ -55,7 +55,7 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
     notes.push({ code: 'detector-off', text: `${name} switched itself off, and saw nothing after that` });
   const verdict: Verdict = {
     status: failures.some(({ kind }) => kind === 'environment') ? 'error' : failures.length > 0 ? 'fail' : 'pass',
-    ...failedBy(failures),
+    ...failureFields(failures),
     replay: merged.replay,
     notes: fewNotes(notes),
     detectors: detectors.filter((name) => !silenced.has(name)),

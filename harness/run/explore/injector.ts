@@ -133,7 +133,7 @@ export class Injector implements Detector {
     for (const [name, value] of Object.entries(settings)) {
       const file = `${injector}/${name}`;
       if (this.#written.get(file) === `${value}`) continue;
-      const errno = await agent.control(`/sys/kernel/debug/${file}`, `${value}`);
+      const errno = await agent.writeSetting(`/sys/kernel/debug/${file}`, `${value}`);
       if (errno !== 0) return `cannot set ${file}, so no allocation was failed: ${errnoName(errno)}`;
       this.#written.set(file, `${value}`);
     }

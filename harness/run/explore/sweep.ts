@@ -1,9 +1,9 @@
-import { symbolise } from '../../findings/symbolise.js';
+import { symbolise } from '../../findings/source/symbolise.js';
 import { isHalt, isWrongAnswer } from '../../results/failures.js';
 import { keyWithinBuild } from '../../results/finding-identity.js';
 import { hasCode } from '../../results/notes.js';
 import type { Failure, FindingResult } from '../../results/results.js';
-import { type FaultPoint, failsAny, formatFault, mostFaults } from '../../spec/suite/faults.js';
+import { type FaultPoint, failsAny, formatFault, maxFaults } from '../../spec/suite/faults.js';
 import { stacksOf } from '../detectors/leaks/confirm.js';
 import { unexplainedTaints } from '../detectors/taint.js';
 import { symbolsOf } from '../engine/evidence.js';
@@ -137,7 +137,7 @@ export async function* eachFault(job: Job, order: string | undefined, merged: Me
   let [failed, stops] = [0, 0];
   for (const series of faults.filter((it) => plain.injector.has(it))) {
     for (let nth = 1; ; nth++, failed++) {
-      if (stops === mostStops || nth > mostFaults || merged.failures.some(({ kind }) => kind === 'environment'))
+      if (stops === mostStops || nth > maxFaults || merged.failures.some(({ kind }) => kind === 'environment'))
         return giveUp(`the sweep gave up before ${formatFault({ series, nth })}`);
       const reached = yield* fail({ series, nth });
       if (reached === false) break;

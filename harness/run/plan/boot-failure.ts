@@ -1,7 +1,7 @@
 import { formatLogLine, parseConsole } from '../../base/log-line.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { parseReports } from '../../findings/parse.js';
-import { failedBy, failuresOfFindings } from '../../results/failures.js';
+import { failureFields, failuresOfFindings } from '../../results/failures.js';
 import type { Failure } from '../../results/results.js';
 import type { BootError } from '../../target/target.js';
 import { symbolsOf } from '../engine/evidence.js';
@@ -19,7 +19,7 @@ async function explain(error: BootError, kernel: Kernel): Promise<Verdict> {
   return {
     status: 'fail',
     unbooted: true,
-    ...failedBy([boot, ...failuresOfFindings(findings)]),
+    ...failureFields([boot, ...failuresOfFindings(findings)]),
     findings,
     log: lines.map((line) => `${formatLogLine(line)}\n`).join(''),
   };

@@ -1,5 +1,5 @@
 import type { Kernel } from '../../build/kernel/kernel.js';
-import type { Collected } from '../../results/store/collected-files.js';
+import type { CollectedFiles } from '../../results/store/collected-files.js';
 import type { Clock } from '../../spec/suite/clock.js';
 import type { Suite, Test } from '../../spec/suite/suite.js';
 import type { Device } from '../../target/devices/device.js';
@@ -79,7 +79,7 @@ export interface Job extends SelectedTest {
   /** Receives the samples of the running test. */
   measurements?: Measurements;
   /** Receives the files that the running test collects. */
-  collected?: Collected;
+  collected?: CollectedFiles;
   /** The time limit of each phase for which the spec states none. */
   defaultTimeout: number;
 }

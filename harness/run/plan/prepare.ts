@@ -5,9 +5,9 @@ import type { BuildContext } from '../../build/context.js';
 import { buildInitramfs } from '../../build/guest/initramfs.js';
 import { DroppedOption } from '../../build/kernel/kconfig/configure.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
-import type { KernelSupply } from '../../build/kernel/kernel-supply.js';
+import type { KernelProvider } from '../../build/kernel/kernel-provider.js';
 import { checkHost } from '../../host/checks.js';
-import { failedBy, firstErrorPlace, splitExplanation } from '../../results/failures.js';
+import { failureFields, firstErrorPlace, splitExplanation } from '../../results/failures.js';
 import type { Cell } from '../../spec/project/cell.js';
 import { formatOption } from '../../spec/project/kconfig-option.js';
 import type { Profiles } from '../../spec/project/profile.js';
@@ -47,7 +47,7 @@ import { wrongSpec } from './wrong-spec.js';
 
 /** Where tests get their kernels and machines, together with the command line's overrides. */
 export interface TestEnvironment {
-  kernels: KernelSupply;
+  kernels: KernelProvider;
   profiles: Profiles;
   target: Target;
   /** The target for timing suites on the wall clock. Without one they are skipped. */
@@ -77,7 +77,7 @@ const usualOrders = 6;
 function buildFailure({ message: output }: CodeError): Verdict {
   return {
     status: 'fail',
-    ...failedBy([{ kind: 'build', source: firstErrorPlace(output), ...splitExplanation(output) }]),
+    ...failureFields([{ kind: 'build', source: firstErrorPlace(output), ...splitExplanation(output) }]),
   };
 }
 

@@ -1,5 +1,5 @@
 import { isNative } from '../../base/architecture.js';
-import { holds } from '../../build/kernel/kconfig/config.js';
+import { hasOption } from '../../build/kernel/kconfig/config.js';
 import { nearMiss } from '../../build/kernel/kconfig/near-miss.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import type { KconfigOption } from '../../spec/project/kconfig-option.js';
@@ -33,7 +33,7 @@ export function unmetBy(kernel: Kernel, { suite, test }: SelectedTest, devices: 
   const { config, release, toolchain } = kernel;
   const bound = test.requires.kernel.find((it) => !withinBound(release, it));
   if (!bound) checkSpelling(kernel, test.requires.kconfig);
-  const option = test.requires.kconfig.find((it) => !holds(config, it));
+  const option = test.requires.kconfig.find((it) => !hasOption(config, it));
   if (option) return `needs CONFIG_${option.name}=${option.value}`;
   if (bound) return `needs a kernel ${bound.text}, and this is ${release}`;
   const undriven = devices.find(({ driver }) => !config.has(driver.option));

@@ -1,5 +1,5 @@
 import type { GuestTask } from '../../agent/tasks.js';
-import { late, within } from '../../host/deadline.js';
+import { timedOut, within } from '../../host/deadline.js';
 import type { StepContext } from '../engine/action.js';
 
 /** Matches the sleeps that end by themselves, whatever other threads do. */
@@ -20,11 +20,11 @@ const asleep = (task: GuestTask): boolean => task.serving && task.state !== 'R' 
  */
 export async function untilEndedOrBlocked(
   running: Promise<unknown>,
-  { session, lane: worker, signal }: StepContext,
+  { session, worker, signal }: StepContext,
   earlier?: string,
 ): Promise<string | undefined> {
   let [mark, idle, polls] = [earlier, 0, 0];
-  while ((await within(pollMs, running)) === late && !signal.aborted) {
+  while ((await within(pollMs, running)) === timedOut && !signal.aborted) {
     const { tasks, runnable } = await session.agent.tasks(worker);
     const now =
       tasks.length > 0 && tasks.every(asleep)

@@ -2,10 +2,10 @@ import * as z from 'zod';
 import type { Reply, Request } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { maxBuffer } from '../../agent/protocol.js';
-import type { Accepted } from '../../agent/repeat.js';
+import type { AcceptedReplies } from '../../agent/repeat.js';
 import { syscallDetails } from '../../agent/syscall.js';
 import { counted } from '../../base/counted.js';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import type { Matcher } from '../../spec/suite/matcher.js';
 import type { StepSource, Verb } from '../../spec/suite/steps.js';
 import { child } from '../../spec/yaml/document.js';
@@ -23,7 +23,7 @@ export const errno = scalar((text): number | 'any' => {
   const name = text.replace(/^-/, '').toUpperCase();
   if (name === 'ANY') return 'any';
   if (/^(0|[1-9]\d{0,3})$/.test(name)) return Number(name);
-  if (!Object.hasOwn(errnos, name)) throw new Refusal(`cannot be "${text}"${suggest(name, Object.keys(errnos))}`);
+  if (!Object.hasOwn(errnos, name)) throw new InvalidValue(`cannot be "${text}"${suggest(name, Object.keys(errnos))}`);
   return errnos[name] as number;
 });
 
@@ -75,7 +75,7 @@ function wrongErrno({ ret, errno: actual }: Reply, expected: number | 'any' = 0)
   return `it failed with ${errnoName(actual)}${expected ? `, expected ${errnoName(expected)}` : ''}`;
 }
 
-function acceptedReturns(matcher: Matcher | undefined, passed: bigint): Pick<Accepted, 'lowest' | 'highest'> {
+function acceptedReturns(matcher: Matcher | undefined, passed: bigint): Pick<AcceptedReplies, 'lowest' | 'highest'> {
   if (!matcher) return {};
   if (Object.keys(matcher).some((key) => key !== 'min' && key !== 'max')) return { lowest: passed, highest: passed };
   // The host checks any value outside the range, so it is safe to narrow a non-integer bound to the value that passed.
@@ -111,7 +111,7 @@ export function callAction(step: CallStep): Action {
       const { session, vars, repetition } = context;
       const reply = await ('send' in step
         ? step.send(context)
-        : (repetition?.made.shift() ?? session.agent.call(context.lane, step.request())));
+        : (repetition?.made.shift() ?? session.agent.call(context.worker, step.request())));
       if (again) repetition?.answers.set(again, reply);
       track?.(reply, context);
       context.answered?.(reply);
@@ -119,7 +119,7 @@ export function callAction(step: CallStep): Action {
       const { overrun, bufferSize } = syscallDetails(reply.extra);
       if (overrun > 0) {
         const text = `${summary}: the kernel wrote up to ${counted(overrun, 'byte')} past the end of a buffer of ${counted(bufferSize, 'byte')}`;
-        await reportOverrun(session, { op: summary.split(' ')[0] as Request['op'], ints: [slot] }, text);
+        await reportOverrun(session, summary.replace(/ .*/s, ''), slot, text);
       }
       const failed =
         failure(wrongErrno(reply, expect.errno)) ??

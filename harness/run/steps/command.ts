@@ -48,7 +48,7 @@ export function describeEnd(status: number): string {
 
 /** Prepares a command line for the step's worker. The line stops at the first command that fails. */
 export function guestCommand(line: string, context: StepContext, options: CommandOptions): GuestCommand {
-  const { session, lane: worker, activity, signal } = context;
+  const { session, worker, activity, signal } = context;
   const { keptOnPass, tolerated } = options;
   const output = new CommandOutput(context, keptOnPass);
   const request = {

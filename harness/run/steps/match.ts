@@ -5,13 +5,13 @@ import { displayPath } from '../../base/display-path.js';
 import { errorCode, errorText, UsageError } from '../../base/errors.js';
 import { excerpt } from '../../base/excerpt.js';
 import { type Matcher, parseNumber } from '../../spec/suite/matcher.js';
-import type { Row } from '../../spec/suite/rows.js';
+import type { Variables } from '../../spec/suite/rows.js';
 import type { StepFailure } from '../engine/action.js';
 
 /** A value that a step produced. If `bytes` was truncated, `size` is the full size. */
 type Observed = bigint | { bytes: Buffer; size?: number };
 
-type Oracle = (value: string | bigint, context: { bytes: Buffer; vars: Row; with: Row }) => unknown;
+type Oracle = (value: string | bigint, context: { bytes: Buffer; vars: Variables; with: Variables }) => unknown;
 
 /** Imports a `verify` module. */
 export async function loadOracle(module: string): Promise<Oracle> {
@@ -80,7 +80,7 @@ async function askOracle(
   { module, with: extra }: NonNullable<Matcher['verify']>,
   value: string | bigint,
   bytes: Buffer,
-  vars: Row,
+  vars: Variables,
 ): Promise<string | undefined> {
   const oracle = await loadOracle(module);
   try {
@@ -93,7 +93,7 @@ async function askOracle(
 }
 
 /** Returns why a value does not match, as a phrase that follows the value's name, or undefined if it matches. */
-export async function mismatch(matcher: Matcher, observed: Observed, vars: Row): Promise<string | undefined> {
+export async function mismatch(matcher: Matcher, observed: Observed, vars: Variables): Promise<string | undefined> {
   const integer = typeof observed === 'bigint';
   const { bytes, size = bytes.length } = integer ? { bytes: Buffer.from(`${observed}`), size: undefined } : observed;
   const { equals, contains, matches, hex, verify } = matcher;
@@ -127,7 +127,7 @@ export async function mismatch(matcher: Matcher, observed: Observed, vars: Row):
 /** Returns a failure for the first named value that does not match its matcher. */
 export async function firstMismatch(
   checks: Record<string, [Matcher | undefined, Observed]>,
-  vars: Row,
+  vars: Variables,
 ): Promise<StepFailure | undefined> {
   for (const [name, [matcher, observed]] of Object.entries(checks)) {
     const why = matcher && (await mismatch(matcher, observed, vars));

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { lanes } from '../../agent/protocol.js';
-import { succeeding } from '../../agent/side-process.js';
+import { workers } from '../../agent/protocol.js';
+import { mustSucceed } from '../../agent/side-process.js';
 import type { Step, StepSource } from '../../spec/suite/steps.js';
-import { child, type Entry } from '../../spec/yaml/document.js';
-import { readLater, validate } from '../../spec/yaml/schema.js';
+import { child, type MapEntry } from '../../spec/yaml/document.js';
+import { readLater, validateNode } from '../../spec/yaml/schema.js';
 import { boolean, integer } from '../../spec/yaml/values.js';
 import type { Action, StepContext, StepFailure } from '../engine/action.js';
 
@@ -17,7 +17,7 @@ export interface Thread {
   process?: boolean;
 }
 
-const maxThreads = lanes.count - lanes.firstThread;
+const maxThreads = workers.count - workers.firstThread;
 export const threadSchema = z.strictObject({
   steps: readLater,
   cpu: integer(0, 1023).optional(),
@@ -26,12 +26,12 @@ export const threadSchema = z.strictObject({
 
 function readThread(
   name: string,
-  { keyAt, value }: Entry,
+  { keyAt, value }: MapEntry,
   source: StepSource<Action>,
 ): Omit<Thread, 'worker'> | undefined {
   const { problems, scope } = source;
   if (!/^[^\s,]+$/.test(name)) problems.add(keyAt, "a thread's name has no spaces or commas");
-  const options = value.kind === 'map' ? validate(threadSchema, value, `"${name}"`, problems, ['steps']) : {};
+  const options = value.kind === 'map' ? validateNode(threadSchema, value, `"${name}"`, problems, ['steps']) : {};
   const steps = source.steps(value.kind === 'map' ? child(value, 'steps') : value);
   if (options?.cpu !== undefined && options.cpu >= scope.cpus) {
     return problems.add(
@@ -53,26 +53,26 @@ export function readThreads(verb: string, source: StepSource<Action>): Thread[] 
     return problems.add(node.at, `"${verb}" cannot stand inside "${outer}"; add its threads to the outer step`);
   const threads = [...node.entries].map(([name, entry]) => readThread(name, entry, source));
   if (!threads.every((thread) => thread !== undefined)) return undefined;
-  return threads.map((thread, index) => ({ ...thread, worker: lanes.firstThread + index }));
+  return threads.map((thread, index) => ({ ...thread, worker: workers.firstThread + index }));
 }
 
 /** The context for a thread's steps. */
 export function contextOf({ name, worker }: Thread, context: StepContext): StepContext {
-  return { ...context, lane: worker, thread: name };
+  return { ...context, worker: worker, thread: name };
 }
 
 /** Starts the threads, runs `work`, and ends them. After a failure a thread may be stuck, so teardown ends them. */
 export async function withThreads(
   threads: Thread[],
-  { session, lane: parent }: StepContext,
+  { session, worker: parent }: StepContext,
   work: () => Promise<StepFailure | undefined>,
 ): Promise<StepFailure | undefined> {
   const { agent } = session;
   for (const { name, worker, cpu, process = false } of threads) {
     // These calls throw, because a step failure would count as one of the failing orders that an interleave expects.
-    await succeeding(`start thread ${name}`, agent.call(parent, { op: 'spawn', ints: [worker, process] }));
+    await mustSucceed(`start thread ${name}`, agent.call(parent, { op: 'spawn', ints: [worker, process] }));
     const ready = agent.call(worker, cpu === undefined ? { op: 'arrive', ints: [0] } : { op: 'pin', ints: [cpu] });
-    await succeeding(`pin thread ${name} to CPU ${cpu}`, ready);
+    await mustSucceed(`pin thread ${name} to CPU ${cpu}`, ready);
   }
   const failed = await work();
   if (!failed) await Promise.all(threads.map(({ worker }) => agent.call(worker, { op: 'leave' })));

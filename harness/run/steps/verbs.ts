@@ -1,7 +1,7 @@
 import type { Verb } from '../../spec/suite/steps.js';
 import type { Action } from '../engine/action.js';
-import { interleave } from './interleave.js';
 import { close } from './verbs/close.js';
+import { interleave } from './verbs/interleave.js';
 import { ioctl } from './verbs/ioctl.js';
 import { ktap } from './verbs/ktap.js';
 import { load, unload } from './verbs/load-unload.js';

@@ -17,7 +17,7 @@ export function combine(values: Partial<Record<Axis, readonly string[]>>): Cell[
 }
 
 /** Returns the cell's values on the axes that vary among `all`, or undefined if no axis varies. */
-export function distinguish(cell: Cell, all: readonly Cell[]): Cell | undefined {
+export function varyingValues(cell: Cell, all: readonly Cell[]): Cell | undefined {
   const varying = axes.filter((axis) => all.some((other) => other[axis] !== cell[axis]));
   return varying.length > 0 ? Object.fromEntries(varying.map((axis) => [axis, cell[axis] ?? ''])) : undefined;
 }

@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
 import { type Architecture, allArchitectures } from '../../base/architecture.js';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import { readText } from '../../base/text-file.js';
 import { Budget } from '../yaml/budget.js';
 import type { Node } from '../yaml/document.js';
 import type { Position, Problems } from '../yaml/problems.js';
-import { scalar, validate } from '../yaml/schema.js';
+import { scalar, validateNode } from '../yaml/schema.js';
 
 /** One requested option. An option that is not set has the value `n`. */
 export interface KconfigOption {
@@ -25,7 +25,7 @@ function parseOption(text: string): Pick<KconfigOption, 'name' | 'value'> {
   const [, name, value = 'y'] =
     /^(?:CONFIG_)?(\w+)(?:\s*=\s*([ymn]|-?\d+|0x[0-9a-f]+|"(?:[^"\\\n]|\\.)*"))?(?:\s+#.*)?$/i.exec(text) ?? [];
   if (name === undefined) {
-    throw new Refusal(
+    throw new InvalidValue(
       `must look like CONFIG_NAME=y, with y, m, n, a number or "quoted text", not ${JSON.stringify(text)}`,
     );
   }
@@ -43,7 +43,7 @@ export function formatOption({ name, value }: Pick<KconfigOption, 'name' | 'valu
 
 export function readOptions(node: Node | undefined, problems: Problems): KconfigOption[] {
   return (node?.kind === 'list' ? node.items : node ? [node] : []).flatMap((item) => {
-    const found = validate(option, item, 'an option', problems);
+    const found = validateNode(option, item, 'an option', problems);
     return found ? [{ ...found, at: item.at }] : [];
   });
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import { suggest } from '../yaml/problems.js';
 import { resolveFrom } from '../yaml/values.js';
 
@@ -19,11 +19,11 @@ function prebuilt(text: string, folder: string): KernelSource {
   const name = text.slice('prebuilt:'.length).trim();
   if (name.endsWith('.deb')) {
     const file = resolveFrom(folder, name);
-    if (!existsSync(file)) throw new Refusal(`names ${file}, which does not exist`);
+    if (!existsSync(file)) throw new InvalidValue(`names ${file}, which does not exist`);
     return { text, type: 'prebuilt', package: name, file };
   }
   if (/^[a-z0-9][a-z0-9+.-]+$/.test(name)) return { text, type: 'prebuilt', package: name };
-  throw new Refusal(`must name a package or a .deb file, as in prebuilt:linux-image-amd64, not "${text}"`);
+  throw new InvalidValue(`must name a package or a .deb file, as in prebuilt:linux-image-amd64, not "${text}"`);
 }
 
 /** Reads `--kernel` or `kernel:`; a path is relative to `folder`. */
@@ -41,17 +41,17 @@ export function parseKernelSource(text: string, folder: string): KernelSource {
   if (/^prebuilt(:|$)/.test(text)) return prebuilt(text, folder);
   if (text.startsWith('git+')) {
     const [, url, ref = 'HEAD'] = /^git\+([^#-][^#]*)(?:#([^\s-]\S*))?$/.exec(text) ?? [];
-    if (url === undefined) throw new Refusal(`must look like git+URL#REF, not "${text}"`);
+    if (url === undefined) throw new InvalidValue(`must look like git+URL#REF, not "${text}"`);
     return { text, type: 'git', url: url.includes(':') ? url : resolveFrom(folder, url), ref };
   }
   const path = resolveFrom(folder, text);
   if (text !== '' && existsSync(path)) return { text, type: 'path', path };
   if (tree && existsSync(resolveFrom(folder, tree)))
     return { text, type: 'path', path: resolveFrom(folder, tree), commit };
-  if (/^[.~]|\//.test(text)) throw new Refusal(`names ${path}, which does not exist`);
-  if (text.startsWith('linux-image-')) throw new Refusal(`is a package's name; write prebuilt:${text}`);
+  if (/^[.~]|\//.test(text)) throw new InvalidValue(`names ${path}, which does not exist`);
+  if (text.startsWith('linux-image-')) throw new InvalidValue(`is a package's name; write prebuilt:${text}`);
   const hint = /^\d+\.\d+/.test(text)
     ? `; write v${text} for the tag, or debian:${text.split('.', 2).join('.')} for the package`
     : suggest(text, spellings);
-  throw new Refusal(`is "${text}", which is neither a kernel source nor a path${hint}`);
+  throw new InvalidValue(`is "${text}", which is neither a kernel source nor a path${hint}`);
 }

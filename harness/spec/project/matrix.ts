@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { architectureNamed } from '../../base/architecture.js';
 import { displayPath } from '../../base/display-path.js';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import { emptyMessage, oneOrMore, scalar } from '../yaml/schema.js';
 import { integer, resolveFrom } from '../yaml/values.js';
 import { type Axis, axes, type Cell, cellKey, combine } from './cell.js';
@@ -12,7 +12,7 @@ import { profileName } from './profile.js';
 export type Matrix = Partial<Record<Axis, string[]>> & { exclude: Cell[]; include: Cell[]; shards: number };
 
 /** GitHub's limit on the jobs of one matrix. */
-export const mostJobs = 256;
+export const maxJobs = 256;
 
 const fromHere = (path: string): string => displayPath(path).replace(/^(?![./])/, './');
 
@@ -25,8 +25,8 @@ export function kernelOption(text: string, folder: string): string {
 }
 
 function toolchainOption(name: string, folder: string): string {
-  if (name === '') throw new Refusal(emptyMessage);
-  if (name.includes(', ')) throw new Refusal(`is one name; for several, write [${name}]`);
+  if (name === '') throw new InvalidValue(emptyMessage);
+  if (name.includes(', ')) throw new InvalidValue(`is one name; for several, write [${name}]`);
   return /^~|^[^:]*\//.test(name) && !name.startsWith('/') ? fromHere(resolveFrom(folder, name)) : name;
 }
 
@@ -54,20 +54,20 @@ export function matrixSchema(folder: string, profiles: string[]): z.ZodType<Matr
       ...onEachAxis((value) => oneOrMore(value).refine((list) => list.length > 0, 'is empty; list something')),
       exclude: cells,
       include: cells,
-      shards: integer(1, mostJobs).default(1),
+      shards: integer(1, maxJobs).default(1),
     })
     .superRefine((matrix, context) => {
       const refuse = (message: string, ...path: (string | number)[]): void =>
         context.addIssue({ code: 'custom', message, path });
-      const tooMany = `makes more than ${mostJobs} jobs, which is all that a workflow takes`;
-      if (axes.reduce((count, axis) => count * (matrix[axis]?.length ?? 1), 1) > mostJobs ** 2) return refuse(tooMany);
+      const tooMany = `makes more than ${maxJobs} jobs, which is all that a workflow takes`;
+      if (axes.reduce((count, axis) => count * (matrix[axis]?.length ?? 1), 1) > maxJobs ** 2) return refuse(tooMany);
       // A misspelt exclusion would silently keep the cell that it was meant to remove.
       for (const [index, pattern] of matrix.exclude.entries())
         if (!combine(matrix).some((cell) => fits(cell, pattern)))
           refuse('has an entry that fits no cell', 'exclude', index);
       const { length } = matrixCells(matrix);
       if (length === 0) refuse('leaves no cell', 'exclude');
-      if (length * matrix.shards > mostJobs) refuse(tooMany);
+      if (length * matrix.shards > maxJobs) refuse(tooMany);
     });
 }
 

@@ -8,7 +8,7 @@ import { readText } from '../../base/text-file.js';
 import { Budget } from '../yaml/budget.js';
 import { child, parseYaml } from '../yaml/document.js';
 import { Problems, suggest } from '../yaml/problems.js';
-import { oneOrMore, readLater, validate, withHint } from '../yaml/schema.js';
+import { oneOrMore, readLater, validateNode, withHint } from '../yaml/schema.js';
 import { choice, formatVersion, hostPath, integer, line, memory } from '../yaml/values.js';
 import { type KconfigOption, readFragment, readOptions } from './kconfig-option.js';
 
@@ -85,7 +85,7 @@ export class Profiles {
     const problems = new Problems();
     const budget = new Budget();
     const root = parseYaml(readText(file), file, problems, budget);
-    const read = root && validate(profileSchema(dirname(file)), root, 'a profile', problems);
+    const read = root && validateNode(profileSchema(dirname(file)), root, 'a profile', problems);
     const own = [
       ...(read?.fragments ?? []).flatMap((path) => readFragment(path, problems, budget)),
       ...(read?.optional ?? [])

@@ -5,7 +5,7 @@ import { readText } from '../../base/text-file.js';
 import type { SuiteKind } from '../suite/suite.js';
 import { child, parseYaml } from '../yaml/document.js';
 import { Problems } from '../yaml/problems.js';
-import { oneOrMore, readLater, scalar, validate } from '../yaml/schema.js';
+import { oneOrMore, readLater, scalar, validateNode } from '../yaml/schema.js';
 import { formatVersion, hostPath, line, resolveFrom } from '../yaml/values.js';
 import { type KernelSource, parseKernelSource } from './kernel-source.js';
 import { type Matrix, matrixSchema } from './matrix.js';
@@ -61,7 +61,7 @@ export function readProject(named?: string): Project {
   const problems = new Problems();
   const root = file ? parseYaml(readText(file), file, problems) : undefined;
   const read =
-    root && root.kind !== 'empty' ? validate(projectSchema(folder), root, projectFileName, problems) : undefined;
+    root && root.kind !== 'empty' ? validateNode(projectSchema(folder), root, projectFileName, problems) : undefined;
   const runners = readRunners(child(root, 'runners'), folder, problems);
   problems.check();
   const { kernel, profile = 'debug', patches = [], mirrors = {}, toolchains, matrix } = read ?? {};

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { child, type Node } from '../yaml/document.js';
 import type { Problems } from '../yaml/problems.js';
-import { oneOrMore, readLater, validate } from '../yaml/schema.js';
+import { oneOrMore, readLater, validateNode } from '../yaml/schema.js';
 import { argumentList, boolean, choice, cString, duration, integer, line } from '../yaml/values.js';
 import { type KconfigOption, readOptions } from './kconfig-option.js';
 
@@ -55,7 +55,7 @@ const onlyForBoot = ['kconfig', 'cmdline', 'watchdog'];
 const onlyForRemote = ['ssh', 'console', 'reset'];
 
 function readRunner(name: string, node: Node, folder: string, problems: Problems): RunnerSpec[] {
-  const read = validate(runnerSchema, node, `the runner "${name}"`, problems);
+  const read = validateNode(runnerSchema, node, `the runner "${name}"`, problems);
   const kconfig = readOptions(child(node, 'kconfig'), problems);
   if (!read) return [];
   const local = read.host === localHost;

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import * as z from 'zod';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import { packageFile } from '../../base/package-files.js';
 import { suggest } from '../yaml/problems.js';
 import { scalar } from '../yaml/schema.js';
@@ -17,7 +17,7 @@ const shipped = ['container:gcc', 'container:clang'];
 
 function imageName(text: string): string {
   if (!/^[a-z0-9][\w.:-]*(?:\/\w[\w.:-]*)*(?:@\w+:[0-9a-f]+)?$/.test(text))
-    throw new Refusal(`must name an image, such as gcc:14, not "${text}"`);
+    throw new InvalidValue(`must name an image, such as gcc:14, not "${text}"`);
   return text;
 }
 
@@ -45,15 +45,16 @@ export function toolchainsSchema(folder: string): z.ZodType<Record<string, Toolc
 /** Parses a value of `--toolchain`. The project's own names come first, so a project may redefine `gcc`. */
 export function parseToolchain(name: string, named: Record<string, ToolchainSpec> = {}): ToolchainSpec {
   if (Object.hasOwn(named, name)) return named[name] as ToolchainSpec;
-  if (name.trim() === '') throw new Refusal('is empty; name a compiler or a container');
+  if (name.trim() === '') throw new InvalidValue('is empty; name a compiler or a container');
   if (name.startsWith('image:')) return { image: imageName(name.slice('image:'.length)) };
   if (shipped.includes(name)) return { dockerfile: packageFile('toolchains', `${name.split(':')[1]}.Dockerfile`) };
   if (/(?:^|\.)(?:docker|container)file(?:\.|$)/i.test(basename(name))) {
-    if (!statSync(name, { throwIfNoEntry: false })?.isFile()) throw new Refusal(`names ${name}, which is not a file`);
+    if (!statSync(name, { throwIfNoEntry: false })?.isFile())
+      throw new InvalidValue(`names ${name}, which is not a file`);
     return { dockerfile: resolve(name) };
   }
   if (name.startsWith('container:'))
-    throw new Refusal(`cannot be "${name}"${suggest(name, shipped)} (or image:NAME, for an image)`);
-  if (/^\w.*:/.test(name)) throw new Refusal(`cannot be "${name}"; for an image, write image:${name}`);
+    throw new InvalidValue(`cannot be "${name}"${suggest(name, shipped)} (or image:NAME, for an image)`);
+  if (/^\w.*:/.test(name)) throw new InvalidValue(`cannot be "${name}"; for an image, write image:${name}`);
   return { compiler: name };
 }

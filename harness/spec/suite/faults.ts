@@ -15,12 +15,12 @@ export interface FaultPoint {
 }
 
 /** A sweep fails at most this many allocations of one series. */
-export const mostFaults = 2000;
+export const maxFaults = 2000;
 
 /** The allocations to fail, each in a trial of its own: whole series, or a single allocation. */
 export type Faults = readonly FaultSeries[] | FaultPoint;
 
-const nth = integer(1, mostFaults).optional();
+const nth = integer(1, maxFaults).optional();
 
 /** `faults: all`, `faults: direct`, `faults: [direct, page]` or `faults: { direct: 3 }`. `off` is an empty list. */
 export const faultsSchema: z.ZodType<Faults> = forms<Faults>({

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { displayPath } from '../../base/display-path.js';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import { forms, oneOrMore, scalar } from '../yaml/schema.js';
 import { cString, hostPath, parseSize } from '../yaml/values.js';
 
@@ -41,15 +41,15 @@ export function diskSchema(folder: string): z.ZodType<DiskSpec> {
   return scalar((text): DiskSpec => {
     if (/^\d+(\.\d+)? ?[a-z]*$/i.test(text)) {
       const size = Math.ceil(parseSize(text) / sector) * sector;
-      if (size < 2 ** 16 || size > 2 ** 40) throw new Refusal(`must be from 64K to 1T, not ${text}`);
+      if (size < 2 ** 16 || size > 2 ** 40) throw new InvalidValue(`must be from 64K to 1T, not ${text}`);
       return { size };
     }
     const { data: image, error } = hostPath(folder, 'file').safeParse(text);
     if (image === undefined)
-      throw new Refusal(`must be a size such as 64M, or an image; it ${error?.issues[0]?.message}`);
+      throw new InvalidValue(`must be a size such as 64M, or an image; it ${error?.issues[0]?.message}`);
     const { size } = statSync(image);
     if (size === 0 || size % sector !== 0)
-      throw new Refusal(
+      throw new InvalidValue(
         `names ${displayPath(image)}, whose ${size} bytes are no whole number of ${sector}-byte sectors`,
       );
     return { image };

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import { forms, scalar } from '../yaml/schema.js';
 import { hexBytes, hostPath, int64, parseInteger, pattern } from '../yaml/values.js';
 
@@ -20,7 +20,7 @@ export function parseNumber(text: string): bigint | number {
 }
 
 const bound = scalar((text) => {
-  if (!/^[+-]?[\d.]/.test(text)) throw new Refusal(`must be a number, not "${text}"`);
+  if (!/^[+-]?[\d.]/.test(text)) throw new InvalidValue(`must be a number, not "${text}"`);
   return parseNumber(text);
 });
 

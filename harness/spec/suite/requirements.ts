@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import { type KconfigOption, readOptions } from '../project/kconfig-option.js';
 import { child, type Node } from '../yaml/document.js';
 import type { Problems } from '../yaml/problems.js';
-import { readLater, scalar, validate } from '../yaml/schema.js';
+import { readLater, scalar, validateNode } from '../yaml/schema.js';
 import { choice, integer } from '../yaml/values.js';
 import { type Clock, clocks } from './clock.js';
 
@@ -29,8 +29,8 @@ const bounds = scalar((text) =>
     .split(/(?<=\d)[\s,]+/)
     .map((part): VersionBound => {
       const [, operator, version] = /^(>=|<=|==?|>|<)?\s*v?(\d+(?:\.\d+){0,2})$/.exec(part) ?? [];
-      if (version === undefined) throw new Refusal(`must look like ">=6.9" or ">=6.9 <7", not "${text}"`);
-      if (operator === undefined) throw new Refusal(`needs a comparison; write ">=${version}" or "=${version}"`);
+      if (version === undefined) throw new InvalidValue(`must look like ">=6.9" or ">=6.9 <7", not "${text}"`);
+      if (operator === undefined) throw new InvalidValue(`needs a comparison; write ">=${version}" or "=${version}"`);
       return { text: part, operator, version: version.split('.').map(Number) };
     }),
 );
@@ -43,7 +43,7 @@ export const requirementsSchema = z.strictObject({
 });
 
 export function readRequirements(node: Node | undefined, problems: Problems): Requirements {
-  const read = node && validate(requirementsSchema, node, '"requires"', problems);
+  const read = node && validateNode(requirementsSchema, node, '"requires"', problems);
   return { ...read, kconfig: readOptions(child(node, 'kconfig'), problems), kernel: read?.kernel ?? [] };
 }
 

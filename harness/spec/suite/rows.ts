@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import type { Budget } from '../yaml/budget.js';
-import type { Entry, Node } from '../yaml/document.js';
+import type { MapEntry, Node } from '../yaml/document.js';
 import type { Position, Problems } from '../yaml/problems.js';
-import { emptyMessage, forms, validate } from '../yaml/schema.js';
+import { emptyMessage, forms, validateNode } from '../yaml/schema.js';
 import { int64 } from '../yaml/values.js';
 
 /** One row of a `for` table: the values of a test's variables. */
-export type Row = Record<string, string>;
+export type Variables = Record<string, string>;
 
 export const maxTests = 10_000;
 const tooMany = 'makes more rows than the limit of 10,000';
@@ -23,11 +23,11 @@ const range = z
   .transform(({ from, to }) => ({ length: Number(to - from) + 1, at: (index: number) => `${from + BigInt(index)}` }));
 
 /** Returns every combination of the values. The first variable changes slowest. */
-function combinations(lists: Record<string, Lazy<string>>): Lazy<Row> {
+function combinations(lists: Record<string, Lazy<string>>): Lazy<Variables> {
   const entries = Object.entries(lists);
   const length = entries.reduce((count, [, values]) => count * values.length, 1);
-  function at(index: number): Row {
-    const row: Row = {};
+  function at(index: number): Variables {
+    const row: Variables = {};
     let stride = length;
     for (const [key, values] of entries) {
       stride /= values.length;
@@ -49,17 +49,17 @@ const product = z
   .refine((lists) => Object.keys(lists).length > 0, emptyMessage)
   .transform(combinations);
 
-export const rowsSchema = forms<Lazy<Row>>({
+export const rowsSchema = forms<Lazy<Variables>>({
   array: z.array(z.record(name, z.string())).min(1),
   object: product,
 }).refine((rows) => !(rows.length > maxTests), tooMany);
 
 /** Reads a test's `for`, or rows of the same form under another key. */
-export function readRows(node: Node, problems: Problems, budget: Budget, label = '"for"'): Row[] | undefined {
-  const lazy = validate(rowsSchema, node, label, problems);
+export function readRows(node: Node, problems: Problems, budget: Budget, label = '"for"'): Variables[] | undefined {
+  const lazy = validateNode(rowsSchema, node, label, problems);
   if (!lazy) return undefined;
   const rows = Array.from({ length: lazy.length }, (_, index) => {
-    const row = lazy.at(index) as Row;
+    const row = lazy.at(index) as Variables;
     // Charge the row to the budget as if it were written out as a map.
     budget.spend(node.at);
     for (const key in row) budget.spend(node.at, key.length + (row[key] as string).length, 2);
@@ -77,7 +77,7 @@ export function readRows(node: Node, problems: Problems, budget: Budget, label =
 }
 
 /** Replaces the row's variables in a text, and `$$` with `dollars`. */
-export function fillIn(text: string, row: Row, at: Position, budget: Budget, dollars = '$'): string {
+export function fillIn(text: string, row: Variables, at: Position, budget: Budget, dollars = '$'): string {
   budget.spend(at, text.length);
   return text.replace(/\$(?:\$|\{(\w+)\}|(\w+))/g, (whole, braced?: string, bare?: string) => {
     const key = braced ?? bare;
@@ -87,13 +87,13 @@ export function fillIn(text: string, row: Row, at: Position, budget: Budget, dol
   });
 }
 
-export function substitute(node: Node, row: Row, budget: Budget): Node {
+export function substitute(node: Node, row: Variables, budget: Budget): Node {
   const replace = (text: string): string => fillIn(text, row, node.at, budget);
   if (node.kind === 'text') return { ...node, text: replace(node.text) };
   budget.spend(node.at);
   if (node.kind === 'list') return { ...node, items: node.items.map((item) => substitute(item, row, budget)) };
   if (node.kind === 'empty') return node;
-  const entries = [...node.entries].map(([key, entry]): [string, Entry] => [
+  const entries = [...node.entries].map(([key, entry]): [string, MapEntry] => [
     key.includes('$') ? replace(key) : key,
     { ...entry, value: substitute(entry.value, row, budget) },
   ]);

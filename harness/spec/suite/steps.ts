@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Budget } from '../yaml/budget.js';
 import { child, type Node } from '../yaml/document.js';
 import { type Position, type Problems, suggest } from '../yaml/problems.js';
-import { readLater, validate } from '../yaml/schema.js';
+import { readLater, validateNode } from '../yaml/schema.js';
 import { duration, line } from '../yaml/values.js';
 import { type Matcher, matcherSchemas } from './matcher.js';
 
@@ -47,8 +47,8 @@ export type Verb<Action> = (source: StepSource<Action>) => Action | undefined;
 
 const maxRuns = 1_000_000;
 
-export const besideVerb = { name: line.optional(), timeout: duration.optional(), expect: readLater };
-const common = z.object(besideVerb);
+export const commonStepKeys = { name: line.optional(), timeout: duration.optional(), expect: readLater };
+const common = z.object(commonStepKeys);
 
 export class StepReader<Action> {
   readonly #matchers: StepSource<Action>['matchers'];
@@ -79,20 +79,20 @@ export class StepReader<Action> {
     const { problems } = this;
     const known = Object.keys(this.verbs);
     if (node.kind !== 'map') return problems.add(node.at, 'a step must be a map with one verb, such as "run: COMMAND"');
-    const keys = [...node.entries].filter(([key]) => !Object.hasOwn(besideVerb, key));
+    const keys = [...node.entries].filter(([key]) => !Object.hasOwn(commonStepKeys, key));
     const [first, ...more] = keys.filter(([key]) => known.includes(key));
     const unknown = keys.filter(([key]) => !known.includes(key));
     for (const [key, { keyAt }] of unknown) {
       const misplaced = /^(exit|signal|stdout|stderr|errno|ret|data|revents|failing)$/.test(key);
       const hint = misplaced
         ? '; it goes under "expect"'
-        : suggest(key, [...(first ? [] : known), ...Object.keys(besideVerb)]);
+        : suggest(key, [...(first ? [] : known), ...Object.keys(commonStepKeys)]);
       problems.add(keyAt, `unknown key "${key}"${hint}`);
     }
     for (const [key, { keyAt }] of more)
       problems.add(keyAt, `a step has one verb, and this has "${first?.[0]}" already; start "${key}" with "- "`);
     if (!first && unknown.length === 0) problems.add(node.at, `this step has no verb; use one of ${known.join(', ')}`);
-    const beside = validate(common, node, 'a step', problems, ['expect', ...keys.map(([key]) => key)]);
+    const beside = validateNode(common, node, 'a step', problems, ['expect', ...keys.map(([key]) => key)]);
     if (!first) return undefined;
 
     const [verb, { value }] = first;
@@ -105,12 +105,12 @@ export class StepReader<Action> {
       problems,
       budget: this.budget,
       matchers: this.#matchers,
-      value: (schema, opaque) => validate(schema, value, `"${verb}"`, problems, opaque),
+      value: (schema, opaque) => validateNode(schema, value, `"${verb}"`, problems, opaque),
       expect: <Shape extends z.ZodRawShape>(shape: () => Shape) => {
         expectationRead = true;
         if (!this.#expectations.has(verb)) this.#expectations.set(verb, z.strictObject(shape()).partial());
         const schema = this.#expectations.get(verb) as z.ZodType<Partial<z.output<z.ZodObject<Shape>>>>;
-        return expectation ? validate(schema, expectation, '"expect"', problems) : {};
+        return expectation ? validateNode(schema, expectation, '"expect"', problems) : {};
       },
       repeats(own) {
         const runs = times * own;

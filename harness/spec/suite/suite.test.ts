@@ -152,7 +152,7 @@ t.test('a file reads the same however it was saved', async (t) => {
     'bom.yaml': `\ufeff${text}`,
     'unended.yaml': text.trimEnd(),
     'le.yaml': Buffer.from(`\ufeff${text}`, 'utf16le'),
-    'be.yaml': Buffer.from(text, 'utf16le').swap16(),
+    'be.yaml': Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
     'latin1.yaml': Buffer.from(text.replace('世界', 'x'), 'latin1'),
     'large.yaml': `#${'x'.repeat(2 ** 20)}`,
   });

@@ -5,7 +5,7 @@ import { profileName } from '../project/profile.js';
 import { Budget } from '../yaml/budget.js';
 import { child, type Node, parseYaml } from '../yaml/document.js';
 import { formatPosition, type Position, type Problems } from '../yaml/problems.js';
-import { readLater, validate } from '../yaml/schema.js';
+import { readLater, validateNode } from '../yaml/schema.js';
 import { boolean, choice, duration, formatVersion, integer, line, memory } from '../yaml/values.js';
 import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';
@@ -13,14 +13,14 @@ import { collectSchema, type DiskSpec, diskSchema, type ToolSpec } from './guest
 import { type LeakCheck, leakChecks } from './leak-check.js';
 import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { addRequirements, type Requirements, readRequirements } from './requirements.js';
-import { fillIn, maxTests, type Row, readRows, substitute } from './rows.js';
+import { fillIn, maxTests, readRows, substitute, type Variables } from './rows.js';
 import { type Step, StepReader, type Verb } from './steps.js';
 
 /** A test, including the settings that it inherits from its suite. */
 export interface Test<Action> {
   name: string;
   at: Position;
-  vars: Row;
+  vars: Variables;
   steps: Step<Action>[];
   timeout?: number;
   leaks: LeakCheck;
@@ -93,7 +93,7 @@ export function suiteSchema(folder: string, profiles: string[]) {
 }
 
 /** Expands an entry of `tests` into one node for each row of its `for`. The nodes are created lazily. */
-function* expand(node: Node, problems: Problems, budget: Budget): Generator<{ node: Node; vars: Row }> {
+function* expand(node: Node, problems: Problems, budget: Budget): Generator<{ node: Node; vars: Variables }> {
   const table = child(node, 'for');
   if (!table || node.kind !== 'map') return yield { node, vars: {} };
   const template: Node = { ...node, entries: new Map([...node.entries].filter(([key]) => key !== 'for')) };
@@ -131,7 +131,7 @@ export function readSuite<Action>(
 ): Suite<Action> | undefined {
   if (root.kind !== 'map') return problems.add(root.at, 'a suite must be a map with a "tests" list');
   const folder = dirname(file);
-  const suite = validate(suiteSchema(folder, vocabulary.profiles), root, 'a suite', problems, ['tests']);
+  const suite = validateNode(suiteSchema(folder, vocabulary.profiles), root, 'a suite', problems, ['tests']);
   const kconfig = readOptions(child(root, 'kconfig'), problems);
   const requires = readRequirements(child(root, 'requires'), problems);
   const list = child(root, 'tests');
@@ -148,7 +148,7 @@ export function readSuite<Action>(
     for (const { node, vars } of expand(entry, problems, budget)) {
       if (++count > maxTests) return problems.add(entry.at, 'this suite has more tests than the limit of 10,000');
       budget.spend(node.at, 0, inherited);
-      const test = validate(testSchema, node, 'a test', problems, ['steps']);
+      const test = validateNode(testSchema, node, 'a test', problems, ['steps']);
       if (node.kind !== 'map') continue;
       const own = readRequirements(child(node, 'requires'), problems);
       const scope = { descriptors: [], inside: [], earlier: [], cpus: suite?.vm.cpus ?? maxCpus };

@@ -9,10 +9,10 @@ export type Node = { at: Position } & (
   | { kind: 'empty' }
   | { kind: 'text'; text: string }
   | { kind: 'list'; items: Node[] }
-  | { kind: 'map'; entries: Map<string, Entry> }
+  | { kind: 'map'; entries: Map<string, MapEntry> }
 );
 
-export interface Entry {
+export interface MapEntry {
   keyAt: Position;
   value: Node;
 }
@@ -84,8 +84,8 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
   const seen = new Set<unknown>();
 
   function convertMap(map: YAMLMap, at: Position, depth: number): Node {
-    const entries = new Map<string, Entry>();
-    const inherited: [string, Entry][] = [];
+    const entries = new Map<string, MapEntry>();
+    const inherited: [string, MapEntry][] = [];
     for (const pair of map.items) {
       const key = convert(pair.key, at, depth + 1);
       const value = convert(pair.value, key.at, depth + 1, key.kind === 'text' ? key.text : '');

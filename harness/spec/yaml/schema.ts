@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Refusal } from '../../base/errors.js';
+import { InvalidValue } from '../../base/errors.js';
 import type { Node } from './document.js';
 import { type Problems, suggest } from './problems.js';
 
@@ -53,7 +53,7 @@ const messages: z.core.$ZodErrorMap = (issue) => {
  * Checks a node against a schema, and reports each mistake at its position. `label` names the node in messages. The
  * caller must read the values of the `opaque` keys itself.
  */
-export function validate<T>(
+export function validateNode<T>(
   schema: z.ZodType<T>,
   node: Node,
   label: string,
@@ -116,7 +116,7 @@ export function scalar<T>(convert: (text: string) => T): z.ZodType<T> {
     try {
       return convert(text);
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof InvalidValue)) throw error;
       context.addIssue(error.message);
       return z.NEVER;
     }

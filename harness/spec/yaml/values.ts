@@ -3,24 +3,24 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { displayPath } from '../../base/display-path.js';
-import { errorText, Refusal } from '../../base/errors.js';
+import { errorText, InvalidValue } from '../../base/errors.js';
 import { suggest } from './problems.js';
 import { emptyMessage, forms, scalar, withHint } from './schema.js';
 
 export function parseInteger(text: string): bigint {
   const [, sign, digits = ''] = /^([+-]?)(0x[0-9a-f]+|0o[0-7]+|\d+)$/i.exec(text) ?? [];
-  if (sign === undefined) throw new Refusal(`must be an integer, not "${text}"`);
+  if (sign === undefined) throw new InvalidValue(`must be an integer, not "${text}"`);
   if (/^0\d/.test(digits)) {
     const bare = digits.replace(/^0+(?=.)/, '');
     const octal = /^[0-7]+$/.test(bare) ? `, or ${sign}0o${bare} for octal` : '';
-    throw new Refusal(`has a leading zero; write ${sign}${bare}${octal}`);
+    throw new InvalidValue(`has a leading zero; write ${sign}${bare}${octal}`);
   }
   return sign === '-' ? -BigInt(digits) : BigInt(digits);
 }
 
 function bounded(text: string, min: bigint, max: bigint): bigint {
   const value = parseInteger(text);
-  if (value < min || value > max) throw new Refusal(`must be from ${min} to ${max}, not ${text}`);
+  if (value < min || value > max) throw new InvalidValue(`must be from ${min} to ${max}, not ${text}`);
   return value;
 }
 
@@ -38,10 +38,10 @@ const milliseconds: Record<string, number> = { us: 0.001, ms: 1, s: 1000, m: 60_
 /** A time in milliseconds, which may be zero. */
 export const delay = scalar((text) => {
   const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/i.exec(text) ?? [];
-  if (amount !== undefined && unit === '') throw new Refusal(`needs a unit; write ${amount}s or ${amount}ms`);
+  if (amount !== undefined && unit === '') throw new InvalidValue(`needs a unit; write ${amount}s or ${amount}ms`);
   const scale = Object.hasOwn(milliseconds, unit.toLowerCase()) ? milliseconds[unit.toLowerCase()] : undefined;
-  if (scale === undefined) throw new Refusal(`must be a duration such as 500ms, 30s or 2m, not "${text}"`);
-  if (Number(amount) * scale > 86_400_000) throw new Refusal('must be at most 24h');
+  if (scale === undefined) throw new InvalidValue(`must be a duration such as 500ms, 30s or 2m, not "${text}"`);
+  if (Number(amount) * scale > 86_400_000) throw new InvalidValue('must be at most 24h');
   return Number(amount) * scale;
 });
 withHint({ scalars: [{ type: 'string', pattern: '^[0-9.]+ ?[A-Za-z]+$' }] }, delay);
@@ -52,15 +52,15 @@ export const duration = delay.refine((ms) => ms > 0, 'must be longer than zero')
 /** Reads `512M`, `512MB` or `2gib` as bytes; the units are powers of 1024. */
 export function parseSize(text: string): number {
   const [, amount, unit] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])(?:i?b)?)?$/i.exec(text) ?? [];
-  if (amount === undefined) throw new Refusal(`must be a size such as 512M or 2G, not "${text}"`);
-  if (unit === undefined) throw new Refusal(`needs a unit; write ${amount}M or ${amount}G`);
+  if (amount === undefined) throw new InvalidValue(`must be a size such as 512M or 2G, not "${text}"`);
+  if (unit === undefined) throw new InvalidValue(`needs a unit; write ${amount}M or ${amount}G`);
   return Math.round(Number(amount) * 1024 ** ('kmgt'.indexOf(unit.toLowerCase()) + 1));
 }
 
 /** A guest's memory, in MiB. */
 export const memory = scalar((text) => {
   const mebibytes = Math.ceil(parseSize(text) / 2 ** 20);
-  if (mebibytes < 64 || mebibytes > 2 ** 20) throw new Refusal(`must be from 64M to 1T, not ${text}`);
+  if (mebibytes < 64 || mebibytes > 2 ** 20) throw new InvalidValue(`must be from 64M to 1T, not ${text}`);
   return mebibytes;
 });
 
@@ -69,14 +69,14 @@ export function choice<const T extends string>(names: readonly T[], prefix = '')
   const bare = (text: string): string => text.toUpperCase().replace(new RegExp(`^${prefix}`), '');
   const schema = scalar((text) => {
     const found = names.find((name) => bare(name) === bare(text));
-    if (found === undefined) throw new Refusal(`cannot be "${text}"${suggest(text, names)}`);
+    if (found === undefined) throw new InvalidValue(`cannot be "${text}"${suggest(text, names)}`);
     return found;
   });
   return withHint({ choice: { names, prefix } }, schema);
 }
 
 export const boolean = scalar((text) => {
-  if (!/^(true|false|yes|no|on|off)$/i.test(text)) throw new Refusal(`must be true or false, not "${text}"`);
+  if (!/^(true|false|yes|no|on|off)$/i.test(text)) throw new InvalidValue(`must be true or false, not "${text}"`);
   return /^(true|yes|on)$/i.test(text);
 });
 withHint(
@@ -85,8 +85,8 @@ withHint(
 );
 
 export const cString = scalar((text) => {
-  if (text.trim() === '') throw new Refusal(emptyMessage);
-  if (text.includes('\0')) throw new Refusal('holds a NUL character');
+  if (text.trim() === '') throw new InvalidValue(emptyMessage);
+  if (text.includes('\0')) throw new InvalidValue('holds a NUL character');
   return text;
 });
 
@@ -101,16 +101,16 @@ export const argumentList = forms({
 
 export const hexBytes = scalar((text) => {
   const digits = text.replace(/\s/g, '');
-  if (!/^([0-9a-f]{2})*$/i.test(digits)) throw new Refusal('must be pairs of hexadecimal digits, such as 00ff');
+  if (!/^([0-9a-f]{2})*$/i.test(digits)) throw new InvalidValue('must be pairs of hexadecimal digits, such as 00ff');
   return Buffer.from(digits, 'hex');
 });
 
 export const pattern = scalar((text) => {
-  if (text === '') throw new Refusal('is empty, and so would match anything');
+  if (text === '') throw new InvalidValue('is empty, and so would match anything');
   try {
     return new RegExp(text, 'm');
   } catch (error) {
-    throw new Refusal(`is not a JavaScript pattern: ${errorText(error)}`);
+    throw new InvalidValue(`is not a JavaScript pattern: ${errorText(error)}`);
   }
 });
 
@@ -121,21 +121,21 @@ export function resolveFrom(folder: string, path: string): string {
 /** A file or folder on the host that must exist, as an absolute path. */
 export function hostPath(folder: string, kind: 'file' | 'folder'): z.ZodType<string> {
   return scalar((text) => {
-    if (text === '') throw new Refusal(`is empty; name a ${kind}`);
+    if (text === '') throw new InvalidValue(`is empty; name a ${kind}`);
     const path = resolveFrom(folder, text);
     let fits: boolean;
     try {
       fits = kind === 'file' ? statSync(path).isFile() : statSync(path).isDirectory();
     } catch {
-      throw new Refusal(`names ${displayPath(path)}, which does not exist; paths are relative to this file`);
+      throw new InvalidValue(`names ${displayPath(path)}, which does not exist; paths are relative to this file`);
     }
-    if (!fits) throw new Refusal(`names ${displayPath(path)}, which is not a ${kind}`);
+    if (!fits) throw new InvalidValue(`names ${displayPath(path)}, which is not a ${kind}`);
     return path;
   });
 }
 
 export const formatVersion = scalar((text) => {
   if (text !== '1')
-    throw new Refusal(`is ${text}, and this kernrig reads version 1; a newer file needs a newer kernrig`);
+    throw new InvalidValue(`is ${text}, and this kernrig reads version 1; a newer file needs a newer kernrig`);
   return 1;
 });

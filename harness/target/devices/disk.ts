@@ -1,15 +1,15 @@
 import type { SideProcess } from '../../agent/side-process.js';
 import { digestFile } from '../../base/digest.js';
-import { shellLine } from '../../base/shell-line.js';
+import { shellJoin } from '../../base/shell-line.js';
 import type { DiskSpec } from '../../spec/suite/guest-extras.js';
 import { type Device, virtioDevice } from './device.js';
 
 /** A mounted file system would keep its module from unloading. */
 async function unmount(side: SideProcess): Promise<string | undefined> {
-  const mounts = (await side.agent.readText('/proc/mounts', side.lane)) ?? '';
+  const mounts = (await side.agent.readText('/proc/mounts', side.worker)) ?? '';
   for (const [, escaped = ''] of [...mounts.matchAll(/^\/dev\/vda\d* (\S+)/gm)].reverse()) {
     const folder = escaped.replace(/\\([0-7]{3})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 8)));
-    const { status, stderr } = await side.run(shellLine(['umount', folder]));
+    const { status, stderr } = await side.run(shellJoin(['umount', folder]));
     if (status !== 0) return `the disk cannot be unmounted after every process has ended: ${stderr}`;
   }
   return undefined;

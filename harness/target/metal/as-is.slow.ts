@@ -4,8 +4,8 @@ import t from 'tap';
 import { packageFile } from '../../base/package-files.js';
 import { assertPassed, folderWith, greeter, kernrig } from '../../testing/cli.js';
 import { assertHarm, assertSteps, contractSuites } from '../../testing/contract/contract.js';
-import { gitIn } from '../../testing/git.js';
-import { pause, projectWith, sample, startRun } from '../../testing/stand-in/runs.js';
+import { testGit } from '../../testing/git.js';
+import { pauseStep, projectWith, sampleStep, startRun } from '../../testing/stand-in/runs.js';
 import { startStandIn } from '../../testing/stand-in/stand-in.js';
 
 const standIn = await startStandIn(t, folderWith(t));
@@ -23,7 +23,7 @@ const condition = () =>
 const interrupted = `kind: timing
 modules: [${greeter}]
 timeout: 1h
-tests: [{ name: t, steps: [${sample}, run: setsid sleep 987 &, ${pause}, run: "true"] }]`;
+tests: [{ name: t, steps: [${sampleStep}, run: setsid sleep 987 &, ${pauseStep}, run: "true"] }]`;
 
 t.test('doctor checks a runner', async (t) => {
   const doctor = (runner) => kernrig(['doctor', ...onLab], { cwd: projectWith(t, runner) });
@@ -108,7 +108,7 @@ t.test('bisect searches the history of a module there', async (t) => {
   const cwd = projectWith(t, lab, { 'suites/suite.yaml': suite });
   const repository = join(cwd, 'greeter');
   cpSync(greeter, repository, { recursive: true });
-  const [git, commits] = [gitIn(repository), []];
+  const [git, commits] = [testGit(repository), []];
   await git('init');
   for (const line of ['/* one */', '/* two */', 'MODULE_VERSION("1");', '/* four */']) {
     appendFileSync(join(repository, 'greeter.c'), `${line}\n`);
@@ -154,7 +154,7 @@ t.test(
     const before = await condition();
     const suite = `timeout: 1h
 tests:
-  - { name: cut, steps: [${sample}, ${pause}, { run: "true", timeout: 1s }], findings: { expect: [kind: hang] } }
+  - { name: cut, steps: [${sampleStep}, ${pauseStep}, { run: "true", timeout: 1s }], findings: { expect: [kind: hang] } }
   - { name: next, steps: [run: "true"] }`;
     const run = startRun(t, { ...lab, lease: '30s' }, { suite, args: onLab });
     await run.paused();

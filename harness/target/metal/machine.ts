@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { lanes } from '../../agent/protocol.js';
+import { workers } from '../../agent/protocol.js';
 import type { LogLine } from '../../base/log-line.js';
 import { formatLogLine, parseConsole } from '../../base/log-line.js';
 import { parseReports, startsFatalReport } from '../../findings/parse.js';
-import { late, within } from '../../host/deadline.js';
-import { hostStretch } from '../../host/load.js';
+import { timedOut, within } from '../../host/deadline.js';
+import { hostSlowdown } from '../../host/load.js';
 import type { Condition, Machine, MachineCapabilities, Stop } from '../target.js';
 import { consoleOf, type LeasedBoot } from './leased-boot.js';
 import { RunnerAgent } from './runner-agent.js';
@@ -54,7 +54,7 @@ export class MetalMachine implements Machine {
     // If the link is the cause, the lease is lost a moment later, and has the more useful reason.
     void channel.ended.then(async (why) => {
       const ofLease = await within(pauseMs, leased.lease.lost);
-      this.#lose(ofLease === late ? `its agent ended (${why ?? 'exit 0'})` : ofLease);
+      this.#lose(ofLease === timedOut ? `its agent ended (${why ?? 'exit 0'})` : ofLease);
     });
     this.agent.on('lost', (why) => channel.output.readableEnded || this.#lose(why));
   }
@@ -62,7 +62,7 @@ export class MetalMachine implements Machine {
   /** Returns the lines that were logged before the test, and starts the test's own log. */
   async begin(): Promise<{ lines: LogLine[]; hole?: string; readsLog: boolean }> {
     const { readsLog } = await this.agent.hello();
-    const { lines, hole } = await this.agent.idle();
+    const { lines, whyIncomplete: hole } = await this.agent.idle();
     this.agent.log.on('line', (line) => startsFatalReport(line) && this.#awaitCrashReport());
     await this.agent.hello();
     return { lines, hole, readsLog };
@@ -77,13 +77,13 @@ export class MetalMachine implements Machine {
    */
   async #interrupt(): Promise<void> {
     const { agent } = this;
-    const patience = answerMs * hostStretch();
-    if ((await within(patience, agent.readText('/proc/uptime', lanes.router))) === late) {
+    const patience = answerMs * hostSlowdown();
+    if ((await within(patience, agent.readText('/proc/uptime', workers.router))) === timedOut) {
       const reports = parseReports(parseConsole(this.console()));
       if (!reports.some(({ kind, fatal }) => fatal || kind === 'stall')) return this.#lose('it no longer answers');
     } else {
       const start = agent.log.lines.length;
-      const asked = agent.control('/proc/sysrq-trigger', 'l', lanes.router).then(() => agent.sync());
+      const asked = agent.writeSetting('/proc/sysrq-trigger', 'l', workers.router).then(() => agent.sync());
       // The kernel waits up to 10 s for a CPU that does not take the NMI.
       await within(patience + 10_000, asked);
       const stacks = agent.log.lines.slice(start);
@@ -128,9 +128,9 @@ export class MetalMachine implements Machine {
     for (let left = reportMs; left > 0; left = deadline - performance.now()) {
       const heard = new AbortController();
       const more = Promise.any([once(this.agent.log, 'line', heard), once(this.leased.console, 'text', heard)]);
-      const outcome = await within(Math.min(pauseMs * hostStretch(), left), more);
+      const outcome = await within(Math.min(pauseMs * hostSlowdown(), left), more);
       heard.abort();
-      if (outcome === late) break;
+      if (outcome === timedOut) break;
     }
     this.#end(crashed);
   }

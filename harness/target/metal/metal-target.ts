@@ -4,8 +4,8 @@ import type { BuildContext } from '../../build/context.js';
 import { checkFinishedKernel } from '../../build/kernel/finished-kernel.js';
 import { mergeOptions } from '../../build/kernel/kconfig/config.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
-import { type KernelChoice, namesFinishedKernel } from '../../build/kernel/kernel-supply.js';
-import { withOwnCompiler } from '../../build/kernel/prebuilt/distribution-kernel.js';
+import { type KernelChoice, namesFinishedKernel } from '../../build/kernel/kernel-provider.js';
+import { withMatchingCompiler } from '../../build/kernel/prebuilt/distribution-kernel.js';
 import { openToolchain } from '../../build/toolchain/toolchain-choice.js';
 import { optionsFor } from '../../spec/project/kconfig-option.js';
 import type { Project } from '../../spec/project/project.js';
@@ -103,12 +103,12 @@ export function metalTarget(
     const kernel = await ownKernel(runner, await openToolchain(choice, project, context), context);
     if (project.patches.length > 0)
       context.progress.note(`${spec.name} runs its own kernel, so the project's patches are left out`);
-    return withOwnCompiler(kernel, choice.toolchain !== undefined, context);
+    return withMatchingCompiler(kernel, choice.toolchain !== undefined, context);
   }
 
   const target: Target & AsyncDisposable = {
     defaultProfiles: spec.mode === 'boot' && !namesFinishedKernel(choice, project) ? runnerProfiles : undefined,
-    async kernel(profile, options, supply): Promise<Kernel> {
+    async kernel(profile, options, provider): Promise<Kernel> {
       // Find out that a runner is unusable now, rather than after minutes of building.
       await runner.facts();
       if (spec.mode === 'as-is') {
@@ -118,7 +118,7 @@ export function metalTarget(
         return { ...(await running), profile: profile?.name };
       }
       const needed = optionsLacking(profile ?? { options: [] }, 'runner.config');
-      return supply(profile?.name, [...needed, ...spec.kconfig, ...options]);
+      return provider(profile?.name, [...needed, ...spec.kconfig, ...options]);
     },
 
     async prepare(plan: MachinePlan): Promise<Launcher> {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { digest } from '../../base/digest.js';
 import { EnvironmentError } from '../../base/errors.js';
-import { shellLine } from '../../base/shell-line.js';
+import { shellJoin } from '../../base/shell-line.js';
 import type { BuildContext } from '../../build/context.js';
 import { compilerOf } from '../../build/kernel/finished-kernel.js';
 import { installedModules, openInTreeModules } from '../../build/kernel/in-tree-modules.js';
@@ -85,7 +85,7 @@ export async function ownKernel(runner: Runner, toolchain: Toolchain, context: B
     const label = `${names.join(', ')} of ${release}`;
     const modulesIn = (folder: string): ReturnType<Kernel['inTreeModules']> =>
       openInTreeModules({ release, folder, list: installedModules }, context)(names);
-    const listing = `modprobe --all --ignore-install --show-depends -- ${shellLine(names)} | sed -n 's,^insmod .*/modules/[^/]*/\\([^ ]*\\).*,\\1,p'`;
+    const listing = `modprobe --all --ignore-install --show-depends -- ${shellJoin(names)} | sed -n 's,^insmod .*/modules/[^/]*/\\([^ ]*\\).*,\\1,p'`;
     const { folder } = await cache.artifact({ kind: 'in-tree', label, inputs: [id, names] }, async (draft) => {
       await fetchInto(
         draft,

@@ -3,7 +3,7 @@ import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { checkHost, findBusybox } from '../../host/checks.js';
 import { within } from '../../host/deadline.js';
-import { hostStretch } from '../../host/load.js';
+import { hostSlowdown } from '../../host/load.js';
 import { type Scratch, socketFolder } from '../../host/scratch.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';
 import type { Condition } from '../target.js';
@@ -177,7 +177,7 @@ export class Runner implements AsyncDisposable {
       await within(this.context.signal.aborted ? 0 : disconnectMs, lease.lost);
     }
     const lost = lease.over;
-    const answered = await lease.end(reboots ? disconnectMs * hostStretch() : tidyMs);
+    const answered = await lease.end(reboots ? disconnectMs * hostSlowdown() : tidyMs);
     if (reboots) await awaitReturn(this.spec, [own.boot, booted?.tag ?? ''], this.context);
     else if ((lost || !answered) && !own.ownMachine) await awaitReturn(this.spec, [], this.context);
   }

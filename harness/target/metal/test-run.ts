@@ -1,8 +1,8 @@
-import { lanes } from '../../agent/protocol.js';
+import { workers } from '../../agent/protocol.js';
 import { EnvironmentError } from '../../base/errors.js';
 import type { LogLine } from '../../base/log-line.js';
 import type { Initramfs } from '../../build/guest/initramfs.js';
-import { late, within } from '../../host/deadline.js';
+import { timedOut, within } from '../../host/deadline.js';
 import type { QuietSetting } from '../../results/results.js';
 import { BootError, type Condition, type Demands, type Machine } from '../target.js';
 import { maskOf, parseCpuList } from './cpu-sets.js';
@@ -68,8 +68,8 @@ async function prepareRunner({
 /** Pins the workers that run the steps and load the modules. Their children inherit the CPU. */
 async function pin({ agent }: Machine, cpu: number | undefined, needed: number): Promise<QuietSetting> {
   if (cpu === undefined) return { name: 'pinning', held: false, detail: `the test needs ${needed} CPUs` };
-  for (const worker of [lanes.admin, lanes.test]) await agent.call(worker, { op: 'pin', ints: [cpu] });
-  const status = (await agent.readText('/proc/thread-self/status', lanes.test)) ?? '';
+  for (const worker of [workers.admin, workers.test]) await agent.call(worker, { op: 'pin', ints: [cpu] });
+  const status = (await agent.readText('/proc/thread-self/status', workers.test)) ?? '';
   const allowed = /^Cpus_allowed_list:\s*(.*)/m.exec(status)?.[1];
   const held = parseCpuList(allowed).join() === `${cpu}`;
   return { name: 'pinning', held, detail: held ? `CPU ${cpu}` : `the test may run on CPUs ${allowed}` };
@@ -78,8 +78,10 @@ async function pin({ agent }: Machine, cpu: number | undefined, needed: number):
 async function awaitStartup<T>(machine: Machine, { lease }: LeasedBoot, work: Promise<T>): Promise<T> {
   const { name, timeout } = lease.link.spec;
   const outcome = await within(timeout, Promise.race([work.then((value) => ({ value })), machine.stopped]));
-  if (outcome !== late && 'value' in outcome) return outcome.value;
-  throw new EnvironmentError(`cannot start the agent on ${name}: ${outcome === late ? 'it is silent' : outcome.why}`);
+  if (outcome !== timedOut && 'value' in outcome) return outcome.value;
+  throw new EnvironmentError(
+    `cannot start the agent on ${name}: ${outcome === timedOut ? 'it is silent' : outcome.why}`,
+  );
 }
 
 /** A test's boot log is that of the kernel under test, followed by the lines logged since the last test. */

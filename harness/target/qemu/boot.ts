@@ -1,5 +1,5 @@
 import { EnvironmentError } from '../../base/errors.js';
-import { hostStretch } from '../../host/load.js';
+import { hostSlowdown } from '../../host/load.js';
 import { capture } from '../../host/subprocess.js';
 import { BootError } from '../target.js';
 import type { Invocation } from './arguments.js';
@@ -20,7 +20,7 @@ export async function startOrEnd(qemu: QemuProcess, start: () => Promise<void>):
 export async function boot(
   invocation: Invocation,
   signal: AbortSignal,
-  limitMs = 60_000 * invocation.plan.slowdown * hostStretch(),
+  limitMs = 60_000 * invocation.plan.slowdown * hostSlowdown(),
 ): Promise<QemuProcess> {
   const { plan, accel } = invocation;
   const sharesTsc = accel === 'tcg' && plan.kernel.toolchain.arch.qemu.tsc;
@@ -30,7 +30,8 @@ export async function boot(
     const { readsLog } = await qemu.during('boot', limitMs, qemu.agent.hello());
     if (!readsLog) throw new EnvironmentError('the guest has no /dev/kmsg, so no finding could be seen');
     const log = await qemu.during('boot', limitMs, qemu.agent.idle());
-    if (log.hole) throw new BootError(`${log.hole}; add log_buf_len=16M to the command line`, qemu.console());
+    if (log.whyIncomplete)
+      throw new BootError(`${log.whyIncomplete}; add log_buf_len=16M to the command line`, qemu.console());
     qemu.bootLog = log.lines;
   });
 }

@@ -2,11 +2,11 @@ import type { Duplex } from 'node:stream';
 import { Agent } from '../../agent/agent.js';
 import { EnvironmentError } from '../../base/errors.js';
 import type { LogLine } from '../../base/log-line.js';
-import { late, within } from '../../host/deadline.js';
+import { timedOut, within } from '../../host/deadline.js';
 import { cpuTimes, starvedShare } from '../../host/load.js';
 import { formatDuration } from '../../host/progress.js';
 import { type ProcessGroup, spawnTethered } from '../../host/subprocess.js';
-import { BootError, type DebugPort, type Machine, type MachineCapabilities, type Stop } from '../target.js';
+import { BootError, type Machine, type MachineCapabilities, type Stop } from '../target.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { sampleCpus } from './cpu-samples.js';
 import { openDebugPort } from './debug-port.js';
@@ -79,8 +79,6 @@ export class QemuProcess implements Machine {
     return this.#console;
   }
 
-  debug = (): Promise<DebugPort> => openDebugPort(this.qmp);
-
   leave(): void {}
 
   /**
@@ -90,16 +88,16 @@ export class QemuProcess implements Machine {
   async during<T>(what: 'boot' | 'restore' | 'save', ms: number, work: Promise<T>): Promise<T> {
     const outcome = await within(ms, Promise.race([work.then((value) => ({ value })), this.stopped]));
     this.#signal.throwIfAborted();
-    if (outcome !== late && 'value' in outcome) return outcome.value;
-    const why = outcome === late ? `the agent did not answer within ${formatDuration(ms)}` : outcome.why;
+    if (outcome !== timedOut && 'value' in outcome) return outcome.value;
+    const why = outcome === timedOut ? `the agent did not answer within ${formatDuration(ms)}` : outcome.why;
     // An emulated guest that gets too little CPU time spends it all on its timer, and looks just like one that hangs.
-    const share = outcome === late ? starvedShare(cpuTimes(this.#group.pid), ms) : undefined;
+    const share = outcome === timedOut ? starvedShare(cpuTimes(this.#group.pid), ms) : undefined;
     if (share !== undefined) {
       throw new EnvironmentError(
         `cannot ${what} the machine: ${why}, on a host so busy that QEMU got ${Math.round(share * 100)}% of the time it wanted; lower the load or --jobs`,
       );
     }
-    const guestsFault = what === 'boot' && (outcome === late || outcome.fault === 'guest');
+    const guestsFault = what === 'boot' && (outcome === timedOut || outcome.fault === 'guest');
     if (guestsFault) throw new BootError(`the kernel did not boot: ${why}`, this.#console);
     throw new EnvironmentError(`cannot ${what} the machine: ${why}`);
   }

@@ -46,9 +46,9 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
   }
 
   return {
-    async kernel(profile, options, supply): Promise<Kernel> {
+    async kernel(profile, options, provider): Promise<Kernel> {
       const forPort = profile ? optionsLacking(profile, 'qemu-port.config') : [];
-      const kernel = await supply(profile?.name, [...forPort, ...options]);
+      const kernel = await provider(profile?.name, [...forPort, ...options]);
       // QEMU is slow to print its version, so it is asked early. `prepare` awaits the same promise and reports a
       // failure.
       hostOf(kernel).catch(() => {});

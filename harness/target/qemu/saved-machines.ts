@@ -60,7 +60,7 @@ async function save(
   savedMachines.add(free);
   for (const stale of [...savedMachines].slice(0, -context.jobs - 1)) stale();
   writeFileSync(devices.path, state);
-  const { lines, hole } = qemu.agent.log;
+  const { lines, whyIncomplete: hole } = qemu.agent.log;
   const log = [...lines];
   await qemu.qmp.execute('cont');
   await qemu.agent.hello();
@@ -73,7 +73,7 @@ async function save(
       starts = Promise.allSettled([starts, started]).then(() => {});
       const twin = await started;
       for (const line of log) twin.agent.log.lines.push(line);
-      twin.agent.log.hole = hole;
+      twin.agent.log.whyIncomplete = hole;
       void twin.agent.hello();
       return twin;
     },

@@ -23,7 +23,7 @@ tests:
     for: { n: [1, 2] }
     steps:
       - run: head -n 1 /etc/hostname; ls -A /tmp /dev/shm /mnt; ps | grep -c '[s]leep 987' || true
-        expect: { stdout: { matches: '^# What every target.*\n/dev/shm:\n\n/mnt:\n\n/tmp:\n0\n$' } }
+        expect: { stdout: { matches: '^# Every target.*\n/dev/shm:\n\n/mnt:\n\n/tmp:\n0\n$' } }
       - run: mount -t tmpfs none /mnt; touch /tmp/x /dev/shm/x /mnt/x; echo >/etc/hostname; rm /bin/head; setsid sleep 987 &
 
   - name: every order is tried

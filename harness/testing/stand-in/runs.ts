@@ -15,10 +15,10 @@ export default async () => {
 };`;
 
 /** A step at which the run waits until `resume` is called. */
-export const pause = '{ run: "true", expect: { stdout: { verify: ./pause.mjs } } }';
+export const pauseStep = '{ run: "true", expect: { stdout: { verify: ./pause.mjs } } }';
 
 /** A step that records one sample with the value 7. */
-export const sample = String.raw`{ measure: { run: "echo 7", parse: { pattern: '(?<value>\d)', metric: seven } } }`;
+export const sampleStep = String.raw`{ measure: { run: "echo 7", parse: { pattern: '(?<value>\d)', metric: seven } } }`;
 
 /** Creates a project that has this project's patches and one runner, `lab`. */
 export function projectWith(t, lab, files = {}) {

@@ -3,14 +3,14 @@ import { execa } from 'execa';
 import t from 'tap';
 import { UsageError } from '../../base/errors.js';
 import { Cache } from '../../build/cache/cache.js';
-import { failedBy, failuresOfFindings } from '../../results/failures.js';
+import { failureFields, failuresOfFindings } from '../../results/failures.js';
 import { folderWith } from '../../testing/cli.js';
-import { filesUnder, gitIn } from '../../testing/git.js';
+import { filesUnder, testGit } from '../../testing/git.js';
 import { findFirstBad } from './bisection.js';
-import { failureHunt } from './failure-hunt.js';
+import { failureStrategy } from './failure-strategy.js';
 import { openHistory } from './history.js';
 import { Journal } from './journal.js';
-import { metricHunt } from './metric-hunt.js';
+import { metricStrategy } from './metric-strategy.js';
 
 // Real git, with the outcome of each run scripted by the commit's number. cli/bisect.test.ts has real guests.
 
@@ -23,7 +23,7 @@ async function repository(t) {
     `M 644 inline number\ndata <<.\n${name}\n.\n`;
   const row = Array.from({ length: 33 }, (_, number) => (number ? commit(number, number - 1) : commit(0)));
   const input = [...row, commit('side', 4), commit('merged', 8, 'side'), commit('alone')].join('\n');
-  const [folder, git] = [join(root, 'repository'), gitIn(root)];
+  const [folder, git] = [join(root, 'repository'), testGit(root)];
   await git('init', folder);
   await execa('git', ['fast-import', '--quiet'], { cwd: folder, input });
   await git('-C', folder, 'config', 'uploadpack.allowFilter', 'true');
@@ -35,7 +35,7 @@ const { root, folder, names } = await repository(t);
 const untouched = filesUnder(folder);
 
 const passed = (more = {}) => ({ result: { status: 'pass', findings: [], notes: [], metrics: [], ...more } });
-const failed = (failures, more = {}) => passed({ status: 'fail', ...failedBy(failures), ...more });
+const failed = (failures, more = {}) => passed({ status: 'fail', ...failureFields(failures), ...more });
 const answer = (phase, name, text) => ({ kind: 'answer', phase, step: { name, file: 's.yaml', line: phase }, text });
 const wrong = (value, step = 2) => failed([answer(step, 'read', `ret is ${value}, expected 55`)]);
 const having = (...findings) => failed(failuresOfFindings(findings), { findings });
@@ -72,7 +72,7 @@ async function bisect(t, script, { good = 'c0', bad = 'c32', url = folder, tests
       runs.push(name);
       return script(name, { id, freshBoots, nth: runs.filter((it) => it === name).length });
     });
-  const strategy = (options.metric ? metricHunt : failureHunt)(subject, selected, history, options, progress);
+  const strategy = (options.metric ? metricStrategy : failureStrategy)(subject, selected, history, options, progress);
   const { bisection, unlucky } = await findFirstBad(
     history,
     strategy,

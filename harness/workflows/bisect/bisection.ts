@@ -1,11 +1,11 @@
 import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { Progress } from '../../host/progress.js';
 import type { Bisection } from '../../results/results.js';
+import type { CommitRun } from './commit-tester.js';
 import { abbreviate, type History, mergeBases } from './history.js';
 import type { Journal } from './journal.js';
 import { type Mark, search } from './search.js';
 import type { BisectStrategy, CommitVerdict } from './strategy.js';
-import type { CommitRun } from './subject.js';
 
 export interface Bisected {
   bisection: Bisection;
@@ -31,9 +31,9 @@ export async function findFirstBad(
   const tell = (commit: string, { mark, reason }: CommitVerdict): void =>
     progress.note(`${abbreviate(commit)} ${mark}: ${reason}`);
 
-  if (journal.quarry) progress.note(`resuming, with ${Object.keys(commits).length} commits judged`);
-  journal.quarry ??= await strategy.confirm();
-  const regression = journal.quarry;
+  if (journal.regression) progress.note(`resuming, with ${Object.keys(commits).length} commits judged`);
+  journal.regression ??= await strategy.confirm();
+  const regression = journal.regression;
   commits[bad] ??= regression.ends.bad;
   commits[good] ??= regression.ends.good;
   journal.save();

@@ -4,7 +4,7 @@ import { digestFile } from '../../base/digest.js';
 import { exitCodes, UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { isKernelTree } from '../../build/sources/folder.js';
-import { shown, urlOf } from '../../build/sources/git.js';
+import { redactedUrl, urlOf } from '../../build/sources/git.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import type { TestEnvironment } from '../../run/plan/prepare.js';
 import { type Project, readProject } from '../../spec/project/project.js';
@@ -16,11 +16,11 @@ import type { Caller } from '../setup/recording.js';
 import { loadTests } from '../setup/suites.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { type Bisected, describeBisection, findFirstBad } from './bisection.js';
-import { failureHunt } from './failure-hunt.js';
+import { isWithin, kernelTester, moduleTester } from './commit-tester.js';
+import { failureStrategy } from './failure-strategy.js';
 import { openHistory, topOf } from './history.js';
 import { fingerprint, Journal } from './journal.js';
-import { metricHunt } from './metric-hunt.js';
-import { isWithin, kernelSubject, moduleSubject } from './subject.js';
+import { metricStrategy } from './metric-strategy.js';
 
 interface BisectOptions extends TestOptions {
   good: string;
@@ -75,18 +75,18 @@ export async function bisectCommand(
   await using environment = openEnvironment(options, project, context, { anyKernel: module !== undefined });
 
   const sourceAt = (commit: string) =>
-    ({ type: 'git', url, ref: commit, text: `git+${shown(url)}#${commit}` }) as const;
+    ({ type: 'git', url, ref: commit, text: `git+${redactedUrl(url)}#${commit}` }) as const;
   const environmentAt = (commit: string): TestEnvironment => ({
     ...environment,
     kernels: lazyKernels({ ...choice, kernel: sourceAt(commit) }, project, context),
   });
   const subject = module
-    ? moduleSubject(module, history, environment, explore, context)
-    : kernelSubject(environmentAt, explore, context);
+    ? moduleTester(module, history, environment, explore, context)
+    : kernelTester(environmentAt, explore, context);
   const strategy =
     metric === undefined
-      ? failureHunt(subject, tests, history, options, context.progress)
-      : metricHunt(subject, tests, history, { metric, repeat }, context.progress);
+      ? failureStrategy(subject, tests, history, options, context.progress)
+      : metricStrategy(subject, tests, history, { metric, repeat }, context.progress);
 
   const projectFiles = [project.file ?? [], project.patches, choice.patch ?? []].flat().filter(existsSync);
   const inputs = [
@@ -102,7 +102,7 @@ export async function bisectCommand(
   let found!: Bisected;
   await record(async (recorder) => {
     found = await findFirstBad(history, strategy, journal, context.progress).catch((error) => {
-      if (signal.aborted && journal.quarry) context.progress.note('the same command goes on from here');
+      if (signal.aborted && journal.regression) context.progress.note('the same command goes on from here');
       throw error;
     });
     const { bisection, evidence } = found;

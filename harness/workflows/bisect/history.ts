@@ -2,7 +2,7 @@ import { cpSync, existsSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { findRef, remoteOptions, shown } from '../../build/sources/git.js';
+import { findRef, redactedUrl, remoteOptions } from '../../build/sources/git.js';
 import { borrowObjects, gitPath, inRepository, isLocal, openRepository } from '../../build/sources/git-repository.js';
 import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
 
@@ -45,7 +45,7 @@ async function fetchHistory(repository: string, url: string, refs: string[], opt
   for (const index of refs.keys()) rmSync(join(repository, `refs/searched/${index}.lock`), { force: true });
   const fetch = ['fetch', '--quiet', '--no-tags', '--filter=tree:0', 'searched', ...specs];
   const { exitCode, stderr } = await attempt('git', [...inRepository(repository), ...remote, ...fetch], options);
-  if (exitCode !== 0) throw new EnvironmentError(`cannot fetch the history of ${shown(url)}: ${stderr.trim()}`);
+  if (exitCode !== 0) throw new EnvironmentError(`cannot fetch the history of ${redactedUrl(url)}: ${stderr.trim()}`);
 }
 
 type Resolver = (name: string) => Promise<string | undefined>;
@@ -61,7 +61,7 @@ async function readRemote(
   const named = [ends.good, ends.bad].map((name) => split(name)[0]).filter((base) => !/^[0-9a-f]{7,39}$/.test(base));
   const commits = new Map<string, string>();
   for (const base of named) commits.set(base, (await findRef(url, base, context)).commit);
-  using _task = context.progress.task(`fetching the history of ${shown(url)}`);
+  using _task = context.progress.task(`fetching the history of ${redactedUrl(url)}`);
   // A remote cannot look up an abbreviated hash, so that commit must be in the history of the other end or of HEAD.
   await fetchHistory(repository, url, [...commits.values(), ...(named.length < 2 ? ['HEAD'] : [])], options);
   return (name) => {
@@ -81,7 +81,7 @@ async function readLocal(repository: string, folder: string, options: SpawnOptio
 export async function openHistory(url: string, ends: Ends, context: BuildContext): Promise<History> {
   const tree = await context.cache.tree({
     kind: 'git',
-    label: `the history of ${shown(url)}`,
+    label: `the history of ${redactedUrl(url)}`,
     inputs: [url, 'history'],
   });
   try {
@@ -96,7 +96,7 @@ export async function openHistory(url: string, ends: Ends, context: BuildContext
       : readRemote(repository, url, ends, options, context));
     const find = async (end: keyof Ends): Promise<string> => {
       const commit = await resolve(ends[end]);
-      if (!commit) throw new UsageError(`--${end} ${ends[end]} names no commit of ${shown(url)}`);
+      if (!commit) throw new UsageError(`--${end} ${ends[end]} names no commit of ${redactedUrl(url)}`);
       return commit;
     };
     const git = async (...args: string[]): Promise<string[]> =>

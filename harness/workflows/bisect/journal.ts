@@ -9,18 +9,18 @@ import type { CommitVerdict, Regression } from './strategy.js';
 
 /** The state of a search. It is saved after each commit, and deleted when the search ends. */
 export class Journal {
-  quarry?: Regression;
+  regression?: Regression;
   /** In the order in which they were first judged. */
   readonly commits: Record<string, CommitVerdict>;
 
   constructor(private readonly file: string) {
     const saved = readJson<{ regression?: Regression; commits: Journal['commits'] }>(file);
-    this.quarry = saved?.regression;
+    this.regression = saved?.regression;
     this.commits = Object.fromEntries(Object.entries(saved?.commits ?? {}).filter(([, { unlucky }]) => !unlucky));
   }
 
   save(): void {
-    writeJson(this.file, { regression: this.quarry, commits: this.commits });
+    writeJson(this.file, { regression: this.regression, commits: this.commits });
   }
 
   discard(): void {

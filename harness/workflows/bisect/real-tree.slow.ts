@@ -10,7 +10,7 @@ import { debianSource } from '../../build/sources/debian.js';
 import { prepareSource } from '../../build/sources/source-tree.js';
 import { streamProgress } from '../../host/progress.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../../testing/cli.js';
-import { filesUnder, gitIn } from '../../testing/git.js';
+import { filesUnder, testGit } from '../../testing/git.js';
 
 const treeOf = (family) => ({ kind: 'linux', label: family, inputs: [family] });
 
@@ -48,7 +48,7 @@ t.test('a planted commit among 32 on a real tree, with one that does not build i
   await seed(tree, { cache, progress, signal, jobs: 1 });
 
   mkdirSync(linux);
-  const git = gitIn(linux);
+  const git = testGit(linux);
   await git('init');
   await git('--work-tree', join(tree, 'src'), 'add', '--force', '.');
   await git('commit', '--quiet', '--message', 'base');

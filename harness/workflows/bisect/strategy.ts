@@ -1,7 +1,7 @@
 import { CodeError, EnvironmentError } from '../../base/errors.js';
+import type { CommitRun } from './commit-tester.js';
 import { abbreviate, type Ends } from './history.js';
 import type { Mark } from './search.js';
-import type { CommitRun } from './subject.js';
 
 export interface CommitVerdict {
   mark: Mark;

@@ -1,9 +1,9 @@
-import { headLines, phaseRank } from '../../results/failures.js';
+import { failureHeading, phaseRank } from '../../results/failures.js';
 import { type FindingIdentity, isCrash, matchesAcrossBuilds } from '../../results/finding-identity.js';
 import { hasNote } from '../../results/notes.js';
 import type { FailureKind, FindingResult, TestResult } from '../../results/results.js';
 import { innermostFailures } from '../../run/steps/ktap/cases.js';
-import type { CommitRun } from './subject.js';
+import type { CommitRun } from './commit-tester.js';
 
 /** One way in which a test fails, in a form that can be compared between commits. */
 export type Symptom = { step: number } & (
@@ -25,7 +25,7 @@ function failureOf({ result, stuck }: CommitRun): { step: number; text: string; 
   const failure = result.failures?.find(({ kind }) => kind !== 'finding');
   if (!failure) return undefined;
   const within = failure.within?.map((label) => label.replace(/\d+ of/, 'N of'));
-  const text = headLines({ ...failure, within, alongside: undefined })
+  const text = failureHeading({ ...failure, within, alongside: undefined })
     .join('\n')
     .replaceAll(result.kernel?.release ?? '\0', 'RELEASE')
     .replace(/\b(0x)?[0-9a-f]{16}\b|\+0x[0-9a-f]+\/0x[0-9a-f]+/g, '');

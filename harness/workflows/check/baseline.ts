@@ -7,7 +7,7 @@ import { fits } from '../../run/engine/judge.js';
 import { type FindingRule, findingRuleList } from '../../spec/suite/finding-rules.js';
 import { parseYaml } from '../../spec/yaml/document.js';
 import { Problems } from '../../spec/yaml/problems.js';
-import { validate } from '../../spec/yaml/schema.js';
+import { validateNode } from '../../spec/yaml/schema.js';
 import { formatVersion } from '../../spec/yaml/values.js';
 import { functionOf } from './defects.js';
 
@@ -17,7 +17,7 @@ const schema = z.strictObject({ version: formatVersion.optional(), allow: findin
 export function readBaseline(file: string): FindingRule[] {
   const problems = new Problems();
   const root = parseYaml(readText(file), file, problems);
-  const read = root && root.kind !== 'empty' ? validate(schema, root, 'a baseline', problems) : undefined;
+  const read = root && root.kind !== 'empty' ? validateNode(schema, root, 'a baseline', problems) : undefined;
   problems.check();
   return read?.allow ?? [];
 }

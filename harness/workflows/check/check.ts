@@ -69,7 +69,7 @@ export async function checkModules(
     const index = entries.length;
     const publish = (found: ReportEntry): ReportEntry => {
       const { result } = found;
-      const { suite, header } = found.outcome;
+      const { suite, header } = found.run;
       const file = join(shared.folder, request.out.write(relative(shared.folder, suite.file), suite.text));
       const place = { id: `${header.name}#${result.name}`, suite: header.name, file: displayPath(file) };
       const entry = { ...found, result: { ...result, ...place } };
@@ -88,7 +88,7 @@ export async function checkModules(
     const prober = new Prober(shared, { name: '', profile, folders });
     const { job } = await probeTester.prepare(prober.select(basename(folder), build).selected);
     if (!job) {
-      const entry = (run: ProbeRun): ReportEntry => ({ outcome: run, result: run.finished.result });
+      const entry = (run: ProbeRun): ReportEntry => ({ run: run, result: run.finished.result });
       unbuilt = true;
       add(prober.run(basename(folder), build).then(entry));
       continue;
@@ -129,10 +129,10 @@ export async function checkModules(
 
 /** Writes a suite, to be stored in `file`, with one test for each defect. Each test fails until its defect is fixed. */
 export function defectSuite(file: string, defects: readonly ReportEntry[]): string {
-  const folders = [...new Set(defects.flatMap((it) => it.outcome.header.folders))];
-  const probes = defects.map(({ outcome: { header, probe }, defect }, index) => ({
+  const folders = [...new Set(defects.flatMap((it) => it.run.header.folders))];
+  const probes = defects.map(({ run: { header, probe }, defect }, index) => ({
     ...probe,
     name: `${header.name}, defect ${index + 1}: ${defect?.title}`,
   }));
-  return probeSuiteText(file, { name: 'defects', profile: defects[0]?.outcome.header.profile, folders }, probes);
+  return probeSuiteText(file, { name: 'defects', profile: defects[0]?.run.header.profile, folders }, probes);
 }

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
-import { shellLine } from '../../base/shell-line.js';
-import { namesFinishedKernel } from '../../build/kernel/kernel-supply.js';
+import { shellJoin } from '../../base/shell-line.js';
+import { namesFinishedKernel } from '../../build/kernel/kernel-provider.js';
 import { writeWhole } from '../../host/whole-file.js';
 import { exitCodeOf } from '../../results/exit-code.js';
 import { kernelName } from '../../run/engine/guest-modules.js';
@@ -18,7 +18,7 @@ import type { Caller } from '../setup/recording.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { baselineText, readBaseline } from './baseline.js';
 import { checkModules, defectSuite } from './check.js';
-import { moduleFolders } from './folders.js';
+import { resolveModuleFolders } from './folders.js';
 
 interface CheckOptions extends Omit<TestOptions, 'seed' | 'order'> {
   param?: string[];
@@ -69,7 +69,7 @@ export async function checkCommand(
   const project = readProject(options.config);
   const { grep, shard, saveBaseline, saveSuite } = options;
   const profile = profileToCheck(options, project);
-  const [folders, params] = [moduleFolders(paths), readParams(options.param)];
+  const [folders, params] = [resolveModuleFolders(paths), readParams(options.param)];
   const baseline = options.baseline === undefined ? [] : readBaseline(resolve(options.baseline));
   checkOutputs(options);
 
@@ -79,9 +79,9 @@ export async function checkCommand(
     await using environment = openEnvironment(options, project, context);
     const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.files };
     let complete = grep === undefined && shard === undefined;
-    const checked = await checkModules(request, environment, context, ({ result, outcome, defect }, index) => {
+    const checked = await checkModules(request, environment, context, ({ result, run: outcome, defect }, index) => {
       complete &&= result.status === 'pass' || defect !== undefined;
-      const again = shellLine(['kernrig', 'run', result.file, ...machineArgs(options)]);
+      const again = shellJoin(['kernrig', 'run', result.file, ...machineArgs(options)]);
       recorder.add(index, { result, log: outcome.finished.log }, again);
     });
     const { defects, rules } = checked;

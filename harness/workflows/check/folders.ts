@@ -7,7 +7,7 @@ import { readIfThere } from '../../host/whole-file.js';
 import { mayHoldModules } from '../../spec/suite/module-folder.js';
 
 /** Checks the folders from the command line, and returns their real paths without duplicates. */
-export function moduleFolders(paths: readonly string[]): string[] {
+export function resolveModuleFolders(paths: readonly string[]): string[] {
   const folders = paths.map((path) => {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats) throw new UsageError(`${path}: no such folder`);

@@ -1,6 +1,5 @@
 import { constants } from 'node:fs';
-import { shellLine } from '../../base/shell-line.js';
-import { stateBefore } from '../../run/detectors/leaks/leftovers.js';
+import { shellJoin } from '../../base/shell-line.js';
 import {
   type CharacterDriver,
   characterDrivers,
@@ -54,7 +53,7 @@ function classify(path: string, mode: number): ModuleNode[] {
 
 function withoutNode({ name }: CharacterDriver): ModuleNode {
   const path = `/tmp/${name.replace(/[^\w-]/g, '_')}`;
-  const major = shellLine(['awk', '-v', `name=${name}`, 'substr($0, 5) == name { print $1; exit }', '/proc/devices']);
+  const major = shellJoin(['awk', '-v', `name=${name}`, 'substr($0, 5) == name { print $1; exit }', '/proc/devices']);
   return {
     path,
     type: 'device',
@@ -67,7 +66,7 @@ function withoutNode({ name }: CharacterDriver): ModuleNode {
 /** Records the machine's nodes, and returns a function that lists the nodes added since. */
 export async function watchNodes(session: Session): Promise<() => Promise<ModuleNode[]>> {
   const { agent, modules } = session;
-  const untouched = modules.symbols.every(({ loads }) => loads.length === 0) ? stateBefore(session) : undefined;
+  const untouched = modules.symbols.every(({ loads }) => loads.length === 0) ? session.inventory : undefined;
   const paths = untouched?.paths ?? (await list(agent, everywhere(session)));
   const drivers = untouched?.drivers ?? (await characterDrivers(agent));
   return async () => {

@@ -1,6 +1,6 @@
 import { counted } from '../../base/counted.js';
 import { Memo } from '../../base/memo.js';
-import { findCalls } from '../../findings/binutils.js';
+import { findCalls } from '../../findings/source/binutils.js';
 import { isSampled } from '../../results/finding-identity.js';
 import type { SuiteModule } from '../../run/engine/guest-modules.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';

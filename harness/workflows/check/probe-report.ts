@@ -1,7 +1,7 @@
 import { errnoName } from '../../agent/errno.js';
-import { failedBy, failuresOfFindings } from '../../results/failures.js';
+import { failureFields, failuresOfFindings } from '../../results/failures.js';
 import { isSampled } from '../../results/finding-identity.js';
-import { adviceLabel, hasCode, type Note, noted, notesOf } from '../../results/notes.js';
+import { adviceLabel, hasCode, type Note, noteFields, notesOf } from '../../results/notes.js';
 import type { Failure, FindingResult, TestResult } from '../../results/results.js';
 import type { FindingRule } from '../../spec/suite/finding-rules.js';
 import { adviceOn } from './advice.js';
@@ -15,7 +15,7 @@ import type { Probe } from './probes/probe.js';
 /** One test in the report, with the run that it is based on. */
 export interface ReportEntry {
   result: TestResult;
-  outcome: ProbeRun;
+  run: ProbeRun;
   defect?: FindingResult;
 }
 
@@ -61,11 +61,11 @@ async function reportDefect(found: ProbeRun, finding: FindingResult, rerun: Reru
   const said = ['overrun', 'unload-while-open', 'leftover'].includes(defect.kind) ? defect.report.split('\n') : [];
   const more = said.filter((line) => line !== defect.title).slice(0, 6);
   const detail = [...more, ...stepsOf(run, defect)];
-  const why = failedBy(failuresOfFindings([defect]).map((it) => ({ ...it, detail })));
+  const why = failureFields(failuresOfFindings([defect]).map((it) => ({ ...it, detail })));
   const hasTwin = defectsOf(found).some((other) => other.title === finding.title && other.line !== finding.line);
   const name = `${found.probe.name}: ${finding.title}${hasTwin && finding.line ? `, line ${finding.line}` : ''}`;
-  const notes = noted(notesOf(result).filter((note) => hasCode(note, 'failed-allocation')));
-  return { outcome: run, defect, result: { ...result, name, status: 'fail', ...why, ...notes, findings: [defect] } };
+  const notes = noteFields(notesOf(result).filter((note) => hasCode(note, 'failed-allocation')));
+  return { run: run, defect, result: { ...result, name, status: 'fail', ...why, ...notes, findings: [defect] } };
 }
 
 /** Returns a run's failures. A failed load gets the last kernel messages, which usually say why. */
@@ -111,18 +111,18 @@ export class ProbeReport {
     const notes = [...notesOf(first.finished.result), ...this.#newAdvice(runs)];
     const failedRun = runs.find((it) => it.finished.result.status === 'error' || unexplained(it).length > 0);
     if (failedRun) {
-      const why = failedBy(withKernelMessages(failedRun));
-      const result = { ...failedRun.finished.result, ...why, ...noted(notes), findings: [] };
-      return [...entries, Promise.resolve({ outcome: failedRun, result })];
+      const why = failureFields(withKernelMessages(failedRun));
+      const result = { ...failedRun.finished.result, ...why, ...noteFields(notes), findings: [] };
+      return [...entries, Promise.resolve({ run: failedRun, result })];
     }
     const [reported, ...rest] = entries;
     if (!reported) {
-      const result = { ...summarise(first, [...seen.values()], complete), ...noted(notes) };
-      return [Promise.resolve({ outcome: first, result })];
+      const result = { ...summarise(first, [...seen.values()], complete), ...noteFields(notes) };
+      return [Promise.resolve({ run: first, result })];
     }
     const withNotes = ({ result, ...entry }: ReportEntry): ReportEntry => {
       const all = [...notesOf(result), ...notes].filter((note) => !hasCode(note, 'detector-off'));
-      return { ...entry, result: { ...result, ...noted(all) } };
+      return { ...entry, result: { ...result, ...noteFields(all) } };
     };
     return [reported.then(withNotes), ...rest];
   }
@@ -166,5 +166,5 @@ function summarise(run: ProbeRun, seen: Defect[], complete: boolean): TestResult
   const opens = run.answers.filter(({ call }) => call.verb === 'open');
   if (!run.probe.keys?.faults && opens.length > 0 && opens.every(({ reply }) => reply.errno !== 0))
     return skip(`the open fails with ${errnoName(opens[0]?.reply.errno ?? 0)}`);
-  return { ...result, status: 'pass', ...failedBy([]), findings };
+  return { ...result, status: 'pass', ...failureFields([]), findings };
 }

@@ -1,6 +1,6 @@
 import { dirname, relative } from 'node:path';
 import { Document, isMap, isScalar, visit } from 'yaml';
-import { hostStretch } from '../../host/load.js';
+import { hostSlowdown } from '../../host/load.js';
 import type { ProbeCall } from './probes/calls.js';
 import type { Probe } from './probes/probe.js';
 
@@ -39,7 +39,7 @@ export function probeSuiteText(
   { name, profile, folders }: SuiteHeader,
   probes: readonly Probe[],
 ): string {
-  const stretch = hostStretch();
+  const stretch = hostSlowdown();
   const document = new Document(
     {
       name,

@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import type { Content } from '../../build/modules/folder-content.js';
+import type { FolderContent } from '../../build/modules/folder-content.js';
 import { layoutOf } from '../../build/modules/module-layout.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { makefiles } from '../../spec/suite/module-folder.js';
@@ -18,7 +18,7 @@ function expand(word: string, makefile: string): string {
  * Returns the module's name if the folder clearly builds exactly one module, and that module has an exit function.
  * Throws if the folder has no module.
  */
-export function reloadableModule(folder: string, content: Content): string | undefined {
+export function reloadableModule(folder: string, content: FolderContent): string | undefined {
   const { kbuild } = layoutOf(folder, content, new Map());
   const paths = Object.keys(content);
   const read = (path: string): string => readIfThere(join(folder, path)) ?? '';

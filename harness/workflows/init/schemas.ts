@@ -9,7 +9,7 @@ import { runnerSchema } from '../../spec/project/runners.js';
 import { matcherSchemas } from '../../spec/suite/matcher.js';
 import { requirementsSchema } from '../../spec/suite/requirements.js';
 import { rowsSchema } from '../../spec/suite/rows.js';
-import { besideVerb, type Verb } from '../../spec/suite/steps.js';
+import { commonStepKeys, type Verb } from '../../spec/suite/steps.js';
 import { suiteSchema, testSchema } from '../../spec/suite/suite.js';
 import { Budget } from '../../spec/yaml/budget.js';
 import { type JsonSchema, type Translation, toJsonSchema } from '../../spec/yaml/json-schema.js';
@@ -60,7 +60,7 @@ function stepSchema(translation: Translation): JsonSchema {
       expect: expect ? toJsonSchema(expect, translation) : false,
     };
   });
-  const { properties } = toJsonSchema(z.strictObject(besideVerb), translation);
+  const { properties } = toJsonSchema(z.strictObject(commonStepKeys), translation);
   return {
     type: 'object',
     properties: { ...Object.fromEntries(all.map(({ name, value }) => [name, value])), ...(properties as JsonSchema) },

@@ -5,7 +5,7 @@ import { EnvironmentError, UsageError } from '../../base/errors.js';
 import { listApplets } from '../../build/guest/busybox.js';
 import { scanFolder } from '../../build/modules/folder-content.js';
 import { layoutOf } from '../../build/modules/module-layout.js';
-import { readOwnPatch } from '../../build/patches/patches.js';
+import { readProjectPatch } from '../../build/patches/patches.js';
 import { findBusybox } from '../../host/checks.js';
 import { type Action, oraclesOf } from '../../run/engine/action.js';
 import { checkedTools, checkModuleSteps } from '../../run/plan/payload.js';
@@ -33,7 +33,7 @@ export async function checkNamedFiles(project: Project, suites: Suite<Action>[],
     }
   }
 
-  for (const file of project.patches) await attempt(() => readOwnPatch(file));
+  for (const file of project.patches) await attempt(() => readProjectPatch(file));
   for (const folder of new Set(suites.flatMap(({ modules }) => modules.map(({ path }) => path))))
     await attempt(() => checkModuleFolder(folder, signal));
   const busybox = findBusybox();

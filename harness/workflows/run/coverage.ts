@@ -1,11 +1,11 @@
 import { errnoName, errnos } from '../../agent/errno.js';
-import { lanes } from '../../agent/protocol.js';
+import { workers } from '../../agent/protocol.js';
 import { digest } from '../../base/digest.js';
 import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { inParallel } from '../../host/parallel.js';
 import type { CoverageSummary } from '../../results/results.js';
-import { type Counts, lcovName, renderLcov, summariseFiles } from '../../results/store/lcov.js';
+import { type CoverageCounts, lcovName, renderLcov, summariseFiles } from '../../results/store/lcov.js';
 import type { OwnFiles } from '../../results/store/own-files.js';
 import { measures } from '../../run/engine/action.js';
 import type { Session } from '../../run/engine/session.js';
@@ -56,21 +56,21 @@ export class Coverage implements Detector {
   async afterUnload({ agent, notes }: Session, job: Job): Promise<undefined> {
     const read = objectsOf(job).map(async (it) => {
       const path = `/sys/kernel/debug/gcov${it.notes.compiledIn}/${it.object}.gcda`;
-      const { errno, data } = await agent.call(lanes.admin, { op: 'get', data: [path] });
+      const { errno, data } = await agent.call(workers.admin, { op: 'get', data: [path] });
       if (errno !== 0 && errno !== errnos.ENOENT)
         throw new EnvironmentError(`cannot read ${path}: ${errnoName(errno)}`);
       return errno === 0 ? [{ ...it, data: Buffer.from(data) }] : [];
     });
     for (const counters of (await Promise.all(read)).flat()) this.#add(counters);
     // The kernel would add the counts of the next injected fault's run to these.
-    if (failsAny(job.test.faults)) await agent.control('/sys/kernel/debug/gcov/reset', '0');
+    if (failsAny(job.test.faults)) await agent.writeSetting('/sys/kernel/debug/gcov/reset', '0');
     if (job.payload.modules.length > 0) this.#uncounted--;
     if (measures(job.test.steps)) notes.push('its figures include the cost of --coverage');
   }
 
   /** Writes the lcov file into the results folder. */
   async write(into: OwnFiles, context: BuildContext): Promise<CoverageSummary> {
-    const counts: Counts = new Map();
+    const counts: CoverageCounts = new Map();
     await inParallel([...this.#counters.values()], context, (counters) =>
       addCounters(counts, counters, context.signal),
     );

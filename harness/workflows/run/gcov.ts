@@ -4,7 +4,7 @@ import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { CoverageNotes } from '../../build/modules/coverage-notes.js';
 import { attemptTool, type Toolchain } from '../../build/toolchain/toolchain.js';
 import { scratchFolder } from '../../host/scratch.js';
-import { type Counts, countsOf } from '../../results/store/lcov.js';
+import { type CoverageCounts, countsOf } from '../../results/store/lcov.js';
 
 /** The .gcda data of one object file, which `runs` trials produced alike. It has no `data` if it was never loaded. */
 export interface ObjectCounters {
@@ -35,7 +35,11 @@ export function gcovOf({ compiler, description }: Toolchain): string {
 }
 
 /** Runs gcov on an object's counters, and adds the counts for the source files in the module's folder. */
-export async function addCounters(counts: Counts, counters: ObjectCounters, signal: AbortSignal): Promise<void> {
+export async function addCounters(
+  counts: CoverageCounts,
+  counters: ObjectCounters,
+  signal: AbortSignal,
+): Promise<void> {
   const { toolchain, notes, sourceDir, object, data, runs } = counters;
   await using scratch = await scratchFolder();
   copyFileSync(join(notes.folder, `${object}.gcno`), join(scratch.path, 'object.gcno'));

@@ -1,4 +1,4 @@
-import { shellLine } from '../../base/shell-line.js';
+import { shellJoin } from '../../base/shell-line.js';
 import type { FinishedTest } from '../../run/engine/tester.js';
 import { axes } from '../../spec/project/cell.js';
 import type { MachineOptions } from './options.js';
@@ -17,5 +17,5 @@ export function commandFor(
   options: MachineOptions,
 ): string {
   const file = result.file.startsWith('-') ? `./${result.file}` : result.file;
-  return shellLine(['kernrig', 'run', file, ...machineArgs(options), '--grep', result.name, ...replay]);
+  return shellJoin(['kernrig', 'run', file, ...machineArgs(options), '--grep', result.name, ...replay]);
 }

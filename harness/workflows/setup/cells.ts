@@ -1,7 +1,7 @@
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
-import { defaultSource } from '../../build/kernel/kernel-supply.js';
-import { type Cell, combine, distinguish } from '../../spec/project/cell.js';
+import { defaultSource } from '../../build/kernel/kernel-provider.js';
+import { type Cell, combine, varyingValues } from '../../spec/project/cell.js';
 import { kernelOption, matrixCells } from '../../spec/project/matrix.js';
 import { type Project, projectFileName } from '../../spec/project/project.js';
 import { kernelChoice } from './environment.js';
@@ -27,5 +27,5 @@ export function cellsOf<Options extends MachineOptions>(
   options: WithAxes<Options>,
   cells: Cell[] = combine(options),
 ): (Options & { cell?: Cell })[] {
-  return cells.map((cell) => ({ ...options, ...cell, cell: distinguish(cell, cells) }) as Options & { cell?: Cell });
+  return cells.map((cell) => ({ ...options, ...cell, cell: varyingValues(cell, cells) }) as Options & { cell?: Cell });
 }

@@ -1,14 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { constants } from 'node:os';
 import { type Command, CommanderError } from 'commander';
-import { blame, exitCodes, UsageError } from '../../base/errors.js';
-import { inert } from '../../base/printable.js';
+import { classifyError, exitCodes, UsageError } from '../../base/errors.js';
+import { printableInCi } from '../../base/printable.js';
 
 /** Prints an error, and returns the exit code for it. */
 function reportError(error: unknown): number {
-  const { exitCode, message } = blame(error);
+  const { exitCode, message } = classifyError(error);
   // A message that starts with FILE:LINE: gets no prefix, so that editors and CI systems can parse it.
-  process.stderr.write(`${/^[^\n:]+:\d+:/.test(message) ? '' : 'kernrig: '}${inert(message)}\n`);
+  process.stderr.write(`${/^[^\n:]+:\d+:/.test(message) ? '' : 'kernrig: '}${printableInCi(message)}\n`);
   return exitCode;
 }
 

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { architectureNamed } from '../../base/architecture.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { type KernelChoice, type KernelSupply, openKernelSupply } from '../../build/kernel/kernel-supply.js';
+import { type KernelChoice, type KernelProvider, openKernelProvider } from '../../build/kernel/kernel-provider.js';
 import type { TestEnvironment } from '../../run/plan/prepare.js';
 import type { Cell } from '../../spec/project/cell.js';
 import { parseKernelSource } from '../../spec/project/kernel-source.js';
@@ -26,11 +26,11 @@ export function kernelChoice(
 }
 
 /** Fetches the kernel's source only when the first kernel is requested. */
-export function lazyKernels(choice: KernelChoice, project: Project, context: BuildContext): KernelSupply {
-  let supply: Promise<KernelSupply> | undefined;
+export function lazyKernels(choice: KernelChoice, project: Project, context: BuildContext): KernelProvider {
+  let provider: Promise<KernelProvider> | undefined;
   return async (...wanted) => {
-    supply ??= openKernelSupply(choice, project, context);
-    return (await supply)(...wanted);
+    provider ??= openKernelProvider(choice, project, context);
+    return (await provider)(...wanted);
   };
 }
 

@@ -1,4 +1,4 @@
-import { Refusal, UsageError } from '../../base/errors.js';
+import { InvalidValue, UsageError } from '../../base/errors.js';
 import type { Axis } from '../../spec/project/cell.js';
 import type { Clock } from '../../spec/suite/clock.js';
 import type { LeakCheck } from '../../spec/suite/leak-check.js';
@@ -48,6 +48,6 @@ export function readOption<T>(name: string, parse: () => T): T {
   try {
     return parse();
   } catch (error) {
-    throw error instanceof Refusal ? new UsageError(`${name} ${error.message}`) : error;
+    throw error instanceof InvalidValue ? new UsageError(`${name} ${error.message}`) : error;
   }
 }

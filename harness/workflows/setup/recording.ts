@@ -1,6 +1,6 @@
 import { displayPath } from '../../base/display-path.js';
-import { blame, errorText } from '../../base/errors.js';
-import { inert } from '../../base/printable.js';
+import { classifyError, errorText } from '../../base/errors.js';
+import { printableInCi } from '../../base/printable.js';
 import { streamProgress } from '../../host/progress.js';
 import type { Reporter } from '../../results/reporter.js';
 import type { Results } from '../../results/results.js';
@@ -33,8 +33,9 @@ export async function withRecording<T>(
   signal: AbortSignal,
   command: (caller: Caller) => Promise<T>,
 ): Promise<T> {
-  const { note } = streamProgress(process.stderr, inert);
-  const reasonOf = (error: unknown): string => (signal.aborted ? errorText(signal.reason) : blame(error).message);
+  const { note } = streamProgress(process.stderr, printableInCi);
+  const reasonOf = (error: unknown): string =>
+    signal.aborted ? errorText(signal.reason) : classifyError(error).message;
   using named = out === undefined ? undefined : await ResultsFolder.open(out, renderers, note, inputs);
 
   const record: Caller['record'] = async (work) => {

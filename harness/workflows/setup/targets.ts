@@ -1,7 +1,7 @@
 import { defaultArchitecture } from '../../base/architecture.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { type KernelChoice, namesFinishedKernel } from '../../build/kernel/kernel-supply.js';
+import { type KernelChoice, namesFinishedKernel } from '../../build/kernel/kernel-provider.js';
 import type { TestEnvironment } from '../../run/plan/prepare.js';
 import type { Project } from '../../spec/project/project.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';

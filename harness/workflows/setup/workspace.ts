@@ -1,8 +1,8 @@
 import { availableParallelism, totalmem } from 'node:os';
-import { inert } from '../../base/printable.js';
+import { printableInCi } from '../../base/printable.js';
 import { Cache } from '../../build/cache/cache.js';
 import { cacheFolder } from '../../build/cache/location.js';
-import { cacheCap, pruneCache } from '../../build/cache/upkeep.js';
+import { cacheCap, pruneCache } from '../../build/cache/prune.js';
 import type { BuildContext } from '../../build/context.js';
 import { streamProgress } from '../../host/progress.js';
 import type { KernelOptions } from './options.js';
@@ -15,7 +15,7 @@ export function openWorkspace(
   options: Pick<KernelOptions, 'jobs'>,
   signal: AbortSignal,
 ): BuildContext & AsyncDisposable {
-  const progress = streamProgress(process.stderr, inert);
+  const progress = streamProgress(process.stderr, printableInCi);
   const { folder, askedFor } = cacheFolder();
   if (askedFor) progress.note(`Kbuild cannot work under "${askedFor}", so the cache is in ${folder}`);
   const cache = new Cache(folder, progress, signal);

@@ -1,6 +1,6 @@
 import { defaultArchitecture } from '../../base/architecture.js';
 import { exitCodes, UsageError } from '../../base/errors.js';
-import { shellLine } from '../../base/shell-line.js';
+import { shellJoin } from '../../base/shell-line.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { type FinishedTest, tester } from '../../run/engine/tester.js';
 import { readProject } from '../../spec/project/project.js';
@@ -34,7 +34,7 @@ export async function shellCommand(
 ): Promise<number> {
   const { command } = options;
   const project = readProject(options.config);
-  const line = command.length > 1 ? `exec ${shellLine(command)}` : command[0];
+  const line = command.length > 1 ? `exec ${shellJoin(command)}` : command[0];
   const { selected, explore } = await chooseTest(paths, project, options);
   await using context = openWorkspace(options, signal);
   await using environment = openEnvironment(options, project, context);

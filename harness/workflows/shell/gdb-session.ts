@@ -7,7 +7,7 @@ import { type Architecture, isNative } from '../../base/architecture.js';
 import { EnvironmentError, errorText, UsageError } from '../../base/errors.js';
 import { packageFile } from '../../base/package-files.js';
 import type { BuildContext } from '../../build/context.js';
-import { spawnForeground, yieldInterrupts } from '../../host/foreground.js';
+import { spawnForeground, suspendInterruptHandlers } from '../../host/foreground.js';
 import { attempt } from '../../host/subprocess.js';
 import { findProgram, requireProgram } from '../../host/tools.js';
 import type { Session } from '../../run/engine/session.js';
@@ -63,7 +63,7 @@ export class GdbSession implements InteractiveSession {
 
     const args = ['--quiet', '-iex', 'set auto-load off', vmlinux, '-x', packageFile('gdb', 'kernrig.py')];
     const start = ['-ex', `python attach(${JSON.stringify(settings)})`, '-ex', 'continue'];
-    const interrupts = yieldInterrupts();
+    const interrupts = suspendInterruptHandlers();
     const { channel, exited } = spawnForeground(this.gdb, [...args, ...start], signal);
     this.#port = port;
     this.#quit = exited.then(({ signal: by }) => {

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Agent } from '../../agent/agent.js';
-import { lanes } from '../../agent/protocol.js';
+import { workers } from '../../agent/protocol.js';
 import { EnvironmentError } from '../../base/errors.js';
 import { binutil, type Toolchain } from '../../build/toolchain/toolchain.js';
 
@@ -15,7 +15,7 @@ export async function symbolsFromGuest(
   const chunks: Buffer[] = [];
   const onOutput = (_: number, bytes: Buffer): void => void chunks.push(bytes);
   // Stop at the end of the text section, because the whole list exceeds the agent's limit on output.
-  await agent.call(lanes.test, { op: 'run', data: ["sed '/ __pfx_/d; / _etext$/q' /proc/kallsyms"], onOutput });
+  await agent.call(workers.test, { op: 'run', data: ["sed '/ __pfx_/d; / _etext$/q' /proc/kallsyms"], onOutput });
   const listed = [...`${Buffer.concat(chunks)}`.matchAll(/^(ffff[0-9a-f]{12}) [TtW] ([\w.]+)$/gm)];
   const functions = [...new Map(listed.toReversed().map(([, address, name]) => [name, BigInt(`0x${address}`)]))].sort(
     ([, a], [, b]) => Number(a - b),

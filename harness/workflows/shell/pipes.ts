@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
 import type { Readable } from 'node:stream';
-import { type SideProcess, succeeding } from '../../agent/side-process.js';
+import { mustSucceed, type SideProcess } from '../../agent/side-process.js';
+import { closeCall, mkfifoCall, openCall } from '../../agent/syscall.js';
 import { copyIn, copyOut, type GuestDescriptor } from './streams.js';
 
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants;
@@ -13,15 +14,15 @@ let commands = 0;
 export async function runWithPipes(side: SideProcess, line: string, input?: Readable): Promise<number> {
   const { agent, threads } = side;
   const stem = `/run/.kernrig-${++commands}`;
-  const [stdin, stdout, stderr] = threads.map((lane, slot) => ({ agent, lane, slot })) as [
+  const [stdin, stdout, stderr] = threads.map((worker, slot) => ({ agent, worker, slot })) as [
     GuestDescriptor,
     GuestDescriptor,
     GuestDescriptor,
   ];
   const make = ({ slot }: GuestDescriptor): Promise<unknown> =>
-    succeeding('make a pipe', agent.call(side.lane, { op: 'fifo', data: [`${stem}.${slot}`] }));
-  const open = ({ lane, slot }: GuestDescriptor, flags: number): Promise<unknown> =>
-    succeeding('open a pipe', agent.call(lane, { op: 'open', ints: [slot, flags], data: [`${stem}.${slot}`] }));
+    mustSucceed('make a pipe', agent.call(side.worker, mkfifoCall(`${stem}.${slot}`)));
+  const open = ({ worker, slot }: GuestDescriptor, flags: number): Promise<unknown> =>
+    mustSucceed('open a pipe', agent.call(worker, openCall(slot, `${stem}.${slot}`, flags)));
   await Promise.all([stdin, stdout, stderr].map(make));
   await Promise.all([stdout, stderr].map((pipe) => open(pipe, O_RDONLY | O_NONBLOCK)));
 
@@ -31,10 +32,10 @@ export async function runWithPipes(side: SideProcess, line: string, input?: Read
     // This blocks until the command opens its end. Data written earlier would be lost if we closed the pipe first.
     await open(stdin, O_WRONLY);
     for await (const bytes of from) if (!(await copyIn(stdin, bytes, ended))) break;
-    await agent.call(stdin.lane, { op: 'close', ints: [stdin.slot] });
+    await agent.call(stdin.worker, closeCall(stdin.slot));
   }
   // This is not awaited, because our stdin may never end. A read error counts as end of file.
-  if (input) feed(input).catch(() => agent.call(stdin.lane, { op: 'close', ints: [stdin.slot] }));
+  if (input) feed(input).catch(() => agent.call(stdin.worker, closeCall(stdin.slot)));
   const copied = Promise.all([copyOut(stdout, process.stdout, ended), copyOut(stderr, process.stderr, ended)]);
   const { status } = await side.run(`exec >${stem}.1 2>${stem}.2${input ? ` <${stem}.0` : ''}\n${line}`);
   end.abort();

@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
-import { type SideProcess, succeeding } from '../../agent/side-process.js';
-import { shellLine } from '../../base/shell-line.js';
+import { mustSucceed, type SideProcess } from '../../agent/side-process.js';
+import { inOut, ioctlCall, openCall } from '../../agent/syscall.js';
+import { shellJoin } from '../../base/shell-line.js';
 import { copyIn, copyOut } from './streams.js';
 
 const { O_RDWR, O_NOCTTY, O_NONBLOCK } = constants;
@@ -25,14 +26,13 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
   const { agent } = side;
   const [keys, screen, control] = side.threads as [number, number, number];
   const open = (slot: number, path: string): Promise<unknown> => {
-    const ints = [slot, O_RDWR | O_NOCTTY | O_NONBLOCK];
-    return succeeding(`open ${path}`, agent.call(control, { op: 'open', ints, data: [path] }));
+    return mustSucceed(`open ${path}`, agent.call(control, openCall(slot, path, O_RDWR | O_NOCTTY | O_NONBLOCK)));
   };
   const ioctl = (request: number, bytes: Buffer) =>
-    agent.call(control, { op: 'ioctl', ints: [master, request, 0, bytes.length], data: [bytes] });
+    agent.call(control, ioctlCall(master, request, inOut(bytes.length, bytes)));
   await open(master, '/dev/ptmx');
-  await succeeding('unlock a terminal', ioctl(requests.TIOCSPTLCK, Buffer.alloc(4)));
-  const { data } = await succeeding('name a terminal', ioctl(requests.TIOCGPTN, Buffer.alloc(4)));
+  await mustSucceed('unlock a terminal', ioctl(requests.TIOCSPTLCK, Buffer.alloc(4)));
+  const { data } = await mustSucceed('name a terminal', ioctl(requests.TIOCGPTN, Buffer.alloc(4)));
   const device = `/dev/pts/${data.readUInt32LE()}`;
   // Keep the slave open, so that the master never reports a hang-up.
   await open(slave, device);
@@ -48,12 +48,12 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
   let typed: Promise<unknown> = Promise.resolve();
   const type = (bytes: Buffer): void => {
     if (bytes.includes(escapeKey)) leave();
-    else typed = typed.then(() => copyIn({ agent, lane: keys, slot: master }, bytes, ended));
+    else typed = typed.then(() => copyIn({ agent, worker: keys, slot: master }, bytes, ended));
   };
 
   async function run(): Promise<number> {
-    const shown = copyOut({ agent, lane: screen, slot: master }, process.stdout, ended);
-    const variables = shellLine([`TERM=${process.env.TERM ?? 'vt100'}`, 'PS1=kernrig:\\w# ']);
+    const shown = copyOut({ agent, worker: screen, slot: master }, process.stdout, ended);
+    const variables = shellJoin([`TERM=${process.env.TERM ?? 'vt100'}`, 'PS1=kernrig:\\w# ']);
     // The shell is a session leader, so the first terminal that it opens becomes its controlling terminal.
     const { status } = await side.run(`exec <>${device} >&0 2>&0; export ${variables}\n${line}`);
     end.abort();

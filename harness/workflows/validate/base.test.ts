@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { withResults, writeFiles } from '../../testing/cli.js';
-import { gitIn } from '../../testing/git.js';
+import { testGit } from '../../testing/git.js';
 import { mainPatch, tinyProject } from '../../testing/tiny-kernel.js';
 
 const suite = { 'suites/a.yaml': 'tests: [{ name: one, steps: [run: true] }]' };
@@ -11,7 +11,7 @@ const suite = { 'suites/a.yaml': 'tests: [{ name: one, steps: [run: true] }]' };
 async function project(t, files = {}) {
   const made = tinyProject(t, { ...suite, ...files });
   const tree = join(made.root, 'linux');
-  const git = gitIn(tree);
+  const git = testGit(tree);
   await git('init');
   await git('add', '.');
   await git('commit', '-m', 'old');

@@ -2,7 +2,7 @@ import { counted } from '../../base/counted.js';
 import type { BuildContext } from '../../build/context.js';
 import { changesBetween } from '../../results/compare/changes.js';
 import { pooledMetrics } from '../../results/compare/comparisons.js';
-import { type Harm, harmsOf, newHarms, sightings } from '../../results/compare/harms.js';
+import { type Incident, incidentsOf, newIncidents, sightings } from '../../results/compare/incidents.js';
 import type { Change, Side, TestResult } from '../../results/results.js';
 import { execute } from '../../run/engine/execute.js';
 import type { FinishedTest } from '../../run/engine/tester.js';
@@ -22,12 +22,12 @@ export function changesOf(pairs: TestPair[]): Change[] {
 }
 
 /** The incidents that a test has had with the series, and so far never on the base. */
-export function newInPatched({ base, patched }: TestPair): Harm[] {
-  return newHarms(resultsOf(patched), resultsOf(base).flatMap(harmsOf));
+export function newInPatched({ base, patched }: TestPair): Incident[] {
+  return newIncidents(resultsOf(patched), resultsOf(base).flatMap(incidentsOf));
 }
 
 /** Whether more runs of the base might yet show an incident that only the series has shown. */
-function baseMayYetShow(incident: Harm, { base, patched }: TestPair): boolean {
+function baseMayYetShow(incident: Incident, { base, patched }: TestPair): boolean {
   if (base.every(({ result }) => !result.target)) return false;
   if (patched.every(({ unbooted }) => unbooted) && patched.length >= bootsToGiveUp) return false;
   return mayBeChance(sightings(incident, resultsOf(patched)), patched.length, base.length);
@@ -37,7 +37,7 @@ function baseMayYetShow(incident: Harm, { base, patched }: TestPair): boolean {
 export function needsRerun(pair: TestPair, all: TestPair[]): boolean {
   const incidents = newInPatched(pair);
   // All tests that share a boot have that boot's incidents, so only the first of them is rerun.
-  const firstWith = ({ key }: Harm): TestPair | undefined =>
+  const firstWith = ({ key }: Incident): TestPair | undefined =>
     all.find((other) => newInPatched(other).some((it) => it.key === key));
   const own = incidents.filter((incident) => !incident.inSetUp || firstWith(incident) === pair);
   if (incidents.length > 0) return own.length > 0 && own.every((incident) => baseMayYetShow(incident, pair));
@@ -97,7 +97,7 @@ export function representativeRun(pair: TestPair, side: Side): FinishedTest | un
   const runs = pair[side];
   const first = (status: TestResult['status']): FinishedTest | undefined =>
     runs.find(({ result }) => result.status === status);
-  const [incident] = side === 'patched' ? newInPatched(pair) : newHarms(resultsOf(runs), []);
+  const [incident] = side === 'patched' ? newInPatched(pair) : newIncidents(resultsOf(runs), []);
   const withIncident = incident && runs.find(({ result }) => sightings(incident, [result]) > 0);
   const chosen = first('error') ?? withIncident ?? first('fail') ?? runs[0];
   return chosen && { ...chosen, result: { ...chosen.result, metrics: pooledMetrics(resultsOf(runs)) } };

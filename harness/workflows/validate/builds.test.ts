@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { Cache } from '../../build/cache/cache.js';
 import { parseWarnings } from '../../build/kernel/compiler-warnings.js';
-import { openKernelSupply } from '../../build/kernel/kernel-supply.js';
+import { openKernelProvider } from '../../build/kernel/kernel-provider.js';
 import { readProject } from '../../spec/project/project.js';
 import { mainPatch, tinyProject } from '../../testing/tiny-kernel.js';
 import { parseAdvice } from './checkpatch.js';
@@ -26,7 +26,7 @@ t.test('a warning is new whatever was built before, and an old one never is', as
     const progress = { note: (text) => built.push(text), task: () => ({ advance() {}, [Symbol.dispose]() {} }) };
     const { signal } = new AbortController();
     using cache = new Cache(join(root, 'cache'), progress, signal);
-    const supply = await openKernelSupply({}, readProject(join(root, 'kernrig.yaml')), {
+    const supply = await openKernelProvider({}, readProject(join(root, 'kernrig.yaml')), {
       cache,
       progress,
       signal,

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { attempt } from '../../host/subprocess.js';
-import type { Advice } from '../../results/validation.js';
+import type { CheckpatchRemark } from '../../results/validation.js';
 import type { Mail } from './series/mail.js';
 
 /** Reads the output of `checkpatch.pl --terse --showfile --show-types`. Remarks on the commit message have no file. */
-export function parseAdvice(output: string): Advice[] {
+export function parseAdvice(output: string): CheckpatchRemark[] {
   return [...output.matchAll(/^(?:(\S*):(\d+): )?(ERROR|WARNING|CHECK):(\w+): (.*)$/gm)].map(
     ([, file, line, level = '', type = '', message = '']) => ({
-      level: level.toLowerCase() as Advice['level'],
+      level: level.toLowerCase() as CheckpatchRemark['level'],
       type,
       message,
       ...(file && file !== 'patch' && { file, line: Number(line) }),
@@ -19,7 +19,11 @@ export function parseAdvice(output: string): Advice[] {
 }
 
 /** Returns checkpatch's remarks, or why it could not run. It runs the base's script, which the series cannot change. */
-export async function checkpatch({ text, diff }: Mail, base: Kernel, signal: AbortSignal): Promise<Advice[] | string> {
+export async function checkpatch(
+  { text, diff }: Mail,
+  base: Kernel,
+  signal: AbortSignal,
+): Promise<CheckpatchRemark[] | string> {
   const script = join(await base.headers(), 'scripts/checkpatch.pl');
   if (!existsSync(script)) return 'the source has no scripts/checkpatch.pl';
   await using scratch = await scratchFolder();

@@ -3,7 +3,7 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { packageFile } from '../../base/package-files.js';
-import { defaultSource } from '../../build/kernel/kernel-supply.js';
+import { defaultSource } from '../../build/kernel/kernel-provider.js';
 import { exitCodeOf } from '../../results/exit-code.js';
 import { combine } from '../../spec/project/cell.js';
 import { readProject } from '../../spec/project/project.js';

@@ -1,7 +1,7 @@
 import { EnvironmentError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { testKey } from '../../results/compare/changes.js';
-import { sightings } from '../../results/compare/harms.js';
+import { sightings } from '../../results/compare/incidents.js';
 import { explanation } from '../../results/explanation.js';
 import { runsToTrust } from '../../stats/reruns.js';
 import { changesOf, needsRerun, newInPatched, representativeRun, runBothSides, type TestPair } from './both-sides.js';

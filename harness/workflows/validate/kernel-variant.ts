@@ -2,7 +2,7 @@ import { CodeError, EnvironmentError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { DroppedOption } from '../../build/kernel/kconfig/configure.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
-import type { KernelSupply } from '../../build/kernel/kernel-supply.js';
+import type { KernelProvider } from '../../build/kernel/kernel-provider.js';
 import { type Patch, PatchError } from '../../build/patches/patches.js';
 import { splitExplanation } from '../../results/failures.js';
 import type { ExploreOptions } from '../../run/engine/action.js';
@@ -62,7 +62,7 @@ export class KernelVariant implements Tester {
   }
 
   #open(): { usual: Tester; fresh: Tester } {
-    const environment: TestEnvironment = { ...this.environment, kernels: this.#supply.bind(this) };
+    const environment: TestEnvironment = { ...this.environment, kernels: this.#provide.bind(this) };
     const on = (it: TestEnvironment): Tester => tester(it, this.explore, this.context);
     return { usual: on(environment), fresh: on(withFreshBoots(environment)) };
   }
@@ -72,7 +72,7 @@ export class KernelVariant implements Tester {
       throw new EnvironmentError(`the base does not boot, so nothing can be said of the series: ${why}`);
   }
 
-  async #supply(...[profile, options]: Parameters<KernelSupply>): Promise<Kernel> {
+  async #provide(...[profile, options]: Parameters<KernelProvider>): Promise<Kernel> {
     try {
       const kernel = await this.environment.kernels(profile, options, this.series);
       this.kernels.set(JSON.stringify([profile, options.map(({ name, value }) => [name, value])]), kernel);

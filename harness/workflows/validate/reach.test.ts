@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { Cache } from '../../build/cache/cache.js';
-import { openKernelSupply } from '../../build/kernel/kernel-supply.js';
+import { openKernelProvider } from '../../build/kernel/kernel-provider.js';
 import { readProject } from '../../spec/project/project.js';
 import { tinyProject, tinyTree } from '../../testing/tiny-kernel.js';
 import { conditionsHiding } from './conditionals.js';
@@ -25,7 +25,7 @@ t.test('each kind of file is compiled, or has its remedy', async (t) => {
   const progress = { note() {}, task: () => ({ advance() {}, [Symbol.dispose]() {} }) };
   const { signal } = new AbortController();
   using cache = new Cache(join(root, 'cache'), progress, signal);
-  const supply = await openKernelSupply({}, readProject(join(root, 'kernrig.yaml')), {
+  const supply = await openKernelProvider({}, readProject(join(root, 'kernrig.yaml')), {
     cache,
     progress,
     signal,

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { allArchitectures } from '../../base/architecture.js';
 import { isCode } from '../../build/kernel/compiler-warnings.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
-import { optionsBehind } from '../../build/modules/module-hints.js';
+import { optionsEnabling } from '../../build/modules/module-hints.js';
 import { parseDiff } from '../../build/patches/diff.js';
 import type { Patch } from '../../build/patches/patches.js';
 import type { BuildChange } from '../../results/validation.js';
@@ -29,7 +29,7 @@ function remedyFor(path: string, { config, toolchain, readSource }: Kernel): str
     return `needs a suite that runs the selftests${name ? ` in ${name}` : ''}`;
   }
   if (/^(tools|scripts)\//.test(path)) return "is not used by this kernel's build";
-  const unset = optionsBehind(path, readSource).filter((name) => !config.has(name));
+  const unset = optionsEnabling(path, readSource).filter((name) => !config.has(name));
   if (unset.length > 0) return `needs ${unset.map((name) => `CONFIG_${name}=y`).join(' and ')}`;
   if (!isCode(path)) return 'changes nothing in this kernel';
   return path.endsWith('.h') ? 'is included by no file of this kernel' : 'is built by no Makefile of this kernel';

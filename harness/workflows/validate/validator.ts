@@ -3,7 +3,7 @@ import type { Kernel } from '../../build/kernel/kernel.js';
 import type { Patch } from '../../build/patches/patches.js';
 import { inParallel } from '../../host/parallel.js';
 import { comparisonsBetween } from '../../results/compare/comparisons.js';
-import type { Change, Difference, TestResult } from '../../results/results.js';
+import type { Change, TestResult, ValidationResults } from '../../results/results.js';
 import type { OwnFiles } from '../../results/store/own-files.js';
 import type { Validation } from '../../results/validation.js';
 import { allSteps, type ExploreOptions } from '../../run/engine/action.js';
@@ -58,7 +58,7 @@ export class Validator {
     }));
   }
 
-  get difference(): Difference {
+  get difference(): ValidationResults {
     const on = (side: string): TestResult[] => this.#results.filter((result) => result.side === side);
     return {
       changes: this.#changes,

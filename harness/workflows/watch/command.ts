@@ -2,9 +2,9 @@ import { EventEmitter, once } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { displayPath } from '../../base/display-path.js';
-import { Refusal, UsageError } from '../../base/errors.js';
+import { InvalidValue, UsageError } from '../../base/errors.js';
 import { packageFile } from '../../base/package-files.js';
-import { inert } from '../../base/printable.js';
+import { printableInCi } from '../../base/printable.js';
 import { cacheFolder } from '../../build/cache/location.js';
 import { spawnForeground } from '../../host/foreground.js';
 import { streamProgress } from '../../host/progress.js';
@@ -39,7 +39,7 @@ export async function watchCommand(
   args: string[],
   signal: AbortSignal,
 ): Promise<never> {
-  const { note } = streamProgress(process.stderr, inert);
+  const { note } = streamProgress(process.stderr, printableInCi);
   const roots = suiteRoots(paths, options);
   const outputs = [cacheFolder().folder, ...(options.out ? [resolve(options.out)] : [])];
   const changes = new EventEmitter<{ change: [path: string] }>();
@@ -56,7 +56,7 @@ export async function watchCommand(
       ];
     } catch (error) {
       // The run will report the mistake. Keep watching the earlier inputs, because the fix may be made in one of them.
-      if (!(error instanceof UsageError || error instanceof Refusal)) throw error;
+      if (!(error instanceof UsageError || error instanceof InvalidValue)) throw error;
     }
     let changedAt = 0;
     using watcher = new FileWatcher(outputs, (path) => {

@@ -10,7 +10,7 @@ export function parseConfig(text: string): KernelConfig {
 }
 
 /** Whether an option has the wanted value. Numbers are compared by value. */
-export function holds(config: KernelConfig, { name, value }: Pick<KconfigOption, 'name' | 'value'>): boolean {
+export function hasOption(config: KernelConfig, { name, value }: Pick<KconfigOption, 'name' | 'value'>): boolean {
   const actual = config.get(name) ?? 'n';
   const numeric = /^(\d+|0x[0-9a-f]+)$/i;
   return actual === value || (numeric.test(actual) && numeric.test(value) && BigInt(actual) === BigInt(value));

@@ -4,7 +4,7 @@ import { type Architecture, allArchitectures } from '../../../base/architecture.
 import { UsageError } from '../../../base/errors.js';
 import { formatOption, type KconfigOption } from '../../../spec/project/kconfig-option.js';
 import { formatPosition } from '../../../spec/yaml/problems.js';
-import { holds, parseConfig } from './config.js';
+import { hasOption, parseConfig } from './config.js';
 import { explainDropped } from './explain.js';
 import { readSymbols } from './symbols.js';
 
@@ -33,7 +33,7 @@ export async function configure({ src, out, arch, base, options, make }: Configu
   await make('olddefconfig');
 
   const config = parseConfig(readFileSync(file, 'utf8'));
-  const differing = options.filter((option) => !option.optional && !holds(config, option));
+  const differing = options.filter((option) => !option.optional && !hasOption(config, option));
   if (differing.length === 0) return;
   const symbols = readSymbols(src, basename(arch.folder));
   const messages = differing.map((option) => {

@@ -82,8 +82,8 @@ t.test('"host", on a folder that is laid out as a host with that kernel installe
   const project = readProject();
   const kernel = openInstalledKernel(hostInstallation(root, release), toolchain, context);
   const { tests, explore } = await loadTests([join(root, 'suite.yaml')], project, {});
-  await using bench = openEnvironment({}, project, context);
-  const { result } = await tester({ ...bench, kernels: async () => kernel }, explore, context).run(tests[0]);
+  await using environment = openEnvironment({}, project, context);
+  const { result } = await tester({ ...environment, kernels: async () => kernel }, explore, context).run(tests[0]);
   t.match(result, { status: 'pass', kernel: { source: 'host', release } });
 });
 

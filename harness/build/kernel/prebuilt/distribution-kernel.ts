@@ -46,7 +46,7 @@ async function tryEmptyModule(kernel: Kernel, headers: string, context: BuildCon
 }
 
 /** Switches to the compiler that built the kernel, if it is installed and the user chose no toolchain. */
-export async function withOwnCompiler(kernel: Kernel, askedFor: boolean, context: BuildContext): Promise<Kernel> {
+export async function withMatchingCompiler(kernel: Kernel, askedFor: boolean, context: BuildContext): Promise<Kernel> {
   const { toolchain } = kernel;
   if (!askedFor && !sameCompiler(toolchain, kernel)) {
     kernel.toolchain = await findToolchain(compilerName(kernel), toolchain.arch).catch((error) => {
@@ -77,5 +77,5 @@ export async function openDistributionKernel(
       `${source.text} is a kernel for this host; for ${toolchain.arch.name}, give --kernel a source`,
     );
   const installed = source.type === 'host' ? hostInstallation() : await prebuiltInstallation(source, context);
-  return withOwnCompiler(openInstalledKernel(installed, toolchain, context), askedFor, context);
+  return withMatchingCompiler(openInstalledKernel(installed, toolchain, context), askedFor, context);
 }

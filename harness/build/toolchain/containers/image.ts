@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import { digest, digestFile } from '../../../base/digest.js';
 import { displayPath } from '../../../base/display-path.js';
 import { EnvironmentError } from '../../../base/errors.js';
-import { shellLine } from '../../../base/shell-line.js';
+import { shellJoin } from '../../../base/shell-line.js';
 import type { BuildContext } from '../../context.js';
 import { callEngine, type Engine, type Quota } from './engine.js';
 
@@ -32,7 +32,7 @@ function lookUp({ client }: Engine, name: string): Promise<Image | undefined> {
 export async function findImage(engine: Engine, name: string): Promise<Image> {
   const image = await lookUp(engine, name);
   if (image) return image;
-  const pull = shellLine(['pull', name]);
+  const pull = shellJoin(['pull', name]);
   throw new EnvironmentError(`the engine has no image ${name}; to fix it: docker ${pull}, or podman ${pull}`);
 }
 

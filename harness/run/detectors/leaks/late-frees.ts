@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
-import { type CallSite, callSites } from '../../../findings/call-sites.js';
 import { parseReports } from '../../../findings/parse.js';
 import type { Report, Symbols } from '../../../findings/report.js';
-import { symbolise } from '../../../findings/symbolise.js';
+import { type CallSite, callSites } from '../../../findings/source/call-sites.js';
+import { symbolise } from '../../../findings/source/symbolise.js';
 import type { Session } from '../../engine/session.js';
 import type { TrackerLists } from './tracker.js';
 

@@ -26,7 +26,7 @@ async function scanTwice(session: Session): Promise<string | undefined> {
   const aged = sleep(minimumAgeMs, undefined, { ref: false });
   for (const ready of [undefined, aged]) {
     await ready;
-    const errno = await agent.control(kmemleakFile, 'scan');
+    const errno = await agent.writeSetting(kmemleakFile, 'scan');
     if (errno !== 0) return `kmemleak does not scan (${errnoName(errno)}), so leaks were not looked for`;
   }
   const text = await agent.readText(kmemleakFile);

@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../../../agent/agent.js';
 import type { GuestTask } from '../../../agent/tasks.js';
-import { likelyCall } from '../../../findings/call-sites.js';
 import { culprit } from '../../../findings/frames.js';
 import type { RawFrame } from '../../../findings/report.js';
-import { placedBy } from '../../../findings/unplaced.js';
+import { likelyCall } from '../../../findings/source/call-sites.js';
+import { locationOrError } from '../../../findings/source/unplaced.js';
 import type { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
 import { characterDrivers, everywhere, type Inventory, list, newDrivers, outermostNew } from '../listings.js';
@@ -37,7 +37,7 @@ async function report(
   );
   const title = `${what} outlives its module`;
   const text = [title, ...lines.slice(0, 50)].join('\n');
-  const place = await placedBy(sites.then((found) => found.find(Boolean)?.location));
+  const place = await locationOrError(sites.then((found) => found.find(Boolean)?.location));
   session.report({ kind: 'leftover', title, text, frames: evidence?.frames ?? [], ...place, fatal: false });
 }
 
@@ -58,11 +58,6 @@ export async function takeInventory(session: Session): Promise<Inventory> {
   const { agent } = session;
   const threads = (await kernelThreads(agent)).map(({ name }) => name);
   return { threads, paths: await list(agent, everywhere(session)), drivers: await characterDrivers(agent) };
-}
-
-/** The machine's inventory before its modules were loaded, if the test has `leftovers: true`. */
-export function stateBefore(session: Session): Inventory | undefined {
-  return session.inventory;
 }
 
 /** Decides when a test takes the inventory of its machine. */

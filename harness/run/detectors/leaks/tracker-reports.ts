@@ -1,10 +1,10 @@
 import { counted } from '../../../base/counted.js';
 import { groupBy } from '../../../base/group-by.js';
-import { readSymbolTable } from '../../../findings/binutils.js';
-import { callSites } from '../../../findings/call-sites.js';
 import { culprit } from '../../../findings/frames.js';
 import type { Report, Symbols } from '../../../findings/report.js';
-import { symbolise } from '../../../findings/symbolise.js';
+import { readSymbolTable } from '../../../findings/source/binutils.js';
+import { callSites } from '../../../findings/source/call-sites.js';
+import { symbolise } from '../../../findings/source/symbolise.js';
 import type { Note } from '../../../results/notes.js';
 import { makesNodes } from './makers.js';
 import type { ModuleCall, Notifier, UnfreedMemory } from './tracker.js';

@@ -6,10 +6,10 @@ import { packageFile } from '../../../base/package-files.js';
 import type { BuildContext } from '../../../build/context.js';
 import type { Kernel } from '../../../build/kernel/kernel.js';
 import { buildModules } from '../../../build/modules/modules.js';
-import { findCalls } from '../../../findings/binutils.js';
 import { parseFrames, plainName } from '../../../findings/frames.js';
-import { locate } from '../../../findings/locate.js';
 import type { RawFrame, Symbols } from '../../../findings/report.js';
+import { findCalls } from '../../../findings/source/binutils.js';
+import { locate } from '../../../findings/source/locate.js';
 import { withinBound } from '../../../spec/suite/requirements.js';
 import { guestPathOf } from '../../engine/guest-modules.js';
 import type { Payload } from '../../plan/job.js';
@@ -186,10 +186,10 @@ export async function readTracker(agent: Agent, symbols: Symbols): Promise<Track
       return lists;
     }
     if (idle > 1) await sleep(100);
-    if (!isFirst) await agent.control('/proc/sys/vm/drop_caches', '2');
-    await agent.control(trackerFile, 'wait');
+    if (!isFirst) await agent.writeSetting('/proc/sys/vm/drop_caches', '2');
+    await agent.writeSetting(trackerFile, 'wait');
   }
 }
 
 /** Makes the tracker forget what earlier tests on the same kernel left. Returns an errno, or 0. */
-export const resetTracker = (agent: Agent): Promise<number> => agent.control(trackerFile, 'forget');
+export const resetTracker = (agent: Agent): Promise<number> => agent.writeSetting(trackerFile, 'forget');

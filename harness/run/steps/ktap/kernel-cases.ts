@@ -8,21 +8,6 @@ import { parseKtap } from './parse.js';
 
 // KTAP results in the kernel log count even if no `ktap` step reads them.
 
-/** A range of log lines, counted from the start of the boot. `to` is undefined while a step is still reading. */
-export interface LogRange {
-  from: number;
-  to?: number;
-}
-
-const ranges = new WeakMap<Session, LogRange[]>();
-
-/** Returns the ranges of a session's log that `ktap` steps have read, in order. */
-export function rangesRead(session: Session): LogRange[] {
-  const read = ranges.get(session) ?? [];
-  ranges.set(session, read);
-  return read;
-}
-
 function isFailedResult(text: string): boolean {
   const statement = text.includes('not ok ') ? readLine(text).statement : undefined;
   return statement?.type === 'result' && statement.number !== undefined && statement.status === 'fail';
@@ -33,7 +18,7 @@ const startsResults = (text: string): boolean => ['version', 'subtest', 'plan'].
 /** Adds the failed suites that no step has read to the session's cases, and returns a failure for them. */
 export function failUnreadCases(session: Session, log: readonly LogLine[]): Failure[] {
   const { bootLog } = session.machine;
-  const read = rangesRead(session);
+  const read = session.ktapRanges;
   const isRead = (index: number): boolean => read.some(({ from, to }) => index >= from && index < (to ?? 0));
   const texts = [...bootLog, ...log].map(({ text }) => text);
   const failing = texts.flatMap((text, index) => (isFailedResult(text) && !isRead(index) ? index : []));

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { shellLine } from '../../../base/shell-line.js';
+import { shellJoin } from '../../../base/shell-line.js';
 import type { BuildContext } from '../../../build/context.js';
 import type { SelftestChoice, SelftestProgram } from '../../../build/guest/selftests.js';
 import type { Kernel } from '../../../build/kernel/kernel.js';
@@ -17,11 +17,11 @@ export const skipStatus = 4;
 /** Returns the command that runs a program in its folder. A script is skipped if the guest lacks its interpreter. */
 export function selftestCommand(folder: string, { name, interpreter = [] }: SelftestProgram): string {
   const [first, ...rest] = basename(interpreter[0] ?? '') === 'env' ? interpreter.slice(1) : interpreter;
-  const enter = `exec 2>&1; ${shellLine(['cd', `${selftestRoot}/${folder}`])} &&`;
-  if (first === undefined) return `${enter} exec ${shellLine([`./${name}`])}`;
+  const enter = `exec 2>&1; ${shellJoin(['cd', `${selftestRoot}/${folder}`])} &&`;
+  if (first === undefined) return `${enter} exec ${shellJoin([`./${name}`])}`;
   const shell = basename(first);
-  const skip = `${shellLine(['echo', `1..0 # SKIP needs ${shell}`])}; exit ${skipStatus}`;
-  return `${shellLine(['command', '-v', shell])} >/dev/null || { ${skip}; }; ${enter} exec ${shellLine([shell, ...rest, `./${name}`])}`;
+  const skip = `${shellJoin(['echo', `1..0 # SKIP needs ${shell}`])}; exit ${skipStatus}`;
+  return `${shellJoin(['command', '-v', shell])} >/dev/null || { ${skip}; }; ${enter} exec ${shellJoin([shell, ...rest, `./${name}`])}`;
 }
 
 /** Returns the timeout for each program from a folder's `settings`. A 0 there means no limit, and becomes an hour. */

@@ -2,8 +2,8 @@ import { decodeStatus } from '../../../agent/errno.js';
 import type { SelftestChoice } from '../../../build/guest/selftests.js';
 import { asSelftest } from '../../detectors/crashes.js';
 import type { StepContext } from '../../engine/action.js';
+import type { LogRange } from '../../engine/session.js';
 import { describeEnd, fatalSignal, guestCommand } from '../command.js';
-import { type LogRange, rangesRead } from './kernel-cases.js';
 import { selftestCommand, skipStatus } from './selftests.js';
 
 /** A source of KTAP lines for a `ktap` step. */
@@ -45,7 +45,7 @@ export function commandSource(command: string, context: StepContext, tolerated?:
 export function logSource(command: string | undefined, context: StepContext): KtapSource {
   const { session } = context;
   const log = () => [...session.machine.bootLog, ...session.agent.log.lines];
-  const read = rangesRead(session);
+  const read = session.ktapRanges;
   let range: LogRange | undefined;
   const begin = (from: number): LogRange => read[read.push({ from }) - 1] as LogRange;
   if (command === undefined) range = begin(read.at(-1)?.to ?? 0);

@@ -1,4 +1,11 @@
-import { describeClock, formatFigure, formatParams, formatSeries, seriesKey, signed } from '../../../results/metric.js';
+import {
+  describeClock,
+  formatFigure,
+  formatParams,
+  formatSeries,
+  formatSigned,
+  seriesKey,
+} from '../../../results/metric.js';
 import type { Note } from '../../../results/notes.js';
 import { type Comparison, compare, fewestRounds } from '../../../stats/compare.js';
 import { percentile, twoSigmaMean } from '../../../stats/summary.js';
@@ -54,11 +61,11 @@ function evaluate({ threshold, series, base }: Check, unit: string, comparison?:
   const value = estimate(series) - from;
   const percent = value === 0 ? 0 : (100 * value) / Math.abs(from);
 
-  const amount = `${base ? signed(value) : formatFigure(value)} ${unit}`.trimEnd();
+  const amount = `${base ? formatSigned(value) : formatFigure(value)} ${unit}`.trimEnd();
   let found = `${formatSeries(series)}: ${name} is ${amount}`;
-  if (base) found += `${from === 0 ? '' : ` (${signed(percent)}%)`} against ${formatParams(against)}`;
+  if (base) found += `${from === 0 ? '' : ` (${formatSigned(percent)}%)`} against ${formatParams(against)}`;
   if (comparison) {
-    const range = comparison.interval?.map(signed).join(' to ');
+    const range = comparison.interval?.map(formatSigned).join(' to ');
     const why = range ? `round by round, ${range}` : `fewer than ${fewestRounds} rounds have both`;
     found += `: ${comparison.verdict} (${why})`;
   }

@@ -1,4 +1,4 @@
-import { formatSeries, type Metric, type Sample, seriesKey } from '../../../results/metric.js';
+import { formatSeries, type Metric, type MetricSample, seriesKey } from '../../../results/metric.js';
 import type { Clock } from '../../../spec/suite/clock.js';
 import { inInstructions } from '../../../stats/units.js';
 
@@ -11,7 +11,7 @@ interface SeriesOwner {
 }
 
 /** The samples of one metric with one set of parameters. */
-export interface SampleSeries extends Omit<Sample, 'value'> {
+export interface SampleSeries extends Omit<MetricSample, 'value'> {
   owner: SeriesOwner;
   rounds: number[][];
 }
@@ -42,7 +42,7 @@ export class Measurements {
   }
 
   /** Adds a sample to a round, or returns the reason to reject it. */
-  add(owner: SeriesOwner, round: number, { value, ...kind }: Sample): string | undefined {
+  add(owner: SeriesOwner, round: number, { value, ...kind }: MetricSample): string | undefined {
     const key = seriesKey(kind);
     const series = this.#series.get(key) ?? { ...kind, owner, rounds: [] };
     if (series.owner !== owner)

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { excerpt } from '../../../base/excerpt.js';
-import { type Sample, typedParams } from '../../../results/metric.js';
+import { type MetricSample, typedParams } from '../../../results/metric.js';
 import { forms } from '../../../spec/yaml/schema.js';
 import { choice, line, pattern } from '../../../spec/yaml/values.js';
 import { findAll } from '../match.js';
@@ -49,7 +49,7 @@ const jsonSample = z.strictObject({
   better: z.enum(directions, 'must be "lower" or "higher"').default('lower'),
 });
 
-function readJsonLine(text: string, number: number): Sample {
+function readJsonLine(text: string, number: number): MetricSample {
   const refuse = (why: string): InvalidSample => new InvalidSample(`line ${number} of stdout ${why}: ${excerpt(text)}`);
   let object: unknown;
   try {
@@ -65,7 +65,7 @@ function readJsonLine(text: string, number: number): Sample {
 }
 
 /** Reads one sample from each line of JSON. Other lines are ignored, unless they look like a damaged sample. */
-export function readJsonLines(text: string): Sample[] {
+export function readJsonLines(text: string): MetricSample[] {
   return text
     .split('\n')
     .flatMap((it, index) => (/^\s*\{|"(metric|value)"\s*:/.test(it) ? readJsonLine(it, index + 1) : []));
@@ -75,12 +75,12 @@ export function readJsonLines(text: string): Sample[] {
  * If the pattern has a group named `value`, each match is one sample and the other groups are its parameters. Otherwise
  * each group is a metric.
  */
-export function readMatches(text: string, parse: ParseOptions): Sample[] {
+export function readMatches(text: string, parse: ParseOptions): MetricSample[] {
   const oneEach = groupsOf(parse.pattern).includes('value');
   return findAll(parse.pattern, text).flatMap((match) => {
     const groups = Object.entries(match.groups ?? {}).filter(([, found]) => found !== undefined);
     const { unit = parse.unit ?? '', ...named } = Object.fromEntries(groups);
-    const sample = (metric: string, figure: string, params: Record<string, string>): Sample => {
+    const sample = (metric: string, figure: string, params: Record<string, string>): MetricSample => {
       if (!/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(figure.trim()))
         throw new InvalidSample(`${metric} is ${excerpt(figure)}, not a decimal number, in ${excerpt(match[0])}`);
       return { metric, unit, value: Number(figure), params: typedParams(params), better: parse.better };

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Refusal } from '../../../base/errors.js';
+import { InvalidValue } from '../../../base/errors.js';
 import { clocks } from '../../../spec/suite/clock.js';
 import { oneOrMore, scalar } from '../../../spec/yaml/schema.js';
 import { choice, line } from '../../../spec/yaml/values.js';
@@ -9,20 +9,20 @@ const decimal = /^[+-]?((0|[1-9]\d*)(\.\d+)?|\.\d+)(e[+-]?\d+)?$/i;
 /** A decimal number. */
 export const figure = scalar((text) => {
   if (!decimal.test(text) || !Number.isFinite(+text))
-    throw new Refusal(`must be a plain number in the metric's own unit, not "${text}"`);
+    throw new InvalidValue(`must be a plain number in the metric's own unit, not "${text}"`);
   return Number(text);
 });
 
 /** Parses a percentage such as `5%` into a fraction. */
 export const share = scalar((text) => {
-  if (!/^\d+(\.\d+)?%$/.test(text)) throw new Refusal(`must be a percentage such as 2%, not "${text}"`);
+  if (!/^\d+(\.\d+)?%$/.test(text)) throw new InvalidValue(`must be a percentage such as 2%, not "${text}"`);
   return Number.parseFloat(text) / 100;
 });
 
 const bound = scalar((text) => {
   const amount = text.replace(/%$/, '');
   if (!decimal.test(amount) || !Number.isFinite(+amount))
-    throw new Refusal(`must be a plain number in the metric's own unit, or a percentage, not "${text}"`);
+    throw new InvalidValue(`must be a plain number in the metric's own unit, or a percentage, not "${text}"`);
   return { amount: Number(amount), percent: amount !== text };
 });
 

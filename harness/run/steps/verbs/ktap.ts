@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Refusal } from '../../../base/errors.js';
+import { InvalidValue } from '../../../base/errors.js';
 import type { SelftestChoice } from '../../../build/guest/selftests.js';
 import type { CaseResult } from '../../../results/results.js';
 import type { Verb } from '../../../spec/suite/steps.js';
@@ -19,7 +19,9 @@ const selftest = scalar((text): SelftestChoice => {
   const bare = text.replace(/^(tools\/testing\/)?selftests\//, '');
   const [, folder, program] = /^(\w[\w.-]*(?:\/\w[\w.-]*)*)\/?(?::(\w[\w.+-]*))?$/.exec(bare) ?? [];
   if (folder === undefined)
-    throw new Refusal(`must be a folder in tools/testing/selftests, or FOLDER:PROGRAM, not ${JSON.stringify(text)}`);
+    throw new InvalidValue(
+      `must be a folder in tools/testing/selftests, or FOLDER:PROGRAM, not ${JSON.stringify(text)}`,
+    );
   return { folder, program };
 });
 

@@ -24,7 +24,7 @@ export const load: Verb<Action> = (source) => {
   return {
     ...callAction({
       summary: `load ${module}`,
-      send: (context) => context.session.modules.load(module, params, context.lane),
+      send: (context) => context.session.modules.load(module, params, context.worker),
       expect,
     }),
     uses: { module: { name: module, params } },
@@ -42,7 +42,7 @@ export const unload: Verb<Action> = (source) => {
   return {
     ...callAction({
       summary: `unload ${module}`,
-      send: (context) => unloadWatchingFiles(context.session, module, context.lane),
+      send: (context) => unloadWatchingFiles(context.session, module, context.worker),
       expect,
     }),
     immediate: false,

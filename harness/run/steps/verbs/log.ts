@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { excerpt } from '../../../base/excerpt.js';
-import { late, within } from '../../../host/deadline.js';
+import { timedOut, within } from '../../../host/deadline.js';
 import type { Verb } from '../../../spec/suite/steps.js';
 import type { Action } from '../../engine/action.js';
 import { mismatch } from '../match.js';
@@ -31,7 +31,7 @@ export const log: Verb<Action> = (source) => {
         const line = lines[next];
         if (!line) {
           const waiting = new AbortController();
-          const quiet = (await within(quietMs, once(agent.log, 'line', waiting))) === late;
+          const quiet = (await within(quietMs, once(agent.log, 'line', waiting))) === timedOut;
           waiting.abort();
           if (quiet && !signal.aborted) await agent.sync();
         } else if ((await mismatch(matcher, { bytes: Buffer.from(line.text) }, vars)) === undefined) {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { tail } from '../../../base/excerpt.js';
-import { formatParams, formatSeries, type Sample, typedParams } from '../../../results/metric.js';
-import { fillIn, type Row, readRows } from '../../../spec/suite/rows.js';
+import { formatParams, formatSeries, type MetricSample, typedParams } from '../../../results/metric.js';
+import { fillIn, readRows, type Variables } from '../../../spec/suite/rows.js';
 import type { Verb } from '../../../spec/suite/steps.js';
 import { child } from '../../../spec/yaml/document.js';
 import { readLater } from '../../../spec/yaml/schema.js';
@@ -33,13 +33,13 @@ type MeasureOptions = z.output<typeof schema>;
 
 /** One row of the sweep, and its command. */
 interface SweepPoint {
-  row: Row;
+  row: Variables;
   command?: string;
 }
 
 /** Returns the machine's uptime in nanoseconds. */
 async function uptime(context: StepContext): Promise<number> {
-  return Number.parseFloat((await context.session.agent.readText('/proc/uptime', context.lane)) ?? '') * 1e9;
+  return Number.parseFloat((await context.session.agent.readText('/proc/uptime', context.worker)) ?? '') * 1e9;
 }
 
 /** Runs a command. Returns its stdout, or a failure if the command failed or its stdout was truncated. */
@@ -55,7 +55,13 @@ async function capture(command: string, context: StepContext): Promise<Buffer | 
 }
 
 /** Adds the sweep row's parameters to a sample. Throws if they conflict, or if the value is impossible. */
-function checkSample(sample: Sample, place: number, row: Row, { valid }: MeasureOptions, span: Span): Sample {
+function checkSample(
+  sample: MetricSample,
+  place: number,
+  row: Variables,
+  { valid }: MeasureOptions,
+  span: Span,
+): MetricSample {
   const clash = Object.keys(row).find((name) => `${sample.params[name] ?? row[name]}` !== row[name]);
   if (clash) throw new InvalidSample(`${formatSeries(sample)} was printed where the sweep has ${clash}=${row[clash]}`);
   const whole = { ...sample, params: { ...typedParams(row), ...sample.params } };
@@ -70,7 +76,7 @@ async function takeSamples(
   { row, command }: SweepPoint,
   options: MeasureOptions,
   context: StepContext,
-): Promise<Sample[] | StepFailure> {
+): Promise<MetricSample[] | StepFailure> {
   const { agent } = context.session;
   const { parse } = options;
   const fromLog = parse?.from === 'log';

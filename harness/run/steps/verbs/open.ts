@@ -5,7 +5,6 @@ import type { StepSource, Verb } from '../../../spec/suite/steps.js';
 import { child } from '../../../spec/yaml/document.js';
 import { oneOrMore } from '../../../spec/yaml/schema.js';
 import { choice, cString, line } from '../../../spec/yaml/values.js';
-import { openFilesOf } from '../../detectors/misuse.js';
 import type { Action } from '../../engine/action.js';
 import { callAction, errno, wait } from '../call.js';
 
@@ -64,7 +63,7 @@ export const open: Verb<Action> = (source) => {
       const { major, minor } = syscallDetails(extra);
       // A thread may be a process, whose files close when it exits, so its devices are not recorded as open.
       if (errno === 0)
-        openFilesOf(session).push({ slot, path: value.path, ...(thread === undefined && { major, minor }) });
+        session.openFiles.push({ slot, path: value.path, ...(thread === undefined && { major, minor }) });
     },
     expect,
   });

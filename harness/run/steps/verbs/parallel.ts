@@ -1,4 +1,4 @@
-import { lanes } from '../../../agent/protocol.js';
+import { workers } from '../../../agent/protocol.js';
 import type { Verb } from '../../../spec/suite/steps.js';
 import type { Action, StepContext, StepFailure } from '../../engine/action.js';
 import { labelled, runSequence } from '../../engine/sequence.js';
@@ -19,7 +19,7 @@ function race(threads: Thread[], context: StepContext): Promise<StepFailure | un
     );
     return failed && labelled(failed, `thread ${thread.name}`);
   });
-  void session.agent.call(lanes.router, { op: 'release' });
+  void session.agent.call(workers.router, { op: 'release' });
   // The first failure ends the step, since the other threads may wait for the failed one for ever.
   return new Promise((resolve, reject) => {
     const watched = running.map((thread) => thread.then((failed) => failed && resolve(failed)));

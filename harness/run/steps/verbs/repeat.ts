@@ -44,7 +44,7 @@ async function delegateRounds(
   { times, steps }: Loop,
   calls: RepeatableCall[],
   done: number,
-  { session, lane: worker, signal }: StepContext,
+  { session, worker, signal }: StepContext,
   { answers, made }: Repetition,
 ): Promise<number> {
   const answerOf = (call: RepeatableCall): Reply => answers.get(call) as Reply;
@@ -53,7 +53,7 @@ async function delegateRounds(
   }
   const [first, ...others] = steps as [Step<Action>, ...Step<Action>[]];
   const activity = {
-    lane: worker,
+    worker,
     step: () => placeOf(first),
     progress: () => [
       `it was in round ${done + 1} of ${times} or a later one`,

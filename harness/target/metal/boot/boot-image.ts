@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { EnvironmentError } from '../../../base/errors.js';
-import { shellLine } from '../../../base/shell-line.js';
+import { shellJoin } from '../../../base/shell-line.js';
 import { capture } from '../../../host/subprocess.js';
 import type { Lease } from '../ssh/lease.js';
 import type { RunnerFacts } from '../ssh/runner-facts.js';
@@ -97,7 +97,7 @@ export async function packBootImage(
     'etc/group': 'root:x:0:\nnogroup:x:65534:\n',
     'etc/nsswitch.conf': 'passwd: files\ngroup: files\n',
   };
-  const writes = Object.entries(files).map(([path, text]) => `printf %s ${shellLine([text])} >${path}`);
+  const writes = Object.entries(files).map(([path, text]) => `printf %s ${shellJoin([text])} >${path}`);
   const start = 'umask 022; rm -rf $work/boot; mkdir -p $work/boot/kernrig $work/boot/etc; cd $work/boot';
   // The keys go through stdin, since any user of the runner can read a process's arguments.
   await lease.run('pack its sshd', 'eval "$(cat)"', signal, [start, ...writes, script('pack')].join('\n'));

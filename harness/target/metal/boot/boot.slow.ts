@@ -3,7 +3,7 @@ import { packageFile } from '../../../base/package-files.js';
 import { assertPassed, folderWith, kernrig } from '../../../testing/cli.js';
 import { assertHarm, assertSteps, contractSuites } from '../../../testing/contract/contract.js';
 import { planted } from '../../../testing/planted-patches.js';
-import { pause, projectWith, sample, startRun } from '../../../testing/stand-in/runs.js';
+import { pauseStep, projectWith, sampleStep, startRun } from '../../../testing/stand-in/runs.js';
 import { standInCmdline, standInOptions, startStandIn } from '../../../testing/stand-in/stand-in.js';
 
 // The first two tests build the timing and defconfig profiles, each a whole default kernel.
@@ -51,7 +51,7 @@ t.test('on a runner with a plain init', async (t) => {
   });
 
   await t.test('validate boots each side anew for each round, and judges no time of a virtual machine', async (t) => {
-    const suite = `kind: timing\ntests: [{ name: t, steps: [${sample}] }]`;
+    const suite = `kind: timing\ntests: [{ name: t, steps: [${sampleStep}] }]`;
     const files = { 'one.patch': planted.comment };
     const run = await startRun(t, lab, { command: 'validate', suite, files, args: ['one.patch', '--rounds', '5'] })
       .ended;
@@ -60,7 +60,7 @@ t.test('on a runner with a plain init', async (t) => {
   });
 
   await t.test('a second user waits for a booted runner, which comes back when its host is killed', async (t) => {
-    const first = startRun(t, lab, { suite: `timeout: 1h\ntests: [{ name: t, steps: [${pause}] }]`, args: onLab });
+    const first = startRun(t, lab, { suite: `timeout: 1h\ntests: [{ name: t, steps: [${pauseStep}] }]`, args: onLab });
     await first.paused();
     const second = startRun(t, standIn.runner({ mode: 'as-is' }), { suite: trivial, args: onLab });
     await second.said(/waiting for the runner lab, which is leased to \S+@.*, pid \d+/);
@@ -71,7 +71,7 @@ t.test('on a runner with a plain init', async (t) => {
   });
 
   await t.test('one that is cut off is an error, keeps its samples, and is reset', async (t) => {
-    const suite = `timeout: 1h\ntests: [{ name: cut, steps: [${sample}, ${pause}, run: "true"] }]`;
+    const suite = `timeout: 1h\ntests: [{ name: cut, steps: [${sampleStep}, ${pauseStep}, run: "true"] }]`;
     const run = startRun(t, { ...lab, lease: '30s', timeout: '2m' }, { suite, args: onLab });
     await run.paused();
     await standIn.cable(false);

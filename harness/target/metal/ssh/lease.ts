@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { createInterface } from 'node:readline';
 import { EnvironmentError } from '../../../base/errors.js';
-import { shellLine } from '../../../base/shell-line.js';
+import { shellJoin } from '../../../base/shell-line.js';
 import { within } from '../../../host/deadline.js';
 import type { RunnerSpec } from '../../../spec/project/runners.js';
 import { Link, type RemoteScript } from './link.js';
@@ -128,6 +128,6 @@ export class Lease {
 
   #inBusybox(wrapper: string[], text: string): string {
     const body = withVariables({}, 'PATH=$work/bin:$PATH', functions(), text);
-    return `${this.enterPrefix} ${shellLine([...wrapper, `${work}/bin/sh`, '-c', body])}`;
+    return `${this.enterPrefix} ${shellJoin([...wrapper, `${work}/bin/sh`, '-c', body])}`;
   }
 }

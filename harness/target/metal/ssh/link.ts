@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { type Duplex, PassThrough, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { EnvironmentError } from '../../../base/errors.js';
-import { shellLine } from '../../../base/shell-line.js';
-import { late, within } from '../../../host/deadline.js';
-import { hostStretch } from '../../../host/load.js';
+import { shellJoin } from '../../../base/shell-line.js';
+import { timedOut, within } from '../../../host/deadline.js';
+import { hostSlowdown } from '../../../host/load.js';
 import { formatDuration } from '../../../host/progress.js';
 import { attempt, spawnTethered } from '../../../host/subprocess.js';
 import { requireProgram } from '../../../host/tools.js';
@@ -45,7 +45,7 @@ function sshArguments({ ssh, lease, host }: RunnerSpec, settings: string[]): str
   const unattended = ['BatchMode=yes', 'RequestTTY=no', 'RemoteCommand=none', 'ClearAllForwardings=yes'];
   const alone = ['ForwardAgent=no', 'ForwardX11=no', 'ControlPath=none', 'ControlPersist=no'];
   const alive = [`ServerAliveInterval=${inSeconds(lease / 4)}`, 'ServerAliveCountMax=3'];
-  const patience = `ConnectTimeout=${inSeconds(10_000 * hostStretch())}`;
+  const patience = `ConnectTimeout=${inSeconds(10_000 * hostSlowdown())}`;
   return [...asOptions([...settings, ...unattended, ...alone, ...alive]), ...ssh, '-o', patience, '--', host];
 }
 
@@ -77,7 +77,7 @@ export class Link {
   /** Starts a script. Nothing may be written to it before this returns, as the shell would take it for more script. */
   async open(script: string, signal?: AbortSignal): Promise<RemoteScript> {
     const shell = ['sh', '-c', rootShell];
-    const command = this.ssh ? [requireProgram('ssh'), ...this.ssh, shellLine(shell)] : shell;
+    const command = this.ssh ? [requireProgram('ssh'), ...this.ssh, shellJoin(shell)] : shell;
     const group = spawnTethered('sh', ['-c', 'exec "$@" <&4 4<&-', 'sh', ...command], {
       cwd: this.spec.folder,
       descriptors: ['pipe'],
@@ -106,14 +106,14 @@ export class Link {
       return exitCode === 0 ? undefined : failureReason(stderr, by ? `killed by ${by}` : `exit ${exitCode}`);
     });
     const path = 'export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"';
-    input.write(`{\n${path}\nprintf %s ${shellLine([greeting])}\n${script}\nexit\n}\n`);
+    input.write(`{\n${path}\nprintf %s ${shellJoin([greeting])}\n${script}\nexit\n}\n`);
 
     const greeted = once(output, 'greeted').then(() => true as const);
     const outcome = await within(this.spec.timeout, Promise.race([greeted, ended]));
     if (outcome === true) return { input, output, ended, [Symbol.dispose]: close };
     close();
     signal?.throwIfAborted();
-    throw new Unreachable(this.spec.name, outcome === late ? 'it starts no shell' : (outcome ?? 'its shell ended'));
+    throw new Unreachable(this.spec.name, outcome === timedOut ? 'it starts no shell' : (outcome ?? 'its shell ended'));
   }
 
   /** Runs a script to its end, and returns what it printed. `what` completes "cannot ...". */
@@ -122,7 +122,8 @@ export class Link {
     channel.input.end(input);
     const outcome = await within(this.spec.timeout, Promise.all([text(channel.output), channel.ended]));
     signal?.throwIfAborted();
-    const [answer, failure] = outcome === late ? ['', `no answer in ${formatDuration(this.spec.timeout)}`] : outcome;
+    const [answer, failure] =
+      outcome === timedOut ? ['', `no answer in ${formatDuration(this.spec.timeout)}`] : outcome;
     if (failure) throw new EnvironmentError(`cannot ${what} on the runner ${this.spec.name}: ${failure}`);
     return answer;
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EnvironmentError } from '../../../base/errors.js';
 import type { BuildContext } from '../../../build/context.js';
-import { late, within } from '../../../host/deadline.js';
+import { timedOut, within } from '../../../host/deadline.js';
 import { formatDuration, type Task } from '../../../host/progress.js';
 import { attempt } from '../../../host/subprocess.js';
 import type { RunnerSpec } from '../../../spec/project/runners.js';
@@ -56,8 +56,8 @@ async function reset(spec: RunnerSpec, command: string, signal: AbortSignal): Pr
   });
   const outcome = await within(spec.timeout, running);
   overdue.abort();
-  if (outcome !== late && outcome.exitCode === 0) return;
-  const why = outcome === late ? 'it did not end' : outcome.stderr.trim() || `exit ${outcome.exitCode}`;
+  if (outcome !== timedOut && outcome.exitCode === 0) return;
+  const why = outcome === timedOut ? 'it did not end' : outcome.stderr.trim() || `exit ${outcome.exitCode}`;
   throw new EnvironmentError(`the runner ${spec.name} does not answer, and its "reset" failed: ${why}`);
 }
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { packageFile } from '../../../base/package-files.js';
-import { shellLine } from '../../../base/shell-line.js';
+import { shellJoin } from '../../../base/shell-line.js';
 
 /** Folders in a runner's memory. `state` outlasts a killed lease daemon, and `work` is the daemon's private mount. */
 const state = '/run/kernrig';
@@ -13,7 +13,7 @@ export function script(name: string): string {
 /** Builds a script that sets these variables and the common ones, and then runs `lines`. */
 export function withVariables(variables: Record<string, string | number | undefined>, ...lines: string[]): string {
   const settings = Object.entries({ state, work, top: '', ...variables }).map(
-    ([name, value = '']) => `${name}=${shellLine([`${value}`])}`,
+    ([name, value = '']) => `${name}=${shellJoin([`${value}`])}`,
   );
   return [...settings, ...lines].join('\n');
 }

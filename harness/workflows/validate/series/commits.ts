@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
-import { commitIn, gitIn, workingIndex } from '../../../build/sources/local-git.js';
+import { commitIn, runGit, workingIndex } from '../../../build/sources/local-git.js';
 import { scratchFolder } from '../../../host/scratch.js';
 import { type Mail, readMail } from './mail.js';
 
@@ -29,7 +29,7 @@ async function diffOf(git: (args: string[]) => Promise<string>, command: string,
 
 /** The commits of a range, starting from the merge base of its ends. */
 export async function commitsOf(range: string, tree: string, signal: AbortSignal): Promise<LocalChanges> {
-  const git = (args: string[]): Promise<string> => gitIn(tree, args, { signal });
+  const git = (args: string[]): Promise<string> => runGit(tree, args, { signal });
   const ends = range.endsWith('^!') ? [range.slice(0, -1), range.slice(0, -2)] : range.split(/\.\.\.?/, 2);
   const commits: string[] = [];
   for (const name of ends) {

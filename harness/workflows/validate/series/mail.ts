@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
-import { holdsDiff, patchText } from '../../../build/patches/patches.js';
+import { containsDiff, patchText } from '../../../build/patches/patches.js';
 import { scratchFolder } from '../../../host/scratch.js';
 import { attempt } from '../../../host/subprocess.js';
 
@@ -74,7 +74,7 @@ export function parseSubject(
 }
 
 const fromDiffOn = (text: string): string =>
-  holdsDiff(text) ? text.slice(text.search(/^(diff |--- \S|@@ -\d)/m)) : '';
+  containsDiff(text) ? text.slice(text.search(/^(diff |--- \S|@@ -\d)/m)) : '';
 
 /** Reads one message with `git mailinfo`, which undoes MIME: encoded headers, quoted-printable, base64 and attachments. */
 export async function readMail(text: string, origin: string, signal: AbortSignal): Promise<Mail> {

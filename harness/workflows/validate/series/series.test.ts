@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { folderWith, writeFiles } from '../../../testing/cli.js';
-import { filesUnder, gitIn } from '../../../testing/git.js';
+import { filesUnder, testGit } from '../../../testing/git.js';
 import { mainPatch, tinyTree } from '../../../testing/tiny-kernel.js';
 import { parseSubject } from './mail.js';
 import { readSeries } from './series.js';
@@ -139,7 +139,7 @@ t.test('what is not a whole series is refused', async (t) => {
 
 t.test("a local tree's commits and uncommitted changes, whatever its settings", async (t) => {
   const tree = folderWith(t, tinyTree);
-  const git = gitIn(tree);
+  const git = testGit(tree);
   const commitAs = async (subject, files) => {
     writeFiles(tree, files);
     await git('add', '.');

@@ -3,7 +3,7 @@ import { digest } from '../../base/digest.js';
 import { type Artifact, Cache, type Recipe } from './cache.js';
 
 /** Thrown in place of the first build, to stop the caller there. */
-export class Surveyed extends Error {}
+export class BuildSkipped extends Error {}
 
 /** A dry-run cache: it builds nothing, and records the keys of the kernels that a real run would use. */
 export class KernelKeys extends Cache {
@@ -11,7 +11,7 @@ export class KernelKeys extends Cache {
 
   override artifact<T>(recipe: Recipe): Promise<Artifact<T>> {
     if (recipe.kind === 'kernel') this.#kernels.add(this.nameOf(recipe));
-    return Promise.reject(new Surveyed());
+    return Promise.reject(new BuildSkipped());
   }
 
   /** The kernels' folders, which are all that CI needs to save, and one key for the set. */

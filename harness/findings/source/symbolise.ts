@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { isAbsolute, join, normalize, relative } from 'node:path';
-import { displayPath } from '../base/display-path.js';
-import { groupBy } from '../base/group-by.js';
-import type { Finding, Frame } from '../results/finding.js';
+import { displayPath } from '../../base/display-path.js';
+import { groupBy } from '../../base/group-by.js';
+import type { Finding, Frame } from '../../results/finding.js';
+import { isHelper, plainName, unloadedCode } from '../frames.js';
+import type { ModuleSymbols, RawFrame, Report, Symbols } from '../report.js';
 import { resolveAddresses, type SourcePlace } from './binutils.js';
 import { likelyCall } from './call-sites.js';
-import { isHelper, plainName, unloadedCode } from './frames.js';
 import { type Instruction, locate } from './locate.js';
-import type { ModuleSymbols, RawFrame, Report, Symbols } from './report.js';
 import { unlessToolFails } from './unplaced.js';
 
 /** A source file, relative to the folder of the module that owns it, or else to the kernel tree. */

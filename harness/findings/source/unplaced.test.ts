@@ -1,9 +1,9 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { packageFile } from '../base/package-files.js';
-import { findProgram } from '../host/tools.js';
-import { folderWith, runSuite } from '../testing/cli.js';
+import { packageFile } from '../../base/package-files.js';
+import { findProgram } from '../../host/tools.js';
+import { folderWith, runSuite } from '../../testing/cli.js';
 import { findCalls, readSymbolTable, resolveAddresses } from './binutils.js';
 
 t.test('a file that a tool cannot read is an error, and no empty answer', async (t) => {

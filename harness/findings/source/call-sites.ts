@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { isAbsolute, join, relative } from 'node:path';
-import { groupBy } from '../base/group-by.js';
+import { groupBy } from '../../base/group-by.js';
+import type { ModuleSymbols, Report } from '../report.js';
 import { findCalls, resolveAddresses } from './binutils.js';
-import type { ModuleSymbols, Report } from './report.js';
 
 // Some findings have no stack. This file places them on the line where the module called the relevant kernel function.
 

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { exitCodeOf, runProblem } from '../results/exit-code.js';
+import { exitCodeOf, runProblem } from '../../results/exit-code.js';
 import { verdictLines, verdictMarkdown, verdictText } from './verdict.js';
 
 function resultsWith(text) {

@@ -1,5 +1,5 @@
+import type { ModuleSymbols, RawFrame, Symbols } from '../report.js';
 import { findCalls, readSymbolTable } from './binutils.js';
-import type { ModuleSymbols, RawFrame, Symbols } from './report.js';
 
 /** An instruction in an ELF file. */
 export interface Instruction {

@@ -3,9 +3,9 @@ import { EnvironmentError, UsageError } from '../../base/errors.js';
 import type { Progress } from '../../host/progress.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import { isSampledEnough, isTooUnclear, runsToReproduce, runsToTrust } from '../../stats/reruns.js';
+import type { CommitRun, CommitTester } from './commit-tester.js';
 import { abbreviate, type Ends } from './history.js';
 import { type BisectStrategy, type CommitVerdict, checkEnd, type Regression, skipFor, whyFailed } from './strategy.js';
-import type { CommitRun, CommitTester } from './subject.js';
 import { describeSymptom, preexistingIn, rulesOut, type Symptom, shows, symptomsOf, widen } from './symptom.js';
 
 interface FailureRegression extends Regression {
@@ -25,7 +25,7 @@ export interface FailureOptions {
 const times = (count: number): string => counted(count, 'run');
 
 /** Searches for the first commit at which a test fails as it does at the bad end. */
-export function failureHunt(
+export function failureStrategy(
   testAt: CommitTester,
   tests: readonly SelectedTest[],
   { good, bad }: Ends,

@@ -1,5 +1,5 @@
-import { EnvironmentError } from '../base/errors.js';
-import type { Report } from './report.js';
+import { EnvironmentError } from '../../base/errors.js';
+import type { Report } from '../report.js';
 
 /** readelf, objdump or addr2line failed. A check that needs the tool is an error, but a finding only loses its line. */
 export class BinutilError extends EnvironmentError {}
@@ -14,7 +14,9 @@ export async function unlessToolFails<T>(work: Promise<T>, failures: string[] = 
   }
 }
 
-export async function placedBy(search: Promise<Report['location']>): Promise<Pick<Report, 'location' | 'unplaced'>> {
+export async function locationOrError(
+  search: Promise<Report['location']>,
+): Promise<Pick<Report, 'location' | 'unplaced'>> {
   const failures: string[] = [];
   const location = await unlessToolFails(search, failures);
   return { location, unplaced: failures[0] };

@@ -7,9 +7,9 @@ import { compare } from '../../stats/compare.js';
 import { measurementBatches } from '../../stats/reruns.js';
 import { median } from '../../stats/summary.js';
 import { inInstructions } from '../../stats/units.js';
+import type { CommitRun, CommitTester } from './commit-tester.js';
 import { abbreviate, type Ends } from './history.js';
 import { type BisectStrategy, type CommitVerdict, checkEnd, type Regression, skipFor, whyFailed } from './strategy.js';
-import type { CommitRun, CommitTester } from './subject.js';
 
 interface MetricShift extends Regression {
   /** The `seriesKey` of the metric. */
@@ -41,7 +41,7 @@ function figureOf({ result }: CommitRun, key: string): number | undefined {
 const asRounds = (figures: number[]): number[][] => figures.map((figure) => [figure]);
 
 /** Searches for the commit at which a metric moves from the good end's figure to the bad end's. */
-export function metricHunt(
+export function metricStrategy(
   testAt: CommitTester,
   tests: readonly SelectedTest[],
   ends: Ends,

@@ -2,10 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
+import { parseFrames } from '../frames.js';
+import { parseKmemleak } from '../kmemleak.js';
+import type { ModuleSymbols, RawFrame, Report, Symbols } from '../report.js';
 import { readSymbolTable } from './binutils.js';
-import { parseFrames } from './frames.js';
-import { parseKmemleak } from './kmemleak.js';
-import type { ModuleSymbols, RawFrame, Report, Symbols } from './report.js';
 import { symbolise } from './symbolise.js';
 
 // A small kernel and two modules, from the host's real compiler.

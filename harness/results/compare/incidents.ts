@@ -2,7 +2,7 @@ import { isCrash, keyAcrossBuilds, matchesAcrossBuilds } from '../finding-identi
 import type { FailureKind, FindingResult, TestResult } from '../results.js';
 
 /** An event that a kernel must never have, however rarely: a finding, or a halt that no finding explains. */
-export interface Harm {
+export interface Incident {
   /** Equal for the same event in two runs, even of different builds. */
   key: string;
   /** A description that completes a sentence starting with "it". */
@@ -20,7 +20,7 @@ const halts: Partial<Record<FailureKind, string>> = {
   unload: 'has a module that cannot be unloaded',
 };
 
-export function harmsOf({ findings, failures = [] }: TestResult): Harm[] {
+export function incidentsOf({ findings, failures = [] }: TestResult): Incident[] {
   const found = findings.filter(({ excused }) => !excused);
   const crashed = found.some(isCrash);
   return [
@@ -38,17 +38,18 @@ export function harmsOf({ findings, failures = [] }: TestResult): Harm[] {
 }
 
 /** Counts the runs that have an incident. */
-export function sightings({ key }: Harm, runs: readonly TestResult[]): number {
-  return runs.filter((run) => harmsOf(run).some((it) => it.key === key)).length;
+export function sightings({ key }: Incident, runs: readonly TestResult[]): number {
+  return runs.filter((run) => incidentsOf(run).some((it) => it.key === key)).length;
 }
 
-const couldBecome = ({ finding: a }: Harm, { finding: b }: Harm): boolean => !!a && !!b && matchesAcrossBuilds(a, b);
+const couldBecome = ({ finding: a }: Incident, { finding: b }: Incident): boolean =>
+  !!a && !!b && matchesAcrossBuilds(a, b);
 
 /** The distinct incidents of some runs that are not `known`. A known one that still occurs cannot excuse another. */
-export function newHarms(runs: readonly TestResult[], known: readonly Harm[]): Harm[] {
-  const all = new Map(runs.flatMap(harmsOf).map((incident) => [incident.key, incident]));
+export function newIncidents(runs: readonly TestResult[], known: readonly Incident[]): Incident[] {
+  const all = new Map(runs.flatMap(incidentsOf).map((incident) => [incident.key, incident]));
   const gone = known.filter(({ key }) => !all.has(key));
-  const isKnown = (incident: Harm): boolean =>
+  const isKnown = (incident: Incident): boolean =>
     known.some(({ key }) => key === incident.key) ||
     gone.some((old) => couldBecome(old, incident)) ||
     // One line may be inlined into several functions.

@@ -1,8 +1,8 @@
-import { UsageError } from '../../base/errors.js';
-import { printable } from '../../base/printable.js';
-import { failureLines } from '../../results/failures.js';
-import type { Matcher } from '../../spec/suite/matcher.js';
-import type { Step, Verb } from '../../spec/suite/steps.js';
+import { UsageError } from '../../../base/errors.js';
+import { printable } from '../../../base/printable.js';
+import { failureLines } from '../../../results/failures.js';
+import type { Matcher } from '../../../spec/suite/matcher.js';
+import type { Step, Verb } from '../../../spec/suite/steps.js';
 import {
   type Action,
   allSteps,
@@ -11,12 +11,12 @@ import {
   followedBy,
   type StepContext,
   type StepFailure,
-} from '../engine/action.js';
-import { labelled, runStep } from '../engine/sequence.js';
-import { chooseOrders, countOrders } from '../explore/orders.js';
-import { untilEndedOrBlocked } from './blocking.js';
-import { mismatch } from './match.js';
-import { contextOf, readThreads, type Thread, withThreads } from './threads.js';
+} from '../../engine/action.js';
+import { labelled, runStep } from '../../engine/sequence.js';
+import { chooseOrders, countOrders } from '../../explore/orders.js';
+import { untilEndedOrBlocked } from '../blocking.js';
+import { mismatch } from '../match.js';
+import { contextOf, readThreads, type Thread, withThreads } from '../threads.js';
 
 const mostOrders = 120;
 
@@ -29,7 +29,7 @@ interface Turn {
 
 async function table(threads: Thread[], turns: Turn[]): Promise<string[]> {
   // The table's library is loaded late, to keep `lint` fast.
-  const { textTable } = await import('../../base/text-table.js');
+  const { textTable } = await import('../../../base/text-table.js');
   const label = ({ step }: Turn): string => (step.name ?? step.action.summary).slice(0, 36);
   const rows = turns.map((turn, index) => [
     `${index + 1}`.padStart(3),

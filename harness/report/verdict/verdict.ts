@@ -1,18 +1,18 @@
-import { counted } from '../base/counted.js';
-import { groupBy } from '../base/group-by.js';
-import { inert } from '../base/printable.js';
-import { formatDuration } from '../host/progress.js';
-import { testKey } from '../results/compare/changes.js';
-import { describeRuns } from '../results/compare/collapse-sides.js';
-import { explanation } from '../results/explanation.js';
-import { fullName } from '../results/reporter.js';
-import type { Change, Results, TestResult } from '../results/results.js';
-import type { Validation } from '../results/validation.js';
-import { untestedFiles } from '../results/validation.js';
-import { type Block, type Item, markdownText, renderMarkdown, renderText, section } from './document.js';
-import { followUpLines, summaryLine } from './summary.js';
-import { describeNewWarnings, describeRemark, sizeBlocks, timingBlocks } from './verdict/figures.js';
-import { methodBlocks } from './verdict/method.js';
+import { counted } from '../../base/counted.js';
+import { groupBy } from '../../base/group-by.js';
+import { printableInCi } from '../../base/printable.js';
+import { formatDuration } from '../../host/progress.js';
+import { testKey } from '../../results/compare/changes.js';
+import { describeRuns } from '../../results/compare/collapse-sides.js';
+import { explanation } from '../../results/explanation.js';
+import { fullName } from '../../results/reporter.js';
+import type { Change, Results, TestResult } from '../../results/results.js';
+import type { Validation } from '../../results/validation.js';
+import { untestedFiles } from '../../results/validation.js';
+import { type Block, type Item, markdownText, renderMarkdown, renderText, section } from '../document.js';
+import { followUpLines, summaryLine } from '../summary.js';
+import { describeNewWarnings, describeRemark, sizeBlocks, timingBlocks } from './figures.js';
+import { methodBlocks } from './method.js';
 
 const maxDetail = 16;
 
@@ -128,7 +128,7 @@ export function verdictLines(results: Results, folder: string): string[] {
   const end = {
     paragraph: `results in ${folder}, after ${formatDuration(results.durationMs)}; to post them, take verdict.txt or verdict.md`,
   };
-  return inert(renderText([...body(results, folder), end], 110, Number.POSITIVE_INFINITY))
+  return printableInCi(renderText([...body(results, folder), end], 110, Number.POSITIVE_INFINITY))
     .trimEnd()
     .split('\n');
 }

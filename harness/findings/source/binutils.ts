@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { execa } from 'execa';
-import { binutilFor } from '../host/elf.js';
+import { binutilFor } from '../../host/elf.js';
 import { BinutilError } from './unplaced.js';
 
 /** A function in an ELF file. In a module, `value` counts from the start of its section. */

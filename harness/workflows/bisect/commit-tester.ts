@@ -59,7 +59,7 @@ function testerOn(environment: TestEnvironment, explore: ExploreOptions, context
 }
 
 /** Tests the commits of a kernel. Each commit has its own environment. */
-export function kernelSubject(
+export function kernelTester(
   environmentAt: (commit: string) => TestEnvironment,
   explore: ExploreOptions,
   context: BuildContext,
@@ -72,7 +72,7 @@ export function kernelSubject(
 export const isWithin = (folder: string, path: string): boolean => `${realpathSync(path)}/`.startsWith(`${folder}/`);
 
 /** Tests the commits of `folder` in the working tree `top`. Only the modules in that folder come from the commit. */
-export function moduleSubject(
+export function moduleTester(
   { folder, top }: { folder: string; top: string },
   history: History,
   environment: TestEnvironment,

@@ -7,7 +7,7 @@ import { type KconfigOption, optionsFor } from '../../spec/project/kconfig-optio
 import { type KernelSource, parseKernelSource } from '../../spec/project/kernel-source.js';
 import type { Project } from '../../spec/project/project.js';
 import type { BuildContext } from '../context.js';
-import { type Patch, readOwnPatch, readPatch } from '../patches/patches.js';
+import { type Patch, readPatch, readProjectPatch } from '../patches/patches.js';
 import { debianSource } from '../sources/debian.js';
 import { folderSource, isKernelTree } from '../sources/folder.js';
 import { gitSource } from '../sources/git.js';
@@ -28,7 +28,11 @@ export interface KernelChoice extends ToolchainChoice {
 }
 
 /** Returns the kernel for a profile and extra options. `series` is applied after the other patches. */
-export type KernelSupply = (profile: string | undefined, options: KconfigOption[], series?: Patch[]) => Promise<Kernel>;
+export type KernelProvider = (
+  profile: string | undefined,
+  options: KconfigOption[],
+  series?: Patch[],
+) => Promise<Kernel>;
 
 export function defaultSource(project: Project): KernelSource {
   return project.kernel ?? parseKernelSource(packageManager() === 'apt' ? 'debian' : 'next', '.');
@@ -69,17 +73,17 @@ async function resolveSource(
 }
 
 /** Resolves the source once, so that a branch or `next` means the same commit for the whole run. */
-export async function openKernelSupply(
+export async function openKernelProvider(
   choice: KernelChoice,
   project: Project,
   context: BuildContext,
-): Promise<KernelSupply> {
+): Promise<KernelProvider> {
   const source = choice.kernel ?? defaultSource(project);
   const distributed = source.type === 'prebuilt' || source.type === 'host';
   const finished = distributed ? source.text : source.type === 'path' && finishedBuildAt(source.path, choice.arch);
   if (finished && choice.patch?.length)
     throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);
-  const patches = finished ? [] : [...project.patches.map(readOwnPatch), ...(choice.patch ?? []).map(readPatch)];
+  const patches = finished ? [] : [...project.patches.map(readProjectPatch), ...(choice.patch ?? []).map(readPatch)];
   const toolchain = await openToolchain(choice, project, context);
 
   if (distributed || finished) {
