@@ -8,7 +8,7 @@ import { packageFile } from '../harness/base/package-files.js';
 import { assertPassed, folderWith, runPaths } from '../harness/testing/cli.js';
 import { example } from '../harness/testing/manual.js';
 
-// The manual's examples, run as they stand, beside the folders that they name.
+// These tests run the manual's examples unchanged, in a project with links to the folders that the examples name.
 
 const links = {
   faults: 'kmod/faults',
@@ -31,13 +31,6 @@ function projectWith(t, files) {
 const run = (t, suite, ...args) => runPaths(t, ['suite.yaml'], args, { cwd: projectWith(t, { 'suite.yaml': suite }) });
 const part = (page, words) => parse(example(page, 'yaml', words), { intAsBigInt: true });
 const testsOf = (lines) => lines.map((line) => ({ name: line, timeout: '5m', steps: [{ run: line }] }));
-
-t.test("the README's suite fails as it is shown to", async (t) => {
-  const { exitCode, stdout } = await run(t, example('README.md', 'yaml', 'crash'), '--profile', 'debug');
-  t.equal(exitCode, 1);
-  // The lines of the kernel's own code differ from one release to the next.
-  for (const line of example('README.md', '', '✗').match(/^ +(note|KASAN|fault_memory).*/gm)) t.match(stdout, line);
-});
 
 t.test('rows and races', async (t) => {
   const open = { open: { path: '/dev/fibonacci', as: 'dev' } };

@@ -10,11 +10,13 @@ import { Profiles } from '../harness/spec/project/profile.js';
 import { readProject } from '../harness/spec/project/project.js';
 import { readSuites } from '../harness/spec/suite/suite-files.js';
 import { folderWith, writeFiles } from '../harness/testing/cli.js';
-import { blocksOf, pages, topics } from '../harness/testing/manual.js';
+import { blocksOf, pages as files } from '../harness/testing/manual.js';
 import { readBaseline } from '../harness/workflows/check/baseline.js';
 
 // These tests pass the manual's YAML and command lines to kernrig's own parsers. docs.slow.ts runs the examples.
 
+const pages = new Map([...files].filter(([path]) => path.endsWith('.md')));
+const topics = [...pages.keys()].filter((path) => path.startsWith('docs/'));
 const proseOf = (text) => text.replace(/^```.*?^```$/gms, '');
 const newProgram = () => createProgram(new AbortController().signal, () => {});
 const commandsUnder = (command) => [command, ...command.commands.flatMap(commandsUnder)];
@@ -22,7 +24,7 @@ const commandsUnder = (command) => [command, ...command.commands.flatMap(command
 /** The files that the examples refer to, which must exist for an example to be accepted. */
 const referencedFiles = [
   ...['tally', 'faults', 'myfs', 'sums'].map((module) => `${module}/Kbuild`),
-  ...['bench.c', 'mkfs.myfs', 'ci/Dockerfile', 'kernel-configs/patches/mysyscall.patch'],
+  ...['Kbuild', 'bench.c', 'mkfs.myfs', 'ci/Dockerfile', 'kernel-configs/patches/mysyscall.patch'],
   ...['net', 'new'].map((name) => `kernel-configs/${name}.config`),
   ...['mysyscall/client', 'mysyscall/player', 'switch/switch-cost', 'switch/ring'].map((name) => `guest/${name}.c`),
 ];
@@ -44,7 +46,8 @@ function readBlock(block, root) {
   if (Array.isArray(value) && !value[0].name) suite = oneTest(block.replace(/^- open: .* as: dev }\n/, ''));
   else if (Array.isArray(value))
     suite = `tests:\n${value[0].steps ? block : block.replace(/^- name: .*\n/gm, '$&  steps: [run: ls]\n')}`;
-  return readSuites([write('suite.yaml', suite)], { verbs, profiles: new Profiles(root).names });
+  const file = /^# (suites\/\S+)\n/.exec(block)?.[1] ?? 'suite.yaml';
+  return readSuites([write(file, suite)], { verbs, profiles: new Profiles(root).names });
 }
 
 t.test('each example of YAML is accepted', async (t) => {
@@ -54,7 +57,7 @@ t.test('each example of YAML is accepted', async (t) => {
     for (const block of blocksOf(text, 'yaml')) {
       const name = `${page}: ${block.split('\n')[0]}`;
       const steps = Object.values(parse(block)?.jobs ?? {}).flatMap((job) => job.steps);
-      const given = steps.flatMap((step) => (step.uses.includes('kernrig') ? Object.keys(step.with) : []));
+      const given = steps.flatMap((step) => (step.uses.includes('kernrig') ? Object.keys(step.with ?? {}) : []));
       if (steps.length > 0)
         t.strictSame(
           given.filter((input) => !(input in inputs)),
