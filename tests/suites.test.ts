@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runSuites } from 'kernrig';
 import t from 'tap';
@@ -7,7 +7,7 @@ import { folderWith } from '../harness/testing/cli.js';
 
 const kcsanTests = ['race is found as kcsan', 'the twin of the race is silent'];
 
-/** The tests that need a detector, by suite. */
+/** The tests that need a detector which the preempt kernel lacks, by suite. */
 const skippedOnPreempt = {
   'faults-cleanup': [
     'unchecked is found as oops when an allocation fails',
@@ -51,31 +51,54 @@ const skippedOnPreempt = {
   ],
 };
 
-const skippedOnDebug = { 'faults-locking': kcsanTests };
+/** The tests that `npm test` never runs, with the reason. */
+const neverRun = {
+  'faults-locking › race is found as kcsan': 'needs the kcsan kernel, which kernels.slow.ts builds',
+  'faults-locking › the twin of the race is silent': 'needs the kcsan kernel, which kernels.slow.ts builds',
+  'mutex, the cursor › without its lock, KCSAN reports the race':
+    'needs the kcsan kernel, which kernels.slow.ts builds',
+};
 
-/** Runs suites as subtests. Exactly the `skipped` tests may be skipped, and nothing built may have a warning. */
-async function runOurs(t, paths, skipped, options = {}) {
+/** The results of every run in this file. */
+const results = [];
+
+/** Runs shipped suites as subtests. Exactly the `skipped` tests may be skipped, and no build may print a warning. */
+async function runShipped(t, path, options, skipped = {}) {
   const out = folderWith(t);
   const progress = t.capture(process.stderr, 'write', process.stderr.write);
-  await runSuites(t, paths, { config: packageFile('kernrig.yaml'), out, ...options });
+  await runSuites(t, packageFile(path), { config: packageFile('kernrig.yaml'), out, ...options });
   const { tests } = JSON.parse(readFileSync(join(out, 'results.json'), 'utf8'));
+  results.push(...tests);
   const skips = {};
-  // A timing suite needs a runner.
+  // Timing suites are skipped unless a clock or a runner is chosen. The last test checks that they ran too.
   for (const { suite, name, status, file } of tests)
     if (status === 'skip' && !file.includes('suites/timing/')) skips[suite] = [...(skips[suite] ?? []), name];
-  t.strictSame(skips, skipped, 'it skips no more than this kernel cannot run');
+  t.strictSame(skips, skipped, 'only the tests that this kernel cannot run are skipped');
   t.notMatch(progress.args().join(''), /warning:/, 'what it built has no warning');
 }
 
-t.test('every suite passes on the default kernel', (t) => runOurs(t, packageFile('suites'), skippedOnPreempt));
+t.test('every suite passes on the default kernel', (t) => runShipped(t, 'suites', {}, skippedOnPreempt));
 
-// kmemleak takes minutes, and is left to the slow tests.
-t.test('every planted fault is found on the debug kernel', (t) => {
-  const quick = readdirSync(packageFile('suites/faults')).filter((name) => name !== 'kmemleak.yaml');
-  return runOurs(
-    t,
-    quick.map((name) => packageFile('suites/faults', name)),
-    skippedOnDebug,
-    { profile: 'debug' },
-  );
+t.test('every planted fault is found on the debug kernel', (t) =>
+  runShipped(t, 'suites/faults', { profile: 'debug' }, { 'faults-locking': kcsanTests }),
+);
+
+t.test("lockdep reports the mutex suite's mistakes", (t) =>
+  runShipped(t, 'suites/mutex/mistakes.yaml', { profile: 'debug', grep: 'lockdep reports' }),
+);
+
+t.test('fibdrv survives failed allocations', (t) =>
+  runShipped(t, 'suites/fibdrv/limits.yaml', { profile: 'debug', grep: 'every failed allocation' }),
+);
+
+t.test('the timing suites pass on the instruction clock', (t) =>
+  runShipped(t, 'suites/timing', { clock: 'instructions' }),
+);
+
+// The first run covers the whole of suites/, so every shipped test has a result, even if that is a skip.
+t.test('every shipped test ran, or is listed with the reason why it cannot', async (t) => {
+  const fullName = ({ suite, name }) => `${suite} › ${name}`;
+  const ran = new Set(results.filter(({ status }) => status !== 'skip').map(fullName));
+  const others = new Set(results.map(fullName).filter((name) => !ran.has(name)));
+  t.strictSame([...others].sort(), Object.keys(neverRun).sort());
 });

@@ -2,15 +2,11 @@ import t from 'tap';
 import { packageFile } from '../harness/base/package-files.js';
 import { assertPassed, runPaths, runSuite } from '../harness/testing/cli.js';
 
+// suites.test.ts runs the timing suites once on the instruction clock.
+
 const counting = ['--clock', 'instructions'];
 
-t.test('the timing suites pass on the instruction clock, the calibration among them', async (t) => {
-  const run = await runPaths(t, [packageFile('suites/timing')], counting);
-  assertPassed(t, run);
-  t.equal(run.named('udelay(8) and udelay(15) are recovered').status, 'pass');
-});
-
-t.test('they can be rehearsed', async (t) => {
+t.test('the timing suites can be rehearsed', async (t) => {
   assertPassed(t, await runPaths(t, [packageFile('suites/timing')], ['--target', 'qemu']));
 });
 
