@@ -2,6 +2,7 @@
 extends: preempt
 fragments: [debug.config]
 optional: [debug-optional.config]
+full: [debug-full.config]
 # KASAN would otherwise report only once. The slab allocator's own checks switch its per-CPU arrays off, which
 # Linux 7.3 flushes cache by cache at each unload, for a third of an emulated test's time.
 cmdline: kasan_multi_shot slub_debug=F

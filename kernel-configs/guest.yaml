@@ -2,3 +2,4 @@
 base: tinyconfig
 fragments: [guest.config, x86_64.config, arm64.config]
 optional: [guest-optional.config]
+full: [full.config]

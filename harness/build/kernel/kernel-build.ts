@@ -17,10 +17,12 @@ import type { Toolchain } from '../toolchain/toolchain.js';
 import { type Diagnostics, trackWarnings } from './compiler-warnings.js';
 import { copyModules, installedModules, openInTreeModules } from './in-tree-modules.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
-import { configure } from './kconfig/configure.js';
+import { type OutputFolder, topKconfig } from './kconfig/configure.js';
+import { describeFit, type Fit, fitConfig } from './kconfig/fit.js';
 import { definedOptions } from './kconfig/symbols.js';
 import type { Kernel } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
+import { type KernelNeeds, needsKey } from './needs.js';
 import { removeOrphans } from './stale-objects.js';
 
 interface KernelRecipe {
@@ -29,6 +31,7 @@ interface KernelRecipe {
   profile: Profile;
   /** These override the profile's options. */
   options: KconfigOption[];
+  needs?: KernelNeeds;
   toolchain: Toolchain;
   /** Files to compile even if they are up to date, to get their warnings. */
   recompile?: string[];
@@ -38,6 +41,7 @@ interface KernelFacts {
   release: string;
   debugFolders: string[];
   diagnostics?: Diagnostics;
+  fit?: Fit;
 }
 
 /** Roughly how many files are compiled per enabled option, for the progress of a first build. */
@@ -45,14 +49,29 @@ const filesPerOption = 1.1;
 
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
 
-function settings({ profile, options, toolchain }: KernelRecipe): { options: KconfigOption[]; id: string } {
-  const merged = mergeOptions([...optionsFor(toolchain.arch, profile.options), ...options]);
-  const values = merged.map(({ name, value, optional }) => [name, value, optional]);
-  return { options: merged, id: digest(profile.base, values) };
+/** Identifies everything that decides a kernel's `.config`, apart from its source. */
+function configId({ profile, options, needs = {}, toolchain }: KernelRecipe): string {
+  const values = (list: KconfigOption[]): unknown[] => list.map(({ name, value, optional }) => [name, value, optional]);
+  const merged = values(mergeOptions([...optionsFor(toolchain.arch, profile.options), ...options]));
+  const key = needsKey(needs);
+  return digest(profile.base, merged, ...(key ? [key, values([...profile.core, ...profile.full])] : []));
 }
 
-async function compile(recipe: KernelRecipe, draft: string, context: BuildContext): Promise<KernelFacts> {
-  const { source, patches, profile, toolchain } = recipe;
+/** Drops the inferred options that the profile has anyway, so that they do not name a second copy of its kernel. */
+function withoutMetNeeds(recipe: KernelRecipe): KernelRecipe {
+  const { profile, options, needs } = recipe;
+  const on = mergeOptions([...profile.options, ...options]).filter(({ value }) => value !== 'n');
+  const inferred = needs?.inferred?.filter((name) => !on.some((it) => it.name === name));
+  return { ...recipe, needs: { ...needs, inferred } };
+}
+
+async function compile(
+  recipe: KernelRecipe,
+  draft: string,
+  onFit: (fit: Fit) => void,
+  context: BuildContext,
+): Promise<KernelFacts> {
+  const { source, patches, profile, options, needs = {}, toolchain } = recipe;
   const { arch } = toolchain;
   const image = basename(arch.imagePath);
   await toolchain.check('kernel');
@@ -60,34 +79,42 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   const touched = await prepareSource(tree.folder, source, patches);
   const src = join(tree.folder, 'src');
   const patched = Object.fromEntries(touched.map((path) => [path, readIfThere(join(src, path))]));
-  const out = join(tree.folder, `out-${digest(profile.name, toolchain.id).slice(0, 8)}`);
-  mkdirSync(out, { recursive: true });
-  removeOrphans(src, out);
-
   const started = performance.now();
-  using task = context.progress.task(
-    `building the ${profile.name} kernel from ${source.description} with ${toolchain.description}`,
-  );
   const stderr: string[] = [];
   const onStderr = (line: string): void => void stderr.push(line);
-  const kbuild = (targets: string[], onCompile?: () => void): Promise<string[]> => {
-    const args = ['-C', src, `O=${out}`, ...targets];
+  const kbuild = (out: string, targets: string[], onCompile?: () => void): Promise<string[]> => {
+    const args = ['-C', src, `O=${out}`, `KBUILD_KCONFIG=${join(out, topKconfig)}`, ...targets];
     const rename = (line: string): string => line.replaceAll(`${src}/`, '').replace(/^\.\.\/src\//, '');
     return make(
       { what: 'the kernel', toolchain, args, reads: [src], output: out, lock: tree, rename, onCompile, onStderr },
       context,
     );
   };
+  const outOf = (full: boolean): string =>
+    join(tree.folder, `out-${digest(profile.name, toolchain.id, ...(full ? ['full'] : [])).slice(0, 8)}`);
 
-  const { options, id } = settings(recipe);
-  const stampFile = join(out, '.kernrig-configured');
-  const affectConfig = Object.entries(patched).filter(([path]) => /Kconfig|configs\/|^Makefile$|^scripts\//.test(path));
-  const stamp = digest(id, source.id, affectConfig);
-  if (readJson<string>(stampFile) !== stamp) {
-    rmSync(stampFile, { force: true });
-    await configure({ src, out, arch, base: profile.base, options, make: (target) => kbuild([target]) });
-    writeJson(stampFile, stamp);
+  const affectConfig = Object.entries(patched).filter(([path]) => /Kconfig|configs\/|Makefile$|^scripts\//.test(path));
+  const stamp = digest(configId(recipe), source.id, affectConfig);
+  const stampFile = (full: boolean): string => join(outOf(full), '.kernrig-fit');
+  const stamps = [false, true].map((full) => readJson<{ stamp: string; fit: Fit }>(stampFile(full)));
+  let fit = stamps.find((it) => it?.stamp === stamp)?.fit;
+  if (!fit) {
+    using _task = context.progress.task(`configuring the ${profile.name} kernel`);
+    const folderOf = (full: boolean): OutputFolder => {
+      const out = outOf(full);
+      mkdirSync(out, { recursive: true });
+      rmSync(stampFile(full), { force: true });
+      return { src, out, arch, make: (target) => kbuild(out, [target]) };
+    };
+    fit = await fitConfig(folderOf, { profile, options, needs, signal: context.signal });
+    writeJson(stampFile(fit.full), { stamp, fit });
   }
+  onFit(fit);
+  const out = outOf(fit.full);
+  removeOrphans(src, out);
+  using task = context.progress.task(
+    `building the ${fit.full ? 'full ' : ''}${profile.name} kernel from ${source.description} with ${toolchain.description}`,
+  );
 
   const config = parseConfig(readFileSync(join(out, '.config'), 'utf8'));
   const expected = existsSync(join(out, 'vmlinux')) ? undefined : config.size * filesPerOption;
@@ -95,7 +122,7 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   // Line tables are enough to locate a finding, and cost far less than full debug information.
   const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
   const diagnose = trackWarnings(src, out, touched, recipe.recompile);
-  await kbuild([...lineTables, image, 'modules'], () => task.advance(++compiled, expected));
+  await kbuild(out, [...lineTables, image, 'modules'], () => task.advance(++compiled, expected));
 
   const products = { [image]: arch.imagePath, vmlinux: 'vmlinux', config: '.config' };
   for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
@@ -107,20 +134,28 @@ async function compile(recipe: KernelRecipe, draft: string, context: BuildContex
   context.progress.note(
     `built ${release} in ${formatDuration(performance.now() - started)}, ${counted(compiled, 'file')} compiled`,
   );
-  return { release, debugFolders: [src, out], diagnostics: diagnose(stderr) };
+  return { release, debugFolders: [src, out], diagnostics: diagnose(stderr), fit };
 }
 
 /** Builds the kernel unless it is in the cache. */
-export async function buildKernel(recipe: KernelRecipe, context: BuildContext): Promise<Kernel> {
+export async function buildKernel(asked: KernelRecipe, context: BuildContext): Promise<Kernel> {
+  const recipe = withoutMetNeeds(asked);
   const { source, patches, profile, toolchain } = recipe;
   const { arch } = toolchain;
   const image = basename(arch.imagePath);
-  const inputs = [source.id, settings(recipe).id, toolchain.id, arch.name, ...patches.map((patch) => patch.content)];
+  const inputs = [source.id, configId(recipe), toolchain.id, arch.name, ...patches.map((patch) => patch.content)];
   if (recipe.recompile) inputs.push(digest(recipe.recompile));
   const label = `the ${profile.name} kernel from ${source.description}`;
+  let told = false;
+  const tell = (fit?: Fit): void => {
+    const line = fit && describeFit(fit, profile.name);
+    if (line && !told) context.progress.note(line);
+    told = true;
+  };
   const { folder, facts, files } = await context.cache.artifact({ kind: 'kernel', label, inputs }, (draft) =>
-    compile(recipe, draft, context),
+    compile(recipe, draft, tell, context),
   );
+  tell(facts.fit);
   const headersId = files['headers.tar']?.digest ?? folder;
   return {
     ...facts,
@@ -128,6 +163,7 @@ export async function buildKernel(recipe: KernelRecipe, context: BuildContext): 
     source: source.description,
     commit: source.commit,
     profile: profile.name,
+    bus: facts.fit?.full ? 'pci' : undefined,
     toolchain,
     builtWith: toolchain.description,
     image: join(folder, image),

@@ -19,6 +19,7 @@ import { checkFinishedKernel, finishedBuildAt, openFinishedKernel } from './fini
 import { mergeOptions } from './kconfig/config.js';
 import type { Kernel } from './kernel.js';
 import { buildKernel } from './kernel-build.js';
+import type { KernelNeeds } from './needs.js';
 import { openDistributionKernel } from './prebuilt/distribution-kernel.js';
 
 /** The command-line options that choose the kernel. */
@@ -32,6 +33,7 @@ export type KernelProvider = (
   profile: string | undefined,
   options: KconfigOption[],
   series?: Patch[],
+  needs?: KernelNeeds,
 ) => Promise<Kernel>;
 
 export function defaultSource(project: Project): KernelSource {
@@ -101,8 +103,8 @@ export async function openKernelProvider(
     };
   }
   const code = await resolveSource(source, project, context);
-  return (name, options, series = []) => {
+  return (name, options, series = [], needs = {}) => {
     const profile = project.profiles.get(name ?? project.defaultProfiles.functional);
-    return buildKernel({ source: code, patches: [...patches, ...series], profile, options, toolchain }, context);
+    return buildKernel({ source: code, patches: [...patches, ...series], profile, options, needs, toolchain }, context);
   };
 }

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { groupBy } from '../../base/group-by.js';
-import { attempt } from '../../host/subprocess.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { withinBound } from '../../spec/suite/requirements.js';
+import { exportingFiles, nearestOptions } from '../kernel/kconfig/makefiles.js';
 import type { Kernel } from '../kernel/kernel.js';
+import { dkmsOptions } from './module-needs.js';
 import { apiChanges } from './moved-interfaces.js';
 
-const maxSymbols = 12;
+const maxSymbols = 40;
 
 function isAtLeast({ release }: Kernel, version: string): boolean {
   return withinBound(release, { text: '', operator: '>=', version: version.split('.').map(Number) });
@@ -22,48 +23,65 @@ export function movedInterfaces(log: string, kernel: Kernel): string[] {
   });
 }
 
-/** The options that enable a kernel source file, from its own Makefile up to the top one. */
-export function optionsEnabling(file: string, read: (path: string) => string | undefined): string[] {
-  const options: string[] = [];
-  let wanted = basename(file).replace(/\.[cS]$/, '.o');
-  for (let folder = dirname(file); ; ) {
-    const text = (read(join(folder, 'Kbuild')) ?? read(join(folder, 'Makefile')) ?? '').replace(/\\\n/g, ' ');
-    const lists = [...text.matchAll(/^\s*([\w-]+?)-(?:y|objs|\$\((?:subst m,y,\$\()?CONFIG_(\w+)\)+)\s*[:+]?=(.*)/gm)];
-    // If the object is part of a composite object, follow that one.
-    for (const seen = new Set<string>(); !seen.has(wanted); ) {
-      seen.add(wanted);
-      const [, owner = 'obj', option] = lists.find((list) => list[3]?.split(/\s+/).includes(wanted)) ?? [];
-      if (option) options.push(option);
-      if (!/^(obj|lib|core|drivers)$/.test(owner)) wanted = `${owner}.o`;
-    }
-    if (folder === '.') return [...new Set(options)].reverse();
-    [wanted, folder] = [`${basename(folder)}/`, dirname(folder)];
+/** The symbols that modpost could not resolve, or that no header declared. */
+function missingIn(log: string): string[] {
+  const unresolved = /(?<=")\w+(?=" \[.*\] undefined!)|(?<=symbol ')\w+(?=' undefined!)/g;
+  const undeclared = /(?<=error: (?:implicit declaration of|call to undeclared) function ')\w+/g;
+  return [...new Set([...(log.match(unresolved) ?? []), ...(log.match(undeclared) ?? [])])].slice(0, maxSymbols);
+}
+
+/** A symbol that a module lacks, with the file that exports it and the options that the kernel lacks for that file. */
+interface MissingSymbol {
+  symbol: string;
+  file?: string;
+  options: string[];
+}
+
+async function lookUp(symbols: string[], src: string, kernel: Kernel, signal: AbortSignal): Promise<MissingSymbol[]> {
+  const read = (path: string): string | undefined => readIfThere(join(src, path));
+  const exports = await exportingFiles(symbols, { src, arch: kernel.toolchain.arch, signal });
+  return [...exports].map(([symbol, files]) => {
+    const candidates = files.map((file) => {
+      const options = [...nearestOptions(file, read), ...optionsAround(read(file) ?? '', symbol)];
+      return { symbol, file, options: options.filter((name) => !kernel.config.has(name)) };
+    });
+    return candidates.find(({ options }) => options.length > 0) ?? candidates[0] ?? { symbol, options: [] };
+  });
+}
+
+/** The options of the `#ifdef` blocks around a symbol's export. */
+function optionsAround(text: string, symbol: string): string[] {
+  const blocks: (string | undefined)[] = [];
+  const before = text.slice(0, text.search(new RegExp(`^EXPORT_\\w+\\(${symbol}[,)]`, 'm')));
+  for (const [, word, rest = ''] of before.matchAll(/^#\s*(ifn?def|if|el(?:se|if)|endif)\b(.*)/gm)) {
+    if (word?.startsWith('e')) blocks.pop();
+    const option = /^\s*(?:(?:defined|IS_ENABLED)\s*\()?CONFIG_(\w+)/.exec(rest)?.[1];
+    if (word !== 'endif') blocks.push(word === 'ifdef' || word === 'if' ? option : undefined);
   }
+  return blocks.filter((it) => it !== undefined);
 }
 
-/** Returns `[file, symbol]` for each export that the source in `cwd` has. */
-async function findExports(symbols: string[], cwd: string, kernel: Kernel, signal: AbortSignal): Promise<string[][]> {
-  const folders = [...'kernel mm fs lib block crypto net sound drivers'.split(' '), kernel.toolchain.arch.folder];
-  const pattern = `^EXPORT_\\w*SYMBOL\\w*\\((${symbols.join('|')})[,)]`;
-  const { stdout } = await attempt('grep', ['-rsoE', '--include=*.c', pattern, ...folders], { cwd, signal });
-  return [...stdout.matchAll(/^(.+?):EXPORT\w+\((\w+)/gm)].map((match) => match.slice(1));
-}
-
-async function missingSymbols(log: string, kernel: Kernel, signal: AbortSignal): Promise<string[]> {
-  const names = log.match(/(?<=")\w+(?=" \[.*\] undefined!)|(?<=symbol ')\w+(?=' undefined!)/g);
-  const symbols = [...new Set(names)].slice(0, maxSymbols);
+/** Looks up the missing symbols in the kernel's source. Returns undefined if that source is not at hand. */
+async function findMissing(
+  symbols: string[],
+  kernel: Kernel,
+  signal: AbortSignal,
+): Promise<MissingSymbol[] | undefined> {
   if (symbols.length === 0) return [];
-  const source = kernel.debugFolders.find((folder) => existsSync(join(folder, 'kernel', 'fork.c')));
-  const exports = source === undefined ? undefined : await findExports(symbols, source, kernel, signal);
-  const read = (path: string): string | undefined => readIfThere(join(source ?? '', path));
+  if (kernel.tree) return kernel.tree.withTree((tree) => lookUp(symbols, join(tree.folder, 'src'), kernel, signal));
+  const src = kernel.debugFolders.find((folder) => existsSync(join(folder, 'kernel', 'fork.c')));
+  return src === undefined ? undefined : lookUp(symbols, src, kernel, signal);
+}
+
+function describeMissing(log: string, missing: MissingSymbol[] | undefined, kernel: Kernel): string[] {
   const lacks = kernel.profile ? `the ${kernel.profile} profile lacks` : 'this kernel lacks';
-  const byReason = groupBy(symbols, (symbol) => {
-    const [file] = exports?.find(([, name]) => name === symbol) ?? [];
-    const unset = file ? optionsEnabling(file, read).filter((name) => !kernel.config.has(name)) : [];
-    const needs = unset.map((name) => `CONFIG_${name}=y`).join(' and ') || 'an option';
+  const unresolved = missingIn(log).filter((symbol) => new RegExp(`\\b${symbol}['"].* undefined!`).test(log));
+  const byReason = groupBy(unresolved, (symbol) => {
+    const { file, options = [] } = missing?.find((it) => it.symbol === symbol) ?? {};
+    const needs = options.map((name) => `CONFIG_${name}=y`).join(' and ') || 'an option';
     return file
       ? `needs ${needs} (${file}), which ${lacks}; add it to a profile in kernel-configs/, or use a distribution's kernel: --kernel prebuilt:PACKAGE`
-      : `not exported by ${exports ? 'Linux' : 'this build of'} ${kernel.release}; if another module exports it, name that one's folder too`;
+      : `not exported by ${missing ? 'Linux' : 'this build of'} ${kernel.release}; if another module exports it, name that one's folder too`;
   });
   return [...byReason].map(([reason, some]) => `${some.join(', ')}: ${reason}`);
 }
@@ -78,23 +96,27 @@ const others: [RegExp, string][] = [
   ],
 ];
 
-/** dkms.conf may name the options without which a module cannot be built. */
 function unmetByDkms(copy: string, { config }: Kernel): string[] {
-  const wanted = /^\s*BUILD_EXCLUSIVE_CONFIG=["']?([^"'\n]*)/m.exec(readIfThere(join(copy, 'dkms.conf')) ?? '')?.[1];
-  return [...(wanted ?? '').matchAll(/(?<!!)CONFIG_(\w+)/g)]
-    .filter(([, name = '']) => !config.has(name))
-    .map(([option]) => `dkms.conf asks for ${option}, which this kernel lacks; try --kernel prebuilt:PACKAGE`);
+  return dkmsOptions(copy)
+    .filter((name) => !config.has(name))
+    .map((name) => `dkms.conf asks for CONFIG_${name}, which this kernel lacks; try --kernel prebuilt:PACKAGE`);
 }
 
-/** Suggests fixes for a failed module build, from make's log in `copy`. */
-export async function buildHints(copy: string, kernel: Kernel, signal: AbortSignal): Promise<string[]> {
+/** Reads make's log of a failed module build in `copy`. Returns hints, and the options that would export what is missing. */
+export async function diagnoseBuild(
+  copy: string,
+  kernel: Kernel,
+  signal: AbortSignal,
+): Promise<{ hints: string[]; options: string[] }> {
   const log = readIfThere(join(copy, '.kernrig-make.log')) ?? '';
   const flags = ['Kbuild', 'Makefile'].some((name) => /^\s*EXTRA_CFLAGS\b/m.test(readIfThere(join(copy, name)) ?? ''));
-  return [
+  const missing = await findMissing(missingIn(log), kernel, signal);
+  const hints = [
     ...movedInterfaces(log, kernel),
     ...(flags && isAtLeast(kernel, '6.15') ? ['since Linux 6.15, Kbuild ignores EXTRA_CFLAGS; write ccflags-y'] : []),
     ...unmetByDkms(copy, kernel),
     ...others.filter(([error]) => error.test(log)).map(([, hint]) => hint),
-    ...(await missingSymbols(log, kernel, signal)),
+    ...describeMissing(log, missing, kernel),
   ].map((hint) => `hint: ${hint}`);
+  return { hints, options: [...new Set(missing?.flatMap(({ options }) => options))].sort() };
 }

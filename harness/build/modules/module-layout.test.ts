@@ -1,6 +1,7 @@
 import t from 'tap';
 import { folderWith } from '../../testing/cli.js';
-import { movedInterfaces, optionsEnabling } from './module-hints.js';
+import { optionsEnabling } from '../kernel/kconfig/makefiles.js';
+import { movedInterfaces } from './module-hints.js';
 import { layoutOf } from './module-layout.js';
 
 const layout = (t, files, config = []) => layoutOf(folderWith(t, files), files, new Map(config));

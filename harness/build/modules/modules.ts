@@ -13,7 +13,7 @@ import { make } from '../toolchain/make.js';
 import { binutil, type Toolchain } from '../toolchain/toolchain.js';
 import { type CoverageNotes, copyNotes, withGcov } from './coverage-notes.js';
 import { type FolderContent, scanFolder, syncFolder } from './folder-content.js';
-import { buildHints } from './module-hints.js';
+import { diagnoseBuild } from './module-hints.js';
 import { layoutOf, type ModuleLayout } from './module-layout.js';
 
 export interface BuiltModule {
@@ -36,6 +36,16 @@ interface ModuleFolder {
   modules: BuiltModule[];
   /** The text of Module.symvers, for folders that use these exports. */
   exports: string;
+}
+
+/** A module does not build, and uses symbols that the kernel would export if it had some further options. */
+export class MissingOptions extends CodeError {
+  constructor(
+    message: string,
+    readonly options: string[],
+  ) {
+    super(message);
+  }
 }
 
 interface ModuleFacts {
@@ -130,7 +140,9 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   const job = { what: `the module in ${shown}`, toolchain, args, reads, output: copy, lock: tree, rename };
   const warnings = await make(job, context).catch(async (error) => {
     if (!(error instanceof CodeError)) throw error;
-    throw new CodeError([error.message, ...(await buildHints(copy, kernel, context.signal))].join('\n'));
+    const { hints, options } = await diagnoseBuild(copy, kernel, context.signal);
+    const message = [error.message, ...hints].join('\n');
+    throw options.length > 0 ? new MissingOptions(message, options) : new CodeError(message);
   });
   for (const warning of warnings) context.progress.note(warning);
 
@@ -167,9 +179,18 @@ export async function buildModules(
   const layout = layoutOf(folder, content, kernel.config);
   const inputs = [content, layout, kernel.headersId, kernel.toolchain.id, flags, imports, ...gcovArgs(kernel)];
   const label = `${basename(folder)} for ${kernel.release}`;
-  const built = await context.cache.artifact({ kind: 'modules', label, inputs }, (draft) =>
-    compile({ folder, content, layout, kernel, imports }, draft, context),
-  );
+  // The way to a module's kernel leads through this failure in every run, so the failure is cached too.
+  const failureFile = context.cache.note('missing-options', folder, ...inputs);
+  const known = readJson<Pick<MissingOptions, 'message' | 'options'>>(failureFile);
+  if (known) throw new MissingOptions(known.message, known.options);
+  const built = await context.cache
+    .artifact({ kind: 'modules', label, inputs }, (draft) =>
+      compile({ folder, content, layout, kernel, imports }, draft, context),
+    )
+    .catch((error) => {
+      if (error instanceof MissingOptions) writeJson(failureFile, { message: error.message, options: error.options });
+      throw error;
+    });
   const modules = built.facts.modules.map((module) => ({
     ...module,
     file: join(built.folder, `${module.name}.ko`),

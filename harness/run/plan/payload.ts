@@ -104,7 +104,9 @@ export async function buildPayload(
     mode: 0o644,
   }));
   const drivers = devices.flatMap(({ driver }) => (kernel.config.get(driver.option) === 'm' ? driver.module : []));
-  const needed = [...drivers, ...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];
+  // This module provides /proc/config.gz.
+  const configs = kernel.tree && kernel.config.get('IKCONFIG') === 'm' ? ['configs'] : [];
+  const needed = [...configs, ...drivers, ...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];
   const inTree = await kernel.inTreeModules(needed.filter((name) => !modules.some((it) => it.name === name)));
   for (const module of inTree) files.push({ path: guestPathOf(module), source: module.file, mode: 0o644 });
   for (const program of suite.programs) {

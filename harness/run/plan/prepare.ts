@@ -6,6 +6,8 @@ import { buildInitramfs } from '../../build/guest/initramfs.js';
 import { DroppedOption } from '../../build/kernel/kconfig/configure.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import type { KernelProvider } from '../../build/kernel/kernel-provider.js';
+import { type KernelNeeds, mergeNeeds, needsKey } from '../../build/kernel/needs.js';
+import { MissingOptions } from '../../build/modules/modules.js';
 import { checkHost } from '../../host/checks.js';
 import { failureFields, firstErrorPlace, splitExplanation } from '../../results/failures.js';
 import type { Cell } from '../../spec/project/cell.js';
@@ -41,6 +43,7 @@ import { Measurements } from '../steps/measure/measurements.js';
 import { bootFailure } from './boot-failure.js';
 import { type Timing, timingOf } from './clock.js';
 import type { Detector, Job, Payload, SelectedTest } from './job.js';
+import { suiteNeeds } from './kernel-needs.js';
 import { buildPayload } from './payload.js';
 import { unmetBy } from './unmet.js';
 import { wrongSpec } from './wrong-spec.js';
@@ -83,6 +86,7 @@ function buildFailure({ message: output }: CodeError): Verdict {
 
 /** Builds and boots what tests need, each thing once. A method that returns a string gives the reason to skip the test. */
 export class Preparer {
+  readonly #needs = new Memo<Promise<KernelNeeds>>();
   readonly #kernels = new Memo<Promise<Kernel>>();
   readonly #roots = new Memo<Promise<RootFileSystem>>();
   readonly #devices = new Memo<Device[]>();
@@ -111,9 +115,20 @@ export class Preparer {
       (selected.suite.kind === 'timing' && timing.clock === 'wall' && environment.timingTarget) || environment.target;
     let kernel: Kernel | undefined;
     try {
-      kernel = await this.#kernel(selected, target);
-      const job = await this.#job(selected, kernel, target, timing);
-      return typeof job === 'string' ? { kernel, verdict: { status: 'skip', message: job } } : { job };
+      let needs = await this.#needs.of([selected.suite], () => suiteNeeds(selected.suite, this.context));
+      for (;;) {
+        kernel = await this.#kernel(selected, target, needs);
+        try {
+          const job = await this.#job(selected, kernel, target, timing);
+          return typeof job === 'string' ? { kernel, verdict: { status: 'skip', message: job } } : { job };
+        } catch (error) {
+          // Only a module's build shows all the symbols that it needs.
+          if (!(error instanceof MissingOptions && kernel.tree)) throw error;
+          const more = mergeNeeds(needs, { inferred: error.options });
+          if (needsKey(more) === needsKey(needs)) throw error;
+          needs = more;
+        }
+      }
     } catch (error) {
       if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };
       if (error instanceof CodeError) return { kernel, verdict: buildFailure(error) };
@@ -125,7 +140,7 @@ export class Preparer {
     }
   }
 
-  #kernel({ suite }: SelectedTest, target: Target): Promise<Kernel> {
+  #kernel({ suite }: SelectedTest, target: Target, needs: KernelNeeds): Promise<Kernel> {
     const {
       profiles,
       kernels,
@@ -136,8 +151,8 @@ export class Preparer {
       optionsIfPossible(profile ?? { options: [] }, fragment),
     );
     const options = [...forDevices, ...suite.kconfig];
-    return this.#kernels.of([target, name, ...options.map(formatOption)], () =>
-      target.kernel(profile, options, kernels),
+    return this.#kernels.of([target, name, needsKey(needs), ...options.map(formatOption)], () =>
+      target.kernel(profile, options, (named, all, series) => kernels(named, all, series, needs)),
     );
   }
 

@@ -15,12 +15,16 @@ import { type KconfigOption, readFragment, readOptions } from './kconfig-option.
 /** A kernel configuration, with the settings that are needed to run it. */
 export interface Profile {
   name: string;
-  /** The make target that creates the initial `.config`. */
-  base: string;
+  /** The make target that creates the initial `.config`, or the text of the user's own. */
+  base: string | { config: string };
   /** A later option overrides an earlier one of the same name. */
   options: KconfigOption[];
   /** The options that a prebuilt kernel must have to count as this profile. */
   defining: KconfigOption[];
+  /** The options that select the full base when code needs one of them. Only a profile from tinyconfig has two bases. */
+  core: KconfigOption[];
+  /** The other options of the full base. */
+  full: KconfigOption[];
   cmdline: string;
   /** The factor by which the default timeouts are scaled. */
   slowdown: number;
@@ -45,6 +49,7 @@ const profileSchema = (folder: string) =>
     base: line.pipe(z.string().regex(/^\w*config$/, 'must be a make target such as defconfig')).optional(),
     fragments: oneOrMore(hostPath(folder, 'file')).default([]),
     optional: oneOrMore(hostPath(folder, 'file')).default([]),
+    full: oneOrMore(hostPath(folder, 'file')).default([]),
     kconfig: readLater,
     cmdline: line.optional(),
     slowdown: integer(1, 100).optional(),
@@ -86,21 +91,25 @@ export class Profiles {
     const budget = new Budget();
     const root = parseYaml(readText(file), file, problems, budget);
     const read = root && validateNode(profileSchema(dirname(file)), root, 'a profile', problems);
+    const optional = (paths: string[] = []): KconfigOption[] =>
+      paths.flatMap((path) => readFragment(path, problems, budget)).map((it) => ({ ...it, optional: true }));
     const own = [
       ...(read?.fragments ?? []).flatMap((path) => readFragment(path, problems, budget)),
-      ...(read?.optional ?? [])
-        .flatMap((path) => readFragment(path, problems, budget))
-        .map((it) => ({ ...it, optional: true })),
+      ...optional(read?.optional),
       ...readOptions(child(root, 'kconfig'), problems),
     ];
+    const full = optional(read?.full);
     problems.check();
     const parentName =
       read?.extends ?? (name === guestProfile && file.startsWith(packageFile()) ? undefined : guestProfile);
     const parent =
       parentName === undefined || parentName === noParent ? undefined : this.#read(parentName, [...children, file]);
+    const base = read?.base ?? parent?.base ?? 'tinyconfig';
     return {
       name,
-      base: read?.base ?? parent?.base ?? 'tinyconfig',
+      base,
+      core: base === 'tinyconfig' ? (parent?.core ?? optional([packageFile('kernel-configs/core.config')])) : [],
+      full: [...(parent?.full ?? []), ...full],
       options: [...(parent?.options ?? []), ...own],
       defining: name === guestProfile ? [] : [...(parent?.defining ?? []), ...own.filter((it) => !it.optional)],
       cmdline: [parent?.cmdline, read?.cmdline].filter(Boolean).join(' '),

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { allArchitectures } from '../../base/architecture.js';
 import { isCode } from '../../build/kernel/compiler-warnings.js';
+import { optionsEnabling } from '../../build/kernel/kconfig/makefiles.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
-import { optionsEnabling } from '../../build/modules/module-hints.js';
 import { parseDiff } from '../../build/patches/diff.js';
 import type { Patch } from '../../build/patches/patches.js';
 import type { BuildChange } from '../../results/validation.js';

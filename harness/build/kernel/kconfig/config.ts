@@ -17,8 +17,8 @@ export function hasOption(config: KernelConfig, { name, value }: Pick<KconfigOpt
 }
 
 /** Keeps the last setting of each option, at that setting's position. */
-export function mergeOptions(options: readonly KconfigOption[]): KconfigOption[] {
-  const merged = new Map<string, KconfigOption>();
+export function mergeOptions<Option extends Pick<KconfigOption, 'name'>>(options: readonly Option[]): Option[] {
+  const merged = new Map<string, Option>();
   for (const option of options) {
     merged.delete(option.name);
     merged.set(option.name, option);

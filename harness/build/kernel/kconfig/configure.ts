@@ -1,38 +1,69 @@
-import { appendFileSync, readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Architecture, allArchitectures } from '../../../base/architecture.js';
 import { UsageError } from '../../../base/errors.js';
+import { readIfThere } from '../../../host/whole-file.js';
 import { formatOption, type KconfigOption } from '../../../spec/project/kconfig-option.js';
+import type { Profile } from '../../../spec/project/profile.js';
 import { formatPosition } from '../../../spec/yaml/problems.js';
-import { hasOption, parseConfig } from './config.js';
+import { hasOption, type KernelConfig, parseConfig } from './config.js';
 import { explainDropped } from './explain.js';
+import type { Changes } from './solve.js';
 import { readSymbols } from './symbols.js';
 
 export class DroppedOption extends UsageError {}
 
-interface Configuration {
+/** An output folder of Kbuild, and the way to run make for it. */
+export interface OutputFolder {
   src: string;
   out: string;
   arch: Architecture;
-  base: string;
-  options: KconfigOption[];
-  make: (target: string) => Promise<unknown>;
+  make(target: string): Promise<unknown>;
 }
 
-/** Writes `.config`, and throws if Kconfig silently dropped a wanted option. */
-export async function configure({ src, out, arch, base, options, make }: Configuration): Promise<void> {
-  const owner = allArchitectures.find(({ name }) => base.startsWith(`${name}_`)) ?? arch;
-  if (owner !== arch)
-    throw new UsageError(
-      `the profile starts from ${base}, which is for ${owner.name}; ${arch.name} needs one with another "base"`,
-    );
+/** The file in an output folder that Kbuild takes for the top Kconfig file. */
+export const topKconfig = 'Kconfig.kernrig';
+
+/** An option without a prompt cannot be set in `.config`, so two options that kernrig appends to Kconfig select it. */
+function writeTopKconfig({ src, out }: OutputFolder, selected: Changes): void {
+  const selectors = (['m', 'y'] as const).flatMap((level) => {
+    const lines = [...selected].flatMap(([name, value]) => (value === level ? `\tselect ${name}\n` : []));
+    return lines.length > 0
+      ? `\nconfig KERNRIG_SELECTS_${level.toUpperCase()}\n\tdef_tristate ${level}\n${lines.join('')}`
+      : [];
+  });
+  const text = readFileSync(join(src, 'Kconfig'), 'utf8') + selectors.join('');
+  if (readIfThere(join(out, topKconfig)) !== text) writeFileSync(join(out, topKconfig), text);
+}
+
+/** Runs Kconfig with some options on top of the start, and returns the `.config` that results. */
+export type Configure = (options: Pick<KconfigOption, 'name' | 'value'>[], selected?: Changes) => Promise<KernelConfig>;
+
+/** Makes the `.config` that a profile starts from. `base` is a make target, or the text of the user's own `.config`. */
+export async function startConfig(folder: OutputFolder, base: Profile['base']): Promise<Configure> {
+  const { out, arch, make } = folder;
   const file = join(out, '.config');
   rmSync(file, { force: true });
-  await make(base);
-  appendFileSync(file, options.map((option) => `${formatOption(option)}\n`).join(''));
-  await make('olddefconfig');
+  writeTopKconfig(folder, new Map());
+  if (typeof base === 'string') {
+    const owner = allArchitectures.find(({ name }) => base.startsWith(`${name}_`)) ?? arch;
+    if (owner !== arch)
+      throw new UsageError(
+        `the profile starts from ${base}, which is for ${owner.name}; ${arch.name} needs one with another "base"`,
+      );
+    await make(base);
+  }
+  const start = typeof base === 'string' ? readFileSync(file, 'utf8') : `${base.config}\n`;
+  return async (options, selected = new Map()) => {
+    writeTopKconfig(folder, selected);
+    writeFileSync(file, start + options.map((option) => `${formatOption(option)}\n`).join(''));
+    await make('olddefconfig');
+    return parseConfig(readFileSync(file, 'utf8'));
+  };
+}
 
-  const config = parseConfig(readFileSync(file, 'utf8'));
+/** Throws if Kconfig silently dropped an option that is not optional. */
+export function checkConfig({ src, arch }: OutputFolder, config: KernelConfig, options: KconfigOption[]): void {
   const differing = options.filter((option) => !option.optional && !hasOption(config, option));
   if (differing.length === 0) return;
   const symbols = readSymbols(src, basename(arch.folder));

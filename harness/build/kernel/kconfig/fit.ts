@@ -1,0 +1,95 @@
+import { basename, join } from 'node:path';
+import { readIfThere } from '../../../host/whole-file.js';
+import { type KconfigOption, optionsFor } from '../../../spec/project/kconfig-option.js';
+import type { Profile } from '../../../spec/project/profile.js';
+import type { KernelNeeds } from '../needs.js';
+import { type KernelConfig, mergeOptions } from './config.js';
+import { checkConfig, type OutputFolder, startConfig } from './configure.js';
+import { moduleObjects, nearestOptions } from './makefiles.js';
+import { type Changes, type Level, Solver } from './solve.js';
+import { readSymbols } from './symbols.js';
+
+// A core option such as NET makes most of a kernel compile again, and a subsystem such as USB almost nothing. So a
+// profile has two bases, each in its own output folder: the lean one, and the full one with all core options.
+
+export interface FitRequest {
+  profile: Profile;
+  /** These override the profile's options. */
+  options: KconfigOption[];
+  needs: KernelNeeds;
+  signal: AbortSignal;
+}
+
+/** How a kernel was fitted to the code. */
+export interface Fit {
+  full: boolean;
+  /** The options that kernrig added by itself, as `NAME=value`. */
+  added: string[];
+}
+
+/** The solver does not know what `select` and defaults do, so each round starts from Kconfig's answer to the last. */
+const maxRounds = 4;
+
+async function wantedOptions({ src, arch }: OutputFolder, { needs, signal }: FitRequest): Promise<[string, Level][]> {
+  const { required = [], inferred = [], modules = [], files = [] } = needs;
+  const objects = [...files, ...(await moduleObjects(modules, { src, arch, signal }))];
+  const behind = objects.flatMap((file) => nearestOptions(file, (path) => readIfThere(join(src, path))));
+  return [
+    ...required.flatMap(({ name, value }): [string, Level][] =>
+      value === 'n' ? [] : [[name, value === 'y' ? 'y' : 'm']],
+    ),
+    ...[...inferred, ...behind].map((name): [string, Level] => [name, 'm']),
+  ];
+}
+
+/** Configures one base. Returns undefined if that is the lean base and the code needs a core option. */
+async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean): Promise<Fit | undefined> {
+  const { profile, options, needs } = request;
+  const { required = [] } = needs;
+  const stated = [...profile.defining, ...options];
+  const extras = full
+    ? [...profile.core, ...profile.full].filter(({ name }) => !stated.some((it) => it.name === name))
+    : [];
+  const base = optionsFor(folder.arch, [...profile.options, ...extras]);
+  const configure = await startConfig(folder, profile.base);
+  const start = await configure(mergeOptions([...base, ...options.filter((it) => !required.includes(it))]));
+  const needsCore = (has: (name: string) => boolean): boolean =>
+    !full && profile.core.some(({ name }) => has(name) && !start.has(name));
+
+  const wanted = await wantedOptions(folder, request);
+  const symbols = wanted.length > 0 ? readSymbols(folder.src, basename(folder.arch.folder)) : new Map();
+  const keptOff = new Set(mergeOptions(stated).flatMap(({ name, value }) => (value === 'n' ? name : [])));
+  const added: Changes = new Map();
+  let config: KernelConfig = start;
+  for (let round = 0; round < maxRounds; round++) {
+    const solver = new Solver(symbols, config, keptOff);
+    const changes = wanted.flatMap(([name, level]) => (keptOff.has(name) ? [] : [...(solver.want(name, level) ?? [])]));
+    const fresh = changes.filter(([name, value]) => added.get(name) !== value && added.get(name) !== 'y');
+    if (fresh.length === 0 && (round > 0 || required.length === 0)) break;
+    for (const [name, value] of fresh) if (added.get(name) !== 'y') added.set(name, value);
+    if (needsCore((name) => added.has(name))) return undefined;
+    const selected = new Map([...added].filter(([name]) => !solver.hasPrompt(name)));
+    const set = [...added].map(([name, value]) => ({ name, value }));
+    // Without its filter, the media subsystem turns on hundreds of tuner and sensor drivers by default.
+    if (added.has('MEDIA_SUPPORT')) set.push({ name: 'MEDIA_SUPPORT_FILTER', value: 'y' });
+    config = await configure(mergeOptions([...base, ...set, ...options]), selected);
+  }
+  if (needsCore((name) => config.has(name))) return undefined;
+  checkConfig(folder, config, mergeOptions([...base.filter(({ name }) => !added.has(name)), ...options]));
+  const own = [...added.keys()].filter((name) => config.has(name) && !required.some((it) => it.name === name));
+  return { full, added: own.map((name) => `${name}=${config.get(name)}`) };
+}
+
+/** Writes the `.config` for some needs, in the output folder of the lean base if that will do. */
+export async function fitConfig(folderOf: (full: boolean) => OutputFolder, request: FitRequest): Promise<Fit> {
+  const wantsFull = request.needs.full && request.profile.core.length > 0;
+  const lean = wantsFull ? undefined : await fitBase(folderOf(false), request, false);
+  return lean ?? ((await fitBase(folderOf(true), request, true)) as Fit);
+}
+
+/** The one line that tells the user how a kernel was fitted. It is undefined if nothing was added. */
+export function describeFit({ full, added }: Fit, profile: string): string | undefined {
+  const options = added.map((option) => `CONFIG_${option}`).join(' ');
+  if (full) return `the code needs the full ${profile} kernel${options && `, with ${options} added`}`;
+  return options ? `the code needs the ${profile} kernel with ${options} added` : undefined;
+}
