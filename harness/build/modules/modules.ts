@@ -174,9 +174,11 @@ export async function buildModules(
   kernel: Kernel,
   imports: string,
   context: BuildContext,
+  variables: string[] = [],
 ): Promise<ModuleFolder> {
   const content = await scanFolder(folder, 'module', context);
-  const layout = layoutOf(folder, content, kernel.config);
+  const found = layoutOf(folder, content, kernel.config);
+  const layout = { ...found, variables: [...found.variables, ...variables] };
   const inputs = [content, layout, kernel.headersId, kernel.toolchain.id, flags, imports, ...gcovArgs(kernel)];
   const label = `${basename(folder)} for ${kernel.release}`;
   // The way to a module's kernel leads through this failure in every run, so the failure is cached too.

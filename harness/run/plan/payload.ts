@@ -103,7 +103,9 @@ export async function buildPayload(
     source: module.stripped,
     mode: 0o644,
   }));
-  const drivers = devices.flatMap(({ driver }) => (kernel.config.get(driver.option) === 'm' ? driver.module : []));
+  const drivers = devices
+    .flatMap((device) => device.drivers)
+    .flatMap(({ option, module }) => (module && kernel.config.get(option) === 'm' ? module : []));
   // This module provides /proc/config.gz.
   const configs = kernel.tree && kernel.config.get('IKCONFIG') === 'm' ? ['configs'] : [];
   const needed = [...configs, ...drivers, ...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];

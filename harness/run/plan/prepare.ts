@@ -11,14 +11,12 @@ import { MissingOptions } from '../../build/modules/modules.js';
 import { checkHost } from '../../host/checks.js';
 import { failureFields, firstErrorPlace, splitExplanation } from '../../results/failures.js';
 import type { Cell } from '../../spec/project/cell.js';
-import { formatOption } from '../../spec/project/kconfig-option.js';
 import type { Profiles } from '../../spec/project/profile.js';
 import type { Clock } from '../../spec/suite/clock.js';
 import { failsAny } from '../../spec/suite/faults.js';
 import type { LeakCheck } from '../../spec/suite/leak-check.js';
 import type { Device } from '../../target/devices/device.js';
 import { devicesOf } from '../../target/devices/devices.js';
-import { optionsIfPossible } from '../../target/needed-options.js';
 import {
   BootError,
   type Demands,
@@ -115,7 +113,9 @@ export class Preparer {
       (selected.suite.kind === 'timing' && timing.clock === 'wall' && environment.timingTarget) || environment.target;
     let kernel: Kernel | undefined;
     try {
-      let needs = await this.#needs.of([selected.suite], () => suiteNeeds(selected.suite, this.context));
+      let needs = await this.#needs.of([selected.suite], () =>
+        suiteNeeds(selected.suite, this.#devicesOf(selected.suite), this.context),
+      );
       for (;;) {
         kernel = await this.#kernel(selected, target, needs);
         try {
@@ -147,12 +147,8 @@ export class Preparer {
       profile: name = suite.profile ?? target.defaultProfiles?.[suite.kind],
     } = this.environment;
     const profile = name === undefined ? undefined : profiles.get(name);
-    const forDevices = this.#devicesOf(suite).flatMap(({ fragment }) =>
-      optionsIfPossible(profile ?? { options: [] }, fragment),
-    );
-    const options = [...forDevices, ...suite.kconfig];
-    return this.#kernels.of([target, name, needsKey(needs), ...options.map(formatOption)], () =>
-      target.kernel(profile, options, (named, all, series) => kernels(named, all, series, needs)),
+    return this.#kernels.of([target, name, needsKey(needs)], () =>
+      target.kernel(profile, suite.kconfig, (named, all, series) => kernels(named, all, series, needs)),
     );
   }
 

@@ -36,8 +36,10 @@ export function unmetBy(kernel: Kernel, { suite, test }: SelectedTest, devices: 
   const option = test.requires.kconfig.find((it) => !hasOption(config, it));
   if (option) return `needs CONFIG_${option.name}=${option.value}`;
   if (bound) return `needs a kernel ${bound.text}, and this is ${release}`;
-  const undriven = devices.find(({ driver }) => !config.has(driver.option));
-  if (undriven) return `needs CONFIG_${undriven.driver.option} for its ${undriven.name}`;
+  for (const { name, drivers } of devices) {
+    const lacking = drivers.find((it) => !config.has(it.option));
+    if (lacking) return `needs CONFIG_${lacking.option} for its ${name}`;
+  }
   if (suite.tools?.length && !isNative(toolchain.arch))
     return "needs a guest that can run the host's programs, for its tools";
   return undefined;

@@ -6,15 +6,16 @@ import { Budget } from '../yaml/budget.js';
 import { child, type Node, parseYaml } from '../yaml/document.js';
 import { formatPosition, type Position, type Problems } from '../yaml/problems.js';
 import { readLater, validateNode } from '../yaml/schema.js';
-import { boolean, choice, duration, formatVersion, integer, line, memory } from '../yaml/values.js';
+import { boolean, choice, duration, formatVersion, line } from '../yaml/values.js';
 import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';
-import { collectSchema, type DiskSpec, diskSchema, type ToolSpec } from './guest-extras.js';
+import { collectSchema, type ToolSpec } from './guest-extras.js';
 import { type LeakCheck, leakChecks } from './leak-check.js';
 import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { addRequirements, type Requirements, readRequirements } from './requirements.js';
 import { fillIn, maxTests, readRows, substitute, type Variables } from './rows.js';
 import { type Step, StepReader, type Verb } from './steps.js';
+import { maxCpus, type VmSpec, vmSchema } from './vm.js';
 
 /** A test, including the settings that it inherits from its suite. */
 export interface Test<Action> {
@@ -42,7 +43,7 @@ export interface Suite<Action> {
   profile?: string;
   kconfig: KconfigOption[];
   cmdline?: string;
-  vm: { cpus: number; memory?: number; disk?: DiskSpec };
+  vm: VmSpec;
   modules: ModuleSpec[];
   /** In-tree modules to load. */
   modprobe: string[];
@@ -69,8 +70,6 @@ const inheritable = {
 
 export const testSchema = z.strictObject({ name: line, for: readLater, steps: readLater, ...inheritable });
 
-const maxCpus = 64;
-
 export function suiteSchema(folder: string, profiles: string[]) {
   return z.strictObject({
     version: formatVersion.optional(),
@@ -79,13 +78,7 @@ export function suiteSchema(folder: string, profiles: string[]) {
     profile: profileName(profiles).optional(),
     kconfig: readLater,
     cmdline: line.optional(),
-    vm: z
-      .strictObject({
-        cpus: integer(1, maxCpus).default(2),
-        memory: memory.optional(),
-        disk: diskSchema(folder).optional(),
-      })
-      .default({ cpus: 2 }),
+    vm: vmSchema(folder),
     ...payloadShape(folder),
     ...inheritable,
     tests: readLater,

@@ -1,5 +1,6 @@
 import type { SideProcess } from '../../agent/side-process.js';
 import type { Bus } from '../../build/kernel/kernel.js';
+import type { KernelNeeds } from '../../build/kernel/needs.js';
 
 /** A piece of hardware that a suite asks for. */
 export interface Device {
@@ -7,10 +8,10 @@ export interface Device {
   id: string;
   /** Names the device in a message: "needs QEMU for its disk". */
   name: string;
-  /** The fragment in kernel-configs/ that is added to the suite's kernel. */
-  fragment: string;
-  /** The driver's option, without which a test is skipped, and its module, which is loaded if it is not built in. */
-  driver: { option: string; module: string };
+  /** What the device needs of the kernel, such as its bus and its driver. */
+  needs: KernelNeeds;
+  /** The options without which a test is skipped. Each has its driver's module, which is loaded if the option is `m`. */
+  drivers: { option: string; module?: string }[];
   /** Whether a snapshot holds all of the device's state after the guest has used it. */
   savable: boolean;
   qemuArguments(bus: Bus): string[];

@@ -1,7 +1,7 @@
 import type { SideProcess } from '../../agent/side-process.js';
 import { digestFile } from '../../base/digest.js';
 import { shellJoin } from '../../base/shell-line.js';
-import type { DiskSpec } from '../../spec/suite/guest-extras.js';
+import type { DiskSpec } from '../../spec/suite/vm.js';
 import { type Device, virtioDevice } from './device.js';
 
 /** A mounted file system would keep its module from unloading. */
@@ -25,8 +25,8 @@ export function scratchDisk(spec: DiskSpec): Device {
   return {
     id,
     name: 'disk',
-    fragment: 'scratch-disk.config',
-    driver: { option: 'VIRTIO_BLK', module: 'virtio_blk' },
+    needs: { inferred: ['VIRTIO_BLK'] },
+    drivers: [{ option: 'VIRTIO_BLK', module: 'virtio_blk' }],
     savable: false,
     // QEMU's arguments name a snapshot, so the serial number ties the snapshot to the disk's content.
     qemuArguments: (bus) => [

@@ -3,6 +3,7 @@ import type { BuildContext } from '../../build/context.js';
 import { DroppedOption } from '../../build/kernel/kconfig/configure.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import type { KernelProvider } from '../../build/kernel/kernel-provider.js';
+import { needsKey } from '../../build/kernel/needs.js';
 import { type Patch, PatchError } from '../../build/patches/patches.js';
 import { splitExplanation } from '../../results/failures.js';
 import type { ExploreOptions } from '../../run/engine/action.js';
@@ -72,14 +73,17 @@ export class KernelVariant implements Tester {
       throw new EnvironmentError(`the base does not boot, so nothing can be said of the series: ${why}`);
   }
 
-  async #provide(...[profile, options]: Parameters<KernelProvider>): Promise<Kernel> {
+  async #provide(...[profile, options, , needs = {}]: Parameters<KernelProvider>): Promise<Kernel> {
     try {
-      const kernel = await this.environment.kernels(profile, options, this.series);
-      this.kernels.set(JSON.stringify([profile, options.map(({ name, value }) => [name, value])]), kernel);
+      const kernel = await this.environment.kernels(profile, options, this.series, needs);
+      this.kernels.set(
+        JSON.stringify([profile, needsKey(needs), options.map(({ name, value }) => [name, value])]),
+        kernel,
+      );
       return kernel;
     } catch (error) {
       if (error instanceof DroppedOption)
-        throw await this.#blameDropped(error, () => this.environment.kernels(profile, options));
+        throw await this.#blameDropped(error, () => this.environment.kernels(profile, options, [], needs));
       if (!(error instanceof CodeError)) throw error;
       if (error instanceof PatchError && this.series.includes(error.patch)) this.patchError = error;
       else if (this.role === 'base' || error instanceof PatchError)
