@@ -18,6 +18,11 @@ export interface VmSpec {
   disk?: DiskSpec;
 }
 
+/** The user's files that the machine is made from. */
+export function imagesOf({ disk }: VmSpec): string[] {
+  return disk?.image ? [disk.image] : [];
+}
+
 function diskSchema(folder: string): z.ZodType<DiskSpec> {
   return scalar((text): DiskSpec => {
     if (/^\d+(\.\d+)? ?[a-z]*$/i.test(text)) {

@@ -3,6 +3,7 @@ import { type Action, oraclesOf } from '../../run/engine/action.js';
 import { parseKernelSource } from '../../spec/project/kernel-source.js';
 import { type Project, projectFileName } from '../../spec/project/project.js';
 import type { Suite } from '../../spec/suite/suite.js';
+import { imagesOf } from '../../spec/suite/vm.js';
 import type { Watched } from './file-watcher.js';
 
 /** A source file may include or import other files in its folder. */
@@ -16,7 +17,7 @@ export function inputsOfSuite({ file, modules, programs, files, tools = [], vm, 
     ...modules.map(({ path }) => path),
     ...Object.values(files),
     ...tools.map(({ path }) => path).filter(isAbsolute),
-    ...(vm.disk?.image ? [vm.disk.image] : []),
+    ...imagesOf(vm),
   ];
   return [
     ...paths.map((path) => ({ path })),
