@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { abridged } from '../base/abridged.js';
+import { counted } from '../base/counted.js';
 import { printable } from '../base/printable.js';
 import { textTable } from '../base/text-table.js';
 import type { CoverageSummary } from '../results/results.js';
@@ -13,10 +15,10 @@ export function coverageLines({ lcov, files, uncounted }: CoverageSummary, folde
   const sum = (key: 'hit' | 'lines'): number => files.reduce((total, file) => total + file[key], 0);
   const rows = [...files, { file: 'all', hit: sum('hit'), lines: sum('lines'), missed: [] }].map((row) => {
     const ranges = row.missed.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`));
-    const shown = ranges.length > maxRanges ? [...ranges.slice(0, maxRanges), '…'] : ranges;
+    const shown = abridged(ranges, maxRanges, () => '…');
     return [printable(row.file), `${row.hit}/${row.lines}`, share(row.hit, row.lines), shown.join(', ')];
   });
-  const lost = `${uncounted} ${uncounted === 1 ? 'run of a test' : 'runs of tests'} ended before the modules were unloaded, and counted nothing`;
+  const lost = `${counted(uncounted, 'run of a test', 'runs of tests')} ended before the modules were unloaded, and counted nothing`;
   return [
     ...textTable([['coverage', 'lines', '', 'not run'], ...rows], { right: [1, 2] }),
     ...(uncounted > 0 ? [lost] : []),

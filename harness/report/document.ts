@@ -1,4 +1,5 @@
 import wrapAnsi from 'wrap-ansi';
+import { abridged } from '../base/abridged.js';
 import { printable } from '../base/printable.js';
 import { textTable } from '../base/text-table.js';
 
@@ -19,9 +20,8 @@ const maxItems = 20;
 
 /** A heading and its first items, or nothing without items. `file` is where the reader finds the rest. */
 export function section(heading: string, items: (Item | string)[], file = 'results.json'): Block[] {
-  const shown = items.slice(0, maxItems).map((item) => (typeof item === 'string' ? { item } : item));
-  const rest = items.length > maxItems ? [{ item: `and ${items.length - maxItems} more, in ${file}` }] : [];
-  return items.length > 0 ? [{ heading }, ...shown, ...rest] : [];
+  const shown = abridged(items, maxItems, (count) => `and ${count} more, in ${file}`);
+  return items.length > 0 ? [{ heading }, ...shown.map((item) => (typeof item === 'string' ? { item } : item))] : [];
 }
 
 const oneLine = (text: string): string => printable(text).replace(/\s+/g, ' ').trim();

@@ -1,6 +1,13 @@
 import { printable } from '../base/printable.js';
 import { textTable } from '../base/text-table.js';
-import { describeClock, formatFigure, formatParams, type Metric, type Params } from '../results/metric.js';
+import {
+  describeClock,
+  formatFigure,
+  formatParams,
+  formatSeries,
+  type Metric,
+  type Params,
+} from '../results/metric.js';
 
 /** The parameters that have the same value in all the metrics. */
 export function sharedParams([first, ...rest]: readonly Metric[]): Params {
@@ -12,20 +19,13 @@ export function omitParams(params: Params, names: string[]): Params {
   return Object.fromEntries(Object.entries(params).filter(([name]) => !names.includes(name)));
 }
 
-interface MetricsTable {
-  /** The clock, and the parameters that every row has. */
-  caption: string;
-  head: string[];
-  rows: string[][];
-}
-
 /** The first column is a name, the last is a unit, and the columns between them hold figures. */
-export function metricsTable(metrics: readonly Metric[]): MetricsTable {
+export function metricsTable(metrics: readonly Metric[]): { caption: string; head: string[]; rows: string[][] } {
   const shared = sharedParams(metrics);
   const twoSigma = metrics.some((it) => it.twoSigma);
   const names = [...new Set(metrics.map(({ metric }) => metric))];
   const row = (it: Metric): string[] => [
-    `${it.metric} ${formatParams(omitParams(it.params, Object.keys(shared)))}`.trimEnd(),
+    formatSeries({ ...it, params: omitParams(it.params, Object.keys(shared)) }),
     formatFigure(it.median),
     it.interval?.map(formatFigure).join(' to ') ?? '',
     formatFigure(it.p99),
@@ -34,6 +34,7 @@ export function metricsTable(metrics: readonly Metric[]): MetricsTable {
     it.unit,
   ];
   return {
+    // The clock, and the parameters that every row has.
     caption: [...new Set(metrics.map(describeClock)), formatParams(shared)].filter(Boolean).join('; '),
     head: ['metric', 'median', '95% interval', 'p99', ...(twoSigma ? ['two-sigma mean'] : []), 'samples', 'unit'],
     rows: metrics.toSorted((a, b) => names.indexOf(a.metric) - names.indexOf(b.metric)).map(row),

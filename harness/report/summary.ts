@@ -4,7 +4,7 @@ import { testKey } from '../results/compare/changes.js';
 import { collapseSides } from '../results/compare/collapse-sides.js';
 import { runProblem } from '../results/exit-code.js';
 import { isPartialPass } from '../results/notes.js';
-import { countStatuses, hasSides, type Results, type TestResult } from '../results/results.js';
+import { countStatuses, hasSides, onSide, type Results, type TestResult } from '../results/results.js';
 import { untestedFiles } from '../results/validation.js';
 import { describeNewWarnings } from './verdict/figures.js';
 
@@ -13,11 +13,7 @@ export const failed = ({ status }: TestResult): boolean => status === 'fail' || 
 /** The results that fail a run. In a comparison, these are the tests that broke or could not run. */
 export function failingTests(results: Results): TestResult[] {
   if (!hasSides(results)) return results.tests.filter(failed);
-  const blamed = new Set(
-    collapseSides(results)
-      .tests.filter(({ status }) => status === 'fail')
-      .map(testKey),
-  );
+  const blamed = new Set(collapseSides(results).tests.flatMap((test) => (test.status === 'fail' ? testKey(test) : [])));
   return results.tests.filter(
     (test) => test.status === 'error' || (test.side === 'patched' && blamed.has(testKey(test))),
   );
@@ -33,8 +29,8 @@ function countChanges(results: Results): (string | number)[] {
   const of = (kind: string): number =>
     changes.filter(({ change }) => change === kind).length +
     comparisons.filter(({ verdict }) => verdict === kind).length;
-  const some = (count: number, what: string): string | 0 => count && `${count} ${what}`;
-  const { skip } = countStatuses(tests.filter(({ side }) => side === 'patched'));
+  const kinds = ['fixed', 'still-failing', 'flaky', 'slower', 'faster', 'same', 'inconclusive'];
+  const { skip } = countStatuses(onSide(tests, 'patched'));
   const broken = validation?.patches.findIndex(({ status }) => status === 'fail') ?? -1;
   if (validation && changes.length > 0 && !tests.some(({ side }) => side === 'base'))
     return ['the series does not apply'];
@@ -43,18 +39,12 @@ function countChanges(results: Results): (string | number)[] {
     : [0, 0];
   return [
     `${of('broke')} broke`,
-    some(of('fixed'), 'fixed'),
-    some(of('still-failing'), 'still failing'),
-    some(of('flaky'), 'flaky'),
-    some(of('slower'), 'slower'),
-    some(of('faster'), 'faster'),
-    some(of('same'), 'same'),
-    some(of('inconclusive'), 'inconclusive'),
+    ...kinds.map((kind) => of(kind) && `${of(kind)} ${kind.replace('-', ' ')}`),
     broken + 1 && `patch ${broken + 1} is the first that fails`,
     warnings && counted(warnings, 'new compiler warning'),
     unbuilt && `${counted(unbuilt, 'touched file')} not compiled`,
-    passed(tests.filter(({ side }) => side === 'patched')),
-    some(skip, 'skipped'),
+    passed(onSide(tests, 'patched')),
+    skip && `${skip} skipped`,
   ];
 }
 

@@ -1,3 +1,4 @@
+import { abridged } from '../base/abridged.js';
 import { EnvironmentError, exitCodes, UsageError } from '../base/errors.js';
 import { groupBy } from '../base/group-by.js';
 import { cellKey, cellName } from '../spec/project/cell.js';
@@ -41,13 +42,9 @@ function nothingCompiled({ validation, changes = [] }: Results): RunProblem | un
   const advice = files.some((it) => it.includes('CONFIG_'))
     ? ['Set such an option under "kconfig" in a suite, or in a profile.']
     : [];
-  const more = files.length > maxFiles ? [`and ${files.length - maxFiles} more, in results.json`] : [];
-  const lines = [...files.slice(0, maxFiles), ...more].map((it) => `  ${it}`);
-  return {
-    exitCode: exitCodes.usage,
-    summary,
-    message: [`${summary}, so it was not tested:`, ...lines, ...advice].join('\n'),
-  };
+  const lines = abridged(files, maxFiles, (count) => `and ${count} more, in results.json`).map((it) => `  ${it}`);
+  const message = [`${summary}, so it was not tested:`, ...lines, ...advice].join('\n');
+  return { exitCode: exitCodes.usage, summary, message };
 }
 
 export function runProblem(results: Results): RunProblem | undefined {

@@ -15,11 +15,8 @@ function evidence({ file, line, source, stack, unplaced }: FindingResult): strin
 }
 
 /** Lists a test's failures, with the source under each finding. For a skipped test, returns the reason. */
-export function explanation({
-  failures,
-  message,
-  findings,
-}: Pick<TestResult, 'failures' | 'message' | 'findings'>): string[] {
+export function explanation(test: Pick<TestResult, 'failures' | 'message' | 'findings'>): string[] {
+  const { failures, message, findings } = test;
   if (!failures) return message?.split('\n') ?? [];
   return failureLines(failures, ({ finding = -1 }) => (findings[finding] ? evidence(findings[finding]) : []));
 }

@@ -5,7 +5,6 @@ export type Note = string | CodedNote;
 
 type Noted = Pick<TestResult, 'notes' | 'codedNotes'>;
 
-/** The notes of a result, with their codes. */
 export function notesOf({ notes, codedNotes = [] }: Noted): Note[] {
   return notes.map((text) => codedNotes.find((it) => it.text === text) ?? text);
 }

@@ -26,3 +26,6 @@ export function withCellLabel(name: string, result: TestResult): string {
 
 /** A name that is unique among the results of a run. */
 export const fullName = (result: TestResult): string => withCellLabel(`${result.suite} › ${result.name}`, result);
+
+/** The name that both sides of a comparison share. */
+export const nameOnBothSides = (result: TestResult): string => fullName({ ...result, side: undefined });

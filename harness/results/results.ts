@@ -35,3 +35,9 @@ export function countStatuses(tests: readonly TestResult[]): Record<TestResult['
 
 /** Whether results hold two sides, as those of `validate` and of `report --base` do. */
 export const hasSides = ({ tests }: Results): boolean => tests.some(({ side }) => side);
+
+export const onSide = (tests: readonly TestResult[], side: Side): TestResult[] =>
+  tests.filter((test) => test.side === side);
+
+/** The findings that fail a test, because its spec neither expects nor allows them. */
+export const unexcused = ({ findings }: TestResult): FindingResult[] => findings.filter(({ excused }) => !excused);

@@ -19,17 +19,11 @@ const figures = ['min', 'p5', 'p25', 'p75', 'p95', 'p99', 'max', 'mad'] as const
 const tables: Record<string, { head: string[]; rows(metric: Metric): CsvValue[][] }> = {
   'metrics.csv': {
     head: ['median', 'low', 'high', ...figures, 'twoSigmaMean', 'rounds', 'sampleCount'],
-    rows: (it) => [
-      [
-        it.median,
-        it.interval?.[0],
-        it.interval?.[1],
-        ...figures.map((name) => it[name]),
-        it.twoSigma?.mean,
-        it.samplesPerRound.length,
-        it.samples.length,
-      ],
-    ],
+    rows(it) {
+      const [low, high] = it.interval ?? [];
+      const counts = [it.samplesPerRound.length, it.samples.length];
+      return [[it.median, low, high, ...figures.map((name) => it[name]), it.twoSigma?.mean, ...counts]];
+    },
   },
   'samples.csv': {
     head: ['round', 'value'],

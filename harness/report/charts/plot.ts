@@ -7,6 +7,8 @@ import type { Chart } from './charts.js';
 // These libraries take a while to load: import this file only when there is something to draw.
 
 const [plotWidth, height, marginTop, marginLeft] = [620, 430, 86, 64];
+/** The titles and the legend are placed by their offsets from this corner. */
+const frameAnchor = 'top-left';
 const [characterWidth, legendStep] = [6.6, 18];
 /** A larger distribution is drawn through this many samples, evenly spaced by rank. */
 const maxSteps = 400;
@@ -26,6 +28,7 @@ function scale(values: number[], label: string): Plot.ScaleOptions {
   return log ? { ...common, type: 'log' } : { ...common, nice: true, ticks: 7, tickFormat: tick };
 }
 
+const horizontal = (points: { x: number }[]): number[] => points.map(({ x }) => x);
 const withUnit = (name: string, unit: string): string => (unit ? `${name} (${unit})` : name);
 
 function curves({ lines, metric, unit }: Chart, name: string): Plot.PlotOptions {
@@ -40,10 +43,7 @@ function curves({ lines, metric, unit }: Chart, name: string): Plot.PlotOptions 
   const heights = points.flatMap(({ low, high }) => [low, high]);
   const y = scale(heights, withUnit(`${metric}: median and 95% interval`, unit));
   return {
-    x: scale(
-      points.map(({ x }) => x),
-      name,
-    ),
+    x: scale(horizontal(points), name),
     y: y.type === 'log' ? y : { ...y, zero: true },
     marks: [
       Plot.areaY(points, { x: 'x', y1: 'low', y2: 'high', z: 'line', fill: 'line', fillOpacity: 0.2 }),
@@ -66,10 +66,7 @@ function steps({ samples }: Metric): { x: number; y: number }[] {
 function distributions({ lines, metric, unit }: Chart): Plot.PlotOptions {
   const points = lines.flatMap(({ metrics }, line) => metrics.flatMap(steps).map((point) => ({ ...point, line })));
   return {
-    x: scale(
-      points.map(({ x }) => x),
-      withUnit(metric, unit),
-    ),
+    x: scale(horizontal(points), withUnit(metric, unit)),
     y: { label: 'samples at or below (%)', labelArrow: false, domain: [0, 100], grid: true },
     marks: [Plot.line(points, { x: 'x', y: 'y', z: 'line', stroke: 'line', curve: 'step-after', strokeWidth: 2 })],
   };
@@ -81,18 +78,10 @@ export function renderChart(chart: Chart, title: string): string {
   const marginRight = 50 + characterWidth * Math.max(...labels.map((label) => label.length));
   const { marks = [], x, y } = chart.x === undefined ? distributions(chart) : curves(chart, chart.x);
   const text = (words: string, options: Plot.TextOptions): Plot.Markish =>
-    Plot.text([printable(words)], { text: (it) => it, frameAnchor: 'top-left', ...options });
+    Plot.text([printable(words)], { text: (it) => it, frameAnchor, ...options });
   const legend = labels.flatMap((label, line) => {
     const [dx, dy] = [plotWidth + 16, line * legendStep];
-    const swatch = Plot.dot([line], {
-      x: null,
-      y: null,
-      frameAnchor: 'top-left',
-      fill: (it) => it,
-      r: 4,
-      dx,
-      dy: dy + 5,
-    });
+    const swatch = Plot.dot([line], { x: null, y: null, frameAnchor, fill: (it) => it, r: 4, dx, dy: dy + 5 });
     return label ? [swatch, text(label, { dx: dx + 10, dy })] : [];
   });
   const svg = Plot.plot({

@@ -52,13 +52,10 @@ export function annotator(): (test: TestResult) => string {
       .join('');
 }
 
+/** Annotates each line of an error message that starts with `file:line:`, or else the run as a whole. */
 export function annotateRun(error: string): string {
-  return annotateMistakes(error) || annotation({ file: '', line: 0 }, 'kernrig', error);
-}
-
-/** Annotates each line of an error message that starts with `file:line:`. */
-function annotateMistakes(message: string): string {
-  return [...message.matchAll(/^([^:\n]+):(\d+):(?:\d+:)? (.*)$/gm)]
-    .map(([, file = '', line, why = '']) => annotation({ file, line: Number(line) }, 'kernrig', why))
-    .join('');
+  const placed = [...error.matchAll(/^([^:\n]+):(\d+):(?:\d+:)? (.*)$/gm)].map(([, file = '', line, why = '']) =>
+    annotation({ file, line: Number(line) }, 'kernrig', why),
+  );
+  return placed.join('') || annotation({ file: '', line: 0 }, 'kernrig', error);
 }

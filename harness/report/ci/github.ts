@@ -1,8 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { collapseSides } from '../../results/compare/collapse-sides.js';
 import type { Reporter, ReporterOptions } from '../../results/reporter.js';
-import type { Results, TestResult } from '../../results/results.js';
-import { hasSides } from '../../results/results.js';
+import { hasSides, type Results, type TestResult } from '../../results/results.js';
 import { prettyReporter } from '../terminal/pretty.js';
 import { annotateRun, annotator } from './annotations.js';
 import { renderJobSummary } from './job-summary.js';

@@ -7,7 +7,7 @@ import { runProblemAsTest } from '../../results/exit-code.js';
 import { explanation } from '../../results/explanation.js';
 import { labelledNotes } from '../../results/notes.js';
 import { withCellLabel } from '../../results/reporter.js';
-import { type CaseResult, countStatuses, type Results, type TestResult } from '../../results/results.js';
+import { type CaseResult, countStatuses, type Results, type TestResult, unexcused } from '../../results/results.js';
 
 function totals(tests: readonly TestResult[]): Record<string, string | number> {
   const { fail, error, skip } = countStatuses(tests);
@@ -20,7 +20,7 @@ const suiteName = (test: TestResult): string => withCellLabel(test.suite, test);
 
 function testCase(test: TestResult): object {
   const element = { pass: undefined, fail: 'failure', error: 'error', skip: 'skipped' }[test.status];
-  const reports = test.findings.filter((finding) => !finding.excused).map((finding) => finding.report);
+  const reports = unexcused(test).map((finding) => finding.report);
   const why = {
     '@message': printable((test.message ?? '').slice(0, 500)).replace(/\s*\n\s*/g, '; '),
     '#text': printable([explanation(test).join('\n'), ...reports].join('\n\n')),

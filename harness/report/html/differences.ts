@@ -3,11 +3,10 @@ import { testKey } from '../../results/compare/changes.js';
 import { describeRuns } from '../../results/compare/collapse-sides.js';
 import { describeClock, formatFigure, formatSeries, formatSigned } from '../../results/metric.js';
 import { cellLabel } from '../../results/reporter.js';
-import type { Change, MetricComparison, Results } from '../../results/results.js';
-import type { BothSides, BuildChange, PatchResult } from '../../results/validation.js';
-import { describeUncompiled } from '../../results/validation.js';
+import { type Change, type MetricComparison, onSide, type Results } from '../../results/results.js';
+import { type BothSides, type BuildChange, describeUncompiled, type PatchResult } from '../../results/validation.js';
 import { cellName } from '../../spec/project/cell.js';
-import { describeRemark, percentage, placePrefix } from '../verdict/figures.js';
+import { byVerdict, describeRemark, percentage, placePrefix, sizeRow } from '../verdict/figures.js';
 import { badge, fileLink, folded, type Html, html, table } from './markup.js';
 import type { Page } from './test-card.js';
 
@@ -16,7 +15,7 @@ const changeTones = { broke: 'fail', flaky: 'skip', fixed: 'pass', 'still-failin
 const verdictTones = { slower: 'fail', faster: 'pass', inconclusive: 'skip', same: 'plain' } as const;
 const maxRows = 20;
 
-const rank = (tones: object, word: string): number => Object.keys(tones).indexOf(word);
+const rank = ({ change }: Change): number => Object.keys(changeTones).indexOf(change);
 const share = (change: number, base: number): string =>
   percentage({ base, patched: base + change }) || formatSigned(change);
 const testName = (it: Change | MetricComparison): Html =>
@@ -25,44 +24,38 @@ const testName = (it: Change | MetricComparison): Html =>
 export function changesSection({ changes: all, tests }: Results, page: Page): Html {
   if (!all) return undefined;
   if (all.length === 0) return html`<p>No test changed its result.</p>`;
-  const patched = new Map(tests.filter(({ side }) => side === 'patched').map((test) => [testKey(test), test]));
-  const rows = all
-    .toSorted((a, b) => rank(changeTones, a.change) - rank(changeTones, b.change))
-    .map((it) => {
-      const test = patched.get(testKey(it));
-      const why = [
-        it.change === 'flaky' && describeRuns(it),
-        it.reason,
-        ...it.newFindings.map((title) => `new: ${title}`),
-      ];
-      return [
-        badge(changeTones[it.change], it.change.replace('-', ' ')),
-        test ? html`<a href="#${page.anchor(test)}">${testName(it)}</a>` : testName(it),
-        why.map((line) => line && html`${line}<br>`),
-      ];
-    });
-  return table('ttt', ['', 'Test', ''], rows);
+  const patched = new Map(onSide(tests, 'patched').map((test) => [testKey(test), test]));
+  const sorted = all.toSorted((a, b) => rank(a) - rank(b));
+  return table('ttt', ['', 'Test', ''], sorted, (it) => {
+    const test = patched.get(testKey(it));
+    const why = [
+      it.change === 'flaky' && describeRuns(it),
+      it.reason,
+      ...it.newFindings.map((title) => `new: ${title}`),
+    ];
+    return [
+      badge(changeTones[it.change], it.change.replace('-', ' ')),
+      test ? html`<a href="#${page.anchor(test)}">${testName(it)}</a>` : testName(it),
+      why.map((line) => line && html`${line}<br>`),
+    ];
+  });
 }
 
 export function comparisonsSection({ comparisons: all = [] }: Results): Html {
   if (all.length === 0) return undefined;
   const head = ['', 'Test', 'Metric', 'Base', 'Patched', 'Change', 'Interval', 'Unit'];
   const some = (list: MetricComparison[]): Html =>
-    table(
-      'tttnnnnt',
-      head,
-      list.map((it) => [
-        badge(verdictTones[it.verdict] ?? 'plain', it.verdict),
-        testName(it),
-        formatSeries(it),
-        formatFigure(it.base),
-        formatFigure(it.patched),
-        share(it.patched - it.base, it.base),
-        it.interval?.map((bound) => share(bound, it.base)).join(' to '),
-        html`${it.unit} <small>${describeClock(it)}</small>`,
-      ]),
-    );
-  const sorted = all.toSorted((a, b) => rank(verdictTones, a.verdict) - rank(verdictTones, b.verdict));
+    table('tttnnnnt', head, list, (it) => [
+      badge(verdictTones[it.verdict] ?? 'plain', it.verdict),
+      testName(it),
+      formatSeries(it),
+      formatFigure(it.base),
+      formatFigure(it.patched),
+      share(it.patched - it.base, it.base),
+      it.interval?.map((bound) => share(bound, it.base)).join(' to '),
+      html`${it.unit} <small>${describeClock(it)}</small>`,
+    ]);
+  const sorted = all.toSorted(byVerdict);
   const shown = Math.max(maxRows, all.filter(({ verdict }) => verdict === 'slower' || verdict === 'faster').length);
   return [
     some(sorted.slice(0, shown)),
@@ -79,11 +72,7 @@ ${advice && folded(`checkpatch, as advice: ${counted(checkpatch.length, 'remark'
 function build(change: BuildChange): Html {
   const { cell, profile, toolchain, text, image, functions, warnings, uncompiled } = change;
   const sizes = (title: string, list: (BothSides & { name: string })[]): Html =>
-    table(
-      'tnnn',
-      [title, 'Base', 'Patched', 'Change'],
-      list.map((it) => [it.name, formatFigure(it.base), formatFigure(it.patched), formatSigned(it.patched - it.base)]),
-    );
+    table('tnnn', [title, 'Base', 'Patched', 'Change'], list, (it) => sizeRow(it.name, it));
   return html`<h3>The ${profile} kernel, built with ${toolchain} <small>${cell && cellName(cell)}</small></h3>
 ${warnings.length > 0 && html`<pre class="box harm">${warnings.map((it) => `${placePrefix(it)}new warning: ${it.message}`).join('\n')}</pre>`}
 ${uncompiled.length > 0 && html`<p class="skip">Not compiled into this kernel, so not tested: ${uncompiled.map((path) => describeUncompiled(path, change)).join('; ')}</p>`}
@@ -104,13 +93,13 @@ export function bisectionSection({ bisection: found }: Results): Html {
   if (!found) return undefined;
   const { good, bad, sought, firstBad, suspects, commits } = found;
   const short = (commit: string): Html => html`<code>${commit.slice(0, 12)}</code> `;
-  const rows = commits.map(({ mark, commit, subject, reason }) => [
-    badge(markTones[mark], mark),
-    short(commit),
-    subject,
-    reason,
-  ]);
+  const row = (it: (typeof commits)[number]): Html[] => [
+    badge(markTones[it.mark], it.mark),
+    short(it.commit),
+    it.subject,
+    it.reason,
+  ];
   return html`<p>From ${short(good)}to ${short(bad)}for: ${sought}</p>
 <p><b>${firstBad ? 'The first bad commit is' : 'The first bad commit is among'}</b> ${(firstBad ? [firstBad] : suspects).map(short)}</p>
-${table('tttt', ['', 'Commit', 'Subject', 'Why'], rows)}`;
+${table('tttt', ['', 'Commit', 'Subject', 'Why'], commits, row)}`;
 }

@@ -20,14 +20,12 @@ export function html(parts: TemplateStringsArray, ...values: Html[]): Markup {
 }
 
 /** `kinds` has a letter for each column: `t` for text or `n` for a number. A table without rows is left out. */
-export function table(kinds: string, head: Html[], rows: Html[][]): Html {
+export function table<Row>(kinds: string, head: Html[], rows: readonly Row[], cellsOf: (row: Row) => Html[]): Html {
+  if (rows.length === 0) return false;
   const aligned = (column: number): Html => kinds[column] === 'n' && html` class="n"`;
-  const body = rows.map((row) => html`<tr>${row.map((cell, at) => html`<td${aligned(at)}>${cell}</td>`)}</tr>\n`);
-  return (
-    rows.length > 0 &&
-    html`<div class="wide"><table><thead><tr>${head.map((cell, at) => html`<th${aligned(at)}>${cell}</th>`)}</tr></thead>
-<tbody>${body}</tbody></table></div>`
-  );
+  const body = rows.map((row) => html`<tr>${cellsOf(row).map((it, at) => html`<td${aligned(at)}>${it}</td>`)}</tr>\n`);
+  return html`<div class="wide"><table><thead><tr>${head.map((cell, at) => html`<th${aligned(at)}>${cell}</th>`)}</tr></thead>
+<tbody>${body}</tbody></table></div>`;
 }
 
 export function badge(tone: 'pass' | 'fail' | 'skip' | 'error' | 'plain', word: string = tone): Markup {

@@ -18,11 +18,7 @@ export function matrixSection(grid: Grid, page: Page): Html {
     ),
   ];
   const some = (rows: Grid['rows']): Html =>
-    html`<div class="grid">${table(
-      '',
-      head,
-      rows.map(({ name, results }) => [name, ...results.map(mark)]),
-    )}</div>`;
+    html`<div class="grid">${table('', head, rows, ({ name, results }) => [name, ...results.map(mark)])}</div>`;
   const notable = new Set(notableRows(grid, maxRows));
   const rest = grid.rows.filter((row) => !notable.has(row));
   return [

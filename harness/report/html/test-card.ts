@@ -3,7 +3,7 @@ import { formatDuration } from '../../host/progress.js';
 import { countCases, leafCases } from '../../results/cases.js';
 import { labelledNotes } from '../../results/notes.js';
 import { cellLabel } from '../../results/reporter.js';
-import type { CaseResult, FindingResult, TestResult } from '../../results/results.js';
+import type { CaseResult, FindingResult, QuietSetting, TestResult } from '../../results/results.js';
 import { describeEnvironment } from '../environments.js';
 import { metricsTable } from '../metrics-table.js';
 import { failed } from '../summary.js';
@@ -37,11 +37,11 @@ ${folded('The whole report', html`<pre class="box">${report}</pre>`, !excused &&
 
 function cases(all: CaseResult[]): Html {
   const list = (some: CaseResult[]): Html =>
-    table(
-      'ttt',
-      ['', 'Case', ''],
-      some.map(({ status, path, message }) => [badge(status), path.join(' › '), html`<pre>${message}</pre>`]),
-    );
+    table('ttt', ['', 'Case', ''], some, (it) => [
+      badge(it.status),
+      it.path.join(' › '),
+      html`<pre>${it.message}</pre>`,
+    ]);
   return [list(leafCases(all).filter(({ status }) => status === 'fail')), folded(countCases(all), list(all))];
 }
 
@@ -52,23 +52,23 @@ function measured({ metrics, plots = [] }: TestResult, page: Page): Html {
     if (svg === undefined) return html`<p>${fileLink(path)}</p>`;
     return html`<img src="data:image/svg+xml;base64,${Buffer.from(svg).toString('base64')}" alt="${path}">`;
   });
-  const figures = table(`t${'n'.repeat(head.length - 2)}t`, head, rows);
+  const figures = table(`t${'n'.repeat(head.length - 2)}t`, head, rows, (row) => row);
   return html`<div class="plots">${pictures}</div>${folded(`${counted(rows.length, 'figure')}: ${caption}`, figures, rows.length <= 20)}`;
 }
 
 function facts(test: TestResult): Html {
   const { file, line, kernel, target, detectors, log, collected, again } = test;
-  const quiet = target?.quiet?.map(({ name, held, detail }) => [
-    badge(held ? 'pass' : 'skip', held ? 'held' : 'did not hold'),
-    name,
-    detail,
-  ]);
+  const setting = (it: QuietSetting): Html[] => [
+    it.held ? badge('pass', 'held') : badge('skip', 'did not hold'),
+    it.name,
+    it.detail,
+  ];
   const all: Record<string, Html> = {
     Spec: file && `${file}:${line}`,
     Kernel: describeEnvironment(test),
     Processor: target?.processor,
     'Command line': target?.cmdline && html`<code>${target.cmdline}</code>`,
-    Tuning: quiet && table('ttt', ['', 'Setting', 'Read back'], quiet),
+    Tuning: table('ttt', ['', 'Setting', 'Read back'], target?.quiet ?? [], setting),
     Detectors: detectors.join(', '),
     Lacks: kernel?.lacks?.join(', '),
     Log: log && fileLink(log),

@@ -64,30 +64,28 @@ export function prettyReporter({ write, folder, colour }: ReporterOptions): Repo
     previous = result;
   }
 
-  function recap({ tests }: Results): string[] {
-    const grid = gridOf(tests);
-    if (grid) return gridLines(grid, marks);
+  function failuresAgain(tests: TestResult[]): string[] {
     const failures = tests.length > 20 ? tests.filter(failed).slice(0, 20) : [];
     return failures.map((test) => `${marks[test.status]} ${printableInCi(fullName(test))}`);
+  }
+
+  function recap(results: Results): string[] {
+    const { tests, coverage, durationMs } = results;
+    const grid = gridOf(tests);
+    const about = [...describeEnvironments(results), `results in ${folder}, after ${formatDuration(durationMs)}`];
+    return [
+      ...(coverage ? [printableInCi(coverageLines(coverage, folder).join('\n')), ''] : []),
+      ...(grid ? gridLines(grid, marks) : failuresAgain(tests)),
+      ...about.map((line) => dim(printableInCi(line))),
+    ];
   }
 
   return {
     // In a comparison, it is not known until the end whether a failure on one side matters.
     test: (result) => (result.side ? write(headline(result)) : show(result)),
     end(results: Results): void {
-      const tint = hasFailed(results) ? red : green;
-      if (results.changes) {
-        write(`\n${[...verdictLines(results, folder), bold(tint(summaryLine(results)))].join('\n')}\n`);
-        return;
-      }
-      const about = [
-        ...describeEnvironments(results),
-        `results in ${folder}, after ${formatDuration(results.durationMs)}`,
-      ];
-      if (results.coverage) write(`\n${printableInCi(coverageLines(results.coverage, folder).join('\n'))}\n`);
-      write(
-        `\n${[...recap(results), ...about.map((line) => dim(printableInCi(line))), bold(tint(summaryLine(results)))].join('\n')}\n`,
-      );
+      const summary = bold((hasFailed(results) ? red : green)(summaryLine(results)));
+      write(`\n${[...(results.changes ? verdictLines(results, folder) : recap(results)), summary].join('\n')}\n`);
     },
   };
 }

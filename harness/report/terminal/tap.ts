@@ -7,8 +7,7 @@ import { runProblemAsTest } from '../../results/exit-code.js';
 import { explanation } from '../../results/explanation.js';
 import { labelledNotes } from '../../results/notes.js';
 import { fullName, type Reporter, type ReporterOptions } from '../../results/reporter.js';
-import type { Results, TestResult } from '../../results/results.js';
-import { hasSides } from '../../results/results.js';
+import { hasSides, type Results, type TestResult } from '../../results/results.js';
 import { describeEnvironments } from '../environments.js';
 import { failed, summaryLine } from '../summary.js';
 
@@ -28,10 +27,9 @@ function point(number: number, name: string, { status, message = '' }: Pick<Test
 function subtests(result: TestResult): string {
   // A TAP consumer counts a failed subtest as a failure even if its parent is skipped.
   const leaves = result.status === 'skip' ? [] : leafCases(result.cases);
+  if (leaves.length === 0) return '';
   const lines = [...leaves.map((it, at) => point(at + 1, it.path.join(' › '), it)), `1..${leaves.length}\n`];
-  return leaves.length === 0
-    ? ''
-    : `# Subtest: ${escaped(fullName(result))}\n${lines.map((line) => `    ${line}`).join('')}`;
+  return `# Subtest: ${escaped(fullName(result))}\n${lines.map((line) => `    ${line}`).join('')}`;
 }
 
 /** TAP version 14. The plan comes last, so a run that dies leaves a stream that no consumer takes for a pass. */
@@ -63,9 +61,8 @@ export function tapReporter({ write, folder }: ReporterOptions): Reporter {
         return;
       }
       for (const test of runProblemAsTest(results)) report(test);
-      write(
-        `1..${number}\n${[...describeEnvironments(results), summaryLine(results)].map((line) => `# ${oneLine(line)}\n`).join('')}`,
-      );
+      write(`1..${number}\n`);
+      for (const line of [...describeEnvironments(results), summaryLine(results)]) write(`# ${oneLine(line)}\n`);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { counted } from '../../base/counted.js';
 import { groupBy } from '../../base/group-by.js';
-import { byTest, testKey } from '../../results/compare/changes.js';
+import { testKey } from '../../results/compare/changes.js';
 import { describeClock, formatFigure, formatSeries, formatSigned, seriesKey } from '../../results/metric.js';
 import type { MetricComparison, Results } from '../../results/results.js';
 import type { BothSides, BuildChange, CheckpatchRemark, Validation } from '../../results/validation.js';
@@ -17,19 +17,16 @@ export function percentage({ base, patched }: BothSides): string {
   return Number.isFinite(share) ? `${share > 0 ? '+' : ''}${share.toFixed(Math.abs(share) < 100 ? 1 : 0)}%` : '';
 }
 
-/** If there are too many comparisons to show, prefers the metrics that changed. */
-function notable(all: MetricComparison[]): MetricComparison[] {
-  const rank = ['slower', 'faster', 'inconclusive', 'same'];
-  const shown = new Set(
-    all.toSorted((a, b) => rank.indexOf(a.verdict) - rank.indexOf(b.verdict)).slice(0, maxComparisons),
-  );
-  return all.filter((it) => shown.has(it));
-}
+const verdictOrder = ['slower', 'faster', 'inconclusive', 'same'];
+
+/** Sorts the metrics that changed first. */
+export const byVerdict = (a: MetricComparison, b: MetricComparison): number =>
+  verdictOrder.indexOf(a.verdict) - verdictOrder.indexOf(b.verdict);
 
 /** How many series were measured on one side only, as when a patch changes a parameter that a workload prints. */
 function unmatched({ tests, comparisons = [] }: Results): number {
   const compared = new Set(comparisons.map((it) => testKey(it) + seriesKey(it)));
-  const measured = [...byTest(tests)].filter(
+  const measured = [...groupBy(tests, testKey)].filter(
     ([, sides]) => sides.length > 1 && sides.every(({ status }) => status === 'pass'),
   );
   return measured.flatMap(([key, sides]) =>
@@ -50,7 +47,8 @@ function rowOf(it: MetricComparison): TableRow {
 /** The table of medians. In a run of several cells, each metric has a row for each cell. */
 export function timingBlocks(results: Results): Block[] {
   const { comparisons = [] } = results;
-  const shown = notable(comparisons);
+  const notable = new Set(comparisons.toSorted(byVerdict).slice(0, maxComparisons));
+  const shown = comparisons.filter((it) => notable.has(it));
   const [left, alone] = [comparisons.length - shown.length, unmatched(results)];
   if (shown.length === 0 && alone === 0) return [];
   const rows = [...groupBy(shown, headingOf)].flatMap(([heading, members]) => [heading, ...members.map(rowOf)]);
@@ -69,23 +67,23 @@ function buildName({ cell: { toolchain: _, profile: __, ...cell } = {}, profile,
   return [Object.keys(cell).length > 0 && cellName(cell), profile, toolchain].filter(Boolean).join(', ');
 }
 
+export function sizeRow(label: string, { base, patched }: BothSides): string[] {
+  return [label, formatFigure(base), formatFigure(patched), formatSigned(patched - base)];
+}
+
 export function sizeBlocks(builds: BuildChange[]): Block[] {
-  const row = (label: string, { base, patched }: BothSides): TableRow => [
-    label,
-    formatFigure(base),
-    formatFigure(patched),
-    formatSigned(patched - base),
-  ];
   const rows = builds.flatMap((build) => {
     const changed = build.functions.length;
     const sum = (side: keyof BothSides): number => build.functions.reduce((total, it) => total + it[side], 0);
     return [
       buildName(build),
-      row('.text', build.text),
-      row(build.image.name, build.image),
-      ...build.functions.slice(0, maxFunctions).map((it) => row(`${it.name}()`, it)),
+      sizeRow('.text', build.text),
+      sizeRow(build.image.name, build.image),
+      ...build.functions.slice(0, maxFunctions).map((it) => sizeRow(`${it.name}()`, it)),
       // Padding can hide a small change in .text, but not in this sum.
-      ...(changed > 1 ? [row(`all ${changed} changed functions`, { base: sum('base'), patched: sum('patched') })] : []),
+      ...(changed > 1
+        ? [sizeRow(`all ${changed} changed functions`, { base: sum('base'), patched: sum('patched') })]
+        : []),
     ];
   });
   return builds.length > 0 ? [{ heading: 'Size in bytes' }, { head: ['', 'without', 'with', 'change'], rows }] : [];

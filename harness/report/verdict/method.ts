@@ -1,5 +1,6 @@
+import { abridged } from '../../base/abridged.js';
 import { counted } from '../../base/counted.js';
-import type { Results, TestResult } from '../../results/results.js';
+import { onSide, type Results, type TestResult } from '../../results/results.js';
 import type { Block } from '../document.js';
 import { unheldSettings } from '../environments.js';
 
@@ -39,7 +40,7 @@ function clockLines({ comparisons = [] }: Results): string[] {
 /** The "Method" section, which tells a reviewer how the series was tested and on which kernels and machines. */
 export function methodBlocks(results: Results): Block[] {
   const { tests, validation, comparisons = [] } = results;
-  const base = tests.filter(({ side }) => side === 'base');
+  const base = onSide(tests, 'base');
   const suites = [...new Set(tests.map(({ file }) => file))];
   const cmdlines = [...new Set((results.cells ?? []).flatMap(({ cmdline }) => cmdline || []))];
   const onWall = comparisons.some(({ clock, rehearsal }) => clock === 'wall' && !rehearsal);
@@ -51,9 +52,7 @@ export function methodBlocks(results: Results): Block[] {
     ];
   const lines = [
     ...(how ? [how.join(' ')] : []),
-    ...(base.length > 0
-      ? [`Suites: ${suites.slice(0, 8).join(', ')}${suites.length > 8 ? `, and ${suites.length - 8} more` : ''}`]
-      : []),
+    ...(base.length > 0 ? [`Suites: ${abridged(suites, 8, (count) => `and ${count} more`).join(', ')}`] : []),
     ...base.flatMap(kernelLine),
     ...(cmdlines.length > 0 ? [`Added to the command line: ${cmdlines.join('; ')}`] : []),
     ...tests.flatMap((test) => machineLines(test, validation?.host)),

@@ -1,3 +1,4 @@
+import { abridged } from '../../base/abridged.js';
 import { counted } from '../../base/counted.js';
 import { groupBy } from '../../base/group-by.js';
 import { printableInCi } from '../../base/printable.js';
@@ -5,10 +6,9 @@ import { formatDuration } from '../../host/progress.js';
 import { testKey } from '../../results/compare/changes.js';
 import { describeRuns } from '../../results/compare/collapse-sides.js';
 import { explanation } from '../../results/explanation.js';
-import { fullName } from '../../results/reporter.js';
-import type { Change, Results, TestResult } from '../../results/results.js';
-import type { Validation } from '../../results/validation.js';
-import { untestedFiles } from '../../results/validation.js';
+import { nameOnBothSides } from '../../results/reporter.js';
+import { type Change, onSide, type Results, type TestResult } from '../../results/results.js';
+import { untestedFiles, type Validation } from '../../results/validation.js';
 import { type Block, type Item, markdownText, renderMarkdown, renderText, section } from '../document.js';
 import { followUpLines, summaryLine } from '../summary.js';
 import { describeNewWarnings, describeRemark, sizeBlocks, timingBlocks } from './figures.js';
@@ -16,12 +16,10 @@ import { methodBlocks } from './method.js';
 
 const maxDetail = 16;
 
-const nameOf = (test: TestResult): string => fullName({ ...test, side: undefined });
-
 /** Cuts an explanation to a screen. The path of the build log is dropped unless the report is `local`. */
 function excerpt(lines: string[], local: boolean): string[] {
   const kept = lines.filter((line) => local || !line.startsWith('the whole log: ')).map((line) => line.slice(0, 400));
-  return kept.length > maxDetail ? [...kept.slice(0, maxDetail), '...'] : kept;
+  return abridged(kept, maxDetail, () => '...');
 }
 
 /** Lists tests with their explanations. Tests that failed to start for the same reason share one item. */
@@ -32,20 +30,20 @@ function failures(tests: { test: TestResult; remark?: string }[], folder: string
     const { test, remark } = first;
     const local = folder === undefined ? [] : followUpLines(test, folder);
     return {
-      item: `${nameOf(test)}${more.length > 0 ? `, and ${more.length} more` : ''}${remark ? ` (${remark})` : ''}`,
+      item: `${nameOnBothSides(test)}${more.length > 0 ? `, and ${more.length} more` : ''}${remark ? ` (${remark})` : ''}`,
       detail: [...excerpt(explanation(test), folder !== undefined), ...local],
     };
   });
 }
 
 function testBlocks({ tests, changes = [] }: Results, folder: string | undefined): Block[] {
-  const bySide = new Map(tests.map((test) => [`${test.side}${testKey(test)}`, test]));
+  const patched = new Map(onSide(tests, 'patched').map((test) => [testKey(test), test]));
   const of = (kind: Change['change']): { change: Change; test: TestResult }[] =>
     changes.flatMap((change) => {
-      const test = bySide.get(`patched${testKey(change)}`);
+      const test = patched.get(testKey(change));
       return change.change === kind && test ? [{ change, test }] : [];
     });
-  const named = (kind: Change['change']): string[] => of(kind).map(({ test }) => nameOf(test));
+  const named = (kind: Change['change']): string[] => of(kind).map(({ test }) => nameOnBothSides(test));
   const found = [...of('broke'), ...of('flaky')].flatMap(({ change, test }) =>
     change.newFindings.map((title) => ({ title, finding: test.findings.find((it) => it.title === title) })),
   );
@@ -69,16 +67,10 @@ function testBlocks({ tests, changes = [] }: Results, folder: string | undefined
 function eachPatchItems({ patches }: Validation, local: boolean): Item[] {
   const culprit = patches.findIndex(({ status }) => status === 'fail');
   const { subject, message = '' } = patches[culprit] ?? {};
-  if (culprit < 0)
-    return patches.every(({ status }) => status)
-      ? [{ item: 'The series builds and breaks nothing after each of its patches.' }]
-      : [];
-  return [
-    {
-      item: `The first that fails is ${culprit + 1}/${patches.length}, "${subject}"`,
-      detail: excerpt(message.split('\n'), local),
-    },
-  ];
+  if (culprit < 0 && !patches.every(({ status }) => status)) return [];
+  if (culprit < 0) return [{ item: 'The series builds and breaks nothing after each of its patches.' }];
+  const item = `The first that fails is ${culprit + 1}/${patches.length}, "${subject}"`;
+  return [{ item, detail: excerpt(message.split('\n'), local) }];
 }
 
 function checkpatchBlocks({ patches }: Validation): Block[] {

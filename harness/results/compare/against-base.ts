@@ -1,6 +1,7 @@
+import { abridged } from '../../base/abridged.js';
 import { UsageError } from '../../base/errors.js';
 import { type Cell, cellKey, cellName, pairCells } from '../../spec/project/cell.js';
-import { fullName } from '../reporter.js';
+import { nameOnBothSides } from '../reporter.js';
 import type { MetricComparison, Side } from '../results.js';
 import { changesBetween, testKey } from './changes.js';
 import { comparisonsBetween } from './comparisons.js';
@@ -15,8 +16,7 @@ const withoutWallVerdict = (it: MetricComparison): MetricComparison =>
   it.clock === 'wall' ? { ...it, interval: undefined, verdict: 'inconclusive' } : it;
 
 function listNote(what: string, names: string[]): string[] {
-  const more = names.length > 10 ? `; and ${names.length - 10} more` : '';
-  return names.length > 0 ? [`${what}: ${names.slice(0, 10).join('; ')}${more}`] : [];
+  return names.length > 0 ? [`${what}: ${abridged(names, 10, (count) => `and ${count} more`).join('; ')}`] : [];
 }
 
 /** Compares a stored run with an earlier one. The result has the shape of a validation's results. */
@@ -36,8 +36,7 @@ export function againstBase(base: MergedRun, later: MergedRun): MergedRun {
     throw new UsageError('the two runs have no test in common, so there is nothing to compare');
 
   const [earlier, now] = [shared.map(({ result }) => result), patched.map(({ result }) => result)];
-  const gone = moved.filter(({ result }) => !present.has(testKey(result)));
-  const goneTests = gone.map(({ result }) => fullName({ ...result, side: undefined }));
+  const goneTests = moved.flatMap(({ result }) => (present.has(testKey(result)) ? [] : nameOnBothSides(result)));
   const goneCells = before.filter((_, at) => !pairs[at]).map((cell) => cellName(cell));
   const notes = [
     ...(base.about.error

@@ -10,10 +10,6 @@ export function testKey({ id, cell = {} }: Pick<TestResult, 'id' | 'cell'>): str
   return JSON.stringify([id, axes.map((axis) => cell[axis])]);
 }
 
-export function byTest(results: readonly TestResult[]): Map<string, TestResult[]> {
-  return groupBy(results, testKey);
-}
-
 function failedPhaseRank({ failures = [] }: TestResult): number {
   return phaseRank(failures.find(({ kind }) => kind !== 'finding')?.phase);
 }
@@ -70,9 +66,9 @@ function classify(base: TestResult[], patched: TestResult[]): Pick<Change, 'chan
  * with an `error` run proves nothing and is left out. A failing test that the base lacks counts as broken.
  */
 export function changesBetween(base: readonly TestResult[], patched: readonly TestResult[]): Change[] {
-  const before = byTest(base);
+  const before = groupBy(base, testKey);
   const intermittent = intermittentHarms(before);
-  return [...byTest(patched)].flatMap(([key, runs]): Change[] => {
+  return [...groupBy(patched, testKey)].flatMap(([key, runs]): Change[] => {
     const others = before.get(key) ?? [];
     if ([...others, ...runs].some(({ status }) => status === 'error')) return [];
     const { id, suite, name, cell } = runs[0] as TestResult;
@@ -87,12 +83,8 @@ export function changesBetween(base: readonly TestResult[], patched: readonly Te
         ? { change: 'flaky' }
         : classify(others, runs);
     if (!found) return [];
-    return [
-      {
-        ...{ id, suite, name, cell, ...found },
-        newFindings: [...new Set(blamed.flatMap(({ finding }) => finding?.title ?? []))],
-        runs: { base: others.map(({ status }) => status), patched: runs.map(({ status }) => status) },
-      },
-    ];
+    const newFindings = [...new Set(blamed.flatMap(({ finding }) => finding?.title ?? []))];
+    const statuses = { base: others.map(({ status }) => status), patched: runs.map(({ status }) => status) };
+    return [{ id, suite, name, cell, ...found, newFindings, runs: statuses }];
   });
 }

@@ -1,9 +1,9 @@
+import { groupBy } from '../../base/group-by.js';
 import { failureFields } from '../failures.js';
 import { formatFigure, formatSeries } from '../metric.js';
-import type { Change, MetricComparison, Results, TestResult } from '../results.js';
-import { hasSides } from '../results.js';
+import { type Change, hasSides, type MetricComparison, onSide, type Results, type TestResult } from '../results.js';
 import type { PatchResult } from '../validation.js';
-import { byTest, testKey } from './changes.js';
+import { testKey } from './changes.js';
 
 export function describeRuns({ runs }: Change): string {
   const share = (all: string[]): string => `${all.filter((status) => status === 'fail').length} of ${all.length}`;
@@ -51,12 +51,11 @@ function patchAsTest({ subject, file, status = 'pass', message }: PatchResult, i
 export function collapseSides(results: Results): Results {
   const { tests, changes = [], comparisons = [], validation, failOn = [] } = results;
   if (!hasSides(results)) return results;
-  const base = byTest(tests.filter(({ side }) => side === 'base'));
+  const base = groupBy(onSide(tests, 'base'), testKey);
   const changed = new Map(changes.map((change) => [testKey(change), change]));
   const slower = failOn.includes('slower') ? comparisons.filter(({ verdict }) => verdict === 'slower') : [];
 
-  const blamed = tests
-    .filter(({ side }) => side === 'patched')
+  const blamed = onSide(tests, 'patched')
     .map((test): TestResult => {
       const key = testKey(test);
       const baseError = base.get(key)?.find(({ status }) => status === 'error');

@@ -1,8 +1,9 @@
+import { groupBy } from '../../base/group-by.js';
 import { compare } from '../../stats/compare.js';
 import { summarise } from '../../stats/summary.js';
 import { type Metric, seriesKey } from '../metric.js';
 import type { MetricComparison, TestResult } from '../results.js';
-import { byTest } from './changes.js';
+import { testKey } from './changes.js';
 
 function roundsOf({ samplesPerRound, samples }: Pick<Metric, 'samplesPerRound' | 'samples'>): number[][] {
   let taken = 0;
@@ -35,8 +36,8 @@ const comparable = (metric: Metric): string =>
  * level applies to all verdicts together, so pass all results in one call. A rehearsal gets no verdict.
  */
 export function comparisonsBetween(base: readonly TestResult[], patched: readonly TestResult[]): MetricComparison[] {
-  const before = byTest(base);
-  const pairs = [...byTest(patched)].flatMap(([key, runs]) => {
+  const before = groupBy(base, testKey);
+  const pairs = [...groupBy(patched, testKey)].flatMap(([key, runs]) => {
     const others = new Map(pooledMetrics(before.get(key) ?? []).map((metric) => [comparable(metric), metric]));
     return pooledMetrics(runs).flatMap((metric) => {
       const other = others.get(comparable(metric));

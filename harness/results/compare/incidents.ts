@@ -1,5 +1,5 @@
 import { isCrash, keyAcrossBuilds, matchesAcrossBuilds } from '../finding-identity.js';
-import type { FailureKind, FindingResult, TestResult } from '../results.js';
+import { type FailureKind, type FindingResult, type TestResult, unexcused } from '../results.js';
 
 /** An event that a kernel must never have, however rarely: a finding, or a halt that no finding explains. */
 export interface Incident {
@@ -20,8 +20,8 @@ const halts: Partial<Record<FailureKind, string>> = {
   unload: 'has a module that cannot be unloaded',
 };
 
-export function incidentsOf({ findings, failures = [] }: TestResult): Incident[] {
-  const found = findings.filter(({ excused }) => !excused);
+export function incidentsOf(test: TestResult): Incident[] {
+  const found = unexcused(test);
   const crashed = found.some(isCrash);
   return [
     ...found.map((finding) => ({
@@ -30,7 +30,7 @@ export function incidentsOf({ findings, failures = [] }: TestResult): Incident[]
       finding,
       inSetUp: finding.step === 'setup',
     })),
-    ...failures.flatMap(({ kind, phase }) => {
+    ...(test.failures ?? []).flatMap(({ kind, phase }) => {
       const what = crashed ? undefined : halts[kind];
       return what ? { key: kind, what, inSetUp: kind === 'boot' || phase === 'setup' } : [];
     }),

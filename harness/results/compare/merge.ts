@@ -41,11 +41,8 @@ function partsOf(run: StoredRun): Part[] {
   const { cells = [], tests } = run.results;
   const found = groupBy(tests, ({ cell }) => cellKey(cell));
   const all = new Map([...cells, ...tests.map(({ cell }) => cell ?? {})].map((cell) => [cellKey(cell), cell]));
-  return [...(all.size > 0 ? all.values() : [{}])].map((cell) => ({
-    run,
-    cell,
-    tests: found.get(cellKey(cell)) ?? [],
-  }));
+  if (all.size === 0) return [{ run, cell: {}, tests: [] }];
+  return [...all].map(([key, cell]) => ({ run, cell, tests: found.get(key) ?? [] }));
 }
 
 const ofCell = (cell: Cell): string => (cellKey(cell) === cellKey() ? '' : ` of ${cellName(cell)}`);
@@ -116,15 +113,11 @@ function mergeCell(parts: Part[], missing: string[]): StoredTest[] {
 
 /** The default rule for a key, known or not: lists are concatenated, and any other value comes from the first run. */
 function otherKeys(runs: readonly StoredRun[]): object {
-  const entries = groupBy(
-    runs.flatMap(({ results: { tests: _, ...rest } }) =>
-      Object.entries(rest).filter(([, value]) => value !== undefined),
-    ),
-    ([key]) => key,
-  );
+  const pairs = runs.flatMap(({ results }) => Object.entries(results));
+  const given = pairs.filter(([key, value]) => key !== 'tests' && value !== undefined);
   return Object.fromEntries(
-    [...entries].map(([key, pairs]) => {
-      const values = pairs.map(([, value]) => value);
+    [...groupBy(given, ([key]) => key)].map(([key, same]) => {
+      const values = same.map(([, value]) => value);
       return [key, values.every(Array.isArray) ? values.flat() : values[0]];
     }),
   );

@@ -1,6 +1,7 @@
+import type { StoredTest } from '../compare/merge.js';
 import type { Reporter } from '../reporter.js';
 import type { Results, TestResult } from '../results.js';
-import { type CollectedFiles, writeCollected } from './collected-files.js';
+import { writeCollected } from './collected-files.js';
 import type { ResultsFolder } from './results-folder.js';
 
 /** Stores a run's results, and passes them to a reporter in the order of the suites, whatever order they finish in. */
@@ -16,11 +17,7 @@ export class Recorder {
   ) {}
 
   /** `index` is the test's position in the run, and `again` is the command that repeats it. */
-  add(
-    index: number,
-    { result, log, collected }: { result: TestResult; log?: string; collected?: CollectedFiles },
-    again?: string,
-  ): void {
+  add(index: number, { result, log, collected }: StoredTest, again?: string): void {
     const recorded: TestResult = { ...result, log: undefined, collected: undefined, again };
     this.#finished[index] = recorded;
     try {

@@ -8,7 +8,6 @@ import { resultsSchema } from '../schema/results.js';
 import { repairTruncated } from './growing-results.js';
 import { migrateTest } from './migration.js';
 
-/** The results of an earlier run. */
 export interface StoredRun {
   /** The path of its results.json, for messages. */
   name: string;
