@@ -2,6 +2,7 @@ import { existsSync, futimesSync, mkdirSync, renameSync, writeFileSync } from 'n
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../../base/digest.js';
+import { Memo } from '../../base/memo.js';
 import { type Lock, lock, tryLock } from '../../host/lock.js';
 import type { Progress } from '../../host/progress.js';
 import { type Manifest, verifiedManifest, writeManifest } from './manifest.js';
@@ -32,8 +33,8 @@ const format = 2;
  * `.use`, which prevents pruning, and its writer holds `.write`.
  */
 export class Cache implements Disposable {
-  readonly #artifacts = new Map<string, Promise<Artifact<unknown>>>();
-  readonly #inUse = new Map<string, Promise<Lock>>();
+  readonly #artifacts = new Memo<Promise<Artifact<unknown>>>();
+  readonly #inUse = new Memo<Promise<void>>();
   readonly #held: Lock[] = [];
   /** Whether this run has added anything. */
   grew = false;
@@ -49,9 +50,7 @@ export class Cache implements Disposable {
   /** Finds an artifact, or calls `build` to fill an empty folder and return the metadata to store with it. */
   artifact<T>(recipe: Recipe, build: (folder: string) => Promise<T>): Promise<Artifact<T>> {
     const key = this.nameOf(recipe);
-    const found = this.#artifacts.get(key) ?? this.#obtain(key, recipe.label, build);
-    this.#artifacts.set(key, found);
-    return found as Promise<Artifact<T>>;
+    return this.#artifacts.of([key], () => this.#obtain(key, recipe.label, build)) as Promise<Artifact<T>>;
   }
 
   /** The path of a build tree, for reading without its lock. */
@@ -87,15 +86,12 @@ export class Cache implements Disposable {
     return `${kind}-${digest(format, ...inputs)}`;
   }
 
-  async #use(name: string): Promise<void> {
-    const take = async (): Promise<Lock> => {
+  #use(name: string): Promise<void> {
+    return this.#inUse.of([name], async () => {
       const held = await lock(join(this.folder, 'locks', `${name}.use`), 'shared', this.signal);
       this.#held.push(held);
       futimesSync(held.fd, new Date(), new Date());
-      return held;
-    };
-    if (!this.#inUse.has(name)) this.#inUse.set(name, take());
-    await this.#inUse.get(name);
+    });
   }
 
   async #write(name: string, label: string): Promise<Lock> {

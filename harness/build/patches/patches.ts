@@ -5,7 +5,7 @@ import { CodeError, UsageError } from '../../base/errors.js';
 import { declaredEncoding, decodeText, readUserFile, refuseNul } from '../../base/text-file.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { attempt, type Output } from '../../host/subprocess.js';
-import { noRepository } from '../sources/git-repository.js';
+import { noRepository, noSettings } from '../sources/git-repository.js';
 import { parseDiff, stripLevel } from './diff.js';
 import { describeDamage, describeRejection, hunkLocation, type PatchedTree } from './explain.js';
 
@@ -57,12 +57,7 @@ async function gitApply(content: Buffer, tree: string, flags: string[]): Promise
   const file = join(scratch.path, 'patch');
   writeFileSync(file, content);
   // The tree is not a repository, and git must not use one that surrounds it.
-  const env = {
-    ...noRepository,
-    GIT_CEILING_DIRECTORIES: dirname(tree),
-    GIT_CONFIG_GLOBAL: '/dev/null',
-    GIT_CONFIG_NOSYSTEM: '1',
-  };
+  const env = { ...noRepository, ...noSettings, GIT_CEILING_DIRECTORIES: dirname(tree) };
   const args = ['apply', '--whitespace=nowarn', `-p${stripLevel(content)}`, ...flags, file];
   return await attempt('git', args, { cwd: tree, env });
 }

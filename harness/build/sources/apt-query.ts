@@ -5,7 +5,6 @@ import { readJson, writeJson } from '../cache/json-file.js';
 /** Asking apt takes seconds, and its answer changes about once a week. */
 const maxAgeMs = 12 * 3_600_000;
 
-/** The cached result of one apt query. */
 export class CachedAptQuery<Packages> {
   constructor(private readonly note: string) {}
 

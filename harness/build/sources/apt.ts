@@ -23,12 +23,8 @@ export type Suites = 'own' | 'newer';
 const listsMaxAgeMs = 5 * 60_000;
 
 function isNewer(a: AptPackage, b: AptPackage): boolean {
-  const { status, stderr, error } = spawnSync(requireProgram('dpkg'), [
-    '--compare-versions',
-    a.version,
-    'gt',
-    b.version,
-  ]);
+  const args = ['--compare-versions', a.version, 'gt', b.version];
+  const { status, stderr, error } = spawnSync(requireProgram('dpkg'), args);
   if (status === 0 || status === 1) return status === 0;
   throw new EnvironmentError(`dpkg cannot compare ${a.version} with ${b.version}: ${error ?? stderr}`.trim());
 }
@@ -95,11 +91,8 @@ function portsLine({ debian }: Architecture): string[] {
 export async function openApt(context: BuildContext, suites: Suites = 'newer', foreign?: Architecture): Promise<Apt> {
   if (!findProgram('apt-get')) throw new EnvironmentError('kernels from packages need apt; try --kernel next');
   const { signal } = context;
-  const tree = await context.cache.tree({
-    kind: 'apt',
-    label: 'package lists',
-    inputs: [...(suites === 'own' ? [suites] : []), ...(foreign ? [foreign.name] : [])],
-  });
+  const inputs = [...(suites === 'own' ? [suites] : []), ...(foreign ? [foreign.name] : [])];
+  const tree = await context.cache.tree({ kind: 'apt', label: 'package lists', inputs });
   try {
     const at = (name: string): string => join(tree.folder, name);
     for (const folder of ['lists/partial', 'cache/archives/partial']) mkdirSync(at(folder), { recursive: true });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { EnvironmentError } from '../../base/errors.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { capture } from '../../host/subprocess.js';
-import { readJson, writeJson } from '../cache/json-file.js';
+import { rememberJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { type AptPackage, newest, openApt } from './apt.js';
 import { CachedAptQuery } from './apt-query.js';
@@ -48,16 +48,12 @@ async function fetchTarball(wanted: AptPackage, folder: string, context: BuildCo
 async function choose(series: string | undefined, context: BuildContext): Promise<AptPackage> {
   const packages = await available(context);
   // Each comparison starts dpkg, which would slow down every run.
-  const memo = context.cache.note('newest', packages, series);
-  const known = readJson<AptPackage>(memo);
-  if (known) return known;
-  const wanted = newestPackage(packages, series);
-  if (!wanted) {
+  return rememberJson(context.cache.note('newest', packages, series), async () => {
+    const wanted = newestPackage(packages, series);
+    if (wanted) return wanted;
     const offered = [...new Set(packages.map(seriesOf))].filter(Boolean).join(', ');
     throw new EnvironmentError(`apt offers no linux-source-${series}; it has ${offered}`);
-  }
-  writeJson(memo, wanted);
-  return wanted;
+  });
 }
 
 const describe = (wanted: AptPackage): string => `debian:${seriesOf(wanted)} (${wanted.version})`;

@@ -14,6 +14,9 @@ export const noRepository = {
   GIT_OBJECT_DIRECTORY: undefined,
 };
 
+/** Makes git ignore the user's and the system's settings. */
+export const noSettings = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+
 /** Overrides user settings that would change files, run programs or leave processes behind. */
 const overrides = [
   'core.autocrlf=false',

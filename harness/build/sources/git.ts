@@ -4,7 +4,7 @@ import { EnvironmentError, UsageError } from '../../base/errors.js';
 import { attempt, type SpawnOptions } from '../../host/subprocess.js';
 import type { KernelSource } from '../../spec/project/kernel-source.js';
 import type { Mirrors } from '../../spec/project/project.js';
-import { readJson, writeJson } from '../cache/json-file.js';
+import { rememberJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { claimIndex } from './copy-records.js';
 import {
@@ -49,6 +49,8 @@ async function listRefs(url: string, patterns: string[], context: BuildContext):
 interface Revision {
   ref: string;
   commit: string;
+  /** The name in results, if it is not the text that the user gave. */
+  description?: string;
 }
 
 /** Resolves a branch, a tag or a full hash on a remote. */
@@ -64,19 +66,11 @@ export async function findRef(url: string, ref: string, context: BuildContext): 
   throw new UsageError(`${redactedUrl(url)} has no branch or tag "${ref}"${hint}${old}`);
 }
 
-/** A release tag never moves, so a second run needs no network. */
-async function findTag(url: string, tag: string, context: BuildContext): Promise<Revision> {
-  const memo = context.cache.note('tag', url, tag);
-  const revision = readJson<Revision>(memo) ?? (await findRef(url, tag, context));
-  writeJson(memo, revision);
-  return revision;
-}
-
 async function newestNext(url: string, context: BuildContext): Promise<Revision> {
   const tags = [...(await listRefs(url, ['refs/tags/next-*'], context))].filter(([ref]) => /\/next-\d{8}$/.test(ref));
   const [ref, commit] = tags.sort(([a], [b]) => a.localeCompare(b)).at(-1) ?? [];
   if (!ref || !commit) throw new EnvironmentError(`${redactedUrl(url)} has no next-YYYYMMDD tag; is it linux-next?`);
-  return { ref, commit };
+  return { ref, commit, description: ref.replace('refs/tags/', '') };
 }
 
 /** Fetches one commit without history, so a rebased branch does no harm. */
@@ -108,11 +102,8 @@ async function checkOut(
   context: BuildContext,
 ): Promise<void> {
   const local = isLocal(url);
-  using objects = await context.cache.tree({
-    kind: 'git',
-    label: redactedUrl(url),
-    inputs: local ? [url, 'lent'] : [url],
-  });
+  const inputs = local ? [url, 'lent'] : [url];
+  using objects = await context.cache.tree({ kind: 'git', label: redactedUrl(url), inputs });
   const repository = join(objects.folder, 'repository');
   const options = { ...remoteOptions(context), descriptors: [objects.fd] };
   await openRepository(repository, options);
@@ -144,23 +135,23 @@ export async function hasCommit(url: string, commit: string, context: BuildConte
   }
 }
 
+async function resolveSource(source: GitSource, url: string, context: BuildContext): Promise<Revision> {
+  if (source.type === 'git')
+    return { ...(await findRef(url, source.ref, context)), description: `git+${redactedUrl(url)}#${source.ref}` };
+  const { tag, tree } = source;
+  // A release tag never moves, so a second run needs no network.
+  if (tag) return rememberJson(context.cache.note('tag', url, tag), () => findRef(url, tag, context));
+  return tree === 'next' ? newestNext(url, context) : findRef(url, 'HEAD', context);
+}
+
 /** Resolves a well-known tree or a git URL to one commit; nothing is fetched until it is built. */
 export async function gitSource(source: GitSource, mirrors: Mirrors, context: BuildContext): Promise<SourceCode> {
   const url = urlOf(source, mirrors);
-  let revision: Revision;
-  let description = source.text;
-  if (source.type === 'git') {
-    revision = await findRef(url, source.ref, context);
-    description = `git+${redactedUrl(url)}#${source.ref}`;
-  } else if (source.tag) revision = await findTag(url, source.tag, context);
-  else if (source.tree === 'next') {
-    revision = await newestNext(url, context);
-    description = revision.ref.replace('refs/tags/', '');
-  } else revision = await findRef(url, 'HEAD', context);
+  const revision = await resolveSource(source, url, context);
   return {
     family: redactedUrl(url),
     id: revision.commit,
-    description,
+    description: revision.description ?? source.text,
     commit: revision.commit,
     incremental: true,
     checkOut: (folder, records) => checkOut(url, revision, { folder, records }, context),

@@ -37,7 +37,6 @@ const sourceName = /\.(c|h|S|rs|lds|tbl|dtsi?|sh)$|(^|\/)(Makefile|Kbuild|Kconfi
 /** A git index of the working tree. It and its new objects are in a scratch folder, so the repository is only read. */
 interface WorkingIndex extends AsyncDisposable {
   git(args: string[], input?: Buffer): Promise<string>;
-  scratch: string;
   /** The untracked files that were added to this index. */
   untracked: string[];
 }
@@ -64,7 +63,7 @@ export async function workingIndex(tree: string, signal: AbortSignal): Promise<W
     const others = names(await git(['ls-files', '--others', '--exclude-standard', '-z']));
     const untracked = others.filter((path) => sourceName.test(path));
     await stage(['update-index', '--add', '-z', '--stdin'], asInput(untracked));
-    return { ...scratch, git, scratch: scratch.path, untracked };
+    return { ...scratch, git, untracked };
   } catch (error) {
     await scratch[Symbol.asyncDispose]();
     throw error;

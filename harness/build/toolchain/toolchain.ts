@@ -13,7 +13,7 @@ import {
   stdoutOf,
 } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
-import { compilerCommand, identifyCompiler } from './compiler.js';
+import { type CompilerFacts, compilerCommand, identifyCompiler } from './compiler.js';
 
 /** The paths that a tool uses. A container mounts only these. */
 export interface ToolPaths {
@@ -31,15 +31,11 @@ export interface ToolOptions extends ToolPaths {
 export type RunningTool = Pick<ProcessGroup, 'stdout' | 'stderr' | 'exited'>;
 
 /** A compiler and binutils for one architecture, on the host or in a container. */
-export interface Toolchain {
+export interface Toolchain extends CompilerFacts {
   arch: Architecture;
   compiler: string;
-  /** The flags that make the compiler build programs for `arch`. */
-  flags: string[];
   /** The binutils' prefix, such as `aarch64-linux-gnu-`. */
   prefix: string;
-  /** As results show it: `gcc 12.2.0`. */
-  description: string;
   /** Changes whenever the compiler, assembler or linker does. */
   id: string;
   /** Throws if a program or library for this work is missing. */

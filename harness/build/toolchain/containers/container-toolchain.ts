@@ -6,9 +6,9 @@ import { checkHost, kbuildPrograms, linkProbe, staticLibrary } from '../../../ho
 import { type Output, outputOf } from '../../../host/subprocess.js';
 import { packagesOf } from '../../../host/tools.js';
 import type { ContainerSpec } from '../../../spec/project/toolchains.js';
-import { readJson, writeJson } from '../../cache/json-file.js';
+import { rememberJson } from '../../cache/json-file.js';
 import type { BuildContext } from '../../context.js';
-import { type CompilerFacts, compilerCommand, identifyCompiler } from '../compiler.js';
+import { compilerCommand, identifyCompiler } from '../compiler.js';
 import type { Toolchain } from '../toolchain.js';
 import { openEngine } from './engine.js';
 import { buildImage, findImage } from './image.js';
@@ -48,17 +48,13 @@ export async function containerToolchain(
   const prefix = toolPrefix(arch);
   const compiler = compilerCommand(spec.compiler ?? image.compiler ?? 'gcc', arch);
   const id = digest('image', image.id, compiler, arch.name);
-  const memo = context.cache.note('toolchain', id);
-  let facts = readJson<CompilerFacts>(memo);
-  if (!facts) {
+  const { description, flags } = await rememberJson(context.cache.note('toolchain', id), async () => {
     await requirePrograms([compiler, 'make', `${prefix}ld`, `${prefix}objcopy`]);
     const [banner, machine] = await Promise.all([run(compiler, '--version'), run(compiler, '-dumpmachine')]);
     if (banner.exitCode !== 0)
       throw new EnvironmentError(`${compiler} does not run in its image: ${banner.stderr.trim()}`);
-    facts = identifyCompiler(compiler, arch, banner.stdout, machine.stdout);
-    writeJson(memo, facts);
-  }
-  const { description, flags } = facts;
+    return identifyCompiler(compiler, arch, banner.stdout, machine.stdout);
+  });
   return {
     arch,
     compiler,

@@ -75,17 +75,10 @@ async function build(
 ): Promise<void> {
   const { progress, signal } = context;
   using _task = progress.task(`building an image from ${displayPath(dockerfile)}`);
-  const options = {
-    t: tag,
-    dockerfile: basename(dockerfile),
-    forcerm: true,
-    abortSignal: signal,
-    ...buildQuota(engine.quota),
-  };
-  const output = await engine.client.container.dockerode.buildImage(
-    { context: dirname(dockerfile), src: files },
-    options,
-  );
+  const { dockerode } = engine.client.container;
+  const options = { t: tag, dockerfile: basename(dockerfile), forcerm: true, abortSignal: signal };
+  const input = { context: dirname(dockerfile), src: files };
+  const output = await dockerode.buildImage(input, { ...options, ...buildQuota(engine.quota) });
   for await (const record of createInterface(output)) {
     const { stream = '', error }: { stream?: string; error?: string } = JSON.parse(record || '{}');
     if (error) throw new Error(error);
