@@ -1,11 +1,9 @@
+import type { LogLine } from '../base/log-line.js';
+
 // The kernel often prints what is wrong before it starts the report that has the stack. This file finds those lines.
 
 /** Lines of one printk record have the same time. */
-interface LoggedText {
-  text: string;
-  time: number;
-  level: number;
-}
+export type LoggedText = Pick<LogLine, 'text' | 'time' | 'level'>;
 
 /** At most this many lines before a report can belong to it. The longest case is a dump of an address space. */
 export const maxExplanationLines = 40;
@@ -29,8 +27,8 @@ const togetherUs = 1e6;
 const warningLevel = 4;
 
 /**
- * Returns the last lines of `before` that explain the report that `first` starts. If the report is `headless`, any
- * warning or error that was logged just before it counts.
+ * Returns the last lines of `before` that explain the report that `first` starts. A `headless` report, such as a bare
+ * stack dump, has no message of its own, so any warning or error that was logged just before it counts.
  */
 export function explanationOf<T extends LoggedText>(before: readonly T[], first: LoggedText, headless: boolean): T[] {
   const explains = ({ text, time }: LoggedText): boolean =>

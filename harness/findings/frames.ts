@@ -61,6 +61,14 @@ export function linesBefore(lines: readonly string[], end: RegExp): readonly str
   return index < 0 ? lines : lines.slice(0, index);
 }
 
+/** Splits lines before each match of `start`, and drops those before the first match. */
+export function sectionsOf(lines: readonly string[], start: RegExp): string[][] {
+  const starts = lines.flatMap((line, index) => (start.test(line) ? [index] : []));
+  return starts.map((first, index) => lines.slice(first, starts[index + 1]));
+}
+
+export const inModule = (frames: readonly RawFrame[]): boolean => frames.some(({ module }) => module !== undefined);
+
 /** Returns the frames of the context that faulted. If that is an interrupt, the interrupted task is left out. */
 export function faultingFrames(lines: readonly string[]): RawFrame[] {
   // Lockdep lists older stacks before the current one.

@@ -1,6 +1,6 @@
 import { groupBy } from '../base/group-by.js';
 import type { LogLine } from '../base/log-line.js';
-import { explanationOf, maxExplanationLines } from './explanations.js';
+import { explanationOf, type LoggedText, maxExplanationLines } from './explanations.js';
 import { culprit, faultingFrames, parseFrame } from './frames.js';
 import {
   bareStack,
@@ -15,12 +15,9 @@ import {
 import { allocationLeft } from './readers.js';
 import type { Report } from './report.js';
 
-interface Line {
+interface Line extends LoggedText {
   index: number;
   caller: string;
-  text: string;
-  time: number;
-  level: number;
 }
 
 /** A report whose lines are still being collected. */
@@ -236,20 +233,11 @@ function finish({ pattern, match, lines, first, panicked }: Draft): Report[] {
   const texts = [...groupBy(lines, (line) => line.caller).values()].flat().map((line) => line.text);
   const reading = pattern.read(match, texts);
   if (!reading) return [];
-  const frames = reading.frames ?? faultingFrames(texts);
-  const where = reading.where ?? culprit(frames);
-  return [
-    {
-      kind: reading.kind,
-      title: where ? `${reading.what} in ${where}` : reading.what,
-      text: texts.join('\n'),
-      index: first.index,
-      frames,
-      ...(reading.location && { location: reading.location }),
-      ...(reading.calls && { calls: reading.calls }),
-      fatal: panicked || pattern.fatal === true,
-    },
-  ];
+  const { kind, what, location, calls, frames = faultingFrames(texts), where = culprit(frames) } = reading;
+  const title = where ? `${what} in ${where}` : what;
+  const fatal = panicked || pattern.fatal === true;
+  const places = { ...(location && { location }), ...(calls && { calls }) };
+  return [{ kind, title, text: texts.join('\n'), index: first.index, frames, ...places, fatal }];
 }
 
 /** Returns every defect that a kernel log reports, in the order of their first lines. */

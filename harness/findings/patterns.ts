@@ -95,12 +95,7 @@ export const bareStack: Pattern = {
   read: (_, lines) => (showsInjectedFault(lines) ? undefined : { kind: 'warning', what: 'stack dump' }),
 };
 
-/**
- * Every report that the kernel prints. The first pattern that matches a line wins.
- *
- * To add a report, add a `simple` row here, or a row in complaints.ts if it is one line with no stack. Then put a log
- * of it in fixtures/, as parse.test.ts describes. A new kind also needs a line in spec/suite/finding-kinds.ts.
- */
+/** The kernel's reports. The first pattern that matches a line wins. docs/architecture.md shows how to add one. */
 export const patterns: readonly Pattern[] = [
   { start: cutHere, end: endTrace, read: (_, lines) => readWarning(lines) },
   {

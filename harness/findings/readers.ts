@@ -1,28 +1,25 @@
-import type { FindingKind } from '../spec/suite/finding-kinds.js';
 import type { Complaint } from './complaints.js';
 import { rustPanic } from './explanations.js';
 import {
   culprit,
   faultingFrames,
+  inModule,
   interruptedFrames,
   linesBefore,
   namedFunctions,
   parseAddress,
   parseFrames,
   plainName,
+  sectionsOf,
 } from './frames.js';
 import type { RawFrame, Report } from './report.js';
 
-export interface Reading {
-  kind: FindingKind;
+/** What a pattern makes of a report's lines. By default `frames` is the stack of the context that printed them. */
+export interface Reading extends Pick<Report, 'kind' | 'location' | 'calls'>, Partial<Pick<Report, 'frames'>> {
   /** The title, without " in FUNCTION". */
   what: string;
-  /** The default is the stack of the context that printed the report. */
-  frames?: RawFrame[];
   /** The function for the title, or `false` for none. By default it is taken from the stack. */
   where?: string | false;
-  location?: Report['location'];
-  calls?: RegExp;
 }
 
 /** Replaces the parts of a message that change from run to run. */
@@ -65,7 +62,7 @@ export function readComplaint({ what, calls }: Complaint, [, detail = '']: strin
 
 /** A check that runs after a callback has returned has no frame of that callback, but its message names it. */
 function withNamedCallback(frames: RawFrame[], lines: string[]): RawFrame[] {
-  if (frames.some(({ module }) => module)) return frames;
+  if (inModule(frames)) return frames;
   const message = lines.filter((line) =>
     /preempt leak: |bad count |imbalance|workfn=|last function: |^CFI failure/.test(line),
   );
@@ -103,7 +100,7 @@ export function readBug([, file, line]: string[], lines: string[]): Reading {
 /** Returns the callback of a timer or work item that outlived its module. The stack has no frame of that module. */
 function callbackGone(lines: string[]): RawFrame[] | undefined {
   const callback = parseAddress(find(lines, /^ODEBUG: .* hint: (\S+)/)?.[1] ?? '');
-  if (callback?.address === undefined || faultingFrames(lines).some(({ module }) => module)) return undefined;
+  if (callback?.address === undefined || inModule(faultingFrames(lines))) return undefined;
   return [{ ...callback, exact: true }];
 }
 
@@ -148,11 +145,10 @@ export function readKasan([, type = '', address = '']: string[], lines: string[]
 
 /** Either side of a race may detect it, so the sides are ranked in a way that does not depend on their order. */
 export function readRace([, type, functions = '']: string[], lines: string[]): Reading {
-  const starts = lines.flatMap((line, index) => (/ to 0x[0-9a-f]+ of \d+ bytes by /.test(line) ? [index] : []));
-  const sides = starts.map((start, index) => {
-    const frames = parseFrames(lines.slice(start, starts[index + 1]));
-    const writes = /write/.test(lines[start] ?? '');
-    const rank = `${frames.some((frame) => frame.module) ? 0 : 1}${writes ? 0 : 1}${frames[0]?.symbol}+${frames[0]?.offset}`;
+  const sides = sectionsOf(lines, / to 0x[0-9a-f]+ of \d+ bytes by /).map((side) => {
+    const frames = parseFrames(side);
+    const writes = /write/.test(side[0] ?? '');
+    const rank = `${inModule(frames) ? 0 : 1}${writes ? 0 : 1}${frames[0]?.symbol}+${frames[0]?.offset}`;
     return { frames, rank };
   });
   sides.sort((a, b) => (a.rank < b.rank ? -1 : 1));
@@ -175,7 +171,7 @@ export function readStall(what: string, lines: string[]): Reading {
     if (lines[start - 1]?.startsWith('Task dump for CPU ')) return [];
     return dump[0]?.startsWith('task:') ? parseFrames(dump) : interruptedFrames(dump);
   });
-  const frames = stacks.find((stack) => stack.some((frame) => frame.module)) ?? stacks[0] ?? [];
+  const frames = stacks.find(inModule) ?? stacks[0] ?? [];
   return { kind: 'stall', what, frames };
 }
 

@@ -1,5 +1,5 @@
 import type { LogLine } from '../base/log-line.js';
-import { culprit, parseFrames } from './frames.js';
+import { culprit, inModule, parseFrames, sectionsOf } from './frames.js';
 import type { RawFrame, Report } from './report.js';
 import type { SymbolTable } from './source/binutils.js';
 
@@ -27,7 +27,6 @@ const interruptFlag = 0x200;
 
 const hasFrame = (frames: RawFrame[], functions: RegExp): boolean =>
   frames.some(({ symbol }) => functions.test(symbol ?? ''));
-const inModule = (frames: RawFrame[]): boolean => frames.some(({ module }) => module !== undefined);
 const inSystemCall = (frames: RawFrame[]): boolean => hasFrame(frames, /^(?:do_syscall_|el0_svc)/);
 
 /** Splits each caller's lines into stacks that start at `heading`, whose groups are `name`, `tid` and perhaps `cpu`. */
@@ -107,9 +106,7 @@ export function blockedReport(log: readonly LogLine[], tids?: number[], earlier 
 
 /** Returns the code that a CPU was running, without an unrelated interrupt. Undefined if it was in user space. */
 function runningCode({ lines }: TaskStack): { frames: RawFrame[]; interruptsOff: boolean } | undefined {
-  const starts = lines.flatMap((line, index) => (line.startsWith('RIP: ') ? [index] : []));
-  const contexts = starts
-    .map((start, index) => lines.slice(start, starts[index + 1]))
+  const contexts = sectionsOf(lines, /^RIP: /)
     .filter(([counter]) => counter?.startsWith('RIP: 0010:'))
     .map((context) => ({
       frames: parseFrames(context),

@@ -24,7 +24,7 @@ export function whyImpossible(value: number, unit: string, { min, max }: Bounds,
   const length = nanosecondsIn(unit);
   if (min === undefined && value < 0 && (length !== undefined || isTicks(unit)))
     return 'it is a negative time; if the metric is a difference, give it a "min" under "valid"';
-  // Such a time is longer than both the uptime before the work and the work itself.
+  // A zero start stamp gives a time at least as long as the uptime. The work itself must have been shorter than that.
   if (max === undefined && length && span && value * length >= Math.max(span.from, span.to - span.from + uptimeStep))
     return 'it reaches back to the boot or beyond, as when a start stamp is zero; if it is a sum, give it a "max" under "valid"';
   return undefined;

@@ -2,10 +2,10 @@ import { fewestRounds, inTurn } from './compare.js';
 
 // The policy for how often a test runs. validate and bisect count what the runs show, and ask here whether to go on.
 
-/** How many runs without a failure show that none of some tests fails. The tests share the effort. */
+/** How many clean runs of each test show that none of them fails. With more tests, each runs less often. */
 export const runsToReproduce = (tests: number): number => Math.max(10, Math.ceil(30 / tests));
 
-/** The most runs spent on a rare failure. A failure that both sides have is then blamed on one under 1 time in 100. */
+/** The most runs spent on a rare failure. If both sides have it, the chance of blaming only one is then under 1%. */
 export const runsToGiveUp = 50;
 
 /**

@@ -4,17 +4,9 @@ import { type Interval, meanInterval, medianInterval } from './intervals.js';
 /** The samples of one metric, by the round or boot that gave them. A round may have none. */
 export type Rounds = readonly (readonly number[])[];
 
-export interface Summary {
-  median: number;
+export interface Summary extends Record<'median' | 'min' | 'p5' | 'p25' | 'p75' | 'p95' | 'p99' | 'max', number> {
   /** The median's 95% confidence interval; absent with one round of fewer than six samples. */
   interval?: Interval;
-  min: number;
-  p5: number;
-  p25: number;
-  p75: number;
-  p95: number;
-  p99: number;
-  max: number;
   /** The median absolute deviation from the median. */
   mad: number;
 }

@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { execa } from 'execa';
 import { binutilFor } from '../../host/elf.js';
+import type { Frame } from '../../results/finding.js';
 import { BinutilError } from './unplaced.js';
 
 /** A function in an ELF file. In a module, `value` counts from the start of its section. */
@@ -21,11 +22,7 @@ export interface SymbolTable {
   sections: Map<string, { address: bigint; size: bigint }>;
 }
 
-export interface SourcePlace {
-  function?: string;
-  file?: string;
-  line?: number;
-}
+export type SourcePlace = Partial<Pick<Frame, 'function' | 'file' | 'line'>>;
 
 const options = { env: { LC_ALL: 'C' }, stdin: 'ignore', reject: false, timeout: 120_000 } as const;
 const tables = new Map<string, Promise<SymbolTable>>();

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { workers } from '../../agent/protocol.js';
-import type { LogLine } from '../../base/log-line.js';
-import { formatLogLine, parseConsole } from '../../base/log-line.js';
+import { formatLogLine, type LogLine, parseConsole } from '../../base/log-line.js';
 import { parseReports, startsFatalReport } from '../../findings/parse.js';
 import { timedOut, within } from '../../host/deadline.js';
 import { hostSlowdown } from '../../host/load.js';

@@ -16,7 +16,7 @@ import type { Caller } from '../setup/recording.js';
 import { loadTests } from '../setup/suites.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { type Bisected, describeBisection, findFirstBad } from './bisection.js';
-import { isWithin, kernelTester, moduleTester } from './commit-tester.js';
+import { commitTester, isWithin, moduleTester } from './commit-tester.js';
 import { failureStrategy } from './failure-strategy.js';
 import { openHistory, topOf } from './history.js';
 import { fingerprint, Journal } from './journal.js';
@@ -76,13 +76,12 @@ export async function bisectCommand(
 
   const sourceAt = (commit: string) =>
     ({ type: 'git', url, ref: commit, text: `git+${redactedUrl(url)}#${commit}` }) as const;
-  const environmentAt = (commit: string): TestEnvironment => ({
-    ...environment,
-    kernels: lazyKernels({ ...choice, kernel: sourceAt(commit) }, project, context),
-  });
-  const subject = module
-    ? moduleTester(module, history, environment, explore, context)
-    : kernelTester(environmentAt, explore, context);
+  const environmentAt = (commit: string): TestEnvironment =>
+    module
+      ? environment
+      : { ...environment, kernels: lazyKernels({ ...choice, kernel: sourceAt(commit) }, project, context) };
+  const testAt = commitTester(environmentAt, explore, context);
+  const subject = module ? moduleTester(module, history, testAt) : testAt;
   const strategy =
     metric === undefined
       ? failureStrategy(subject, tests, history, options, context.progress)

@@ -58,8 +58,8 @@ function testerOn(environment: TestEnvironment, explore: ExploreOptions, context
   };
 }
 
-/** Tests the commits of a kernel. Each commit has its own environment. */
-export function kernelTester(
+/** Tests each commit in the environment that `environmentAt` gives it. */
+export function commitTester(
   environmentAt: (commit: string) => TestEnvironment,
   explore: ExploreOptions,
   context: BuildContext,
@@ -71,13 +71,11 @@ export function kernelTester(
 /** Whether a module's folder is `folder`, or in it. */
 export const isWithin = (folder: string, path: string): boolean => `${realpathSync(path)}/`.startsWith(`${folder}/`);
 
-/** Tests the commits of `folder` in the working tree `top`. Only the modules in that folder come from the commit. */
+/** Wraps `testAt`, so that only the modules in `folder` come from each commit of the working tree `top`. */
 export function moduleTester(
-  { folder, top }: { folder: string; top: string },
+  { folder, top }: Record<'folder' | 'top', string>,
   history: History,
-  environment: TestEnvironment,
-  explore: ExploreOptions,
-  context: BuildContext,
+  testAt: CommitTester,
 ): CommitTester {
   const worktree = { folder: join(history.folder, 'worktree'), index: join(history.folder, 'index') };
   mkdirSync(worktree.folder, { recursive: true });
@@ -90,7 +88,6 @@ export function moduleTester(
     modules: suite.modules.map((module) => ({ ...module, path: moved(module.path) })),
   }));
   const testThen = lazyMap((selected: SelectedTest) => ({ ...selected, suite: suiteThen(selected.suite) }));
-  const testerAt = lazyMap((_commit: string) => testerOn(environment, explore, context));
   let current: string | undefined;
   return async (commit, tests, freshBoots) => {
     if (current !== commit) await checkOutCommit(history.repository, commit, worktree, history.options);
@@ -98,6 +95,6 @@ export function moduleTester(
     const then = tests.map(testThen);
     // If the commit lacks a module, an empty folder gives the usual error for a missing module.
     for (const { path } of then.flatMap(({ suite }) => suite.modules)) mkdirSync(path, { recursive: true });
-    return testerAt(commit)(then, freshBoots);
+    return testAt(commit, then, freshBoots);
   };
 }

@@ -16,20 +16,14 @@ interface FailureRegression extends Regression {
   runs: number;
 }
 
-export interface FailureOptions {
-  /** Look only for findings whose title contains this text. */
-  finding?: string;
-  repeat?: number;
-}
-
 const times = (count: number): string => counted(count, 'run');
 
-/** Searches for the first commit at which a test fails as it does at the bad end. */
+/** Searches for the first commit that fails as the bad end does. With `finding`, only titles that contain it count. */
 export function failureStrategy(
   testAt: CommitTester,
   tests: readonly SelectedTest[],
   { good, bad }: Ends,
-  { finding, repeat }: FailureOptions,
+  { finding, repeat }: { finding?: string; repeat?: number },
   progress: Progress,
 ): BisectStrategy<FailureRegression> {
   // Runs from one snapshot share their boot and set-up, so a symptom in that phase needs a fresh boot each time.
@@ -57,7 +51,7 @@ export function failureStrategy(
   async function findFailing(): Promise<{ failing: [SelectedTest, CommitRun][]; passes: number }> {
     const limit = repeat ?? runsToReproduce(tests.length);
     for (let passes = 1; ; passes++) {
-      // The first pass may have had a lucky boot.
+      // Later passes boot afresh, since the failure may depend on something that the snapshot's boot lacked.
       const results = await testAt(bad, tests, passes > 1);
       const failing = results.flatMap((run, index): [SelectedTest, CommitRun][] =>
         symptomsOf(run, finding).length > 0 ? [[tests[index] as SelectedTest, run]] : [],
@@ -93,10 +87,8 @@ export function failureStrategy(
     progress.note(`confirming the good end, ${abbreviate(good)}`);
     const notGood = (test: SelectedTest, reason: string): UsageError =>
       new UsageError(`--good ${abbreviate(good)} is not good for "${test.suite.name} › ${test.test.name}": ${reason}`);
-    const atGood = await testAt(
-      good,
-      failing.map(([test]) => test),
-    );
+    const failingTests = failing.map(([test]) => test);
+    const atGood = await testAt(good, failingTests);
     const candidates = failing.map(([test, run], index) => {
       const before = atGood[index] as CommitRun;
       const preexisting = preexistingIn(before);

@@ -8,12 +8,13 @@ import { attempt, capture, type SpawnOptions } from '../../host/subprocess.js';
 
 export type Ends = Record<'good' | 'bad', string>;
 
+/** kernrig's own `repository` for the commits at `url`, and the options that git runs with there. */
+type Clone = { repository: string; url: string; options: SpawnOptions };
+
 /** A private repository in the cache that holds the commits of a search. It is locked until disposal. */
-export interface History extends Ends, Disposable {
+export interface History extends Ends, Omit<Clone, 'url'>, Disposable {
   /** The cache entry that contains `repository`. */
   folder: string;
-  repository: string;
-  options: SpawnOptions;
   /** Runs git in the repository, and returns the lines that it printed. */
   git(...args: string[]): Promise<string[]>;
 }
@@ -38,7 +39,7 @@ export async function topOf(folder: string, context: BuildContext): Promise<stri
 }
 
 /** Fetches the commits behind some refs, without their files where the server allows it. */
-async function fetchHistory(repository: string, url: string, refs: string[], options: SpawnOptions): Promise<void> {
+async function fetchHistory({ repository, url, options }: Clone, refs: string[]): Promise<void> {
   // The URL may hold a token, so it is not written to the repository's config.
   const remote = [`url=${url}`, 'promisor=true'].flatMap((setting) => ['-c', `remote.searched.${setting}`]);
   const specs = refs.map((ref, index) => `+${ref}:refs/searched/${index}`);
@@ -50,27 +51,22 @@ async function fetchHistory(repository: string, url: string, refs: string[], opt
 
 type Resolver = (name: string) => Promise<string | undefined>;
 
-async function readRemote(
-  repository: string,
-  url: string,
-  ends: Ends,
-  options: SpawnOptions,
-  context: BuildContext,
-): Promise<Resolver> {
+async function readRemote(clone: Clone, ends: Ends, context: BuildContext): Promise<Resolver> {
+  const { repository, url, options } = clone;
   const split = (name: string): [string, string] => [name.replace(/[~^].*/, ''), name.replace(/^[^~^]*/, '')];
   const named = [ends.good, ends.bad].map((name) => split(name)[0]).filter((base) => !/^[0-9a-f]{7,39}$/.test(base));
   const commits = new Map<string, string>();
   for (const base of named) commits.set(base, (await findRef(url, base, context)).commit);
   using _task = context.progress.task(`fetching the history of ${redactedUrl(url)}`);
   // A remote cannot look up an abbreviated hash, so that commit must be in the history of the other end or of HEAD.
-  await fetchHistory(repository, url, [...commits.values(), ...(named.length < 2 ? ['HEAD'] : [])], options);
+  await fetchHistory(clone, [...commits.values(), ...(named.length < 2 ? ['HEAD'] : [])]);
   return (name) => {
     const [base, suffix] = split(name);
     return resolveIn(inRepository(repository), `${commits.get(base) ?? base}${suffix}`, options);
   };
 }
 
-async function readLocal(repository: string, folder: string, options: SpawnOptions): Promise<Resolver> {
+async function readLocal({ repository, url: folder, options }: Clone): Promise<Resolver> {
   await borrowObjects(repository, folder, options);
   const shallow = await gitPath(folder, 'shallow', options);
   if (existsSync(shallow)) cpSync(shallow, join(repository, 'shallow'));
@@ -79,11 +75,8 @@ async function readLocal(repository: string, folder: string, options: SpawnOptio
 
 /** Opens the history of a repository without changing it, and resolves the two ends. */
 export async function openHistory(url: string, ends: Ends, context: BuildContext): Promise<History> {
-  const tree = await context.cache.tree({
-    kind: 'git',
-    label: `the history of ${redactedUrl(url)}`,
-    inputs: [url, 'history'],
-  });
+  const label = `the history of ${redactedUrl(url)}`;
+  const tree = await context.cache.tree({ kind: 'git', label, inputs: [url, 'history'] });
   try {
     const repository = join(tree.folder, 'repository');
     const options = { ...remoteOptions(context), cwd: tree.folder, descriptors: [tree.fd] };
@@ -91,9 +84,8 @@ export async function openHistory(url: string, ends: Ends, context: BuildContext
     for (const stale of isLocal(url) ? ['.'] : ['refs/bisect', 'BISECT_START'])
       rmSync(join(repository, stale), { recursive: true, force: true });
     await openRepository(repository, options);
-    const resolve = await (isLocal(url)
-      ? readLocal(repository, url, options)
-      : readRemote(repository, url, ends, options, context));
+    const clone = { repository, url, options };
+    const resolve = await (isLocal(url) ? readLocal(clone) : readRemote(clone, ends, context));
     const find = async (end: keyof Ends): Promise<string> => {
       const commit = await resolve(ends[end]);
       if (!commit) throw new UsageError(`--${end} ${ends[end]} names no commit of ${redactedUrl(url)}`);

@@ -1,6 +1,7 @@
 import { UsageError } from '../../base/errors.js';
 import type { Progress } from '../../host/progress.js';
 import { describeClock, formatFigure, formatSeries, type Metric, seriesKey } from '../../results/metric.js';
+import { unexcused } from '../../results/results.js';
 import { measures } from '../../run/engine/action.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import { compare } from '../../stats/compare.js';
@@ -34,7 +35,7 @@ function isMeant(text: string, { metric, params }: Metric): boolean {
 
 /** A run's median for a series. It is still valid after a missed threshold, but not after a finding. */
 function figureOf({ result }: CommitRun, key: string): number | undefined {
-  if (result.status === 'error' || result.findings.some(({ excused }) => !excused)) return undefined;
+  if (result.status === 'error' || unexcused(result).length > 0) return undefined;
   return result.metrics.find((metric) => seriesKey(metric) === key)?.median;
 }
 
@@ -109,16 +110,14 @@ export function metricStrategy(
         continue;
       }
       if (moved.length > 1) progress.note(`${moved.length} series moved; taking the one that moved most`);
+      const repeatsExactly = new Set(good).size === 1 && new Set(bad).size === 1 && metric.clock === 'instructions';
       const reason = (figure: number): string => `${formatFigure(figure)} ${metric.unit}`;
       return {
         test: test.id,
         description: `${test.suite.name} › ${test.test.name}: ${shift.trim()} (${describeClock(metric)})`,
         series: key,
         unit: metric.unit,
-        steady:
-          new Set(good).size === 1 && new Set(bad).size === 1 && metric.clock === 'instructions'
-            ? { good: base, bad: changed }
-            : undefined,
+        steady: repeatsExactly ? { good: base, bad: changed } : undefined,
         ends: {
           good: { mark: 'good', reason: reason(base) },
           bad: { mark: 'bad', reason: reason(changed), evidence: atBad.get(test) },
@@ -142,10 +141,8 @@ export function metricStrategy(
         }
         evidence = await runAt(commit);
         const figure = figureOf(evidence, series);
-        if (figure === undefined)
-          return evidence.result.status === 'pass'
-            ? { mark: 'skip', reason: 'it has no such metric' }
-            : skipFor(evidence);
+        if (figure === undefined && evidence.result.status !== 'pass') return skipFor(evidence);
+        if (figure === undefined) return { mark: 'skip', reason: 'it has no such metric' };
         figures.here.push(figure);
       }
       const [here, good, bad] = [median(figures.here), median(figures.good), median(figures.bad)];

@@ -17,7 +17,7 @@ export interface Regression {
   /** The id of the test that shows the regression. */
   test: string;
   description: string;
-  ends: Record<'good' | 'bad', CommitVerdict>;
+  ends: Record<keyof Ends, CommitVerdict>;
 }
 
 /** A way to tell good commits from bad ones: by a failure, or by a metric. */

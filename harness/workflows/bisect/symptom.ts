@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import { failureHeading, phaseRank } from '../../results/failures.js';
 import { type FindingIdentity, isCrash, matchesAcrossBuilds } from '../../results/finding-identity.js';
 import { hasNote } from '../../results/notes.js';
-import type { FailureKind, FindingResult, TestResult } from '../../results/results.js';
+import { type FailureKind, unexcused } from '../../results/results.js';
 import { innermostFailures } from '../../run/steps/ktap/cases.js';
 import type { CommitRun } from './commit-tester.js';
 
@@ -15,8 +16,6 @@ export type Symptom = { step: number } & (
 /** How much of a failure's wording is left out, because it differs between runs. */
 const masks = ['none', 'numbers', 'reason'] as const;
 type Mask = (typeof masks)[number];
-
-const unexcused = ({ findings }: TestResult): FindingResult[] => findings.filter(({ excused }) => !excused);
 
 /** A test's first failure other than a finding, with addresses and the kernel's release removed from its text. */
 function failureOf({ result, stuck }: CommitRun): { step: number; text: string; kind?: FailureKind } | undefined {
@@ -55,13 +54,11 @@ export function symptomsOf(run: CommitRun, title?: string): Symptom[] {
   return [...findings, { type: 'failure', step: failure.step, text: failure.text, mask }];
 }
 
-const samePath = (a: string[], b: string[]): boolean => JSON.stringify(a) === JSON.stringify(b);
-
 export function shows(run: CommitRun, symptom: Symptom): boolean {
   const { findings, cases = [] } = run.result;
   if (symptom.type === 'finding') return findings.some((it) => matchesAcrossBuilds(it, symptom));
   if (symptom.type === 'case')
-    return cases.some(({ path, status }) => status === 'fail' && samePath(path, symptom.path));
+    return cases.some(({ path, status }) => status === 'fail' && isDeepStrictEqual(path, symptom.path));
   const text = failureOf(run)?.text;
   return text !== undefined && masked(text, symptom.mask) === masked(symptom.text, symptom.mask);
 }
@@ -85,7 +82,8 @@ export function preexistingIn(run: CommitRun): string[] {
  */
 export function rulesOut(run: CommitRun, symptom: Symptom, preexisting: readonly string[]): boolean {
   const { result } = run;
-  const own = symptom.type === 'case' ? result.cases?.find(({ path }) => samePath(path, symptom.path)) : undefined;
+  const own =
+    symptom.type === 'case' ? result.cases?.find(({ path }) => isDeepStrictEqual(path, symptom.path)) : undefined;
   if (own) return own.status === 'pass';
   if (result.status !== 'fail') return result.status === 'pass';
   const others = unexcused(result).filter(({ title }) => !preexisting.includes(title));

@@ -1,9 +1,10 @@
+import type { Reply } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { isAttribute } from './nodes.js';
 import type { CallResult } from './prober.js';
 
 /** The result of a call, together with its arguments. */
-interface Observation {
+interface Observation extends Reply {
   verb: string;
   path: string;
   /** The number of bytes that the call asked to read or write. */
@@ -11,9 +12,6 @@ interface Observation {
   badPointer: boolean;
   letters: boolean;
   nonblocking: boolean;
-  ret: bigint;
-  errno: number;
-  data: Buffer;
   /** The previous call on the same descriptor. */
   previous?: Observation;
 }
@@ -65,7 +63,6 @@ const rules: ((it: Observation, earlier: Observation[]) => string | false)[] = [
     'accepts letters, though the file shows numbers',
 ];
 
-/** Applies the rules to the results of a probe's calls. */
 export function adviceOn(answers: readonly CallResult[]): string[] {
   const advice = new Map<string, string>();
   const latest = new Map<unknown, Observation>();

@@ -14,7 +14,7 @@ import { suggest } from '../../spec/yaml/problems.js';
 import { withDependencies } from './folders.js';
 import { type ModuleToProbe, startProbes } from './plan.js';
 import { ProbeReport, type ReportEntry } from './probe-report.js';
-import { type ProbeEnvironment, type ProbeRun, Prober } from './prober.js';
+import { type ProbeEnvironment, Prober } from './prober.js';
 import { pause } from './probes/calls.js';
 import { probeSuiteText } from './suite-text.js';
 
@@ -88,9 +88,8 @@ export async function checkModules(
     const prober = new Prober(shared, { name: '', profile, folders });
     const { job } = await probeTester.prepare(prober.select(basename(folder), build).selected);
     if (!job) {
-      const entry = (run: ProbeRun): ReportEntry => ({ run: run, result: run.finished.result });
       unbuilt = true;
-      add(prober.run(basename(folder), build).then(entry));
+      add(prober.run(basename(folder), build).then((run) => ({ run, result: run.finished.result })));
       continue;
     }
     const others = job.payload.modules;

@@ -79,10 +79,10 @@ export async function checkCommand(
     await using environment = openEnvironment(options, project, context);
     const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.files };
     let complete = grep === undefined && shard === undefined;
-    const checked = await checkModules(request, environment, context, ({ result, run: outcome, defect }, index) => {
+    const checked = await checkModules(request, environment, context, ({ result, run, defect }, index) => {
       complete &&= result.status === 'pass' || defect !== undefined;
       const again = shellJoin(['kernrig', 'run', result.file, ...machineArgs(options)]);
-      recorder.add(index, { result, log: outcome.finished.log }, again);
+      recorder.add(index, { result, log: run.finished.log }, again);
     });
     const { defects, rules } = checked;
     recorder.describe({ shard: checked.shard });
@@ -94,11 +94,10 @@ export async function checkCommand(
       save(saveBaseline, baselineText([...rules, ...(complete ? [] : unseen)]));
       context.progress.note(`wrote the baseline ${displayPath(resolve(saveBaseline))}`);
     }
-    if (saveSuite !== undefined && defects.length > 0) save(saveSuite, defectSuite(resolve(saveSuite), defects));
-    if (saveSuite !== undefined)
-      context.progress.note(
-        defects.length > 0 ? `wrote the suite ${saveSuite}` : 'no defect is new, so no suite was written',
-      );
+    if (saveSuite === undefined) return;
+    if (defects.length === 0) return context.progress.note('no defect is new, so no suite was written');
+    save(saveSuite, defectSuite(resolve(saveSuite), defects));
+    context.progress.note(`wrote the suite ${saveSuite}`);
   });
   return exitCodeOf(results);
 }

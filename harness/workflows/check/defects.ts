@@ -53,17 +53,9 @@ export function defectsOf(run: ProbeRun): FindingResult[] {
   // During such an unload, the open file's memory is reported as a leak, before the finding that explains it.
   const cause = found.find(({ kind }) => kind === 'unload-while-open');
   const all = found.filter((finding) => finding === cause || finding.step !== cause?.step);
-  const sameRound = (a: FindingResult, b: FindingResult): boolean => a.fault === b.fault;
-  return all.filter(
-    (finding, index) =>
-      !all
-        .slice(0, index)
-        .some(
-          (earlier) =>
-            defectKey(earlier) === defectKey(finding) ||
-            (sameRound(earlier, finding) && mayResultFrom(finding, earlier)),
-        ),
-  );
+  const explains = (earlier: FindingResult, finding: FindingResult): boolean =>
+    defectKey(earlier) === defectKey(finding) || (earlier.fault === finding.fault && mayResultFrom(finding, earlier));
+  return all.filter((finding, index) => !all.slice(0, index).some((earlier) => explains(earlier, finding)));
 }
 
 /** Whether a run ended in a call that only SIGKILL could interrupt. */

@@ -36,31 +36,20 @@ const genericFiles = new RegExp(
   ].join('|'),
 );
 
+const device = (path: string): ModuleNode => ({ path, type: 'device', readable: true, writable: true });
+
 function classify(path: string, mode: number): ModuleNode[] {
   const format = mode & constants.S_IFMT;
-  if (format === constants.S_IFCHR || format === constants.S_IFBLK)
-    return [{ path, type: 'device', readable: true, writable: true }];
+  if (format === constants.S_IFCHR || format === constants.S_IFBLK) return [device(path)];
   if (format !== constants.S_IFREG || genericFiles.test(path)) return [];
-  return [
-    {
-      path,
-      type: path.startsWith('/sys/module/') ? 'parameter' : 'file',
-      readable: (mode & 0o444) !== 0,
-      writable: (mode & 0o222) !== 0,
-    },
-  ];
+  const type = path.startsWith('/sys/module/') ? 'parameter' : 'file';
+  return [{ path, type, readable: (mode & 0o444) !== 0, writable: (mode & 0o222) !== 0 }];
 }
 
 function withoutNode({ name }: CharacterDriver): ModuleNode {
   const path = `/tmp/${name.replace(/[^\w-]/g, '_')}`;
   const major = shellJoin(['awk', '-v', `name=${name}`, 'substr($0, 5) == name { print $1; exit }', '/proc/devices']);
-  return {
-    path,
-    type: 'device',
-    readable: true,
-    writable: true,
-    mknod: `test -e ${path} || mknod ${path} c $(${major}) 0`,
-  };
+  return { ...device(path), mknod: `test -e ${path} || mknod ${path} c $(${major}) 0` };
 }
 
 /** Records the machine's nodes, and returns a function that lists the nodes added since. */

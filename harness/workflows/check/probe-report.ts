@@ -65,7 +65,7 @@ async function reportDefect(found: ProbeRun, finding: FindingResult, rerun: Reru
   const hasTwin = defectsOf(found).some((other) => other.title === finding.title && other.line !== finding.line);
   const name = `${found.probe.name}: ${finding.title}${hasTwin && finding.line ? `, line ${finding.line}` : ''}`;
   const notes = noteFields(notesOf(result).filter((note) => hasCode(note, 'failed-allocation')));
-  return { run: run, defect, result: { ...result, name, status: 'fail', ...why, ...notes, findings: [defect] } };
+  return { run, defect, result: { ...result, name, status: 'fail', ...why, ...notes, findings: [defect] } };
 }
 
 /** Returns a run's failures. A failed load gets the last kernel messages, which usually say why. */

@@ -15,7 +15,6 @@ export interface CallResult {
   reply: Reply;
 }
 
-/** One run of a probe. */
 export interface ProbeRun {
   probe: Probe;
   header: SuiteHeader;

@@ -40,19 +40,13 @@ export function probeSuiteText(
   probes: readonly Probe[],
 ): string {
   const stretch = hostSlowdown();
-  const document = new Document(
-    {
-      name,
-      profile,
-      modules: folders.map((folder) => ({ path: relative(dirname(file), folder) || '.', load: false })),
-      tests: probes.map((probe) => ({
-        name: probe.name,
-        ...probe.keys,
-        steps: probe.calls.map((call) => asStep(call, stretch)),
-      })),
-    },
-    { aliasDuplicateObjects: false },
-  );
+  const modules = folders.map((folder) => ({ path: relative(dirname(file), folder) || '.', load: false }));
+  const tests = probes.map((it) => ({
+    name: it.name,
+    ...it.keys,
+    steps: it.calls.map((call) => asStep(call, stretch)),
+  }));
+  const document = new Document({ name, profile, modules, tests }, { aliasDuplicateObjects: false });
   visit(document, (_, node, ancestors) => {
     if (isMap(node) && (node.has('timeout') || node.has('load'))) node.flow = true;
     if (isScalar(node) && ancestors.length > 0 && `${node.value}`.includes('\n')) node.type = 'QUOTE_DOUBLE';

@@ -107,7 +107,6 @@ function projectJsonSchema(): JsonSchema {
   };
 }
 
-/** Returns the text of each schema, by file name. */
 export function schemaFiles(): Record<'suite.schema.json' | 'kernrig.schema.json', string> {
   const text = (schema: JsonSchema): string => `${JSON.stringify(schema, undefined, 2)}\n`;
   return { 'suite.schema.json': text(suiteJsonSchema()), 'kernrig.schema.json': text(projectJsonSchema()) };

@@ -21,7 +21,6 @@ export function attributeCalls(node: ModuleNode): ProbeCall[] {
   return [...file.with(['rdonly'], ...read), ...(node.writable ? file.with([accessMode(node)], ...written) : [])];
 }
 
-/** Reads and writes the module's parameters. */
 export const parameterProbes: ProbeKind = {
   stage: 1,
   bars: true,

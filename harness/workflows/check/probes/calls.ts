@@ -84,7 +84,6 @@ export class ProbeFile {
 /** Lets timers and workers run. */
 export const pause: ProbeCall = { verb: 'run', value: 'sleep 1' };
 
-/** The descriptor that a call opens, if it opens one. */
 function openedBy({ verb, value }: ProbeCall): unknown {
   return verb === 'open' && typeof value === 'object' ? value.as : undefined;
 }

@@ -22,7 +22,7 @@ export const fileProbes: ProbeKind = {
   },
 };
 
-/** Unloads the module while its files are open. Unlike a device, a file does not pin it, so one kernel serves many. */
+/** Unloads the module while its files are open. An open file does not prevent the unload, so one probe holds many. */
 export const unloadProbes: ProbeKind = {
   stage: 2,
   probes: (module) =>

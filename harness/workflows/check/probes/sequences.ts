@@ -109,7 +109,6 @@ export function unloadUnder(nodes: ModuleNode[], { name }: ProbedModule): ProbeC
   ];
 }
 
-/** An ordinary write and read. */
 export function plainUse(node: ModuleNode): ProbeCall[] {
   const file = new ProbeFile(node);
   return [

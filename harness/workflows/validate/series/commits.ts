@@ -66,9 +66,7 @@ export async function uncommittedChanges(tree: string, signal: AbortSignal): Pro
   const diff = await diffOf(index.git, 'diff-index', ['--cached', base]);
   if (diff === '')
     throw new UsageError(`${tree} has no uncommitted changes; name patches, or commits such as HEAD~1..`);
-  const notes =
-    index.untracked.length > 0
-      ? [`new files that git does not track are included: ${index.untracked.slice(0, 10).join(', ')}`]
-      : [];
+  const included = index.untracked.slice(0, 10).join(', ');
+  const notes = included ? [`new files that git does not track are included: ${included}`] : [];
   return { base, patches: [await readMail(diff, 'uncommitted changes', signal)], notes };
 }

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
 import { containsDiff, patchText } from '../../../build/patches/patches.js';
+import { noSettings } from '../../../build/sources/git-repository.js';
 import { scratchFolder } from '../../../host/scratch.js';
 import { attempt } from '../../../host/subprocess.js';
 
@@ -82,7 +83,7 @@ export async function readMail(text: string, origin: string, signal: AbortSignal
   if (!head) return { ...parseSubject(''), subject: origin, origin, ancestors: [], text, diff: fromDiffOn(text) };
 
   await using scratch = await scratchFolder();
-  const env = { GIT_DIR: scratch.path, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+  const env = { ...noSettings, GIT_DIR: scratch.path };
   const options = { cwd: scratch.path, env, input: Buffer.from(text, 'latin1'), signal };
   const decode = (...flags: string[]) => attempt('git', ['mailinfo', '-k', ...flags, 'message', 'patch'], options);
   // A reply in a character set that git cannot convert must not stop the series from being read.
@@ -100,12 +101,6 @@ export async function readMail(text: string, origin: string, signal: AbortSignal
   // Base64 keeps the CRLF that mail has on the wire.
   const whole = patchText(Buffer.from(headers + message + patch, 'latin1'), origin);
   const parsed = parseSubject(field('Subject'));
-  return {
-    ...parsed,
-    subject: parsed.subject || origin,
-    origin,
-    ...threadHeaders(head),
-    text: whole,
-    diff: fromDiffOn(whole),
-  };
+  const subject = parsed.subject || origin;
+  return { ...parsed, subject, origin, ...threadHeaders(head), text: whole, diff: fromDiffOn(whole) };
 }

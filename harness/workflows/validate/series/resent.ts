@@ -33,7 +33,6 @@ export function placeResent(patches: Mail[], named: Mail[]): Mail[] {
   return placed;
 }
 
-/** Makes a note for each patch that replaces one of the original series. */
 export function resentNotes(patches: Mail[]): string[] {
   return patches.flatMap(({ replaces, version, subject }, at) => {
     if (!replaces) return [];

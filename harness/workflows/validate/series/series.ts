@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import { counted } from '../../../base/counted.js';
 import { displayPath } from '../../../base/display-path.js';
 import { UsageError } from '../../../base/errors.js';
 import { isKernelTree } from '../../../build/sources/folder.js';
@@ -81,7 +82,7 @@ async function readPart(text: string, tree: string | undefined, signal: AbortSig
 function statedBase(mails: Mail[]): { commit?: string; notes: string[] } {
   const commit = mails.map(({ text }) => /^base-commit: ([0-9a-f]{7,64})[ \t]*$/m.exec(text)?.[1]).find(Boolean);
   const needed = new Set(mails.flatMap(({ text }) => text.match(/^prerequisite-patch-id: \w+/gm) ?? [])).size;
-  const note = `the series names ${needed} other ${needed > 1 ? 'patches' : 'patch'} that it needs, which --patch can add to both sides`;
+  const note = `the series names ${counted(needed, 'other patch', 'other patches')} that it needs, which --patch can add to both sides`;
   return { commit, notes: needed > 0 ? [note] : [] };
 }
 
