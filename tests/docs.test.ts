@@ -10,13 +10,11 @@ import { Profiles } from '../harness/spec/project/profile.js';
 import { readProject } from '../harness/spec/project/project.js';
 import { readSuites } from '../harness/spec/suite/suite-files.js';
 import { folderWith, writeFiles } from '../harness/testing/cli.js';
-import { blocksOf, pages as files } from '../harness/testing/manual.js';
+import { blocksOf, pages, topics } from '../harness/testing/manual.js';
 import { readBaseline } from '../harness/workflows/check/baseline.js';
 
 // These tests pass the manual's YAML and command lines to kernrig's own parsers. docs.slow.ts runs the examples.
 
-const pages = new Map([...files].filter(([path]) => path.endsWith('.md')));
-const topics = [...pages.keys()].filter((path) => path.startsWith('docs/'));
 const proseOf = (text) => text.replace(/^```.*?^```$/gms, '');
 const newProgram = () => createProgram(new AbortController().signal, () => {});
 const commandsUnder = (command) => [command, ...command.commands.flatMap(commandsUnder)];

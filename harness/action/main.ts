@@ -27,7 +27,7 @@ async function kernelsOf(command: Command, signal: AbortSignal): Promise<Kernels
   const options = command.opts();
   if (command.name() === 'run') return kernelsOfSuites(command.args, options, signal);
   if (command.name() === 'validate') return kernelsOfSuites(options.suite ?? [], options, signal);
-  return command.name() === 'check' ? kernelsOfCheck(options, signal) : undefined;
+  return command.name() === 'check' ? kernelsOfCheck(command.args, options, signal) : undefined;
 }
 
 /** Checks the inputs and the suites, and tells the later steps what to restore, run, save and upload. */

@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { packageFile } from '../base/package-files.js';
 
-export const topics = readdirSync(packageFile('docs')).map((name) => `docs/${name}`);
+export const topics = readdirSync(packageFile('docs'))
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
 
 export const pages = new Map(['README.md', ...topics].map((path) => [path, readFileSync(packageFile(path), 'utf8')]));
 

@@ -1,8 +1,10 @@
 import { BuildSkipped, KernelKeys } from '../build/cache/kernel-keys.js';
 import type { BuildContext } from '../build/context.js';
+import { moduleOptions } from '../build/modules/module-needs.js';
 import { Preparer, type TestEnvironment } from '../run/plan/prepare.js';
 import { type Project, readProject } from '../spec/project/project.js';
 import { profileToCheck } from './check/command.js';
+import { resolveModuleFolders } from './check/folders.js';
 import { planRun } from './run/command.js';
 import { openEnvironment } from './setup/environment.js';
 import type { KernelOptions, MachineOptions, RunOptions } from './setup/options.js';
@@ -44,8 +46,12 @@ export async function kernelsOfSuites(paths: string[], options: RunOptions, sign
 }
 
 /** Returns the same for the kernel that `check` needs. */
-export function kernelsOfCheck(options: KernelOptions, signal: AbortSignal): Promise<Kernels> {
+export function kernelsOfCheck(paths: string[], options: KernelOptions, signal: AbortSignal): Promise<Kernels> {
   const project = readProject(options.config);
   const profile = profileToCheck(options, project);
-  return neededKernels(project, [options], signal, (environment) => [() => environment.kernels(profile, [])]);
+  return neededKernels(project, [options], signal, ({ kernels }, context) =>
+    resolveModuleFolders(paths).map(
+      (folder) => async () => kernels(profile, [], [], { inferred: await moduleOptions(folder, context) }),
+    ),
+  );
 }

@@ -133,3 +133,20 @@ t.test('a tarball is a source, and so is a cache under a path that Kbuild refuse
   });
   t.match(await start(['cache', 'prune', '--all'], env), { stdout: /removed 2 / });
 });
+
+t.test('--kconfig takes a fragment or a whole .config', async (t) => {
+  const { build } = tinyProject(t, {
+    'fragment.config': '\ufeffCONFIG_MINE=y\r\n',
+    'whole.config': '#\r\n# Automatically generated file; DO NOT EDIT.\r\nCONFIG_MINE=y\r\nCONFIG_VT=y\r\n',
+    'wrong.config': 'CONFIG_MINE yes\n',
+  });
+  const { image: fragment } = await build(['--kconfig', 'fragment.config']);
+  for (const option of ['TINY', 'PREEMPT', 'MINE']) t.match(fragment, `CONFIG_${option}=y`);
+  const { image: whole } = await build(['--kconfig', 'whole.config']);
+  for (const option of ['MINE', 'VT', 'VIRTIO_CONSOLE']) t.match(whole, `CONFIG_${option}=y`);
+  t.notMatch(whole, /CONFIG_TINY=|CONFIG_PREEMPT=|CONFIG_VT is not set/, 'only what the guest needs is added');
+  t.match(await build(['--kconfig', 'whole.config', '--profile', 'debug']), {
+    image: /CONFIG_MINE=y.*CONFIG_KASAN=y/s,
+  });
+  t.match(await build(['--kconfig', 'wrong.config']), { exitCode: 2, stderr: /wrong.config:1:1: .*must look like/ });
+});

@@ -90,8 +90,10 @@ async function compile(
       context,
     );
   };
-  const outOf = (full: boolean): string =>
-    join(tree.folder, `out-${digest(profile.name, toolchain.id, ...(full ? ['full'] : [])).slice(0, 8)}`);
+  const outOf = (full: boolean): string => {
+    const base = full ? ['full'] : typeof profile.base === 'string' ? [] : ['own'];
+    return join(tree.folder, `out-${digest(profile.name, toolchain.id, ...base).slice(0, 8)}`);
+  };
 
   const affectConfig = Object.entries(patched).filter(([path]) => /Kconfig|configs\/|Makefile$|^scripts\//.test(path));
   const stamp = digest(configId(recipe), source.id, affectConfig);
@@ -163,7 +165,7 @@ export async function buildKernel(asked: KernelRecipe, context: BuildContext): P
     source: source.description,
     commit: source.commit,
     profile: profile.name,
-    bus: facts.fit?.full ? 'pci' : undefined,
+    bus: facts.fit?.pci ? 'pci' : undefined,
     toolchain,
     builtWith: toolchain.description,
     image: join(folder, image),

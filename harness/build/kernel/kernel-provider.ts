@@ -20,12 +20,15 @@ import { mergeOptions } from './kconfig/config.js';
 import type { Kernel } from './kernel.js';
 import { buildKernel } from './kernel-build.js';
 import type { KernelNeeds } from './needs.js';
+import { mergeNeeds } from './needs.js';
 import { openDistributionKernel } from './prebuilt/distribution-kernel.js';
+import { onOwnConfig, readUserConfig } from './user-config.js';
 
 /** The command-line options that choose the kernel. */
 export interface KernelChoice extends ToolchainChoice {
   kernel?: KernelSource;
   patch?: string[];
+  kconfig?: string;
 }
 
 /** Returns the kernel for a profile and extra options. `series` is applied after the other patches. */
@@ -85,6 +88,11 @@ export async function openKernelProvider(
   const finished = distributed ? source.text : source.type === 'path' && finishedBuildAt(source.path, choice.arch);
   if (finished && choice.patch?.length)
     throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);
+  const own = readUserConfig(choice.kconfig);
+  if (finished && own.whole)
+    throw new UsageError(
+      `${finished} is a finished kernel and cannot take a whole .config; give --kernel a source tree`,
+    );
   const patches = finished ? [] : [...project.patches.map(readProjectPatch), ...(choice.patch ?? []).map(readPatch)];
   const toolchain = await openToolchain(choice, project, context);
 
@@ -98,13 +106,22 @@ export async function openKernelProvider(
       if (series.length > 0)
         throw new UsageError(`${finished} is a finished kernel and cannot take patches; give --kernel a source tree`);
       const fromProfile = profile ? optionsFor(toolchain.arch, project.profiles.get(profile).defining) : [];
-      checkFinishedKernel(kernel, mergeOptions([...fromProfile, ...options]));
+      checkFinishedKernel(kernel, mergeOptions([...fromProfile, ...own.options, ...options]));
       return { ...kernel, profile };
     };
   }
   const code = await resolveSource(source, project, context);
-  return (name, options, series = [], needs = {}) => {
-    const profile = project.profiles.get(name ?? project.defaultProfiles.functional);
-    return buildKernel({ source: code, patches: [...patches, ...series], profile, options, needs, toolchain }, context);
+  return async (name, options, series = [], needs = {}) => {
+    const named = project.profiles.get(name ?? (own.whole ? 'guest' : project.defaultProfiles.functional));
+    const profile = own.whole ? onOwnConfig(named, own.whole) : named;
+    const kernel = await buildKernel(
+      {
+        ...{ source: code, patches: [...patches, ...series], profile, toolchain },
+        options: [...own.options, ...options],
+        needs: mergeNeeds({ required: [...(own.whole ? profile.options : []), ...own.options] }, needs),
+      },
+      context,
+    );
+    return own.whole ? { ...kernel, profile: name } : kernel;
   };
 }

@@ -3,6 +3,7 @@ import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Diagnostics } from './compiler-warnings.js';
 import type { InTreeModules } from './in-tree-modules.js';
 import type { KernelConfig } from './kconfig/config.js';
+import type { Fit } from './kconfig/fit.js';
 import type { OptionNames } from './kconfig/near-miss.js';
 
 /** How virtio devices are attached. */
@@ -34,6 +35,8 @@ export interface Kernel {
   optionNames(): OptionNames;
   /** The default is `mmio`. With `pci` the guest is a full PC with ACPI. */
   bus?: Bus;
+  /** How the kernel was fitted to the code. A finished kernel has none. */
+  fit?: Fit;
   inTreeModules: InTreeModules;
   /** Whether modules are built with gcov instrumentation. */
   coverage?: boolean;

@@ -87,7 +87,9 @@ export async function bisectCommand(
       ? failureStrategy(subject, tests, history, options, context.progress)
       : metricStrategy(subject, tests, history, { metric, repeat }, context.progress);
 
-  const projectFiles = [project.file ?? [], project.patches, choice.patch ?? []].flat().filter(existsSync);
+  const projectFiles = [project.file ?? [], project.patches, choice.patch ?? [], choice.kconfig ?? []]
+    .flat()
+    .filter(existsSync);
   const inputs = [
     [url, module?.folder, history.good, history.bad, finding, metric, repeat, options.seed, options.order],
     [process.cwd(), machineArgs(options), projectFiles.map(digestFile)],

@@ -13,13 +13,14 @@ import { type KernelUse, openTargets } from './targets.js';
 
 /** Parses the options that choose a kernel. Call it early to reject wrong values before anything is built. */
 export function kernelChoice(
-  { kernel, patch, arch, toolchain, profile }: KernelOptions,
+  { kernel, patch, kconfig, arch, toolchain, profile }: KernelOptions,
   project: Project,
 ): KernelChoice {
   if (profile !== undefined) project.profiles.get(profile);
   return {
     kernel: kernel === undefined ? undefined : readOption('--kernel', () => parseKernelSource(kernel, process.cwd())),
     patch: patch?.map((file) => resolve(file)),
+    kconfig: kconfig && resolve(kconfig),
     arch: readOption('--arch', () => architectureNamed(arch)),
     toolchain,
   };

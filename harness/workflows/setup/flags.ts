@@ -69,6 +69,7 @@ export function kernelFlags({ cells = false } = {}): Syntax {
       'next, next-YYYYMMDD, mainline, vX.Y.Z, git+URL#REF, debian, debian:X.Y, prebuilt:PACKAGE, host, or a path',
     ),
     axis('--profile <name>', "debug, preempt, kcsan, defconfig, timing or the project's; overrides the suite's"),
+    single('--kconfig <file>', 'your own .config, or a fragment to add to the profile'),
     repeatable('--patch <file>', "a patch to apply after the project's own"),
     axis('--arch <name>', 'x86_64 (default) or arm64'),
     axis('--toolchain <name>', 'an installed compiler (default: gcc), or a container'),

@@ -10,6 +10,7 @@ export interface KernelOptions {
   config?: string;
   kernel?: string;
   profile?: string;
+  kconfig?: string;
   patch?: string[];
   arch?: string;
   toolchain?: string;

@@ -23,9 +23,7 @@ export function pathsOrDefault(paths: string[], project: Project): string[] {
   if (paths.length > 0) return paths;
   const folder = defaultSuiteFolder(project);
   if (folder) return [folder];
-  throw new UsageError(
-    'there is no suites/ folder here; name a suite file or folder (for validate and bisect, with --suite)',
-  );
+  throw new UsageError('there is no suites/ folder here; name a suite file or folder (for bisect, with --suite)');
 }
 
 export function loadSuites(paths: string[], project: Project): Suite<Action>[] {

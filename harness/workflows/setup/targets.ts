@@ -2,6 +2,7 @@ import { defaultArchitecture } from '../../base/architecture.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { type KernelChoice, namesFinishedKernel } from '../../build/kernel/kernel-provider.js';
+import { readUserConfig } from '../../build/kernel/user-config.js';
 import type { TestEnvironment } from '../../run/plan/prepare.js';
 import type { Project } from '../../spec/project/project.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';
@@ -35,7 +36,7 @@ function conflict(
   if (options.clock === 'instructions') return 'cannot count instructions; leave out --clock';
   if (choice.arch && choice.arch !== defaultArchitecture) return `cannot run ${choice.arch.name}`;
   if (mode === 'boot') return undefined;
-  const flag = (['kernel', 'patch'] as const).find((name) => options[name] !== undefined);
+  const flag = (['kernel', 'kconfig', 'patch'] as const).find((name) => options[name] !== undefined);
   const wanted = flag ? `take --${flag}` : !use.anyKernel && 'serve this command';
   return wanted ? `runs its own kernel, and so cannot ${wanted}; that needs "mode: boot"` : undefined;
 }
@@ -54,8 +55,9 @@ export function openTargets(
   const fallback = project.runners?.find((it) => !conflict(it, options, choice, use));
   const spec = options.target === undefined ? fallback : named;
   const metal = spec && metalTarget(spec, choice, project, context);
-  // A kernel that is already built gets no default profile; only a suite or an option can name one for it.
-  const defaultProfiles = namesFinishedKernel(choice, project) ? undefined : project.defaultProfiles;
+  // A finished kernel and the user's own .config get no default profile; only a suite or an option can name one.
+  const isGiven = namesFinishedKernel(choice, project) || readUserConfig(choice.kconfig).whole;
+  const defaultProfiles = isGiven ? undefined : project.defaultProfiles;
   const target = (named && metal) ?? { ...qemuTarget(options, context), defaultProfiles };
   return {
     target,

@@ -1,8 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { packageFile } from '../../base/package-files.js';
+import { finishedBuildAt } from '../../build/kernel/finished-kernel.js';
 import { defaultSource } from '../../build/kernel/kernel-provider.js';
 import { exitCodeOf } from '../../results/exit-code.js';
 import { combine } from '../../spec/project/cell.js';
@@ -10,15 +11,23 @@ import { readProject } from '../../spec/project/project.js';
 import { commandFor } from '../setup/again.js';
 import { cellsOf } from '../setup/cells.js';
 import { kernelChoice, openEnvironment } from '../setup/environment.js';
-import type { TestOptions, WithAxes } from '../setup/options.js';
+import type { KernelOptions, TestOptions, WithAxes } from '../setup/options.js';
 import type { Caller } from '../setup/recording.js';
-import { loadTests } from '../setup/suites.js';
+import { defaultSuiteFolder, loadTests } from '../setup/suites.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { chooseBase, treeAround, treeOf } from './base.js';
+import { OwnSuites } from './own-suites.js';
 import { readSeries } from './series/series.js';
 import { storeSeries, Validator } from './validator.js';
 
 type ValidateOptions = TestOptions & { suite?: string[]; each?: boolean; rounds?: number };
+
+/** An `O=` folder cannot take patches, so its source and its `.config` are used instead. */
+function withSourceOfBuild<Options extends KernelOptions>(options: Options): Options {
+  const { kernel = '', kconfig = join(kernel, '.config') } = options;
+  const isBuild = kernel !== '' && existsSync(join(kernel, 'source')) && finishedBuildAt(kernel);
+  return isBuild ? { ...options, kernel: realpathSync(join(kernel, 'source')), kconfig } : options;
+}
 
 /** Runs the tests with and without a patch series in every cell, and returns the exit code. */
 export async function validateCommand(
@@ -27,11 +36,13 @@ export async function validateCommand(
   { record, signal }: Caller,
 ): Promise<number> {
   const project = readProject(options.config);
-  const cells = cellsOf<ValidateOptions>(options);
+  const cells = cellsOf<ValidateOptions>(options).map(withSourceOfBuild);
   const asked = cells.map((cell) => kernelChoice(cell, project).kernel);
   const tree = asked.map(treeOf).find(Boolean) ?? treeAround(process.cwd()) ?? treeOf(project.kernel);
   const series = await readSeries(args, tree, signal);
-  const { tests, explore, shard } = await loadTests(options.suite ?? [], project, options);
+  const hasSuites = options.suite !== undefined || defaultSuiteFolder(project) !== undefined;
+  const loaded = hasSuites ? await loadTests(options.suite ?? [], project, options) : undefined;
+  const { explore = { seed: 0 }, shard } = loaded ?? {};
   const { each, rounds } = options;
 
   const results = await record(async (recorder) => {
@@ -45,7 +56,10 @@ export async function validateCommand(
       kernrig: JSON.parse(readFileSync(packageFile('package.json'), 'utf8')).version,
       host: `${cpus()[0]?.model.trim() ?? process.arch}, ${cpus().length} CPUs`,
     };
-    const validator = new Validator({ series, tests, explore, each, rounds }, validation, context);
+    recorder.folder.files.remove('touched');
+    const own = new OwnSuites(recorder.folder, project);
+    const [tests, ownSuites] = [loaded?.tests ?? own.boot(), (shard?.index ?? 1) === 1 ? own : undefined];
+    const validator = new Validator({ series, tests, ownSuites, explore, each, rounds }, validation, context);
     for (const note of series.notes) context.progress.note(note);
     let count = 0;
     try {

@@ -3,7 +3,7 @@ import type { BuildContext } from '../../build/context.js';
 import { DroppedOption } from '../../build/kernel/kconfig/configure.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import type { KernelProvider } from '../../build/kernel/kernel-provider.js';
-import { needsKey } from '../../build/kernel/needs.js';
+import { mergeNeeds, needsKey } from '../../build/kernel/needs.js';
 import { type Patch, PatchError } from '../../build/patches/patches.js';
 import { splitExplanation } from '../../results/failures.js';
 import type { ExploreOptions } from '../../run/engine/action.js';
@@ -11,6 +11,17 @@ import { type FinishedTest, type Tester, tester } from '../../run/engine/tester.
 import { withFreshBoots } from '../../run/plan/fresh-boots.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import type { Prepared, TestEnvironment } from '../../run/plan/prepare.js';
+import { reasonToSkip } from './own-suites.js';
+
+/** The code that a series touches, which every side of it must build. */
+export interface TouchedCode {
+  files: string[];
+  /** The modules that hold those files, and the tests that load them. They are known once the series is built. */
+  modules: string[];
+  tests: Set<SelectedTest>;
+  /** Whether a kernel with the series needed further options. If none did, the base is the profile's usual kernel. */
+  needsOptions: boolean;
+}
 
 /** Builds kernels with none, some or all of a series' patches, and runs tests on them. */
 export class KernelVariant implements Tester {
@@ -27,6 +38,7 @@ export class KernelVariant implements Tester {
     private readonly environment: TestEnvironment,
     private readonly series: Patch[],
     private readonly role: 'base' | 'part' | 'whole',
+    private readonly touched: TouchedCode,
     private readonly explore: ExploreOptions,
     private readonly context: BuildContext,
   ) {
@@ -54,7 +66,8 @@ export class KernelVariant implements Tester {
     const { result } = finished;
     this.#checkBoot(finished.unbooted, result.message);
     const lacking = result.failures?.some(({ kind, text }) => kind === 'build' && this.#lacking.has(text));
-    const skipped = lacking ? { status: 'skip' as const, failures: undefined } : {};
+    const message = lacking ? result.message : this.touched.tests.has(selected) && reasonToSkip(result);
+    const skipped = message ? { status: 'skip' as const, failures: undefined, message } : {};
     return { ...finished, result: { ...result, ...skipped, side: this.role === 'base' ? 'base' : 'patched' } };
   }
 
@@ -73,11 +86,16 @@ export class KernelVariant implements Tester {
       throw new EnvironmentError(`the base does not boot, so nothing can be said of the series: ${why}`);
   }
 
-  async #provide(...[profile, options, , needs = {}]: Parameters<KernelProvider>): Promise<Kernel> {
+  async #provide(...[profile, options, , ofSuite = {}]: Parameters<KernelProvider>): Promise<Kernel> {
+    const { touched } = this;
+    // The touched files bring their modules, so the tests of those modules need no kernel of their own.
+    const others = { ...ofSuite, modules: ofSuite.modules?.filter((name) => !touched.modules.includes(name)) };
+    const needs = mergeNeeds(others, { files: this.role === 'whole' || touched.needsOptions ? touched.files : [] });
     try {
       const kernel = await this.environment.kernels(profile, options, this.series, needs);
+      if (this.role === 'whole') touched.needsOptions ||= !!kernel.fit?.full || !!kernel.fit?.added.length;
       this.kernels.set(
-        JSON.stringify([profile, needsKey(needs), options.map(({ name, value }) => [name, value])]),
+        JSON.stringify([profile, needsKey(others), options.map(({ name, value }) => [name, value])]),
         kernel,
       );
       return kernel;

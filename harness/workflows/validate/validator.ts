@@ -15,7 +15,8 @@ import { type Cell, cellName } from '../../spec/project/cell.js';
 import { changesOf, needsRerun, needsRounds, representativeRun, runBothSides, type TestPair } from './both-sides.js';
 import { checkpatch } from './checkpatch.js';
 import { type Culprit, firstCulprit } from './each.js';
-import { KernelVariant } from './kernel-variant.js';
+import { KernelVariant, type TouchedCode } from './kernel-variant.js';
+import { modulesHolding, type OwnSuites, touchedSources } from './own-suites.js';
 import { reachOf } from './reach.js';
 import type { PatchSeries } from './series/series.js';
 import { sizeChanges } from './sizes.js';
@@ -25,6 +26,8 @@ import { compilerChanges } from './warnings.js';
 export interface ValidationRequest {
   series: PatchSeries;
   tests: SelectedTest[];
+  /** Writes the tests of the touched modules. Only the first shard of a run has it. */
+  ownSuites?: OwnSuites;
   explore: ExploreOptions;
   each?: boolean;
   rounds?: number;
@@ -70,15 +73,27 @@ export class Validator {
   /** Validates one cell. `keep` receives one result for each test and side, even if the run is interrupted. */
   async validate(environment: TestEnvironment, keep: (finished: FinishedTest) => void): Promise<void> {
     const { request, context } = this;
-    const { tests, explore, rounds } = request;
+    const { explore, rounds, ownSuites } = request;
+    const touched: TouchedCode = {
+      files: touchedSources(this.#patches),
+      modules: [],
+      tests: new Set(),
+      needsOptions: false,
+    };
     const variant = (length: number, role: 'base' | 'part' | 'whole'): KernelVariant =>
-      new KernelVariant(environment, this.#patches.slice(0, length), role, explore, context);
+      new KernelVariant(environment, this.#patches.slice(0, length), role, touched, explore, context);
     const [base, patched] = [variant(0, 'base'), variant(this.#patches.length, 'whole')];
+    // The series comes first: if it does not apply, nobody should wait for a base to be built.
+    for (const selected of request.tests) await patched.prepare(selected);
+    // A module that is compiled but never loaded would pass untested.
+    const [kernel] = patched.kernels.values();
+    if (kernel && ownSuites) {
+      touched.modules = await modulesHolding(touched.files, kernel);
+      touched.tests = new Set(touched.modules.flatMap((name) => ownSuites.module(name, kernel.profile)));
+    }
+    const tests = [...request.tests, ...touched.tests];
     const pairs = tests.map((selected): TestPair => ({ selected, base: [], patched: [] }));
     const again = (pair: TestPair): boolean => needsRerun(pair, pairs) || needsRounds(pair, rounds);
-
-    // The series comes first: if it does not apply, nobody should wait for a base to be built.
-    for (const selected of tests) await patched.prepare(selected);
     try {
       // A series that does not apply fails each test, and there is nothing to compare with the base.
       if (patched.patchError)

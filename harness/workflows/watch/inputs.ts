@@ -28,13 +28,16 @@ export function inputsOfSuite({ file, modules, programs, files, tools = [], vm, 
 }
 
 /** The user's files that the kernels depend on. */
-export function inputsOfKernels(project: Project, options: { kernel?: string[]; patch?: string[] }): Watched[] {
+export function inputsOfKernels(
+  project: Project,
+  options: { kernel?: string[]; patch?: string[]; kconfig?: string },
+): Watched[] {
   const sources = options.kernel?.map((text) => parseKernelSource(text, process.cwd())) ?? [project.kernel];
   const paths = [
     project.file ?? join(project.folder, projectFileName),
     join(project.folder, 'kernel-configs'),
     ...project.patches,
-    ...(options.patch ?? []).map((file) => resolve(file)),
+    ...[options.patch ?? [], options.kconfig ?? []].flat().map((file) => resolve(file)),
     ...sources.flatMap((source) => (source?.type === 'path' ? source.path : [])),
   ];
   return paths.map((path) => ({ path }));

@@ -7,7 +7,7 @@ import { type KernelConfig, mergeOptions } from './config.js';
 import { checkConfig, type OutputFolder, startConfig } from './configure.js';
 import { moduleObjects, nearestOptions } from './makefiles.js';
 import { type Changes, type Level, Solver } from './solve.js';
-import { readSymbols } from './symbols.js';
+import { type KconfigSymbol, readSymbols } from './symbols.js';
 
 // A core option such as NET makes most of a kernel compile again, and a subsystem such as USB almost nothing. So a
 // profile has two bases, each in its own output folder: the lean one, and the full one with all core options.
@@ -23,12 +23,16 @@ export interface FitRequest {
 /** How a kernel was fitted to the code. */
 export interface Fit {
   full: boolean;
+  /** Whether the kernel is to run on a machine with PCI. */
+  pci: boolean;
   /** The options that kernrig added by itself, as `NAME=value`. */
   added: string[];
 }
 
 /** The solver does not know what `select` and defaults do, so each round starts from Kconfig's answer to the last. */
 const maxRounds = 4;
+
+const asksForPci = ({ full, inferred = [] }: KernelNeeds): boolean => !!full || inferred.includes('PCI');
 
 async function wantedOptions({ src, arch }: OutputFolder, { needs, signal }: FitRequest): Promise<[string, Level][]> {
   const { required = [], inferred = [], modules = [], files = [] } = needs;
@@ -38,7 +42,10 @@ async function wantedOptions({ src, arch }: OutputFolder, { needs, signal }: Fit
     ...required.flatMap(({ name, value }): [string, Level][] =>
       value === 'n' ? [] : [[name, value === 'y' ? 'y' : 'm']],
     ),
-    ...[...inferred, ...behind].map((name): [string, Level] => [name, 'm']),
+    ...[...inferred, ...behind, ...(asksForPci(needs) ? ['VIRTIO_PCI', 'ACPI'] : [])].map((name): [string, Level] => [
+      name,
+      'm',
+    ]),
   ];
 }
 
@@ -56,8 +63,12 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
   const needsCore = (has: (name: string) => boolean): boolean =>
     !full && profile.core.some(({ name }) => has(name) && !start.has(name));
 
-  const wanted = await wantedOptions(folder, request);
-  const symbols = wanted.length > 0 ? readSymbols(folder.src, basename(folder.arch.folder)) : new Map();
+  const all = await wantedOptions(folder, request);
+  const symbols: Map<string, KconfigSymbol> =
+    all.length > 0 ? readSymbols(folder.src, basename(folder.arch.folder)) : new Map();
+  // Only the user may switch a choice, such as the preemption model.
+  const isChoice = (name: string): boolean => !!symbols.get(name)?.definitions.some(({ choice }) => choice);
+  const wanted = all.filter(([name]) => !isChoice(name) || required.some((it) => it.name === name));
   const keptOff = new Set(mergeOptions(stated).flatMap(({ name, value }) => (value === 'n' ? name : [])));
   const added: Changes = new Map();
   let config: KernelConfig = start;
@@ -77,7 +88,8 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
   if (needsCore((name) => config.has(name))) return undefined;
   checkConfig(folder, config, mergeOptions([...base.filter(({ name }) => !added.has(name)), ...options]));
   const own = [...added.keys()].filter((name) => config.has(name) && !required.some((it) => it.name === name));
-  return { full, added: own.map((name) => `${name}=${config.get(name)}`) };
+  const pci = full || (asksForPci(needs) && config.has('VIRTIO_PCI'));
+  return { full, pci, added: own.map((name) => `${name}=${config.get(name)}`) };
 }
 
 /** Writes the `.config` for some needs, in the output folder of the lean base if that will do. */

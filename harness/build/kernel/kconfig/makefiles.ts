@@ -7,7 +7,7 @@ import { attempt } from '../../../host/subprocess.js';
 type ReadSource = (path: string) => string | undefined;
 
 /** The options that enable a source file, for each Makefile from the file's own up to the top one. */
-function* optionsByFolder(file: string, read: ReadSource): Generator<string[]> {
+function* optionsByFolder(file: string, read: ReadSource): Generator<{ options: string[]; object: string }> {
   let wanted = basename(file).replace(/\.[cS]$/, '.o');
   for (let folder = dirname(file); ; ) {
     const text = (read(join(folder, 'Kbuild')) ?? read(join(folder, 'Makefile')) ?? '').replace(/\\\n/g, ' ');
@@ -20,7 +20,7 @@ function* optionsByFolder(file: string, read: ReadSource): Generator<string[]> {
       if (option) options.push(option);
       if (!/^(obj|lib|core|drivers)$/.test(owner)) wanted = `${owner}.o`;
     }
-    yield options;
+    yield { options, object: wanted };
     if (folder === '.') return;
     [wanted, folder] = [`${basename(folder)}/`, dirname(folder)];
   }
@@ -28,13 +28,19 @@ function* optionsByFolder(file: string, read: ReadSource): Generator<string[]> {
 
 /** All options that enable a source file, outermost first. */
 export function optionsEnabling(file: string, read: ReadSource): string[] {
-  return [...new Set([...optionsByFolder(file, read)].flat())].reverse();
+  return [...new Set([...optionsByFolder(file, read)].flatMap(({ options }) => options))].reverse();
 }
 
 /** The options of the nearest Makefile that has any for a file. Those further up follow from Kconfig's dependencies. */
 export function nearestOptions(file: string, read: ReadSource): string[] {
-  for (const options of optionsByFolder(file, read)) if (options.length > 0) return options.reverse();
+  for (const { options } of optionsByFolder(file, read)) if (options.length > 0) return options.reverse();
   return [];
+}
+
+/** The name that the module which holds a source file would have. */
+export function moduleNameOf(file: string, read: ReadSource): string {
+  const [own] = optionsByFolder(file, read);
+  return basename(own?.object ?? file, '.o').replaceAll('-', '_');
 }
 
 /** A kernel's source, and the architecture to look at. */

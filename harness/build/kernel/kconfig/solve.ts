@@ -50,8 +50,9 @@ export class Solver {
   want(name: string, level: Level): Changes | undefined {
     const symbol = this.symbols.get(name);
     if (!symbol || this.#has(name, level)) return symbol && new Map();
+    if (forbidden.test(name)) return undefined;
     if (this.hasPrompt(name)) return this.#set(name, symbol, level);
-    const selectable = symbol.type && (symbol.selectedBy.length > 0 || isOffered(symbol)) && !forbidden.test(name);
+    const selectable = symbol.type && (symbol.selectedBy.length > 0 || isOffered(symbol));
     return this.#byDefault(symbol, level) ?? (selectable ? this.#set(name, symbol, level) : undefined);
   }
 

@@ -1,0 +1,31 @@
+import t from 'tap';
+import { folderWith, runSuite } from '../../testing/cli.js';
+
+// No header tells that this module needs CRC16, which has no prompt and is not in the profile.
+const summer = `#include <linux/module.h>
+#include <linux/crc16.h>
+static int __init start(void) { pr_info("sum %04x\\n", crc16(0, "123456789", 9)); return 0; }
+static void __exit stop(void) {}
+module_init(start);
+module_exit(stop);
+MODULE_DESCRIPTION("Uses a library of the kernel");
+MODULE_LICENSE("GPL");
+`;
+
+t.test("a module's symbols, modprobe and kconfig bring their options", async (t) => {
+  const suite = `modules: [${JSON.stringify(folderWith(t, { 'summer.c': summer }))}]
+kconfig: [CONFIG_I2C_CHARDEV=m]
+modprobe: [i2c-dev, configfs]
+tests:
+  - name: has them all
+    steps:
+      - run: dmesg | grep 'sum bb3d'
+      - run: grep i2c /proc/devices
+      - run: grep configfs /proc/filesystems
+      - run: test ! -e /proc/net
+`;
+  const run = await runSuite(t, suite);
+  t.equal(run.exitCode, 0, 'it passes on the lean base', { stdout: run.stdout, stderr: run.stderr });
+  t.match(run.stderr, /the code needs the preempt kernel with CONFIG_I2C=m CONFIG_CRC16=m CONFIG_CONFIGFS_FS=m added/);
+  t.notMatch((await runSuite(t, suite)).stderr, /building|configuring/, 'a second run builds nothing');
+});
