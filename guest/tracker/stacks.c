@@ -2,6 +2,7 @@
 /* Records the addresses of the tracked modules, and finds their frames on stacks. */
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
+#include <linux/kasan.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
@@ -239,6 +240,37 @@ static unsigned int stack_of(struct task_struct *task, unsigned long *frames)
 	return count;
 }
 
+static unsigned long switches_of(struct task_struct *task)
+{
+	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
+
+/*
+ * Returns the stack of a thread that stays off the CPUs while it is read, and otherwise no frames.
+ * If the thread wakes, the unwinder follows stale data into the stack's red zones, so KASAN is off.
+ */
+static unsigned int stable_stack_of(struct task_struct *task, unsigned long *frames)
+{
+	unsigned long switches;
+	unsigned int count, tries;
+
+	for (tries = 0; tries < 3; tries++) {
+		switches = switches_of(task);
+		/* Pairs with the scheduler, which counts a switch before it clears on_cpu. */
+		smp_rmb();
+		if (READ_ONCE(task->on_cpu))
+			continue;
+		kasan_disable_current();
+		count = stack_of(task, frames);
+		kasan_enable_current();
+		/* Reads on_cpu after the stack, and the count of switches after on_cpu. */
+		smp_rmb();
+		if (!smp_load_acquire(&task->on_cpu) && switches_of(task) == switches)
+			return count;
+	}
+	return 0;
+}
+
 /* Records the kernel threads that will return into a module whose exit function has run. */
 void record_threads_in(struct module *mod)
 {
@@ -248,11 +280,9 @@ void record_threads_in(struct module *mod)
 
 	rcu_read_lock();
 	for_each_process(task) {
-		/* The stack of a thread that is on a CPU cannot be read. */
-		if ((task->flags & (PF_KTHREAD | PF_EXITING)) != PF_KTHREAD ||
-		    READ_ONCE(task->on_cpu))
+		if ((task->flags & (PF_KTHREAD | PF_EXITING)) != PF_KTHREAD)
 			continue;
-		count = stack_of(task, frames);
+		count = stable_stack_of(task, frames);
 		for (i = 0; i < count && !within_module(frames[i], mod); i++)
 			;
 		if (i < count)

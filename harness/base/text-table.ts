@@ -9,7 +9,7 @@ export interface TableLayout {
 
 /**
  * Aligns cells in columns by their width on a terminal, and returns one line for each row. All rows must have the
- * same length. Cells may be coloured, so the caller must escape text from outside with `inert`.
+ * same length. Cells may be coloured, so the caller must escape text from outside with `printable`.
  */
 export function textTable(rows: string[][], { right = [], separator = '  ' }: TableLayout = {}): string[] {
   // The library would break a row at a newline, and rejects tabs.

@@ -29,3 +29,12 @@ tests:
   t.match(run.stderr, /the code needs the preempt kernel with CONFIG_I2C=m CONFIG_CRC16=m CONFIG_CONFIGFS_FS=m added/);
   t.notMatch((await runSuite(t, suite)).stderr, /building|configuring/, 'a second run builds nothing');
 });
+
+t.test('an option that the suite turns off stays off, and the hint names it', async (t) => {
+  const source = summer.replace('#include <linux/crc16.h>', 'void rtnl_lock(void);').replace(/pr_info.*9\)\)/, 'rtnl_lock()');
+  const suite = `modules: [${JSON.stringify(folderWith(t, { 'net.c': source }))}]
+kconfig: [CONFIG_NET=n]
+tests: [{ name: loads, steps: [run: true] }]`;
+  const { results } = await runSuite(t, suite);
+  t.match(results.tests[0].message, /hint: rtnl_lock: needs CONFIG_NET=y \(net\/core\/rtnetlink\.c\), which the preempt profile lacks/);
+});

@@ -141,14 +141,14 @@ module_misc_device(node);`),
 t.test('a module that does not build or load fails, with what to do', async (t) => {
   const cwd = folderWith(t, {
     'old/old.c': module(`#include <linux/timer.h>\nstatic struct timer_list t;\n${life('return del_timer_sync(&t);')}`),
-    'net/net.c': module(`void rtnl_lock(void);\n${life('rtnl_lock(); return 0;')}`),
+    'net/net.c': module(`void no_such_lock(void);\n${life('no_such_lock(); return 0;')}`),
     'absent/absent.c': module(life('pr_err("no card\\n"); return -ENODEV;')),
   });
   const run = await runCheck(t, ['old', 'net', 'absent', ...preempt], { cwd });
   t.equal(run.exitCode, 1);
   t.match(run.defects, [
     /hint: since Linux 6\.15, .* use timer_delete\(\) and timer_delete_sync\(\)/,
-    /hint: rtnl_lock: needs CONFIG_NET=y \(net\/core\/rtnetlink\.c\), which the preempt profile lacks/,
+    /hint: no_such_lock: not exported by Linux /,
     /ENODEV\nkernel: no card\nhint: .*--param/,
   ]);
 
