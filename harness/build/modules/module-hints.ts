@@ -1,33 +1,85 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { groupBy } from '../../base/group-by.js';
+import { osRelease } from '../../host/tools.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { withinBound } from '../../spec/suite/requirements.js';
 import { exportingFiles, nearestOptions } from '../kernel/kconfig/makefiles.js';
 import type { Kernel } from '../kernel/kernel.js';
-import { dkmsOptions } from './module-needs.js';
+import { binutil } from '../toolchain/toolchain.js';
+import { readDkms } from './dkms.js';
 import { apiChanges } from './moved-interfaces.js';
+import type { ModuleBuild } from './own-steps.js';
+import { makeLog, plannedModules } from './partial-build.js';
 
-const maxSymbols = 40;
+const maxSymbols = 400;
 
-function isAtLeast({ release }: Kernel, version: string): boolean {
+/** The long-term series of Linux, newest first. */
+const longTerm = ['6.18', '6.12', '6.6', '6.1', '5.15', '5.10'];
+/** The long-term series whose source apt offers on each release of Debian. */
+const debianSeries: Record<string, string[]> = { bookworm: ['6.12', '6.1'], trixie: ['6.12'] };
+
+function isAtLeast({ release }: Pick<Kernel, 'release'>, version: string): boolean {
   return withinBound(release, { text: '', operator: '>=', version: version.split('.').map(Number) });
 }
 
-/** Returns a hint for each known change of a kernel API that the compiler's errors point to. */
+/** A value of `--kernel` that is older than all of some versions. It is Debian's source if `kernel` is, and apt has one. */
+function kernelBefore(versions: string[], { source }: Kernel): string | undefined {
+  const isOlder = (series: string): boolean => versions.every((it) => !isAtLeast({ release: `${series}.0` }, it));
+  const packaged = source.startsWith('debian:') && debianSeries[osRelease('VERSION_CODENAME') ?? '']?.find(isOlder);
+  const tagged = longTerm.find(isOlder);
+  return packaged ? `debian:${packaged}` : tagged && `v${tagged}`;
+}
+
+/** Returns a hint for each known change of a kernel API that a build's log points to, and names a kernel before them. */
 export function movedInterfaces(log: string, kernel: Kernel): string[] {
-  return apiChanges.flatMap(({ error, newer, since, what, fix }) => {
-    if (isAtLeast(kernel, since)) return error.test(log) ? [`since Linux ${since}, ${what}; ${fix}`] : [];
-    const name = newer?.exec(log);
-    return name ? [`this code is for Linux ${since} or later, where ${what}; choose such a kernel with --kernel`] : [];
-  });
+  const past = apiChanges.filter(({ since, error }) => isAtLeast(kernel, since) && error.test(log));
+  const future = apiChanges.filter(({ since, newer }) => !isAtLeast(kernel, since) && newer?.test(log));
+  const older =
+    past.length > 0 &&
+    future.length === 0 &&
+    kernelBefore(
+      past.map(({ since }) => since),
+      kernel,
+    );
+  return [
+    ...past.map(({ since, what, fix }) => `since Linux ${since}, ${what}; ${fix}`),
+    ...(older ? [`to test the code as it is, use a kernel from before that: --kernel ${older}`] : []),
+    ...future.map(
+      ({ since, what }) =>
+        `this code is for Linux ${since} or later, where ${what}; choose such a kernel with --kernel`,
+    ),
+  ];
 }
 
 /** The symbols that modpost could not resolve, or that no header declared. */
 function missingIn(log: string): string[] {
   const unresolved = /(?<=")\w+(?=" \[.*\] undefined!)|(?<=symbol ')\w+(?=' undefined!)/g;
   const undeclared = /(?<=error: (?:implicit declaration of|call to undeclared) function ')\w+/g;
-  return [...new Set([...(log.match(unresolved) ?? []), ...(log.match(undeclared) ?? [])])].slice(0, maxSymbols);
+  return [...new Set([...(log.match(unresolved) ?? []), ...(log.match(undeclared) ?? [])])];
+}
+
+/**
+ * The symbols that the compiled modules use and do not define. The log does not have them all: modpost names only ten,
+ * and does not run after a compiler's error.
+ */
+async function undefinedIn({ copy, toolchain }: ModuleBuild, signal: AbortSignal): Promise<string[]> {
+  const objects = plannedModules(copy)
+    .map((path) => join(copy, path.replace(/ko$/, 'o')))
+    .filter((path) => existsSync(path));
+  if (objects.length === 0) return [];
+  const listing = await binutil(toolchain, 'nm', ['--extern-only', '--portability', ...objects], { signal });
+  const defined = new Set(listing.match(/^\w+(?= [^U])/gm));
+  return (listing.match(/^\w+(?= U\b)/gm) ?? []).filter((symbol) => !defined.has(symbol));
+}
+
+/** The symbols that a folder's C files export, including those of a module that did not build. */
+function exportsInSource(copy: string): string[] {
+  return readdirSync(copy, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && entry.name.endsWith('.c'))
+    .flatMap(
+      ({ parentPath, name }) => readIfThere(join(parentPath, name))?.match(/(?<=^EXPORT_\w*SYMBOL\w*\()\w+/gm) ?? [],
+    );
 }
 
 /** A symbol that a module lacks, with the file that exports it and the options that the kernel lacks for that file. */
@@ -73,9 +125,14 @@ async function findMissing(
   return src === undefined ? undefined : lookUp(symbols, src, kernel, signal);
 }
 
-function describeMissing(log: string, missing: MissingSymbol[] | undefined, kernel: Kernel): string[] {
+function describeMissing(
+  log: string,
+  symbols: string[],
+  missing: MissingSymbol[] | undefined,
+  kernel: Kernel,
+): string[] {
   const lacks = kernel.profile ? `the ${kernel.profile} profile lacks` : 'this kernel lacks';
-  const unresolved = missingIn(log).filter((symbol) => new RegExp(`\\b${symbol}['"].* undefined!`).test(log));
+  const unresolved = symbols.filter((symbol) => new RegExp(`\\b${symbol}['"].* undefined!`).test(log));
   const byReason = groupBy(unresolved, (symbol) => {
     const { file, options = [] } = missing?.find((it) => it.symbol === symbol) ?? {};
     const needs = options.map((name) => `CONFIG_${name}=y`).join(' and ') || 'an option';
@@ -97,26 +154,37 @@ const others: [RegExp, string][] = [
 ];
 
 function unmetByDkms(copy: string, { config }: Kernel): string[] {
-  return dkmsOptions(copy)
-    .filter((name) => !config.has(name))
+  return readDkms(copy)
+    .options.filter((name) => !config.has(name))
     .map((name) => `dkms.conf asks for CONFIG_${name}, which this kernel lacks; try --kernel prebuilt:PACKAGE`);
 }
 
-/** Reads make's log of a failed module build in `copy`. Returns hints, and the options that would export what is missing. */
+/**
+ * Reads make's log of a failed module build. Returns hints, and the options that would export what is missing. `imports`
+ * are the exports of other folders.
+ */
 export async function diagnoseBuild(
-  copy: string,
+  build: ModuleBuild,
   kernel: Kernel,
+  imports: string,
   signal: AbortSignal,
 ): Promise<{ hints: string[]; options: string[] }> {
-  const log = readIfThere(join(copy, '.kernrig-make.log')) ?? '';
-  const flags = ['Kbuild', 'Makefile'].some((name) => /^\s*EXTRA_CFLAGS\b/m.test(readIfThere(join(copy, name)) ?? ''));
-  const missing = await findMissing(missingIn(log), kernel, signal);
+  const { copy, headers } = build;
+  const log = readIfThere(makeLog(copy)) ?? '';
+  const flags = ['Kbuild', 'Makefile'].flatMap(
+    (name) => readIfThere(join(copy, name))?.match(/^\s*EXTRA_CFLAGS\b/m) ?? [],
+  );
+  // No option helps with a symbol that is exported already, such as one whose header was not included.
+  const exported = new Set(`${readIfThere(join(headers, 'Module.symvers')) ?? ''}${imports}`.match(/(?<=^\w+\t)\w+/gm));
+  for (const symbol of exportsInSource(copy)) exported.add(symbol);
+  const symbols = new Set([...missingIn(log), ...(await undefinedIn(build, signal))]);
+  const wanted = [...symbols].filter((symbol) => !exported.has(symbol) && symbol !== '__this_module');
+  const missing = await findMissing(wanted.slice(0, maxSymbols), kernel, signal);
   const hints = [
-    ...movedInterfaces(log, kernel),
-    ...(flags && isAtLeast(kernel, '6.15') ? ['since Linux 6.15, Kbuild ignores EXTRA_CFLAGS; write ccflags-y'] : []),
+    ...movedInterfaces([log, ...flags].join('\n'), kernel),
     ...unmetByDkms(copy, kernel),
     ...others.filter(([error]) => error.test(log)).map(([, hint]) => hint),
-    ...describeMissing(log, missing, kernel),
+    ...describeMissing(log, wanted, missing, kernel),
   ].map((hint) => `hint: ${hint}`);
   return { hints, options: [...new Set(missing?.flatMap(({ options }) => options))].sort() };
 }

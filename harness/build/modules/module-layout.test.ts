@@ -1,8 +1,10 @@
 import t from 'tap';
 import { folderWith } from '../../testing/cli.js';
 import { optionsEnabling } from '../kernel/kconfig/makefiles.js';
+import { readDkms } from './dkms.js';
 import { movedInterfaces } from './module-hints.js';
 import { layoutOf } from './module-layout.js';
+import { headersToMake } from './own-steps.js';
 
 const layout = (t, files, config = []) => layoutOf(folderWith(t, files), files, new Map(config));
 const init = 'module_init(start);\n';
@@ -28,6 +30,26 @@ t.test('modules in subfolders are found, and dkms.conf chooses among them', asyn
   });
 });
 
+t.test("dkms.conf's variables are expanded, and its commands are never run", async (t) => {
+  const conf = String.raw`kernelver=$(uname -r)
+PACKAGE_VERSION="1.2" # a comment
+PRE_BUILD="gen.sh $kernel_source_dir $(date)"
+MAKE[0]="make A=\"$PACKAGE_VERSION\" B='x y' C=$(id -u) D=$unset V=1 E=/lib/modules/$kernelver/build; make F=$dkms_tree/a/1.2/build/src"`;
+  const places = { release: '7.3', headers: '/h', copy: '/c' };
+  const { variables, preBuild } = readDkms(folderWith(t, { 'dkms.conf': conf }), places);
+  t.equal(preBuild, 'gen.sh /h $(date)');
+  t.strictSame(variables, ['A=1.2', 'B=x y', 'E=/h', 'F=/c/src']);
+});
+
+t.test('a header is made only if it has a rule, is included and is absent', async (t) => {
+  const files = {
+    Makefile: 'a.h b.h: gen\n\t./gen\nthere.h:\n$(obj)/own.h:\nvar.h := 1\n',
+    'm.c': ['a', 'there', 'own', 'var', 'none'].map((name) => `#include "${name}.h"\n`).join(''),
+    'there.h': '',
+  };
+  t.strictSame(headersToMake(folderWith(t, files), files, '.'), ['a.h']);
+});
+
 t.test("the options of a kernel tree's Makefile are set", async (t) => {
   const Makefile = 'obj-$(CONFIG_A) += a.o\nobj-$(CONFIG_B) += b.o\n';
   t.strictSame(layout(t, { Makefile }).variables, ['CONFIG_A=m', 'CONFIG_B=m']);
@@ -46,7 +68,10 @@ t.test('bare C files make modules, and programs among them do not', async (t) =>
 t.test('an interface that moved is named only on a kernel where it has', async (t) => {
   const gcc = "a.c:9:2: error: implicit declaration of function 'del_timer_sync'";
   const clang = "a.c:9:2: error: call to undeclared function 'del_timer_sync'";
-  for (const log of [gcc, clang]) t.match(movedInterfaces(log, { release: '7.3.8' }), [/6\.15.*timer_delete_sync/]);
+  const kernel = { release: '7.3.8', source: 'v7.3.8' };
+  for (const log of [gcc, clang])
+    t.match(movedInterfaces(log, kernel), [/6\.15.*timer_delete_sync/, /--kernel v6\.12$/]);
+  t.match(movedInterfaces(`${gcc}\n${gcc.replace('del_timer_sync', 'strlcpy')}`, kernel)[2], /--kernel v6\.6$/);
   t.strictSame(movedInterfaces(gcc, { release: '6.12.30' }), []);
   const newer = 'a.c:3:9: error: macro "class_create" requires 2 arguments, but only 1 given';
   t.match(movedInterfaces(newer, { release: '6.1.0' }), [/for Linux 6\.4 or later/]);

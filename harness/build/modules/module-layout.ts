@@ -4,6 +4,7 @@ import { UsageError } from '../../base/errors.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { makefiles } from '../../spec/suite/module-folder.js';
 import type { KernelConfig } from '../kernel/kconfig/config.js';
+import { type DkmsConf, readDkms } from './dkms.js';
 import type { FolderContent } from './folder-content.js';
 
 /** What Kbuild needs, beyond the files themselves, to build a folder's modules. */
@@ -19,22 +20,6 @@ const listsModules = /^[^#\n]*\bobj-(m|\$[({]\w+[)}])\s*[:+?]?=/m;
 const startsModule = /^\s*(module_(init|\w*driver\w*|misc_device)\s*\(|(\w+\s+)*init_module\s*\()/m;
 /** Make cannot handle other characters in a list of objects. */
 const plainPath = /^[\w./+-]+$/;
-
-/** Parses dkms.conf as text. It is a shell script, and must never be run. */
-function readDkms(folder: string): { locations: string[]; variables: string[] } {
-  const text = (readIfThere(join(folder, 'dkms.conf')) ?? '').replace(/\\\r?\n/g, ' ');
-  const values = (key: string): string[] =>
-    [...text.matchAll(new RegExp(`^\\s*${key}(?:\\[\\d+\\])?=(?:"([^"]*)"|'([^']*)'|(\\S*))`, 'gm'))].map((match) =>
-      match.slice(1).join(''),
-    );
-  // kernrig sets these variables itself, since they choose the kernel and the compiler.
-  const ours = /^(M|O|SUBDIRS|ARCH|CC|CROSS_COMPILE|KCFLAGS|KBUILD_\w+|KERNEL\w*|K(DIR|VER\w*|SRC))=/;
-  const words = (values('MAKE')[0] ?? '').split(/\s+/).map((word) => word.replace(/['"]/g, ''));
-  return {
-    locations: values('BUILT_MODULE_LOCATION').map((path) => join(path, '.').replace(/\/$/, '')),
-    variables: words.filter((word) => /^\w+=[\w./+,=-]*$/.test(word) && !ours.test(word)),
-  };
-}
 
 /**
  * Generates a Kbuild file: one module of all the C files, or one for each file if several have an init function. Files
@@ -58,8 +43,12 @@ function listSources(folder: string, content: FolderContent): string | undefined
 }
 
 /** Finds out how a folder's modules are built. It reads Makefiles, and runs none. */
-export function layoutOf(folder: string, content: FolderContent, config: KernelConfig): ModuleLayout {
-  const dkms = readDkms(folder);
+export function layoutOf(
+  folder: string,
+  content: FolderContent,
+  config: KernelConfig,
+  dkms: DkmsConf = readDkms(folder),
+): ModuleLayout {
   const subfolders = [...new Set(Object.keys(content).map((path) => dirname(path)))];
   const kbuilds = subfolders.flatMap((path) => {
     const file = makefiles.map((name) => join(path, name)).find((name) => name in content);
@@ -97,6 +86,8 @@ export function layoutOf(folder: string, content: FolderContent, config: KernelC
   if (/^\s*-?include\s/m.test(readIfThere(join(folder, 'Makefile')) ?? '')) return { variables, home: '.' };
   const kbuild = listSources(folder, content);
   if (kbuild) return { variables, home: '.', kbuild };
+  // That step may write the Makefile or the sources.
+  if (dkms.preBuild) return { variables, home: '.' };
   throw new UsageError(
     `${displayPath(folder)} holds no module: no Kbuild or Makefile in it sets obj-m, and no C file has a module_init`,
   );

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../../base/package-files.js';
 import { folderWith } from '../../testing/cli.js';
-import { dkmsOptions, optionsUsedBy } from './module-needs.js';
+import { readDkms } from './dkms.js';
+import { optionsUsedBy } from './module-needs.js';
 
 t.test('a subsystem is needed if the code includes its header and uses it', async (t) => {
   const cases = [
@@ -14,6 +15,10 @@ t.test('a subsystem is needed if the code includes its header and uses it', asyn
     ['#include <linux/pci.h>\n#include <net/sock.h>\nint f(void);', []],
     ['#include <linux/pci.h>\n/* pci_enable_device() */ char *s = "pci_"; // pci_x', []],
     ['// #include <linux/pci.h>\nint pci_like;', []],
+    [
+      '#include <crypto/hash.h>\n#if 0\ncrypto_alloc_aead();\n#else\ncrypto_alloc_shash();\n#endif',
+      ['CRYPTO', 'CRYPTO_HASH'],
+    ],
     ['#include <stdio.h>\n#include <linux/netlink.h>\nint netlink_open(void);', []],
   ];
   for (const [text, options] of cases) t.strictSame(optionsUsedBy([text]), options, text);
@@ -22,7 +27,7 @@ t.test('a subsystem is needed if the code includes its header and uses it', asyn
 
 t.test("dkms.conf's options are needed, unless they are negated", async (t) => {
   const folder = folderWith(t, { 'dkms.conf': 'BUILD_EXCLUSIVE_CONFIG="CONFIG_PCI !CONFIG_PREEMPT_RT CONFIG_I2C"\n' });
-  t.strictSame(dkmsOptions(folder), ['PCI', 'I2C']);
+  t.strictSame(readDkms(folder).options, ['PCI', 'I2C']);
 });
 
 t.test('the character devices of this project stay on the lean kernel', async (t) => {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { readIfThere } from '../../host/whole-file.js';
 import type { BuildContext } from '../context.js';
+import { readDkms } from './dkms.js';
 import { scanFolder } from './folder-content.js';
 
 // Guesses from a module's source which subsystems it uses. Undefined symbols cannot tell all: without PCI or I2C, many
@@ -33,7 +34,8 @@ const subsystems = [
     'sk_buff\\b|net_device\\b|sock_|kernel_(bind|connect|sendmsg)|netlink_|genl_|nf_',
   ),
   subsystem('NETFILTER', 'linux/netfilter|net/netfilter/', 'nf_|xt_'),
-  subsystem('NETFILTER_XTABLES', 'linux/netfilter/x_tables\\.h', 'xt_'),
+  subsystem('NETFILTER_XTABLES', 'linux/netfilter.*/(x|ip|ip6|arp)_tables\\.h', 'xt_'),
+  subsystem('NF_TABLES', 'net/netfilter/nf_tables', 'nft_'),
   subsystem('NF_CONNTRACK', 'net/netfilter/nf_conntrack', 'nf_ct_|nf_conntrack_'),
   subsystem('CFG80211', 'net/cfg80211\\.h', 'cfg80211_|wiphy_'),
   subsystem('MAC80211', 'net/mac80211\\.h', 'ieee80211_(alloc|register)_hw'),
@@ -42,7 +44,10 @@ const subsystems = [
   subsystem('SPI_MASTER', 'linux/spi/spi\\.h', 'spi_', 'spi'),
   subsystem('USB', 'linux/usb\\.h', 'usb_', 'usb'),
   subsystem('HID', 'linux/hid\\.h', 'hid_', 'hid'),
+  subsystem('USB_HID', 'linux/hid\\.h', 'hid_is_usb\\b'),
   subsystem('INPUT', 'linux/input\\.h', 'input_(allocate|register)_'),
+  subsystem('INPUT_FF_MEMLESS', 'linux/(input|hid)\\.h', 'input_ff_create_memless'),
+  subsystem('VT', 'linux/(vt|vt_kern|keyboard)\\.h', 'register_(vt|keyboard)_notifier|fg_console\\b|vc_cons\\b'),
   subsystem('GPIOLIB', 'linux/gpio', 'gpio(d|chip)?_'),
   subsystem('LEDS_CLASS', 'linux/leds\\.h', 'led_classdev_register'),
   subsystem('BACKLIGHT_CLASS_DEVICE', 'linux/backlight\\.h', 'backlight_device_register'),
@@ -56,6 +61,7 @@ const subsystems = [
   subsystem('FW_LOADER', 'linux/firmware\\.h', 'request_firmware|firmware_request_'),
   subsystem('VIDEO_DEV', 'media/(v4l2|videobuf2)-', 'v4l2_|video_register_device'),
   subsystem('DRM', 'drm/', 'drm_'),
+  subsystem('DRM_KMS_HELPER', 'drm/drm_(atomic|crtc|probe)_helper\\.h', 'drm_(atomic_|kms_)?helper_'),
   subsystem('SND', 'sound/core\\.h', 'snd_'),
   subsystem('SCSI', 'scsi/scsi_(host|device|cmnd)\\.h', 'scsi_'),
   subsystem('BLOCK', 'linux/(blkdev|blk-mq|bio|buffer_head)\\.h', 'blk_|bio_|sb_bread|get_tree_bdev|mount_bdev'),
@@ -66,24 +72,24 @@ const subsystems = [
   subsystem('NLS', 'linux/nls\\.h', 'load_nls|utf8_to_utf32|utf32_to_utf8'),
   subsystem('KEYS', 'linux/key(-type)?\\.h', 'request_key|register_key_type|keyring_'),
   subsystem('CRYPTO', 'crypto/|linux/crypto\\.h', 'crypto_(alloc|register)_'),
+  subsystem('CRYPTO_ALGAPI', 'crypto/|linux/crypto\\.h', 'crypto_register_(alg|template)'),
+  subsystem('CRYPTO_HASH', 'crypto/', 'crypto_(alloc|register)_[as]hash'),
+  subsystem('CRYPTO_SKCIPHER', 'crypto/', 'crypto_(alloc|register)_(sync_|l)?skcipher'),
+  subsystem('CRYPTO_AEAD', 'crypto/', 'crypto_(alloc|register)_aead'),
   subsystem('KPROBES', 'linux/kprobes\\.h', 'register_k(ret)?probe'),
   subsystem('FUNCTION_TRACER', 'linux/ftrace\\.h', 'register_ftrace_'),
   subsystem('KUNIT', 'kunit/', 'kunit_test_'),
 ];
 
-/** The options without which a folder's dkms.conf refuses to build. */
-export function dkmsOptions(folder: string): string[] {
-  const wanted = /^\s*BUILD_EXCLUSIVE_CONFIG=["']?([^"'\n]*)/m.exec(readIfThere(join(folder, 'dkms.conf')) ?? '')?.[1];
-  return wanted?.match(/(?<=(?<!!)CONFIG_)\w+/g) ?? [];
-}
-
 const commentOrString = /\/\*[\s\S]*?\*\/|\/\/.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+'/g;
+/** The lines from `#if 0` to the next conditional directive. */
+const disabled = /^[ \t]*#[ \t]*if[ \t]+0\b.*(?:\r?\n(?![ \t]*#[ \t]*(?:if|el|endif)).*)*/gm;
 const userSpace = /^\s*#\s*include\s*<(stdio|stdlib|unistd|sys\/\w+)\.h>/m;
 
 /** The options of the subsystems that some C files use. Files of user programs are left out. */
 export function optionsUsedBy(texts: string[]): string[] {
   const code = texts
-    .map((text) => text.replace(commentOrString, ' '))
+    .map((text) => text.replace(commentOrString, ' ').replace(disabled, ''))
     .filter((text) => !userSpace.test(text) || /\b__KERNEL__\b|<linux\/module\.h>/.test(text))
     .join('\n');
   const headers = code.match(/(?<=^[ \t]*#[ \t]*include[ \t]*<)[^>]+/gm) ?? [];
@@ -99,5 +105,5 @@ export function optionsUsedBy(texts: string[]): string[] {
 /** The options that a folder's modules need, as far as their source and dkms.conf tell. */
 export async function moduleOptions(folder: string, context: BuildContext): Promise<string[]> {
   const files = Object.keys(await scanFolder(folder, 'module', context)).filter((path) => /\.[ch]$/.test(path));
-  return [...optionsUsedBy(files.map((path) => readIfThere(join(folder, path)) ?? '')), ...dkmsOptions(folder)];
+  return [...optionsUsedBy(files.map((path) => readIfThere(join(folder, path)) ?? '')), ...readDkms(folder).options];
 }

@@ -1,9 +1,12 @@
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import { digest } from '../../base/digest.js';
 import { displayPath } from '../../base/display-path.js';
-import { CodeError } from '../../base/errors.js';
+import { CodeError, UsageError } from '../../base/errors.js';
 import { readIfThere } from '../../host/whole-file.js';
+import { makefiles } from '../../spec/suite/module-folder.js';
+import { suggest } from '../../spec/yaml/problems.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { moduleNameOf } from '../kernel/in-tree-modules.js';
@@ -12,9 +15,12 @@ import { headerFolders } from '../kernel/kernel-headers.js';
 import { make } from '../toolchain/make.js';
 import { binutil, type Toolchain } from '../toolchain/toolchain.js';
 import { type CoverageNotes, copyNotes, withGcov } from './coverage-notes.js';
+import { readDkms } from './dkms.js';
 import { type FolderContent, scanFolder, syncFolder } from './folder-content.js';
 import { diagnoseBuild } from './module-hints.js';
-import { layoutOf, type ModuleLayout } from './module-layout.js';
+import { layoutOf } from './module-layout.js';
+import { headersToMake, kernelVariables, type ModuleBuild, makeHeaders, runPreBuild } from './own-steps.js';
+import { buildTheRest, plannedModules } from './partial-build.js';
 
 export interface BuiltModule {
   /** As the kernel spells it, with underscores. */
@@ -38,13 +44,30 @@ interface ModuleFolder {
   exports: string;
 }
 
+/** The modules of a folder that did build, although another one did not. */
+export interface PartialBuild {
+  folder: string;
+  built: string[];
+}
+
+/** A module does not build. */
+export class ModuleBuildError extends CodeError {
+  constructor(
+    message: string,
+    readonly partial?: PartialBuild,
+  ) {
+    super(message);
+  }
+}
+
 /** A module does not build, and uses symbols that the kernel would export if it had some further options. */
-export class MissingOptions extends CodeError {
+export class MissingOptions extends ModuleBuildError {
   constructor(
     message: string,
     readonly options: string[],
+    partial?: PartialBuild,
   ) {
-    super(message);
+    super(message, partial);
   }
 }
 
@@ -61,31 +84,71 @@ const flags = 'KCFLAGS=-g -fno-optimize-sibling-calls';
 /** BTF would need pahole and vmlinux, and a module loads without it. This affects only make, not the C code. */
 export const withoutBtf = 'CONFIG_DEBUG_INFO_BTF_MODULES=';
 
+/** Gives a module's debug information all types and variables, even if the kernel's has few. This too affects only make. */
+export const withAllTypes = 'CONFIG_DEBUG_INFO_REDUCED=';
+
 const gcovArgs = (kernel: Kernel): string[] => (kernel.coverage ? [withGcov] : []);
 
 interface ModuleRecipe {
   folder: string;
   content: FolderContent;
-  layout: ModuleLayout;
   kernel: Kernel;
   imports: string;
+  variables: string[];
+  only?: string[];
 }
 
-/** Updates the copy. It starts afresh when a file was added or removed, which make would miss. */
+/** The state of a copy after its last update. */
+interface CopyRecord {
+  content: FolderContent;
+  /** A digest of what decides which files are built. */
+  shape: string;
+}
+
+/** Updates the copy. It starts afresh after a change that would leave products behind, such as a removed file. */
 async function updateCopy(
   tree: string,
   copy: string,
-  { folder, content }: ModuleRecipe,
-  signal: AbortSignal,
+  { folder, content, variables }: ModuleRecipe,
+  context: BuildContext,
 ): Promise<void> {
   const record = join(tree, 'content.json');
-  const found = readJson<FolderContent>(record);
-  const before = found && Object.keys(found).join('\0') === Object.keys(content).join('\0') ? found : undefined;
+  const isRecipe = (path: string): boolean => [...makefiles, 'dkms.conf'].includes(basename(path));
+  const shape = digest(
+    variables,
+    Object.entries(content).map(([path, entry]) => (isRecipe(path) ? [path, entry] : path)),
+  );
+  const found = readJson<CopyRecord>(record);
+  let before = found?.shape === shape ? found.content : undefined;
   rmSync(record, { force: true });
   if (!before) await rm(copy, { recursive: true, force: true });
   mkdirSync(copy, { recursive: true });
-  await syncFolder(folder, copy, content, before ?? {}, signal);
-  writeJson(record, content);
+  if (before && readDkms(folder).preBuild) {
+    // That step expects the files as the user has them, so whatever it wrote last time is undone.
+    const present = Object.entries(await scanFolder(copy, 'module', context));
+    before = Object.fromEntries(present.filter(([path]) => !path.startsWith('.kernrig-')));
+  }
+  await syncFolder(folder, copy, content, before ?? {}, context.signal);
+  writeJson(record, { content, shape });
+}
+
+/** Runs the module's own steps in the copy, and gives the copy a Kbuild file. Returns the variables for Kbuild. */
+async function prepareCopy(recipe: ModuleRecipe, build: ModuleBuild, context: BuildContext): Promise<string[]> {
+  const { copy } = build;
+  const dkms = readDkms(recipe.folder, build);
+  if (dkms.preBuild) await runPreBuild(dkms.preBuild, build, context);
+  const [folder, content] = dkms.preBuild
+    ? [copy, await scanFolder(copy, 'module', context)]
+    : [recipe.folder, recipe.content];
+  const layout = layoutOf(folder, content, recipe.kernel.config, dkms);
+  const variables = [...layout.variables, ...kernelVariables(build), ...recipe.variables];
+  for (const home of new Set(['.', layout.home])) {
+    const targets = headersToMake(folder, content, home);
+    if (targets.length > 0) await makeHeaders(targets, home, variables, build, context);
+  }
+  if (layout.kbuild) writeFileSync(join(copy, 'Kbuild'), layout.kbuild);
+  else if (!('Kbuild' in content)) rmSync(join(copy, 'Kbuild'), { force: true });
+  return [`PWD=${join(copy, layout.home)}`, ...variables];
 }
 
 async function collect(
@@ -111,52 +174,77 @@ async function collect(
   };
 }
 
+/** Runs Kbuild, and returns the paths of the modules. A module may fail only if `recipe.only` does not name it. */
+async function runKbuild(
+  { folder, kernel, imports, only }: ModuleRecipe,
+  build: ModuleBuild,
+  variables: string[],
+  context: BuildContext,
+): Promise<string[]> {
+  const { copy, headers } = build;
+  const importsFile = join(dirname(copy), 'imports.symvers');
+  if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
+  // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
+  const args = ['--keep-going', '-C', headers, `M=${copy}`, ...variables, flags, withoutBtf, withAllTypes];
+  args.push(...gcovArgs(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`);
+  const reads = [...headerFolders(headers), importsFile];
+  async function kbuild(targets: string[]): Promise<void> {
+    const warnings = await make({ ...build, args: [...args, ...targets], reads, output: copy }, context);
+    for (const warning of warnings) context.progress.note(warning);
+  }
+
+  try {
+    await kbuild(['modules']);
+    return (readIfThere(join(copy, 'modules.order'))?.match(/.+/g) ?? []).map((path) => path.replace(/\.k?o$/, '.ko'));
+  } catch (error) {
+    if (!(error instanceof CodeError)) throw error;
+    const rest = await buildTheRest(copy, kbuild);
+    const built = rest.map(moduleNameOf);
+    if (only?.every((name) => built.includes(name))) return rest;
+    const { hints, options } = await diagnoseBuild(build, kernel, imports, context.signal);
+    const partial = built.length > 0 ? { folder, built } : undefined;
+    if (partial) {
+      const failed = plannedModules(copy)
+        .filter((path) => !rest.includes(path))
+        .map(moduleNameOf);
+      hints.push(
+        `hint: ${failed.join(', ')} failed; a suite can use the folder's other modules with "only: [${built.join(', ')}]"`,
+      );
+    }
+    const message = [error.message, ...hints].join('\n');
+    throw options.length > 0 ? new MissingOptions(message, options, partial) : new ModuleBuildError(message, partial);
+  }
+}
+
 async function compile(recipe: ModuleRecipe, draft: string, context: BuildContext): Promise<ModuleFacts> {
-  const { folder, layout, kernel, imports } = recipe;
+  const { folder, kernel } = recipe;
+  const { toolchain, release } = kernel;
   const shown = displayPath(folder);
   const headers = await kernel.headers();
   using tree = await context.cache.tree({
     kind: 'module',
     label: folder,
-    inputs: [folder, kernel.headersId, kernel.toolchain.id, ...gcovArgs(kernel)],
+    inputs: [folder, kernel.headersId, toolchain.id, ...gcovArgs(kernel)],
   });
-  using _task = context.progress.task(`building ${shown} for ${kernel.release}`);
+  using _task = context.progress.task(`building ${shown} for ${release}`);
   const copy = join(tree.folder, 'copy');
-  await updateCopy(tree.folder, copy, recipe, context.signal);
-  if (layout.kbuild) writeFileSync(join(copy, 'Kbuild'), layout.kbuild);
-  else if (!('Kbuild' in recipe.content)) rmSync(join(copy, 'Kbuild'), { force: true });
-  const importsFile = join(tree.folder, 'imports.symvers');
-  if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
-
-  // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
-  const args = ['-C', headers, `M=${copy}`, `PWD=${join(copy, layout.home)}`, ...layout.variables, flags, withoutBtf];
+  await updateCopy(tree.folder, copy, recipe, context);
   const rename = (line: string): string => {
     const local = /^(?:\.\/)?([^\s:]+):\d/.exec(line)?.[1];
     return local && local in recipe.content ? `${shown}/${line.replace(/^\.\//, '')}` : line.replaceAll(copy, shown);
   };
-  const { toolchain } = kernel;
-  args.push(...gcovArgs(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`, 'modules');
-  const reads = [...headerFolders(headers), importsFile];
-  const job = { what: `the module in ${shown}`, toolchain, args, reads, output: copy, lock: tree, rename };
-  const warnings = await make(job, context).catch(async (error) => {
-    if (!(error instanceof CodeError)) throw error;
-    const { hints, options } = await diagnoseBuild(copy, kernel, context.signal);
-    const message = [error.message, ...hints].join('\n');
-    throw options.length > 0 ? new MissingOptions(message, options) : new CodeError(message);
-  });
-  for (const warning of warnings) context.progress.note(warning);
-
-  const listed = (readIfThere(join(copy, 'modules.order')) ?? '').split('\n').filter(Boolean);
+  const build = { what: `the module in ${shown}`, copy, headers, release, toolchain, lock: tree, rename };
+  const listed = await runKbuild(recipe, build, await prepareCopy(recipe, build, context), context);
   if (listed.length === 0)
     throw new CodeError(`${shown} builds no module: its Kbuild or Makefile adds nothing to obj-m`);
   const modules: ModuleFacts['modules'] = [];
-  for (const path of new Set(listed))
-    modules.push(await collect(resolve(copy, path.replace(/\.k?o$/, '.ko')), draft, toolchain, context));
+  for (const path of new Set(listed)) modules.push(await collect(resolve(copy, path), draft, toolchain, context));
   const notes = kernel.coverage ? copyNotes(copy, join(draft, 'notes')) : undefined;
   return { modules, buildDir: copy, notes, exports: readIfThere(join(copy, 'Module.symvers')) ?? '' };
 }
 
-function dependenciesFirst(modules: BuiltModule[]): BuiltModule[] {
+/** Lists the `wanted` modules, each after those of `modules` that it depends on. */
+function dependenciesFirst(wanted: BuiltModule[], modules: BuiltModule[]): BuiltModule[] {
   const [ordered, seen] = [new Set<BuiltModule>(), new Set<BuiltModule>()];
   const add = (module: BuiltModule): void => {
     if (seen.has(module)) return;
@@ -164,33 +252,47 @@ function dependenciesFirst(modules: BuiltModule[]): BuiltModule[] {
     for (const other of modules) if (module.depends.includes(other.name)) add(other);
     ordered.add(module);
   };
-  for (const module of modules) add(module);
+  for (const module of wanted) add(module);
   return [...ordered];
 }
 
-/** Builds a folder's modules with Kbuild, on a copy. `imports` are the exports of the folders before it. */
+/**
+ * Builds a folder's modules with Kbuild, on a copy. `imports` are the exports of the folders before it. With `only`, it
+ * returns those modules and their dependencies, and the others need not build.
+ */
 export async function buildModules(
   folder: string,
   kernel: Kernel,
   imports: string,
   context: BuildContext,
   variables: string[] = [],
+  only?: string[],
 ): Promise<ModuleFolder> {
   const content = await scanFolder(folder, 'module', context);
-  const found = layoutOf(folder, content, kernel.config);
-  const layout = { ...found, variables: [...found.variables, ...variables] };
-  const inputs = [content, layout, kernel.headersId, kernel.toolchain.id, flags, imports, ...gcovArgs(kernel)];
+  const layout = layoutOf(folder, content, kernel.config);
+  const inputs = [
+    content,
+    layout,
+    variables,
+    only ?? [],
+    kernel.headersId,
+    kernel.toolchain.id,
+    flags,
+    imports,
+    ...gcovArgs(kernel),
+  ];
   const label = `${basename(folder)} for ${kernel.release}`;
   // The way to a module's kernel leads through this failure in every run, so the failure is cached too.
   const failureFile = context.cache.note('missing-options', folder, ...inputs);
-  const known = readJson<Pick<MissingOptions, 'message' | 'options'>>(failureFile);
-  if (known) throw new MissingOptions(known.message, known.options);
+  const known = readJson<Pick<MissingOptions, 'message' | 'options' | 'partial'>>(failureFile);
+  if (known) throw new MissingOptions(known.message, known.options, known.partial);
   const built = await context.cache
     .artifact({ kind: 'modules', label, inputs }, (draft) =>
-      compile({ folder, content, layout, kernel, imports }, draft, context),
+      compile({ folder, content, kernel, imports, variables, only }, draft, context),
     )
     .catch((error) => {
-      if (error instanceof MissingOptions) writeJson(failureFile, { message: error.message, options: error.options });
+      if (error instanceof MissingOptions)
+        writeJson(failureFile, { message: error.message, options: error.options, partial: error.partial });
       throw error;
     });
   const modules = built.facts.modules.map((module) => ({
@@ -201,5 +303,12 @@ export async function buildModules(
     buildDir: built.facts.buildDir,
     notes: built.facts.notes && { ...built.facts.notes, folder: join(built.folder, 'notes') },
   }));
-  return { modules: dependenciesFirst(modules), exports: built.facts.exports };
+  const names = modules.map(({ name }) => name);
+  const unknown = only?.find((name) => !names.includes(name));
+  if (unknown)
+    throw new UsageError(
+      `"only" names "${unknown}", but ${displayPath(folder)} builds no such module${suggest(unknown, names)}`,
+    );
+  const wanted = modules.filter(({ name }) => only?.includes(name) ?? true);
+  return { modules: dependenciesFirst(wanted, modules), exports: built.facts.exports };
 }

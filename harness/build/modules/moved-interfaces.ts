@@ -1,6 +1,6 @@
 /** A kernel API change that breaks older modules. */
 interface ApiChange {
-  /** Matches the error of the compiler or modpost. */
+  /** Matches the error of the compiler or modpost, or the Makefile's use of EXTRA_CFLAGS. */
   error: RegExp;
   since: string;
   what: string;
@@ -91,6 +91,7 @@ export const apiChanges: readonly ApiChange[] = [
     what: 'a symbol namespace is a string',
     fix: 'write MODULE_IMPORT_NS("NAME")',
   },
+  { error: /^\s*EXTRA_CFLAGS$/m, since: '6.15', what: 'Kbuild ignores EXTRA_CFLAGS', fix: 'write ccflags-y' },
   {
     error: gone('del_timer(_sync)?'),
     since: '6.15',
