@@ -1,6 +1,7 @@
 import { cpSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { runCheck } from '../../testing/check.js';
 import { assertFailures, assertPassed, folderWith, greeter, runPaths, runSuite } from '../../testing/cli.js';
 
 const module = (body) => `#include <linux/module.h>\n${body}\nMODULE_LICENSE("GPL");\nMODULE_DESCRIPTION("test");\n`;
@@ -69,4 +70,48 @@ t.test('a misspelt module or parameter is a mistake in the spec', async (t) => {
     exitCode: 2,
     stderr: /suite.yaml:2:\d+: .*did you mean "greeter_test"/,
   });
+});
+
+t.test("a module's own steps run on the copy, and a module that does not build leaves the others usable", async (t) => {
+  const files = {
+    'mine/dkms.conf': `PACKAGE_VERSION=1.5\nPRE_BUILD="configure $kernelver"\nMAKE="make WORD='v \${PACKAGE_VERSION}'"\n`,
+    'mine/configure': '#!/bin/sh\ntest ! -e Makefile && sed "s/@RELEASE@/$1/" Makefile.in > Makefile\n',
+    'mine/Makefile.in': `obj-m := good.o bad.o user.o\nall:\n\tfalse\nmade.h:\n\techo '#define MADE "$(WORD) for @RELEASE@"' > $@\n`,
+    'mine/good.c': module(
+      '#include "made.h"\nstatic int start(void) { pr_info(MADE "\\n"); return 0; }\nmodule_init(start);',
+    ),
+    'mine/bad.c': '#error unfinished\nEXPORT_SYMBOL(of_bad);\n',
+    'mine/user.c': module('extern int of_bad;\nint *uses = &of_bad;'),
+    'all.yaml': 'modules: [./mine]\ntests: [{ name: all, steps: [run: "true"] }]',
+    'one.yaml':
+      'modules: [{ path: ./mine, only: good }]\ntests: [{ name: one, steps: [log: { contains: v 1.5 for }] }]',
+  };
+  const root = folderWith(t, files);
+  const run = await runPaths(t, [join(root, 'all.yaml'), join(root, 'one.yaml')]);
+  t.match(run.results.tests, [
+    { status: 'fail', message: /bad\.c:1:2: error: #error unfinished.*bad, user failed.*"only: \[good\]"/s },
+    { status: 'pass' },
+  ]);
+  const { tests, exitCode } = await runCheck(t, [
+    join(root, 'mine'),
+    '--profile',
+    'preempt',
+    '--grep',
+    'load and unload',
+  ]);
+  t.strictSame(
+    [exitCode, ...tests.map(({ id, status }) => `${id}: ${status}`)],
+    [1, 'mine#build: fail', 'good#load and unload: pass'],
+  );
+  t.equal(readdirSync(join(root, 'mine')).length, 6, 'the folder is left as it was');
+});
+
+t.test('a PRE_BUILD that fails is a failed build', async (t) => {
+  const files = {
+    'mine/dkms.conf': 'PRE_BUILD=pre.sh',
+    'mine/pre.sh': 'echo no frobnicator; exit 3',
+    'mine/a.c': module(''),
+  };
+  const run = await runSuite(t, 'modules: [./mine]\ntests: [{ name: t, steps: [run: "true"] }]', { files });
+  assertFailures(t, run, { t: /PRE_BUILD of its dkms.conf, pre.sh, ended with status 3\nno frobnicator/ });
 });

@@ -39,8 +39,8 @@ async function buildSuiteModules(suite: Suite<Action>, kernel: Kernel, context: 
   const refuse = (why: string): UsageError => new UsageError(`${displayPath(suite.file)}: ${why}`);
   const all: SuiteModule[] = [];
   let imports = '';
-  for (const { path, params, load } of suite.modules) {
-    const { modules, exports } = await buildModules(path, kernel, imports, context);
+  for (const { path, params, load, only } of suite.modules) {
+    const { modules, exports } = await buildModules(path, kernel, imports, context, [], only);
     imports += exports;
     const unknown = unknownParameter(params, modules);
     if (unknown) throw refuse(unknown);

@@ -7,7 +7,7 @@ import { DroppedOption } from '../../build/kernel/kconfig/configure.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import type { KernelProvider } from '../../build/kernel/kernel-provider.js';
 import { type KernelNeeds, mergeNeeds, needsKey } from '../../build/kernel/needs.js';
-import { MissingOptions } from '../../build/modules/modules.js';
+import { MissingOptions, ModuleBuildError, type PartialBuild } from '../../build/modules/modules.js';
 import { checkHost } from '../../host/checks.js';
 import { failureFields, firstErrorPlace, splitExplanation } from '../../results/failures.js';
 import type { Cell } from '../../spec/project/cell.js';
@@ -67,7 +67,8 @@ export interface TestEnvironment {
 }
 
 /** A test that is ready to run, or that got its verdict without running. */
-export type Prepared = { job: Job; verdict?: undefined } | { job?: undefined; verdict: Verdict; kernel?: Kernel };
+export type Prepared =
+  { job: Job; verdict?: undefined } | { job?: undefined; verdict: Verdict; kernel?: Kernel; partial?: PartialBuild };
 
 const baseTimeoutMs = 30_000;
 const longestTimeoutMs = 24 * 3_600_000;
@@ -131,6 +132,7 @@ export class Preparer {
       }
     } catch (error) {
       if (error instanceof BootError && kernel) return { kernel, verdict: await bootFailure(error, kernel) };
+      if (error instanceof ModuleBuildError) return { kernel, verdict: buildFailure(error), partial: error.partial };
       if (error instanceof CodeError) return { kernel, verdict: buildFailure(error) };
       // A mistake that prevents the kernel's build is the whole command's, unless it is in this suite's own options.
       const { profile, kconfig } = selected.suite;

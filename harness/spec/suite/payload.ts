@@ -11,6 +11,8 @@ export interface ModuleSpec {
   path: string;
   params: ModuleParams;
   load: boolean;
+  /** The folder's modules that the suite uses. The default is all of them. */
+  only?: string[];
 }
 
 export interface ProgramSpec {
@@ -27,6 +29,10 @@ export const moduleParams: z.ZodType<ModuleParams> = z.record(
   forms({ string: paramValue, array: z.array(paramValue).transform((values) => values.join(',')) }),
 );
 
+const moduleNames = oneOrMore(z.string().regex(/^[\w-]+$/, 'must be the name of a module, without ".ko"'))
+  .refine((names) => names.length > 0, 'is empty; name a module')
+  .transform((names) => names.map((name) => name.replaceAll('-', '_')));
+
 export function payloadShape(folder: string) {
   const modulePath = hostPath(folder, 'folder').refine(
     (path) => mayHoldModules(path),
@@ -34,7 +40,12 @@ export function payloadShape(folder: string) {
   );
   const module = forms<ModuleSpec>({
     string: modulePath.transform((path) => ({ path, params: {}, load: true })),
-    object: z.strictObject({ path: modulePath, params: moduleParams.default({}), load: boolean.default(true) }),
+    object: z.strictObject({
+      path: modulePath,
+      params: moduleParams.default({}),
+      load: boolean.default(true),
+      only: moduleNames.optional(),
+    }),
   });
 
   const source = hostPath(folder, 'file').refine(

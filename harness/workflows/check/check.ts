@@ -6,7 +6,7 @@ import { Scheduler } from '../../host/parallel.js';
 import type { Results } from '../../results/results.js';
 import type { OwnFiles } from '../../results/store/own-files.js';
 import { tester } from '../../run/engine/tester.js';
-import type { TestEnvironment } from '../../run/plan/prepare.js';
+import type { Prepared, TestEnvironment } from '../../run/plan/prepare.js';
 import { deal, type Selection } from '../../run/plan/select.js';
 import type { FindingRule } from '../../spec/suite/finding-rules.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
@@ -16,7 +16,7 @@ import { type ModuleToProbe, startProbes } from './plan.js';
 import { ProbeReport, type ReportEntry } from './probe-report.js';
 import { type ProbeEnvironment, Prober } from './prober.js';
 import { pause } from './probes/calls.js';
-import { probeSuiteText } from './suite-text.js';
+import { probeSuiteText, type SuiteHeader } from './suite-text.js';
 
 export interface CheckRequest extends Selection {
   folders: string[];
@@ -85,13 +85,22 @@ export async function checkModules(
   const build = { name: shard ? `build, for shard ${shard.index}/${shard.count}` : 'build', calls: [pause] };
   for (const folders of await withDependencies(request.folders, context)) {
     const folder = folders.at(-1) as string;
-    const prober = new Prober(shared, { name: '', profile, folders });
-    const { job } = await probeTester.prepare(prober.select(basename(folder), build).selected);
-    if (!job) {
+    const prepare = async (only: SuiteHeader['only']): Promise<Prepared & { prober: Prober }> => {
+      const prober = new Prober(shared, { name: '', profile, folders, only });
+      return { ...(await probeTester.prepare(prober.select(basename(folder), build).selected)), prober };
+    };
+    let prepared = await prepare({});
+    if (!prepared.job) {
       unbuilt = true;
-      add(prober.run(basename(folder), build).then((run) => ({ run, result: run.finished.result })));
-      continue;
+      add(prepared.prober.run(basename(folder), build).then((run) => ({ run, result: run.finished.result })));
     }
+    // The failed build is reported, and the modules that did build are still probed.
+    for (let only = {}; !prepared.job && prepared.partial && !(prepared.partial.folder in only); ) {
+      only = { ...only, [prepared.partial.folder]: prepared.partial.built };
+      prepared = await prepare(only);
+    }
+    const { job, prober } = prepared;
+    if (!job) continue;
     const others = job.payload.modules;
     const leakDetector = environment.leaks === undefined ? job.leaks?.name : undefined;
     // A kmemleak scan takes ten times as long as a probe, so only one probe scans.
@@ -133,5 +142,6 @@ export function defectSuite(file: string, defects: readonly ReportEntry[]): stri
     ...probe,
     name: `${header.name}, defect ${index + 1}: ${defect?.title}`,
   }));
-  return probeSuiteText(file, { name: 'defects', profile: defects[0]?.run.header.profile, folders }, probes);
+  const only = Object.assign({}, ...defects.map((it) => it.run.header.only));
+  return probeSuiteText(file, { name: 'defects', profile: defects[0]?.run.header.profile, folders, only }, probes);
 }

@@ -9,6 +9,8 @@ export interface SuiteHeader {
   name: string;
   profile?: string;
   folders: readonly string[];
+  /** The modules that build, for each folder in which another module does not. */
+  only?: Record<string, string[]>;
 }
 
 /** A call that has not returned this long after its first signal is examined as a hang. */
@@ -36,11 +38,15 @@ function asStep({ verb, value, race }: ProbeCall, stretch: number, inThread = fa
 /** Writes probes as the YAML of a suite that will be stored in `file`, with one step on each line. */
 export function probeSuiteText(
   file: string,
-  { name, profile, folders }: SuiteHeader,
+  { name, profile, folders, only }: SuiteHeader,
   probes: readonly Probe[],
 ): string {
   const stretch = hostSlowdown();
-  const modules = folders.map((folder) => ({ path: relative(dirname(file), folder) || '.', load: false }));
+  const modules = folders.map((folder) => ({
+    path: relative(dirname(file), folder) || '.',
+    load: false,
+    only: only?.[folder],
+  }));
   const tests = probes.map((it) => ({
     name: it.name,
     ...it.keys,
