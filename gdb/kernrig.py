@@ -3,20 +3,22 @@
 harness/workflows/shell/gdb-session.ts is at the other end of descriptor 3,
 and answers each line with an empty one.
 """
+import importlib
 import json
 import os
 import struct
+import sys
 
 import gdb
 import gdb.unwinder
 
 CHANNEL = 3
-# Every kernel report prints its stack through one of these functions.
-REPORTERS = ("dump_stack_lvl", "show_regs")
 SHF_ALLOC = 2
 # The offset of the name in struct module, after the state and a list head.
 NAME_OFFSET = 24
 ENTRIES = ("asm_exc_", "asm_sysvec_", "asm_common_interrupt", "entry_SYSCALL_64")
+# Sections that are not in the guest's memory go here. At address 0, gdb would show NULL as one of their symbols.
+UNUSED_ADDRESS = 0x4321 << 48
 KERNEL_CS = 0x10
 # The start of x86's struct pt_regs.
 PT_REGS = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp".split()
@@ -25,6 +27,10 @@ PT_REGS = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax ri
 def tell(message):
     os.write(CHANNEL, (json.dumps(message) + "\n").encode())
     os.read(CHANNEL, 1)
+
+
+def say(text):
+    gdb.write("kernrig: %s\n" % text)
 
 
 def quoted(path):
@@ -57,16 +63,24 @@ class ModuleLoads(gdb.Breakpoint):
     It uses no kernel types, because most of kernrig's kernels have only line tables.
     """
 
-    def __init__(self, files):
-        super().__init__("*module_finalize", internal=True)
+    def __init__(self, address, files):
+        super().__init__("*" + address, internal=True)
         self.files = files
         self.loaded = {}
 
     def stop(self):
+        try:
+            self.load()
+        except (gdb.error, ValueError, IndexError, struct.error) as error:
+            say("cannot read the symbols of the module that is being loaded: %s" % error)
+        return False
+
+    def load(self):
         frame = gdb.newest_frame()
         registers = ("rdi", "rsi", "rdx") if is_x86() else ("x0", "x1", "x2")
         header, table, module = (int(frame.read_register(name)) % 2**64 for name in registers)
-        file = self.files.get(text_at(read(module + NAME_OFFSET, 64), 0))
+        module_name = text_at(read(module + NAME_OFFSET, 64), 0)
+        file = self.files.get(module_name)
         sections = loaded_sections(header, table)
         lasting = {address for name, address in sections.items() if not name.startswith(".init")}
         # A module that was unloaded keeps its symbols until it is reloaded or its addresses are reused.
@@ -76,16 +90,16 @@ class ModuleLoads(gdb.Breakpoint):
                 del self.loaded[other]
         if file:
             places = " ".join("-s %s %#x" % (quoted(name), address) for name, address in sections.items())
-            gdb.execute("add-symbol-file %s %s" % (quoted(file), places), to_string=True)
+            gdb.execute("add-symbol-file %s -o %#x %s" % (quoted(file), UNUSED_ADDRESS, places), to_string=True)
             self.loaded[file] = lasting
-        return False
+            tell({"loaded": module_name})
 
 
 class Report(gdb.Breakpoint):
     """Stops a kernel that is about to print the stack of a report."""
 
-    def __init__(self, function):
-        super().__init__("*" + function, internal=True)
+    def __init__(self, address):
+        super().__init__("*" + address, internal=True)
         self.silent = True
 
 
@@ -131,24 +145,74 @@ Usage: guest LINE"""
             raise gdb.GdbError("Usage: guest LINE")
         if not gdb.selected_inferior().threads():
             raise gdb.GdbError("The guest has stopped for good.")
-        tell(line)
+        tell({"run": line})
         gdb.execute("continue")
 
 
-def show_culprit(event, files):
-    """At a report, selects the innermost frame that is in a module of the suite."""
-    if not any(isinstance(it, Report) for it in getattr(event, "breakpoints", ())):
-        return
-    gdb.write("kernrig: the kernel is making a report\n")
+def module_frames(modules):
+    """Yields each frame in the suite's modules, innermost first, and whether its line is in the module's own folder."""
     frame = gdb.newest_frame()
     try:
-        while frame and not (frame.find_sal().symtab and frame.find_sal().symtab.objfile.username in files):
+        while frame:
+            table = frame.find_sal().symtab
+            for module in modules:
+                if table and table.objfile.username == module["file"]:
+                    yield frame, table.fullname().startswith(module["sourceDir"] + "/")
             frame = frame.older()
     except gdb.error:
-        frame = None
-    if frame:
-        frame.select()
-    gdb.execute("frame" if frame else "backtrace 12")
+        return
+
+
+def show_culprit(event, modules):
+    """At a report, selects the innermost frame of a module's own code, and not of a kernel function inlined there."""
+    if not any(isinstance(it, Report) for it in getattr(event, "breakpoints", ())):
+        return
+    say("the kernel is making a report")
+    frames = list(module_frames(modules))
+    if frames:
+        next((frame for frame, own in frames if own), frames[0][0]).select()
+    gdb.execute("frame" if frames else "backtrace 12")
+
+
+def add_types(path):
+    """Completes the types of a kernel with reduced debug information.
+
+    gdb finds a structure's definition in any file by itself. But a definition in vmlinux lacks the members of typedefs
+    such as atomic_t, so the kernel's scripts are made to look in this file first.
+    """
+    gdb.execute("add-symbol-file %s -o %#x" % (quoted(path), UNUSED_ADDRESS), to_string=True)
+    objfile = gdb.lookup_global_symbol("kernrig_types").symtab.objfile
+    lookup_anywhere = gdb.lookup_type
+
+    def lookup_type(name, *block):
+        keyword, _, tag = name.rpartition(" ")
+        if keyword == "struct":
+            symbol = objfile.lookup_static_symbol(tag, gdb.SYMBOL_STRUCT_DOMAIN)
+        else:
+            symbol = objfile.lookup_static_symbol(name)
+        return symbol.type if symbol and symbol.addr_class == gdb.SYMBOL_LOC_TYPEDEF else lookup_anywhere(name, *block)
+
+    gdb.lookup_type = lookup_type
+
+
+def load_kernel_scripts(scripts):
+    """Defines the kernel's lx- commands. Its own vmlinux-gdb.py would refuse reduced debug information."""
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, scripts["folder"])
+    name = "types"
+    try:
+        if "types" in scripts:
+            add_types(scripts["types"])
+        for name in ("constants", "utils"):
+            importlib.import_module("linux." + name)
+    except Exception as error:
+        say("gdb gets no lx- commands, because the kernel's %s cannot be read: %s" % (name, error))
+        return
+    for name in scripts["modules"]:
+        try:
+            importlib.import_module("linux." + name)
+        except Exception as error:
+            say("gdb lacks the lx- commands of scripts/gdb/linux/%s.py: %s" % (name, error))
 
 
 def attach(path):
@@ -162,17 +226,23 @@ def attach(path):
         for module in settings["modules"]:
             gdb.execute("set substitute-path %s %s" % (quoted(module["buildDir"]), quoted(module["sourceDir"])))
         gdb.execute("target remote " + settings["socket"], to_string=True)
-        ModuleLoads(files)
     except gdb.error as error:
         gdb.write("%s\n" % error, gdb.STDERR)
         gdb.execute("quit 1")
-    for function in REPORTERS:
-        try:
-            Report(function)
-        except gdb.error:
-            gdb.write("kernrig: this kernel has no %s(), so gdb will not stop at every report\n" % function)
+    addresses = settings["addresses"]
+    if settings["loader"] in addresses:
+        ModuleLoads(addresses[settings["loader"]], files)
+    else:
+        say("this kernel has no %s(), so gdb will get no symbols of modules" % settings["loader"])
+    for function in settings["reporters"]:
+        if function in addresses:
+            Report(addresses[function])
+        else:
+            say("this kernel has no %s(), so gdb will not stop at every report" % function)
+    if "scripts" in settings:
+        load_kernel_scripts(settings["scripts"])
     if is_x86():
         gdb.unwinder.register_unwinder(None, ExceptionUnwinder())
-    gdb.events.stop.connect(lambda event: show_culprit(event, files.values()))
+    gdb.events.stop.connect(lambda event: show_culprit(event, settings["modules"]))
     Guest()
     tell("attached")

@@ -14,8 +14,17 @@ import type { Session } from '../../run/engine/session.js';
 import type { Job } from '../../run/plan/job.js';
 import type { DebugPort } from '../../target/target.js';
 import { type InteractiveSession, shellStatus } from './interactive-session.js';
-import { symbolsFromGuest } from './kernel-symbols.js';
+import { buildKernelScripts } from './kernel-scripts.js';
+import { functionAddresses, symbolsFromGuest } from './kernel-symbols.js';
 import { runWithPipes } from './pipes.js';
+
+/** The kernel calls this once a module's addresses are known, and before its init function runs. */
+const loader = 'module_finalize';
+/** Every kernel report prints its stack through one of these functions. */
+const reporters = ['dump_stack_lvl', 'show_regs'];
+
+/** A line from gdb/kernrig.py: a shell line to run in the guest, or the name of a module whose symbols gdb has read. */
+type Request = { run: string } | { loaded: string };
 
 /** Finds a gdb that has Python and supports the guest's architecture. */
 export async function findGdb(arch: Architecture, signal: AbortSignal): Promise<string> {
@@ -35,6 +44,9 @@ export class GdbSession implements InteractiveSession {
   #quit: Promise<unknown> = Promise.resolve();
   /** Resolves when gdb exits or the machine stops. */
   #over: Promise<unknown> = Promise.resolve();
+  #modules?: Session['modules'];
+  /** The modules whose symbols gdb has read, or has been said to lack. */
+  readonly #accountedFor = new Set<string>();
   #attached = false;
   #interacted = false;
   /** The queue of `guest` commands, which run one after another. */
@@ -56,16 +68,22 @@ export class GdbSession implements InteractiveSession {
     if (!kernel.vmlinux)
       progress.note("this kernel has no vmlinux, so gdb gets its functions' names but not their lines");
     const vmlinux = kernel.vmlinux ?? (await symbolsFromGuest(agent, kernel.toolchain, this.scratch, signal));
+    const addresses = await functionAddresses([loader, ...reporters], vmlinux, kernel.toolchain, signal);
+    const scripts = await buildKernelScripts(kernel, this.context);
     const port = await machine.can.debug();
     const settings = join(this.scratch, 'settings.json');
     const files = modules.all.map(({ name, file, buildDir, sourceDir }) => ({ name, file, buildDir, sourceDir }));
-    writeFileSync(settings, JSON.stringify({ socket: port.path, modules: files }));
+    writeFileSync(
+      settings,
+      JSON.stringify({ socket: port.path, modules: files, loader, reporters, addresses, scripts }),
+    );
 
     const args = ['--quiet', '-iex', 'set auto-load off', vmlinux, '-x', packageFile('gdb', 'kernrig.py')];
     const start = ['-ex', `python attach(${JSON.stringify(settings)})`, '-ex', 'continue'];
     const interrupts = suspendInterruptHandlers();
     const { channel, exited } = spawnForeground(this.gdb, [...args, ...start], signal);
     this.#port = port;
+    this.#modules = modules;
     this.#quit = exited.then(({ signal: by }) => {
       this.#attached = false;
       interrupts[Symbol.dispose]();
@@ -79,7 +97,9 @@ export class GdbSession implements InteractiveSession {
     signal.throwIfAborted();
     if (!this.#attached) throw new EnvironmentError('gdb could not attach to the guest');
     requests.on('line', (text) => {
-      this.#commands = this.#commands.then(() => Promise.race([this.#serve(session, JSON.parse(text)), this.#over]));
+      const request: Request = JSON.parse(text);
+      if ('loaded' in request) this.#accountedFor.add(request.loaded);
+      else this.#commands = this.#commands.then(() => Promise.race([this.#serve(session, request.run), this.#over]));
       channel.write('\n');
     });
     channel.write('\n');
@@ -132,9 +152,18 @@ export class GdbSession implements InteractiveSession {
     await this.#pause(hint || undefined);
   }
 
+  #noteMissingSymbols(): void {
+    for (const { name, loads } of this.#modules?.symbols ?? []) {
+      if (this.#accountedFor.has(name) || !loads.some((sections) => Object.keys(sections).length > 0)) continue;
+      this.#accountedFor.add(name);
+      this.context.progress.note(`gdb has no symbols for ${name}, because it did not see that load in ${loader}()`);
+    }
+  }
+
   /** Pauses the guest, which returns gdb to its prompt. */
   async #pause(hint?: string): Promise<void> {
     if (!this.#attached || this.context.signal.aborted) return;
+    this.#noteMissingSymbols();
     if (hint) this.context.progress.note(hint);
     // Do not pause if gdb has quit in the meantime, because nothing would resume the machine.
     await Promise.race([this.#port?.pause(() => this.#attached), this.#over]);

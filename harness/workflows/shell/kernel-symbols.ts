@@ -34,3 +34,18 @@ export async function symbolsFromGuest(
   await binutil(toolchain, 'ld', [place, '--entry=0', '-o', 'vmlinux', 'kernel.o'], options);
   return join(folder, 'vmlinux');
 }
+
+/**
+ * Finds some functions in the symbol table of vmlinux. gdb cannot be asked: the debug information also describes a weak
+ * function that the linker replaced, and gdb may choose that one.
+ */
+export async function functionAddresses(
+  names: string[],
+  vmlinux: string,
+  toolchain: Toolchain,
+  signal: AbortSignal,
+): Promise<Record<string, string>> {
+  const listing = await binutil(toolchain, 'nm', ['--no-sort', '--extern-only', vmlinux], { signal });
+  const found = listing.matchAll(new RegExp(`^([0-9a-f]+) \\w (${names.join('|')})$`, 'gm'));
+  return Object.fromEntries([...found].map(([, address, name]) => [name, `0x${address}`]));
+}
