@@ -31,6 +31,19 @@ function kernelBefore(versions: string[], { source }: Kernel): string | undefine
   return packaged ? `debian:${packaged}` : tagged && `v${tagged}`;
 }
 
+/** A hint for a call with the wrong number of arguments to a function of the kernel's headers. */
+function changedSignature(log: string, kernel: Kernel): string[] {
+  const call =
+    /error: too (?:few|many) arguments to function '(\w+)'(?:\n(?!.*error:).*)*?\n\S*\binclude\/\S+ note: declared here/;
+  const name = call.exec(log)?.[1];
+  const older = name && kernelBefore([/^\d+\.\d+/.exec(kernel.release)?.[0] ?? '0'], kernel);
+  return older
+    ? [
+        `${name}() takes other arguments in ${kernel.release}; if the code is for an older kernel, try --kernel ${older}`,
+      ]
+    : [];
+}
+
 /** Returns a hint for each known change of a kernel API that a build's log points to, and names a kernel before them. */
 export function movedInterfaces(log: string, kernel: Kernel): string[] {
   const past = apiChanges.filter(({ since, error }) => isAtLeast(kernel, since) && error.test(log));
@@ -42,6 +55,7 @@ export function movedInterfaces(log: string, kernel: Kernel): string[] {
       past.map(({ since }) => since),
       kernel,
     );
+  if (past.length + future.length === 0) return changedSignature(log, kernel);
   return [
     ...past.map(({ since, what, fix }) => `since Linux ${since}, ${what}; ${fix}`),
     ...(older ? [`to test the code as it is, use a kernel from before that: --kernel ${older}`] : []),

@@ -72,6 +72,10 @@ t.test('an interface that moved is named only on a kernel where it has', async (
   for (const log of [gcc, clang])
     t.match(movedInterfaces(log, kernel), [/6\.15.*timer_delete_sync/, /--kernel v6\.12$/]);
   t.match(movedInterfaces(`${gcc}\n${gcc.replace('del_timer_sync', 'strlcpy')}`, kernel)[2], /--kernel v6\.6$/);
+  const call = (header) =>
+    `a.c:3:9: error: too few arguments to function 'dm_io'\n    3 | x\n${header}:8:5: note: declared here`;
+  t.match(movedInterfaces(call('/k/include/linux/dm-io.h'), kernel), [/dm_io\(\) takes other.*--kernel v6\.18$/]);
+  t.strictSame(movedInterfaces(call('own.h'), kernel), []);
   t.strictSame(movedInterfaces(gcc, { release: '6.12.30' }), []);
   const newer = 'a.c:3:9: error: macro "class_create" requires 2 arguments, but only 1 given';
   t.match(movedInterfaces(newer, { release: '6.1.0' }), [/for Linux 6\.4 or later/]);

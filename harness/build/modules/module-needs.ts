@@ -37,6 +37,7 @@ const subsystems = [
   subsystem('NETFILTER_XTABLES', 'linux/netfilter.*/(x|ip|ip6|arp)_tables\\.h', 'xt_'),
   subsystem('NF_TABLES', 'net/netfilter/nf_tables', 'nft_'),
   subsystem('NF_CONNTRACK', 'net/netfilter/nf_conntrack', 'nf_ct_|nf_conntrack_'),
+  subsystem('NF_CONNTRACK_EVENTS', 'net/netfilter/nf_conntrack', 'nf_conntrack_register_notifier'),
   subsystem('CFG80211', 'net/cfg80211\\.h', 'cfg80211_|wiphy_'),
   subsystem('MAC80211', 'net/mac80211\\.h', 'ieee80211_(alloc|register)_hw'),
   subsystem('RFKILL', 'linux/rfkill\\.h', 'rfkill_'),
