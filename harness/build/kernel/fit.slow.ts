@@ -31,10 +31,15 @@ tests:
 });
 
 t.test('an option that the suite turns off stays off, and the hint names it', async (t) => {
-  const source = summer.replace('#include <linux/crc16.h>', 'void rtnl_lock(void);').replace(/pr_info.*9\)\)/, 'rtnl_lock()');
+  const source = summer
+    .replace('#include <linux/crc16.h>', 'void rtnl_lock(void);')
+    .replace(/pr_info.*9\)\)/, 'rtnl_lock()');
   const suite = `modules: [${JSON.stringify(folderWith(t, { 'net.c': source }))}]
 kconfig: [CONFIG_NET=n]
 tests: [{ name: loads, steps: [run: true] }]`;
   const { results } = await runSuite(t, suite);
-  t.match(results.tests[0].message, /hint: rtnl_lock: needs CONFIG_NET=y \(net\/core\/rtnetlink\.c\), which the preempt profile lacks/);
+  t.match(
+    results.tests[0].message,
+    /hint: rtnl_lock: needs CONFIG_NET=y \(net\/core\/rtnetlink\.c\), which the preempt profile lacks/,
+  );
 });
