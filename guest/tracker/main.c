@@ -150,6 +150,16 @@ static int tracker_open(struct inode *inode, struct file *file)
 	return single_open(file, show, NULL);
 }
 
+/*
+ * kfree_rcu() frees in batches, up to seconds later. Modules cannot call kvfree_rcu_barrier(),
+ * but since Linux 6.12 kmem_cache_destroy() does.
+ */
+static void wait_for_frees(void)
+{
+	kmem_cache_destroy(kmem_cache_create("kernrig_barrier", sizeof(long), 0, 0, NULL));
+	rcu_barrier();
+}
+
 static ssize_t tracker_write(struct file *file, const char __user *text, size_t size, loff_t *pos)
 {
 	char command;
@@ -157,7 +167,7 @@ static ssize_t tracker_write(struct file *file, const char __user *text, size_t 
 	if (!size || get_user(command, text))
 		return -EFAULT;
 	if (command == 'w') {
-		rcu_barrier();
+		wait_for_frees();
 	} else {
 		forget_threads();
 		forget_objects();

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../base/package-files.js';
-import { folderWith, kernrig, withResults } from '../testing/cli.js';
+import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
 
 // None of these files is in the profile. The series adds a WARN to a driver, breaks a KUnit case, and adds a driver.
 const series = `--- a/drivers/char/ttyprintk.c
@@ -35,14 +35,13 @@ const series = `--- a/drivers/char/ttyprintk.c
 `;
 
 t.test('with no suite, the touched modules are built, loaded and unloaded on both sides', async (t) => {
-  const cwd = folderWith(t, {
-    'series.patch': series,
-    'kernrig.yaml': `profile: preempt
-patches: [${JSON.stringify(packageFile('kernel-configs/patches/mysyscall.patch'))}]`,
-  });
-  const run = await withResults(kernrig(['validate', 'series.patch', '--out', 'out'], { cwd }), join(cwd, 'out'));
+  const cwd = folderWith(t, { 'series.patch': series });
+  const args = ['series.patch', '--config', 'kernrig.yaml', '--out', 'out'];
+  const patches = [packageFile('kernel-configs/patches/mysyscall.patch')];
+  writeFiles(cwd, { 'kernrig.yaml': JSON.stringify({ patches }) });
+  const run = await withResults(kernrig(['validate', ...args], { cwd }), join(cwd, 'out'));
   t.equal(run.exitCode, 1, 'the series is to blame', { stdout: run.stdout, stderr: run.stderr });
-  t.match(run.stderr, /the code needs the preempt kernel with .*CONFIG_TTY_PRINTK=m/);
+  t.match(run.stderr, /the code needs the debug kernel with .*CONFIG_TTY_PRINTK=m/);
   const { tests, changes, validation } = run.results;
   t.strictSame(
     tests.map(({ suite, side, status }) => `${suite} ${side} ${status}`),

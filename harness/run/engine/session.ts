@@ -57,6 +57,8 @@ export class Session {
   readonly suspects: Omit<Report, 'index'>[] = [];
   /** The log indexes of reports that proved false. */
   readonly refuted = new Set<number>();
+  /** Whether the tracker has told which of the leaks in the log were freed after the unload. */
+  lateFreesKnown = false;
   readonly notes: Note[] = [];
   /** For each `ktap` step that began, a function that returns the cases read so far. The step may never end. */
   readonly ktap: (() => CaseTree[])[] = [];

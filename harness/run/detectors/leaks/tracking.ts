@@ -3,7 +3,7 @@ import { counted } from '../../../base/counted.js';
 import { symbolsOf } from '../../engine/evidence.js';
 import type { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
-import { refuteLateFrees } from './late-frees.js';
+import { dropUndecidedWorkqueues, refuteLateFrees } from './late-frees.js';
 import type { Leftovers } from './leftovers.js';
 import { readTracker, resetTracker } from './tracker.js';
 import { helperLeaks, notifiersLeft, registrationsLeft, suspectMemory } from './tracker-reports.js';
@@ -54,8 +54,13 @@ export class Tracking implements Detector {
       session.suspects.push(...suspectMemory(unfreed));
     }
     await refuteLateFrees(session, lists, symbols);
+    session.lateFreesKnown = true;
     const text = 'the modules held too many objects at once for all to be tracked; "leaks: kmemleak" has no such limit';
     if (full) session.notes.push({ code: 'unchecked', text });
     return undefined;
+  }
+
+  async ended(session: Session, { kernel }: Job): Promise<void> {
+    if (!session.lateFreesKnown) await dropUndecidedWorkqueues(session, symbolsOf(kernel, session.modules.symbols));
   }
 }
