@@ -1,6 +1,6 @@
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { digest } from '../../base/digest.js';
 import { displayPath } from '../../base/display-path.js';
 import { CodeError, UsageError } from '../../base/errors.js';
@@ -29,6 +29,8 @@ export interface BuiltModule {
   file: string;
   /** The module without debug information, for the guest. */
   stripped: string;
+  /** Where Kbuild puts the module, from the top of its folder. */
+  path: string;
   depends: string[];
   parameters: string[];
   sourceDir: string;
@@ -72,7 +74,7 @@ export class MissingOptions extends ModuleBuildError {
 }
 
 interface ModuleFacts {
-  modules: Pick<BuiltModule, 'name' | 'depends' | 'parameters'>[];
+  modules: Pick<BuiltModule, 'name' | 'path' | 'depends' | 'parameters'>[];
   buildDir: string;
   exports: string;
   notes?: Omit<CoverageNotes, 'folder'>;
@@ -169,6 +171,7 @@ async function collect(
   const symbols = [...readFileSync(stripped, 'latin1').matchAll(/__param_str_(\w+)\0/g)];
   return {
     name,
+    path: built,
     depends: values(/^depends=(.+)/).flatMap((list) => list.replaceAll('-', '_').split(',')),
     parameters: [...new Set([...values(/^parm(?:type)?=([^:]+)/), ...symbols.map((match) => match[1] as string)])],
   };
@@ -287,7 +290,7 @@ export async function buildModules(
   const known = readJson<Pick<MissingOptions, 'message' | 'options' | 'partial'>>(failureFile);
   if (known) throw new MissingOptions(known.message, known.options, known.partial);
   const built = await context.cache
-    .artifact({ kind: 'modules', label, inputs }, (draft) =>
+    .artifact({ kind: 'modules', label, inputs: [...inputs, 'paths'] }, (draft) =>
       compile({ folder, content, kernel, imports, variables, only }, draft, context),
     )
     .catch((error) => {
@@ -297,6 +300,7 @@ export async function buildModules(
     });
   const modules = built.facts.modules.map((module) => ({
     ...module,
+    path: relative(built.facts.buildDir, module.path),
     file: join(built.folder, `${module.name}.ko`),
     stripped: join(built.folder, `${module.name}.stripped.ko`),
     sourceDir: folder,
