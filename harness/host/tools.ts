@@ -19,6 +19,7 @@ const programPackages: Record<string, Packages> = {
   objcopy: packaged('binutils'),
   xz: packaged('xz', { apt: 'xz-utils' }),
   flock: packaged('util-linux'),
+  'mkfs.erofs': packaged('erofs-utils'),
 };
 
 export function packagesOf(program: string): Packages {

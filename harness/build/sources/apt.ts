@@ -47,6 +47,8 @@ interface Apt extends Disposable {
   names(prefix: string): Promise<string[]>;
   /** Every version of some packages. */
   show(...names: string[]): Promise<AptPackage[]>;
+  /** The packages that installing these names or patterns on an empty system would take. */
+  installation(wanted: string[]): Promise<AptPackage[]>;
   /** Fetches packages, checked against the archive's signature, into `folder`. */
   download(wanted: AptPackage[], folder: string): Promise<void>;
   /** apt's errors about the suites that it could not read. */
@@ -117,9 +119,7 @@ export async function openApt(context: BuildContext, suites: Suites = 'newer', f
     let complaints = '';
     const complete = (): boolean => !/Failed to fetch/.test(complaints);
     if (Math.abs(Date.now() - (readJson<number>(at('updated.json')) ?? 0)) > listsMaxAgeMs) {
-      using _task = context.progress.task(
-        `asking apt which ${foreign ? `${foreign.name} packages` : 'kernels'} it has`,
-      );
+      using _task = context.progress.task(`asking apt which ${foreign ? `${foreign.name} ` : ''}packages it has`);
       const updated = await attempt('apt-get', [...config, 'update'], { signal, descriptors: [tree.fd] });
       complaints = updated.stderr.trim();
       if (complete()) writeJson(at('updated.json'), Date.now());
@@ -134,6 +134,18 @@ export async function openApt(context: BuildContext, suites: Suites = 'newer', f
         // apt fails on a name that it does not know, or takes it for a pattern.
         const { stdout } = await attempt('apt-cache', [...config, 'show', ...names], { signal });
         return parsePackages(stdout).filter(({ name }) => names.includes(name));
+      },
+      async installation(this: Apt, wanted: string[]): Promise<AptPackage[]> {
+        const empty = ['-o', 'Dir::State::status=/dev/null', '-o', 'Dir::Cache::pkgcache='];
+        const args = [...config, ...empty, '--simulate', '--no-install-recommends', 'install', ...wanted];
+        const plan = await capture('apt-get', args, { signal });
+        const versions = new Map(
+          [...plan.matchAll(/^Inst ([^\s:]+)\S* \((\S+)/gm)].map(([, name = '', version]) => [name, version]),
+        );
+        const chosen = (await this.show(...versions.keys())).filter(
+          ({ name, version }) => versions.get(name) === version,
+        );
+        return [...new Map(chosen.map((it) => [it.name, it])).values()];
       },
       async download(wanted: AptPackage[], folder: string): Promise<void> {
         using _downloading = context.progress.task(`downloading ${wanted[0]?.name} ${wanted[0]?.version}`);
