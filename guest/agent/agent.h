@@ -87,6 +87,10 @@ void frame_serve(const struct request *request, handler_fn *handler);
 int boot_guest(void);
 void refresh_guest(int64_t now_ns, const char *entropy, size_t size);
 
+/* sudo.c */
+_Noreturn void sudo(int argc, char **argv);
+_Noreturn void run_as(char **words);
+
 /* tsc.c */
 int print_tsc_khz(void);
 

@@ -5,8 +5,10 @@
 #include <dirent.h>
 #include <limits.h>
 #include <linux/random.h>
+#include <net/if.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -80,6 +82,19 @@ static void log_crashes(void)
 	close(fd);
 }
 
+/* A kernel without CONFIG_INET has no such socket. The kernel gives the device its addresses. */
+static void start_loopback(void)
+{
+	struct ifreq device = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return;
+	if (ioctl(fd, SIOCSIFFLAGS, &device) || sethostname("localhost", strlen("localhost")))
+		die("bring up the loopback device");
+	close(fd);
+}
+
 int boot_guest(void)
 {
 	mount_on("/dev", "devtmpfs", true);
@@ -101,10 +116,10 @@ int boot_guest(void)
 	if (symlink("/proc/self/fd", "/dev/fd") || symlink("fd/0", "/dev/stdin") ||
 	    symlink("fd/1", "/dev/stdout") || symlink("fd/2", "/dev/stderr"))
 		die("link /dev/fd");
-	if (chdir("/tmp") || clearenv() || setenv("HOME", "/root", 1) ||
-	    setenv("PATH", "/usr/local/bin:/bin", 1))
-		die("set up the environment");
+	if (chdir("/tmp"))
+		die("enter /tmp");
 	log_crashes();
+	start_loopback();
 	load_boot_modules();
 	note_boot_tasks();
 	return open_port();

@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Runs a shell command line, and streams its output to the host. */
+/*
+ * OP_RUN runs a shell command line, streams its output to the host, and returns the wait status.
+ *
+ * The request's integers are whether to pass -e, and a number of words. Its strings are the line,
+ * those words, which start the shell, and then the whole environment. Without words the line is
+ * kernrig's own, and runs in busybox whatever the userland is. The reply's extra integers are the
+ * sizes of stdout and stderr.
+ */
 #include "agent.h"
 
 #include <poll.h>
@@ -87,10 +94,55 @@ static void finish(const struct request *request, struct stream *streams, int in
 		pthread_detach(thread);
 }
 
+struct command {
+	const char *program;
+	/* One array, to be freed: the arguments, a NULL, the environment and another NULL. */
+	const char **arguments, **environment;
+};
+
+static struct command parse_command(const struct request *request)
+{
+	const char *end = request->data + request->header.size;
+	const char *next = request->data + strlen(request->data) + 1;
+	struct command command;
+	size_t count = 0;
+	const char **out;
+
+	for_each_string(string, request)
+		count++;
+	out = command.arguments = calloc(count + 8, sizeof(*out));
+	if (!out)
+		die("list a command's words");
+
+	*out++ = "sh";
+	if (request->ints[1]) {
+		command.program = next;
+		command.arguments[0] = basename(next);
+		next += strlen(next) + 1;
+	}
+	for (int i = 1; i < request->ints[1] && next < end; i++, next += strlen(next) + 1)
+		*out++ = next;
+	*out++ = request->ints[0] ? "-ec" : "-c";
+	*out++ = "--";
+	*out++ = request->data;
+
+	command.environment = ++out;
+	for (; next < end; next += strlen(next) + 1)
+		*out++ = next;
+	if (!request->ints[1]) {
+		/* When a userland becomes the root, the initramfs moves to /.kernrig. */
+		bool moved = !access("/.kernrig/bin", F_OK);
+
+		command.program = moved ? "/.kernrig/bin/busybox" : "/bin/busybox";
+		*out = moved ? "PATH=/.kernrig/bin" : "PATH=/bin";
+	}
+	return command;
+}
+
 /* Starts the shell in a new session, so that "kill 0" ends only the command. Returns an errno. */
 static int spawn_shell(pid_t *pid, const struct request *request, int out, int err)
 {
-	char *argv[] = { "sh", request->ints[0] ? "-ec" : "-c", "--", request->data, NULL };
+	struct command command = parse_command(request);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t signals;
@@ -109,7 +161,9 @@ static int spawn_shell(pid_t *pid, const struct request *request, int out, int e
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
 				 POSIX_SPAWN_SETSIGDEF);
 
-	error = posix_spawn(pid, "/bin/sh", &actions, &attributes, argv, environ);
+	error = posix_spawn(pid, command.program, &actions, &attributes, (char **)command.arguments,
+			    (char **)command.environment);
+	free(command.arguments);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return error;

@@ -33,19 +33,46 @@ static int64_t close_and_return(int fd, int64_t result)
 	return result;
 }
 
+/* Returns the descriptor of a new file, or 0 for a new folder or link. */
+static int create(const char *path, int flags, mode_t mode, const char *target)
+{
+	if (S_ISDIR(mode))
+		return mkdir(path, mode & ALLPERMS);
+	if (S_ISLNK(mode))
+		return symlink(target, path);
+	return open(path, flags | O_EXCL, mode);
+}
+
+/* Replaces a file or a link, unless @flags has O_EXCL. A device or a file of /sys is opened. */
+static int replace(char *path, int flags, mode_t mode, const char *target)
+{
+	int result = create(path, flags, mode, target);
+	struct stat old;
+
+	if (result < 0 && errno == ENOENT) {
+		make_parents(path);
+		result = create(path, flags, mode, target);
+	}
+	if (result >= 0 || errno != EEXIST || (flags & O_EXCL))
+		return result;
+	if (S_ISDIR(mode))
+		return !stat(path, &old) && S_ISDIR(old.st_mode) ? 0 : -1;
+	if (!lstat(path, &old) && (S_ISREG(old.st_mode) || S_ISLNK(old.st_mode)) && !unlink(path))
+		return create(path, flags, mode, target);
+	return S_ISLNK(mode) ? -1 : open(path, flags, mode);
+}
+
 int64_t handle_put(const struct request *request, struct reply *reply)
 {
 	int flags = request->ints[0] | O_WRONLY | O_CLOEXEC;
 	char *content = next_string(request, request->data);
 	char *end = request->data + request->header.size;
-	int fd = open(request->data, flags, (mode_t)request->ints[1]);
+	mode_t mode = request->ints[1];
+	int fd = flags & O_CREAT ? replace(request->data, flags, mode, content) :
+				   open(request->data, flags);
 
-	if (fd < 0 && errno == ENOENT && (flags & O_CREAT)) {
-		make_parents(request->data);
-		fd = open(request->data, flags, (mode_t)request->ints[1]);
-	}
-	if (fd < 0)
-		return -1;
+	if (fd < 0 || S_ISDIR(mode) || S_ISLNK(mode))
+		return fd;
 	while (content < end) {
 		ssize_t written = write(fd, content, end - content);
 

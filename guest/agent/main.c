@@ -10,6 +10,11 @@
 
 int main(int argc, char **argv)
 {
+	if (!strcmp(program_invocation_short_name, "sudo"))
+		sudo(argc, argv);
+	if (getpid() != 1 && argc > 3 && !strcmp(argv[1], "--as"))
+		run_as(argv + 2);
+
 	signal(SIGPIPE, SIG_IGN);
 
 	/* Init ignores its arguments, which are the kernel's unknown boot parameters. */

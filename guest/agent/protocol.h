@@ -15,7 +15,7 @@
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION	2
+#define PROTOCOL_VERSION	3
 #define FRAME_MAGIC		0x6b
 #define MAX_ARGS		6
 #define MAX_INTS		(4 + 3 * MAX_ARGS)
@@ -70,7 +70,7 @@ enum op {
 	OP_RESET,	/* kills the test's processes; replies once all are gone */
 
 	/* For the router or a worker. */
-	OP_PUT,		/* (open flags, mode; path NUL content) */
+	OP_PUT,		/* (open flags, mode; path NUL content); also a folder or link, by mode */
 	OP_GET,		/* (; path) -> (; content) */
 
 	/* For a worker. */
@@ -78,7 +78,7 @@ enum op {
 	OP_PIN,		/* (cpu) */
 	OP_ARRIVE,	/* (arrivals to wait for since OP_HELLO); 0 replies at once */
 	OP_LEAVE,
-	OP_RUN,		/* (sh -e; line) -> (bytes of stdout, of stderr); returns the wait status */
+	OP_RUN,		/* see command.c */
 	OP_SYSCALL,	/* see syscall.c */
 	OP_LOAD,	/* (; name NUL path NUL parameters) -> (; lines of "section address") */
 	OP_UNLOAD,	/* (; name) */

@@ -7,6 +7,7 @@ import { packageFile } from '../base/package-files.js';
 import { folderWith, isAlive } from '../testing/cli.js';
 import { Agent } from './agent.js';
 import { errnos } from './errno.js';
+import { busyboxShell, runRequest } from './guest-shell.js';
 import { workers } from './protocol.js';
 import {
   closeCall,
@@ -36,8 +37,7 @@ async function start(t) {
   async function run(line) {
     const chunks = [];
     const { ret } = await agent.call(workers.test, {
-      op: 'run',
-      data: [line],
+      ...runRequest(line, { ...busyboxShell, path: process.env.PATH }),
       onOutput: (_, bytes) => chunks.push(bytes),
     });
     return { ret, output: Buffer.concat(chunks) };

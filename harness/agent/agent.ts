@@ -3,6 +3,7 @@ import { constants } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import { EnvironmentError } from '../base/errors.js';
 import { Connection, type Reply } from './connection.js';
+import { errnos } from './errno.js';
 import { KernelLog } from './kernel-log.js';
 import { protocolVersion, workers } from './protocol.js';
 import { type GuestTask, parseTasks } from './tasks.js';
@@ -70,19 +71,21 @@ export class Agent extends Connection {
     return { tasks: parseTasks(data), runnable: Number(ret) - 1 };
   }
 
-  /** Creates a file and its folders. Returns an errno, or 0. */
-  async putFile(path: string, content: Buffer, mode: number): Promise<number> {
-    const pieces: Promise<Reply>[] = [];
-    for (let start = 0; start === 0 || start < content.length; start += pieceSize) {
-      const flags = start === 0 ? constants.O_CREAT | constants.O_TRUNC : constants.O_APPEND;
-      pieces.push(
-        this.call(workers.router, {
-          op: 'put',
-          ints: [flags, mode],
-          data: [path, content.subarray(start, start + pieceSize)],
-        }),
-      );
-    }
+  /**
+   * Creates a file and its folders, or by its `mode` a folder or a link to `content`. It replaces a file of that name,
+   * unless `ifMissing` is set. Returns an errno, or 0.
+   */
+  async putFile(path: string, content: Buffer, mode: number, ifMissing = false): Promise<number> {
+    const put = (flags: number, start: number): Promise<Reply> =>
+      this.call(workers.router, {
+        op: 'put',
+        ints: [flags, mode],
+        data: [path, content.subarray(start, start + pieceSize)],
+      });
+    const first = put(constants.O_CREAT | (ifMissing ? constants.O_EXCL : constants.O_TRUNC), 0);
+    if (ifMissing && (await first).errno === errnos.EEXIST) return 0;
+    const pieces = [first];
+    for (let start = pieceSize; start < content.length; start += pieceSize) pieces.push(put(constants.O_APPEND, start));
     return (await Promise.all(pieces)).find((reply) => reply.errno !== 0)?.errno ?? 0;
   }
 

@@ -1,6 +1,6 @@
 // The host's copy of guest/agent/protocol.h, which describes each op.
 
-export const protocolVersion = 2;
+export const protocolVersion = 3;
 
 export const ops = {
   hello: 1,

@@ -2,6 +2,7 @@ import { EnvironmentError } from '../base/errors.js';
 import type { Agent } from './agent.js';
 import type { Reply, Request } from './connection.js';
 import { errnoName, errnos } from './errno.js';
+import { type GuestShell, runRequest } from './guest-shell.js';
 import { workers } from './protocol.js';
 
 /** A test's threads use the lowest worker numbers, so the side process uses the highest. */
@@ -34,11 +35,11 @@ export class SideProcess {
     return side;
   }
 
-  /** Runs a shell command line. `status` is the status from waitpid(). */
-  async run(line: string): Promise<{ status: number; stdout: Buffer; stderr: string }> {
+  /** Runs a command line in the user's `shell`, or else in busybox. `status` is the status from waitpid(). */
+  async run(line: string, shell?: GuestShell): Promise<{ status: number; stdout: Buffer; stderr: string }> {
     const chunks: [Buffer[], Buffer[]] = [[], []];
     const onOutput = (stream: number, bytes: Buffer): void => void chunks[stream]?.push(bytes);
-    const { ret } = await this.#call('start a shell', { op: 'run', data: [line], onOutput });
+    const { ret } = await this.#call('start a shell', { ...runRequest(line, shell), onOutput });
     return { status: Number(ret), stdout: Buffer.concat(chunks[0]), stderr: `${Buffer.concat(chunks[1])}`.trim() };
   }
 

@@ -114,3 +114,17 @@ export const pollCall = (slot: number, events: number, ms?: number): Request =>
 
 export const mkfifoCall = (path: string): Request =>
   syscall({ x86_64: 259, arm64: 33 }, [currentFolder, input(path), 0o10600]);
+
+export const chmodCall = (path: string, mode: number): Request =>
+  syscall({ x86_64: 268, arm64: 53 }, [currentFolder, input(path), mode]);
+
+// The calls below set up a guest's root.
+
+export const chdirCall = (path: string): Request => syscall({ x86_64: 80, arm64: 49 }, [input(path)]);
+
+export const chrootCall = (path: string): Request => syscall({ x86_64: 161, arm64: 51 }, [input(path)]);
+
+export const mountFlags = { readOnly: 1, bind: 4096, move: 8192 } as const;
+
+export const mountCall = (source: string, target: string, type: string, flags: number, options = ''): Request =>
+  syscall({ x86_64: 165, arm64: 40 }, [input(source), input(target), input(type), flags, input(options)]);

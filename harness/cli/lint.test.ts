@@ -13,7 +13,7 @@ t.test('lint refuses what run would refuse without a kernel, all at once', async
     'suites/broken.mjs': 'export default (',
     'suites/export.yaml': verifying('./number.mjs'),
     'suites/number.mjs': 'export default 1',
-    'suites/program.yaml': `programs: [./cat.c]\n${oneTest()}`,
+    'suites/program.yaml': `programs: [{ name: echo, sources: ./cat.c }]\n${oneTest()}`,
     'suites/cat.c': '',
     'suites/tool.yaml': `tools: [./cat.c]\n${oneTest()}`,
     'suites/load.yaml': oneTest('load: absent'),
@@ -28,7 +28,7 @@ t.test('lint refuses what run would refuse without a kernel, all at once', async
     'empty.patch: is not a patch',
     'broken.mjs cannot be imported',
     'number.mjs must have a function',
-    'would run its own cat',
+    'would run its own echo',
     'cat.c is not a compiled program',
     'build no module "absent"',
     'app holds no module',
@@ -41,7 +41,7 @@ t.test('lint refuses what run would refuse without a kernel, all at once', async
 t.test('a suite that is found wrong after a build costs only its own tests', async (t) => {
   const cwd = folderWith(t, {
     'a.yaml': `modules: [{ path: ${greeter}, params: { whon: x } }]\n${oneTest()}`,
-    'b.yaml': `programs: [./cat.c]\n${oneTest()}`,
+    'b.yaml': `programs: [{ name: echo, sources: ./cat.c }]\n${oneTest()}`,
     'cat.c': '',
     'c.yaml': `modprobe: [absent]\n${oneTest()}`,
     'd.yaml': `tests:

@@ -16,6 +16,7 @@ import {
   single,
   suiteFlag,
   suitePaths,
+  userlandFlags,
   wholeNumber,
 } from '../workflows/setup/flags.js';
 import type { Caller } from '../workflows/setup/recording.js';
@@ -51,6 +52,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
 
   add('shell', "open a shell in a guest that has a suite's modules and files", [
     ...machineFlags(),
+    ...userlandFlags,
     single('--grep <text>', 'first run this test of the suite, up to a step that fails'),
     single('--order <threads>', "the order of that test's interleave, such as a,b,a,b"),
     new Option('--gdb', 'debug the kernel and the modules with gdb'),
@@ -82,6 +84,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     nonEmpty('--metric <name>', 'look for the change of a metric, such as "switch tasks=2"').conflicts('finding'),
     wholeNumber('--repeat <n>', 'runs at each commit (default: by how often the bad end fails)', 1, 10_000),
     ...machineFlags(),
+    ...userlandFlags,
     ...selectionFlags,
     ...resultFlags(reporters),
   ]).action((options) => {
@@ -149,7 +152,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
     .description('keep the cache under a size from now on')
     .argument('<size>', 'such as 20G, or none')
     .action(async (size) => (await import('./cache.js')).cap(size));
-  declare(cache.command('key'), [...machineFlags({ cells: true }), ...selectionFlags, suitePaths])
+  declare(cache.command('key'), [...machineFlags({ cells: true }), ...userlandFlags, ...selectionFlags, suitePaths])
     .description('print a name for the kernels that a run needs, and then their folders; builds nothing')
     .option('--matrix', "for every cell of kernrig.yaml's matrix")
     .option('--coverage', 'for a run that counts lines')

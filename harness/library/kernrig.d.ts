@@ -19,10 +19,15 @@ export type ModuleParams = Record<string, string | number | bigint | boolean | (
 
 /** What each machine contains. Each key is the suite key of the same name. Paths are relative to the working folder. */
 export interface BuildOptions extends KernelOptions {
-  modules?: (string | { path: string; params?: ModuleParams; load?: boolean })[];
-  modprobe?: string[];
+  modules?: (string | { path: string; params?: ModuleParams; load?: boolean; make?: string[]; only?: string[] })[];
+  modprobe?: (string | { module: string; params?: ModuleParams })[];
   programs?: (string | { name?: string; sources: string[]; cflags?: string[] })[];
+  tools?: (string | { name?: string; path: string })[];
   files?: Record<string, string>;
+  userland?: 'busybox' | 'host' | { packages: string[] };
+  user?: string;
+  workdir?: string;
+  env?: Record<string, string>;
   kconfig?: string[];
   vm?: { cpus?: number; memory?: string; disk?: string };
   /** The timeout of each call on a machine, such as `5s`. */
@@ -112,6 +117,9 @@ export function build(options?: BuildOptions): Promise<Rig>;
 export interface SuiteOptions extends KernelOptions {
   grep?: string;
   clock?: 'wall' | 'instructions';
+  /** Either of these overrides the suites' `userland`. */
+  userland?: 'busybox' | 'host';
+  packages?: string[];
   /** Where the logs and reports go. */
   out?: string;
 }

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { Command, CommanderError } from 'commander';
 import { UsageError } from '../base/errors.js';
 import { suggest } from '../spec/yaml/problems.js';
-import { declare, machineFlags, outFlag, selectionFlags } from '../workflows/setup/flags.js';
+import { declare, machineFlags, outFlag, selectionFlags, userlandFlags } from '../workflows/setup/flags.js';
 
 const kernelOptions = 'config kernel profile patch arch toolchain cmdline target accel leaks jobs'.split(' ');
 
@@ -15,7 +15,7 @@ export function asRunOptions<Options>(options: object, more: string[] = [], { ce
   const unknown = Object.keys(options).find((name) => !known.includes(name));
   if (unknown !== undefined) throw new UsageError(`unknown option "${unknown}"${suggest(unknown, known)}`);
   const words = Object.entries(options).flatMap(([name, value]) => [value ?? []].flat().map((it) => `--${name}=${it}`));
-  const command = declare(new Command(), [...machineFlags({ cells }), ...selectionFlags, outFlag])
+  const command = declare(new Command(), [...machineFlags({ cells }), ...userlandFlags, ...selectionFlags, outFlag])
     .exitOverride()
     .configureOutput({ writeErr() {} });
   try {

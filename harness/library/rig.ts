@@ -15,6 +15,8 @@ import type { BuildOptions, Rig } from './kernrig.js';
 import { startMachine } from './machine.js';
 import { asRunOptions, newInterruption } from './options.js';
 
+const suiteKeys = 'modules modprobe programs tools files kconfig vm userland user workdir env timeout'.split(' ');
+
 /** Creates a suite with one test, whose steps each machine replaces with the script's calls. */
 function placeholderTest(keys: object, project: Project): SelectedTest {
   const file = resolve('build()');
@@ -25,10 +27,12 @@ function placeholderTest(keys: object, project: Project): SelectedTest {
 
 /** Builds and boots the kernel as for a suite's test, and returns the rig that starts machines. */
 export async function build(given: BuildOptions): Promise<Rig> {
-  const { modules, modprobe, programs, files, kconfig, vm, timeout, ...flags } = given;
-  const options = asRunOptions<MachineOptions>(flags);
+  const entries = Object.entries(given);
+  const keys = Object.fromEntries(entries.filter(([name]) => suiteKeys.includes(name)));
+  const flags = Object.fromEntries(entries.filter(([name]) => !suiteKeys.includes(name)));
+  const options = asRunOptions<MachineOptions>(flags, suiteKeys);
   const project = readProject(options.config);
-  const selected = placeholderTest({ modules, modprobe, programs, files, kconfig, vm, timeout }, project);
+  const selected = placeholderTest(keys, project);
 
   const interruption = newInterruption();
   const running = new Set<Promise<unknown>>();

@@ -33,7 +33,11 @@ export async function runSuites(t: TapTest, paths: string[], options: SuiteOptio
     end() {},
   });
   try {
-    const parsed = asRunOptions<RunOptions & { out?: string }>(options, ['grep', 'clock', 'out'], { cells: true });
+    const parsed = asRunOptions<RunOptions & { out?: string }>(
+      options,
+      ['grep', 'clock', 'out', 'userland', 'packages'],
+      { cells: true },
+    );
     const { signal } = newInterruption();
     const destination = { out: parsed.out, renderers: resultFiles, reporter };
     await withRecording(destination, signal, (caller) => runCommand(paths, parsed, caller));

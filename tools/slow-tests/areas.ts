@@ -33,7 +33,7 @@ export const areas: Area[] = [
   {
     name: 'kernels',
     prefixes: ['tests/kernels', 'harness/build/kernel/', 'harness/build/sources/', 'harness/target/devices/'],
-    packages: ['e2fsprogs', 'gdb', 'strace'],
+    packages: ['curl', 'e2fsprogs', 'erofs-utils', 'gdb', 'python3', 'strace'],
     minutes: 360,
   },
   { name: 'package', prefixes: ['tests/package'], packages: [], minutes: 60 },

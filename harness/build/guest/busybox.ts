@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Architecture, isNative } from '../../base/architecture.js';
-import { EnvironmentError } from '../../base/errors.js';
+import { EnvironmentError, UsageError } from '../../base/errors.js';
 import { findBusybox } from '../../host/checks.js';
 import { isStaticFor } from '../../host/elf.js';
 import { scratchFolder } from '../../host/scratch.js';
@@ -60,4 +60,25 @@ export function appletsIn(busybox: string): string[] {
 export async function listApplets(busybox: string, arch: Architecture): Promise<string[]> {
   const names = isNative(arch) ? (await capture(busybox, ['--list'])).split('\n') : appletsIn(busybox);
   return names.filter((name) => name && name !== 'busybox');
+}
+
+/**
+ * Returns a copy of busybox that lacks some applets. Its shell runs an applet rather than search PATH, and has no
+ * setting to stop that. So each name's last letter is changed in the table of applets, which is sorted.
+ */
+export function withoutApplets(busybox: string, unwanted: string[]): Buffer {
+  const [binary, names] = [readFileSync(busybox), appletsIn(busybox)];
+  const table = binary.indexOf(names.join('\0'), 0, 'latin1');
+  for (const [index, name] of names.entries()) {
+    if (!unwanted.includes(name)) continue;
+    const free = [-1, 1]
+      .map((step) => name.slice(0, -1) + String.fromCharCode(name.charCodeAt(name.length - 1) + step))
+      .filter((it) => !names.includes(it) && !unwanted.includes(it));
+    // A name that is out of order can hide a neighbour, which the shell then finds on PATH.
+    const other = free.find((it) => (names[index - 1] ?? '') < it && it < (names[index + 1] ?? '\xff')) ?? free[0];
+    if (!other) throw new UsageError(`busybox's shell would run its own ${name}; give the program another "name"`);
+    names[index] = other;
+  }
+  binary.write(names.join('\0'), table, 'latin1');
+  return binary;
 }

@@ -14,6 +14,7 @@ export interface Initramfs {
   file: string;
   /** The agent's executable, which also runs on the host. */
   agent: string;
+  busybox: string;
   applets: string[];
 }
 
@@ -39,6 +40,8 @@ export function cpio(entries: CpioEntry[]): Buffer {
   );
 }
 
+export const hostsFile = '127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n';
+
 function contents(agent: string, busybox: string, applets: string[]): CpioEntry[] {
   const folder = (name: string, permissions = 0o755): CpioEntry => ({ name, mode: 0o040000 | permissions });
   const link = (name: string, content: string): CpioEntry => ({ name, mode: 0o120777, content });
@@ -52,6 +55,9 @@ function contents(agent: string, busybox: string, applets: string[]): CpioEntry[
     { name: 'bin/busybox', mode: 0o100755, content: readFileSync(busybox) },
     { name: 'etc/passwd', mode: 0o100644, content: 'root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' },
     { name: 'etc/group', mode: 0o100644, content: 'root:x:0:\nnogroup:x:65534:\n' },
+    { name: 'etc/hosts', mode: 0o100644, content: hostsFile },
+    { name: 'etc/nsswitch.conf', mode: 0o100644, content: 'hosts: files dns\n' },
+    link('bin/sudo', '../init'),
     ...['sbin', 'usr/bin', 'usr/sbin'].map((name) => link(name, '/bin')),
     ...applets.map((name) => link(`bin/${name}`, 'busybox')),
   ];
@@ -74,6 +80,7 @@ export async function buildInitramfs(toolchain: Toolchain, context: BuildContext
     id: files.initramfs?.digest ?? key,
     file: join(folder, 'initramfs'),
     agent: agent.file,
+    busybox,
     applets: facts.applets,
   };
 }

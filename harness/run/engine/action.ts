@@ -94,6 +94,7 @@ export interface Action {
     matchers?: (Matcher | undefined)[];
     module?: { name: string; params: ModuleParams };
     selftests?: SelftestChoice[];
+    user?: string;
   };
   perform(context: StepContext): Promise<StepFailure | undefined>;
   explore?(options: ExploreOptions): Exploration;
@@ -122,4 +123,10 @@ export const measures = (steps: readonly Step<Action>[]): boolean =>
 export function oraclesOf(steps: readonly Step<Action>[]): string[] {
   const matchers = allSteps(steps).flatMap(({ action }) => action.uses?.matchers ?? []);
   return [...new Set(matchers.flatMap((matcher) => matcher?.verify?.module ?? []))];
+}
+
+/** The files that the steps' `file` matchers name, without repeats. */
+export function expectedFilesOf(steps: readonly Step<Action>[]): string[] {
+  const matchers = allSteps(steps).flatMap(({ action }) => action.uses?.matchers ?? []);
+  return [...new Set(matchers.flatMap((it) => [it, ...(it?.not ?? [])]).flatMap((matcher) => matcher?.file ?? []))];
 }

@@ -6,12 +6,14 @@ import type { BuiltModule } from '../../build/modules/modules.js';
 import type { ModuleSymbols } from '../../findings/report.js';
 import type { Note } from '../../results/notes.js';
 import type { Failure } from '../../results/results.js';
-import type { ModuleParams } from '../../spec/suite/payload.js';
+import type { ModuleParams, ModuleSpec } from '../../spec/suite/payload.js';
 
 /** A built module, with the suite's settings for it. */
 export interface SuiteModule extends BuiltModule {
   params: ModuleParams;
   load: boolean;
+  /** The entry of the suite's `modules` that built it. */
+  spec: ModuleSpec;
 }
 
 type UnloadFailure = Pick<Failure, 'kind' | 'module' | 'errno'> & { message: string };
@@ -21,6 +23,12 @@ export const kernelName = (name: string): string => name.replace(/\.ko$/, '').re
 
 /** A module's path in the guest, which a `run` step may give to insmod. */
 export const guestPathOf = ({ name }: Pick<BuiltModule, 'name'>): string => `/lib/modules/${name}.ko`;
+
+/** Parameters as finit_module() takes them. */
+export const parameterText = (params: ModuleParams): string =>
+  Object.entries(params)
+    .map(([key, value]) => `${key}="${value}"`)
+    .join(' ');
 
 /** A suite's modules on one machine. */
 export class GuestModules {
@@ -36,8 +44,8 @@ export class GuestModules {
   /** Loads a module with the suite's parameters and then `extra`, and records the addresses of its sections. */
   async load(name: string, extra: ModuleParams = {}, worker: number = workers.admin): Promise<Reply> {
     const module = this.all.find((it) => it.name === name) as SuiteModule;
-    const words = Object.entries({ ...module.params, ...extra }).map(([key, value]) => `${key}="${value}"`);
-    const reply = await this.agent.call(worker, { op: 'load', data: [name, guestPathOf(module), words.join(' ')] });
+    const params = parameterText({ ...module.params, ...extra });
+    const reply = await this.agent.call(worker, { op: 'load', data: [name, guestPathOf(module), params] });
     const sections = [...reply.data.toString().matchAll(/^(\S+) (0x[0-9a-f]+)$/gm)].map(([, section, address]) => [
       section,
       BigInt(address as string),

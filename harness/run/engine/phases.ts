@@ -1,12 +1,18 @@
 import { readFile } from 'node:fs/promises';
 import { errnoName, errnos } from '../../agent/errno.js';
 import { workers } from '../../agent/protocol.js';
+import { mustSucceed } from '../../agent/side-process.js';
+import { chdirCall } from '../../agent/syscall.js';
+import { UsageError } from '../../base/errors.js';
+import type { GuestFile } from '../plan/guest-files.js';
 import type { Job } from '../plan/job.js';
+import { addAccounts } from './accounts.js';
 import { failure, type StepFailure } from './action.js';
-import { guestPathOf } from './guest-modules.js';
+import { guestPathOf, parameterText } from './guest-modules.js';
 import { runStep } from './sequence.js';
 import type { Session } from './session.js';
 import type { Start } from './shared-set-up.js';
+import { switchRoot } from './switch-root.js';
 
 /** Names what a phase is doing, for the log and for a timeout's message. */
 function doing(session: Session, what: string): void {
@@ -27,30 +33,76 @@ async function notify(
   return typeof why === 'object' ? why : unchecked(why);
 }
 
-/** Sends the suite's files, starts the detectors and loads the modules. */
-export async function installPayload(session: Session, job: Job): Promise<StepFailure | undefined> {
-  const { payload, kernel } = job;
-  const { agent, modules } = session;
-  doing(session, "send the suite's files");
-  for (const { path, source, mode } of payload.files) {
-    const errno = await agent.putFile(path, await readFile(source), mode);
-    if (errno !== 0)
-      return failure(`cannot write ${path} in the guest: ${errnoName(errno)}`, { errno: errnoName(errno) });
-  }
-  if (kernel.config.has('KCSAN')) {
-    const errno = await agent.writeSetting('/sys/kernel/debug/kcsan', 'on');
-    if (errno !== 0) return unchecked(`cannot switch KCSAN on: ${errnoName(errno)}`);
-  }
-  for (const name of payload.inTree) {
+/** Sends each file without waiting for the reply to the one before. */
+async function sendFiles({ agent }: Session, files: GuestFile[]): Promise<StepFailure | undefined> {
+  const replies: Promise<number>[] = [];
+  for (const { path, source, mode, ifMissing } of files)
+    replies.push(agent.putFile(path, typeof source === 'string' ? await readFile(source) : source, mode, ifMissing));
+  const errors = await Promise.all(replies);
+  const index = errors.findIndex((errno) => errno !== 0);
+  if (index < 0) return undefined;
+  const errno = errnoName(errors[index] as number);
+  return failure(`cannot write ${files[index]?.path} in the guest: ${errno}`, { errno });
+}
+
+async function loadInTree(session: Session, { payload }: Job, names: string[]): Promise<StepFailure | undefined> {
+  const { agent } = session;
+  for (const name of names) {
     doing(session, `load the kernel's ${name}`);
-    const { errno } = await agent.call(workers.admin, { op: 'load', data: [name, guestPathOf({ name }), ''] });
-    if (errno !== 0 && errno !== errnos.EEXIST)
+    const [params, before] = [parameterText(payload.inTreeParams?.get(name) ?? {}), agent.log.lines.length];
+    const { errno } = await agent.call(workers.admin, { op: 'load', data: [name, guestPathOf({ name }), params] });
+    // A module that is loaded already has not got the suite's parameters.
+    if (errno !== 0 && (errno !== errnos.EEXIST || params !== ''))
       return failure(`cannot load the kernel's ${name}: ${errnoName(errno)}`, {
         kind: 'load',
         module: name,
         errno: errnoName(errno),
       });
+    // The kernel only warns of a misspelt parameter, and the test would then pass on the default.
+    for (const { text } of params === '' ? [] : agent.log.lines.slice(before)) {
+      const [, module, unknown] = /^(\w+): unknown parameter '(.*)' ignored/.exec(text) ?? [];
+      if (module === name) throw new UsageError(`the kernel's ${name} has no parameter "${unknown}"`);
+    }
   }
+  return undefined;
+}
+
+/** Gives the guest its userland, files and users, and moves the agent's workers to where commands start. */
+async function furnish(session: Session, job: Job): Promise<StepFailure | undefined> {
+  const { agent } = session;
+  const { userland, files, users, workdir } = job.payload;
+  if (userland) {
+    const drivers = files.filter(({ path }) => userland.modules.some((name) => path === guestPathOf({ name })));
+    const failed = (await sendFiles(session, drivers)) ?? (await loadInTree(session, job, userland.modules));
+    if (failed) return failed;
+    doing(session, 'mount the userland');
+    await switchRoot(agent, userland, workdir);
+  }
+  doing(session, "send the suite's files");
+  const failed = await sendFiles(session, files);
+  if (failed) return failed;
+  if (users.length > 0) await addAccounts(agent, job.payload);
+  const start = workdir ?? (userland && '/tmp');
+  // The admin worker shares its folder with the router, from which later processes inherit it.
+  if (start)
+    for (const worker of [workers.admin, workers.test])
+      await mustSucceed(`enter ${start}`, agent.call(worker, chdirCall(start)));
+  return undefined;
+}
+
+/** Sends the suite's files, starts the detectors and loads the modules. */
+export async function installPayload(session: Session, job: Job): Promise<StepFailure | undefined> {
+  const { payload, kernel } = job;
+  const { agent, modules } = session;
+  const unfurnished = await furnish(session, job);
+  if (unfurnished) return unfurnished;
+  if (kernel.config.has('KCSAN')) {
+    const errno = await agent.writeSetting('/sys/kernel/debug/kcsan', 'on');
+    if (errno !== 0) return unchecked(`cannot switch KCSAN on: ${errnoName(errno)}`);
+  }
+  const rest = payload.inTree.filter((name) => !payload.userland?.modules.includes(name));
+  const unloaded = await loadInTree(session, job, rest);
+  if (unloaded) return unloaded;
   const undetected = await notify(session, job, 'beforeLoad');
   if (undetected) return undetected;
   for (const { name } of modules.all.filter((module) => module.load)) {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Agent } from '../../agent/agent.js';
 import { describeStatus } from '../../agent/errno.js';
+import { busyboxShell, type GuestShell } from '../../agent/guest-shell.js';
 import { startsFatalReport } from '../../findings/parse.js';
 import type { Report } from '../../findings/report.js';
 import { timedOut, within } from '../../host/deadline.js';
@@ -100,6 +101,8 @@ export class Session {
   constructor(
     readonly machine: Machine,
     modules: readonly SuiteModule[],
+    /** How the test's commands are started. */
+    readonly shell: GuestShell = busyboxShell,
   ) {
     this.agent = machine.agent;
     this.modules = new GuestModules(this.agent, modules);

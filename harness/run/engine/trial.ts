@@ -124,7 +124,8 @@ function conditionAfter(session: Session, log: LogLine[], failures: Failure[], r
 export async function runTrial(job: Job, variant: string | undefined, signal: AbortSignal): Promise<Trial> {
   await using start = await job.machines.start();
   const { machine } = start;
-  const session = new Session(machine, job.payload.modules);
+  const { modules, shell } = job.payload;
+  const session = new Session(machine, modules, { ...shell, env: { ...shell.env, ...job.test.env } });
   for (const detector of job.detectors) await detector.started?.(session, job);
   const { failures, readToEnd } = await runPhases(session, job, variant, () => setUp(session, job, start));
   for (const detector of job.detectors) await detector.ended?.(session, job);

@@ -13,10 +13,12 @@ function carryOn({ agent, journal }: Session): void {
   void agent.hello();
 }
 
-/** After its first trial a machine has the module files, and the kernel's own modules are loaded. */
+/** After its first trial a machine has its userland and the module files, and the kernel's own modules are loaded. */
 function withoutModuleFiles(job: Job): Job {
-  const files = job.payload.files.filter(({ path }) => !/^\/lib\/modules\/[^/]+\.ko$/.test(path));
-  return { ...job, payload: { ...job.payload, files, inTree: [] } };
+  const files = job.payload.files.filter(
+    ({ path }) => !/^\/lib\/modules\/([^/]+\.ko|[^/]+\/modules\.[a-z.]+)$/.test(path),
+  );
+  return { ...job, payload: { ...job.payload, files, inTree: [], userland: undefined } };
 }
 
 /**

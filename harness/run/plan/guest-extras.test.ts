@@ -19,10 +19,9 @@ tests:
   - name: t
     steps:
       - { run: ask, expect: { exit: 42 } }
-      - { run: gnu-tar --version, expect: { stdout: { contains: GNU tar } } }
+      - { run: tar --version, expect: { stdout: { contains: GNU tar } } }
 `;
-  assertPassed(t, await runSuite(t, suite(`[${cwd}/ask, { name: gnu-tar, path: tar }]`)));
-  t.match(await runSuite(t, suite('tar')), { exitCode: 2, stderr: /the guest has its own tar/ });
+  assertPassed(t, await runSuite(t, suite(`[${cwd}/ask, tar]`)));
   t.match(await runSuite(t, suite('./suite.yaml')), { exitCode: 2, stderr: /is not a compiled program/ });
   rmSync(join(cwd, 'libanswer.so'));
   t.match(await runSuite(t, suite(`${cwd}/ask`)), { exitCode: 3, stderr: /needs libanswer.so, which this host lacks/ });
@@ -105,10 +104,22 @@ t.test('mistakes in these keys are found by lint', async (t) => {
     'collect: out.txt': /must be the absolute path/,
     'collect: /tmp/*.txt': /takes no pattern/,
     'collect: /tmp/../..': /without "\.\."/,
+    'userland: debian': /cannot be "debian"/,
+    'userland: { packages: [bash python3] }': /must be a list of package names/,
+    'user: 1000': /must be a name such as tester/,
+    'env: { A-B: c }': /cannot name a variable/,
+    'workdir: /': /cannot be \//,
+    'setup: make': /"setup" must be a list/,
+    'setup: [{ unload: a, user: b }]': /"unload" takes no "user"/,
+    'setup: [interleave: { a: [run: ls], b: [run: ls] }]': /cannot hold an "interleave"/,
+    'setup: [log: { not: BUG }]': /almost any line/,
+    'setup: [{ run: ls, expect: { stdout: { not: { min: 1 } } } }]': /unknown key "min"/,
+    'setup: [{ run: ls, expect: { stdout: { not: [] } } }]': /is empty/,
+    'modules: [{ path: ., make: [all] }]': /takes only variables/,
     'modprobe: ./vfat.ko': /must be the name of one of the kernel's modules/,
   };
   const suites = Object.keys(mistakes).map((key, n) => [`${n}.yaml`, `${key}\ntests: [{ name: t, steps: [run: ls] }]`]);
-  const cwd = folderWith(t, { ...Object.fromEntries(suites), 'odd.img': 'odd' });
+  const cwd = folderWith(t, { ...Object.fromEntries(suites), 'odd.img': 'odd', Kbuild: '' });
   const { stderr, exitCode } = await kernrig(['lint', '.'], { cwd });
   t.equal(exitCode, 2);
   for (const [n, [key, pattern]] of Object.entries(mistakes).entries())

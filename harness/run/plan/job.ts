@@ -1,6 +1,8 @@
+import type { GuestShell } from '../../agent/guest-shell.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import type { CollectedFiles } from '../../results/store/collected-files.js';
 import type { Clock } from '../../spec/suite/clock.js';
+import type { ModuleParams } from '../../spec/suite/payload.js';
 import type { Suite, Test } from '../../spec/suite/suite.js';
 import type { Device } from '../../target/devices/device.js';
 import type { Launcher } from '../../target/target.js';
@@ -9,21 +11,22 @@ import type { SuiteModule } from '../engine/guest-modules.js';
 import type { Session } from '../engine/session.js';
 import type { MachineSource } from '../engine/shared-set-up.js';
 import type { Measurements } from '../steps/measure/measurements.js';
-
-/** A file that is sent to the guest. */
-export interface GuestFile {
-  path: string;
-  /** The path on the host. */
-  source: string;
-  mode: number;
-}
+import type { GuestFile } from './guest-files.js';
+import type { Userland } from './userland.js';
 
 /** The modules and files that a suite sends to each of its machines. */
 export interface Payload {
   modules: SuiteModule[];
   /** The kernel's own modules that the suite needs, in load order. They are among `files`, and stay loaded. */
   inTree: string[];
+  inTreeParams?: Map<string, ModuleParams>;
   files: GuestFile[];
+  /** The userland that takes the place of busybox, and the modules among `inTree` that mounting it needs. */
+  userland?: Userland & { modules: string[] };
+  shell: GuestShell;
+  /** The users other than root who run commands. */
+  users: string[];
+  workdir?: string;
   /** The commands of the guest's busybox. */
   applets: string[];
   selftests?: StepContext['selftests'];

@@ -12,7 +12,7 @@ export async function suiteNeeds(
 ): Promise<KernelNeeds> {
   const ofModules = await Promise.all(suite.modules.map(({ path }) => moduleOptions(path, context)));
   return mergeNeeds(
-    { required: suite.kconfig, inferred: ofModules.flat(), modules: suite.modprobe },
+    { required: suite.kconfig, inferred: ofModules.flat(), modules: suite.modprobe.map(({ name }) => name) },
     ...devices.map(({ needs }) => needs),
   );
 }

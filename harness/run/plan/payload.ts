@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { busyboxShell } from '../../agent/guest-shell.js';
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
@@ -10,11 +10,16 @@ import type { ModuleParams } from '../../spec/suite/payload.js';
 import type { Step } from '../../spec/suite/steps.js';
 import type { Suite } from '../../spec/suite/suite.js';
 import { Problems, suggest } from '../../spec/yaml/problems.js';
+import type { Device } from '../../target/devices/device.js';
 import type { MachinePlan } from '../../target/target.js';
 import { type Action, allSteps } from '../engine/action.js';
 import { guestPathOf, kernelName, type SuiteModule } from '../engine/guest-modules.js';
-import type { GuestFile, Payload } from './job.js';
-import { toolFiles } from './tools.js';
+import { copyOf, type GuestFile } from './guest-files.js';
+import type { Payload } from './job.js';
+import { modprobeFiles } from './module-files.js';
+import { commandsOf, onPath, shellWithoutApplets, toolFiles } from './tools.js';
+import { showsHostPath, type Userland } from './userland.js';
+import { workdirFiles } from './workdir.js';
 
 /** The kernel accepts these parameters for every module. */
 const anyModules = ['dyndbg', 'async_probe'];
@@ -39,8 +44,9 @@ async function buildSuiteModules(suite: Suite<Action>, kernel: Kernel, context: 
   const refuse = (why: string): UsageError => new UsageError(`${displayPath(suite.file)}: ${why}`);
   const all: SuiteModule[] = [];
   let imports = '';
-  for (const { path, params, load, only } of suite.modules) {
-    const { modules, exports } = await buildModules(path, kernel, imports, context, [], only);
+  for (const spec of suite.modules) {
+    const { path, params, load, make, only } = spec;
+    const { modules, exports } = await buildModules(path, kernel, imports, context, make, only);
     imports += exports;
     const unknown = unknownParameter(params, modules);
     if (unknown) throw refuse(unknown);
@@ -48,6 +54,7 @@ async function buildSuiteModules(suite: Suite<Action>, kernel: Kernel, context: 
       if (all.some(({ name }) => name === module.name)) throw refuse(`two of its modules are called ${module.name}`);
       all.push({
         ...module,
+        spec,
         load,
         params: Object.fromEntries(Object.entries(params).filter(([name]) => takes(module, name))),
       });
@@ -74,49 +81,83 @@ export function checkModuleSteps(steps: Step<Action>[], modules: SuiteModule[]):
   problems.check();
 }
 
-/** The files of a suite's tools. Refuses a tool or program that has the name of another command in the guest. */
-export async function checkedTools(suite: Suite<Action>, applets: string[], signal: AbortSignal): Promise<GuestFile[]> {
-  const programs = suite.programs.map(({ name }) => name);
-  const shadowed = programs.find((name) => applets.includes(name));
-  if (shadowed) {
-    throw new UsageError(
-      `${displayPath(suite.file)}: busybox's shell would run its own ${shadowed}; give the program another "name"`,
-    );
+/** The copies of the files and folders under a suite's `files`. */
+export const copiesOf = ({ files }: Suite<Action>): GuestFile[] =>
+  Object.entries(files).flatMap(([path, source]) => copyOf(source, path));
+
+/** The modules of some devices' drivers, for a kernel that does not have them built in. */
+const driverModules = (devices: Device[], { config }: Kernel): string[] =>
+  devices
+    .flatMap(({ drivers }) => drivers)
+    .flatMap(({ option, module }) => (module && config.get(option) === 'm' ? module : []));
+
+/** The suite's modules and the kernel's own, with the files by which modprobe finds them. */
+async function moduleFiles(
+  suite: Suite<Action>,
+  modules: SuiteModule[],
+  { kernel, devices }: Pick<MachinePlan, 'kernel' | 'devices'>,
+  forKmod: boolean,
+): Promise<Pick<Payload, 'inTree' | 'inTreeParams' | 'files'>> {
+  // This module provides /proc/config.gz.
+  const configs = kernel.tree && kernel.config.get('IKCONFIG') === 'm' ? ['configs'] : [];
+  const inTreeParams = new Map<string, ModuleParams>();
+  for (const { name, params } of suite.modprobe)
+    inTreeParams.set(kernelName(name), { ...inTreeParams.get(kernelName(name)), ...params });
+  const named = [...inTreeParams.keys()];
+  const needed = [
+    ...configs,
+    ...driverModules(devices, kernel),
+    ...named,
+    ...modules.flatMap(({ depends }) => depends),
+  ];
+  const inTree = await kernel.inTreeModules(needed.filter((name) => !modules.some((it) => it.name === name)));
+  const sent = [...modules.map(({ name, stripped }) => ({ name, file: stripped })), ...inTree];
+  for (const [name, params] of inTreeParams) {
+    const words = Object.entries(params).map(([key, value]) => `${name}.${key}=${value}`);
+    if (words.length === 0 || inTree.some((it) => it.name === name)) continue;
+    const why = modules.some((it) => it.name === name)
+      ? 'is one of its "modules", so its "params" go there'
+      : `is built into this kernel, so its parameters go under "cmdline": ${words.join(' ')}`;
+    throw new UsageError(`${displayPath(suite.file)}: ${name} ${why}`);
   }
-  return toolFiles(suite, [...applets, ...programs], signal);
+  const builtIn = named.filter((name) => !sent.some((it) => it.name === name));
+  const files = [
+    ...sent.map((module) => ({ path: guestPathOf(module), source: module.file, mode: 0o644 })),
+    ...modprobeFiles(kernel.release, sent, builtIn, forKmod),
+  ];
+  return { inTree: inTree.map(({ name }) => name), inTreeParams, files };
 }
 
 /** Builds a suite's modules and programs, and lists the files for its guests. */
 export async function buildPayload(
   suite: Suite<Action>,
-  { kernel, root, devices }: Pick<MachinePlan, 'kernel' | 'root' | 'devices'>,
+  { kernel, root, devices, userland }: Pick<MachinePlan, 'kernel' | 'root' | 'devices'> & { userland?: Userland },
   context: BuildContext,
 ): Promise<Payload> {
-  const tools = await checkedTools(suite, root.applets, context.signal);
+  const { user, env = {}, workdir } = suite;
+  const guest = userland ? { shows: (path: string) => showsHostPath(userland, path) } : root;
+  const tools = await toolFiles(suite, guest, context.signal);
   const modules = await buildSuiteModules(suite, kernel, context);
-  checkModuleSteps(
-    suite.tests.flatMap((test) => test.steps),
-    modules,
-  );
-  const files: GuestFile[] = modules.map((module) => ({
-    path: guestPathOf(module),
-    source: module.stripped,
-    mode: 0o644,
-  }));
-  const drivers = devices
-    .flatMap((device) => device.drivers)
-    .flatMap(({ option, module }) => (module && kernel.config.get(option) === 'm' ? module : []));
-  // This module provides /proc/config.gz.
-  const configs = kernel.tree && kernel.config.get('IKCONFIG') === 'm' ? ['configs'] : [];
-  const needed = [...configs, ...drivers, ...suite.modprobe, ...modules.flatMap(({ depends }) => depends)];
-  const inTree = await kernel.inTreeModules(needed.filter((name) => !modules.some((it) => it.name === name)));
-  for (const module of inTree) files.push({ path: guestPathOf(module), source: module.file, mode: 0o644 });
+  const steps = suite.tests.flatMap((test) => test.steps);
+  checkModuleSteps(steps, modules);
+  const forKmod = userland !== undefined || commandsOf(suite).some((name) => /^mod(probe|info)$/.test(name));
+  const { files: ofModules, ...inTree } = await moduleFiles(suite, modules, { kernel, devices }, forKmod);
+  const files = [
+    ...(userland?.files ?? shellWithoutApplets(suite, root)),
+    ...ofModules,
+    ...(workdir === undefined ? [] : await workdirFiles(workdir, modules, kernel, userland?.kind === 'host')),
+  ];
   for (const program of suite.programs) {
     const { file } = await buildProgram({ ...program, folder: dirname(suite.file) }, kernel.toolchain, context);
-    files.push({ path: `/usr/local/bin/${program.name}`, source: file, mode: 0o755 });
+    files.push({ path: onPath(program.name), source: file, mode: 0o755 });
   }
-  files.push(...tools);
-  for (const [path, source] of Object.entries(suite.files))
-    files.push({ path, source, mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
-  return { modules, inTree: inTree.map(({ name }) => name), files, applets: root.applets };
+  const users = [user, ...allSteps(steps).map(({ action }) => action.uses?.user)];
+  const forMount = await kernel.inTreeModules(driverModules(userland ? [userland.device] : [], kernel));
+  return {
+    ...{ modules, ...inTree, applets: root.applets, workdir },
+    files: [...files, ...tools, ...copiesOf(suite)],
+    userland: userland && { ...userland, modules: forMount.map(({ name }) => name) },
+    shell: { ...(userland?.shell ?? busyboxShell), user, env },
+    users: [...new Set(users.flatMap((name) => (name === undefined || name === 'root' ? [] : name)))],
+  };
 }

@@ -1,4 +1,4 @@
-import type { Architecture } from '../../base/architecture.js';
+import { type Architecture, defaultArchitecture } from '../../base/architecture.js';
 import { CodeError, UsageError } from '../../base/errors.js';
 import { Memo } from '../../base/memo.js';
 import type { BuildContext } from '../../build/context.js';
@@ -15,8 +15,10 @@ import type { Profiles } from '../../spec/project/profile.js';
 import type { Clock } from '../../spec/suite/clock.js';
 import { failsAny } from '../../spec/suite/faults.js';
 import type { LeakCheck } from '../../spec/suite/leak-check.js';
+import type { UserlandSpec } from '../../spec/suite/userland.js';
 import type { Device } from '../../target/devices/device.js';
 import { devicesOf } from '../../target/devices/devices.js';
+import { userlandNeeds } from '../../target/devices/userland.js';
 import {
   BootError,
   type Demands,
@@ -44,6 +46,7 @@ import type { Detector, Job, Payload, SelectedTest } from './job.js';
 import { suiteNeeds } from './kernel-needs.js';
 import { buildPayload } from './payload.js';
 import { unmetBy } from './unmet.js';
+import { openUserland, type Userland, whyNoUserland } from './userland.js';
 import { wrongSpec } from './wrong-spec.js';
 
 /** Where tests get their kernels and machines, together with the command line's overrides. */
@@ -57,6 +60,7 @@ export interface TestEnvironment {
   profile?: string;
   cmdline?: string;
   leaks?: LeakCheck;
+  userland?: UserlandSpec;
   clock?: Clock;
   /** Further detectors for every test. They run before the test's own. */
   detectors?: Detector[];
@@ -89,6 +93,7 @@ export class Preparer {
   readonly #kernels = new Memo<Promise<Kernel>>();
   readonly #roots = new Memo<Promise<RootFileSystem>>();
   readonly #devices = new Memo<Device[]>();
+  readonly #userlands = new Memo<Promise<Userland>>();
   readonly #payloads = new Memo<Promise<Payload>>();
   readonly #launchers = new Memo<Promise<Launcher>>();
   readonly #setUps = new Memo<SharedSetUp>();
@@ -112,11 +117,15 @@ export class Preparer {
     await this.#hostChecked;
     const target =
       (selected.suite.kind === 'timing' && timing.clock === 'wall' && environment.timingTarget) || environment.target;
+    const userland = this.#userlandOf(selected.suite);
+    const noUserland = whyNoUserland(userland, environment.arch ?? defaultArchitecture);
+    if (noUserland) return { verdict: { status: 'skip', message: noUserland } };
     let kernel: Kernel | undefined;
     try {
       let needs = await this.#needs.of([selected.suite], () =>
         suiteNeeds(selected.suite, this.#devicesOf(selected.suite), this.context),
       );
+      if (userland !== 'busybox') needs = mergeNeeds(needs, userlandNeeds);
       for (;;) {
         kernel = await this.#kernel(selected, target, needs);
         try {
@@ -158,6 +167,16 @@ export class Preparer {
     return this.#devices.of([suite], () => devicesOf(suite.vm));
   }
 
+  #userlandOf(suite: SelectedTest['suite']): UserlandSpec {
+    return this.environment.userland ?? suite.userland ?? 'busybox';
+  }
+
+  async #openUserland(suite: SelectedTest['suite'], arch: Architecture): Promise<Userland | undefined> {
+    const spec = this.#userlandOf(suite);
+    if (spec === 'busybox') return undefined;
+    return this.#userlands.of([JSON.stringify(spec), arch], () => openUserland(spec, arch, this.context));
+  }
+
   async #job(
     selected: SelectedTest,
     kernel: Kernel,
@@ -167,7 +186,8 @@ export class Preparer {
   ): Promise<Job | string> {
     const { environment, context } = this;
     const { suite, test } = selected;
-    const devices = this.#devicesOf(suite);
+    const userland = await this.#openUserland(suite, kernel.toolchain.arch);
+    const devices = [...this.#devicesOf(suite), ...(userland ? [userland.device] : [])];
     const unmet = unmetBy(kernel, selected, devices);
     if (unmet) return unmet;
     const leaks = chooseLeakDetector(check ?? test.leaks, kernel.config);
@@ -175,7 +195,7 @@ export class Preparer {
 
     const root = await this.#roots.of([kernel.toolchain.id], () => buildInitramfs(kernel.toolchain, context));
     const ofSuite = await this.#payloads.of([suite, kernel], () =>
-      buildPayload(suite, { kernel, root, devices }, context),
+      buildPayload(suite, { kernel, root, devices, userland }, context),
     );
     const tested = await withSelftests(ofSuite, test, kernel, context);
     if (typeof tested === 'string') return tested;

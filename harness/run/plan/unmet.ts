@@ -7,6 +7,7 @@ import { withinBound } from '../../spec/suite/requirements.js';
 import { Problems } from '../../spec/yaml/problems.js';
 import type { Device } from '../../target/devices/device.js';
 import type { SelectedTest } from './job.js';
+import { isScript } from './tools.js';
 
 /** A cache for each kernel, from an option name that its config lacks to the name that was probably meant. */
 const meanings = new WeakMap<Kernel, Map<string, string | undefined>>();
@@ -40,7 +41,7 @@ export function unmetBy(kernel: Kernel, { suite, test }: SelectedTest, devices: 
     const lacking = drivers.find((it) => !config.has(it.option));
     if (lacking) return `needs CONFIG_${lacking.option} for its ${name}`;
   }
-  if (suite.tools?.length && !isNative(toolchain.arch))
+  if (!isNative(toolchain.arch) && suite.tools?.some((tool) => !isScript(tool)))
     return "needs a guest that can run the host's programs, for its tools";
   return undefined;
 }

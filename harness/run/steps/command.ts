@@ -1,5 +1,7 @@
 import type { Reply } from '../../agent/connection.js';
 import { decodeStatus, describeStatus, errnoName, signalName } from '../../agent/errno.js';
+import { runRequest } from '../../agent/guest-shell.js';
+import type { CommandSettings } from '../../spec/suite/command-settings.js';
 import { cString } from '../../spec/yaml/values.js';
 import { crashesSince, excuseCrashes } from '../detectors/crashes.js';
 import { findStrayFiles } from '../detectors/stray-files.js';
@@ -23,7 +25,7 @@ interface GuestCommand {
   run(): Promise<CommandEnd>;
 }
 
-interface CommandOptions {
+interface CommandOptions extends CommandSettings {
   /** How many bytes of each stream the log keeps if the step passes. */
   keptOnPass: number;
   /** A non-zero status that does not stop the command line. */
@@ -49,12 +51,11 @@ export function describeEnd(status: number): string {
 /** Prepares a command line for the step's worker. The line stops at the first command that fails. */
 export function guestCommand(line: string, context: StepContext, options: CommandOptions): GuestCommand {
   const { session, worker, activity, signal } = context;
-  const { keptOnPass, tolerated } = options;
+  const { keptOnPass, tolerated, user = session.shell.user, env } = options;
+  const shell = { ...session.shell, user, env: { ...session.shell.env, ...env } };
   const output = new CommandOutput(context, keptOnPass);
   const request = {
-    op: 'run' as const,
-    ints: [tolerated === undefined],
-    data: [tolerated === undefined ? line : stopUnless(tolerated) + line],
+    ...(tolerated === undefined ? runRequest(line, shell, true) : runRequest(stopUnless(tolerated) + line, shell)),
     onOutput: (stream: number, bytes: Buffer): void => output.add(stream === 0 ? 0 : 1, bytes),
   };
 

@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
 import { createContext, Script } from 'node:vm';
@@ -92,11 +93,33 @@ async function askOracle(
   }
 }
 
+async function differenceFromFile(actual: Buffer, file: string): Promise<string | undefined> {
+  const wanted = await readFile(file).catch((error: unknown) => {
+    throw new UsageError(`${displayPath(file)} cannot be read: ${errorText(error)}`);
+  });
+  const why = difference(withoutNewline(actual), withoutNewline(wanted), excerpt);
+  return why && `${why}; the expected text is in ${displayPath(file)}`;
+}
+
+/** Returns why a value matches one of the matchers under `not`, or undefined if it matches none. */
+async function unwantedMatch(unwanted: Matcher[], observed: Observed, bytes: Buffer): Promise<string | undefined> {
+  for (const matcher of unwanted) {
+    if ((await mismatch(matcher, observed, {})) !== undefined) continue;
+    const { contains, matches } = matcher;
+    const at = contains === undefined ? 0 : bytes.indexOf(contains);
+    const found = matches && findAll(matches, bytes.toString())[0];
+    const shown = typeof observed === 'bigint' ? observed : excerpt(bytes, found?.index ?? at);
+    if (contains !== undefined) return `is ${shown}, which must not contain ${excerpt(contains)}`;
+    return `is ${shown}, which ${matches ? `must not match /${matches.source}/` : 'it must not be'}`;
+  }
+  return undefined;
+}
+
 /** Returns why a value does not match, as a phrase that follows the value's name, or undefined if it matches. */
 export async function mismatch(matcher: Matcher, observed: Observed, vars: Variables): Promise<string | undefined> {
   const integer = typeof observed === 'bigint';
   const { bytes, size = bytes.length } = integer ? { bytes: Buffer.from(`${observed}`), size: undefined } : observed;
-  const { equals, contains, matches, hex, verify } = matcher;
+  const { equals, contains, matches, hex, file, not, verify } = matcher;
   const cut = size > bytes.length ? `was cut after ${bytes.length} of its ${size} bytes` : undefined;
   if (cut && Object.keys(matcher).some((key) => key !== 'contains'))
     return `${cut}, so it cannot be checked as a whole`;
@@ -119,6 +142,8 @@ export async function mismatch(matcher: Matcher, observed: Observed, vars: Varia
     unequal ??
     unmatched ??
     (hex && difference(bytes, hex, showHex)) ??
+    (file && (await differenceFromFile(bytes, file))) ??
+    (not && (await unwantedMatch(not, observed, bytes))) ??
     outOfBounds(matcher, text) ??
     (verify && (await askOracle(verify, integer ? observed : text, bytes, vars)))
   );

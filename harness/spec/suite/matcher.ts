@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { InvalidValue } from '../../base/errors.js';
-import { forms, scalar } from '../yaml/schema.js';
+import { forms, oneOrMore, scalar } from '../yaml/schema.js';
 import { hexBytes, hostPath, int64, parseInteger, pattern } from '../yaml/values.js';
 
 /** The conditions on a value. Every key that is present must hold. */
@@ -11,7 +11,11 @@ export interface Matcher {
   min?: bigint | number;
   max?: bigint | number;
   hex?: Buffer;
+  /** The path of a file whose content the value must equal. */
+  file?: string;
   verify?: { module: string; with: Record<string, string> };
+  /** Matchers of one key each, none of which may hold. */
+  not?: Matcher[];
 }
 
 /** Parses a decimal fraction to a number, and an integer to a bigint so that it keeps every digit. */
@@ -35,6 +39,7 @@ function conditions(folder: string) {
     min: bound.optional(),
     max: bound.optional(),
     hex: hexBytes.optional(),
+    file: hostPath(folder, 'file').optional(),
     verify: forms({
       string: module.transform((path) => ({ module: path, with: {} })),
       object: z.strictObject({ module, with: z.record(z.string(), z.string()).default({}) }),
@@ -52,13 +57,21 @@ function withSanityChecks(schema: z.ZodType<Matcher>): z.ZodType<Matcher> {
   });
 }
 
+/** A matcher is a plain value or a map. A bound or a `verify` may fail on nonsense, so `not` takes neither. */
+function matcherOf(plain: z.ZodType<string | bigint>, keys: z.ZodObject): z.ZodType<Matcher> {
+  const either = (map: z.ZodType): z.ZodType<Matcher> =>
+    forms<Matcher>({
+      string: plain.transform((equals) => ({ equals })),
+      object: withSanityChecks(map as z.ZodType<Matcher>),
+    });
+  const not = oneOrMore(either(keys.omit({ min: true, max: true, verify: true })))
+    .refine((all) => all?.length !== 0, 'is empty, and so would match anything')
+    // After an unknown key, zod still calls this, with no value.
+    .transform((all = []) => all.flatMap((it) => Object.entries(it ?? {})).map(([key, value]) => ({ [key]: value })));
+  return either(keys.extend({ not: not.optional() }));
+}
+
 export function matcherSchemas(folder: string): Record<'text' | 'integer', z.ZodType<Matcher>> {
   const all = conditions(folder);
-  return {
-    text: forms<Matcher>({ string: z.string().transform((equals) => ({ equals })), object: withSanityChecks(all) }),
-    integer: forms<Matcher>({
-      string: int64.transform((equals) => ({ equals })),
-      object: withSanityChecks(all.omit({ hex: true })),
-    }),
-  };
+  return { text: matcherOf(z.string(), all), integer: matcherOf(int64, all.omit({ hex: true })) };
 }

@@ -1,3 +1,4 @@
+import { realpathSync } from 'node:fs';
 import { basename, extname } from 'node:path';
 import * as z from 'zod';
 import { forms, oneOrMore } from '../yaml/schema.js';
@@ -13,6 +14,16 @@ export interface ModuleSpec {
   load: boolean;
   /** The folder's modules that the suite uses. The default is all of them. */
   only?: string[];
+  /** Variables for make, each as `NAME=value`. */
+  make?: string[];
+  /** The folder's path from the suite's `workdir`, if it is in there. */
+  inWorkdir?: string;
+}
+
+/** One of the kernel's own modules. */
+export interface InTreeModuleSpec {
+  name: string;
+  params: ModuleParams;
 }
 
 export interface ProgramSpec {
@@ -33,6 +44,22 @@ const moduleNames = oneOrMore(z.string().regex(/^[\w-]+$/, 'must be the name of 
   .refine((names) => names.length > 0, 'is empty; name a module')
   .transform((names) => names.map((name) => name.replaceAll('-', '_')));
 
+const makeVariables = argumentList
+  .refine((words) => words.every((it) => /^[A-Za-z_][\w.-]*[+:]?=/.test(it)), 'takes only variables, such as DEBUG=1')
+  .refine((words) => !words.some((it) => /^[MO]\W/.test(it)), 'cannot set M or O, which kernrig chooses');
+
+const inTreeName = z.string().regex(/^[\w-]+$/, "must be the name of one of the kernel's modules");
+
+const inTreeModule = forms<InTreeModuleSpec>({
+  string: inTreeName.transform((name) => ({ name, params: {} })),
+  object: z
+    .strictObject({ module: inTreeName, params: moduleParams.default({}) })
+    .transform(({ module, params }) => ({ name: module, params })),
+});
+
+/** The guest has its own /, /dev, /proc and /sys, and a copy cannot take their place. */
+export const canBeWorkdir = (path: string): boolean => !/^\/((proc|sys|dev(?!\/shm\/))(\/|$)|$)/.test(path);
+
 export function payloadShape(folder: string) {
   const modulePath = hostPath(folder, 'folder').refine(
     (path) => mayHoldModules(path),
@@ -45,6 +72,7 @@ export function payloadShape(folder: string) {
       params: moduleParams.default({}),
       load: boolean.default(true),
       only: moduleNames.optional(),
+      make: makeVariables.optional(),
     }),
   });
 
@@ -65,16 +93,22 @@ export function payloadShape(folder: string) {
   });
 
   const distinct = (values: string[]): boolean => new Set(values).size === values.length;
-  const guestPath = z.string().regex(/^\/[^\0]*[^/\0]$/, 'must be the absolute path of a file in the guest');
+  const guestPath = z
+    .string()
+    .regex(/^\/[^\0]*[^/\0]$/, 'must be an absolute path in the guest, with no "/" at its end');
   return {
     modules: oneOrMore(module)
       .refine((all) => distinct(all.map((it) => it.path)), 'lists a folder twice')
       .default([]),
-    modprobe: oneOrMore(z.string().regex(/^[\w-]+$/, "must be the name of one of the kernel's modules")).default([]),
+    modprobe: oneOrMore(inTreeModule).default([]),
     programs: oneOrMore(program)
       .refine((all) => distinct(all.map((it) => it.name)), 'has two of one name; give one a "name"')
       .default([]),
     tools: toolsSchema(folder).optional(),
-    files: z.record(guestPath, hostPath(folder, 'file')).default({}),
+    files: z.record(guestPath, hostPath(folder, 'file or folder')).default({}),
+    workdir: hostPath(folder, 'folder')
+      .transform((path) => realpathSync(path))
+      .refine(canBeWorkdir, 'cannot be /, or a folder in /dev, /proc or /sys')
+      .optional(),
   };
 }

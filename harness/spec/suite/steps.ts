@@ -4,6 +4,7 @@ import { child, type Node } from '../yaml/document.js';
 import { type Position, type Problems, suggest } from '../yaml/problems.js';
 import { readLater, validateNode } from '../yaml/schema.js';
 import { duration, line } from '../yaml/values.js';
+import { type CommandSettings, envSchema, userSchema } from './command-settings.js';
 import { type Matcher, matcherSchemas } from './matcher.js';
 
 /** One step of a test. The verbs in run/steps define the actions. */
@@ -33,6 +34,8 @@ export interface StepSource<Action> {
   problems: Problems;
   budget: Budget;
   matchers: Record<'text' | 'integer', z.ZodType<Matcher>>;
+  /** The `user` and `env` of a `run` step. */
+  settings?: CommandSettings;
   /** Validates the verb's own value. The verb must read the values of the `opaque` keys itself. */
   value<T>(schema: z.ZodType<T>, opaque?: string[]): T | undefined;
   /** Validates the step's `expect`, which may hold the keys of `shape`. `shape` is called once per suite. */
@@ -47,7 +50,13 @@ export type Verb<Action> = (source: StepSource<Action>) => Action | undefined;
 
 const maxRuns = 1_000_000;
 
-export const commonStepKeys = { name: line.optional(), timeout: duration.optional(), expect: readLater };
+const commandKeys = { user: userSchema.optional(), env: envSchema.optional() };
+export const commonStepKeys = {
+  name: line.optional(),
+  timeout: duration.optional(),
+  expect: readLater,
+  ...commandKeys,
+};
 const common = z.object(commonStepKeys);
 
 export class StepReader<Action> {
@@ -63,12 +72,12 @@ export class StepReader<Action> {
     this.#matchers = matcherSchemas(folder);
   }
 
-  /** Reads a list of steps. If the list is missing, the error points at `near`. */
-  list(node: Node | undefined, near: Position, scope: Scope): Step<Action>[] | undefined {
+  /** Reads the list of steps under `key`. If the list is missing, the error points at `near`. */
+  list(node: Node | undefined, near: Position, scope: Scope, key = 'steps'): Step<Action>[] | undefined {
     if (node?.kind !== 'list' || node.items.length === 0) {
       return this.problems.add(
         node?.at ?? near,
-        '"steps" must be a list of at least one step, each starting with "- "',
+        `"${key}" must be a list of at least one step, each starting with "- "`,
       );
     }
     const steps = node.items.map((item) => this.#step(item, scope));
@@ -96,6 +105,9 @@ export class StepReader<Action> {
     if (!first) return undefined;
 
     const [verb, { value }] = first;
+    for (const [key, { keyAt }] of node.entries)
+      if (verb !== 'run' && Object.hasOwn(commandKeys, key))
+        problems.add(keyAt, `"${verb}" takes no "${key}"; only a "run" step does`);
     const expectation = child(node, 'expect');
     let expectationRead = false;
     let { times = 1 } = scope;
@@ -105,6 +117,7 @@ export class StepReader<Action> {
       problems,
       budget: this.budget,
       matchers: this.#matchers,
+      settings: { user: beside?.user, env: beside?.env },
       value: (schema, opaque) => validateNode(schema, value, `"${verb}"`, problems, opaque),
       expect: <Shape extends z.ZodRawShape>(shape: () => Shape) => {
         expectationRead = true;

@@ -1,4 +1,5 @@
-import { basename, dirname, extname } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { basename, dirname, extname, relative } from 'node:path';
 import * as z from 'zod';
 import { type KconfigOption, readOptions } from '../project/kconfig-option.js';
 import { profileName } from '../project/profile.js';
@@ -7,14 +8,16 @@ import { child, type Node, parseYaml } from '../yaml/document.js';
 import { formatPosition, type Position, type Problems } from '../yaml/problems.js';
 import { readLater, validateNode } from '../yaml/schema.js';
 import { boolean, choice, duration, formatVersion, line } from '../yaml/values.js';
+import { envSchema, userSchema } from './command-settings.js';
 import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';
 import { collectSchema, type ToolSpec } from './guest-extras.js';
 import { type LeakCheck, leakChecks } from './leak-check.js';
-import { type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
+import { type InTreeModuleSpec, type ModuleSpec, type ProgramSpec, payloadShape } from './payload.js';
 import { addRequirements, type Requirements, readRequirements } from './requirements.js';
 import { fillIn, maxTests, readRows, substitute, type Variables } from './rows.js';
-import { type Step, StepReader, type Verb } from './steps.js';
+import { type Scope, type Step, StepReader, type Verb } from './steps.js';
+import { type UserlandSpec, userlandSchema } from './userland.js';
 import { maxCpus, type VmSpec, vmSchema } from './vm.js';
 
 /** A test, including the settings that it inherits from its suite. */
@@ -22,7 +25,9 @@ export interface Test<Action> {
   name: string;
   at: Position;
   vars: Variables;
+  /** The suite's `setup`, and then the test's own steps. */
   steps: Step<Action>[];
+  env?: Record<string, string>;
   timeout?: number;
   leaks: LeakCheck;
   /** If this is undefined, leftovers are checked only on kernels where the check is quick. */
@@ -46,10 +51,18 @@ export interface Suite<Action> {
   vm: VmSpec;
   modules: ModuleSpec[];
   /** In-tree modules to load. */
-  modprobe: string[];
+  modprobe: InTreeModuleSpec[];
   programs: ProgramSpec[];
   tools?: ToolSpec[];
+  /** The host's file or folder for each path in the guest. */
   files: Record<string, string>;
+  /** The default is `busybox`. */
+  userland?: UserlandSpec;
+  user?: string;
+  /** A folder of the host, without symbolic links in its path. Its copy in the guest has the same path. */
+  workdir?: string;
+  env?: Record<string, string>;
+  setup?: Step<Action>[];
   tests: Test<Action>[];
 }
 
@@ -66,6 +79,7 @@ const inheritable = {
   collect: collectSchema.optional(),
   findings: findingRulesSchema.optional(),
   requires: readLater,
+  env: envSchema.optional(),
 };
 
 export const testSchema = z.strictObject({ name: line, for: readLater, steps: readLater, ...inheritable });
@@ -79,8 +93,11 @@ export function suiteSchema(folder: string, profiles: string[]) {
     kconfig: readLater,
     cmdline: line.optional(),
     vm: vmSchema(folder),
+    userland: userlandSchema.optional(),
+    user: userSchema.optional(),
     ...payloadShape(folder),
     ...inheritable,
+    setup: readLater,
     tests: readLater,
   });
 }
@@ -101,6 +118,11 @@ function* expand(node: Node, problems: Problems, budget: Budget): Generator<{ no
     if (names.size < rows.length && name?.kind === 'text') name.text += ` (${pairs.join(', ')})`;
     yield { node: test, vars };
   }
+}
+
+function placedIn(workdir: string | undefined, module: ModuleSpec): ModuleSpec {
+  const inWorkdir = workdir && relative(workdir, realpathSync(module.path));
+  return inWorkdir === undefined || /^\.\.(\/|$)/.test(inWorkdir) ? module : { ...module, inWorkdir };
 }
 
 /** Parses a suite's text. Mistakes go to `problems`, and the result is valid only if there are none. */
@@ -124,7 +146,7 @@ export function readSuite<Action>(
 ): Suite<Action> | undefined {
   if (root.kind !== 'map') return problems.add(root.at, 'a suite must be a map with a "tests" list');
   const folder = dirname(file);
-  const suite = validateNode(suiteSchema(folder, vocabulary.profiles), root, 'a suite', problems, ['tests']);
+  const suite = validateNode(suiteSchema(folder, vocabulary.profiles), root, 'a suite', problems, ['setup', 'tests']);
   const kconfig = readOptions(child(root, 'kconfig'), problems);
   const requires = readRequirements(child(root, 'requires'), problems);
   const list = child(root, 'tests');
@@ -133,7 +155,19 @@ export function readSuite<Action>(
   }
 
   const reader = new StepReader(vocabulary.verbs, folder, problems, budget);
-  const lists = [suite?.collect, suite?.findings?.expect, suite?.findings?.allow, requires.kconfig, requires.kernel];
+  const afterSetup: Scope = { descriptors: [], inside: [], earlier: [], cpus: suite?.vm.cpus ?? maxCpus };
+  const setupNode = child(root, 'setup');
+  const setup = (setupNode && reader.list(setupNode, root.at, afterSetup, 'setup')) ?? [];
+  if (setupNode && afterSetup.earlier.includes('interleave'))
+    problems.add(setupNode.at, '"setup" cannot hold an "interleave"; move it into a test');
+  const lists = [
+    setup,
+    suite?.collect,
+    suite?.findings?.expect,
+    suite?.findings?.allow,
+    requires.kconfig,
+    requires.kernel,
+  ];
   const inherited = lists.reduce((sum, items) => sum + (items?.length ?? 0), 0);
   const tests = new Map<string, Test<Action>>();
   let count = 0;
@@ -144,7 +178,7 @@ export function readSuite<Action>(
       const test = validateNode(testSchema, node, 'a test', problems, ['steps']);
       if (node.kind !== 'map') continue;
       const own = readRequirements(child(node, 'requires'), problems);
-      const scope = { descriptors: [], inside: [], earlier: [], cpus: suite?.vm.cpus ?? maxCpus };
+      const scope = { ...afterSetup, descriptors: [...afterSetup.descriptors], earlier: [...afterSetup.earlier] };
       const steps = reader.list(child(node, 'steps'), node.at, scope) ?? [];
       if (!test) continue;
       const twin = tests.get(test.name);
@@ -155,7 +189,8 @@ export function readSuite<Action>(
         name: test.name,
         at: node.at,
         vars,
-        steps,
+        steps: [...setup, ...steps],
+        env: test.env,
         timeout: test.timeout ?? suite?.timeout,
         leaks: test.leaks ?? suite?.leaks ?? 'auto',
         leftovers: test.leftovers ?? suite?.leftovers,
@@ -168,7 +203,8 @@ export function readSuite<Action>(
   }
   if (!suite) return undefined;
   const { name = basename(file, extname(file)), kind, profile, cmdline, vm } = suite;
-  const { modules, modprobe, programs, tools, files } = suite;
-  const payload = { modules, modprobe, programs, tools, files };
-  return { file, name, kind, profile, kconfig, cmdline, vm, ...payload, tests: [...tests.values()] };
+  const { modprobe, programs, tools, files, userland, user, workdir, env } = suite;
+  const modules = suite.modules.map((module) => placedIn(workdir, module));
+  const guest = { modules, modprobe, programs, tools, files, userland, user, workdir, env, setup };
+  return { file, name, kind, profile, kconfig, cmdline, vm, ...guest, tests: [...tests.values()] };
 }

@@ -119,13 +119,14 @@ export function resolveFrom(folder: string, path: string): string {
 }
 
 /** A file or folder on the host that must exist, as an absolute path. */
-export function hostPath(folder: string, kind: 'file' | 'folder'): z.ZodType<string> {
+export function hostPath(folder: string, kind: 'file' | 'folder' | 'file or folder'): z.ZodType<string> {
   return scalar((text) => {
     if (text === '') throw new InvalidValue(`is empty; name a ${kind}`);
     const path = resolveFrom(folder, text);
     let fits: boolean;
     try {
-      fits = kind === 'file' ? statSync(path).isFile() : statSync(path).isDirectory();
+      const stats = statSync(path);
+      fits = (kind !== 'folder' && stats.isFile()) || (kind !== 'file' && stats.isDirectory());
     } catch {
       throw new InvalidValue(`names ${displayPath(path)}, which does not exist; paths are relative to this file`);
     }

@@ -24,9 +24,9 @@ export class RunnerAgent extends Agent {
     return this.#trusted ? reply : new Promise(() => {});
   }
 
-  override async putFile(path: string, content: Buffer, mode: number): Promise<number> {
+  override async putFile(path: string, content: Buffer, mode: number, ifMissing?: boolean): Promise<number> {
     return sharedWithMachine.test(posix.normalize(path))
       ? (errnos.EROFS as number)
-      : super.putFile(path, content, mode);
+      : super.putFile(path, content, mode, ifMissing);
   }
 }

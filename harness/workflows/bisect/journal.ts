@@ -1,9 +1,9 @@
-import { rmSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { digest, digestFile } from '../../base/digest.js';
 import { readJson, writeJson } from '../../build/cache/json-file.js';
 import type { BuildContext } from '../../build/context.js';
 import { scanFolder } from '../../build/modules/folder-content.js';
-import { allSteps } from '../../run/engine/action.js';
+import { allSteps, expectedFilesOf } from '../../run/engine/action.js';
 import type { SelectedTest } from '../../run/plan/job.js';
 import type { CommitVerdict, Regression } from './strategy.js';
 
@@ -28,6 +28,8 @@ export class Journal {
   }
 }
 
+const isFolder = (path: string): boolean => statSync(path).isDirectory();
+
 /** A digest of all the tests' inputs, so that a search is not resumed after one of them was edited. */
 export async function fingerprint(
   tests: readonly SelectedTest[],
@@ -39,15 +41,20 @@ export async function fingerprint(
   const files = [
     ...suites.flatMap(({ file, files, programs }) => [
       file,
-      ...Object.values(files),
+      ...Object.values(files).filter((path) => !isFolder(path)),
       ...programs.flatMap(({ sources }) => sources),
     ]),
     ...matchers.flatMap((matcher) => matcher?.verify?.module ?? []),
+    ...expectedFilesOf(tests.flatMap(({ test }) => test.steps)),
   ];
   const modules = suites.flatMap((suite) => suite.modules.map(({ path }) => path)).filter((path) => !fromHistory(path));
+  const copied = suites.flatMap(({ files, workdir }) => [
+    ...Object.values(files).filter(isFolder),
+    ...(workdir ? [workdir] : []),
+  ]);
   return digest(
     tests.map(({ id }) => id),
     [...new Set(files)].map(digestFile),
-    await Promise.all([...new Set(modules)].map((path) => scanFolder(path, 'module', context))),
+    await Promise.all([...new Set([...modules, ...copied])].map((path) => scanFolder(path, 'module', context))),
   );
 }

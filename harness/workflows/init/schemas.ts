@@ -77,6 +77,7 @@ function suiteJsonSchema(): JsonSchema {
     for: reference('rows'),
     sweep: reference('rows'),
     steps: reference('steps'),
+    setup: reference('steps'),
     tests: listOf(reference('test')),
     expect: { type: 'object' },
   };

@@ -8,7 +8,9 @@ import { layoutOf } from '../../build/modules/module-layout.js';
 import { readProjectPatch } from '../../build/patches/patches.js';
 import { findBusybox } from '../../host/checks.js';
 import { type Action, oraclesOf } from '../../run/engine/action.js';
-import { checkedTools, checkModuleSteps } from '../../run/plan/payload.js';
+import { checkModuleSteps, copiesOf } from '../../run/plan/payload.js';
+import { toolFiles } from '../../run/plan/tools.js';
+import { copyOfWorkdir } from '../../run/plan/workdir.js';
 import { loadOracle } from '../../run/steps/match.js';
 import type { Project } from '../../spec/project/project.js';
 import type { Suite } from '../../spec/suite/suite.js';
@@ -20,7 +22,7 @@ async function checkModuleFolder(folder: string, signal: AbortSignal): Promise<v
   layoutOf(folder, await scanFolder(folder, 'module', context), new Map());
 }
 
-/** Checks the patches, "verify" modules, module folders, programs and tools that the suites name, as `run` would. */
+/** Checks the patches, "verify" modules, module folders, programs, tools and files that the suites name, as `run` would. */
 export async function checkNamedFiles(project: Project, suites: Suite<Action>[], signal: AbortSignal): Promise<void> {
   const mistakes = new Set<string>();
   async function attempt(check: () => unknown): Promise<void> {
@@ -42,7 +44,11 @@ export async function checkNamedFiles(project: Project, suites: Suite<Action>[],
     const steps = suite.tests.flatMap((test) => test.steps);
     for (const module of oraclesOf(steps)) await attempt(() => loadOracle(module));
     if (suite.modules.length === 0) await attempt(() => checkModuleSteps(steps, []));
-    await attempt(() => checkedTools(suite, applets, signal));
+    const { userland = 'busybox', workdir } = suite;
+    const guest = userland === 'busybox' && busybox ? { applets } : { shows: () => false };
+    await attempt(() => toolFiles(suite, guest, signal));
+    await attempt(() => copiesOf(suite));
+    if (workdir !== undefined && userland !== 'host') await attempt(() => copyOfWorkdir(workdir));
   }
   if (mistakes.size > 0) throw new UsageError([...mistakes].join('\n'));
 }

@@ -3,7 +3,18 @@ import type { FinishedTest } from '../../run/engine/tester.js';
 import { axes } from '../../spec/project/cell.js';
 import type { MachineOptions } from './options.js';
 
-const machineOptions = ['config', ...axes, 'kconfig', 'patch', 'target', 'accel', 'clock', 'leaks'] as const;
+const machineOptions = [
+  'config',
+  ...axes,
+  'kconfig',
+  'patch',
+  'target',
+  'accel',
+  'clock',
+  'leaks',
+  'userland',
+  'packages',
+] as const;
 
 /** Returns the arguments that make another command use the same kernel and machine. */
 export function machineArgs(options: MachineOptions): string[] {

@@ -42,7 +42,7 @@ export function openEnvironment(
   context: BuildContext,
   use: KernelUse & Pick<TestEnvironment, 'keepGoing'> = {},
 ): TestEnvironment & AsyncDisposable {
-  const { profile, cmdline, leaks, clock, accel, cell } = options;
+  const { profile, cmdline, leaks, clock, accel, cell, userland, packages } = options;
   if (clock === 'instructions' && accel === 'kvm')
     throw new UsageError('--clock instructions needs the emulator; leave out --accel kvm');
   const choice = kernelChoice(options, project);
@@ -55,6 +55,7 @@ export function openEnvironment(
     profile,
     cmdline,
     leaks,
+    userland: packages ? { packages } : userland,
     clock,
     cell,
     keepGoing: use.keepGoing,

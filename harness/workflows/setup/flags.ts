@@ -2,6 +2,7 @@ import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
 import { axes } from '../../spec/project/cell.js';
 import { clocks } from '../../spec/suite/clock.js';
 import { leakChecks } from '../../spec/suite/leak-check.js';
+import { namedUserlands, packageName } from '../../spec/suite/userland.js';
 import type { SelectionOptions } from './options.js';
 
 // The command line, the library and the action all parse options with these flags, so they reject the same values.
@@ -89,6 +90,20 @@ export function machineFlags({ cells = false } = {}): Syntax {
   ];
 }
 
+function parsePackages(text: string, earlier: string[] = []): string[] {
+  const names = text.split(',').map((name) => name.trim());
+  if (!names.every((name) => packageName.test(name)))
+    throw new InvalidArgumentError('Give package names, such as bash,python3.');
+  return [...earlier, ...names];
+}
+
+export const userlandFlags = [
+  choice('--userland <name>', "the guest's programs; overrides the suite's", namedUserlands),
+  new Option('--packages <names>', "a userland of these apt packages, such as bash,python3; overrides the suite's")
+    .argParser(parsePackages)
+    .conflicts('userland'),
+];
+
 export const selectionFlags = [
   single('--grep <text>', 'run only the tests whose "SUITE › NAME" contains this'),
   new Option('--shard <i/n>', 'run the I-th of N parts of the tests').argParser(parseShard),
@@ -108,7 +123,7 @@ export function resultFlags(reporters: object): Syntax {
 /** The whole syntax of the commands that both the command line and the action offer. */
 export function sharedCommands(reporters: object) {
   const results = resultFlags(reporters);
-  const tests = [...machineFlags({ cells: true }), ...selectionFlags, ...results];
+  const tests = [...machineFlags({ cells: true }), ...userlandFlags, ...selectionFlags, ...results];
   const matrix = [...axes.map((axis) => repeatable(`--${axis} <value>`, "replaces the matrix's")), configFlag];
   return {
     run: [

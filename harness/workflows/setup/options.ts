@@ -25,6 +25,8 @@ export interface MachineOptions extends KernelOptions {
   clock?: Clock;
   cold?: boolean;
   leaks?: LeakCheck;
+  userland?: 'busybox' | 'host';
+  packages?: string[];
 }
 
 /** The options that select tests. */

@@ -144,7 +144,7 @@ export class GdbSession implements InteractiveSession {
 
   async #run(session: Session, line: string): Promise<number> {
     this.#side ??= SideProcess.start(session.agent, 3);
-    return shellStatus(await runWithPipes(await this.#side, line));
+    return shellStatus(await runWithPipes(await this.#side, session.shell, line));
   }
 
   async #serve(session: Session, line: string): Promise<void> {

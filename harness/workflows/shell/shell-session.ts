@@ -13,6 +13,9 @@ function showWarning(line: LogLine): void {
   if (line.level <= 4) process.stderr.write(`${printable(formatLogLine(line))}\n`);
 }
 
+/** Without --norc, bash would replace the prompt that tells the guest from the host. */
+const newShell = ({ shell }: Session): string => (shell.program === '/bin/bash' ? 'exec /bin/bash --norc' : 'exec sh');
+
 /** Runs a shell, or the command `line`. It gets a pseudo-terminal if we are on a terminal, and pipes otherwise. */
 export function shellSession(line: string | undefined, { note }: Progress): InteractiveSession {
   const onTerminal = process.stdin.isTTY && process.stdout.isTTY && (line === undefined || process.stderr.isTTY);
@@ -21,7 +24,7 @@ export function shellSession(line: string | undefined, { note }: Progress): Inte
     const started = performance.now();
     if (line === undefined) note('"exit" unloads the modules and ends; Ctrl-] leaves a guest that hangs');
     session.agent.log.on('line', showWarning);
-    const status = await runInTerminal(side, line ?? 'exec sh -i', signal);
+    const status = await runInTerminal(side, session.shell, line ?? `${newShell(session)} -i`, signal);
     session.agent.log.off('line', showWarning);
     if (status !== undefined) return status;
     process.stderr.write('\n');
@@ -36,7 +39,7 @@ export function shellSession(line: string | undefined, { note }: Progress): Inte
       const side = await SideProcess.start(session.agent, 3);
       const status = await (onTerminal
         ? useTerminal(side, session, signal)
-        : runWithPipes(side, line ?? 'exec sh', process.stdin));
+        : runWithPipes(side, session.shell, line ?? newShell(session), process.stdin));
       this.status = status === undefined ? undefined : shellStatus(status);
     },
   };

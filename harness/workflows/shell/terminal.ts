@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
+import type { GuestShell } from '../../agent/guest-shell.js';
 import { mustSucceed, type SideProcess } from '../../agent/side-process.js';
-import { inOut, ioctlCall, openCall } from '../../agent/syscall.js';
+import { chmodCall, inOut, ioctlCall, openCall } from '../../agent/syscall.js';
 import { shellJoin } from '../../base/shell-line.js';
 import { copyIn, copyOut } from './streams.js';
 
@@ -22,7 +23,12 @@ function windowSize(): Buffer {
  * Runs a line on a pseudo-terminal in the guest, and forwards every key except Ctrl-]. Returns the wait
  * status, or undefined after that key or once `signal` is aborted.
  */
-export async function runInTerminal(side: SideProcess, line: string, signal: AbortSignal): Promise<number | undefined> {
+export async function runInTerminal(
+  side: SideProcess,
+  shell: GuestShell,
+  line: string,
+  signal: AbortSignal,
+): Promise<number | undefined> {
   const { agent } = side;
   const [keys, screen, control] = side.threads as [number, number, number];
   const open = (slot: number, path: string): Promise<unknown> => {
@@ -36,6 +42,7 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
   const device = `/dev/pts/${data.readUInt32LE()}`;
   // Keep the slave open, so that the master never reports a hang-up.
   await open(slave, device);
+  if (shell.user) await mustSucceed('share a terminal', agent.call(control, chmodCall(device, 0o666)));
   const resize = (): void => void ioctl(requests.TIOCSWINSZ, windowSize());
   await ioctl(requests.TIOCSWINSZ, windowSize());
 
@@ -53,9 +60,9 @@ export async function runInTerminal(side: SideProcess, line: string, signal: Abo
 
   async function run(): Promise<number> {
     const shown = copyOut({ agent, worker: screen, slot: master }, process.stdout, ended);
-    const variables = shellJoin([`TERM=${process.env.TERM ?? 'vt100'}`, 'PS1=kernrig:\\w# ']);
+    const variables = shellJoin([`TERM=${process.env.TERM ?? 'vt100'}`, 'PS1=kernrig:\\w\\$ ']);
     // The shell is a session leader, so the first terminal that it opens becomes its controlling terminal.
-    const { status } = await side.run(`exec <>${device} >&0 2>&0; export ${variables}\n${line}`);
+    const { status } = await side.run(`exec <>${device} >&0 2>&0; export ${variables}\n${line}`, shell);
     end.abort();
     await shown;
     return status;

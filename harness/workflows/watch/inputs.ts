@@ -1,5 +1,5 @@
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { type Action, oraclesOf } from '../../run/engine/action.js';
+import { type Action, expectedFilesOf, oraclesOf } from '../../run/engine/action.js';
 import { parseKernelSource } from '../../spec/project/kernel-source.js';
 import { type Project, projectFileName } from '../../spec/project/project.js';
 import type { Suite } from '../../spec/suite/suite.js';
@@ -10,12 +10,23 @@ import type { Watched } from './file-watcher.js';
 const withNeighbours = (file: string, only: RegExp): Watched[] => [{ path: file }, { path: dirname(file), only }];
 
 /** The user's files that a suite's tests depend on. */
-export function inputsOfSuite({ file, modules, programs, files, tools = [], vm, tests }: Suite<Action>): Watched[] {
+export function inputsOfSuite({
+  file,
+  modules,
+  programs,
+  files,
+  tools = [],
+  vm,
+  workdir,
+  tests,
+}: Suite<Action>): Watched[] {
   const included = programs.flatMap(({ cflags }) => [...cflags.join('\0').matchAll(/(?:^|\0)-I\0?([^\0]+)/g)]);
   const paths = [
     file,
     ...modules.map(({ path }) => path),
     ...Object.values(files),
+    ...(workdir === undefined ? [] : [workdir]),
+    ...expectedFilesOf(tests.flatMap(({ steps }) => steps)),
     ...tools.map(({ path }) => path).filter(isAbsolute),
     ...imagesOf(vm),
   ];

@@ -12,6 +12,11 @@ const quietMs = 500;
 export const log: Verb<Action> = (source) => {
   const matcher = source.value(source.matchers.text);
   if (!matcher) return undefined;
+  if (Object.keys(matcher).every((key) => key === 'not'))
+    return source.problems.add(
+      source.node.at,
+      '"log" waits for one line, and almost any line would satisfy "not" alone; check the output of "run: dmesg"',
+    );
   const { equals, contains, matches } = matcher;
   const wanted =
     equals !== undefined

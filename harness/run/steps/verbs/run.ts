@@ -34,10 +34,10 @@ export const run: Verb<Action> = (source) => {
 
   return {
     summary: `run ${firstLine(line)}`,
-    uses: { matchers: [expect.exit, expect.stdout, expect.stderr] },
+    uses: { matchers: [expect.exit, expect.stdout, expect.stderr], user: source.settings?.user },
     async perform(context) {
       const { session, vars, answered } = context;
-      const { run, output } = guestCommand(line, context, { keptOnPass: 16_384 });
+      const { run, output } = guestCommand(line, context, { ...source.settings, keptOnPass: 16_384 });
       const { reply, failed } = await run();
       const { ret, errno, extra } = reply;
       if (errno !== 0) return failed;

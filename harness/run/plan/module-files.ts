@@ -1,0 +1,53 @@
+import { readFileSync } from 'node:fs';
+import { moduleIndex } from '../../build/guest/module-index.js';
+import { guestPathOf, kernelName } from '../engine/guest-modules.js';
+import { type GuestFile, guestText } from './guest-files.js';
+
+/** A module that the guest gets, and its file on the host. */
+interface SentModule {
+  name: string;
+  file: string;
+}
+
+function dependenciesOf({ file }: SentModule): string[] {
+  const binary = readFileSync(file);
+  const start = binary.indexOf('\0depends=');
+  const list = start < 0 ? '' : binary.toString('latin1', start + '\0depends='.length, binary.indexOf(0, start + 1));
+  return list.split(',').filter(Boolean).map(kernelName);
+}
+
+/**
+ * The files by which modprobe and modinfo find the guest's modules. `builtIn` lists the modules that the suite names and
+ * that the kernel has built in. Only kmod needs the binary indexes.
+ */
+export function modprobeFiles(
+  release: string,
+  modules: SentModule[],
+  builtIn: string[],
+  forKmod: boolean,
+): GuestFile[] {
+  const direct = new Map(modules.map((module) => [module.name, dependenciesOf(module)]));
+  const loadOrder = (name: string): string[] => [...(direct.get(name) ?? []).flatMap(loadOrder), name];
+  // A line has a module and then everything that it needs. modprobe loads the last one first.
+  const lines = modules.map(({ name }): [string, string] => {
+    const [own, ...needed] = [...new Set(loadOrder(name))].reverse().map((it) => guestPathOf({ name: it }));
+    return [name, [`${own}:`, ...needed].join(' ')];
+  });
+  const at = (name: string): string => `/lib/modules/${release}/modules.${name}`;
+  const indexes = {
+    dep: lines,
+    builtin: builtIn.map((name): [string, string] => [name, '']),
+    alias: [],
+    symbols: [],
+    'builtin.alias': [],
+  };
+  return [
+    ...(lines.length + builtIn.length > 0 ? [guestText(at('dep'), lines.map(([, line]) => `${line}\n`).join(''))] : []),
+    ...(builtIn.length > 0 ? [guestText(at('builtin'), builtIn.map((name) => `kernel/${name}.ko\n`).join(''))] : []),
+    ...Object.entries(forKmod ? indexes : {}).map(([name, entries]) => ({
+      path: at(`${name}.bin`),
+      source: moduleIndex(entries as typeof lines),
+      mode: 0o644,
+    })),
+  ];
+}
