@@ -89,6 +89,12 @@ export const withoutBtf = 'CONFIG_DEBUG_INFO_BTF_MODULES=';
 /** Gives a module's debug information all types and variables, even if the kernel's has few. This too affects only make. */
 export const withAllTypes = 'CONFIG_DEBUG_INFO_REDUCED=';
 
+/**
+ * With allocation profiling, a call of kmalloc() compiles only if KBUILD_MODNAME is defined. A module's feature tests
+ * often call the compiler without it, and would then take the allocator's functions for absent.
+ */
+const fallbackName = '#ifndef KBUILD_MODNAME\n#define KBUILD_MODNAME "unnamed"\n#endif\n';
+
 const gcovArgs = (kernel: Kernel): string[] => (kernel.coverage ? [withGcov] : []);
 
 interface ModuleRecipe {
@@ -187,10 +193,13 @@ async function runKbuild(
   const { copy, headers } = build;
   const importsFile = join(dirname(copy), 'imports.symvers');
   if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
+  const nameFile = join(dirname(copy), 'module-name.h');
+  if (readIfThere(nameFile) !== fallbackName) writeFileSync(nameFile, fallbackName);
+  const cflags = kernel.config.has('MEM_ALLOC_PROFILING') ? `${flags} -include ${nameFile}` : flags;
   // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
-  const args = ['--keep-going', '-C', headers, `M=${copy}`, ...variables, flags, withoutBtf, withAllTypes];
+  const args = ['--keep-going', '-C', headers, `M=${copy}`, ...variables, cflags, withoutBtf, withAllTypes];
   args.push(...gcovArgs(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`);
-  const reads = [...headerFolders(headers), importsFile];
+  const reads = [...headerFolders(headers), importsFile, nameFile];
   async function kbuild(targets: string[]): Promise<void> {
     const warnings = await make({ ...build, args: [...args, ...targets], reads, output: copy }, context);
     for (const warning of warnings) context.progress.note(warning);
