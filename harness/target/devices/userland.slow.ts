@@ -155,3 +155,8 @@ ${detectors}`,
   t.equal(unknown.exitCode, 2);
   t.match(unknown.named('passes').message, 'has no such package');
 });
+
+t.test('the example of a TCP server answers curl', async (t) => {
+  const run = await runPaths(t, [packageFile('examples/hello-tcp/suite.yaml')], options);
+  t.match(run.named('answers until it is unloaded'), { status: 'pass' });
+});
