@@ -40,6 +40,10 @@ export interface Architecture {
     machine: string;
     /** The machine for a kernel that needs PCI, if `machine` has none. */
     pciMachine?: string;
+    /** Whether the machine with PCI announces a new device through ACPI. */
+    acpiHotplug: boolean;
+    /** Whether the kernel finds virtio-mmio devices in the reverse order of QEMU's arguments. */
+    reversesMmio: boolean;
     /** The CPU model when there is no KVM. */
     cpu: string;
     console: string;
@@ -75,6 +79,8 @@ export const architectures = {
       },
       machine: 'microvm,acpi=off,rtc=on',
       pciMachine: 'q35,sata=off,smbus=off,smm=off',
+      acpiHotplug: true,
+      reversesMmio: false,
       // SMAP and SMEP make the direct use of a user pointer fault. The rest completes x86-64-v2. A named model
       // such as Nehalem would bring features that the emulator lacks and warns of, and slow mitigations.
       cpu: 'qemu64,+smap,+smep,+ssse3,+sse4.1,+sse4.2,+popcnt',
@@ -106,6 +112,8 @@ export const architectures = {
       packages: { apt: 'qemu-system-arm', zypper: 'qemu-arm' },
       // Version 2 of the interrupt controller stops at eight CPUs.
       machine: 'virt,gic-version=3',
+      acpiHotplug: false,
+      reversesMmio: true,
       // This core has PAN, so dereferencing a user pointer faults. "max" has pointer authentication, which is very slow
       // to emulate. cntfrq makes the counter tick every 1 ns instead of every 16.
       cpu: 'cortex-a76,cntfrq=1000000000',

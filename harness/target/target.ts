@@ -10,7 +10,7 @@ import type { KconfigOption } from '../spec/project/kconfig-option.js';
 import type { Profile } from '../spec/project/profile.js';
 import type { Clock } from '../spec/suite/clock.js';
 import type { SuiteKind } from '../spec/suite/suite.js';
-import type { Device } from './devices/device.js';
+import type { Device, Plug } from './devices/device.js';
 
 /** The root file system of a machine. Roots with the same `id` have the same content. */
 export type RootFileSystem = Initramfs;
@@ -84,6 +84,14 @@ export interface DebugPort extends AsyncDisposable {
   pause(wanted: () => boolean): Promise<void>;
 }
 
+/** Plugs a plan's devices into a running machine. */
+export interface Hotplug {
+  /** Whether `add` was called for the device already, as on a machine that runs several trials. */
+  has(device: Plug): boolean;
+  /** Resolves before the kernel has noticed the device. */
+  add(device: Plug): Promise<void>;
+}
+
 /** The operations that only some machines offer. */
 export interface MachineCapabilities {
   /** Sends a non-maskable interrupt, which reaches a CPU that has interrupts off. */
@@ -92,6 +100,7 @@ export interface MachineCapabilities {
   sampleCpus?(): Promise<CpuSample[]>;
   /** Opens a port for gdb in a private folder. */
   debug?(): Promise<DebugPort>;
+  plug?: Hotplug;
   /** Saves the machine's state and lets it run on. The machine must have been started with `toSave`. */
   save?(): Promise<SavedMachine>;
 }

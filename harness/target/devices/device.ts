@@ -1,6 +1,28 @@
 import type { SideProcess } from '../../agent/side-process.js';
+import type { Architecture } from '../../base/architecture.js';
 import type { Bus } from '../../build/kernel/kernel.js';
 import type { KernelNeeds } from '../../build/kernel/needs.js';
+import type { RawArguments } from '../../spec/suite/vm.js';
+
+/** The properties of one of QEMU's devices. `driver` is QEMU's word for the type. */
+export type Properties = { driver: string } & Record<string, string | number | boolean>;
+
+/** A device that is plugged into a running machine. */
+export interface Plug {
+  /** The device's id in QEMU. */
+  id: string;
+  properties: Properties;
+  /** The PCI slot of the device or of its USB controller, counted from 0. */
+  slot: number;
+  /** Counted from 1. Undefined for a PCI device. */
+  usbPort?: number;
+  /** Set if the device's own driver is on the virtio bus, behind the PCI function. */
+  virtio?: boolean;
+  isDisk: boolean;
+}
+
+/** The device number of a slot on the root bus, in hexadecimal. QEMU gives the lower numbers to other devices. */
+export const slotAddress = (slot: number): string => (0x10 + slot).toString(16);
 
 /** A piece of hardware that a suite asks for. */
 export interface Device {
@@ -14,7 +36,13 @@ export interface Device {
   drivers: { option: string; module?: string }[];
   /** Whether a snapshot holds all of the device's state after the guest has used it. */
   savable: boolean;
-  qemuArguments(bus: Bus): string[];
+  /** Whether the device needs a machine with PCI. */
+  onPci?: boolean;
+  /** Present if the device is plugged in after the restore. `qemuArguments` then gives only its backend. */
+  plug?: Plug;
+  /** Present if the device stands for a suite's own arguments, which QEMU may refuse. */
+  raw?: RawArguments;
+  qemuArguments(bus: Bus, arch?: Architecture): string[];
   /** Undoes what a test left that would keep a module from unloading. Returns the reason if it cannot. */
   release?(side: SideProcess): Promise<string | undefined>;
 }

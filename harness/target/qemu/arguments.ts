@@ -1,11 +1,12 @@
 import type { Architecture } from '../../base/architecture.js';
 import { virtioDevice } from '../devices/device.js';
 import type { MachinePlan } from '../target.js';
+import { hotplugArguments, type Slots } from './hotplug.js';
 
 export type Accelerator = 'kvm' | 'tcg';
 
 /** The settings of one QEMU process. */
-export interface Invocation {
+export interface Invocation extends Slots {
   plan: MachinePlan;
   accel: Accelerator;
   /** The rate of the host's TSC, which an emulated guest shares. */
@@ -85,7 +86,11 @@ export function qemuArguments(invocation: Invocation): string[] {
     ['-chardev', 'socket,id=console,fd=5', '-serial', 'chardev:console'],
     ['-chardev', 'socket,id=agent,fd=6', '-device', `${virtioDevice('serial', bus)},max_ports=2`],
     ['-device', 'virtserialport,chardev=agent,name=kernrig'],
-    plan.devices.flatMap((device) => device.qemuArguments(bus)),
     incoming ? ['-incoming', 'defer'] : [],
+    hotplugArguments(invocation),
+    // Raw arguments come last, so that they win, and so that their disks do not rename the others.
+    plan.devices
+      .toSorted((a, b) => Number(!!a.raw) - Number(!!b.raw))
+      .flatMap((device) => device.qemuArguments(bus, plan.kernel.toolchain.arch)),
   ].flat();
 }

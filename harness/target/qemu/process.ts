@@ -10,6 +10,7 @@ import { BootError, type Machine, type MachineCapabilities, type Stop } from '..
 import { type Invocation, qemuArguments } from './arguments.js';
 import { sampleCpus } from './cpu-samples.js';
 import { openDebugPort } from './debug-port.js';
+import { hotplugOf } from './hotplug.js';
 import { Qmp } from './qmp.js';
 
 /** The descriptor on which QEMU reads `Invocation.incoming`. It is a socket, because QEMU 11 takes no plain file. */
@@ -19,6 +20,9 @@ const consoleKept = 2 ** 20;
 
 /** Without ACPI a guest cannot switch itself off. It prints one of these lines, and spins. */
 const halted = /^<0>\[[^\n]*\] reboot: (System halted|Power down|Power off not available)/m;
+
+/** QEMU warns of a network that leads nowhere, which is what a guest is meant to have. */
+const closedLink = /^.*warning: (hub|netdev) .*(has no peer|not connected to host network|with no nics)\n/gm;
 
 export class QemuProcess implements Machine {
   readonly agent: Agent;
@@ -37,6 +41,7 @@ export class QemuProcess implements Machine {
     this.#signal = signal;
     this.#group = spawnTethered(invocation.plan.kernel.toolchain.arch.qemu.program, qemuArguments(invocation), {
       signal,
+      cwd: invocation.plan.devices.find(({ raw }) => raw)?.raw?.folder,
       descriptors: ['pipe', 'pipe', 'pipe', ...(invocation.incoming ? ['pipe' as const] : [])],
     });
     const [control, serial, port, state] = this.#group.sockets as [Duplex, Duplex, Duplex, Duplex?];
@@ -48,6 +53,7 @@ export class QemuProcess implements Machine {
     this.can = {
       sampleCpus: () => sampleCpus(this.qmp, invocation.plan.cpus, registers),
       debug: () => openDebugPort(this.qmp),
+      plug: hotplugOf(this.qmp, invocation),
     };
     if (nmi) this.can.interrupt = async () => void (await Promise.race([this.qmp.execute('inject-nmi'), this.stopped]));
     this.qmp.on('SHUTDOWN', ({ guest, reason }) => {
@@ -60,7 +66,7 @@ export class QemuProcess implements Machine {
     serial.setEncoding('utf8').on('data', (text: string) => this.#onConsole(text));
     this.#group.stdout.resume();
     this.#group.stderr.setEncoding('utf8').on('data', (text: string) => {
-      this.#stderr = (this.#stderr + text).slice(0, 4096);
+      this.#stderr = (this.#stderr + text).replace(closedLink, '').slice(0, 4096);
       // After these errors QEMU pauses instead of exiting.
       if (/KVM internal error|KVM: entry failed/.test(text))
         this.#end({ fault: 'environment', why: text.split('\n')[0] ?? text });

@@ -62,6 +62,7 @@ async function save(
   writeFileSync(devices.path, state);
   const { lines, whyIncomplete: hole } = qemu.agent.log;
   const log = [...lines];
+  const plugged = invocation.plan.devices.flatMap(({ plug }) => (plug && qemu.can.plug?.has(plug) ? plug : []));
   await qemu.qmp.execute('cont');
   await qemu.agent.hello();
 
@@ -69,7 +70,7 @@ async function save(
     async start(): Promise<Machine | undefined> {
       if (!savedMachines.delete(free)) return undefined;
       savedMachines.add(free);
-      const started = restore(invocation, snapshot, context.signal);
+      const started = restore({ ...invocation, plugged }, snapshot, context.signal);
       starts = Promise.allSettled([starts, started]).then(() => {});
       const twin = await started;
       for (const line of log) twin.agent.log.lines.push(line);

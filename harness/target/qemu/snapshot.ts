@@ -1,5 +1,5 @@
 import { on, once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
@@ -57,19 +57,30 @@ async function save(
   invocation: Invocation,
   folder: string,
   context: BuildContext,
-): Promise<Omit<Snapshot, 'memory' | 'devices'>> {
+): Promise<Omit<Snapshot, 'memory' | 'devices'> & { blocker?: string }> {
   using _task = context.progress.task(`booting ${invocation.plan.kernel.release} to take its snapshot`);
   const memoryFile = { path: join(folder, 'memory'), shared: true };
   await using qemu = await boot({ ...invocation, memoryFile }, context.signal);
+  const asked = qemu.qmp.execute<{ 'blocked-reasons'?: string[] }>('query-migrate');
+  const [blocker] = (await qemu.during('save', limitMs, asked))['blocked-reasons'] ?? [];
+  if (blocker) {
+    rmSync(memoryFile.path);
+    return { bootLog: [], blocker };
+  }
   writeFileSync(join(folder, 'devices'), await stopAndTakeState(qemu));
   return { bootLog: [...qemu.bootLog], nextRecord: qemu.agent.log.next };
 }
 
 /**
  * The snapshot for an invocation, taken only if the cache lacks it. It holds nothing of any suite, so all suites share
- * it. `host` identifies QEMU and the processor.
+ * it. `host` identifies QEMU and the processor. If QEMU cannot save the machine, this returns QEMU's reason.
  */
-export async function obtainSnapshot(invocation: Invocation, host: string, context: BuildContext): Promise<Snapshot> {
+export async function obtainSnapshot(
+  whole: Invocation,
+  host: string,
+  context: BuildContext,
+): Promise<Snapshot | string> {
+  const invocation = { ...whole, plan: { ...whole.plan, devices: whole.plan.devices.filter(({ plug }) => !plug) } };
   const { kernel, root } = invocation.plan;
   // The measured TSC rate differs a little each time, so the processor's name stands for it in the key.
   const byContent = qemuArguments({ ...invocation, tscKhz: 1 }).map((word) =>
@@ -81,7 +92,7 @@ export async function obtainSnapshot(invocation: Invocation, host: string, conte
     inputs: [byContent, host],
   };
   const { folder, facts } = await context.cache.artifact(recipe, (draft) => save(invocation, draft, context));
-  return { ...facts, memory: join(folder, 'memory'), devices: join(folder, 'devices') };
+  return facts.blocker ?? { ...facts, memory: join(folder, 'memory'), devices: join(folder, 'devices') };
 }
 
 /** Starts a machine from a snapshot. Unless its memory is `shared` with the file, any number can run at once. */
