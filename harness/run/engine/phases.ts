@@ -4,6 +4,7 @@ import { workers } from '../../agent/protocol.js';
 import { mustSucceed } from '../../agent/side-process.js';
 import { chdirCall } from '../../agent/syscall.js';
 import { UsageError } from '../../base/errors.js';
+import { GuestDevices } from '../../target/devices/guest-devices.js';
 import type { GuestFile } from '../plan/guest-files.js';
 import type { Job } from '../plan/job.js';
 import { addAccounts } from './accounts.js';
@@ -100,9 +101,13 @@ export async function installPayload(session: Session, job: Job): Promise<StepFa
     const errno = await agent.writeSetting('/sys/kernel/debug/kcsan', 'on');
     if (errno !== 0) return unchecked(`cannot switch KCSAN on: ${errnoName(errno)}`);
   }
+  const devices = new GuestDevices(session.machine, job.devices, modules.all, (what) => doing(session, what));
+  await devices.plugIn();
   const rest = payload.inTree.filter((name) => !payload.userland?.modules.includes(name));
   const unloaded = await loadInTree(session, job, rest);
   if (unloaded) return unloaded;
+  const unbound = await devices.bind();
+  if (unbound) return failure(unbound);
   const undetected = await notify(session, job, 'beforeLoad');
   if (undetected) return undetected;
   for (const { name } of modules.all.filter((module) => module.load)) {

@@ -119,6 +119,6 @@ t.test('a raw device whose state QEMU would lose, or refuses to save, gets a boo
   const has = (ids) => `run: grep ${ids} /proc/bus/pci/devices`;
   const lost = await runSuite(t, withArguments('-device pci-testdev', has('1b360005')), { args });
   assertRan(t, lost, 1, bootedCold('QEMU does not save the state of pci-testdev'));
-  const blocked = await runSuite(t, withArguments('-device nvme,serial=1', has('1b360010')), { args });
+  const blocked = await runSuite(t, withArguments('[-device, "nvme,serial=1"]', has('1b360010')), { args });
   t.match(blocked.named('t'), { status: 'pass', notes: [/because QEMU cannot save the machine \(.*nvme/] });
 });
