@@ -122,3 +122,14 @@ t.test('a raw device whose state QEMU would lose, or refuses to save, gets a boo
   const blocked = await runSuite(t, withArguments('[-device, "nvme,serial=1"]', has('1b360010')), { args });
   t.match(blocked.named('t'), { status: 'pass', notes: [/because QEMU cannot save the machine \(.*nvme/] });
 });
+
+t.test('lm75 reads a temperature from a chip that i2c-stub imitates', async (t) => {
+  const suite = `
+modprobe: [i2c-dev, { module: i2c-stub, params: { chip_addr: 0x48 } }, lm75]
+tests:
+  - name: t
+    steps:
+      - run: i2cset -y 0 0x48 0 0x8019 w; echo lm75 0x48 > /sys/bus/i2c/devices/i2c-0/new_device
+      - { run: cat /sys/bus/i2c/devices/0-0048/hwmon/hwmon*/temp1_input, expect: { stdout: 25500 } }`;
+  assertRan(t, await runSuite(t, suite, { args }), 1);
+});
