@@ -86,7 +86,9 @@ export class Lease {
       }
       const why = await channel.ended;
       signal.throwIfAborted();
-      throw new EnvironmentError(`cannot take the lease of the runner ${spec.name}: ${why ?? 'its keeper ended'}`);
+      throw new EnvironmentError(
+        `cannot take the lease of the runner ${spec.name}: ${why ?? 'its lease daemon ended'}`,
+      );
     } catch (error) {
       waiting.abort();
       throw error;
