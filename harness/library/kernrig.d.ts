@@ -29,7 +29,13 @@ export interface BuildOptions extends KernelOptions {
   workdir?: string;
   env?: Record<string, string>;
   kconfig?: string[];
-  vm?: { cpus?: number; memory?: string; disk?: string };
+  vm?: {
+    cpus?: number;
+    memory?: string;
+    disk?: string | string[];
+    devices?: (string | { name: string; disk?: string; driver?: boolean })[];
+    qemu?: string | string[];
+  };
   /** The timeout of each call on a machine, such as `5s`. */
   timeout?: string;
 }
