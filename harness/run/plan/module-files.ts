@@ -27,10 +27,17 @@ export function modprobeFiles(
   forKmod: boolean,
 ): GuestFile[] {
   const direct = new Map(modules.map((module) => [module.name, dependenciesOf(module)]));
-  const loadOrder = (name: string): string[] => [...(direct.get(name) ?? []).flatMap(loadOrder), name];
+  function loadOrder(name: string, seen = new Set<string>()): string[] {
+    // Modules may need each other. They then fail to load, which is the test's to report.
+    if (seen.has(name)) return [];
+    seen.add(name);
+    return [...(direct.get(name) ?? []).flatMap((it) => loadOrder(it, seen)), name];
+  }
   // A line has a module and then everything that it needs. modprobe loads the last one first.
   const lines = modules.map(({ name }): [string, string] => {
-    const [own, ...needed] = [...new Set(loadOrder(name))].reverse().map((it) => guestPathOf({ name: it }));
+    const [own, ...needed] = loadOrder(name)
+      .reverse()
+      .map((it) => guestPathOf({ name: it }));
     return [name, [`${own}:`, ...needed].join(' ')];
   });
   const at = (name: string): string => `/lib/modules/${release}/modules.${name}`;

@@ -231,8 +231,8 @@ export class Preparer {
     const underKmemleak = async (again: SelectedTest['test']): Promise<Job | undefined> => {
       const job = await this.#job({ ...selected, test: again }, kernel, target, timing, 'kmemleak');
       if (typeof job === 'string') return undefined;
-      const watchers = job.detectors.filter((it) => !environment.detectors?.includes(it));
-      return { ...job, detectors: watchers, measurements: new Measurements(clock, true) };
+      const detectors = job.detectors.filter((it) => !environment.detectors?.includes(it));
+      return { ...job, detectors, measurements: new Measurements(clock, true) };
     };
 
     const allowedMs = baseTimeoutMs + (payload.selftestsMs ?? 0);
