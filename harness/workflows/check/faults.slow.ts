@@ -69,7 +69,7 @@ const chosen = [
   ['fault_life', 'init-warning', ['warning', 'init-warning']],
   ['fault_life', 'init-oops', ['oops', '*setting = 1']],
   ['fault_life', 'init-positive', ['warning', 'life_init']],
-  ['fault_life', 'init-leak', ['leak', 'buffer = kzalloc']],
+  ['fault_life', 'init-leak', ['leak', 'buffer = kzalloc'], ['step', 'ENODEV\nkernel: fault_life: init with']],
   ['fault_life', 'init-helper', ['leak', 'cdev_alloc']],
   ['fault_life', 'init-hang', ['hang', 'before the first use']],
   ['fault_life', 'exit-warning', ['warning', 'exit-warning']],

@@ -76,7 +76,9 @@ function withKernelMessages(run: ProbeRun): Failure[] {
     result.status === 'error' ? (result.failures ?? []).filter(({ kind }) => kind !== 'finding') : unexplained(run);
   const [first, ...rest] = failures;
   if (!first || stoppedAt?.verb !== 'load') return failures;
-  const said = log.split('\n').filter((line) => line.startsWith('[') && !/taint(s|ing) kernel/.test(line));
+  // What the kernel logs during the teardown comes from kernrig's own checks.
+  const [untilTeardown = ''] = log.split("\n# end the test's processes");
+  const said = untilTeardown.split('\n').filter((line) => line.startsWith('[') && !/taint(s|ing) kernel/.test(line));
   const hint = 'hint: if it needs parameters, give them with --param NAME=VALUE; a guest has no hardware for a driver';
   const words = said.slice(-4).map((line) => `kernel: ${line.replace(/^(\[.*?\] ?)+/, '')}`);
   return [{ ...first, detail: [...(first.detail ?? []), ...words, hint] }, ...rest];
