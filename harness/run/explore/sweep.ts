@@ -38,10 +38,9 @@ const defectsOf = ({ findings }: Trial, fault?: FaultPoint): FindingResult[] =>
 /** The parts of a trial that the earlier trials did not show. `fault` is the allocation that failed in it, if any. */
 function newIn(trial: Trial, merged: MergedTrials, fault?: FaultPoint): Partial<Trial> {
   const defects = defectsOf(trial, fault);
-  const findings = defects.filter(
-    (finding) =>
-      !merged.findings.some((it) => keyWithinBuild(it) === keyWithinBuild(finding) && it.excused === finding.excused),
-  );
+  const keyOf = (finding: FindingResult): string => `${keyWithinBuild(finding)} ${finding.excused}`;
+  const known = new Set(merged.findings.map(keyOf));
+  const findings = defects.filter((finding) => !known.has(keyOf(finding)));
   const repeatsFinding = findings.length === 0 && defects.some(({ kind, excused }) => kind !== 'leak' && !excused);
   const isKnown = ({ kind, phase, text }: Failure): boolean =>
     merged.failures.some((it) => it.kind === kind && it.phase === phase && it.text === text);

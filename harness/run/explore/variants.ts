@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/group-by.js';
 import type { Note } from '../../results/notes.js';
 import type { CaseResult, Failure, FindingResult } from '../../results/results.js';
 import type { FindingRule } from '../../spec/suite/finding-rules.js';
@@ -36,10 +37,15 @@ export class MergedTrials {
   replay?: string[];
 
   add(trial: Partial<Trial>): void {
+    const byKey = groupBy(this.findings, keyOfResult);
     for (const finding of trial.findings ?? []) {
-      const earlier = this.findings.find((it) => keyOfResult(it) === keyOfResult(finding));
+      const key = keyOfResult(finding);
+      const [earlier] = byKey.get(key) ?? [];
       if (earlier) earlier.count += finding.count;
-      else this.findings.push(finding);
+      else {
+        this.findings.push(finding);
+        byKey.set(key, [finding]);
+      }
     }
     this.failures.push(...(trial.failures ?? []));
     this.suspects.push(...(trial.suspects ?? []));
