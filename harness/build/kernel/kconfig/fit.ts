@@ -6,7 +6,7 @@ import type { KernelNeeds } from '../needs.js';
 import { type KernelConfig, mergeOptions } from './config.js';
 import { checkConfig, type OutputFolder, startConfig } from './configure.js';
 import { moduleObjects, nearestOptions } from './makefiles.js';
-import { type Changes, type Level, Solver } from './solve.js';
+import { type Changes, isOffered, type Level, Solver } from './solve.js';
 import { type KconfigSymbol, readSymbols } from './symbols.js';
 
 // A core option such as NET makes most of a kernel compile again, and a subsystem such as USB almost nothing. So a
@@ -65,10 +65,15 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
 
   const all = await wantedOptions(folder, request);
   const symbols: Map<string, KconfigSymbol> =
-    all.length > 0 ? readSymbols(folder.src, basename(folder.arch.folder)) : new Map();
+    full || all.length > 0 ? readSymbols(folder.src, basename(folder.arch.folder)) : new Map();
   // Only the user may switch a choice, such as the preemption model.
   const isChoice = (name: string): boolean => !!symbols.get(name)?.definitions.some(({ choice }) => choice);
   const wanted = all.filter(([name]) => !isChoice(name) || required.some((it) => it.name === name));
+  // An option of the full base that has no prompt cannot be set in `.config`, and so is left to the solver.
+  const hidden = extras.filter(
+    ({ name, value }) => value !== 'n' && symbols.has(name) && !isOffered(symbols.get(name) as KconfigSymbol),
+  );
+  wanted.push(...hidden.map(({ name }): [string, Level] => [name, 'm']));
   const keptOff = new Set(mergeOptions(stated).flatMap(({ name, value }) => (value === 'n' ? name : [])));
   const added: Changes = new Map();
   let config: KernelConfig = start;
@@ -87,7 +92,9 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
   }
   if (needsCore((name) => config.has(name))) return undefined;
   checkConfig(folder, config, mergeOptions([...base.filter(({ name }) => !added.has(name)), ...options]));
-  const own = [...added.keys()].filter((name) => config.has(name) && !required.some((it) => it.name === name));
+  const own = [...added.keys()].filter(
+    (name) => config.has(name) && ![...required, ...hidden].some((it) => it.name === name),
+  );
   const pci = full || (asksForPci(needs) && config.has('VIRTIO_PCI'));
   return { full, pci, added: own.map((name) => `${name}=${config.get(name)}`) };
 }

@@ -24,7 +24,7 @@ function all(parts: (Changes | undefined)[]): Changes | undefined {
 }
 
 /** Whether a symbol has a prompt, even a hidden one, and so is meant to be chosen freely. */
-const isOffered = ({ definitions }: KconfigSymbol): boolean => definitions.some(({ prompt }) => prompt);
+export const isOffered = ({ definitions }: KconfigSymbol): boolean => definitions.some(({ prompt }) => prompt);
 
 const smallest = (choices: (Changes | undefined)[]): Changes | undefined =>
   choices.filter((it) => it !== undefined).sort((a, b) => a.size - b.size)[0];
