@@ -83,15 +83,20 @@ function configure(root: string, scripts: string[]): void {
     if (isFree(join(root, link))) symlinkSync(target, join(root, link));
 }
 
-async function makeImage(debs: string, image: string, { signal }: BuildContext): Promise<void> {
+/** Makes a root file system of the packages in the folder `debs`. The path `root` must hold no symlink. */
+export async function unpackRoot(debs: string, root: string, signal: AbortSignal): Promise<void> {
   const files = readdirSync(debs).map((name) => join(debs, name));
-  const root = join(realpathSync(debs), 'root');
   const scripts: string[] = [];
   for (const file of files) {
     await capture('dpkg-deb', ['--extract', file, root], { signal });
     scripts.push((await attempt('dpkg-deb', ['--info', file, 'postinst'], { signal })).stdout);
   }
   configure(root, scripts);
+}
+
+async function makeImage(debs: string, image: string, { signal }: BuildContext): Promise<void> {
+  const root = join(realpathSync(debs), 'root');
+  await unpackRoot(debs, root, signal);
   // With a fixed time and UUID, and no extended attributes of the host, the same packages give the same image.
   await capture('mkfs.erofs', ['--all-root', '-T0', '-x-1', '-U00000000-0000-4000-8000-000000000000', image, root], {
     signal,

@@ -16,8 +16,8 @@ export interface AptPackage {
   depends?: string;
 }
 
-/** The host's own suites, or those and every newer one, which take much longer to read. */
-export type Suites = 'own' | 'newer';
+/** The host's own suites; those and every newer one, which take much longer to read; or one of Debian's by itself. */
+export type Suites = 'own' | 'newer' | { only: string };
 
 /** A run may use apt several times, and should update the lists only once. */
 const listsMaxAgeMs = 5 * 60_000;
@@ -61,10 +61,10 @@ interface Apt extends Disposable {
 const codenames = ['bullseye', 'bookworm', 'trixie', 'forky', 'duke'];
 const keyring = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
-/** The sources.list lines for newer Debian suites, on the host's own mirror. */
-async function newerSuites(): Promise<string[]> {
+/** The host's Debian mirror and the suites that the host reads from it. Undefined on another distribution. */
+export async function debianMirror(): Promise<{ uri: string; suites: string[] } | undefined> {
   const own = osRelease('VERSION_CODENAME') ?? '';
-  if (osRelease('ID') !== 'debian' || !codenames.includes(own)) return [];
+  if (osRelease('ID') !== 'debian' || !codenames.includes(own)) return undefined;
   const format = '$(RELEASE) $(COMPONENT) $(REPO_URI)';
   const listed = await capture('apt-get', ['indextargets', '--no-release-info', '--format', format]);
   const targets = listed.split('\n').map((line) => line.split(' '));
@@ -73,13 +73,29 @@ async function newerSuites(): Promise<string[]> {
   );
   // Other vendors name their suites after Debian's, but have no -updates beside them.
   const updated = mirrors.find(([suite, , uri]) => targets.some((it) => it[0] === `${suite}-updates` && it[2] === uri));
-  const mirror = (updated ?? mirrors[0])?.[2];
+  const uri = (updated ?? mirrors[0])?.[2];
+  return uri ? { uri, suites: targets.filter((it) => it[2] === uri).map(([suite = '']) => suite) } : undefined;
+}
+
+const sourceLine = (mirror: string, suite: string): string =>
+  `deb [${existsSync(keyring) ? `signed-by=${keyring} ` : ''}target=Packages] ${mirror} ${suite} main`;
+
+/** The sources.list lines for newer Debian suites, on the host's own mirror. */
+async function newerSuites(): Promise<string[]> {
+  const mirror = await debianMirror();
   if (!mirror) return [];
-  return [...codenames.slice(codenames.indexOf(own)).flatMap((name) => [name, `${name}-backports`]), 'sid']
-    .filter((suite) => !targets.some((it) => it[0] === suite && it[2] === mirror))
-    .map(
-      (suite) => `deb [${existsSync(keyring) ? `signed-by=${keyring} ` : ''}target=Packages] ${mirror} ${suite} main`,
-    );
+  const newer = codenames.slice(codenames.indexOf(osRelease('VERSION_CODENAME') ?? ''));
+  return [...newer.flatMap((name) => [name, `${name}-backports`]), 'sid']
+    .filter((suite) => !mirror.suites.includes(suite))
+    .map((suite) => sourceLine(mirror.uri, suite));
+}
+
+async function sourceLines(suites: Suites): Promise<string[]> {
+  if (typeof suites === 'string')
+    return [readIfThere('/etc/apt/sources.list') ?? '', ...(suites === 'own' ? [] : await newerSuites())];
+  const mirror = await debianMirror();
+  if (!mirror) throw new EnvironmentError(`this host's apt names no Debian mirror to read ${suites.only} from`);
+  return [sourceLine(mirror.uri, suites.only)];
 }
 
 /** Ubuntu serves other architectures than x86 from a separate archive. */
@@ -93,14 +109,13 @@ function portsLine({ debian }: Architecture): string[] {
 export async function openApt(context: BuildContext, suites: Suites = 'newer', foreign?: Architecture): Promise<Apt> {
   if (!findProgram('apt-get')) throw new EnvironmentError('kernels from packages need apt; try --kernel next');
   const { signal } = context;
-  const inputs = [...(suites === 'own' ? [suites] : []), ...(foreign ? [foreign.name] : [])];
+  const inputs = [...(suites === 'newer' ? [] : [suites]), ...(foreign ? [foreign.name] : [])];
   const tree = await context.cache.tree({ kind: 'apt', label: 'package lists', inputs });
   try {
     const at = (name: string): string => join(tree.folder, name);
     for (const folder of ['lists/partial', 'cache/archives/partial']) mkdirSync(at(folder), { recursive: true });
-    const own = readIfThere('/etc/apt/sources.list') ?? '';
-    const more = [...(suites === 'own' ? [] : await newerSuites()), ...(foreign ? portsLine(foreign) : [])];
-    writeFileSync(at('sources.list'), [own, ...more, ''].join('\n'));
+    const sources = [...(await sourceLines(suites)), ...(foreign ? portsLine(foreign) : [])];
+    writeFileSync(at('sources.list'), [...sources, ''].join('\n'));
     const settings = [
       `Dir::Etc::SourceList "${at('sources.list')}";`,
       `Dir::State::Lists "${at('lists')}";`,
@@ -110,6 +125,10 @@ export async function openApt(context: BuildContext, suites: Suites = 'newer', f
       'APT::Sandbox::User "";',
       ...['Pre-Invoke', 'Post-Invoke', 'Post-Invoke-Success'].map((hook) => `#clear APT::Update::${hook};`),
     ];
+    if (typeof suites === 'object') {
+      const ignored = ['Etc::SourceParts', 'Etc::Preferences', 'Etc::PreferencesParts', 'State::status'];
+      settings.push(...ignored.map((name) => `Dir::${name} "/dev/null";`), 'APT::Default-Release "";');
+    }
     if (foreign) {
       settings.push(`APT::Architecture "${foreign.debian}";`, '#clear APT::Architectures;');
       settings.push(`APT::Architectures { "${foreign.debian}"; };`, 'Dir::State::status "/dev/null";');
