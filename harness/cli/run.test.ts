@@ -75,7 +75,10 @@ t.test('on a host with no tools, lint works, and run and doctor say what to inst
     exitCode: 3,
     stderr: /lacks qemu-system-x86_64.*to fix it: .*qemu-system-x86 .*\n.*"kernrig doctor"/,
   });
-  t.match(await kernrig(['doctor'], options), { exitCode: 3, stdout: /✗ flex: .*flex/ });
+  t.match(await kernrig(['doctor'], options), {
+    exitCode: 3,
+    stdout: /✗ flex: .*flex.*✗ OpenSSL headers: .*libssl-dev/s,
+  });
   writeFiles(cwd, { 'kernrig.yaml': 'kernal: next' });
   t.match(await kernrig(['lint'], options), {
     exitCode: 2,

@@ -44,6 +44,16 @@ export function staticLibrary(arch: Architecture, compiler = [`${toolPrefix(arch
   };
 }
 
+/** Only a kernel with certificates, such as `defconfig`, needs the headers. One that signs modules needs the program. */
+export const openssl: Need[] = [
+  {
+    name: 'OpenSSL headers',
+    packages: { apt: 'libssl-dev', dnf: 'openssl-devel', pacman: 'openssl', zypper: 'libopenssl-devel' },
+    met: () => links(['gcc', '-lcrypto'], 'openssl/bio.h'),
+  },
+  ...installed('openssl'),
+];
+
 export function needsFor(arch: Architecture): Record<'sources' | 'kernel' | 'programs' | 'guests', Need[]> {
   const prefix = toolPrefix(arch);
   const libelf = {

@@ -2,7 +2,7 @@ import { accessSync, constants, statfsSync } from 'node:fs';
 import { architectureNamed } from '../base/architecture.js';
 import { errorText, exitCodes } from '../base/errors.js';
 import { cacheFolder } from '../build/cache/location.js';
-import { needsFor, unmetNeeds } from '../host/checks.js';
+import { needsFor, openssl, unmetNeeds } from '../host/checks.js';
 import { installPackages } from '../host/install.js';
 import { installLine } from '../host/tools.js';
 import { readProject } from '../spec/project/project.js';
@@ -46,7 +46,8 @@ async function checkThisHost(
   print: (line: string) => void,
   signal: AbortSignal,
 ): Promise<number> {
-  const everything = Object.values(needsFor(readOption('--arch', () => architectureNamed(options.arch)))).flat();
+  const arch = readOption('--arch', () => architectureNamed(options.arch));
+  const everything = [...Object.values(needsFor(arch)).flat(), ...openssl];
   let gaps = await unmetNeeds(everything);
   if (options.install) {
     if (gaps.length === 0) return exitCodes.pass;
