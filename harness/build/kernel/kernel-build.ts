@@ -20,9 +20,10 @@ import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { type OutputFolder, topKconfig } from './kconfig/configure.js';
 import { describeFit, type Fit, fitConfig } from './kconfig/fit.js';
 import { definedOptions } from './kconfig/symbols.js';
-import type { Kernel } from './kernel.js';
+import type { Kernel, KernelTree } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
-import { type KernelNeeds, needsKey } from './needs.js';
+import { type KernelNeeds, mergeNeeds, needsKey } from './needs.js';
+import { selftestWishes } from './selftest-wishes.js';
 import { removeOrphans } from './stale-objects.js';
 
 interface KernelRecipe {
@@ -49,6 +50,18 @@ const filesPerOption = 1.1;
 
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
 
+/** A source with its patches, which is unpacked only when it is used. */
+export function kernelTree(source: SourceCode, patches: Patch[], context: BuildContext): KernelTree {
+  return {
+    id: digest(source.id, ...patches.map((patch) => patch.content)),
+    async withTree(work) {
+      using tree = await context.cache.tree(treeOf(source));
+      await prepareSource(tree.folder, source, patches);
+      return await work(tree);
+    },
+  };
+}
+
 /** Identifies everything that decides a kernel's `.config`, apart from its source. */
 function configId({ profile, options, needs = {}, toolchain }: KernelRecipe): string {
   const values = (list: KconfigOption[]): unknown[] => list.map(({ name, value, optional }) => [name, value, optional]);
@@ -61,8 +74,15 @@ function configId({ profile, options, needs = {}, toolchain }: KernelRecipe): st
 function withoutMetNeeds(recipe: KernelRecipe): KernelRecipe {
   const { profile, options, needs } = recipe;
   const on = mergeOptions([...profile.options, ...options]).filter(({ value }) => value !== 'n');
-  const inferred = needs?.inferred?.filter((name) => !on.some((it) => it.name === name));
-  return { ...recipe, needs: { ...needs, inferred } };
+  const unmet = (names: string[] = []): string[] => names.filter((name) => !on.some((it) => it.name === name));
+  return { ...recipe, needs: { ...needs, inferred: unmet(needs?.inferred), wished: unmet(needs?.wished) } };
+}
+
+/** Replaces the folders of selftests by their wishes, so that a folder without any does not name another kernel. */
+async function withWishes(recipe: KernelRecipe, context: BuildContext): Promise<KernelRecipe> {
+  const { source, patches, toolchain, needs: { selftests = [], ...needs } = {} } = recipe;
+  const wishes = await selftestWishes(selftests, kernelTree(source, patches, context), toolchain.arch, context);
+  return { ...recipe, needs: mergeNeeds(needs, { wished: Object.keys(wishes) }) };
 }
 
 async function compile(
@@ -141,7 +161,7 @@ async function compile(
 
 /** Builds the kernel unless it is in the cache. */
 export async function buildKernel(asked: KernelRecipe, context: BuildContext): Promise<Kernel> {
-  const recipe = withoutMetNeeds(asked);
+  const recipe = withoutMetNeeds(await withWishes(asked, context));
   const { source, patches, profile, toolchain } = recipe;
   const { arch } = toolchain;
   const image = basename(arch.imagePath);
@@ -179,14 +199,7 @@ export async function buildKernel(asked: KernelRecipe, context: BuildContext): P
       if (recipe.recompile || paths.every((path) => facts.diagnostics?.fresh.includes(path))) return facts.diagnostics;
       return (await buildKernel({ ...recipe, recompile: paths }, context)).diagnostics?.(paths);
     },
-    tree: {
-      id: digest(source.id, ...patches.map((patch) => patch.content)),
-      async withTree(work) {
-        using tree = await context.cache.tree(treeOf(source));
-        await prepareSource(tree.folder, source, patches);
-        return await work(tree);
-      },
-    },
+    tree: kernelTree(source, patches, context),
     readSource: (path) =>
       readJson<Record<string, string>>(join(folder, 'patched.json'))?.[path] ??
       readPristine(context.cache.treeFolder(treeOf(source)), source.id, path),
