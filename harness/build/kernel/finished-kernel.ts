@@ -88,7 +88,6 @@ export function openFinishedKernel(folder: string, toolchain: Toolchain, context
       return folder;
     },
     debugFolders: [sourceFolder, realpathSync(folder)],
-    sourceFolder: isKernelTree(sourceFolder) ? sourceFolder : undefined,
     readSource: (path) => readIfThere(join(sourceFolder, path)),
   };
 }

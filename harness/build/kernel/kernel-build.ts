@@ -20,10 +20,9 @@ import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { type OutputFolder, topKconfig } from './kconfig/configure.js';
 import { describeFit, type Fit, fitConfig } from './kconfig/fit.js';
 import { definedOptions } from './kconfig/symbols.js';
-import type { Kernel, KernelTree } from './kernel.js';
+import type { Kernel } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
-import { type KernelNeeds, mergeNeeds, needsKey } from './needs.js';
-import { selftestWishes } from './selftest-wishes.js';
+import { type KernelNeeds, needsKey } from './needs.js';
 import { removeOrphans } from './stale-objects.js';
 
 interface KernelRecipe {
@@ -50,18 +49,6 @@ const filesPerOption = 1.1;
 
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
 
-/** A source with its patches, which is unpacked only when it is used. */
-export function kernelTree(source: SourceCode, patches: Patch[], context: BuildContext): KernelTree {
-  return {
-    id: digest(source.id, ...patches.map((patch) => patch.content)),
-    async withTree(work) {
-      using tree = await context.cache.tree(treeOf(source));
-      await prepareSource(tree.folder, source, patches);
-      return await work(tree);
-    },
-  };
-}
-
 /** Identifies everything that decides a kernel's `.config`, apart from its source. */
 function configId({ profile, options, needs = {}, toolchain }: KernelRecipe): string {
   const values = (list: KconfigOption[]): unknown[] => list.map(({ name, value, optional }) => [name, value, optional]);
@@ -74,15 +61,8 @@ function configId({ profile, options, needs = {}, toolchain }: KernelRecipe): st
 function withoutMetNeeds(recipe: KernelRecipe): KernelRecipe {
   const { profile, options, needs } = recipe;
   const on = mergeOptions([...profile.options, ...options]).filter(({ value }) => value !== 'n');
-  const unmet = (names: string[] = []): string[] => names.filter((name) => !on.some((it) => it.name === name));
-  return { ...recipe, needs: { ...needs, inferred: unmet(needs?.inferred), wished: unmet(needs?.wished) } };
-}
-
-/** Replaces the folders of selftests by their wishes, so that a folder without any does not name another kernel. */
-async function withWishes(recipe: KernelRecipe, context: BuildContext): Promise<KernelRecipe> {
-  const { source, patches, toolchain, needs: { selftests = [], ...needs } = {} } = recipe;
-  const wishes = await selftestWishes(selftests, kernelTree(source, patches, context), toolchain.arch, context);
-  return { ...recipe, needs: mergeNeeds(needs, { wished: Object.keys(wishes) }) };
+  const inferred = needs?.inferred?.filter((name) => !on.some((it) => it.name === name));
+  return { ...recipe, needs: { ...needs, inferred } };
 }
 
 async function compile(
@@ -161,7 +141,7 @@ async function compile(
 
 /** Builds the kernel unless it is in the cache. */
 export async function buildKernel(asked: KernelRecipe, context: BuildContext): Promise<Kernel> {
-  const recipe = withoutMetNeeds(await withWishes(asked, context));
+  const recipe = withoutMetNeeds(asked);
   const { source, patches, profile, toolchain } = recipe;
   const { arch } = toolchain;
   const image = basename(arch.imagePath);
@@ -199,7 +179,14 @@ export async function buildKernel(asked: KernelRecipe, context: BuildContext): P
       if (recipe.recompile || paths.every((path) => facts.diagnostics?.fresh.includes(path))) return facts.diagnostics;
       return (await buildKernel({ ...recipe, recompile: paths }, context)).diagnostics?.(paths);
     },
-    tree: kernelTree(source, patches, context),
+    tree: {
+      id: digest(source.id, ...patches.map((patch) => patch.content)),
+      async withTree(work) {
+        using tree = await context.cache.tree(treeOf(source));
+        await prepareSource(tree.folder, source, patches);
+        return await work(tree);
+      },
+    },
     readSource: (path) =>
       readJson<Record<string, string>>(join(folder, 'patched.json'))?.[path] ??
       readPristine(context.cache.treeFolder(treeOf(source)), source.id, path),

@@ -10,33 +10,26 @@ export interface KernelNeeds {
   modules?: string[];
   /** Files of the kernel's source that must be compiled. */
   files?: string[];
-  /** The folders of selftests that will run. The kernel's source tells what they wish for. */
-  selftests?: string[];
-  /** The names of options that are nice to have. Unlike an inferred one, each is left out if it would cost too much. */
-  wished?: string[];
   /** Asks for the full base even if no core option is needed. */
   full?: boolean;
 }
 
 /** The needs of several things together, in a fixed order, so that equal needs name the same kernel. */
 export function mergeNeeds(...parts: KernelNeeds[]): KernelNeeds {
-  const names = (key: Exclude<keyof KernelNeeds, 'required' | 'full'>): string[] =>
+  const names = (key: 'inferred' | 'modules' | 'files'): string[] =>
     [...new Set(parts.flatMap((part) => part[key] ?? []))].sort();
   return {
     required: parts.flatMap(({ required = [] }) => required),
     inferred: names('inferred'),
     modules: names('modules'),
     files: names('files'),
-    selftests: names('selftests'),
-    wished: names('wished'),
     full: parts.some(({ full }) => full),
   };
 }
 
 /** Identifies some needs. It is undefined if nothing is needed. */
 export function needsKey(needs: KernelNeeds): string | undefined {
-  const { required = [], selftests = [], wished = [], ...rest } = mergeNeeds(needs);
+  const { required = [], ...rest } = mergeNeeds(needs);
   const parts = [required.map(({ name, value }) => `${name}=${value}`), ...Object.values(rest)];
-  if (selftests.length + wished.length > 0) parts.push(selftests, wished);
   return parts.flat().some(Boolean) ? JSON.stringify(parts) : undefined;
 }

@@ -54,8 +54,8 @@ export interface StepContext {
   variant?: string;
   /** Receives the test's samples. */
   measurements?: Measurements;
-  /** For each of `uses.selftests`, the programs that were built and the modules to load before them. */
-  selftests?: Map<SelftestChoice, { programs: SelftestProgram[]; preloaded: string[] }>;
+  /** The programs that were built for each of `uses.selftests`. */
+  selftests?: Map<SelftestChoice, SelftestProgram[]>;
   /** Is called with the reply to a system call or a command, whether or not the reply was expected. */
   answered?(reply: Reply, output?: Record<'stdout' | 'stderr', { bytes: Buffer; size: number }>): void;
 }

@@ -1,5 +1,4 @@
 import { basename, join } from 'node:path';
-import { abridged } from '../../../base/abridged.js';
 import { readIfThere } from '../../../host/whole-file.js';
 import { type KconfigOption, optionsFor } from '../../../spec/project/kconfig-option.js';
 import type { Profile } from '../../../spec/project/profile.js';
@@ -9,7 +8,6 @@ import { checkConfig, type OutputFolder, startConfig } from './configure.js';
 import { moduleObjects, nearestOptions } from './makefiles.js';
 import { type Changes, isOffered, type Level, Solver } from './solve.js';
 import { type KconfigSymbol, readSymbols } from './symbols.js';
-import { grantWishes } from './wishes.js';
 
 // A core option such as NET makes most of a kernel compile again, and a subsystem such as USB almost nothing. So a
 // profile has two bases, each in its own output folder: the lean one, and the full one with all core options.
@@ -54,7 +52,7 @@ async function wantedOptions({ src, arch }: OutputFolder, { needs, signal }: Fit
 /** Configures one base. Returns undefined if that is the lean base and the code needs a core option. */
 async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean): Promise<Fit | undefined> {
   const { profile, options, needs } = request;
-  const { required = [], wished = [] } = needs;
+  const { required = [] } = needs;
   const stated = [...profile.defining, ...options];
   const extras = full
     ? [...profile.core, ...profile.full].filter(({ name }) => !stated.some((it) => it.name === name))
@@ -67,7 +65,7 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
 
   const all = await wantedOptions(folder, request);
   const symbols: Map<string, KconfigSymbol> =
-    full || all.length + wished.length > 0 ? readSymbols(folder.src, basename(folder.arch.folder)) : new Map();
+    full || all.length > 0 ? readSymbols(folder.src, basename(folder.arch.folder)) : new Map();
   // Only the user may switch a choice, such as the preemption model.
   const isChoice = (name: string): boolean => !!symbols.get(name)?.definitions.some(({ choice }) => choice);
   const wanted = all.filter(([name]) => !isChoice(name) || required.some((it) => it.name === name));
@@ -82,7 +80,6 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
   for (let round = 0; round < maxRounds; round++) {
     const solver = new Solver(symbols, config, keptOff);
     const changes = wanted.flatMap(([name, level]) => (keptOff.has(name) ? [] : [...(solver.want(name, level) ?? [])]));
-    changes.push(...grantWishes(wished, symbols, config, mergeOptions([...base, ...options]), keptOff));
     const fresh = changes.filter(([name, value]) => added.get(name) !== value && added.get(name) !== 'y');
     if (fresh.length === 0 && (round > 0 || required.length === 0)) break;
     for (const [name, value] of fresh) if (added.get(name) !== 'y') added.set(name, value);
@@ -109,16 +106,9 @@ export async function fitConfig(folderOf: (full: boolean) => OutputFolder, reque
   return lean ?? ((await fitBase(folderOf(true), request, true)) as Fit);
 }
 
-/** A folder of selftests may wish for more than a hundred options. */
-const maxShown = 20;
-
 /** The one line that tells the user how a kernel was fitted. It is undefined if nothing was added. */
 export function describeFit({ full, added }: Fit, profile: string): string | undefined {
-  const options = abridged(
-    added.map((option) => `CONFIG_${option}`),
-    maxShown,
-    (count) => `and ${count} more`,
-  ).join(' ');
+  const options = added.map((option) => `CONFIG_${option}`).join(' ');
   if (full) return `the code needs the full ${profile} kernel${options && `, with ${options} added`}`;
   return options ? `the code needs the ${profile} kernel with ${options} added` : undefined;
 }

@@ -1,4 +1,3 @@
-import { abridged } from '../../../base/abridged.js';
 import type { CaseResult } from '../../../results/results.js';
 import type { CaseTree } from './parse.js';
 
@@ -48,15 +47,4 @@ export function whyAllSkipped(cases: readonly CaseResult[]): string | undefined 
   if (cases.length === 0 || cases.some(({ status }) => status !== 'skip')) return undefined;
   const reason = cases.find(({ message }) => message)?.message;
   return `every case was skipped${reason ? `: ${reason}` : ''}`;
-}
-
-/** Names the skipped selftests with their reasons, except for a lone one, whose reason is the test's own message. */
-export function describeSkippedPrograms(programs: readonly CaseTree[]): string[] {
-  const skipped = programs.filter(({ status }) => status === 'skip');
-  if (programs.length === 1) return [];
-  const lines = skipped.map((program) => {
-    const reason = listCases([program]).find(({ message }) => message)?.message;
-    return `${program.name} was skipped${reason ? `: ${reason.split('\n')[0]}` : ''}`;
-  });
-  return abridged(lines, maxShown, (count) => `${count} more selftests were skipped`);
 }

@@ -1,12 +1,9 @@
-import { stripVTControlCharacters } from 'node:util';
 import { decodeStatus } from '../../../agent/errno.js';
-import { shellJoin } from '../../../base/shell-line.js';
 import type { SelftestChoice } from '../../../build/guest/selftests.js';
 import { asSelftest } from '../../detectors/crashes.js';
 import type { StepContext } from '../../engine/action.js';
 import type { LogRange } from '../../engine/session.js';
 import { describeEnd, fatalSignal, guestCommand } from '../command.js';
-import { readLine } from './lines.js';
 import { selftestCommand, skipStatus } from './selftests.js';
 
 /** A source of KTAP lines for a `ktap` step. */
@@ -66,37 +63,20 @@ export function logSource(command: string | undefined, context: StepContext): Kt
   };
 }
 
-/** Finds the reason for a skip in a program's output: the last line that speaks of skipping, or else the last line. */
-export function skipReason(lines: string[]): string {
-  const said = lines.map(stripVTControlCharacters).flatMap((line) => {
-    const { prefix, statement } = readLine(line);
-    if (statement.type === 'plan') return statement.skip ? `skip: ${statement.skip}` : [];
-    if (statement.type === 'result')
-      return statement.status === 'skip' ? `skip: ${statement.remark ?? statement.name}` : [];
-    const text = line.slice(prefix.length).trim();
-    return statement.type === 'other' && !/^(Totals:|\d+ skipped test|(PASS|FAIL)ED: \d)/.test(text) ? text : [];
-  });
-  const bare = (text: string): string => text.replace(/^\W*skip(?:ped|ping)?(?:[^\w\s]+\s*|$)|\s*\[ ?skip ?\]$/gi, '');
-  const reasons = said.filter((text) => /\w/.test(bare(text)));
-  return bare(reasons.findLast((text) => /skip/i.test(text)) ?? reasons.at(-1) ?? 'it printed no reason');
-}
-
-function resultLine(title: string, { problem, exit }: SourceEnd, lines: string[]): string {
+function resultLine(title: string, { problem, exit }: SourceEnd): string {
   if (problem) return `not ok ${title} # ${problem.replaceAll('\n', '; ')}`;
   if (exit === 0) return `ok ${title}`;
-  if (exit === skipStatus) return `ok ${title} # SKIP ${skipReason(lines)}`;
-  return `not ok ${title} # it exited with status ${exit}`;
+  return exit === skipStatus ? `ok ${title} # SKIP` : `not ok ${title} # it exited with status ${exit}`;
 }
 
 /** Runs the kernel's selftests one after another. Each program is a case, with its own results nested in it. */
 export function selftestSource(choices: SelftestChoice[], context: StepContext): KtapSource {
   const programs = choices.flatMap((choice) =>
-    (context.selftests?.get(choice)?.programs ?? []).map((program) => ({
+    (context.selftests?.get(choice) ?? []).map((program) => ({
       name: `${choice.folder}:${program.name}`,
       source: commandSource(selftestCommand(choice.folder, program), context),
     })),
   );
-  const preloaded = new Set(choices.flatMap((choice) => context.selftests?.get(choice)?.preloaded ?? []));
   const begun: { name: string; source: KtapSource; result?: string }[] = [];
   return {
     lines: () => [
@@ -107,18 +87,12 @@ export function selftestSource(choices: SelftestChoice[], context: StepContext):
       ]),
     ],
     async finish(): Promise<SourceEnd> {
-      // The kernel also goes on if a built-in driver fails to start, as kvm_intel does on AMD's processors.
-      if (preloaded.size > 0) {
-        const load = `${shellJoin(['modprobe', '-a', ...preloaded])} || true`;
-        const { failed } = await guestCommand(load, context, { keptOnPass: 2 ** 12, user: 'root' }).run();
-        if (failed) return { problem: failed.message, tails: [] };
-      }
       for (const program of programs) {
         if (context.signal.aborted) return { problem: 'given up', tails: [] };
         context.session.record(program.name);
         begun.push(program);
         const ending = await asSelftest(context.session, program.source.finish);
-        Object.assign(program, { result: resultLine(program.name, ending, program.source.lines()) });
+        Object.assign(program, { result: resultLine(program.name, ending) });
       }
       return { tails: [] };
     },

@@ -7,7 +7,7 @@ import { forms, oneOrMore, scalar } from '../../../spec/yaml/schema.js';
 import { choice } from '../../../spec/yaml/values.js';
 import { type Action, failure, type StepContext } from '../../engine/action.js';
 import { commandSchema, firstLine } from '../command.js';
-import { describeFailedCases, describeSkippedPrograms, leavesOf, listCases } from '../ktap/cases.js';
+import { describeFailedCases, leavesOf, listCases } from '../ktap/cases.js';
 import { type KtapReport, parseKtap } from '../ktap/parse.js';
 import { skipStatus } from '../ktap/selftests.js';
 import { commandSource, type KtapSource, logSource, type SourceEnd, selftestSource } from '../ktap/sources.js';
@@ -87,7 +87,6 @@ export const ktap: Verb<Action> = (source) => {
       const tooMany = session.caseCount > maxCases;
       session.ktap[index] = () => (tooMany ? [] : trees);
       if (tooMany) return failure('the test has more cases than the limit of 100,000');
-      if (options.kselftest) session.notes.push(...describeSkippedPrograms(trees));
       const reasons = failureReasons(report, cases, ending);
       if (reasons.length > 0) return failure(reasons.join('\n'));
       const count = (status: CaseResult['status']): bigint =>
