@@ -81,6 +81,7 @@ runs:
       uses: actions/cache/restore@v5
       with:
         key: ${{ steps.plan.outputs.key }}
+        restore-keys: ${{ steps.plan.outputs.key }}-
         path: ${{ steps.plan.outputs.kernels }}
 
     - name: Run
@@ -96,17 +97,18 @@ runs:
 
     - name: Look for new kernels
       id: built
-      if: always() && steps.plan.outputs.key != '' && steps.restore.outputs.cache-hit != 'true'
+      if: always() && steps.plan.outputs.key != ''
       shell: bash
       env:
+        KERNRIG_KEY: ${{ steps.plan.outputs.key }}
         KERNRIG_KERNELS: ${{ steps.plan.outputs.kernels }}
-      run: node "$GITHUB_ACTION_PATH/dist/harness/action/main.js" built "$KERNRIG_KERNELS"
+      run: node "$GITHUB_ACTION_PATH/dist/harness/action/main.js" built "$KERNRIG_KEY" "$KERNRIG_KERNELS"
 
     - name: Save the kernels
-      if: always() && steps.built.outputs.all == 'true'
+      if: always() && steps.built.outputs.key != '' && steps.built.outputs.key != steps.restore.outputs.cache-matched-key
       uses: actions/cache/save@v5
       with:
-        key: ${{ steps.plan.outputs.key }}
+        key: ${{ steps.built.outputs.key }}
         path: ${{ steps.plan.outputs.kernels }}
 
     - name: Upload the results

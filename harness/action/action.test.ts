@@ -2,7 +2,9 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import t from 'tap';
 import { parse } from 'yaml';
+import { digest } from '../base/digest.js';
 import { packageFile } from '../base/package-files.js';
+import { artifactsInside } from '../build/cache/kernel-keys.js';
 import { runAction, saveCache } from '../testing/action-runner.js';
 import { folderWith, greeter, kernrig } from '../testing/cli.js';
 import { cacheWithKernel } from '../testing/spare-cache.js';
@@ -31,9 +33,10 @@ t.test('a second machine gets the kernel alone, builds a module and marks the li
     [dirname((await kernrig(['build', '--config', config])).stdout)],
     "the key is of the run's kernel",
   );
-  saveCache(store, key, folders);
   // It keeps apt's last answer, so that the test does not wait for a new one.
   const cache = await cacheWithKernel(folderWith(t));
+  const copy = join(cache, 'artifacts', basename(folders[0]));
+  saveCache(store, `${key}-${digest([artifactsInside(copy)])}`, [copy]);
   rmSync(join(cache, 'artifacts'), { recursive: true });
 
   const inputs = { 'working-directory': 'my driver', args: `--config '${config}'` };
@@ -87,6 +90,9 @@ t.test('a kernel that was built is saved, though its tests fail, and one that do
   const [key] = readdirSync(job.store).filter((name) => name.startsWith('kernrig-'));
   t.ok(existsSync(join(job.store, key, '0/bzImage')));
 
+  rmSync(join(workspace, 'cache/artifacts'), { recursive: true });
+  t.notOk((await runAction({}, { ...job, mustHit: true })).ran.includes('Save the kernels'), 'it is saved only once');
+
   const broken = await runAction({ args: '--patch broken.patch' }, job);
   t.match(broken, { exitCode: 1, summary: /the kernel does not build/ });
   t.strictSame(broken.ran.slice(-4), ['Restore the kernels', 'Run', 'Look for new kernels', 'Upload the results']);
@@ -99,7 +105,8 @@ t.test('a run with --coverage saves the kernel that counts lines', async (t) => 
   const job = selfHostedJob(t, workspace);
   await runAction({ args: '--coverage' }, job);
   const [key] = (await start(['cache', 'key', '--coverage'])).stdout.split('\n');
-  t.match(readFileSync(join(job.store, key, '0/config'), 'utf8'), /^CONFIG_GCOV_KERNEL=y$/m);
+  const saved = readdirSync(job.store).find((name) => name.startsWith(`${key}-`));
+  t.match(readFileSync(join(job.store, saved, '0/config'), 'utf8'), /^CONFIG_GCOV_KERNEL=y$/m);
 });
 
 t.test('inputs stay text, and mistakes are found and marked before anything is built', async (t) => {

@@ -3,7 +3,9 @@ import { appendFileSync, existsSync, mkdtempSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
+import { digest } from '../base/digest.js';
 import { classifyError } from '../base/errors.js';
+import { artifactsInside } from '../build/cache/kernel-keys.js';
 import { annotateRun } from '../report/ci/annotations.js';
 import { reporters } from '../report/reporters.js';
 import { type Kernels, kernelsOfCheck, kernelsOfSuites } from '../workflows/cache-key.js';
@@ -46,6 +48,15 @@ async function plan(signal: AbortSignal): Promise<void> {
   if (!folders.every((folder) => existsSync(folder))) setOutputs({ key, kernels: folders.join('\n') });
 }
 
+/**
+ * Names the cache entry to save, once all kernels are built. GitHub never changes an entry, and a kernel's folder gains
+ * further kernels when a module comes to use other symbols. So the name also covers what the folders hold.
+ */
+function nameCache(key: string, folders: string[]): void {
+  if (!folders.every((folder) => existsSync(folder))) return;
+  setOutputs({ key: `${key}-${digest(folders.map(artifactsInside))}` });
+}
+
 function steps(signal: AbortSignal): Command {
   const program = new Command().exitOverride();
   program.command('plan').action(() =>
@@ -54,10 +65,9 @@ function steps(signal: AbortSignal): Command {
       throw error;
     }),
   );
-  // GitHub saves a cache key only once, so the kernels are saved only when all of them were built.
   program
-    .command('built <kernels>')
-    .action((kernels: string) => setOutputs({ all: `${kernels.split('\n').every((folder) => existsSync(folder))}` }));
+    .command('built <key> <kernels>')
+    .action((key: string, kernels: string) => nameCache(key, kernels.split('\n')));
   return program;
 }
 

@@ -1,4 +1,13 @@
-import { chmodSync, cpSync, existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { parse } from 'yaml';
@@ -24,12 +33,14 @@ function readOutputs(file) {
 
 const actions = {
   'actions/setup-node': () => ({}),
-  'actions/cache/restore'({ key, path }, { store, mustHit }) {
-    const hit = existsSync(join(store, key));
+  'actions/cache/restore'({ key, path, 'restore-keys': prefix }, { store, mustHit }) {
+    const age = (name) => statSync(join(store, name)).mtimeMs;
+    const matching = readdirSync(store).filter((name) => name.startsWith(prefix));
+    const hit = existsSync(join(store, key)) ? key : matching.sort((a, b) => age(b) - age(a))[0];
     if (mustHit && !hit) throw new Error(`the cache lacks ${key}, and a whole kernel would be built`);
     for (const [at, folder] of hit ? path.split('\n').entries() : [])
-      cpSync(join(store, key, `${at}`), folder, { recursive: true });
-    return { 'cache-hit': hit ? 'true' : '' };
+      cpSync(join(store, hit, `${at}`), folder, { recursive: true });
+    return { 'cache-matched-key': hit ?? '' };
   },
   'actions/cache/save': ({ key, path }, { store }) => saveCache(store, key, path.split('\n')),
   'actions/upload-artifact': ({ name, path }, { store }) =>

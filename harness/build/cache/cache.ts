@@ -23,7 +23,12 @@ export interface Recipe {
   kind: string;
   label: string;
   inputs: unknown[];
+  /** The key of an artifact in whose folder this one is kept, so that the two are copied and pruned together. */
+  inside?: string;
 }
+
+/** Fills an empty folder, and returns the metadata to store with it. `key` is the one that the artifact will have. */
+type Build<T> = (folder: string, key: string) => Promise<T>;
 
 /** Raise it when a change to kernrig changes what the same inputs build. */
 const format = 2;
@@ -47,10 +52,18 @@ export class Cache implements Disposable {
     for (const name of ['artifacts', 'trees', 'locks', 'notes']) mkdirSync(join(folder, name), { recursive: true });
   }
 
-  /** Finds an artifact, or calls `build` to fill an empty folder and return the metadata to store with it. */
-  artifact<T>(recipe: Recipe, build: (folder: string) => Promise<T>): Promise<Artifact<T>> {
-    const key = this.nameOf(recipe);
+  /** Finds an artifact, or builds it. */
+  artifact<T>(recipe: Recipe, build: Build<T>): Promise<Artifact<T>> {
+    const key = join(recipe.inside ?? '', this.nameOf(recipe));
     return this.#artifacts.of([key], () => this.#obtain(key, recipe.label, build)) as Promise<Artifact<T>>;
+  }
+
+  /** The artifact with a key, if the cache has it intact. */
+  async find<T>(key: string): Promise<Artifact<T> | undefined> {
+    const folder = join(this.folder, 'artifacts', key);
+    await this.#use(key.replace(/\/.*/, ''));
+    const manifest = verifiedManifest<T>(folder);
+    return manifest && { ...manifest, key, folder };
   }
 
   /** The path of a build tree, for reading without its lock. */
@@ -102,22 +115,21 @@ export class Cache implements Disposable {
     return await lock(path, 'exclusive', this.signal);
   }
 
-  async #obtain<T>(key: string, label: string, build: (folder: string) => Promise<T>): Promise<Artifact<T>> {
+  async #obtain<T>(key: string, label: string, build: Build<T>): Promise<Artifact<T>> {
     const folder = join(this.folder, 'artifacts', key);
-    await this.#use(key);
-    const ready = verifiedManifest<T>(folder);
-    if (ready) return { ...ready, key, folder };
+    const ready = await this.find<T>(key);
+    if (ready) return ready;
 
-    using _writing = await this.#write(key, label);
-    const builtMeanwhile = verifiedManifest<T>(folder);
-    if (builtMeanwhile) return { ...builtMeanwhile, key, folder };
+    using _writing = await this.#write(key.replaceAll('/', '+'), label);
+    const builtMeanwhile = await this.find<T>(key);
+    if (builtMeanwhile) return builtMeanwhile;
     if (existsSync(folder)) this.progress.note(`the cached copy of ${label} is damaged; making it again`);
     const draft = `${folder}.draft`;
     for (const stale of [folder, draft]) await rm(stale, { recursive: true, force: true });
     mkdirSync(draft);
     this.grew = true;
     try {
-      const facts = await build(draft);
+      const facts = await build(draft, key);
       this.signal.throwIfAborted();
       const manifest = writeManifest(draft, label, facts);
       renameSync(draft, folder);

@@ -24,6 +24,18 @@ function labelOf(folder: string): string {
   return readJson<Manifest<unknown>>(join(folder, manifestName))?.label ?? readIfThere(join(folder, 'label')) ?? '';
 }
 
+/** Sets the entries' sizes. A file that several of them share counts for the last, whose removal would free it. */
+async function measure(entries: CacheEntry[]): Promise<void> {
+  const input = entries
+    .map(({ folder }) => `${folder}\0`)
+    .reverse()
+    .join('');
+  // Files may vanish under du while another run builds; its totals are still good.
+  const { stdout } = await attempt('du', ['-sk', '--null', '--files0-from=-'], { input: Buffer.from(input) });
+  const sizes = new Map([...stdout.matchAll(/(\d+)\t([^\0]+)/g)].map(([, size, folder]) => [folder, Number(size)]));
+  for (const entry of entries) entry.bytes = (sizes.get(entry.folder) ?? 0) * 1024;
+}
+
 /** Every artifact and build tree, the least recently used first. */
 export async function listCache(cache: string): Promise<CacheEntry[]> {
   const entries: CacheEntry[] = [];
@@ -32,20 +44,19 @@ export async function listCache(cache: string): Promise<CacheEntry[]> {
       const [, name, kind, suffix] = /^(([a-z-]+)-[0-9a-f]{24})(\.draft|\.gone)?$/.exec(fileName) ?? [];
       if (name === undefined || kind === undefined) continue;
       const folder = join(cache, area, fileName);
-      // Files may vanish under du while another run builds; its total is still good.
-      const { stdout } = await attempt('du', ['-sk', folder]);
       entries.push({
         name,
         folder,
         kind: area === 'trees' ? `${kind} tree` : kind,
         label: suffix ? '(unfinished)' : labelOf(folder),
-        bytes: (Number.parseInt(stdout, 10) || 0) * 1024,
+        bytes: 0,
         lastUsed: statSync(useLock(cache, name), { throwIfNoEntry: false })?.mtime ?? new Date(0),
         debris: suffix !== undefined,
       });
     }
   }
-  return entries.sort((a, b) => a.lastUsed.getTime() - b.lastUsed.getTime());
+  await measure(entries.sort((a, b) => a.lastUsed.getTime() - b.lastUsed.getTime()));
+  return entries;
 }
 
 async function remove(cache: string, { name, folder, debris }: CacheEntry): Promise<boolean> {

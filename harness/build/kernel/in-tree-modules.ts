@@ -12,6 +12,8 @@ interface InTreeModule {
   name: string;
   /** Uncompressed, and still signed. */
   file: string;
+  /** The modules whose symbols it uses. */
+  depends: string[];
 }
 
 /** Returns the named modules and their dependencies in load order, without those that are built in. */
@@ -100,7 +102,7 @@ export function openInTreeModules({ release, folder, list }: ModuleTree, context
       const unpacked = await context.cache.artifact(recipe, (draft) => unpack(source, draft, context));
       const soft = unpacked.facts.soft.flatMap((it) => modulesFor(it).find((each) => paths.has(each)) ?? []);
       for (const needed of [...soft, ...unpacked.facts.depends]) await add(needed);
-      ordered.push({ name, file: join(unpacked.folder, 'module.ko') });
+      ordered.push({ name, file: join(unpacked.folder, 'module.ko'), depends: unpacked.facts.depends });
     }
 
     for (const name of names) await add(moduleNameOf(name));

@@ -59,6 +59,20 @@ t.test('going from one set of patches to the next is incremental', async (t) => 
   t.match(await build(), { exitCode: 0, image: /ours\nthird\nnew\nother\n/ }, 'every trace of the others is gone');
 });
 
+t.test('requests that lead to the same .config share one kernel', async (t) => {
+  const { build, start } = tinyProject(t, {
+    'kernel-configs/wishful.yaml': 'extends: preempt\noptional: [wishful.config]',
+    'kernel-configs/wishful.config': 'CONFIG_FANCY=y\n',
+    'a.patch': mainPatch('second', 'ours'),
+  });
+  const first = await build();
+  const second = await build(['--profile', 'wishful']);
+  t.match(second, { exitCode: 0, compiled: undefined, image: first.image });
+  t.equal(statSync(second.stdout).ino, statSync(first.stdout).ino, 'the image is stored once');
+  t.match(await build(['--profile', 'wishful', '--patch', 'a.patch']), { image: /ours/ }, 'but not with other code');
+  t.match((await start(['cache', 'prune', '--all'])).stdout, /removed 4 /);
+});
+
 t.test('a patch applies however it was saved', async (t) => {
   const text = `Subject: é\n\n${mainPatch('second', 'ours')}`;
   const saved = {

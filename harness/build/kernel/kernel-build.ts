@@ -6,7 +6,7 @@ import { formatDuration } from '../../host/progress.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { type KconfigOption, optionsFor } from '../../spec/project/kconfig-option.js';
 import type { Profile } from '../../spec/project/profile.js';
-import type { Recipe } from '../cache/cache.js';
+import type { Artifact, Recipe } from '../cache/cache.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import type { Patch } from '../patches/patches.js';
@@ -16,13 +16,15 @@ import { make } from '../toolchain/make.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { type Diagnostics, trackWarnings } from './compiler-warnings.js';
 import { copyModules, installedModules, openInTreeModules } from './in-tree-modules.js';
+import { openAnswers } from './kconfig/answers.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
-import { type OutputFolder, topKconfig } from './kconfig/configure.js';
+import { effectiveConfig, type OutputFolder, topKconfig } from './kconfig/configure.js';
 import { describeFit, type Fit, fitConfig } from './kconfig/fit.js';
 import { definedOptions } from './kconfig/symbols.js';
 import type { Kernel } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
 import { type KernelNeeds, needsKey } from './needs.js';
+import { sameKernel } from './same-kernel.js';
 import { removeOrphans } from './stale-objects.js';
 
 interface KernelRecipe {
@@ -67,7 +69,7 @@ function withoutMetNeeds(recipe: KernelRecipe): KernelRecipe {
 
 async function compile(
   recipe: KernelRecipe,
-  draft: string,
+  { draft, key }: { draft: string; key: string },
   onFit: (fit: Fit) => void,
   context: BuildContext,
 ): Promise<KernelFacts> {
@@ -95,6 +97,8 @@ async function compile(
     return join(tree.folder, `out-${digest(profile.name, toolchain.id, ...base).slice(0, 8)}`);
   };
 
+  const variant = [toolchain.id, arch.name, ...patches.map(({ content }) => content)];
+  const remember = openAnswers(tree, source.id, variant);
   const affectConfig = Object.entries(patched).filter(([path]) => /Kconfig|configs\/|Makefile$|^scripts\//.test(path));
   const stamp = digest(configId(recipe), source.id, affectConfig);
   const stampFile = (full: boolean): string => join(outOf(full), '.kernrig-fit');
@@ -106,13 +110,21 @@ async function compile(
       const out = outOf(full);
       mkdirSync(out, { recursive: true });
       rmSync(stampFile(full), { force: true });
-      return { src, out, arch, make: (target) => kbuild(out, [target]) };
+      return { src, out, arch, remember, make: (target) => kbuild(out, [target]) };
     };
     fit = await fitConfig(folderOf, { profile, options, needs, signal: context.signal });
     writeJson(stampFile(fit.full), { stamp, fit });
   }
   onFit(fit);
   const out = outOf(fit.full);
+  const same = sameKernel<KernelFacts>(context.cache, [
+    effectiveConfig(out),
+    source.id,
+    recipe.recompile ?? [],
+    ...variant,
+  ]);
+  const shared = await same.linkInto(draft);
+  if (shared) return { ...shared, fit };
   removeOrphans(src, out);
   using task = context.progress.task(
     `building the ${fit.full ? 'full ' : ''}${profile.name} kernel from ${source.description} with ${toolchain.description}`,
@@ -130,38 +142,60 @@ async function compile(
   for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
   copyModules(out, join(draft, 'modules'));
   writeJson(join(draft, 'patched.json'), patched);
-  writeJson(join(draft, 'options.json'), await definedOptions(src, context.signal));
+  writeJson(join(draft, 'options.json'), await remember(['options'], () => definedOptions(src, context.signal)));
   await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
   const release = readFileSync(join(out, 'include/config/kernel.release'), 'utf8').trim();
   context.progress.note(
     `built ${release} in ${formatDuration(performance.now() - started)}, ${counted(compiled, 'file')} compiled`,
   );
+  same.record(key);
   return { release, debugFolders: [src, out], diagnostics: diagnose(stderr), fit };
+}
+
+/**
+ * Finds or builds a kernel's artifact. Nothing can name a kernel for a module's undefined symbols before the module is
+ * built. So that kernel is kept inside the one without those options, and whoever copies the one also gets the other.
+ */
+async function obtain(
+  recipe: KernelRecipe,
+  onFit: (fit: Fit) => void,
+  context: BuildContext,
+): Promise<Artifact<KernelFacts>> {
+  const { source, patches, profile, toolchain, needs } = recipe;
+  const inputs = [
+    source.id,
+    configId(recipe),
+    toolchain.id,
+    toolchain.arch.name,
+    ...patches.map((patch) => patch.content),
+  ];
+  if (recipe.recompile) inputs.push(digest(recipe.recompile));
+  const label = `the ${profile.name} kernel from ${source.description}`;
+  const first = { ...recipe, needs: { ...needs, forSymbols: [] }, recompile: undefined };
+  const inside = needs?.forSymbols?.length ? (await obtain(first, () => {}, context)).key : undefined;
+  return context.cache.artifact({ kind: 'kernel', label, inputs, inside }, (draft, key) =>
+    compile(recipe, { draft, key }, onFit, context),
+  );
 }
 
 /** Builds the kernel unless it is in the cache. */
 export async function buildKernel(asked: KernelRecipe, context: BuildContext): Promise<Kernel> {
   const recipe = withoutMetNeeds(asked);
   const { source, patches, profile, toolchain } = recipe;
-  const { arch } = toolchain;
-  const image = basename(arch.imagePath);
-  const inputs = [source.id, configId(recipe), toolchain.id, arch.name, ...patches.map((patch) => patch.content)];
-  if (recipe.recompile) inputs.push(digest(recipe.recompile));
-  const label = `the ${profile.name} kernel from ${source.description}`;
+  const image = basename(toolchain.arch.imagePath);
   let told = false;
   const tell = (fit?: Fit): void => {
     const line = fit && describeFit(fit, profile.name);
     if (line && !told) context.progress.note(line);
     told = true;
   };
-  const { folder, facts, files } = await context.cache.artifact({ kind: 'kernel', label, inputs }, (draft) =>
-    compile(recipe, draft, tell, context),
-  );
+  const { key, folder, facts, files } = await obtain(recipe, tell, context);
   tell(facts.fit);
   const headersId = files['headers.tar']?.digest ?? folder;
   return {
     ...facts,
     id: files[image]?.digest ?? folder,
+    cacheKey: key,
     source: source.description,
     commit: source.commit,
     profile: profile.name,

@@ -21,6 +21,8 @@ export interface KernelTree {
 export interface Kernel {
   /** A digest of the image. */
   id: string;
+  /** The key of its artifact. A finished kernel has none. */
+  cacheKey?: string;
   release: string;
   source: string;
   commit?: string;

@@ -6,6 +6,8 @@ export interface KernelNeeds {
   required?: KconfigOption[];
   /** The names of options that the code seems to need. Each becomes a module if it can, and is left out if it cannot be had. */
   inferred?: string[];
+  /** Further such options, which a module's build on the kernel without them has shown to be needed. */
+  forSymbols?: string[];
   /** The names of the kernel's own modules. */
   modules?: string[];
   /** Files of the kernel's source that must be compiled. */
@@ -16,11 +18,12 @@ export interface KernelNeeds {
 
 /** The needs of several things together, in a fixed order, so that equal needs name the same kernel. */
 export function mergeNeeds(...parts: KernelNeeds[]): KernelNeeds {
-  const names = (key: 'inferred' | 'modules' | 'files'): string[] =>
+  const names = (key: 'inferred' | 'forSymbols' | 'modules' | 'files'): string[] =>
     [...new Set(parts.flatMap((part) => part[key] ?? []))].sort();
   return {
     required: parts.flatMap(({ required = [] }) => required),
     inferred: names('inferred'),
+    forSymbols: names('forSymbols'),
     modules: names('modules'),
     files: names('files'),
     full: parts.some(({ full }) => full),
@@ -29,7 +32,7 @@ export function mergeNeeds(...parts: KernelNeeds[]): KernelNeeds {
 
 /** Identifies some needs. It is undefined if nothing is needed. */
 export function needsKey(needs: KernelNeeds): string | undefined {
-  const { required = [], ...rest } = mergeNeeds(needs);
-  const parts = [required.map(({ name, value }) => `${name}=${value}`), ...Object.values(rest)];
+  const { required = [], forSymbols = [], ...rest } = mergeNeeds(needs);
+  const parts = [required.map(({ name, value }) => `${name}=${value}`), ...Object.values(rest), ...forSymbols];
   return parts.flat().some(Boolean) ? JSON.stringify(parts) : undefined;
 }

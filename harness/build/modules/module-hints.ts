@@ -4,6 +4,7 @@ import { groupBy } from '../../base/group-by.js';
 import { osRelease } from '../../host/tools.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { withinBound } from '../../spec/suite/requirements.js';
+import type { BuildContext } from '../context.js';
 import { exportingFiles, nearestOptions } from '../kernel/kconfig/makefiles.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { binutil } from '../toolchain/toolchain.js';
@@ -131,10 +132,22 @@ function optionsAround(text: string, symbol: string): string[] {
 async function findMissing(
   symbols: string[],
   kernel: Kernel,
-  signal: AbortSignal,
+  { cache, signal }: BuildContext,
 ): Promise<MissingSymbol[] | undefined> {
   if (symbols.length === 0) return [];
-  if (kernel.tree) return kernel.tree.withTree((tree) => lookUp(symbols, join(tree.folder, 'src'), kernel, signal));
+  const { tree, cacheKey: inside } = kernel;
+  if (tree) {
+    // The answer stays with the kernel, so that an edit of the module needs neither a search nor the source.
+    const recipe = {
+      kind: 'symbols',
+      label: `the symbols that ${kernel.release} lacks`,
+      inputs: symbols.toSorted(),
+      inside,
+    };
+    const search = (): Promise<MissingSymbol[]> =>
+      tree.withTree(({ folder }) => lookUp(symbols, join(folder, 'src'), kernel, signal));
+    return (await cache.artifact(recipe, search)).facts;
+  }
   const src = kernel.debugFolders.find((folder) => existsSync(join(folder, 'kernel', 'fork.c')));
   return src === undefined ? undefined : lookUp(symbols, src, kernel, signal);
 }
@@ -181,7 +194,7 @@ export async function diagnoseBuild(
   build: ModuleBuild,
   kernel: Kernel,
   imports: string,
-  signal: AbortSignal,
+  context: BuildContext,
 ): Promise<{ hints: string[]; options: string[] }> {
   const { copy, headers } = build;
   const log = readIfThere(makeLog(copy)) ?? '';
@@ -191,9 +204,9 @@ export async function diagnoseBuild(
   // No option helps with a symbol that is exported already, such as one whose header was not included.
   const exported = new Set(`${readIfThere(join(headers, 'Module.symvers')) ?? ''}${imports}`.match(/(?<=^\w+\t)\w+/gm));
   for (const symbol of exportsInSource(copy)) exported.add(symbol);
-  const symbols = new Set([...missingIn(log), ...(await undefinedIn(build, signal))]);
+  const symbols = new Set([...missingIn(log), ...(await undefinedIn(build, context.signal))]);
   const wanted = [...symbols].filter((symbol) => !exported.has(symbol) && symbol !== '__this_module');
-  const missing = await findMissing(wanted.slice(0, maxSymbols), kernel, signal);
+  const missing = await findMissing(wanted.slice(0, maxSymbols), kernel, context);
   const hints = [
     ...movedInterfaces([log, ...flags].join('\n'), kernel),
     ...unmetByDkms(copy, kernel),

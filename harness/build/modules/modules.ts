@@ -213,7 +213,7 @@ async function runKbuild(
     const rest = await buildTheRest(copy, kbuild);
     const built = rest.map(moduleNameOf);
     if (only?.every((name) => built.includes(name))) return rest;
-    const { hints, options } = await diagnoseBuild(build, kernel, imports, context.signal);
+    const { hints, options } = await diagnoseBuild(build, kernel, imports, context);
     const partial = built.length > 0 ? { folder, built } : undefined;
     if (partial) {
       const failed = plannedModules(copy)

@@ -1,19 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { moduleIndex } from '../../build/guest/module-index.js';
-import { guestPathOf, kernelName } from '../engine/guest-modules.js';
+import { guestPathOf } from '../engine/guest-modules.js';
 import { type GuestFile, guestText } from './guest-files.js';
 
 /** A module that the guest gets, and its file on the host. */
 interface SentModule {
   name: string;
   file: string;
-}
-
-function dependenciesOf({ file }: SentModule): string[] {
-  const binary = readFileSync(file);
-  const start = binary.indexOf('\0depends=');
-  const list = start < 0 ? '' : binary.toString('latin1', start + '\0depends='.length, binary.indexOf(0, start + 1));
-  return list.split(',').filter(Boolean).map(kernelName);
+  depends: string[];
 }
 
 /**
@@ -26,7 +19,7 @@ export function modprobeFiles(
   builtIn: string[],
   forKmod: boolean,
 ): GuestFile[] {
-  const direct = new Map(modules.map((module) => [module.name, dependenciesOf(module)]));
+  const direct = new Map(modules.map(({ name, depends }) => [name, depends]));
   function loadOrder(name: string, seen = new Set<string>()): string[] {
     // Modules may need each other. They then fail to load, which is the test's to report.
     if (seen.has(name)) return [];

@@ -111,7 +111,7 @@ async function moduleFiles(
     ...modules.flatMap(({ depends }) => depends),
   ];
   const inTree = await kernel.inTreeModules(needed.filter((name) => !modules.some((it) => it.name === name)));
-  const sent = [...modules.map(({ name, stripped }) => ({ name, file: stripped })), ...inTree];
+  const sent = [...modules.map(({ name, stripped, depends }) => ({ name, file: stripped, depends })), ...inTree];
   for (const [name, params] of inTreeParams) {
     const words = Object.entries(params).map(([key, value]) => `${name}.${key}=${value}`);
     if (words.length === 0 || inTree.some((it) => it.name === name)) continue;

@@ -134,7 +134,7 @@ export class Preparer {
         } catch (error) {
           // Only a module's build shows all the symbols that it needs.
           if (!(error instanceof MissingOptions && kernel.tree)) throw error;
-          const more = mergeNeeds(needs, { inferred: error.options });
+          const more = mergeNeeds(needs, { forSymbols: error.options });
           if (needsKey(more) === needsKey(needs)) throw error;
           needs = more;
         }

@@ -3,6 +3,7 @@ import { readIfThere } from '../../../host/whole-file.js';
 import { type KconfigOption, optionsFor } from '../../../spec/project/kconfig-option.js';
 import type { Profile } from '../../../spec/project/profile.js';
 import type { KernelNeeds } from '../needs.js';
+import { companionsOf, configAsModule, type Setting } from './companions.js';
 import { type KernelConfig, mergeOptions } from './config.js';
 import { checkConfig, type OutputFolder, startConfig } from './configure.js';
 import { moduleObjects, nearestOptions } from './makefiles.js';
@@ -32,25 +33,39 @@ export interface Fit {
 /** The solver does not know what `select` and defaults do, so each round starts from Kconfig's answer to the last. */
 const maxRounds = 4;
 
-const asksForPci = ({ full, inferred = [] }: KernelNeeds): boolean => !!full || inferred.includes('PCI');
+const asksForPci = ({ full, inferred = [], forSymbols = [] }: KernelNeeds): boolean =>
+  !!full || [...inferred, ...forSymbols].includes('PCI');
 
-async function wantedOptions({ src, arch }: OutputFolder, { needs, signal }: FitRequest): Promise<[string, Level][]> {
-  const { required = [], inferred = [], modules = [], files = [] } = needs;
-  const objects = [...files, ...(await moduleObjects(modules, { src, arch, signal }))];
+async function wantedOptions(
+  { src, arch, remember }: OutputFolder,
+  { needs, signal }: FitRequest,
+): Promise<[string, Level][]> {
+  const { required = [], inferred = [], forSymbols = [], modules = [], files = [] } = needs;
+  const objects = [
+    ...files,
+    ...(await remember(['objects', modules], () => moduleObjects(modules, { src, arch, signal }))),
+  ];
   const behind = objects.flatMap((file) => nearestOptions(file, (path) => readIfThere(join(src, path))));
   return [
     ...required.flatMap(({ name, value }): [string, Level][] =>
       value === 'n' ? [] : [[name, value === 'y' ? 'y' : 'm']],
     ),
-    ...[...inferred, ...behind, ...(asksForPci(needs) ? ['VIRTIO_PCI', 'ACPI'] : [])].map((name): [string, Level] => [
-      name,
-      'm',
-    ]),
+    ...[...inferred, ...forSymbols, ...behind, ...(asksForPci(needs) ? ['VIRTIO_PCI', 'ACPI'] : [])].map(
+      (name): [string, Level] => [name, 'm'],
+    ),
   ];
 }
 
+/** The Kconfig files, which are read at most once for both bases. */
+type Parsed = { symbols?: Map<string, KconfigSymbol> };
+
 /** Configures one base. Returns undefined if that is the lean base and the code needs a core option. */
-async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean): Promise<Fit | undefined> {
+async function fitBase(
+  folder: OutputFolder,
+  request: FitRequest,
+  full: boolean,
+  parsed: Parsed,
+): Promise<Fit | undefined> {
   const { profile, options, needs } = request;
   const { required = [] } = needs;
   const stated = [...profile.defining, ...options];
@@ -64,8 +79,8 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
     !full && profile.core.some(({ name }) => has(name) && !start.has(name));
 
   const all = await wantedOptions(folder, request);
-  const symbols: Map<string, KconfigSymbol> =
-    full || all.length > 0 ? readSymbols(folder.src, basename(folder.arch.folder)) : new Map();
+  if (full || all.length > 0) parsed.symbols ??= readSymbols(folder.src, basename(folder.arch.folder));
+  const symbols = parsed.symbols ?? new Map<string, KconfigSymbol>();
   // Only the user may switch a choice, such as the preemption model.
   const isChoice = (name: string): boolean => !!symbols.get(name)?.definitions.some(({ choice }) => choice);
   const wanted = all.filter(([name]) => !isChoice(name) || required.some((it) => it.name === name));
@@ -77,6 +92,7 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
   const keptOff = new Set(mergeOptions(stated).flatMap(({ name, value }) => (value === 'n' ? name : [])));
   const added: Changes = new Map();
   let config: KernelConfig = start;
+  let set: Setting[] = [];
   for (let round = 0; round < maxRounds; round++) {
     const solver = new Solver(symbols, config, keptOff);
     const changes = wanted.flatMap(([name, level]) => (keptOff.has(name) ? [] : [...(solver.want(name, level) ?? [])]));
@@ -85,13 +101,21 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
     for (const [name, value] of fresh) if (added.get(name) !== 'y') added.set(name, value);
     if (needsCore((name) => added.has(name))) return undefined;
     const selected = new Map([...added].filter(([name]) => !solver.hasPrompt(name)));
-    const set = [...added].map(([name, value]) => ({ name, value }));
-    // Without its filter, the media subsystem turns on hundreds of tuner and sensor drivers by default.
-    if (added.has('MEDIA_SUPPORT')) set.push({ name: 'MEDIA_SUPPORT_FILTER', value: 'y' });
+    // A series links vmlinux again in any case, and its two sides must not differ in more than it changes.
+    const staysLinked = [...added.values()].includes('m') && profile.core.length > 0 && !needs.files?.length;
+    const beside = [...companionsOf(added.keys()), ...(staysLinked ? [configAsModule] : [])];
+    set = [
+      ...beside.filter(({ name }) => !stated.some((it) => it.name === name)),
+      ...[...added].map(([name, value]) => ({ name, value })),
+    ];
     config = await configure(mergeOptions([...base, ...set, ...options]), selected);
   }
   if (needsCore((name) => config.has(name))) return undefined;
-  checkConfig(folder, config, mergeOptions([...base.filter(({ name }) => !added.has(name)), ...options]));
+  checkConfig(
+    folder,
+    config,
+    mergeOptions([...base.filter(({ name }) => !set.some((it) => it.name === name)), ...options]),
+  );
   const own = [...added.keys()].filter(
     (name) => config.has(name) && ![...required, ...hidden].some((it) => it.name === name),
   );
@@ -102,8 +126,9 @@ async function fitBase(folder: OutputFolder, request: FitRequest, full: boolean)
 /** Writes the `.config` for some needs, in the output folder of the lean base if that will do. */
 export async function fitConfig(folderOf: (full: boolean) => OutputFolder, request: FitRequest): Promise<Fit> {
   const wantsFull = request.needs.full && request.profile.core.length > 0;
-  const lean = wantsFull ? undefined : await fitBase(folderOf(false), request, false);
-  return lean ?? ((await fitBase(folderOf(true), request, true)) as Fit);
+  const parsed: Parsed = {};
+  const lean = wantsFull ? undefined : await fitBase(folderOf(false), request, false, parsed);
+  return lean ?? ((await fitBase(folderOf(true), request, true, parsed)) as Fit);
 }
 
 /** The one line that tells the user how a kernel was fitted. It is undefined if nothing was added. */
