@@ -50,6 +50,7 @@ runs:
           npm run --silent build
         fi
 
+    # On Ubuntu this also adds the AppArmor profile that the build's sandbox needs.
     - name: Install QEMU and the build tools
       if: inputs.command != 'matrix' && inputs.command != 'report'
       shell: bash

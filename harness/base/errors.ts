@@ -53,7 +53,8 @@ export function hostFaultIn(output: string): string | undefined {
   if (/Cannot allocate memory|memory exhausted/.test(output)) return hostFaults.ENOMEM;
   if (/Killed signal terminated program|\] Killed$/m.test(output))
     return 'a compiler was killed; is the host out of memory?';
-  return undefined;
+  const sandbox = /^bwrap: (.*)/.exec(output)?.[1];
+  return sandbox && `the sandbox did not start: ${sandbox}`;
 }
 
 /** A value is invalid. The catcher puts the key's name before the message. */

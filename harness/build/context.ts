@@ -7,4 +7,6 @@ export interface BuildContext {
   signal: AbortSignal;
   /** The CPU budget: make's jobs while building, and machines while testing. */
   jobs: number;
+  /** Set by `--unconfined`: tools on the host run without the sandbox. */
+  unconfined?: boolean;
 }

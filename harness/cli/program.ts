@@ -128,7 +128,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
 
   add('doctor', 'check the host, and give the fix for each gap', [
     configFlag,
-    new Option('--install', 'install what is missing, on a host with apt'),
+    new Option('--install', "install what is missing, on a host with apt, and set up the build's sandbox"),
     single('--arch <name>', 'check what this architecture takes (default: x86_64)'),
     single('--target <name>', 'also check this runner of kernrig.yaml'),
   ]).action(async (options) =>

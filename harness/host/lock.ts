@@ -6,6 +6,7 @@ import { attempt } from './subprocess.js';
 export interface Lock extends Disposable {
   /** A child that inherits this descriptor holds the lock until it exits. */
   fd: number;
+  path: string;
 }
 
 const busyExitCode = 75;
@@ -22,7 +23,7 @@ async function acquire(path: string, flags: string[], signal?: AbortSignal): Pro
     if (exitCode === busyExitCode) return undefined;
     if (exitCode !== 0) throw new EnvironmentError(`cannot lock ${path}: ${stderr.trim()}`);
     held = true;
-    return { fd, [Symbol.dispose]: () => closeSync(fd) };
+    return { fd, path, [Symbol.dispose]: () => closeSync(fd) };
   } finally {
     if (!held) closeSync(fd);
   }

@@ -13,6 +13,7 @@ export interface KernelOptions {
   accel?: 'auto' | 'kvm' | 'tcg';
   leaks?: 'auto' | 'kmemleak' | 'off';
   jobs?: number;
+  unconfined?: boolean;
 }
 
 export type ModuleParams = Record<string, string | number | bigint | boolean | (string | number | bigint)[]>;

@@ -11,10 +11,13 @@ const kernelOptions = 'config kernel profile patch arch toolchain cmdline target
  * options that the caller accepts besides the kernel's. With `cells`, an axis may have several values.
  */
 export function asRunOptions<Options>(options: object, more: string[] = [], { cells = false } = {}): Options {
-  const known = [...kernelOptions, ...more];
+  const known = [...kernelOptions, 'unconfined', ...more];
   const unknown = Object.keys(options).find((name) => !known.includes(name));
   if (unknown !== undefined) throw new UsageError(`unknown option "${unknown}"${suggest(unknown, known)}`);
-  const words = Object.entries(options).flatMap(([name, value]) => [value ?? []].flat().map((it) => `--${name}=${it}`));
+  const words = Object.entries(options).flatMap(([name, value]) => {
+    if (name === 'unconfined' && typeof value === 'boolean') return value ? ['--unconfined'] : [];
+    return [value ?? []].flat().map((it) => `--${name}=${it}`);
+  });
   const command = declare(new Command(), [...machineFlags({ cells }), ...userlandFlags, ...selectionFlags, outFlag])
     .exitOverride()
     .configureOutput({ writeErr() {} });

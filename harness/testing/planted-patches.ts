@@ -1,5 +1,6 @@
 import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults } from './cli.js';
+import { mailFlags } from './sandbox.js';
 
 // Patches to kernel/exec_domain.c, which is tiny and seldom changes, and has an initcall,
 // a file in /proc and a system call.
@@ -88,6 +89,6 @@ export async function validatePlanted(t, args, files = {}, clock = 'instructions
   const patches = Object.fromEntries(Object.entries(planted).map(([name, text]) => [`${name}.patch`, text]));
   const cwd = folderWith(t, { ...patches, 'suite.yaml': plantedSuite, 'personality.c': personality, ...files });
   const common = ['--suite', 'suite.yaml', '--config', packageFile('kernrig.yaml'), '--clock', clock, '--out', 'out'];
-  const run = await withResults(kernrig(['validate', ...args, ...common], { cwd }), `${cwd}/out`);
+  const run = await withResults(kernrig(['validate', ...args, ...common, ...mailFlags], { cwd }), `${cwd}/out`);
   return { ...run, cwd, changes: run.results?.changes.map(({ name, change }) => `${name}: ${change}`) };
 }

@@ -4,6 +4,7 @@ import { errorText, exitCodes } from '../base/errors.js';
 import { cacheFolder } from '../build/cache/location.js';
 import { needsFor, openssl, unmetNeeds } from '../host/checks.js';
 import { installPackages } from '../host/install.js';
+import { bubblewrap, sandboxObstacle, setUpSandbox } from '../host/sandbox/set-up.js';
 import { installLine } from '../host/tools.js';
 import { readProject } from '../spec/project/project.js';
 import { type Check, checkRunner } from '../target/metal/checks.js';
@@ -40,6 +41,14 @@ function checkCache(): Check {
   }
 }
 
+/** A host without the sandbox can still test the user's own code, so this check never fails. */
+async function checkSandbox(): Promise<Check> {
+  const obstacle = await sandboxObstacle();
+  if (!obstacle) return { ok: true, text: 'builds run in a sandbox' };
+  const text = `no sandbox (${obstacle.reason}), so builds have all your rights and a mailed series is refused; to fix it: ${obstacle.fix}`;
+  return { ok: undefined, text };
+}
+
 /** With `--install`, this prints nothing if the host has everything afterwards. */
 async function checkThisHost(
   options: DoctorOptions,
@@ -50,10 +59,16 @@ async function checkThisHost(
   const everything = [...Object.values(needsFor(arch)).flat(), ...openssl];
   let gaps = await unmetNeeds(everything);
   if (options.install) {
-    if (gaps.length === 0) return exitCodes.pass;
-    await installPackages(gaps, signal);
-    gaps = await unmetNeeds(everything);
-    if (gaps.length === 0) return exitCodes.pass;
+    if (gaps.length > 0) {
+      await installPackages([...gaps, ...(await unmetNeeds([bubblewrap]))], signal);
+      gaps = await unmetNeeds(everything);
+    }
+    await setUpSandbox(signal);
+    if (gaps.length === 0) {
+      const sandbox = await checkSandbox();
+      if (!sandbox.ok) print(format(sandbox));
+      return exitCodes.pass;
+    }
   }
   const checks = [
     {
@@ -69,6 +84,7 @@ async function checkThisHost(
   const obstacle = kvmObstacle();
   const lines = [
     ...checks.map(format),
+    format(await checkSandbox()),
     obstacle
       ? `- KVM: ${obstacle}. Tests run under emulation until then`
       : '✓ /dev/kvm opens; the first run tries a boot with it',

@@ -1,25 +1,25 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { readIfThere } from '../../host/whole-file.js';
 import { isAlive, until, writeFiles } from '../../testing/cli.js';
 import { tinyProject } from '../../testing/tiny-kernel.js';
 
-/** A project whose compiler writes its pid and stalls in the middle of main.o until `release` is called. */
+/** A project whose compiler stalls in the middle of main.o until `release` is called. */
 function stallingProject(t) {
   const project = tinyProject(t);
-  const [pidFile, gate] = [join(project.root, 'pid'), join(project.root, 'gate')];
-  writeFiles(project.root, {
-    'linux/main.c': `run: echo $$ > ${pidFile}; until [ -e ${gate} ]; do sleep 0.05; done\n`,
-  });
+  // The gate is a file of the copied source, which the sandbox shows. The compiler's own pid means nothing outside it.
+  const [name, trees] = [`stalled-${randomUUID()}`, join(project.root, 'cache/trees')];
+  const stall = `run: [ -e open ] || exec sh -c 'until [ -e gate ]; do sleep 0.05; done' ${name}\n`;
+  writeFiles(project.root, { 'linux/main.c': stall });
+  const compilers = () => readdirSync('/proc').filter((pid) => readIfThere(`/proc/${pid}/cmdline`)?.includes(name));
   return {
     ...project,
-    release: () => writeFileSync(gate, ''),
-    hold: () => [gate, pidFile].map((file) => rmSync(file)),
+    release: () => writeFileSync(join(trees, readdirSync(trees)[0], 'src/gate'), ''),
     async stalled() {
-      await until(() => existsSync(pidFile) && readFileSync(pidFile, 'utf8').endsWith('\n'));
-      const pid = Number(readFileSync(pidFile, 'utf8'));
-      rmSync(pidFile);
-      return pid;
+      await until(() => compilers().length > 0);
+      return compilers();
     },
   };
 }
@@ -30,16 +30,16 @@ for (const [signal, exitCode] of [
   ['SIGKILL', undefined],
 ]) {
   t.test(`${signal} during make leaves no compiler, and no half-written object to be trusted`, async (t) => {
-    const { root, start, build, stalled, release, hold } = stallingProject(t);
-    release();
+    const { root, start, build, stalled, release } = stallingProject(t);
+    writeFiles(root, { 'linux/open': '' });
     await build();
-    hold();
+    rmSync(join(root, 'linux/open'));
     writeFiles(root, { 'linux/include/version.h': 'version two\n' });
     const running = start(['build']);
-    const compiler = await stalled();
+    const compilers = await stalled();
     process.kill(running.pid, signal);
     t.equal((await running).exitCode, exitCode);
-    await until(() => !isAlive(compiler));
+    await until(() => !compilers.some(isAlive));
     release();
     t.match(await build(), { exitCode: 0, image: /^run: .*\nversion two\nother\n/ });
   });

@@ -5,6 +5,7 @@ import { digest } from '../../base/digest.js';
 import { Memo } from '../../base/memo.js';
 import { type Lock, lock, tryLock } from '../../host/lock.js';
 import type { Progress } from '../../host/progress.js';
+import { sweepAfterKill } from '../../host/sandbox/sweep.js';
 import { type Manifest, verifiedManifest, writeManifest } from './manifest.js';
 
 /** A build's result, which never changes once it is published. */
@@ -77,6 +78,7 @@ export class Cache implements Disposable {
     const held = await this.#write(this.nameOf(recipe), recipe.label);
     const folder = this.treeFolder(recipe);
     try {
+      sweepAfterKill(held);
       mkdirSync(folder, { recursive: true });
       writeFileSync(join(folder, 'label'), recipe.label);
     } catch (error) {

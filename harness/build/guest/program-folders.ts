@@ -2,16 +2,21 @@ import { realpathSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { readIfThere } from '../../host/whole-file.js';
 
-/** The paths that compiler flags name: `-I../x`, `-I ../x`, `-include x.h`, `-L lib`, `extra.c`. */
+/** The paths that compiler flags name: `-I../x`, `-I ../x`, `-include x.h`, `-L lib`, `-Wl,-T,x.ld`, `extra.c`. */
 function pathsIn(cflags: string[]): string[] {
   return cflags
-    .map((flag) => flag.replace(/^-(?:I|L|iquote|isystem|idirafter|include)/, ''))
+    .flatMap((flag) => (/^-(?:W[alp],|D|-?[\w-]+=)/.test(flag) ? flag.split(/[,="]/) : flag))
+    .map((flag) => flag.replace(/^(?:@|-(?:[ILBT]|iquote|isystem|idirafter|include|imacros))/, ''))
     .filter((word) => /^[^-]/.test(word));
 }
 
+/** Matches an `#include`, a macro that may name a header, and the assembler's `.include` and `.incbin`. */
+const namedFile = /(?:^\s*#\s*(?:include|embed|define\s+\w+(?=\s+".*\.h"))|\.inc(?:lude|bin))\s*\\?["<]([^"\\>\n]+)/gm;
+
 /**
- * Lists the folders that a container must mount to compile a program. The compiler cannot be asked before they are
- * mounted, so this follows every `#include` and ignores conditionals.
+ * Lists the folders that a sandbox or a container must show to compile a program. The compiler cannot be asked before
+ * they are mounted, so this follows every `#include` and ignores conditionals. It lists the files as well, since the
+ * sandbox never shows the whole of the home folder or of /tmp.
  */
 export function programFolders(folder: string, sources: string[], cflags: string[]): string[] {
   const named = [...sources, ...pathsIn(cflags)].map((path) => resolve(folder, path));
@@ -21,8 +26,11 @@ export function programFolders(folder: string, sources: string[], cflags: string
   for (const file of files) {
     const text = readIfThere(file);
     if (text === undefined) continue;
-    folders.add(dirname(file)).add(dirname(realpathSync(file)));
-    for (const [, name = ''] of text.matchAll(/^\s*#\s*include\s*["<]([^">\n]+)/gm))
+    folders
+      .add(file)
+      .add(dirname(file))
+      .add(dirname(realpathSync(file)));
+    for (const [, name = ''] of text.matchAll(namedFile))
       for (const from of [dirname(file), ...searched]) files.add(resolve(from, name));
   }
   return [...folders];

@@ -5,7 +5,8 @@ import { CodeError } from '../../base/errors.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { firstError } from '../toolchain/make.js';
-import { attemptTool, type Toolchain, type ToolPaths } from '../toolchain/toolchain.js';
+import type { ToolPaths } from '../toolchain/tool-runner.js';
+import { attemptTool, type Toolchain } from '../toolchain/toolchain.js';
 import { programFolders } from './program-folders.js';
 
 interface ProgramRecipe {
@@ -48,7 +49,10 @@ export async function buildProgram(
   context: BuildContext,
 ): Promise<{ id: string; file: string }> {
   const { name, sources, cflags, folder } = recipe;
-  const paths = (): ToolPaths => ({ cwd: folder, reads: programFolders(folder, sources, cflags) });
+  const paths = (): ToolPaths => ({
+    cwd: folder,
+    reads: [...programFolders(folder, sources, cflags), ...linkedFiles(recipe)],
+  });
   const compiler = async (args: string[], writes?: string[]): Promise<{ stdout: string; stderr: string }> => {
     const options = { ...paths(), writes, signal: context.signal };
     const output = await attemptTool(toolchain, toolchain.compiler, [...toolchain.flags, ...flags, ...args], options);

@@ -7,6 +7,7 @@ import type { BuildTree } from '../cache/cache.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import type { KernelTree } from '../kernel/kernel.js';
+import type { PatchedTree } from '../sources/patched-tree.js';
 import { make } from '../toolchain/make.js';
 import { attemptTool, kbuildVariables, type Toolchain } from '../toolchain/toolchain.js';
 
@@ -30,7 +31,7 @@ interface BuiltSelftests {
 }
 
 interface Work {
-  tree: BuildTree;
+  tree: BuildTree & PatchedTree;
   toolchain: Toolchain;
   context: BuildContext;
 }
@@ -63,11 +64,11 @@ async function makeFolder(
   { tree, toolchain, context }: Work,
 ): Promise<{ built: string; listed: string[]; error?: CodeError }> {
   const src = join(tree.folder, 'src');
-  const output = join(tree.folder, `selftests-${digest(toolchain.id).slice(0, 8)}`);
+  const output = await tree.output(`selftests-${digest(toolchain.id).slice(0, 8)}`);
   const [headers, shadow, stamp] = [join(output, 'headers'), join(output, 'shadow'), join(output, 'state.json')];
   const built = join(shadow, selftests, folder);
   const rename = (line: string): string => line.replaceAll(`${shadow}/`, '').replaceAll(`${src}/`, '');
-  const job = { toolchain, reads: [src], output, lock: tree, rename };
+  const job = { toolchain, reads: [src], output, mirror: shadow, lock: tree, rename };
   if (readJson<string>(stamp) !== digest(state, folder)) {
     for (const stale of [stamp, shadow]) rmSync(stale, { recursive: true, force: true });
     mkdirSync(headers, { recursive: true });

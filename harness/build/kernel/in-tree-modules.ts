@@ -2,6 +2,7 @@ import { copyFileSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
 import { digestFile } from '../../base/digest.js';
 import { UsageError } from '../../base/errors.js';
+import { namesWithin } from '../../host/sandbox/paths.js';
 import { capture } from '../../host/subprocess.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { suggest } from '../../spec/yaml/problems.js';
@@ -57,7 +58,7 @@ export function installedModules(folder: string): string[] {
 export function compiledModules(folder: string): string[] {
   return linesOf(join(folder, 'modules.order'))
     .map((path) => path.replace(/\.k?o$/, '.ko'))
-    .filter((path) => existsSync(join(folder, path)));
+    .filter((path) => namesWithin(folder, path) && existsSync(join(folder, path)));
 }
 
 /** Copies the modules from Kbuild's output folder into the layout of `/lib/modules/RELEASE`. */

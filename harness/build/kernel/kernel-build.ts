@@ -1,24 +1,25 @@
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { counted } from '../../base/counted.js';
 import { digest } from '../../base/digest.js';
+import { CodeError } from '../../base/errors.js';
 import { formatDuration } from '../../host/progress.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { type KconfigOption, optionsFor } from '../../spec/project/kconfig-option.js';
 import type { Profile } from '../../spec/project/profile.js';
-import type { Artifact, Recipe } from '../cache/cache.js';
+import type { Artifact, BuildTree, Recipe } from '../cache/cache.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
-import type { Patch } from '../patches/patches.js';
+import { type PatchedSource, patchTree } from '../sources/patched-tree.js';
 import type { SourceCode } from '../sources/source-code.js';
-import { prepareSource, readPristine } from '../sources/source-tree.js';
+import { readPristine } from '../sources/source-tree.js';
 import { make } from '../toolchain/make.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { type Diagnostics, trackWarnings } from './compiler-warnings.js';
 import { copyModules, installedModules, openInTreeModules } from './in-tree-modules.js';
-import { openAnswers } from './kconfig/answers.js';
+import { openAnswers, type Remember } from './kconfig/answers.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
-import { effectiveConfig, type OutputFolder, topKconfig } from './kconfig/configure.js';
+import { DroppedOption, effectiveConfig, type OutputFolder, topKconfig } from './kconfig/configure.js';
 import { describeFit, type Fit, fitConfig } from './kconfig/fit.js';
 import { definedOptions } from './kconfig/symbols.js';
 import type { Kernel } from './kernel.js';
@@ -27,9 +28,7 @@ import { type KernelNeeds, needsKey } from './needs.js';
 import { sameKernel } from './same-kernel.js';
 import { removeOrphans } from './stale-objects.js';
 
-interface KernelRecipe {
-  source: SourceCode;
-  patches: Patch[];
+interface KernelRecipe extends PatchedSource {
   profile: Profile;
   /** These override the profile's options. */
   options: KconfigOption[];
@@ -49,6 +48,8 @@ interface KernelFacts {
 /** Roughly how many files are compiled per enabled option, for the progress of a first build. */
 const filesPerOption = 1.1;
 
+const releaseFile = 'include/config/kernel.release';
+
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
 
 /** Identifies everything that decides a kernel's `.config`, apart from its source. */
@@ -67,21 +68,30 @@ function withoutMetNeeds(recipe: KernelRecipe): KernelRecipe {
   return { ...recipe, needs: { ...needs, inferred } };
 }
 
-async function compile(
-  recipe: KernelRecipe,
-  { draft, key }: { draft: string; key: string },
-  onFit: (fit: Fit) => void,
-  context: BuildContext,
-): Promise<KernelFacts> {
-  const { source, patches, profile, options, needs = {}, toolchain } = recipe;
+/** What a kernel depends on, besides its source and its options. */
+function variantOf({ toolchain, patches }: KernelRecipe): unknown[] {
+  return [toolchain.id, toolchain.arch.name, ...patches.map(({ content }) => content)];
+}
+
+/** A build tree that holds a recipe's source. */
+interface OpenTree {
+  src: string;
+  /** The text of each patched file. */
+  patched: Record<string, string | undefined>;
+  remember: Remember;
+  outOf(full: boolean): string;
+  /** Writes the `.config` in the output folder of the lean or the full base. */
+  configure(): Promise<Fit>;
+  /** Builds the kernel in a configured folder. `onCompile` is told how many files to expect, in a first build. */
+  build(full: boolean, onCompile: (expected?: number) => void, ...flags: string[]): Promise<Diagnostics>;
+}
+
+async function openTree(recipe: KernelRecipe, tree: BuildTree, context: BuildContext): Promise<OpenTree> {
+  const { source, profile, options, needs = {}, toolchain } = recipe;
   const { arch } = toolchain;
-  const image = basename(arch.imagePath);
-  await toolchain.check('kernel');
-  using tree = await context.cache.tree(treeOf(source));
-  const touched = await prepareSource(tree.folder, source, patches);
+  const { touched, output } = await patchTree(tree, recipe, context.signal);
   const src = join(tree.folder, 'src');
   const patched = Object.fromEntries(touched.map((path) => [path, readIfThere(join(src, path))]));
-  const started = performance.now();
   const stderr: string[] = [];
   const onStderr = (line: string): void => void stderr.push(line);
   const kbuild = (out: string, targets: string[], onCompile?: () => void): Promise<string[]> => {
@@ -97,59 +107,132 @@ async function compile(
     return join(tree.folder, `out-${digest(profile.name, toolchain.id, ...base).slice(0, 8)}`);
   };
 
-  const variant = [toolchain.id, arch.name, ...patches.map(({ content }) => content)];
-  const remember = openAnswers(tree, source.id, variant);
-  const affectConfig = Object.entries(patched).filter(([path]) => /Kconfig|configs\/|Makefile$|^scripts\//.test(path));
-  const stamp = digest(configId(recipe), source.id, affectConfig);
-  const stampFile = (full: boolean): string => join(outOf(full), '.kernrig-fit');
-  const stamps = [false, true].map((full) => readJson<{ stamp: string; fit: Fit }>(stampFile(full)));
-  let fit = stamps.find((it) => it?.stamp === stamp)?.fit;
-  if (!fit) {
+  const remember = openAnswers(tree, source.id, variantOf(recipe));
+
+  async function configure(): Promise<Fit> {
+    const affectConfig = Object.entries(patched).filter(([path]) =>
+      /Kconfig|configs\/|Makefile$|^scripts\//.test(path),
+    );
+    const stamp = digest(configId(recipe), source.id, affectConfig);
+    const stampFile = (full: boolean): string => join(outOf(full), '.kernrig-fit');
+    const stamps = [false, true].map((full) => readJson<{ stamp: string; fit: Fit }>(stampFile(full)));
+    const known = stamps.find((it) => it?.stamp === stamp)?.fit;
+    if (known) return known;
     using _task = context.progress.task(`configuring the ${profile.name} kernel`);
-    const folderOf = (full: boolean): OutputFolder => {
-      const out = outOf(full);
-      mkdirSync(out, { recursive: true });
+    const folderOf = async (full: boolean): Promise<OutputFolder> => {
+      const out = await output(basename(outOf(full)));
       rmSync(stampFile(full), { force: true });
       return { src, out, arch, remember, make: (target) => kbuild(out, [target]) };
     };
-    fit = await fitConfig(folderOf, { profile, options, needs, signal: context.signal });
+    const fit = await fitConfig(folderOf, { profile, options, needs, signal: context.signal });
     writeJson(stampFile(fit.full), { stamp, fit });
+    return fit;
   }
+
+  const build: OpenTree['build'] = async (full, onCompile, ...flags) => {
+    const out = await output(basename(outOf(full)));
+    removeOrphans(src, out);
+    const config = parseConfig(readFileSync(join(out, '.config'), 'utf8'));
+    const expected = existsSync(join(out, 'vmlinux')) ? undefined : config.size * filesPerOption;
+    // Line tables are enough to locate a finding, and cost far less than full debug information.
+    const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
+    const diagnose = trackWarnings(src, out, touched, recipe.recompile);
+    if (hasSeries(recipe)) writeJson(lastBuildFile(out), 'series');
+    await kbuild(out, [...flags, ...lineTables, basename(arch.imagePath), 'modules'], () => onCompile(expected));
+    if (!hasSeries(recipe)) writeJson(lastBuildFile(out), baseId(recipe));
+    return diagnose(stderr);
+  };
+  return { src, patched, remember, outOf, configure, build };
+}
+
+const hasSeries = ({ patches, trusted }: KernelRecipe): boolean => patches.length > trusted;
+
+/** Says what an output folder last built: the `baseId` of a kernel, or 'series'. */
+const lastBuildFile = (out: string): string => join(out, '.kernrig-built');
+
+/** Identifies a kernel without its series, and without the few options that the series' files need. */
+function baseId(recipe: KernelRecipe): string {
+  const { source, patches, trusted, needs } = recipe;
+  const own = patches.slice(0, trusted).map(({ content }) => content);
+  return digest(source.id, configId({ ...recipe, needs: { ...needs, files: [] } }), ...own);
+}
+
+/**
+ * Brings an output folder up to date without the series. What a series builds is thrown away, so the base and every later
+ * series would otherwise compile the same files again. The base may well fail, since the series may be its fix.
+ */
+async function buildBase(
+  recipe: KernelRecipe,
+  tree: BuildTree,
+  full: boolean,
+  onCompile: (expected?: number) => void,
+  context: BuildContext,
+): Promise<void> {
+  const { patches, trusted, needs } = recipe;
+  const unpatched = { ...recipe, patches: patches.slice(0, trusted), recompile: undefined };
+  const base = await openTree({ ...unpatched, needs: { ...needs, full: needs?.full || full } }, tree, context);
+  const tolerate = (error: unknown): void => {
+    if (!(error instanceof CodeError || error instanceof DroppedOption)) throw error;
+  };
+  await base.configure().catch(tolerate);
+  if (!existsSync(join(base.outOf(full), '.config'))) return;
+  await base.build(full, onCompile, '--keep-going').catch(tolerate);
+  writeJson(lastBuildFile(base.outOf(full)), baseId(recipe));
+}
+
+async function compile(
+  recipe: KernelRecipe,
+  { draft, key }: { draft: string; key: string },
+  onFit: (fit: Fit) => void,
+  context: BuildContext,
+): Promise<KernelFacts> {
+  const { source, profile, toolchain } = recipe;
+  const { arch } = toolchain;
+  const image = basename(arch.imagePath);
+  await toolchain.check('kernel');
+  using tree = await context.cache.tree(treeOf(source));
+  let opened = await openTree(recipe, tree, context);
+  const started = performance.now();
+  let fit = await opened.configure();
   onFit(fit);
-  const out = outOf(fit.full);
   const same = sameKernel<KernelFacts>(context.cache, [
-    effectiveConfig(out),
+    effectiveConfig(opened.outOf(fit.full)),
     source.id,
     recipe.recompile ?? [],
-    ...variant,
+    ...variantOf(recipe),
   ]);
   const shared = await same.linkInto(draft);
   if (shared) return { ...shared, fit };
-  removeOrphans(src, out);
-  using task = context.progress.task(
-    `building the ${fit.full ? 'full ' : ''}${profile.name} kernel from ${source.description} with ${toolchain.description}`,
-  );
-
-  const config = parseConfig(readFileSync(join(out, '.config'), 'utf8'));
-  const expected = existsSync(join(out, 'vmlinux')) ? undefined : config.size * filesPerOption;
+  const name = `the ${fit.full ? 'full ' : ''}${profile.name} kernel from ${source.description}`;
   let compiled = 0;
-  // Line tables are enough to locate a finding, and cost far less than full debug information.
-  const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
-  const diagnose = trackWarnings(src, out, touched, recipe.recompile);
-  await kbuild(out, [...lineTables, image, 'modules'], () => task.advance(++compiled, expected));
+  const lastBuild = readJson<string>(lastBuildFile(opened.outOf(fit.full)));
+  if (hasSeries(recipe) && lastBuild !== 'series' && lastBuild !== baseId(recipe)) {
+    {
+      using task = context.progress.task(`building ${name} without the patches first`);
+      await buildBase(recipe, tree, fit.full, (expected) => task.advance(++compiled, expected), context);
+    }
+    opened = await openTree(recipe, tree, context);
+    fit = await opened.configure();
+  }
+  const { src, patched, remember } = opened;
+  const out = opened.outOf(fit.full);
+  using task = context.progress.task(`building ${name} with ${toolchain.description}`);
+  const diagnostics = await opened.build(fit.full, (expected) => task.advance(++compiled, expected));
 
+  const lost = [arch.imagePath, 'vmlinux', '.config', releaseFile].find((path) => !existsSync(join(out, path)));
+  if (lost) throw new CodeError(`the kernel does not build:\nmake left no ${lost} in ${out}`);
   const products = { [image]: arch.imagePath, vmlinux: 'vmlinux', config: '.config' };
   for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
   copyModules(out, join(draft, 'modules'));
   writeJson(join(draft, 'patched.json'), patched);
   writeJson(join(draft, 'options.json'), await remember(['options'], () => definedOptions(src, context.signal)));
   await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
-  const release = readFileSync(join(out, 'include/config/kernel.release'), 'utf8').trim();
+  const release = readFileSync(join(out, releaseFile), 'utf8').trim();
   context.progress.note(
     `built ${release} in ${formatDuration(performance.now() - started)}, ${counted(compiled, 'file')} compiled`,
   );
   same.record(key);
-  return { release, debugFolders: [src, out], diagnostics: diagnose(stderr), fit };
+  return { release, debugFolders: [src, out], diagnostics, fit };
 }
 
 /**
@@ -213,12 +296,12 @@ export async function buildKernel(asked: KernelRecipe, context: BuildContext): P
       if (recipe.recompile || paths.every((path) => facts.diagnostics?.fresh.includes(path))) return facts.diagnostics;
       return (await buildKernel({ ...recipe, recompile: paths }, context)).diagnostics?.(paths);
     },
+    hasSeries: hasSeries(recipe),
     tree: {
       id: digest(source.id, ...patches.map((patch) => patch.content)),
       async withTree(work) {
         using tree = await context.cache.tree(treeOf(source));
-        await prepareSource(tree.folder, source, patches);
-        return await work(tree);
+        return await work({ ...tree, ...(await patchTree(tree, recipe, context.signal)) });
       },
     },
     readSource: (path) =>

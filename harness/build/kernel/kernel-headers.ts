@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Architecture } from '../../base/architecture.js';
 import { capture } from '../../host/subprocess.js';
 import { readIfThere } from '../../host/whole-file.js';
+import { manifestName } from '../cache/manifest.js';
 import type { BuildContext } from '../context.js';
 
 const hostTools = ['tools/objtool/objtool', 'tools/bpf/resolve_btfids/resolve_btfids'];
@@ -47,6 +48,8 @@ export async function unpackedHeaders(
 
 /** The folders that a module's build reads. `O=` folders and distributions' headers refer to other folders. */
 export function headerFolders(headers: string): string[] {
+  // Headers in the cache are complete, and a series may have written their Makefile to name any folder of the user.
+  if (existsSync(join(headers, manifestName))) return [headers];
   const folders = new Set([headers]);
   for (const link of readdirSync(headers, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink())) {
     const target = resolve(headers, readlinkSync(join(headers, link.name)));

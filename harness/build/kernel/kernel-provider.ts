@@ -117,6 +117,7 @@ export async function openKernelProvider(
     const kernel = await buildKernel(
       {
         ...{ source: code, patches: [...patches, ...series], profile, toolchain },
+        trusted: project.patches.length,
         options: [...own.options, ...options],
         needs: mergeNeeds({ required: [...(own.whole ? profile.options : []), ...own.options] }, needs),
       },

@@ -1,4 +1,5 @@
 import type { BuildTree } from '../cache/cache.js';
+import type { PatchedTree } from '../sources/patched-tree.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Diagnostics } from './compiler-warnings.js';
 import type { InTreeModules } from './in-tree-modules.js';
@@ -14,7 +15,7 @@ export interface KernelTree {
   /** A digest of the content. */
   id: string;
   /** Runs `work` with the build tree locked and this source in its `src/`. */
-  withTree<T>(work: (tree: BuildTree) => Promise<T>): Promise<T>;
+  withTree<T>(work: (tree: BuildTree & PatchedTree) => Promise<T>): Promise<T>;
 }
 
 /** A kernel that is ready to boot and to build modules for. */
@@ -50,6 +51,8 @@ export interface Kernel {
   debugFolders: string[];
   /** Returns the warnings for some files, and recompiles them if the build skipped them. */
   diagnostics?(paths: string[]): Promise<Diagnostics | undefined>;
+  /** Whether it has patches besides the project's own. Its scripts must then not run outside the sandbox. */
+  hasSeries?: boolean;
   /** Absent for a finished kernel. */
   tree?: KernelTree;
   /** Reads a file of the patched source, if that is still available. */

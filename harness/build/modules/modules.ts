@@ -1,9 +1,10 @@
-import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { digest } from '../../base/digest.js';
 import { displayPath } from '../../base/display-path.js';
 import { CodeError, UsageError } from '../../base/errors.js';
+import { namesWithin } from '../../host/sandbox/paths.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { makefiles } from '../../spec/suite/module-folder.js';
 import { suggest } from '../../spec/yaml/problems.js';
@@ -249,6 +250,8 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   const listed = await runKbuild(recipe, build, await prepareCopy(recipe, build, context), context);
   if (listed.length === 0)
     throw new CodeError(`${shown} builds no module: its Kbuild or Makefile adds nothing to obj-m`);
+  const stray = listed.find((path) => !namesWithin(copy, path) || !existsSync(resolve(copy, path)));
+  if (stray) throw new CodeError(`the build of ${shown} lists ${stray}, which is not a file in its folder`);
   const modules: ModuleFacts['modules'] = [];
   for (const path of new Set(listed)) modules.push(await collect(resolve(copy, path), draft, toolchain, context));
   const notes = kernel.coverage ? copyNotes(copy, join(draft, 'notes')) : undefined;

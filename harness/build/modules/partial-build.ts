@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { CodeError } from '../../base/errors.js';
 
@@ -42,6 +42,8 @@ export async function buildTheRest(copy: string, kbuild: (targets: string[]) => 
       }
     }
   } finally {
-    writeFileSync(makeLog(copy), logs.join('\n'));
+    // An interrupted build may have left a symlink here.
+    rmSync(makeLog(copy), { force: true });
+    writeFileSync(makeLog(copy), logs.join('\n'), { flag: 'wx' });
   }
 }

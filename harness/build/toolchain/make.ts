@@ -1,11 +1,14 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { CodeError, EnvironmentError, hostFaultIn } from '../../base/errors.js';
 import { shellJoin } from '../../base/shell-line.js';
 import type { Lock } from '../../host/lock.js';
+import { readIfThere } from '../../host/whole-file.js';
 import type { BuildContext } from '../context.js';
 import { invalidateUnfinished } from '../kernel/stale-objects.js';
+import { startTool } from './tool-runner.js';
 import { kbuildVariables, type Toolchain } from './toolchain.js';
 
 interface MakeJob {
@@ -18,6 +21,8 @@ interface MakeJob {
   /** The folder that make writes to, and the lock on it. */
   output: string;
   lock: Lock;
+  /** A subfolder of `output` whose symlinks may lead into `reads`. */
+  mirror?: string;
   /** Turns paths of the copy into the user's own. */
   rename?: (text: string) => string;
   onCompile?: () => void;
@@ -63,15 +68,22 @@ export function warningsIn(lines: string[]): string[] {
   });
 }
 
+/** The `-I` flags of a module's own Makefile. A compiler that misses a header does not say where it looked. */
+function searchedFolders(output: string): string[] {
+  const text = ['Kbuild', 'Makefile'].map((name) => readIfThere(join(output, name))).join('\n');
+  return text.replace(/\$[({]HOME[)}]/g, () => homedir()).match(/-I\s*\/\S+/g) ?? [];
+}
+
 /** Runs make and returns the compiler's warnings. A failure names the first error and the whole log. */
 export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promise<string[]> {
   const marker = join(job.output, '.kernrig-making');
   if (existsSync(marker)) invalidateUnfinished(job.output);
   writeFileSync(marker, '');
 
-  const { toolchain, output, reads, lock } = job;
+  const { toolchain, output, reads, mirror, lock } = job;
   const args = [`-j${jobs}`, ...kbuildVariables(toolchain), ...job.args];
-  const group = await toolchain.start('make', args, { cwd: output, reads, writes: [output], signal, lock });
+  const paths = { cwd: output, reads, writes: [output], mirror };
+  const group = await startTool(toolchain, 'make', args, { ...paths, signal, lock });
   const log = [shellJoin(['make', ...args])];
   const stderr: string[] = [];
   createInterface(group.stdout).on('line', (line) => {
@@ -90,12 +102,13 @@ export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promis
   const text = stderr.join('\n');
   const fault = exit.signal ? `make was ended by ${exit.signal}` : exit.exitCode !== 0 && hostFaultIn(text);
   if (fault) throw new EnvironmentError(`cannot build ${job.what}: ${fault}`);
-  rmSync(marker);
+  rmSync(marker, { force: true });
   const logFile = join(job.output, '.kernrig-make.log');
   writeFileSync(logFile, `${log.join('\n')}\n`);
   if (exit.exitCode === 0) return warningsIn(stderr);
   const first = firstError(stderr);
-  const detail = `${first}\nthe whole log: ${logFile}`;
+  const hint = await toolchain.explainFailure?.([...log, ...searchedFolders(output)].join('\n'), paths);
+  const detail = `${first}\nthe whole log: ${logFile}${hint ? `\nhint: ${hint}` : ''}`;
   if (missingTool.test(first)) throw new EnvironmentError(`cannot build ${job.what}; run "kernrig doctor":\n${detail}`);
   throw new CodeError(`${job.what} does not build:\n${detail}`);
 }

@@ -2,7 +2,7 @@ import { type Architecture, defaultArchitecture } from '../../base/architecture.
 import { InvalidValue, UsageError } from '../../base/errors.js';
 import { findProgram } from '../../host/tools.js';
 import type { Project } from '../../spec/project/project.js';
-import { parseToolchain, type ToolchainSpec } from '../../spec/project/toolchains.js';
+import { type ContainerSpec, parseToolchain, type ToolchainSpec } from '../../spec/project/toolchains.js';
 import { suggest } from '../../spec/yaml/problems.js';
 import type { BuildContext } from '../context.js';
 import { findToolchain, type Toolchain } from './toolchain.js';
@@ -28,14 +28,22 @@ function specOf(name: string, { toolchains = {} }: Project): ToolchainSpec {
   }
 }
 
+const defaultToolchain = 'gcc';
+
+const isContainer = (spec: ToolchainSpec): spec is ContainerSpec => 'image' in spec || 'dockerfile' in spec;
+
+/** Whether the toolchain of a name is installed on the host, rather than in a container. */
+export const runsOnHost = (name: string | undefined, project: Project): boolean =>
+  !isContainer(specOf(name ?? defaultToolchain, project));
+
 /** The container code is loaded only for a toolchain that needs it. */
 export async function openToolchain(
-  { toolchain = 'gcc', arch = defaultArchitecture }: ToolchainChoice,
+  { toolchain = defaultToolchain, arch = defaultArchitecture }: ToolchainChoice,
   project: Project,
   context: BuildContext,
 ): Promise<Toolchain> {
   const spec = specOf(toolchain, project);
-  if (!('image' in spec || 'dockerfile' in spec)) return findToolchain(spec.compiler, arch);
+  if (!isContainer(spec)) return findToolchain(spec.compiler, arch, context);
   const { containerToolchain } = await import('./containers/container-toolchain.js');
   return containerToolchain(spec, arch, context);
 }

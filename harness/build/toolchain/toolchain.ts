@@ -2,36 +2,14 @@ import { isAbsolute } from 'node:path';
 import { type Architecture, defaultArchitecture, toolPrefix } from '../../base/architecture.js';
 import { digest, digestFile } from '../../base/digest.js';
 import { needsFor, requireNeeds, staticLibrary } from '../../host/checks.js';
-import type { Lock } from '../../host/lock.js';
-import {
-  attempt,
-  capture,
-  type Output,
-  outputOf,
-  type ProcessGroup,
-  spawnTethered,
-  stdoutOf,
-} from '../../host/subprocess.js';
+import { attempt, capture, type Output, outputOf, stdoutOf } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
 import { type CompilerFacts, compilerCommand, identifyCompiler } from './compiler.js';
-
-/** The paths that a tool uses. A container mounts only these. */
-export interface ToolPaths {
-  cwd?: string;
-  reads?: string[];
-  writes?: string[];
-}
-
-export interface ToolOptions extends ToolPaths {
-  signal: AbortSignal;
-  /** A tool on the host inherits this lock, so it stays held until the tool dies, even if kernrig is killed. */
-  lock?: Lock;
-}
-
-export type RunningTool = Pick<ProcessGroup, 'stdout' | 'stderr' | 'exited'>;
+import { type Confinement, hostTools } from './host-tools.js';
+import { startTool, type ToolOptions, type ToolRunner } from './tool-runner.js';
 
 /** A compiler and binutils for one architecture, on the host or in a container. */
-export interface Toolchain extends CompilerFacts {
+export interface Toolchain extends CompilerFacts, ToolRunner {
   arch: Architecture;
   compiler: string;
   /** The binutils' prefix, such as `aarch64-linux-gnu-`. */
@@ -40,27 +18,13 @@ export interface Toolchain extends CompilerFacts {
   id: string;
   /** Throws if a program or library for this work is missing. */
   check(work: 'kernel' | 'programs'): Promise<void>;
-  start(program: string, args: string[], options: ToolOptions): Promise<RunningTool>;
-  /** Whether a path in a tool's output is a file of the host. Other files are in the image, which `id` covers. */
-  isHostFile(path: string, paths: ToolPaths): boolean;
 }
 
-/** Tools get these variables and few others, so that the user's ARCH or KCFLAGS cannot silently change a build. */
-export const fixedEnvironment = {
-  LC_ALL: 'C',
-  KBUILD_BUILD_USER: 'kernrig',
-  KBUILD_BUILD_HOST: 'kernrig',
-  KBUILD_BUILD_VERSION: '1',
-  KBUILD_BUILD_TIMESTAMP: 'Thu Jan  1 00:00:00 UTC 1970',
-};
-
-async function startOnHost(program: string, args: string[], { cwd, signal, lock }: ToolOptions): Promise<RunningTool> {
-  const { PATH, HOME, TMPDIR } = process.env;
-  const env = { PATH, HOME, TMPDIR, ...fixedEnvironment };
-  return spawnTethered(program, args, { cwd, env, extendEnv: false, signal, descriptors: lock && [lock.fd] });
-}
-
-export async function findToolchain(name = 'gcc', arch = defaultArchitecture): Promise<Toolchain> {
+export async function findToolchain(
+  name = 'gcc',
+  arch = defaultArchitecture,
+  confinement?: Confinement,
+): Promise<Toolchain> {
   const prefix = toolPrefix(arch);
   const called = compilerCommand(name, arch);
   const compiler = requireProgram(called);
@@ -77,8 +41,7 @@ export async function findToolchain(name = 'gcc', arch = defaultArchitecture): P
     prefix,
     description,
     id: digest(versions, tools.map(digestFile)),
-    start: startOnHost,
-    isHostFile: () => true,
+    ...hostTools(compiler, prefix, confinement),
     check(work): Promise<void> {
       const { sources, kernel } = needsFor(arch);
       return requireNeeds(work === 'kernel' ? [...kernel, ...sources] : [staticLibrary(arch, [compiler, ...flags])]);
@@ -97,7 +60,7 @@ export async function attemptTool(
   args: string[],
   options: ToolOptions,
 ): Promise<Output> {
-  return outputOf(program, await toolchain.start(program, args, options), options.signal);
+  return outputOf(program, await startTool(toolchain, program, args, options), options.signal);
 }
 
 /** Runs a binutil such as `nm`, and returns its stdout. Absolute paths in `args` are made readable to it. */

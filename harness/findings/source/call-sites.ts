@@ -16,6 +16,7 @@ export interface CallSite {
 
 export async function sourceOf(module: ModuleSymbols, file: string): Promise<string> {
   const path = isAbsolute(file) ? relative(module.buildDir, file) : file;
+  if (path.split('/').includes('..')) return '';
   return readFile(join(module.sourceDir, path), 'utf8').catch(() => '');
 }
 

@@ -100,6 +100,8 @@ async function placeLocation(report: Report, symbols: Symbols): Promise<PlacedFr
 }
 
 async function readSource({ file = '', owner }: PlacedFrame, symbols: Symbols): Promise<string[]> {
+  // A `#line` in the code under test may name any file of the host.
+  if (file.split('/').includes('..')) return [];
   // A later build may have changed the build copy, so only generated files are read from there.
   const reading = owner
     ? readFile(join(owner.sourceDir, file), 'utf8').catch(() => readFile(join(owner.buildDir, file), 'utf8'))

@@ -75,6 +75,7 @@ export function kernelFlags({ cells = false } = {}): Syntax {
     axis('--arch <name>', 'x86_64 (default) or arm64'),
     axis('--toolchain <name>', 'an installed compiler (default: gcc), or a container'),
     wholeNumber('-j, --jobs <n>', 'compilers or machines at a time (default: one for each CPU and GiB)', 1, 4096),
+    new Option('--unconfined', 'build with no sandbox, so that Makefiles have your files and the network'),
   ];
 }
 

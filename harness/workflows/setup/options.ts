@@ -15,6 +15,7 @@ export interface KernelOptions {
   arch?: string;
   toolchain?: string;
   jobs?: number;
+  unconfined?: boolean;
 }
 
 /** The options of every command that starts machines. */

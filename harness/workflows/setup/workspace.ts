@@ -12,7 +12,7 @@ const bytesPerJob = 2 ** 30;
 
 /** Opens the cache, and sets up progress on stderr and the number of jobs. Disposal prunes the cache to its cap. */
 export function openWorkspace(
-  options: Pick<KernelOptions, 'jobs'>,
+  options: Pick<KernelOptions, 'jobs' | 'unconfined'>,
   signal: AbortSignal,
 ): BuildContext & AsyncDisposable {
   const progress = streamProgress(process.stderr, printableInCi);
@@ -25,6 +25,7 @@ export function openWorkspace(
     progress,
     signal,
     jobs,
+    unconfined: options.unconfined,
     async [Symbol.asyncDispose](): Promise<void> {
       // Release the cache only after pruning, so that its locks protect the entries that this run used.
       using _used = cache;

@@ -30,6 +30,12 @@ export interface KernelScripts {
 export async function buildKernelScripts(kernel: Kernel, context: BuildContext): Promise<KernelScripts | undefined> {
   const { toolchain, config } = kernel;
   if (!kernel.vmlinux || !config.has('DEBUG_INFO')) return undefined;
+  if (kernel.hasSeries && !context.unconfined) {
+    context.progress.note(
+      'gdb gets no lx- commands, since a patch could put any Python in them; --unconfined loads them',
+    );
+    return undefined;
+  }
   const headers = await kernel.headers();
   const reads = headerFolders(headers);
   const scripts = reads

@@ -39,10 +39,11 @@ t.test('a warning is new whatever was built before, and an old one never is', as
   t.strictSame(await changes([noisy]), { warnings, builds: 3 }, 'the base is compiled again to excuse one');
   t.strictSame(await changes([noisy]), { warnings, builds: 0 }, 'from the cache');
   t.strictSame(await changes([quiet]), { warnings: [], builds: 1 }, 'with no warning, no more is built');
-  await changes([quiet, noisy]);
   await changes([noisy, quiet]);
-  const resent = patchOf(`v2\n${noisy.content}`);
-  t.match(await changes([resent, quiet]), { warnings, builds: 2 }, 'make had no reason to compile it');
+  const more = (from, to) => patchOf(`--- a/unused.c\n+++ b/unused.c\n@@ -1 +1 @@\n-${from}\n+${to}\n`);
+  const longer = [noisy, quiet, more('b', 'c')];
+  t.match(await changes(longer), { warnings, builds: 1 }, 'the base was built in between');
+  t.match(await changes([...longer, more('c', 'd')]), { warnings, builds: 2 }, 'make had no reason to compile it');
 });
 
 t.test("a warning in a header's macro belongs to the file that used it, and follows a rename", async (t) => {

@@ -1,8 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Kernel } from '../../build/kernel/kernel.js';
+import { attemptTool } from '../../build/toolchain/toolchain.js';
 import { scratchFolder } from '../../host/scratch.js';
-import { attempt } from '../../host/subprocess.js';
 import type { CheckpatchRemark } from '../../results/validation.js';
 import type { Mail } from './series/mail.js';
 
@@ -24,14 +24,16 @@ export async function checkpatch(
   base: Kernel,
   signal: AbortSignal,
 ): Promise<CheckpatchRemark[] | string> {
-  const script = join(await base.headers(), 'scripts/checkpatch.pl');
+  const headers = await base.headers();
+  const script = join(headers, 'scripts/checkpatch.pl');
   if (!existsSync(script)) return 'the source has no scripts/checkpatch.pl';
   await using scratch = await scratchFolder();
   writeFileSync(join(scratch.path, 'patch'), text, 'latin1');
   // A bare diff has no commit message, and so no sign-off.
   const bare = text === diff ? ['--no-signoff'] : [];
   const flags = ['--no-tree', '--terse', '--showfile', '--show-types', '--no-summary', '--color=never', ...bare];
-  const { exitCode, stdout, stderr } = await attempt('perl', [script, ...flags, 'patch'], {
+  const { exitCode, stdout, stderr } = await attemptTool(base.toolchain, 'perl', [script, ...flags, 'patch'], {
+    reads: [headers],
     cwd: scratch.path,
     signal,
   });

@@ -17,6 +17,7 @@ import { defaultSuiteFolder, loadTests } from '../setup/suites.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { chooseBase, treeAround, treeOf } from './base.js';
 import { OwnSuites } from './own-suites.js';
+import { requireSandbox } from './require-sandbox.js';
 import { readSeries } from './series/series.js';
 import { storeSeries, Validator } from './validator.js';
 
@@ -40,6 +41,7 @@ export async function validateCommand(
   const asked = cells.map((cell) => kernelChoice(cell, project).kernel);
   const tree = asked.map(treeOf).find(Boolean) ?? treeAround(process.cwd()) ?? treeOf(project.kernel);
   const series = await readSeries(args, tree, signal);
+  if (!options.unconfined) await requireSandbox(series, cells, project);
   const hasSuites = options.suite !== undefined || defaultSuiteFolder(project) !== undefined;
   const loaded = hasSuites ? await loadTests(options.suite ?? [], project, options) : undefined;
   const { explore = { seed: 0 }, shard } = loaded ?? {};

@@ -124,11 +124,11 @@ async function fitBase(
 }
 
 /** Writes the `.config` for some needs, in the output folder of the lean base if that will do. */
-export async function fitConfig(folderOf: (full: boolean) => OutputFolder, request: FitRequest): Promise<Fit> {
+export async function fitConfig(folderOf: (full: boolean) => Promise<OutputFolder>, request: FitRequest): Promise<Fit> {
   const wantsFull = request.needs.full && request.profile.core.length > 0;
   const parsed: Parsed = {};
-  const lean = wantsFull ? undefined : await fitBase(folderOf(false), request, false, parsed);
-  return lean ?? ((await fitBase(folderOf(true), request, true, parsed)) as Fit);
+  const lean = wantsFull ? undefined : await fitBase(await folderOf(false), request, false, parsed);
+  return lean ?? ((await fitBase(await folderOf(true), request, true, parsed)) as Fit);
 }
 
 /** The one line that tells the user how a kernel was fitted. It is undefined if nothing was added. */

@@ -49,7 +49,7 @@ async function tryEmptyModule(kernel: Kernel, headers: string, context: BuildCon
 export async function withMatchingCompiler(kernel: Kernel, askedFor: boolean, context: BuildContext): Promise<Kernel> {
   const { toolchain } = kernel;
   if (!askedFor && !sameCompiler(toolchain, kernel)) {
-    kernel.toolchain = await findToolchain(compilerName(kernel), toolchain.arch).catch((error) => {
+    kernel.toolchain = await findToolchain(compilerName(kernel), toolchain.arch, context).catch((error) => {
       if (error instanceof EnvironmentError) return toolchain;
       throw error;
     });

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
-import type { ToolPaths } from '../toolchain.js';
+import type { ToolPaths } from '../tool-runner.js';
 
 /** A bind mount, at the same path as on the host. */
 interface Mount {

@@ -3,7 +3,7 @@ import { finished } from 'node:stream/promises';
 import { GenericContainer } from 'testcontainers';
 import { EnvironmentError } from '../../../base/errors.js';
 import type { Exit } from '../../../host/subprocess.js';
-import { fixedEnvironment, type RunningTool, type ToolOptions } from '../toolchain.js';
+import { fixedEnvironment, type RunningTool, type ToolOptions } from '../tool-runner.js';
 import { callEngine, type Engine } from './engine.js';
 import type { Image } from './image.js';
 import { mountsFor } from './mounts.js';

@@ -52,7 +52,7 @@ export async function commitsOf(range: string, tree: string, signal: AbortSignal
     // A diff that the message quotes is no part of the commit.
     const message = whole.slice(0, whole.length - diff.length).replace(/^(?=diff |--- \S|\+\+\+ |@@ -)/gm, ' ');
     const mail = await readMail(message + diff, range, signal);
-    if (mail.diff !== '') patches.push({ ...mail, reply: false });
+    if (mail.diff !== '') patches.push({ ...mail, reply: false, mailed: false });
   }
   if (patches.length === 0) throw new UsageError(`${range} changes no file`);
   return { base, patches, notes: merged ? [`${range} holds a merge, so it is taken as one patch`] : [] };

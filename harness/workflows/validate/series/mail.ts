@@ -20,6 +20,8 @@ export interface Mail {
   total?: number;
   /** Whether its subject starts with "Re:". */
   reply: boolean;
+  /** Whether it has a mail's headers. */
+  mailed?: boolean;
   /** Its Message-Id. */
   id?: string;
   /** The ids of the messages above it in its thread, the nearest first. */
@@ -102,5 +104,5 @@ export async function readMail(text: string, origin: string, signal: AbortSignal
   const whole = patchText(Buffer.from(headers + message + patch, 'latin1'), origin);
   const parsed = parseSubject(field('Subject'));
   const subject = parsed.subject || origin;
-  return { ...parsed, subject, origin, ...threadHeaders(head), text: whole, diff: fromDiffOn(whole) };
+  return { ...parsed, subject, origin, mailed: true, ...threadHeaders(head), text: whole, diff: fromDiffOn(whole) };
 }
