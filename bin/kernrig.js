@@ -1,4 +1,5 @@
 #!/usr/bin/env node
-import { main } from '../bundle/main.js';
+import './node-version.js';
 
-await main(process.argv);
+// An old Node would fail on a static import of the bundle, or on a top-level await, before its version was checked.
+import('../bundle/main.js').then(({ main }) => main(process.argv));
