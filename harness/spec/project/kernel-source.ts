@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { InvalidValue } from '../../base/errors.js';
+import { osRelease, packageManager } from '../../host/tools.js';
 import { suggest } from '../yaml/problems.js';
 import { resolveFrom } from '../yaml/values.js';
 
@@ -13,7 +14,16 @@ export type KernelSource = { text: string } & (
   | { type: 'path'; path: string; commit?: string }
 );
 
-const spellings = 'next next-YYYYMMDD mainline vX.Y.Z git+URL#REF debian debian:X.Y prebuilt:PACKAGE host'.split(' ');
+const spellings =
+  'next next-YYYYMMDD mainline vX.Y.Z git+URL#REF debian debian:X.Y prebuilt prebuilt:PACKAGE host'.split(' ');
+
+/** The usual kernel of the host's distribution. Without apt to fetch it, that is the kernel which the host runs. */
+function ownDistribution(text: string): KernelSource {
+  if (packageManager() !== 'apt') return { text, type: 'host' };
+  // Distributions that derive from Ubuntu have this field too.
+  const name = osRelease('UBUNTU_CODENAME') ? 'linux-image-generic' : 'linux-image-amd64';
+  return { text, type: 'prebuilt', package: name };
+}
 
 function prebuilt(text: string, folder: string): KernelSource {
   const name = text.slice('prebuilt:'.length).trim();
@@ -23,7 +33,9 @@ function prebuilt(text: string, folder: string): KernelSource {
     return { text, type: 'prebuilt', package: name, file };
   }
   if (/^[a-z0-9][a-z0-9+.-]+$/.test(name)) return { text, type: 'prebuilt', package: name };
-  throw new InvalidValue(`must name a package or a .deb file, as in prebuilt:linux-image-amd64, not "${text}"`);
+  throw new InvalidValue(
+    `must name a package or a .deb file, not "${text}"; plain prebuilt is this distribution's kernel`,
+  );
 }
 
 /** Reads `--kernel` or `kernel:`; a path is relative to `folder`. */
@@ -38,7 +50,8 @@ export function parseKernelSource(text: string, folder: string): KernelSource {
   const debian = /^debian(?::(\d+\.\d+))?$/.exec(text);
   if (debian) return { text, type: 'debian', series: debian[1] };
   if (text === 'host') return { text, type: 'host' };
-  if (/^prebuilt(:|$)/.test(text)) return prebuilt(text, folder);
+  if (text === 'prebuilt') return ownDistribution(text);
+  if (text.startsWith('prebuilt:')) return prebuilt(text, folder);
   if (text.startsWith('git+')) {
     const [, url, ref = 'HEAD'] = /^git\+([^#-][^#]*)(?:#([^\s-]\S*))?$/.exec(text) ?? [];
     if (url === undefined) throw new InvalidValue(`must look like git+URL#REF, not "${text}"`);

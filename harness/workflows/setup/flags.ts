@@ -67,7 +67,7 @@ export function kernelFlags({ cells = false } = {}): Syntax {
     configFlag,
     axis(
       '--kernel <source>',
-      'next, next-YYYYMMDD, mainline, vX.Y.Z, git+URL#REF, debian, debian:X.Y, prebuilt:PACKAGE, host, or a path',
+      'next, next-YYYYMMDD, mainline, vX.Y.Z, git+URL#REF, debian, debian:X.Y, prebuilt, prebuilt:PACKAGE, host, or a path',
     ),
     axis('--profile <name>', "debug, preempt, kcsan, defconfig, timing or the project's; overrides the suite's"),
     single('--kconfig <file>', 'your own .config, or a fragment to add to the profile'),

@@ -50,7 +50,7 @@ tests:
       - { run: blockdev --getsize64 /dev/vda, expect: { stdout: 16777216 } }
       - run: mkfs.ext4 -q /dev/vda && mount -t ext4 /dev/vda /mnt && strace -o /mnt/trace uname
 `;
-  const run = await runSuite(t, suite, { args: ['--kernel', 'prebuilt:linux-image-amd64'], files });
+  const run = await runSuite(t, suite, { args: ['--kernel', 'prebuilt'], files });
   assertPassed(t, run);
   t.match(readFileSync(join(run.out, run.named('mounts').collected[0]), 'utf8'), /^uname\(\{sysname="Linux"/m);
 });

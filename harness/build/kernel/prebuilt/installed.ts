@@ -64,7 +64,7 @@ export function hostInstallation(root = '/', release = runningRelease()): Instal
   if (!image) {
     const places = imagePaths(release).map((path) => join(root, path));
     throw new EnvironmentError(
-      `the running kernel, ${release}, has no image at ${places.join(' or ')}; try --kernel ${apt ? 'prebuilt:PACKAGE' : 'next'}`,
+      `the running kernel, ${release}, has no image at ${places.join(' or ')}; try --kernel ${apt ? 'prebuilt' : 'next'}`,
     );
   }
   try {
