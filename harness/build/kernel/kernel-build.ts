@@ -14,6 +14,7 @@ import { type PatchedSource, patchTree } from '../sources/patched-tree.js';
 import type { SourceCode } from '../sources/source-code.js';
 import { readPristine } from '../sources/source-tree.js';
 import { make } from '../toolchain/make.js';
+import { blameNewerCompiler } from '../toolchain/newer-compiler.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { type Diagnostics, trackWarnings } from './compiler-warnings.js';
 import { copyModules, installedModules, openInTreeModules } from './in-tree-modules.js';
@@ -100,7 +101,16 @@ async function openTree(recipe: KernelRecipe, tree: BuildTree, context: BuildCon
     return make(
       { what: 'the kernel', toolchain, args, reads: [src], output: out, lock: tree, rename, onCompile, onStderr },
       context,
-    );
+    ).catch((error) => {
+      const existed = (path: string): boolean => readPristine(tree.folder, source.id, path) !== undefined;
+      throw blameNewerCompiler(error, {
+        compiler: toolchain.description,
+        source: source.description,
+        src,
+        touched,
+        existed,
+      });
+    });
   };
   const outOf = (full: boolean): string => {
     const base = full ? ['full'] : typeof profile.base === 'string' ? [] : ['own'];

@@ -25,3 +25,17 @@ export function identifyCompiler(name: string, arch: Architecture, banner: strin
   const advice = fitting ? `; pass --arch ${fitting.name}, or another --toolchain` : '';
   throw new UsageError(`${name} builds for ${machine.trim()}, and the architecture is ${arch.name}${advice}`);
 }
+
+/** The major version of a compiler that is not called Clang, from its description. */
+export function gccMajor(description: string): number | undefined {
+  const [, major] = /^(?!\S*clang)\S+ (\d+)\./.exec(description) ?? [];
+  return major ? Number(major) : undefined;
+}
+
+/**
+ * Kbuild's `CC`. Since GCC 15 the default language is C23, where `bool` and `false` are keywords, and the boot code of
+ * older kernels names no `-std`. This restores the earlier default, and any `-std` of a Makefile overrides it.
+ */
+export function kbuildCompiler(compiler: string, description: string): string {
+  return (gccMajor(description) ?? 0) >= 15 ? `${compiler} -std=gnu17` : compiler;
+}

@@ -4,7 +4,7 @@ import { digest, digestFile } from '../../base/digest.js';
 import { needsFor, requireNeeds, staticLibrary } from '../../host/checks.js';
 import { attempt, capture, type Output, outputOf, stdoutOf } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
-import { type CompilerFacts, compilerCommand, identifyCompiler } from './compiler.js';
+import { type CompilerFacts, compilerCommand, identifyCompiler, kbuildCompiler } from './compiler.js';
 import { type Confinement, hostTools } from './host-tools.js';
 import { startTool, type ToolOptions, type ToolRunner } from './tool-runner.js';
 
@@ -49,8 +49,9 @@ export async function findToolchain(
   };
 }
 
-export function kbuildVariables({ arch, compiler, prefix }: Toolchain): string[] {
-  return [`ARCH=${arch.name}`, `CC=${compiler}`, ...(prefix ? [`CROSS_COMPILE=${prefix}`] : [])];
+export function kbuildVariables({ arch, compiler, description, prefix }: Toolchain): string[] {
+  const cc = kbuildCompiler(compiler, description);
+  return [`ARCH=${arch.name}`, `CC=${cc}`, ...(prefix ? [`CROSS_COMPILE=${prefix}`] : [])];
 }
 
 /** Runs a tool to its end. The caller must check the exit code. */
