@@ -9,6 +9,13 @@ const badNameErrors = ['ENAMETOOLONG', 'EINVAL'];
 
 const folderOf = (log: string): string => `${log.replace(/\.log$/, '')}.files`;
 
+/**
+ * Percent-encodes what would not survive GitHub's upload-artifact, which refuses some characters, takes a backslash for
+ * a slash, and leaves out whatever starts with a dot. A name that is encoded already stays as it is.
+ */
+const uploadable = (path: string): string =>
+  path.replace(/["*:<>?\\|\r\n]|(?<=\/)\./g, (it) => `%${it.charCodeAt(0).toString(16).padStart(2, '0')}`);
+
 /** Writes a test's files beside its log, replacing those of an earlier run, and lists them in the result. */
 export function writeCollected(own: OwnFiles, result: TestResult, files: CollectedFiles = new Map()): void {
   if (result.log === undefined) return;
@@ -16,7 +23,7 @@ export function writeCollected(own: OwnFiles, result: TestResult, files: Collect
   own.remove(folder);
   for (const [name, content] of files) {
     try {
-      const path = own.write(join(folder, posix.resolve('/', name)), content);
+      const path = own.write(join(folder, uploadable(posix.resolve('/', name))), content);
       result.collected ??= [];
       result.collected.push(path);
     } catch (error) {

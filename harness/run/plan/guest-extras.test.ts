@@ -43,7 +43,7 @@ tests:
   );
   const { collected: files, notes, status } = run.named('t');
   t.equal(status, 'fail');
-  const expected = ['proc/version', 'tmp/out/a\nb%ff', 'tmp/out/deep/big', 'tmp/out/link'];
+  const expected = ['proc/version', 'tmp/out/a%0ab%ff', 'tmp/out/deep/big', 'tmp/out/link'];
   t.same(
     files,
     expected.map((path) => `suite/t.files/${path}`),
