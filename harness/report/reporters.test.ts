@@ -220,6 +220,11 @@ t.test('of two sides, only what broke is a failure', async (t) => {
   t.strictSame(textsOf(pageOf(harmful), '#changes .badge'), ['broke', 'fixed', 'still failing']);
 });
 
+t.test("the page does not repeat a finding's kind after its badge", async (t) => {
+  const findings = [{ ...finding, kind: 'kasan', title: 'KASAN: double-free in f' }];
+  t.match(textsOf(pageOf(resultsOf([result('a', 'fail', { findings })])), '.test h3'), [/^kasan double-free in f /]);
+});
+
 t.test('a run that skipped everything does not look like a pass', async (t) => {
   t.match(renderJobSummary(resultsOf([result('a', 'skip')])), /^## ❌/);
 });

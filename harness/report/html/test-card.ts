@@ -29,7 +29,8 @@ function finding(found: FindingResult): Html {
   );
   const facts = [typeof step === 'number' ? `step ${step}` : step, count > 1 && `${count} times`, excused];
   const calls = html`<div class="box wide"><table class="stack">${frames}</table></div>`;
-  return html`<h3>${badge(excused ? 'plain' : 'fail', kind)} ${title} <small>${facts.filter(Boolean).join(', ')}</small></h3>
+  const what = title.toLowerCase().startsWith(`${kind}: `) ? title.slice(kind.length + 2) : title;
+  return html`<h3>${badge(excused ? 'plain' : 'fail', kind)} ${what} <small>${facts.filter(Boolean).join(', ')}</small></h3>
 ${file && html`<pre class="box source"><b>${path ?? file}:${line}</b>   ${source}</pre>`}
 ${stack.length > 0 && folded(`Stack, ${counted(stack.length, 'frame')}`, calls, !excused)}
 ${folded('The whole report', html`<pre class="box">${report}</pre>`, !excused && stack.length === 0)}`;
