@@ -58,9 +58,11 @@ runs:
         KERNRIG_ARCH: ${{ inputs.arch }}
       run: node "$GITHUB_ACTION_PATH/bin/kernrig.js" doctor --install ${KERNRIG_ARCH:+"--arch=$KERNRIG_ARCH"}
 
-    # The udev rules of a self-hosted runner are left to its owner.
+    # The udev rules of a self-hosted runner are left to its owner. A container has no udev, and gets KVM by its options.
     - name: Enable KVM
-      if: inputs.command != 'matrix' && inputs.command != 'report' && runner.environment == 'github-hosted'
+      if: >-
+        inputs.command != 'matrix' && inputs.command != 'report' &&
+        runner.environment == 'github-hosted' && job.container.id == ''
       shell: bash
       run: |
         echo 'KERNEL=="kvm", MODE="0666"' | sudo tee /etc/udev/rules.d/99-kernrig-kvm.rules >/dev/null

@@ -40,7 +40,7 @@ const stableLines = (text) =>
   text
     .replace(/ \([\d.]+ (ms|s|min)[^)]*\)$/gm, '')
     .replace(/(?<=results\/)\d[\w-]+/g, 'RUN')
-    .replace(/\S+(?=@main$)/gm, 'REPOSITORY')
+    .replace(/(?<=uses: )(?!actions\/)\S+/g, 'REPOSITORY')
     .trimEnd()
     .split('\n');
 

@@ -44,7 +44,7 @@ t.test('the package holds what its code needs, and no tests', async (t) => {
     join(...parts.replaceAll("'", '').split(', ')),
   );
   t.ok(read.length > 2);
-  const missing = read.filter((path) => path !== '.git/config' && !existsSync(join(installed, path)));
+  const missing = read.filter((path) => !existsSync(join(installed, path)));
   t.strictSame(missing, [], 'it has each file of its own that it reads');
 
   const imports = code.matchAll(/(?:^import .*|import\()'(?!node:|\.)((?:@[\w-]+\/)?[\w.-]+)/gm);

@@ -103,7 +103,8 @@ t.test('a run with --coverage saves the kernel that counts lines', async (t) => 
     'suites/a.yaml': 'modules: [../linux]\ntests: [{ name: t, requires: { kernel: ">2" }, steps: [run: "true"] }]',
   });
   const job = selfHostedJob(t, workspace);
-  await runAction({ args: '--coverage' }, job);
+  const { sudo } = await runAction({ args: '--coverage' }, { ...job, environment: undefined, container: { id: '1' } });
+  t.equal(sudo, '', 'and needs no sudo in a container');
   const [key] = (await start(['cache', 'key', '--coverage'])).stdout.split('\n');
   const saved = readdirSync(job.store).find((name) => name.startsWith(`${key}-`));
   t.match(readFileSync(join(job.store, saved, '0/config'), 'utf8'), /^CONFIG_GCOV_KERNEL=y$/m);

@@ -8,6 +8,7 @@ import { requireProgram } from '../host/tools.js';
 import { runAction } from '../testing/action-runner.js';
 import { cloneOfCheckout } from '../testing/checkout.js';
 import { folderWith } from '../testing/cli.js';
+import { starterWorkflow } from '../workflows/init/templates.js';
 
 // These need actionlint on PATH; with shellcheck there too, it also checks the scripts.
 
@@ -31,6 +32,11 @@ t.test("so do the manual's workflows", async (t) => {
   const blocks = [...readFileSync(packageFile('docs/ci.md'), 'utf8').matchAll(/^```yaml\n(on:[\s\S]*?)^```/gm)];
   t.ok(blocks.length > 0);
   for (const [, workflow] of blocks) t.has(await actionlint(['-'], workflow), clean);
+});
+
+t.test('so do the workflows that init writes', async (t) => {
+  for (const action of [{ uses: 'a/b@main' }, { uses: './ci/node_modules/kernrig', installIn: './ci' }])
+    t.has(await actionlint(['-'], starterWorkflow(action, `my: $\{{ module }}`)), clean);
 });
 
 t.test('the action installs itself from a bare copy of the repository, as GitHub fetches it', async (t) => {

@@ -5,7 +5,9 @@ import t from 'tap';
 import { parse } from 'yaml';
 import { packageFile } from '../base/package-files.js';
 import { assertPassed, folderWith, greeter, kernrig, runPaths, writeFiles } from '../testing/cli.js';
+import { findAction, originFile } from '../workflows/init/action.js';
 import { reloadableModule } from '../workflows/init/module-name.js';
+import { starterWorkflow } from '../workflows/init/templates.js';
 
 const read = (...path) => readFileSync(join(...path), 'utf8');
 
@@ -23,7 +25,7 @@ t.test('what it writes works', async (t) => {
     t.ok(new Ajv({ strict: false }).validate(schema, parse(read(cwd, file))), `${file} fits the schema that it names`);
   }
   const { steps } = parse(read(top, '.github/workflows/kernrig-drivers-my-module.yml')).jobs.test;
-  t.match(steps.at(-1), { uses: /^[\w-]+\/[\w.-]+@main$/, with: { 'working-directory': 'drivers/my: module' } });
+  t.match(steps.at(-1), { uses: /^[\w-]+\/[\w.-]+@\S+$/, with: { 'working-directory': 'drivers/my: module' } });
   t.hasProps(parse(read(packageFile('action.yml'))).inputs, Object.keys(steps.at(-1).with));
 });
 
@@ -59,5 +61,33 @@ t.test('a module is named only where there is no doubt', async (t) => {
   ]) {
     const content = { 'a.c': source, ...files };
     t.equal(reloadableModule(folderWith(t, content), content), name, JSON.stringify(files));
+  }
+});
+
+t.test('the workflow names the action wherever that can be known', async (t) => {
+  const origin = (url) => `[remote "origin"]\n\turl = ${url}\n`;
+  const head = { 'k/.git/refs/remotes/origin/HEAD': 'ref: refs/remotes/origin/trunk\n' };
+  const installed = 'mine/ci/node_modules/kernrig';
+  const lock = (resolved) => ({
+    'mine/ci/package-lock.json': JSON.stringify({ packages: { 'node_modules/kernrig': { resolved } } }),
+  });
+  for (const [copy, files, steps] of [
+    ['k', { 'k/.git/config': origin('https://me:token@github.com/a/b.git') }, [{ uses: 'a/b@main' }]],
+    ['k', { 'k/.git/config': origin('git@github.com:a/b'), ...head }, [{ uses: 'a/b@trunk' }]],
+    ['k', { [`k/${originFile}`]: 'a/b@trunk' }, [{ uses: 'a/b@trunk' }]],
+    ['k', { 'k/.git/config': origin('https://example.org/a/b') }, undefined],
+    ['mine', {}, [{ uses: './' }]],
+    ['mine/tools/kernrig', {}, [{ uses: './tools/kernrig' }]],
+    [installed, {}, undefined],
+    [installed, lock('file:../../kernrig.tgz'), undefined],
+    [
+      installed,
+      lock('file:../kernrig.tgz'),
+      [{ run: 'npm ci', 'working-directory': './ci' }, { uses: './ci/node_modules/kernrig' }],
+    ],
+  ]) {
+    const root = folderWith(t, { 'mine/.git/HEAD': '', [`${copy}/package.json`]: '{}', ...files });
+    const action = findAction(join(root, 'mine'), join(root, copy));
+    t.strictSame(action && parse(starterWorkflow(action, '')).jobs.test.steps.slice(1), steps, JSON.stringify(files));
   }
 });

@@ -20,7 +20,7 @@ import { writeFiles } from './cli.js';
 /** Evaluates an expression of action.yml as JavaScript. Names may have hyphens, and a missing value is ''. */
 function evaluate(expression, contexts) {
   const get = (path) => path.split('.').reduce((value, key) => value?.[key], contexts) ?? '';
-  const code = expression.replace(/'[^']*'|\b(?:inputs|steps|runner|strategy)\b[\w.-]*/g, (word) =>
+  const code = expression.replace(/'[^']*'|\b(?:inputs|steps|runner|job|strategy)\b[\w.-]*/g, (word) =>
     word.startsWith("'") ? word : `get('${word}')`,
   );
   return new Function('get', 'always', 'toJSON', `return ${code}`)(get, () => true, JSON.stringify);
@@ -57,13 +57,14 @@ export function saveCache(store, key, folders) {
  * that ran, their log, the action's outputs, the job summary and the first nonzero exit code.
  */
 export async function runAction(given, job) {
-  const { workspace, store, actionPath = packageFile(), environment = 'github-hosted' } = job;
+  const { workspace, store, actionPath = packageFile(), environment = 'github-hosted', container } = job;
   const action = parse(readFileSync(join(actionPath, 'action.yml'), 'utf8'));
   const temp = mkdtempSync(join(store, 'runner-'));
   writeFiles(temp, { 'bin/sudo': `#!/bin/sh\n{ echo "$*"; cat; } >> '${temp}/sudo'\n`, sudo: '', summary: '' });
   chmodSync(join(temp, 'bin/sudo'), 0o755);
   const defaults = Object.entries(action.inputs).map(([name, input]) => [name, input.default ?? '']);
-  const contexts = { inputs: { ...Object.fromEntries(defaults), ...given }, steps: {}, runner: { environment } };
+  const inputs = { ...Object.fromEntries(defaults), ...given };
+  const contexts = { inputs, steps: {}, runner: { environment }, job: { container } };
   const fill = (text) => `${text}`.replace(/\$\{\{(.*?)\}\}/g, (_, expression) => evaluate(expression, contexts));
   const filled = (map = {}) => Object.fromEntries(Object.entries(map).map(([key, value]) => [key, fill(value)]));
   const seen = { ran: [], log: '', exitCode: 0 };

@@ -1,32 +1,17 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { errorCode, UsageError } from '../../base/errors.js';
-import { packageFile } from '../../base/package-files.js';
 import { scanFolder } from '../../build/modules/folder-content.js';
 import { isKernelTree } from '../../build/sources/folder.js';
-import { readIfThere } from '../../host/whole-file.js';
 import { projectFileName } from '../../spec/project/project.js';
 import { mayHoldModules } from '../../spec/suite/module-folder.js';
 import { openWorkspace } from '../setup/workspace.js';
+import { findAction, repositoryTop } from './action.js';
 import { reloadableModule } from './module-name.js';
 import { schemaFiles } from './schemas.js';
 import { schemaFolder, starterProject, starterSuite, starterWorkflow } from './templates.js';
 
-const unknownAction = 'OWNER/kernrig';
-
-/** Finds the GitHub repository that this copy of kernrig came from. The generated workflow uses it as its action. */
-function ownRepository(): string | undefined {
-  const { repository } = JSON.parse(readIfThere(packageFile('package.json')) ?? '{}');
-  const origin = /\[remote "origin"\][^[]*/.exec(readIfThere(packageFile('.git/config')) ?? '')?.[0];
-  return /github(?:\.com[:/]|:)([\w-]+\/[\w.-]+?)(?:\.git)?\/?(?:\s|$)/.exec(
-    repository?.url ?? repository ?? origin,
-  )?.[1];
-}
-
-function repositoryTop(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryTop(dirname(folder));
-}
+const unknownRepository = 'OWNER/kernrig';
 
 /** Writes a file unless the path exists, and returns whether it wrote. */
 function writeNew(path: string, text: string): boolean {
@@ -60,12 +45,12 @@ export async function initCommand(print: (line: string) => void, signal: AbortSi
   const top = repositoryTop(folder) ?? folder;
   const subfolder = relative(top, folder);
   const workflow = relative(folder, join(top, '.github/workflows', `kernrig${subfolder && `-${slug(subfolder)}`}.yml`));
-  const repository = ownRepository();
+  const action = findAction(top);
 
   const files = {
     [`suites/${slug(name ?? basename(folder))}.yaml`]: starterSuite(name),
     [projectFileName]: starterProject,
-    [workflow]: starterWorkflow(`${repository ?? unknownAction}@main`, subfolder),
+    [workflow]: starterWorkflow(action ?? { uses: `${unknownRepository}@main` }, subfolder),
     ...Object.fromEntries(Object.entries(schemaFiles()).map(([file, text]) => [`${schemaFolder}/${file}`, text])),
   };
   const written = Object.entries(files).filter(([path, text]) => {
@@ -74,7 +59,7 @@ export async function initCommand(print: (line: string) => void, signal: AbortSi
     return wrote;
   });
   writeNew('.kernrig/.gitignore', '*\n');
-  if (!repository && written.some(([path]) => path === workflow))
-    print(`in ${workflow}, replace ${unknownAction} with the GitHub repository that holds kernrig`);
+  if (!action && written.some(([path]) => path === workflow))
+    print(`in ${workflow}, replace ${unknownRepository} with the GitHub repository that holds kernrig`);
   print('next: kernrig run');
 }

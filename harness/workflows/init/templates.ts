@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import type { Action } from './action.js';
 
 /** The folder for the JSON Schemas, relative to the module's folder. Git ignores it. */
 export const schemaFolder = '.kernrig/schemas';
@@ -39,17 +40,23 @@ export const starterProject = `# yaml-language-server: $schema=${schemaFolder}/k
 version: 1
 
 # The default is the newest linux-source package on a host with apt, and linux-next elsewhere.
-# Others are mainline, v6.12.30, git+URL#REF, prebuilt:PACKAGE or a path.
+# Others are mainline, v6.12.30, git+URL#REF, a path, or prebuilt for your distribution's kernel.
 # kernel: next
 
 # The default is debug, with KASAN, lockdep and the other detectors. On preempt, tests run faster and find less.
 # profile: preempt
 `;
 
+/** GitHub would evaluate an expression in a folder's name. */
+const literal = (folder: string): string => quoted(folder.replaceAll('${{', () => `$\{{ '$\{{' }}`));
+
 /** `folder` is the module's path within its repository, and is empty at the top. */
-export function starterWorkflow(action: string, folder: string): string {
-  // GitHub would evaluate an expression in a folder's name.
-  const literal = folder.replaceAll('${{', () => `$\{{ '$\{{' }}`);
+export function starterWorkflow({ uses, installIn }: Action, folder: string): string {
+  const steps = [
+    ...(installIn ? ['- run: npm ci', `  working-directory: ${literal(installIn)}`] : []),
+    `- uses: ${quoted(uses)}`,
+    ...(folder ? ['  with:', `    working-directory: ${literal(folder)}`] : []),
+  ];
   return `name: kernrig
 
 on: [push, pull_request]
@@ -60,11 +67,15 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
+    # On Debian the default kernel is Debian's source, which kernrig is tested with.
+    # The container is privileged for KVM and for the sandbox around builds.
+    container:
+      image: node:20-bookworm
+      options: --init --privileged
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: ${action}
-${folder ? `        with:\n          working-directory: ${quoted(literal)}\n` : ''}`;
+${steps.map((line) => `      ${line}\n`).join('')}`;
 }
