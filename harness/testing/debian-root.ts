@@ -1,5 +1,5 @@
 // The tools of another Debian suite, for tests of newer hosts. This needs a Debian host and bubblewrap, but no root.
-import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -42,6 +42,8 @@ async function unpackSuite(suite, names, context) {
 function mounts(root, shared) {
   const own = [homedir(), tmpdir(), '/tmp', '/var/tmp', packageFile(), realpathSync(packageFile('node_modules'))];
   const settings = ['/etc/hosts', '/etc/resolv.conf', '/etc/passwd', '/etc/group', '/etc/apt/apt.conf.d'];
+  // A package's script makes the list of certificates, which npm needs.
+  if (existsSync(join(root, 'etc/ssl/certs'))) settings.push('/etc/ssl/certs');
   return [
     ...['/usr', '/etc', '/var/lib'].map((path) => ['--ro-bind', join(root, path), path]),
     ...['bin', 'sbin', 'lib', 'lib64'].map((name) => ['--symlink', `usr/${name}`, `/${name}`]),

@@ -30,6 +30,7 @@ export const areas: Area[] = [
   { name: 'containers', prefixes: ['harness/build/toolchain/'], packages: podman, minutes: 120, privileged: true },
   { name: 'docs', prefixes: ['tests/docs'], packages: [], minutes: 120 },
   { name: 'gdb', prefixes: ['harness/workflows/shell/'], packages: ['gdb'], minutes: 60 },
+  { name: 'hosts', prefixes: ['tests/hosts'], packages: ['bubblewrap'], minutes: 360, privileged: true },
   {
     name: 'kernels',
     prefixes: ['tests/kernels', 'harness/build/kernel/', 'harness/build/sources/', 'harness/target/devices/'],

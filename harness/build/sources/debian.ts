@@ -58,12 +58,15 @@ async function choose(series: string | undefined, context: BuildContext): Promis
 
 const describe = (wanted: AptPackage): string => `debian:${seriesOf(wanted)} (${wanted.version})`;
 
-/** Downloads the tarball of a package, by default the newest. */
-export async function debianTarball(context: BuildContext, given?: AptPackage): Promise<string> {
-  const wanted = given ?? (await choose(undefined, context));
+async function tarballOf(wanted: AptPackage, context: BuildContext): Promise<string> {
   const recipe = { kind: 'source', label: describe(wanted), inputs: [wanted.sha256] };
   const { folder, facts } = await context.cache.artifact(recipe, (draft) => fetchTarball(wanted, draft, context));
   return join(folder, facts.file);
+}
+
+/** Downloads the tarball of a series, by default the newest. */
+export async function debianTarball(context: BuildContext, series?: string): Promise<string> {
+  return tarballOf(await choose(series, context), context);
 }
 
 /** The newest `linux-source` package that apt can get; nothing is downloaded until it is built. */
@@ -74,6 +77,6 @@ export async function debianSource(series: string | undefined, context: BuildCon
     id: wanted.sha256,
     description: describe(wanted),
     incremental: false,
-    checkOut: async (folder, records) => unpack(await debianTarball(context, wanted), folder, records, context),
+    checkOut: async (folder, records) => unpack(await tarballOf(wanted, context), folder, records, context),
   };
 }
