@@ -6,13 +6,22 @@ import { openWorkspace } from '../../harness/workflows/setup/workspace.js';
 import { edits, wholeKernel } from './builds.js';
 import { atScale, besideVirtme, onDebug } from './guests.js';
 import type { Measurement } from './measurement.js';
+import { sandboxCost } from './sandbox.js';
 import { startUp } from './start-up.js';
 import { WorkFolder } from './work-folder.js';
 
 // `npm run bench [-- PART...]`. docs/performance.md has the method.
 
 /** The parts run in this order, because the first builds the kernels that the others use. */
-const parts = { kernel: wholeKernel, edits, virtme: besideVirtme, debug: onDebug, scale: atScale, start: startUp };
+const parts = {
+  kernel: wholeKernel,
+  edits,
+  virtme: besideVirtme,
+  debug: onDebug,
+  scale: atScale,
+  start: startUp,
+  sandbox: sandboxCost,
+};
 
 async function bench(asked: string[], signal: AbortSignal): Promise<void> {
   await using context = openWorkspace({}, signal);

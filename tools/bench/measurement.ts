@@ -36,3 +36,8 @@ export function longerByAtMost(most: number, pair: Pair): Measurement {
   const more = pair.ours - pair.theirs;
   return row(pair, `${figure(Math.abs(more))} s ${more < 0 ? 'less' : 'more'}`, `${most} s more`, more <= most);
 }
+
+export function percentAtMost(most: number, pair: Pair): Measurement {
+  const more = (pair.ours / pair.theirs - 1) * 100;
+  return row(pair, `${Math.abs(more).toFixed(1)}% ${more < 0 ? 'less' : 'more'}`, `${most}% more`, more <= most);
+}
