@@ -6,6 +6,7 @@ import t from 'tap';
 import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults } from '../testing/cli.js';
 import { planted, validatePlanted } from '../testing/planted-patches.js';
+import { forbiddingHost, mailFlags } from '../testing/sandbox.js';
 import { mainPatch, tinyProject } from '../testing/tiny-kernel.js';
 
 t.test('a comment changes nothing, ten times of ten', async (t) => {
@@ -89,10 +90,11 @@ t.test('a message id goes through b4, here to an archive of our own', async (t) 
     XDG_DATA_HOME: root,
     no_proxy: '*',
   };
-  t.match(await start(['validate', `<${id}>`], env), {
+  t.match(await start(['validate', `<${id}>`, ...mailFlags], env), {
     exitCode: 1,
     stdout: /"exec_domain: add a comment" does not apply/,
   });
+  t.match(await start(['validate', id], { ...env, ...forbiddingHost(root) }), { exitCode: 3, stderr: /came as mail/ });
   t.match(await start(['validate', 'other@example.invalid'], env), {
     exitCode: 3,
     stderr: /b4 cannot fetch other@example.invalid: .*not known/,
@@ -120,7 +122,7 @@ t.test('the worked example gives its table', async (t) => {
       '--cmdline',
       'spectre_v2_user=on',
     ],
-    ['--clock', 'instructions', '--out', out],
+    ['--clock', 'instructions', '--out', out, ...mailFlags],
   ];
   const { exitCode, results, stdout } = await withResults(kernrig(args.flat(), { cwd: packageFile() }), out);
   t.equal(exitCode, 0, 'exit 0', { stdout });

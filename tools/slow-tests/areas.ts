@@ -46,6 +46,7 @@ export const areas: Area[] = [
     minutes: 360,
     privileged: true,
   },
+  { name: 'sandbox', prefixes: ['tests/sandbox'], packages: [], minutes: 60 },
   { name: 'steadiness', prefixes: ['tests/steadiness'], packages: [], minutes: 300 },
   { name: 'suites', prefixes: ['tests/planted-bugs', 'tests/timing-suites'], packages: [], minutes: 180 },
   { name: 'validate', prefixes: ['harness/cli/validate'], packages: ['b4', 'clang-19'], minutes: 240 },

@@ -11,15 +11,13 @@ import {
   statSync,
   symlinkSync,
 } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { digestFile, racyWindowMs } from '../../base/digest.js';
-import { displayPath } from '../../base/display-path.js';
-import { EnvironmentError, UsageError } from '../../base/errors.js';
-import { ownHome } from '../../host/sandbox/file-system.js';
-import { isUnder } from '../../host/sandbox/paths.js';
+import { EnvironmentError } from '../../base/errors.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
+import { mayFollow } from './private-links.js';
 
 /** Maps each source path to its digest (with `x` before it if executable), or to `>` and a symlink's target. */
 export type FolderContent = Record<string, string>;
@@ -28,18 +26,6 @@ const neverSource =
   /^(\.git|\.kernrig|node_modules|\.tmp_.*|\..+\.(cmd|d|swp)|.+\.(ko|mod|mod\.c)|modules\.order|Module\.symvers)$/;
 const kernelProducts =
   /^(\.config(\.old)?|\.version|vmlinux.*|System\.map|include\/config|(arch\/[^/]+\/)?include\/generated)$/;
-
-/** A stranger's symlink could bring the user's keys, or kernrig's environment, into the sandbox. */
-function refusePrivate(root: string, path: string, file: string): void {
-  if (!lstatSync(file).isSymbolicLink()) return;
-  const [target, home] = [realpathSync(file), ownHome() ?? '/'];
-  const hidden = isUnder(target, home) && /^\.[^/]+/.exec(relative(home, target))?.[0];
-  const isPrivate = hidden ? !isUnder(realpathSync(root), join(home, hidden)) : /^\/(proc|etc)(\/|$)/.test(target);
-  if (isPrivate || (isUnder(home, target) && !isUnder(target, realpathSync(root))))
-    throw new UsageError(
-      `${displayPath(join(root, path))} is a link to ${target}, which a build may not read; remove it, or put a copy in its place`,
-    );
-}
 
 /**
  * Lists a user's folder without build products. A digest is reused while the file's inode, size and ctime are
@@ -74,7 +60,7 @@ export async function scanFolder(
       const file = `${real}/${name}`;
       const stats =
         kind === 'kernel' || !existsSync(file) ? lstatSync(file, { throwIfNoEntry: false }) : statSync(file);
-      if (kind === 'module' && stats && !stats.isSymbolicLink()) refusePrivate(root, path, file);
+      if (kind === 'module' && !context.unconfined && !mayFollow(root, path, file)) continue;
       if (stats?.isDirectory()) await walk(`${path}/`, [...ancestors, real]);
       else if (stats?.isSymbolicLink() && kind === 'kernel') content[path] = `>${readlinkSync(file)}`;
       else if (stats?.isFile()) {

@@ -98,6 +98,9 @@ const fallbackName = '#ifndef KBUILD_MODNAME\n#define KBUILD_MODNAME "unnamed"\n
 
 const gcovArgs = (kernel: Kernel): string[] => (kernel.coverage ? [withGcov] : []);
 
+/** A rule that fails in the sandbox may leave an empty file, which a build without the sandbox must not take as made. */
+const confinementKey = ({ unconfined }: BuildContext): string[] => (unconfined ? ['unconfined'] : []);
+
 interface ModuleRecipe {
   folder: string;
   content: FolderContent;
@@ -237,7 +240,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   using tree = await context.cache.tree({
     kind: 'module',
     label: folder,
-    inputs: [folder, kernel.headersId, toolchain.id, ...gcovArgs(kernel)],
+    inputs: [folder, kernel.headersId, toolchain.id, ...gcovArgs(kernel), ...confinementKey(context)],
   });
   using _task = context.progress.task(`building ${shown} for ${release}`);
   const copy = join(tree.folder, 'copy');
@@ -295,6 +298,7 @@ export async function buildModules(
     flags,
     imports,
     ...gcovArgs(kernel),
+    ...confinementKey(context),
   ];
   const label = `${basename(folder)} for ${kernel.release}`;
   // The way to a module's kernel leads through this failure in every run, so the failure is cached too.

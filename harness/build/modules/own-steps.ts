@@ -6,6 +6,7 @@ import { readIfThere } from '../../host/whole-file.js';
 import type { BuildContext } from '../context.js';
 import { headerFolders } from '../kernel/kernel-headers.js';
 import { make } from '../toolchain/make.js';
+import { sandboxHint } from '../toolchain/tool-runner.js';
 import { attemptTool, kbuildVariables, type Toolchain } from '../toolchain/toolchain.js';
 import type { BuildPlaces } from './dkms.js';
 import type { FolderContent } from './folder-content.js';
@@ -54,6 +55,7 @@ export async function runPreBuild(line: string, build: ModuleBuild, { signal }: 
     `the PRE_BUILD of its dkms.conf, ${script}, ended with status ${exitCode}`,
     ...output.slice(-5).map(build.rename),
     `the whole log: ${log}`,
+    ...(await sandboxHint(toolchain, output, options)),
   ];
   throw new CodeError(lines.join('\n'));
 }

@@ -1,12 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
 import { streamProgress } from '../../host/progress.js';
 import { findProgram } from '../../host/tools.js';
 import { folderWith, writeFiles } from '../../testing/cli.js';
-import { forbiddingHost, needsSandbox, writePrograms } from '../../testing/sandbox.js';
+import { forbiddingHost, loopbackServer, needsSandbox, writePrograms } from '../../testing/sandbox.js';
 import { mainPatch, tinyProject } from '../../testing/tiny-kernel.js';
 import { Cache } from '../cache/cache.js';
 import { buildProgram } from '../guest/programs.js';
@@ -32,15 +31,12 @@ function ownHome(t, files = {}) {
 
 t.test(
   'a build has no network, no home folder and no secrets, and writes only its own folder',
-  needsSandbox,
+  needsSandbox(),
   async (t) => {
-    let requests = 0;
-    const server = createServer((_, response) => response.end(`${++requests}`));
-    await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-    t.teardown(() => server.close());
+    const server = await loopbackServer(t, 'text');
     const { root, build } = tinyProject(t, { 'home/.ssh/key': 'secret' });
     const tries = {
-      network: `bash -c 'exec 3<>/dev/tcp/127.0.0.1/${server.address().port}; printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3; cat <&3'`,
+      network: server.fetch,
       home: 'cat ~/.ssh/key',
       project: `cat ${root}/kernrig.yaml`,
       environment:
@@ -61,12 +57,12 @@ t.test(
     });
     const env = { HOME: join(root, 'home'), TOKEN: 'secret' };
     t.match(await build([], env), { exitCode: 0, image: /^half\nCapEff:\t0+\n$/ });
-    t.equal(requests, 0);
+    t.equal(server.requests, 0);
 
     const { image, stderr } = await build(['--unconfined'], { ...env, KERNRIG_CACHE: join(root, 'other-cache') });
     t.strictSame(image.match(/(?<=^can )\w+/gm), Object.keys(tries), 'each try works with --unconfined');
     t.notMatch(stderr, /sandbox/);
-    t.equal(requests, 1);
+    t.equal(server.requests, 1);
 
     writeFiles(root, { 'far.patch': mainPatch('second', `run: cat ${root}/kernrig.yaml`) });
     t.match(await build(['--patch', 'far.patch'], env), {
@@ -76,7 +72,7 @@ t.test(
   },
 );
 
-t.test('nothing that a tool started is still running when it has ended', needsSandbox, async (t) => {
+t.test('nothing that a tool started is still running when it has ended', needsSandbox(), async (t) => {
   const folder = folderWith(t);
   const script = 'exec 5>held; flock 5; setsid sleep 1000 </dev/null >/dev/null 2>&1 & kill -KILL $$';
   const ended = await attemptTool(await findToolchain(), 'sh', ['-c', script], {
@@ -90,7 +86,7 @@ t.test('nothing that a tool started is still running when it has ended', needsSa
 
 t.test(
   "the user's compiler works wherever it is, and shows nothing else of the home folder",
-  needsSandbox,
+  needsSandbox(),
   async (t) => {
     const home = ownHome(t, {
       'hello.c': '#define NAME "inc/answer.h"\n#include NAME\n',
@@ -137,15 +133,17 @@ t.test(
 t.test("a module's symlink cannot fetch the user's keys", async (t) => {
   const home = ownHome(t, { 'work/common.h': '' });
   using cache = new Cache(folderWith(t), progress, signal);
-  const linkingTo = (target) => {
+  const linkingTo = (target, name = 'link', unconfined = false) => {
     const folder = join(home, `module-${readdirSync(home).length}`);
     mkdirSync(folder);
-    symlinkSync(target, join(folder, 'link'));
-    return scanFolder(folder, 'module', { cache, signal });
+    symlinkSync(target, join(folder, name));
+    return scanFolder(folder, 'module', { cache, signal, unconfined });
   };
   for (const target of ['../.ssh/key', '../.ssh', '..', '/', '/proc/self/environ'])
     await t.rejects(linkingTo(target), /link is a link to \S+, which a build may not read/, target);
   t.ok((await linkingTo('../work/common.h')).link);
+  t.ok((await linkingTo('../.ssh/key', 'link', true)).link, 'with --unconfined');
+  t.strictSame(await linkingTo('../.ssh/key', '.clang-format'), {}, "an editor's settings are left out");
 });
 
 t.test('where the host forbids the sandbox, only a mailed series is refused', async (t) => {

@@ -8,7 +8,7 @@ import { sandboxObstacle } from '../../host/sandbox/set-up.js';
 import { attempt, outputOf, spawnTethered } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
 import type { BuildContext } from '../context.js';
-import { programFiles, toolchainFiles } from './tool-files.js';
+import { isPackaged, programFiles, toolchainFiles } from './tool-files.js';
 import { fixedEnvironment, type ToolPaths, type ToolRunner } from './tool-runner.js';
 
 /** Whether the user wants no sandbox, and where to say that the host has none. */
@@ -25,9 +25,9 @@ function canConfine({ progress }: Confinement): Promise<boolean> {
   return sandboxWorks;
 }
 
-/** What tools print when they have no network or cannot write. */
-const refusal =
-  /Read-only file system|Network is unreachable|failure in name resolution|(?:not|unable to) resolve host|Connection refused/;
+/** What tools print when they have no network. A quiet download shows only as the command that make echoes. */
+const noNetwork =
+  /Network is unreachable|failure in name resolution|(?:not|unable to) resolve host|Connection refused|Failed to connect|(?:^|[\s;&|(])(?:wget|curl) /m;
 
 /**
  * Runs a compiler and the tools around it on this host, under bubblewrap where the host allows that. Nothing is looked up
@@ -48,6 +48,7 @@ export function hostTools(
   /** A compiler that misses a file in the sandbox would otherwise make the user's code look broken. */
   async function findAndTry(): Promise<string[]> {
     const reads = await toolchainFiles(compiler, prefix, outside);
+    if (isPackaged(compiler)) return reads;
     const args = ['-c', '-x', 'c', '/dev/null', '-o', '/dev/null'];
     const { exitCode, stderr } = await outputOf(compiler, spawnConfined(compiler, args, { reads }, { env }));
     if (exitCode === 0 || (await attempt(compiler, args, outside)).exitCode !== 0) return reads;
@@ -73,16 +74,14 @@ export function hostTools(
       return spawnConfined(file, args, await sandboxPaths(file, options), { env, signal, descriptors });
     },
     isHostFile: () => true,
-    async explainFailure(text, paths) {
+    async limitMet(text, paths) {
       if (!(await isConfined())) return undefined;
-      const named = /No such file|not found|No rule to make/.test(text)
-        ? text.match(/(?<=^|[\s='"]|-I)\/[\w./+@-]+/gm)
-        : [];
-      const [hidden] = hiddenAmong([...new Set(named)], await sandboxPaths(compiler, paths));
-      const limit = refusal.test(text)
-        ? 'has no network and writes only to its own folder'
-        : hidden && `does not see ${hidden}`;
-      return limit && `the build runs in a sandbox, which ${limit}; if you trust the code, pass --unconfined`;
+      if (noNetwork.test(text)) return 'has no network';
+      if (text.includes('Read-only file system')) return 'lets it write only to its own folder';
+      if (!/No such file|not found|No rule to make/.test(text)) return undefined;
+      const named = new Set(text.match(/(?<=^|[\s='"]|-I)\/[\w./+@-]+/gm));
+      const [hidden] = hiddenAmong([...named], await sandboxPaths(compiler, paths));
+      return hidden && `does not see ${hidden}`;
     },
   };
 }

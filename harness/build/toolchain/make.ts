@@ -8,7 +8,7 @@ import type { Lock } from '../../host/lock.js';
 import { readIfThere } from '../../host/whole-file.js';
 import type { BuildContext } from '../context.js';
 import { invalidateUnfinished } from '../kernel/stale-objects.js';
-import { startTool } from './tool-runner.js';
+import { sandboxHint, startTool } from './tool-runner.js';
 import { kbuildVariables, type Toolchain } from './toolchain.js';
 
 interface MakeJob {
@@ -107,8 +107,8 @@ export async function make(job: MakeJob, { jobs, signal }: BuildContext): Promis
   writeFileSync(logFile, `${log.join('\n')}\n`);
   if (exit.exitCode === 0) return warningsIn(stderr);
   const first = firstError(stderr);
-  const hint = await toolchain.explainFailure?.([...log, ...searchedFolders(output)].join('\n'), paths);
-  const detail = `${first}\nthe whole log: ${logFile}${hint ? `\nhint: ${hint}` : ''}`;
+  const hint = await sandboxHint(toolchain, [...log, ...searchedFolders(output)], paths);
+  const detail = [first, `the whole log: ${logFile}`, ...hint].join('\n');
   if (missingTool.test(first)) throw new EnvironmentError(`cannot build ${job.what}; run "kernrig doctor":\n${detail}`);
   throw new CodeError(`${job.what} does not build:\n${detail}`);
 }

@@ -17,6 +17,8 @@ const helpers =
   `gcc cc make flex bison m4 bc perl python3 awk sed bash pkg-config openssl pahole rustc bindgen rsync cpio
   gzip xz zstd lz4 clang ld.lld`.split(/\s+/);
 
+const ofDistribution = /^\/(usr\/(?!local\/)|s?bin\/)/;
+
 const largestScript = 2 ** 16;
 
 /** Every match on PATH, since a wrapper such as ccache runs the next program of its own name. */
@@ -28,6 +30,12 @@ const realOf = (path: string): string => routeTo(path)?.real ?? path;
 function scriptAt(file: string): string | undefined {
   const text = statSync(file).size <= largestScript ? readIfThere(file) : undefined;
   return text?.startsWith('#!') ? text : undefined;
+}
+
+/** Whether a compiler, and any other that it may stand in for, is the distribution's own, whose parts every sandbox shows. */
+export function isPackaged(compiler: string): boolean {
+  const files = [compiler, ...matchesOf(basename(compiler))].map(realOf);
+  return files.every((file) => ofDistribution.test(file) && isSystemPath(file) && !scriptAt(file));
 }
 
 /** The parts of an installation's prefix that hold programs and their data. Beside them may be the user's settings. */
@@ -54,7 +62,7 @@ class ToolFiles {
       const real = realOf(path);
       const script = scriptAt(real);
       // A distribution's scripts name only its own programs.
-      if (script && !/^\/(usr\/(?!local\/)|s?bin\/)/.test(real)) this.#addNamedIn(script);
+      if (script && !ofDistribution.test(real)) this.#addNamedIn(script);
       if (script || isSystemPath(real)) continue;
       this.#binaries.add(real);
       if (basename(dirname(real)) === 'bin') this.addPrefix(dirname(dirname(real)));
@@ -113,7 +121,7 @@ export async function toolchainFiles(compiler: string, prefix: string, options: 
   for (const name of [...(prefix ? binutils : []), ...helpers]) files.addHelper(name);
   // With rustup, rustc only starts a compiler that lies in this folder. Kconfig asks for its version in every build.
   files.paths.add(join(homedir(), '.rustup'));
-  await addCompilerParts(files, compiler, options);
+  if (!isPackaged(compiler)) await addCompilerParts(files, compiler, options);
   return files.withLibraries(options);
 }
 

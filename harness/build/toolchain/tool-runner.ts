@@ -25,8 +25,8 @@ export interface ToolRunner {
   start(program: string, args: string[], options: ToolOptions): Promise<RunningTool>;
   /** Whether a path in a tool's output is a file of the host. Other files are in the image, which `id` covers. */
   isHostFile(path: string, paths: ToolPaths): boolean;
-  /** Returns a hint if the text of a failed build suggests that the sandbox was the cause. */
-  explainFailure?(text: string, paths: ToolPaths): Promise<string | undefined>;
+  /** Names the limit of the sandbox that a failed build seems to have met, judging by its output. */
+  limitMet?(text: string, paths: ToolPaths): Promise<string | undefined>;
 }
 
 /** Tools get these variables and few others, so that the user's ARCH or KCFLAGS cannot silently change a build. */
@@ -37,6 +37,12 @@ export const fixedEnvironment = {
   KBUILD_BUILD_VERSION: '1',
   KBUILD_BUILD_TIMESTAMP: 'Thu Jan  1 00:00:00 UTC 1970',
 };
+
+/** The lines to add to the message of a failed build, if its `output` suggests that the sandbox was the cause. */
+export async function sandboxHint(runner: ToolRunner, output: string[], paths: ToolPaths): Promise<string[]> {
+  const limit = await runner.limitMet?.(output.join('\n'), paths);
+  return limit ? [`hint: the build runs in a sandbox, which ${limit}; if you trust the code, pass --unconfined`] : [];
+}
 
 /** Starts a tool. Once it has `exited`, no symlink in `writes` leads kernrig out of those folders. */
 export async function startTool(

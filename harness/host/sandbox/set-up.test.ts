@@ -1,9 +1,9 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { folderWith } from '../../testing/cli.js';
 import { forbiddingHost, writePrograms } from '../../testing/sandbox.js';
-import { sandboxFix, setUpSandbox } from './set-up.js';
+import { sandboxFix, sandboxObstacle, setUpSandbox } from './set-up.js';
 
 const ubuntu = { 'proc/sys/kernel/apparmor_restrict_unprivileged_userns': '1\n', 'etc/apparmor.d/other': '' };
 const tools = folderWith(t);
@@ -34,4 +34,16 @@ t.test('an AppArmor profile is loaded only where Ubuntu asks for one', async (t)
   rmSync(log);
   await setUpSandbox(signal, folderWith(t, { 'etc/apparmor.d/other': '' }));
   t.notOk(existsSync(log));
+});
+
+t.test('a missing bubblewrap is installed, and a host that refuses is no error', async (t) => {
+  const { PATH } = process.env;
+  t.teardown(() => Object.assign(process.env, { PATH }));
+  const bin = folderWith(t);
+  symlinkSync('/usr/bin/env', join(bin, 'env'));
+  writePrograms(bin, { sudo: '#!/bin/sh\nexec "$@"\n', 'apt-get': `#!/bin/sh\necho "$@" >> ${bin}/asked\nexit 100\n` });
+  process.env.PATH = bin;
+  await setUpSandbox(new AbortController().signal, folderWith(t));
+  t.match(readFileSync(join(bin, 'asked'), 'utf8'), / install .* bubblewrap\n$/);
+  t.match(await sandboxObstacle(), { reason: 'bubblewrap is not installed', fix: /apt\S* install.* bubblewrap$/ });
 });

@@ -19,7 +19,7 @@ const machineOptions = [
 /** Returns the arguments that make another command use the same kernel and machine. */
 export function machineArgs(options: MachineOptions): string[] {
   const flags = machineOptions.flatMap((name) => [options[name] ?? []].flat().flatMap((value) => [`--${name}`, value]));
-  return [...flags, ...(options.cold ? ['--cold'] : [])];
+  return [...flags, ...(['cold', 'unconfined'] as const).flatMap((name) => (options[name] ? `--${name}` : []))];
 }
 
 /** Returns the command line that repeats one test with the same settings. */
