@@ -1,5 +1,6 @@
 import { copyFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import type { Architecture } from '../../base/architecture.js';
 import { counted } from '../../base/counted.js';
 import { digest } from '../../base/digest.js';
 import { CodeError } from '../../base/errors.js';
@@ -51,6 +52,8 @@ const filesPerOption = 1.1;
 
 const releaseFile = 'include/config/kernel.release';
 
+const wholeKernel = (arch: Architecture): string[] => [basename(arch.imagePath), 'modules'];
+
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
 
 /** Identifies everything that decides a kernel's `.config`, apart from its source. */
@@ -84,7 +87,7 @@ interface OpenTree {
   /** Writes the `.config` in the output folder of the lean or the full base. */
   configure(): Promise<Fit>;
   /** Builds the kernel in a configured folder. `onCompile` is told how many files to expect, in a first build. */
-  build(full: boolean, onCompile: (expected?: number) => void, ...flags: string[]): Promise<Diagnostics>;
+  build(full: boolean, onCompile: (expected?: number) => void, goals?: string[]): Promise<Diagnostics>;
 }
 
 async function openTree(recipe: KernelRecipe, tree: BuildTree, context: BuildContext): Promise<OpenTree> {
@@ -139,16 +142,17 @@ async function openTree(recipe: KernelRecipe, tree: BuildTree, context: BuildCon
     return fit;
   }
 
-  const build: OpenTree['build'] = async (full, onCompile, ...flags) => {
+  const build: OpenTree['build'] = async (full, onCompile, goals = wholeKernel(arch)) => {
     const out = await output(basename(outOf(full)));
     removeOrphans(src, out);
     const config = parseConfig(readFileSync(join(out, '.config'), 'utf8'));
-    const expected = existsSync(join(out, 'vmlinux')) ? undefined : config.size * filesPerOption;
+    const isFirst = ![join(out, 'vmlinux'), lastBuildFile(out)].some((file) => existsSync(file));
+    const expected = isFirst ? config.size * filesPerOption : undefined;
     // Line tables are enough to locate a finding, and cost far less than full debug information.
     const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
     const diagnose = trackWarnings(src, out, touched, recipe.recompile);
     if (hasSeries(recipe)) writeJson(lastBuildFile(out), 'series');
-    await kbuild(out, [...flags, ...lineTables, basename(arch.imagePath), 'modules'], () => onCompile(expected));
+    await kbuild(out, [...lineTables, ...goals], () => onCompile(expected));
     if (!hasSeries(recipe)) writeJson(lastBuildFile(out), baseId(recipe));
     return diagnose(stderr);
   };
@@ -186,7 +190,10 @@ async function buildBase(
   };
   await base.configure().catch(tolerate);
   if (!existsSync(join(base.outOf(full), '.config'))) return;
-  await base.build(full, onCompile, '--keep-going').catch(tolerate);
+  // The series has to link in any case. Since Linux 6.1, the goal ./ compiles every object and links nothing.
+  const canSkipLink = /^build-dir\s*:= \.$/m.test(readIfThere(join(base.src, 'Makefile')) ?? '');
+  const goals = canSkipLink ? ['./'] : wholeKernel(recipe.toolchain.arch);
+  await base.build(full, onCompile, ['--keep-going', ...goals]).catch(tolerate);
   writeJson(lastBuildFile(base.outOf(full)), baseId(recipe));
 }
 

@@ -30,6 +30,16 @@ t.test('what a series plants reaches neither the base nor another series, and th
   }
 });
 
+t.test('a base that is built only for the sake of a series is not linked', async (t) => {
+  const counting = tinyTree.Makefile.replace('cat $^ $(O)/.config', 'echo linked >> $(O)/links; cat $(O)/links $^');
+  const { build } = tinyProject(t, {
+    'linux/Makefile': `${counting}build-dir := .\n.PHONY: ./\n./: $(objects)\n`,
+    'a.patch': otherPatch('A'),
+  });
+  t.match(await build(['--patch', 'a.patch']), { compiled: 3, image: /^linked\nfirst\n.*\nA\n$/s });
+  t.match(await build(), { compiled: 0, image: /^linked\nfirst\n.*\nother\n$/s });
+});
+
 t.test("a patch that becomes the project's own, and is then dropped, leaves no object behind", async (t) => {
   const { root, build } = tinyProject(t, { 'a.patch': otherPatch('A') });
   const project = (more) => writeFiles(root, { 'kernrig.yaml': `kernel: ./linux\nprofile: preempt\n${more}` });
