@@ -48,11 +48,15 @@ if [ -n "$watchdog" ]; then
 	watchdog -T "$patience" -t $((patience / 4 + 1)) /dev/watchdog
 fi
 
+for module in /kernrig/modules/*.ko; do
+	[ ! -e "$module" ] || insmod "$module"
+done
 tries=0
 until find_card; do
 	[ $((tries += 1)) -lt 20 ] || go_back "there is no network card $mac; add its driver, $driver, to the \"kconfig\" of the runner"
 	sleep 1
 done
+hostname localhost
 ip link set lo up
 ip link set "$card" address "$mac" mtu "$mtu"
 ip link set "$card" up

@@ -9,5 +9,13 @@ echo "mtu $(cat "/sys/class/net/$card/mtu")"
 echo "port $(cat "/sys/class/net/$card/dev_port")"
 echo "bus $(readlink -f "$device" | sed 's,/virtio[0-9]*$,,; s,.*/,,')"
 echo "driver $(basename "$(readlink "$device/driver")")"
+# The card's driver may need that of its bus, as virtio_net needs virtio_pci.
+parent=$(readlink -f "$device")
+while [ "$parent" != /sys ]; do
+	for link in "$parent/driver/module" "$parent/driver"; do
+		[ ! -L "$link" ] || { echo "module $(basename "$(readlink "$link")")" && break; }
+	done
+	parent=${parent%/*}
+done
 ip -o address show dev "$card" | awk '{ print "address", $4 }'
 { ip -4 route show dev "$card"; ip -6 route show dev "$card"; } 2>/dev/null | sed 's/^/route /'

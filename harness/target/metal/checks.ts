@@ -120,7 +120,7 @@ async function* checkAll(spec: RunnerSpec, context: BuildContext): AsyncGenerato
   if (spec.mode === 'boot') {
     const { card, driver } = await packBootImage(leased.lease, found, await runner.folder(), signal);
     yield { ok: true, text: 'it has kexec, and its sshd works in an initramfs' };
-    yield { text: `a kernel under test must have the driver of ${card}, ${driver}, built in; see "kconfig"` };
+    yield { text: `a kernel under test must have the driver of ${card}, ${driver}; see "kconfig"` };
   }
   if (spec.host === localHost) return;
   yield await checkConsole(leased);

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { EnvironmentError } from '../../../base/errors.js';
+import { digestFile } from '../../../base/digest.js';
+import { EnvironmentError, UsageError } from '../../../base/errors.js';
 import { shellJoin } from '../../../base/shell-line.js';
+import type { Kernel } from '../../../build/kernel/kernel.js';
 import { capture } from '../../../host/subprocess.js';
 import type { Lease } from '../ssh/lease.js';
 import type { RunnerFacts } from '../ssh/runner-facts.js';
@@ -17,6 +19,8 @@ export interface BootImage {
   /** The names of the network card and of its driver on the runner's own kernel. */
   card: string;
   driver: string;
+  /** The version of the runner's OpenSSH, such as 10.4. */
+  openssh: string;
 }
 
 /** Converts routes to arguments for `ip route add`. The route to a gateway comes before the routes through it. */
@@ -38,7 +42,7 @@ async function describeNetwork(
   lease: Lease,
   { address }: RunnerFacts,
   signal: AbortSignal,
-): Promise<Record<string, string>> {
+): Promise<{ network: Record<string, string>; drivers: string[] }> {
   const answer = await lease.run('read the network', withVariables({ address }, script('network')), signal);
   const facts = Object.fromEntries(
     ['card', 'mac', 'mtu', 'port', 'bus', 'driver'].map((name) => [name, linesOf(answer, name)[0] ?? '']),
@@ -50,7 +54,22 @@ async function describeNetwork(
     );
   }
   const routes = replayableRoutes(linesOf(answer, 'route')).join('\n');
-  return { ...facts, addresses: linesOf(answer, 'address').join(' '), routes };
+  const network = { ...facts, addresses: linesOf(answer, 'address').join(' '), routes };
+  return { network, drivers: linesOf(answer, 'module') };
+}
+
+/** Sends those of the card's drivers that a kernel has as modules. Returns their paths on the runner, in load order. */
+async function sendDrivers(lease: Lease, kernel: Kernel, drivers: string[], signal: AbortSignal): Promise<string[]> {
+  const paths = new Set<string>();
+  for (const driver of drivers) {
+    // A driver that is built in may have no module's name. If the card has none at all, init says so.
+    const modules = await kernel.inTreeModules([driver]).catch((error: unknown) => {
+      if (error instanceof UsageError) return [];
+      throw error;
+    });
+    for (const { file } of modules) paths.add(await lease.send({ id: digestFile(file), file }, signal));
+  }
+  return [...paths];
 }
 
 async function makeKey(file: string, signal: AbortSignal): Promise<{ secret: string; known: string }> {
@@ -71,15 +90,20 @@ VersionAddendum ${bannerFor(tag)}
 `;
 }
 
-/** Creates keys for one boot in `folder`, and builds an initramfs on the runner with the runner's network and sshd. */
+/**
+ * Creates keys for one boot in `folder`, and builds an initramfs on the runner with the runner's network and sshd.
+ * Without a `kernel`, the initramfs has no drivers and serves only as a check.
+ */
 export async function packBootImage(
   lease: Lease,
   own: RunnerFacts,
   folder: string,
   signal: AbortSignal,
+  kernel?: Kernel,
 ): Promise<BootImage> {
   const { timeout, watchdog } = lease.link.spec;
-  const network = await describeNetwork(lease, own, signal);
+  const { network, drivers } = await describeNetwork(lease, own, signal);
+  const modules = kernel ? await sendDrivers(lease, kernel, drivers, signal) : [];
   const tag = randomBytes(8).toString('hex');
   const [identity, knownHosts] = [`${folder}/${tag}-client`, `${folder}/${tag}-known`];
   const [client, host] = await Promise.all([makeKey(identity, signal), makeKey(`${folder}/${tag}-host`, signal)]);
@@ -98,9 +122,14 @@ export async function packBootImage(
     'etc/nsswitch.conf': 'passwd: files\ngroup: files\n',
   };
   const writes = Object.entries(files).map(([path, text]) => `printf %s ${shellJoin([text])} >${path}`);
-  const start = 'umask 022; rm -rf $work/boot; mkdir -p $work/boot/kernrig $work/boot/etc; cd $work/boot';
+  const copies = modules.map((path, index) => `cp ${path} kernrig/modules/${`${index}`.padStart(2, '0')}.ko`);
+  const start = 'umask 022; rm -rf $work/boot; mkdir -p $work/boot/kernrig/modules $work/boot/etc; cd $work/boot';
   // The keys go through stdin, since any user of the runner can read a process's arguments.
-  await lease.run('pack its sshd', 'eval "$(cat)"', signal, [start, ...writes, script('pack')].join('\n'));
+  const lines = [start, ...writes, ...copies, script('pack')];
+  const [openssh = ''] = linesOf(
+    await lease.run('pack its sshd', 'eval "$(cat)"', signal, lines.join('\n')),
+    'openssh',
+  );
 
   const settings = [
     ...[`IdentityFile=${identity}`, 'IdentitiesOnly=yes', 'IdentityAgent=none', 'PubkeyAuthentication=yes'],
@@ -108,5 +137,5 @@ export async function packBootImage(
     ...[`UserKnownHostsFile=${knownHosts}`, 'GlobalKnownHostsFile=/dev/null', 'HostKeyAlias=kernrig-boot'],
     ...['StrictHostKeyChecking=yes', 'CheckHostIP=no', 'UpdateHostKeys=no', 'VerifyHostKeyDNS=no'],
   ];
-  return { tag, settings, card: network.card ?? '', driver: network.driver ?? '' };
+  return { tag, settings, card: network.card ?? '', driver: network.driver ?? '', openssh };
 }

@@ -2,7 +2,7 @@ import t from 'tap';
 import { obstaclesOf, permits } from '../fitness.js';
 import { consoleOf } from '../leased-boot.js';
 import { replayableRoutes } from './boot-image.js';
-import { runnerCmdline } from './kexec.js';
+import { checkSeccomp, runnerCmdline } from './kexec.js';
 
 const cpus = Array.from({ length: 96 }, (_, cpu) => cpu);
 const found = { machine: 'x86_64', missing: [], cpus, cmdline: 'root=/dev/sda ro console=tty0 console=ttyS1,115200' };
@@ -31,6 +31,14 @@ t.test('a kernel under test keeps the console, and isolates a CPU that it has', 
   t.match(words({ cpu: 5 }, '', true), /isolcpus=\S+,5$/);
   t.strictSame(words({}, 'isolcpus=2', true).match(/isolcpus=\S+/g), ['isolcpus=2']);
   t.notMatch(words({}, '', false), /isolcpus|root=/);
+});
+
+t.test('a kernel without seccomp is refused only if the sshd needs it', async (t) => {
+  const check = (openssh, ...options) =>
+    checkSeccomp({ name: 'lab' }, { release: '7.3.0', config: new Set(options) }, { openssh });
+  for (const version of ['10.4', '10.10', '11.0']) t.throws(() => check(version), /build it with CONFIG_SECCOMP=y/);
+  for (const version of ['9.9', '10.3']) t.doesNotThrow(() => check(version));
+  t.doesNotThrow(() => check('10.6', 'SECCOMP_FILTER'));
 });
 
 t.test('routes are replayed with each gateway reachable first', async (t) => {

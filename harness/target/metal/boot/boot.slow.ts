@@ -99,6 +99,7 @@ t.test('a watchdog brings back a runner whose kernel never gets to its init', as
   const profile = {
     extends: 'timing',
     fragments: packageFile('kernel-configs/runner.config'),
+    optional: packageFile('kernel-configs/runner-optional.config'),
     kconfig: standInOptions,
   };
   const cwd = projectWith(t, { host: 'local' }, { 'kernel-configs/timing.yaml': JSON.stringify(profile) });

@@ -56,6 +56,14 @@ export async function shutDown({ lease }: LeasedBoot, kexec?: { image: string; c
   await lease.run(how, withVariables(variables, script('leave')));
 }
 
+/** From OpenSSH 10.4 on, sshd drops every connection if it cannot filter its own system calls. */
+export function checkSeccomp({ name }: RunnerSpec, { release, config }: Kernel, { openssh }: BootImage): void {
+  if (config.has('SECCOMP_FILTER') || openssh.localeCompare('10.4', 'en', { numeric: true }) < 0) return;
+  throw new EnvironmentError(
+    `${release} could not be reached on the runner ${name}, whose OpenSSH ${openssh} needs CONFIG_SECCOMP_FILTER; build it with CONFIG_SECCOMP=y`,
+  );
+}
+
 /** Sends a kernel to the runner and starts the kexec. The runner's own kernel runs until this returns. */
 export async function startKexec(
   leased: LeasedBoot,
@@ -68,9 +76,10 @@ export async function startKexec(
     throw new EnvironmentError(`the kernel's command line is longer than ${maxCmdlineBytes} bytes`);
   const [sent, image] = await Promise.all([
     leased.lease.send({ id: kernel.id, file: kernel.image }, signal),
-    packBootImage(leased.lease, leased.own, folder, signal),
+    packBootImage(leased.lease, leased.own, folder, signal, kernel),
   ]);
   signal.throwIfAborted();
+  checkSeccomp(leased.lease.link.spec, kernel, image);
   leased.console.clear();
   await shutDown(leased, { image: sent, cmdline });
   return { kernel, image, cmdline };
@@ -99,7 +108,7 @@ function explainSilence(
     console === undefined ? 'a "console" command would show why' : (leased.console.failure ?? 'its console is silent');
   return new EnvironmentError(
     `${kernel.release} was not reached on the runner ${name}: ${what}\n` +
-      `its "kconfig" must build in the driver of ${image.card}, ${image.driver}; ${blind}`,
+      `its "kconfig" must have the driver of ${image.card}, ${image.driver}; ${blind}`,
   );
 }
 
