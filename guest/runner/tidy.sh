@@ -1,11 +1,12 @@
 # shellcheck shell=busybox disable=SC2154
 # Cleans up after a test: kills its processes, restores the settings and unloads its modules. Prints the failures.
 
-# A test's processes are recognised by their root folder, which enter.sh has marked.
+# A test's processes are recognised by their root folder, which enter.sh has marked. In a userland, that folder has
+# moved to /.kernrig.
 end_test_processes() {
 	for _ in 1 2 3 4 5 6 7 8 9 10; do
 		found=
-		for mark in /proc/[0-9]*/root/run/kernrig-test; do
+		for mark in /proc/[0-9]*/root/run/kernrig-test /proc/[0-9]*/root/.kernrig/run/kernrig-test; do
 			[ -e "$mark" ] || continue
 			found=${mark#/proc/}
 			kill -KILL "${found%%/*}" 2>/dev/null

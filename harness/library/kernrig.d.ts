@@ -25,7 +25,7 @@ export interface BuildOptions extends KernelOptions {
   programs?: (string | { name?: string; sources: string[]; cflags?: string[] })[];
   tools?: (string | { name?: string; path: string })[];
   files?: Record<string, string>;
-  userland?: 'busybox' | 'host' | { packages: string[] };
+  userland?: 'busybox' | 'host' | { packages: string[] } | { image: string };
   user?: string;
   workdir?: string;
   env?: Record<string, string>;
@@ -125,7 +125,7 @@ export interface SuiteOptions extends KernelOptions {
   grep?: string;
   clock?: 'wall' | 'instructions';
   /** Either of these overrides the suites' `userland`. */
-  userland?: 'busybox' | 'host';
+  userland?: 'busybox' | 'host' | `image:${string}`;
   packages?: string[];
   /** Where the logs and reports go. */
   out?: string;

@@ -11,6 +11,7 @@ import type { Profile } from '../spec/project/profile.js';
 import type { Clock } from '../spec/suite/clock.js';
 import type { SuiteKind } from '../spec/suite/suite.js';
 import type { Device, Plug } from './devices/device.js';
+import type { UserlandCarrier } from './devices/userland.js';
 
 /** The root file system of a machine. Roots with the same `id` have the same content. */
 export type RootFileSystem = Initramfs;
@@ -45,6 +46,8 @@ export interface Demands {
   cpus: number;
   /** Whether the test measures times, and so needs a quiet machine. */
   timed: boolean;
+  /** The files and folders that the suite names, and reads through the userland `host`. */
+  hostPaths?: string[];
 }
 
 /** The state in which a test left its kernel. It is `unknown` if the log could not be read to its end. */
@@ -101,6 +104,8 @@ export interface MachineCapabilities {
   /** Opens a port for gdb in a private folder. */
   debug?(): Promise<DebugPort>;
   plug?: Hotplug;
+  /** Mounts the files of the plan's userland, read-only. Without this, they are on a virtio device. */
+  mountUserland?(folder: string): Promise<void>;
   /** Saves the machine's state and lets it run on. The machine must have been started with `toSave`. */
   save?(): Promise<SavedMachine>;
 }
@@ -144,7 +149,7 @@ export class BootError extends CodeError {
 export interface Capabilities {
   /** Every machine starts in the same state, and runs no program but the test's. */
   isolate: boolean;
-  /** The machines get the plan's devices. */
+  /** The machines get all of the plan's devices, and not only its userland. */
   attachDevices: boolean;
   /** The kernel is discarded after the run, so it may take a module that cannot be unloaded. */
   discardKernel: boolean;
@@ -171,6 +176,7 @@ export interface Launcher {
 export interface Target {
   /** The profile for each kind of suite that names none. Without these, `kernel` decides. */
   defaultProfiles?: Record<SuiteKind, string>;
+  userlands: UserlandCarrier;
   /** Gets a suite's kernel from the provider, with the options that it needs to boot here, or returns the running kernel. */
   kernel(profile: Profile | undefined, options: KconfigOption[], provider: KernelProvider): Promise<Kernel>;
   prepare(plan: MachinePlan): Promise<Launcher>;

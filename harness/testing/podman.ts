@@ -57,9 +57,9 @@ function settings(store: string, run: string): Record<string, string> {
 
 /**
  * Starts a private podman as root, with its own socket, storage and mount namespace, and no network. Its images are
- * kept beside the cache, because the base image takes minutes to make.
+ * kept beside the cache, because the base image takes minutes to make. A test that has no use for that image can leave it out.
  */
-export async function startPodman() {
+export async function startPodman({ withBaseImage = true } = {}) {
   const packages = shippedPackages();
   const store = `${cacheFolder().folder}-podman-${digest(packages).slice(0, 8)}`;
   mkdirSync(store, { recursive: true });
@@ -87,7 +87,10 @@ export async function startPodman() {
 
   const podman = async (...args: string[]): Promise<string> =>
     (await capture('podman', ['--url', url, ...args], { env })).trim();
-  if ((await attempt('podman', ['--url', url, 'image', 'exists', baseImage], { env })).exitCode !== 0) {
+  if (
+    withBaseImage &&
+    (await attempt('podman', ['--url', url, 'image', 'exists', baseImage], { env })).exitCode !== 0
+  ) {
     const [root, tarball] = [join(store, 'root'), join(store, 'root.tar')];
     const options = ['--variant=minbase', `--include=${packages.join(',')}`];
     rmSync(root, { recursive: true, force: true });

@@ -27,7 +27,13 @@ export const areas: Area[] = [
   },
   { name: 'bisect', prefixes: ['harness/workflows/bisect/'], packages: [], minutes: 120 },
   { name: 'check', prefixes: ['harness/workflows/check/', 'harness/run/detectors/'], packages: [], minutes: 240 },
-  { name: 'containers', prefixes: ['harness/build/toolchain/'], packages: podman, minutes: 120, privileged: true },
+  {
+    name: 'containers',
+    prefixes: ['harness/build/toolchain/', 'harness/build/guest/container-root'],
+    packages: [...podman, 'erofs-utils', 'fakeroot'],
+    minutes: 120,
+    privileged: true,
+  },
   { name: 'docs', prefixes: ['tests/docs'], packages: [], minutes: 120 },
   { name: 'gdb', prefixes: ['harness/workflows/shell/'], packages: ['gdb'], minutes: 60 },
   { name: 'hosts', prefixes: ['tests/hosts'], packages: ['bubblewrap'], minutes: 360, privileged: true },
@@ -42,7 +48,7 @@ export const areas: Area[] = [
   {
     name: 'runner',
     prefixes: ['harness/target/metal/'],
-    packages: ['debootstrap', 'e2fsprogs', 'openssh-client'],
+    packages: [...podman, 'bubblewrap', 'e2fsprogs', 'erofs-utils', 'fakeroot', 'openssh-client', 'python3'],
     minutes: 360,
     privileged: true,
   },

@@ -55,6 +55,6 @@ export function headerFolders(headers: string): string[] {
     const target = resolve(headers, readlinkSync(join(headers, link.name)));
     folders.add(link.name === 'source' ? target : dirname(target));
   }
-  const included = /^include (\S+)\/Makefile$/m.exec(readIfThere(join(headers, 'Makefile')) ?? '')?.[1];
+  const included = /^include ([^\s$]+)\/Makefile$/m.exec(readIfThere(join(headers, 'Makefile')) ?? '')?.[1];
   return included ? [...folders, resolve(headers, included)] : [...folders];
 }

@@ -63,12 +63,15 @@ function isSentBySuite({ task, file }: Crash, { payload }: Job): boolean {
   return names.some((name) => name === file || name.slice(0, 15) === task);
 }
 
-/** A selftest judges its own children, and a runner also has programs that do not belong to the test. */
+/**
+ * A selftest judges its own children, and a runner also has programs that do not belong to the test. A userland may have
+ * a program of any name, so with one every crash counts.
+ */
 function belongsToTest(crash: Crash, session: Session, job: Job): boolean {
   if (session.selftestSpans.some(({ from, to }) => crash.index >= from && crash.index < to))
     return isSentBySuite(crash, job);
   const isApplet = crash.file === undefined ? job.payload.applets.includes(crash.task) : crash.file === 'busybox';
-  return job.launcher.can.isolate || isApplet || isSentBySuite(crash, job);
+  return job.launcher.can.isolate || job.payload.userland !== undefined || isApplet || isSentBySuite(crash, job);
 }
 
 /** Makes a finding of each crash that no step has judged. */

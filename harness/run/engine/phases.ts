@@ -77,7 +77,7 @@ async function furnish(session: Session, job: Job): Promise<StepFailure | undefi
     const failed = (await sendFiles(session, drivers)) ?? (await loadInTree(session, job, userland.modules));
     if (failed) return failed;
     doing(session, 'mount the userland');
-    await switchRoot(agent, userland, workdir);
+    await switchRoot(session.machine, userland, workdir);
   }
   doing(session, "send the suite's files");
   const failed = await sendFiles(session, files);

@@ -7,6 +7,7 @@ import { mustSucceed } from '../../agent/side-process.js';
 import { chdirCall, chrootCall, mountCall, mountFlags } from '../../agent/syscall.js';
 import { EnvironmentError } from '../../base/errors.js';
 import { userlandTag } from '../../target/devices/userland.js';
+import type { Machine } from '../../target/target.js';
 import { list } from '../detectors/listings.js';
 import { showsHostPath, type Userland } from '../plan/userland.js';
 
@@ -24,28 +25,44 @@ async function findDisk(agent: Agent): Promise<string> {
   );
 }
 
+/** A request, and the words that complete "cannot ..." if it fails. */
+type Call = [what: string, request: Request];
+
+const { readOnly, bind, move } = mountFlags;
+
+const folder = (path: string): Call => [
+  `make ${path}`,
+  { op: 'put', ints: [constants.O_CREAT, constants.S_IFDIR | 0o755], data: [path] },
+];
+
+const mount = (source: string, target: string, type: string, flags: number, options?: string): Call[] => [
+  folder(target),
+  [`mount ${source} for the userland`, mountCall(source, target, type, flags, options)],
+];
+
+/** A worker serves its requests in order, and a machine on which one fails is discarded. */
+const perform = (agent: Agent, calls: Call[]): Promise<unknown> =>
+  Promise.all(calls.map(([what, request]) => mustSucceed(what, agent.call(workers.admin, request))));
+
+/** Mounts the userland's own files, read-only. */
+async function mountLower({ agent, can }: Machine, { kind }: Userland): Promise<void> {
+  if (can.mountUserland) {
+    await perform(agent, [folder(lower)]);
+    await can.mountUserland(lower);
+  } else if (kind === 'host') {
+    await perform(
+      agent,
+      mount(userlandTag, lower, '9p', readOnly, 'trans=virtio,version=9p2000.L,cache=loose,msize=512000'),
+    );
+  } else await perform(agent, mount(await findDisk(agent), lower, 'erofs', readOnly));
+}
+
 /** Mounts a userland under a throwaway layer, and makes it the root of the agent and of the test's process. */
-export async function switchRoot(agent: Agent, userland: Userland, workdir?: string): Promise<void> {
-  const { readOnly, bind, move } = mountFlags;
-  const folder = (path: string): [string, Request] => [
-    `make ${path}`,
-    { op: 'put', ints: [constants.O_CREAT, constants.S_IFDIR | 0o755], data: [path] },
-  ];
-  const mount = (
-    source: string,
-    target: string,
-    type: string,
-    flags: number,
-    options?: string,
-  ): [string, Request][] => [
-    folder(target),
-    [`mount ${source} for the userland`, mountCall(source, target, type, flags, options)],
-  ];
+export async function switchRoot(machine: Machine, userland: Userland, workdir?: string): Promise<void> {
+  const { agent } = machine;
+  await mountLower(machine, userland);
   const hidden = workdir !== undefined && userland.kind === 'host' && !showsHostPath(userland, workdir);
-  const calls = [
-    ...(userland.kind === 'host'
-      ? mount(userlandTag, lower, '9p', readOnly, 'trans=virtio,version=9p2000.L,cache=loose,msize=512000')
-      : mount(await findDisk(agent), lower, 'erofs', readOnly)),
+  await perform(agent, [
     ...mount('tmpfs', layer, 'tmpfs', 0),
     folder(`${layer}/upper`),
     folder(`${layer}/work`),
@@ -63,9 +80,7 @@ export async function switchRoot(agent: Agent, userland: Userland, workdir?: str
     ),
     ...['/dev', '/proc', '/sys'].flatMap((path) => mount(path, root + path, '', move)),
     ...(hidden ? mount(merged + workdir, root + workdir, '', bind) : []),
-  ];
-  // A worker serves its requests in order, and a machine on which one fails is discarded.
-  await Promise.all(calls.map(([what, request]) => mustSucceed(what, agent.call(workers.admin, request))));
+  ]);
 
   // This is what switch_root(8) does. After a plain chroot(), the kernel would refuse to make user namespaces.
   const everywhere = (request: Request): Promise<unknown> =>

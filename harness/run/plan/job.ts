@@ -21,8 +21,11 @@ export interface Payload {
   inTree: string[];
   inTreeParams?: Map<string, ModuleParams>;
   files: GuestFile[];
-  /** The userland that takes the place of busybox, and the modules among `inTree` that mounting it needs. */
-  userland?: Userland & { modules: string[] };
+  /**
+   * The userland that takes the place of busybox, the modules among `inTree` that mounting it needs, and the host's
+   * files that the suite reads through it.
+   */
+  userland?: Userland & { modules: string[]; hostPaths: string[] };
   shell: GuestShell;
   /** The users other than root who run commands. */
   users: string[];

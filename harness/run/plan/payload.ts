@@ -18,7 +18,7 @@ import { copyOf, type GuestFile } from './guest-files.js';
 import type { Payload } from './job.js';
 import { modprobeFiles } from './module-files.js';
 import { commandsOf, onPath, shellWithoutApplets, toolFiles } from './tools.js';
-import { showsHostPath, type Userland } from './userland.js';
+import { hostPathsOf, showsHostPath, type Userland, userlandAdditions } from './userland.js';
 import { workdirFiles } from './workdir.js';
 
 /** The kernel accepts these parameters for every module. */
@@ -143,7 +143,7 @@ export async function buildPayload(
   const forKmod = userland !== undefined || commandsOf(suite).some((name) => /^mod(probe|info)$/.test(name));
   const { files: ofModules, ...inTree } = await moduleFiles(suite, modules, { kernel, devices }, forKmod);
   const files = [
-    ...(userland?.files ?? shellWithoutApplets(suite, root)),
+    ...(userland ? userlandAdditions(userland, commandsOf(suite)) : shellWithoutApplets(suite, root)),
     ...ofModules,
     ...(workdir === undefined ? [] : await workdirFiles(workdir, modules, kernel, userland?.kind === 'host')),
   ];
@@ -152,12 +152,13 @@ export async function buildPayload(
     files.push({ path: onPath(program.name), source: file, mode: 0o755 });
   }
   const users = [user, ...allSteps(steps).map(({ action }) => action.uses?.user)];
+  const hostPaths = userland?.kind === 'host' ? await hostPathsOf(suite, tools, kernel) : [];
   const forMount = await kernel.inTreeModules(driverModules(userland ? [userland.device] : [], kernel));
   return {
     ...{ modules, ...inTree, applets: root.applets, workdir },
     files: [...files, ...tools, ...copiesOf(suite)],
-    userland: userland && { ...userland, modules: forMount.map(({ name }) => name) },
-    shell: { ...(userland?.shell ?? busyboxShell), user, env },
+    userland: userland && { ...userland, modules: forMount.map(({ name }) => name), hostPaths },
+    shell: { ...(userland?.shell ?? busyboxShell), user, env: { ...userland?.shell.env, ...env } },
     users: [...new Set(users.flatMap((name) => (name === undefined || name === 'root' ? [] : name)))],
   };
 }

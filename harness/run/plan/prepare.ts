@@ -18,7 +18,6 @@ import type { LeakCheck } from '../../spec/suite/leak-check.js';
 import type { UserlandSpec } from '../../spec/suite/userland.js';
 import type { Device } from '../../target/devices/device.js';
 import { devicesOf } from '../../target/devices/devices.js';
-import { userlandNeeds } from '../../target/devices/userland.js';
 import {
   BootError,
   type Demands,
@@ -125,7 +124,7 @@ export class Preparer {
       let needs = await this.#needs.of([selected.suite], () =>
         suiteNeeds(selected.suite, this.#devicesOf(selected.suite), this.context),
       );
-      if (userland !== 'busybox') needs = mergeNeeds(needs, userlandNeeds);
+      if (userland !== 'busybox') needs = mergeNeeds(needs, target.userlands.needs);
       for (;;) {
         kernel = await this.#kernel(selected, target, needs);
         try {
@@ -171,10 +170,12 @@ export class Preparer {
     return this.environment.userland ?? suite.userland ?? 'busybox';
   }
 
-  async #openUserland(suite: SelectedTest['suite'], arch: Architecture): Promise<Userland | undefined> {
+  async #openUserland(suite: SelectedTest['suite'], arch: Architecture, target: Target): Promise<Userland | undefined> {
     const spec = this.#userlandOf(suite);
     if (spec === 'busybox') return undefined;
-    return this.#userlands.of([JSON.stringify(spec), arch], () => openUserland(spec, arch, this.context));
+    return this.#userlands.of([JSON.stringify(spec), arch, target], () =>
+      openUserland(spec, arch, target.userlands, this.context),
+    );
   }
 
   async #job(
@@ -186,7 +187,7 @@ export class Preparer {
   ): Promise<Job | string> {
     const { environment, context } = this;
     const { suite, test } = selected;
-    const userland = await this.#openUserland(suite, kernel.toolchain.arch);
+    const userland = await this.#openUserland(suite, kernel.toolchain.arch, target);
     const devices = [...this.#devicesOf(suite), ...(userland ? [userland.device] : [])];
     const unmet = unmetBy(kernel, selected, devices);
     if (unmet) return unmet;
@@ -215,6 +216,7 @@ export class Preparer {
       inTree: tested.inTree,
       cpus: test.requires.cpus ?? 1,
       timed,
+      hostPaths: tested.userland?.hostPaths,
     });
     if (typeof launcher === 'string') return launcher;
     const noFaults = failsAny(test.faults) && whyNoFaults(kernel, launcher.can);
@@ -248,7 +250,7 @@ export class Preparer {
 
   async #launcher(target: Target, plan: MachinePlan, demands: Demands): Promise<Launcher | string> {
     const shared = await this.#launchers.of([target, planKey(plan)], () => target.prepare(plan));
-    const [device] = plan.devices;
+    const device = plan.devices.find(({ userland }) => !userland);
     return device && !shared.can.attachDevices ? `needs QEMU for its ${device.name}` : shared.forTest(demands);
   }
 

@@ -15,7 +15,7 @@ export type ToolchainSpec = ContainerSpec | { compiler: string };
 /** These toolchains have a Dockerfile in the package's `toolchains/`. */
 const shipped = ['container:gcc', 'container:clang'];
 
-function imageName(text: string): string {
+export function imageName(text: string): string {
   if (!/^[a-z0-9][\w.:-]*(?:\/\w[\w.:-]*)*(?:@\w+:[0-9a-f]+)?$/.test(text))
     throw new InvalidValue(`must name an image, such as gcc:14, not "${text}"`);
   return text;

@@ -24,6 +24,9 @@ export interface Plug {
 /** The device number of a slot on the root bus, in hexadecimal. QEMU gives the lower numbers to other devices. */
 export const slotAddress = (slot: number): string => (0x10 + slot).toString(16);
 
+/** The read-only files of a userland: the host's own, or an EROFS image. */
+export type UserlandFiles = 'host' | { id: string; file: string };
+
 /** A piece of hardware that a suite asks for. */
 export interface Device {
   /** Devices with the same id are alike, content included. */
@@ -42,6 +45,8 @@ export interface Device {
   plug?: Plug;
   /** Present if the device stands for a suite's own arguments, which QEMU may refuse. */
   raw?: RawArguments;
+  /** Present if the device holds the files of a userland. */
+  userland?: UserlandFiles;
   qemuArguments(bus: Bus, arch?: Architecture): string[];
   /** Undoes what a test left that would keep a module from unloading. Returns the reason if it cannot. */
   release?(side: SideProcess): Promise<string | undefined>;
@@ -49,3 +54,6 @@ export interface Device {
 
 /** QEMU's name for a virtio device on a bus. */
 export const virtioDevice = (name: string, bus: Bus): string => `virtio-${name}-${bus === 'pci' ? 'pci' : 'device'}`;
+
+/** Escapes text for a list of QEMU's options, in which a single comma would start the next option. */
+export const qemuValue = (text: string): string => text.replaceAll(',', ',,');

@@ -1,7 +1,7 @@
 import { digest, digestFile } from '../../base/digest.js';
 import { shellJoin } from '../../base/shell-line.js';
 import type { DiskSpec } from '../../spec/suite/vm.js';
-import { type Device, virtioDevice } from './device.js';
+import { type Device, qemuValue, virtioDevice } from './device.js';
 
 /** Unmounts the NVMe and USB disks and the first virtio disks. A mounted file system keeps its module from unloading. */
 export function unmounter(virtioDisks: number): Device['release'] {
@@ -26,7 +26,7 @@ export function driveArguments(spec: DiskSpec, id: string): string[] {
   const content =
     spec.image === undefined
       ? `file.driver=null-co,file.read-zeroes=on,file.size=${spec.size}`
-      : `file.driver=file,file.locking=off,file.filename=${spec.image.replaceAll(',', ',,')}`;
+      : `file.driver=file,file.locking=off,file.filename=${qemuValue(spec.image)}`;
   return ['-drive', `if=none,id=${id},format=raw,snapshot=on,${content}`];
 }
 

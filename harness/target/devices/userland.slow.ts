@@ -1,52 +1,18 @@
-import { chmodSync, cpSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { SideProcess } from '../../agent/side-process.js';
 import { packageFile } from '../../base/package-files.js';
 import { tester } from '../../run/engine/tester.js';
 import { readProject } from '../../spec/project/project.js';
-import { assertFailures, folderWith, greeter, kernrig, runPaths, writeFiles } from '../../testing/cli.js';
+import { folderWith, greeter, kernrig, runPaths, writeFiles } from '../../testing/cli.js';
+import { assertDetected, courseFolder, detectors, listing } from '../../testing/course.js';
 import { openEnvironment } from '../../workflows/setup/environment.js';
 import { loadTests } from '../../workflows/setup/suites.js';
 import { openWorkspace } from '../../workflows/setup/workspace.js';
 import { userlandTag } from './userland.js';
 
 const options = ['--profile', 'debug', '--jobs', '1'];
-
-const course = {
-  Makefile: `obj-m := greeter-test.o
-greeter-test-y := greeter.o
-KDIR := /lib/modules/$(shell uname -r)/build
-PWD := $(shell pwd)
-
-all:
-\t$(MAKE) -C $(KDIR) M=$(PWD) modules
-clean:
-\t$(MAKE) -C $(KDIR) M=$(PWD) clean
-check: all
-\tsudo rmmod greeter_test || true
-\tsudo insmod greeter-test.ko whom=class
-\tscripts/collect.sh >out
-\tsudo rmmod greeter_test
-\tscripts/verify.py
-`,
-  'scripts/collect.sh':
-    '#!/usr/bin/env bash\ndeclare -u whom=$(</sys/module/greeter_test/parameters/whom)\necho "$whom"\n',
-  'scripts/verify.py': "#!/usr/bin/env python3\nassert open('out').read() == 'CLASS\\n'\nprint('Passed [-]')\n",
-};
-
-function courseFolder(t) {
-  const cwd = folderWith(t);
-  cpSync(greeter, cwd, { recursive: true });
-  writeFiles(cwd, course);
-  for (const name of readdirSync(join(cwd, 'scripts'))) chmodSync(join(cwd, 'scripts', name), 0o755);
-  return cwd;
-}
-
-const listing = (folder) =>
-  readdirSync(folder, { recursive: true })
-    .filter((path) => !path.startsWith('.kernrig'))
-    .sort();
 
 t.test('a course\'s "make check" runs unchanged on the host\'s programs', async (t) => {
   const cwd = courseFolder(t);
@@ -65,26 +31,6 @@ t.test('a course\'s "make check" runs unchanged on the host\'s programs', async 
   t.match(await kernrig(args, { cwd }), { exitCode: 0, stdout: /Passed \[-\]/ });
   t.same(listing(cwd), before, "the host's folder is left alone");
 });
-
-/** Tests that show whether kernrig's own checks work in a userland. */
-const detectors = `
-  - name: crash
-    steps: [run: "bash -c 'kill -SEGV $$' | cat"]
-  - name: stray
-    steps: [{ run: echo 1 >/dev/absent, user: root }]
-  - name: hang
-    steps: [{ run: sleep 600, timeout: 30s }]
-`;
-
-function assertDetected(t, run) {
-  t.equal(run.named('passes').status, 'pass', 'every step holds', { why: run.named('passes').message });
-  assertFailures(t, run, {
-    crash: /bash crashed with SIGSEGV/,
-    stray: /absent is a plain file/,
-    hang: /timed out.*sleep/s,
-  });
-  t.equal(readFileSync(join(run.out, run.named('passes').collected[0]), 'utf8'), 'CLASS\n');
-}
 
 t.test("a test on the host's files has a user and the detectors, and its writes stay in the guest", async (t) => {
   const cwd = courseFolder(t);

@@ -10,7 +10,7 @@ import { openToolchain } from '../../build/toolchain/toolchain-choice.js';
 import { optionsFor } from '../../spec/project/kconfig-option.js';
 import type { Project } from '../../spec/project/project.js';
 import type { RunnerSpec } from '../../spec/project/runners.js';
-import { optionsLacking } from '../needed-options.js';
+import { optionsIfPossible, optionsLacking } from '../needed-options.js';
 import type { Condition, Demands, Launcher, Machine, MachinePlan, Target } from '../target.js';
 import { runnerCmdline } from './boot/kexec.js';
 import { permits } from './fitness.js';
@@ -20,6 +20,7 @@ import { describeNoise } from './quiet.js';
 import { type Runner, shareRunner } from './runner.js';
 import type { RunnerFacts } from './ssh/runner-facts.js';
 import { startTestRun } from './test-run.js';
+import { runnerUserlands, type UserlandSource, userlandSourceOf } from './userland/runner-userland.js';
 
 /** The default profiles on a runner. The usual default has no drivers for real hardware, and `timing` has no WARN. */
 const runnerProfiles = { functional: 'defconfig', timing: 'timing' };
@@ -43,7 +44,7 @@ async function leaseSameKernel(runner: Runner, expected: RunnerFacts): Promise<L
 function launcherFor(
   runner: Runner,
   own: RunnerFacts,
-  { plan, demands, group }: { plan: MachinePlan; demands: Demands; group: object },
+  { plan, demands, group, userland }: { plan: MachinePlan; demands: Demands; group: object; userland?: UserlandSource },
   { signal }: BuildContext,
 ): Launcher {
   const { spec } = runner;
@@ -75,7 +76,7 @@ function launcherFor(
         launcher.info = { ...launcher.info, quiet };
         launcher.notes = noise ? [...notes, `not quiet: ${noise}`] : notes;
       };
-      return await startTestRun({ leased, initramfs, demands, signal, onQuiet, onEnd });
+      return await startTestRun({ leased, initramfs, userland, demands, signal, onQuiet, onEnd });
     } catch (error) {
       onEnd('unknown');
       throw error;
@@ -107,6 +108,7 @@ export function metalTarget(
   }
 
   const target: Target & AsyncDisposable = {
+    userlands: runnerUserlands,
     defaultProfiles: spec.mode === 'boot' && !namesFinishedKernel(choice, project) ? runnerProfiles : undefined,
     async kernel(profile, options, provider): Promise<Kernel> {
       // Find out that a runner is unusable now, rather than after minutes of building.
@@ -117,14 +119,19 @@ export function metalTarget(
         checkFinishedKernel(await running, mergeOptions([...defining, ...options]));
         return { ...(await running), profile: profile?.name };
       }
-      const needed = optionsLacking(profile ?? { options: [] }, 'runner.config');
+      const stated = profile ?? { options: [] };
+      const needed = [
+        ...optionsLacking(stated, 'runner.config'),
+        ...optionsIfPossible(stated, 'runner-optional.config'),
+      ];
       return provider(profile?.name, [...needed, ...spec.kconfig, ...options]);
     },
 
     async prepare(plan: MachinePlan): Promise<Launcher> {
       const own = await runner.facts();
+      const userland = await userlandSourceOf(plan, context);
       const launcherOf = (demands: Demands): Launcher =>
-        launcherFor(runner, own, { plan, demands, group: plan.kernel }, context);
+        launcherFor(runner, own, { plan, demands, group: plan.kernel, userland }, context);
       function forTest(demands: Demands): Launcher | string {
         const [module] = [...demands.modules, ...demands.inTree];
         if (module !== undefined && !permits(spec, own, 'modules')) {

@@ -11,10 +11,12 @@ import { consoleOf, type LeasedBoot } from './leased-boot.js';
 import { MetalMachine } from './machine.js';
 import { assessQuiet, parseSettings, planQuiet, type QuietPlan, type Settings } from './quiet.js';
 import { linesOf, script, withVariables } from './ssh/scripts.js';
+import { UserlandMount, type UserlandSource } from './userland/runner-userland.js';
 
 interface TestRun {
   leased: LeasedBoot;
   initramfs: Initramfs;
+  userland?: UserlandSource;
   demands: Demands;
   signal: AbortSignal;
   /** Receives the state of the timing settings before the test, and again after it. */
@@ -100,10 +102,12 @@ async function readBootLog(machine: MetalMachine, leased: LeasedBoot, found: str
 
 /** Starts a test's machine. After a failure the caller must release the boot, so that the lease daemon cleans up. */
 export async function startTestRun(run: TestRun): Promise<Machine> {
-  const { leased, demands, signal } = run;
+  const { leased, demands, userland, signal } = run;
   const { lease } = leased;
   const { spec } = lease.link;
   const initramfs = await lease.send(run.initramfs, signal);
+  const source = userland && (await lease.send(userland.source, signal));
+  const mount = userland && new UserlandMount(lease, userland.files, demands.hostPaths ?? [], signal);
   const { found, plan, set } = await prepareRunner(run);
   let pinning: QuietSetting[] = [];
   function report(after?: Settings): void {
@@ -133,6 +137,7 @@ export async function startTestRun(run: TestRun): Promise<Machine> {
   async function finish(judged: Condition, alive: boolean): Promise<void> {
     let condition: Condition = judged === 'clean' ? 'unknown' : judged;
     try {
+      await mount?.[Symbol.asyncDispose]();
       if (judged === 'clean' && alive) condition = await tidy();
     } finally {
       run.onEnd(condition);
@@ -142,11 +147,13 @@ export async function startTestRun(run: TestRun): Promise<Machine> {
   leased.console.clear();
   const variables = {
     initramfs,
+    userland: source,
     mask: plan && maskOf(plan.others).toString(16),
     arguments: leased.nextRecord === undefined ? '' : `--log-from ${leased.nextRecord}`,
   };
   const channel = await lease.openUnshared(withVariables(variables, script('enter')), signal);
   const machine = new MetalMachine(leased, channel, signal, finish);
+  if (mount) machine.can.mountUserland = (folder) => mount.mount(folder);
   try {
     await readBootLog(machine, leased, found);
     if (plan) pinning = [await awaitStartup(machine, leased, pin(machine, plan.cpu, demands.cpus))];

@@ -1,5 +1,5 @@
 import type { Architecture } from '../../base/architecture.js';
-import { virtioDevice } from '../devices/device.js';
+import { qemuValue, virtioDevice } from '../devices/device.js';
 import type { MachinePlan } from '../target.js';
 import { hotplugArguments, type Slots } from './hotplug.js';
 
@@ -72,7 +72,7 @@ export function qemuArguments(invocation: Invocation): string[] {
   const { machine, pciMachine = machine, cpu } = plan.kernel.toolchain.arch.qemu;
   const { bus = 'mmio' } = plan.kernel;
   const backend = memoryFile
-    ? `memory-backend-file,mem-path=${memoryFile.path.replaceAll(',', ',,')},share=${memoryFile.shared ? 'on' : 'off'}`
+    ? `memory-backend-file,mem-path=${qemuValue(memoryFile.path)},share=${memoryFile.shared ? 'on' : 'off'}`
     : 'memory-backend-ram';
   return [
     ['-machine', `${bus === 'pci' ? pciMachine : machine},memory-backend=ram`],

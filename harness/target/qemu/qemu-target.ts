@@ -7,6 +7,7 @@ import { withBootModules } from '../../build/guest/boot-modules.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { capture } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
+import { qemuUserlands } from '../devices/userland.js';
 import { optionsLacking } from '../needed-options.js';
 import type { Launcher, Machine, MachinePlan, Target } from '../target.js';
 import { type AcceleratorChoice, type AcceleratorDecision, chooseAccelerator } from './accelerator.js';
@@ -82,6 +83,7 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
   }
 
   return {
+    userlands: qemuUserlands,
     async kernel(profile, options, provider): Promise<Kernel> {
       const forPort = profile ? optionsLacking(profile, 'qemu-port.config') : [];
       const kernel = await provider(profile?.name, [...forPort, ...options]);

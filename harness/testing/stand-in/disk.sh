@@ -1,5 +1,6 @@
 #!/bin/sh
-# disk.sh ROOT.TAR FOLDER: leaves there the disk of a stand-in, its kernel, and the keys that reach it.
+# disk.sh ROOT.TAR FOLDER [NEWER]: leaves there the disk of a stand-in, its kernel, and the keys that reach it. With the
+# root of a NEWER Debian, the disk has that one's programs and libraries, and keeps its own settings and kernel.
 set -eu
 cd "$2"
 mkdir root
@@ -53,6 +54,14 @@ network
 setsid /usr/sbin/sshd -D -E /dev/null
 END
 chmod +x root/usr/local/sbin/*
+
+if [ $# = 3 ]; then
+	mv root/usr old
+	cp -a "$3/usr" root/
+	(cd old && cp -al --parents local src lib/modules lib/linux-kbuild-* ../root/usr/)
+	rm -rf old
+	chroot root ldconfig
+fi
 
 mke2fs -q -t ext4 -d root disk 1G
 rm -rf root

@@ -31,10 +31,10 @@ export function projectWith(t, lab, files = {}) {
 }
 
 /** Starts `kernrig run`, or another command, in such a project. `suite` is a suite's text; `args` may name others. */
-export function startRun(t, lab, { command = 'run', suite, args = [], files = {} }) {
+export function startRun(t, lab, { command = 'run', suite, args = [], files = {}, env = {} }) {
   const cwd = projectWith(t, lab, { ...files, ...(suite && { 'suites/suite.yaml': suite }) });
   const out = join(cwd, 'out');
-  const child = kernrig([command, '--out', out, ...args], { cwd });
+  const child = kernrig([command, '--out', out, ...args], { cwd, env });
   t.teardown(() => child.kill('SIGKILL'));
   let [stderr, over] = ['', false];
   child.stderr.on('data', (text) => {

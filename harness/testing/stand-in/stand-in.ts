@@ -20,16 +20,16 @@ export const standInOptions = ['CONFIG_VMXNET3=y', 'CONFIG_I6300ESB_WDT=y'];
 export const standInCmdline = 'norandmaps mitigations=off tsc=reliable no_timer_check cryptomgr.notests';
 
 /** Returns the folder with the stand-in's disk. The first call needs root, debootstrap and a few minutes. */
-async function standInImage(cache) {
+async function standInImage(cache, newer) {
   const [debian, disk] = [scriptOf('debian.sh'), scriptOf('disk.sh')];
   const inputs = [digestFile(debian), osRelease('VERSION_CODENAME')];
   const root = await cache.artifact({ kind: 'debian', label: 'Debian for the stand-in', inputs }, async (draft) => {
     await capture('sh', [debian, draft]);
     return {};
   });
-  const recipe = { kind: 'stand-in', label: 'the disk of the stand-in', inputs: [root.key, digestFile(disk)] };
+  const recipe = { kind: 'stand-in', label: 'the disk of the stand-in', inputs: [root.key, digestFile(disk), newer] };
   const image = await cache.artifact(recipe, async (draft) => {
-    await capture('sh', [disk, join(root.folder, 'root.tar'), draft]);
+    await capture('sh', [disk, join(root.folder, 'root.tar'), draft, ...(newer ? [newer] : [])]);
     return {};
   });
   return image.folder;
@@ -65,11 +65,15 @@ function standInAt(folder, qmp) {
 
 /**
  * Starts a stand-in for a bare-metal runner: Debian in QEMU, with sshd on a loopback port and no other network. Disk
- * writes are discarded. `kernel` replaces Debian's kernel, and `systemd` boots with systemd as init.
+ * writes are discarded.
+ *
+ * - `newer` is the root of another Debian suite, whose programs it then has.
+ * - `qemu` is the command that starts QEMU, with any further hardware.
+ * - `kernel` replaces Debian's kernel, and `systemd` boots with systemd as init.
  */
-export async function startStandIn(t, folder, { kernel, systemd = false } = {}) {
+export async function startStandIn(t, folder, { newer, qemu: command = ['qemu-system-x86_64'], kernel, systemd } = {}) {
   const cache = new Cache(cacheFolder().folder, streamProgress(process.stderr), new AbortController().signal);
-  const image = await standInImage(cache);
+  const image = await standInImage(cache, newer);
   await capture('mkfifo', ['monitor.in', 'monitor.out'], { cwd: folder });
   const cmdline = [
     'root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet preempt=full watchdog.stop_on_reboot=0',
@@ -85,9 +89,9 @@ export async function startStandIn(t, folder, { kernel, systemd = false } = {}) 
     ['-device', 'nvme,drive=disk,serial=0', '-device', 'vmxnet3,netdev=net,romfile='],
     ['-netdev', 'user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:0-:22'],
     ['-serial', 'file:console.log', '-monitor', 'pipe:monitor'],
-    ['-chardev', 'socket,id=qmp,fd=4', '-mon', 'chardev=qmp,mode=control'],
+    ['-chardev', 'socket,id=qmp,fd=4', '-qmp', 'chardev:qmp'],
   ];
-  const qemu = spawnTethered('qemu-system-x86_64', args.flat(), { cwd: folder, descriptors: ['pipe'] });
+  const qemu = spawnTethered(command[0], [...command.slice(1), ...args.flat()], { cwd: folder, descriptors: ['pipe'] });
   const complaints = text(qemu.stderr);
   t.teardown(async () => {
     qemu.kill();

@@ -7,6 +7,7 @@ import type { TestEnvironment } from '../../run/plan/prepare.js';
 import type { Cell } from '../../spec/project/cell.js';
 import { parseKernelSource } from '../../spec/project/kernel-source.js';
 import type { Project } from '../../spec/project/project.js';
+import { parseUserland } from '../../spec/suite/userland.js';
 import { checkAccelerator } from '../../target/qemu/accelerator.js';
 import { type KernelOptions, type MachineOptions, readOption } from './options.js';
 import { type KernelUse, openTargets } from './targets.js';
@@ -45,6 +46,7 @@ export function openEnvironment(
   const { profile, cmdline, leaks, clock, accel, cell, userland, packages } = options;
   if (clock === 'instructions' && accel === 'kvm')
     throw new UsageError('--clock instructions needs the emulator; leave out --accel kvm');
+  const named = userland === undefined ? undefined : readOption('--userland', () => parseUserland(userland));
   const choice = kernelChoice(options, project);
   if (choice.arch) checkAccelerator(accel, choice.arch);
   return {
@@ -55,7 +57,7 @@ export function openEnvironment(
     profile,
     cmdline,
     leaks,
-    userland: packages ? { packages } : userland,
+    userland: packages ? { packages } : named,
     clock,
     cell,
     keepGoing: use.keepGoing,

@@ -2,7 +2,7 @@ import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
 import { axes } from '../../spec/project/cell.js';
 import { clocks } from '../../spec/suite/clock.js';
 import { leakChecks } from '../../spec/suite/leak-check.js';
-import { namedUserlands, packageName } from '../../spec/suite/userland.js';
+import { packageName } from '../../spec/suite/userland.js';
 import type { SelectionOptions } from './options.js';
 
 // The command line, the library and the action all parse options with these flags, so they reject the same values.
@@ -99,7 +99,7 @@ function parsePackages(text: string, earlier: string[] = []): string[] {
 }
 
 export const userlandFlags = [
-  choice('--userland <name>', "the guest's programs; overrides the suite's", namedUserlands),
+  single('--userland <name>', "the guest's programs: busybox, host or image:NAME; overrides the suite's"),
   new Option('--packages <names>', "a userland of these apt packages, such as bash,python3; overrides the suite's")
     .argParser(parsePackages)
     .conflicts('userland'),

@@ -26,7 +26,7 @@ export interface MachineOptions extends KernelOptions {
   clock?: Clock;
   cold?: boolean;
   leaks?: LeakCheck;
-  userland?: 'busybox' | 'host';
+  userland?: string;
   packages?: string[];
 }
 

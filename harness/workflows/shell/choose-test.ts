@@ -28,7 +28,7 @@ const buildsModulesHere = (): boolean =>
  * none, the working folder's modules are built but not loaded, as its own scripts expect.
  */
 function keysFor(folder: string | undefined, { userland, packages }: TestOptions): object {
-  const inUserland = userland === 'host' || packages !== undefined;
+  const inUserland = (userland ?? 'busybox') !== 'busybox' || packages !== undefined;
   if (folder !== undefined) return { modules: [resolve(folder)], workdir: inUserland ? resolve(folder) : undefined };
   if (inUserland && buildsModulesHere()) return { modules: [{ path: '.', load: false }], workdir: '.' };
   return userland === 'host' && canBeWorkdir(process.cwd()) ? { workdir: '.' } : {};

@@ -23,7 +23,7 @@ export async function containerToolchain(
   context: BuildContext,
 ): Promise<Toolchain> {
   const { signal } = context;
-  const engine = await openEngine(context.jobs, signal);
+  const engine = await openEngine('toolchain', context.jobs, signal);
   const { startInContainer } = await import('./tool-container.js');
   const image = await ('image' in spec ? findImage(engine, spec.image) : buildImage(engine, spec.dockerfile, context));
   const start: Toolchain['start'] = (program, args, options) =>
@@ -46,7 +46,7 @@ export async function containerToolchain(
     (await run('sh', ...linkProbe(header, command))).exitCode === 0;
 
   const prefix = toolPrefix(arch);
-  const compiler = compilerCommand(spec.compiler ?? image.compiler ?? 'gcc', arch);
+  const compiler = compilerCommand(spec.compiler ?? (image.env.CC || 'gcc'), arch);
   const id = digest('image', image.id, compiler, arch.name);
   const { description, flags } = await rememberJson(context.cache.note('toolchain', id), async () => {
     await requirePrograms([compiler, 'make', `${prefix}ld`, `${prefix}objcopy`]);

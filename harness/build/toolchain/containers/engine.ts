@@ -33,6 +33,14 @@ export interface Engine {
   quota: Quota;
 }
 
+/** What an engine may be needed for, each with the way to do without one. */
+const alternatives = {
+  toolchain: 'an installed compiler needs no engine: --toolchain gcc',
+  userland: "apt's packages need no engine: --packages bash,python3",
+};
+
+type EngineUse = keyof typeof alternatives;
+
 const answerMs = 60_000;
 
 /** Lists the sockets to try. If DOCKER_HOST is set, there is no fallback. */
@@ -40,7 +48,7 @@ function sockets({ DOCKER_HOST, XDG_RUNTIME_DIR }: NodeJS.ProcessEnv): string[] 
   if (DOCKER_HOST?.startsWith('unix://')) return [DOCKER_HOST.slice('unix://'.length)];
   if (DOCKER_HOST) {
     throw new EnvironmentError(
-      `DOCKER_HOST is ${DOCKER_HOST}, but a toolchain's container shares folders with this host; set it to the unix:// socket of an engine here`,
+      `DOCKER_HOST is ${DOCKER_HOST}, but kernrig's containers must be on this host; set it to the unix:// socket of an engine here`,
     );
   }
   const own = XDG_RUNTIME_DIR ? ['docker.sock', 'podman/podman.sock'].map((name) => join(XDG_RUNTIME_DIR, name)) : [];
@@ -63,7 +71,7 @@ const socketErrors: Record<string, string> = {
   EACCES: 'this user may not open it',
 };
 
-async function findEngine(signal: AbortSignal): Promise<{ socket: string; info: EngineInfo }> {
+async function findEngine(use: EngineUse, signal: AbortSignal): Promise<{ socket: string; info: EngineInfo }> {
   const tried: string[] = [];
   for (const socket of sockets(process.env)) {
     try {
@@ -77,12 +85,12 @@ async function findEngine(signal: AbortSignal): Promise<{ socket: string; info: 
   const start = `systemctl ${process.getuid?.() === 0 ? '' : '--user '}start podman.socket`;
   throw new EnvironmentError(
     [
-      `this toolchain is a container, and no container engine answers${tried.length > 0 ? ` (${tried.join('; ')})` : ''}`,
+      `this ${use} is a container, and no container engine answers${tried.length > 0 ? ` (${tried.join('; ')})` : ''}`,
       `to fix it: start Docker, or run: ${install}${start}`,
       process.env.DOCKER_HOST
         ? 'then unset DOCKER_HOST, or set it to that socket'
         : 'DOCKER_HOST may name a socket elsewhere',
-      'an installed compiler needs no engine: --toolchain gcc',
+      alternatives[use],
     ].join('\n'),
   );
 }
@@ -120,8 +128,8 @@ export function containerSettings(info: EngineInfo, jobs: number, cgroups: strin
   };
 }
 
-export async function openEngine(jobs: number, signal: AbortSignal): Promise<Engine> {
-  const { socket, info } = await findEngine(signal);
+export async function openEngine(use: EngineUse, jobs: number, signal: AbortSignal): Promise<Engine> {
+  const { socket, info } = await findEngine(use, signal);
   const client = await callEngine(`connect to ${socket}`, () => connect(socket));
   return { client, ...containerSettings(info, jobs, readFileSync('/proc/self/cgroup', 'utf8')) };
 }

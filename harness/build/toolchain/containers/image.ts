@@ -12,15 +12,17 @@ import { callEngine, type Engine, type Quota } from './engine.js';
 export interface Image {
   /** The image's digest in hex. Unlike a tag, it cannot change during a run. */
   id: string;
-  /** The value of `CC` in the image's environment. */
-  compiler?: string;
+  /** As Debian spells it, such as amd64. */
+  architecture: string;
+  env: Record<string, string>;
 }
 
 function lookUp({ client }: Engine, name: string): Promise<Image | undefined> {
   return callEngine(`look up the image ${name}`, async () => {
     try {
-      const { Id, Config } = await client.container.dockerode.getImage(name).inspect();
-      return { id: Id.replace(/^sha256:/, ''), compiler: Config?.Env?.find((it) => /^CC=./.test(it))?.slice(3) };
+      const { Id, Config, Architecture } = await client.container.dockerode.getImage(name).inspect();
+      const env = Object.fromEntries((Config?.Env ?? []).map((it) => it.split(/=(.*)/s)));
+      return { id: Id.replace(/^sha256:/, ''), architecture: Architecture, env };
     } catch (error) {
       if (error instanceof Error && 'statusCode' in error && error.statusCode === 404) return undefined;
       throw error;

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { EnvironmentError } from '../../../base/errors.js';
 import { shellJoin } from '../../../base/shell-line.js';
 import { within } from '../../../host/deadline.js';
@@ -98,8 +99,12 @@ export class Lease {
   }
 
   /** Runs a script in busybox, and returns what it printed. `what` completes "cannot ...". */
-  run(what: string, text: string, signal?: AbortSignal, input?: Buffer | string): Promise<string> {
+  run(what: string, text: string, signal?: AbortSignal, input?: Readable | string): Promise<string> {
     return this.link.run(what, this.#inBusybox([], text), signal, input);
+  }
+
+  open(text: string, signal: AbortSignal): Promise<RemoteScript> {
+    return this.link.open(this.#inBusybox([], text), signal);
   }
 
   openUnshared(text: string, signal: AbortSignal): Promise<RemoteScript> {
@@ -109,7 +114,10 @@ export class Lease {
   /** Sends a file of the host, once for each `id`, and returns its path on the runner. */
   async send({ id, file }: { id: string; file: string }, signal: AbortSignal): Promise<string> {
     const path = `${work}/file-${id.replace(/\W/g, '').slice(-64)}`;
-    if (!this.#sent.has(id)) await this.run('store a file', `cat >${path}`, signal, readFileSync(file));
+    if (this.#sent.has(id)) return path;
+    const { size } = statSync(file);
+    const store = `cat >${path} && [ $(stat -c %s ${path}) = ${size} ] && chmod +x ${path} || { rm ${path}; exit 1; }`;
+    await this.run(`store ${Math.ceil(size / 2 ** 20)} MiB in memory`, store, signal, createReadStream(file));
     this.#sent.add(id);
     return path;
   }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { type Duplex, PassThrough, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { EnvironmentError } from '../../../base/errors.js';
 import { shellJoin } from '../../../base/shell-line.js';
 import { timedOut, within } from '../../../host/deadline.js';
@@ -50,7 +51,8 @@ function sshArguments({ ssh, lease, host }: RunnerSpec, settings: string[]): str
 }
 
 function failureReason(stderr: string, exit: string): string {
-  const lines = stderr.split(/[\r\n]+/).filter((line) => line.trim() !== '');
+  // From OpenSSH 10.1 on, ssh warns of an older server's key exchange in lines that start with two stars.
+  const lines = stderr.split(/[\r\n]+/).filter((line) => line.trim() !== '' && !line.startsWith('** '));
   return lines.slice(-2).join(' ') || exit;
 }
 
@@ -117,9 +119,10 @@ export class Link {
   }
 
   /** Runs a script to its end, and returns what it printed. `what` completes "cannot ...". */
-  async run(what: string, script: string, signal?: AbortSignal, input: Buffer | string = ''): Promise<string> {
+  async run(what: string, script: string, signal?: AbortSignal, input: Readable | string = ''): Promise<string> {
     using channel = await this.open(script, signal);
-    channel.input.end(input);
+    // A script that ends before it has read everything gives its own reason.
+    pipeline(typeof input === 'string' ? [input] : input, channel.input).catch(() => {});
     const outcome = await within(this.spec.timeout, Promise.all([text(channel.output), channel.ended]));
     signal?.throwIfAborted();
     const [answer, failure] =
