@@ -1,7 +1,7 @@
 import { appendFileSync, copyFileSync, cpSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { longerByAtMost, type Measurement, timesAtMost } from './measurement.js';
-import { alternate, type Timed } from './stopwatch.js';
+import type { Timed } from './stopwatch.js';
 import { fibdrv, type WorkFolder } from './work-folder.js';
 
 const bareTree = (folder: WorkFolder): string => join(folder.path, 'linux');
@@ -17,7 +17,10 @@ async function bareBuild(folder: WorkFolder): Promise<Timed> {
   const tree = bareTree(folder);
   folder.remove(tree);
   mkdirSync(tree);
-  await folder.run(['tar', '--extract', '--strip-components=1', '--file', folder.tarball, '--directory', tree], /^/);
+  await folder.run(
+    ['tar', '--extract', '--strip-components=1', '--file', await folder.tarball(), '--directory', tree],
+    /^/,
+  );
   copyFileSync(join(dirname(await folder.image()), 'config'), join(tree, '.config'));
   return makeKernel(folder);
 }
@@ -28,7 +31,7 @@ const newLine = (): string => `static const long edited_${Date.now()} __attribut
 /** Times the build of a whole kernel. kernrig starts from the tarball and an empty cache. */
 export async function wholeKernel(folder: WorkFolder): Promise<Measurement[]> {
   folder.remove(folder.cache);
-  const times = await alternate(1, {
+  const times = await folder.alternate(1, {
     ours: () => folder.kernrig(['build'], /files? compiled/),
     theirs: () => bareBuild(folder),
   });
@@ -49,7 +52,7 @@ export async function edits(folder: WorkFolder): Promise<Measurement[]> {
     theirs: edited(join(theirCopy, 'device.c'), () => make(folder, /fibdrv\.ko/, `M=${theirCopy}`, 'modules')),
   };
   for (const warmUp of Object.values(sides)) await warmUp();
-  const module = await alternate(5, sides);
+  const module = await folder.alternate(5, sides);
 
   const file = 'fs/proc/version.c';
   const patch = (): string =>
@@ -57,7 +60,7 @@ export async function edits(folder: WorkFolder): Promise<Measurement[]> {
       'one.patch',
       `--- a/${file}\n+++ b/${file}\n@@ -1 +1,2 @@\n+${newLine()}\n // SPDX-License-Identifier: GPL-2.0\n`,
     );
-  const kernel = await alternate(3, {
+  const kernel = await folder.alternate(3, {
     ours: () => folder.kernrig(['build', '--patch', patch()], /files? compiled/),
     theirs: edited(join(bareTree(folder), file), () => makeKernel(folder)),
   });

@@ -2,13 +2,16 @@ import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command } from 'commander';
 import { textTable } from '../../harness/base/text-table.js';
 import { runProgram } from '../../harness/workflows/setup/entry-point.js';
+import { wholeNumber } from '../../harness/workflows/setup/flags.js';
 import { openWorkspace } from '../../harness/workflows/setup/workspace.js';
 import { edits, wholeKernel } from './builds.js';
-import { atScale, besideVirtme, onDebug } from './guests.js';
+import { atScale, besideVirtme, onDebug, onHostFiles } from './guests.js';
+import { besideLastRelease } from './last-release.js';
+import { leafSubsystems } from './leaves.js';
 import type { Measurement } from './measurement.js';
 import { sandboxCost } from './sandbox.js';
 import { startUp } from './start-up.js';
-import { WorkFolder } from './work-folder.js';
+import { type BenchOptions, WorkFolder } from './work-folder.js';
 
 // `npm run bench [-- PART...]`. docs/performance.md has the method.
 
@@ -16,16 +19,19 @@ import { WorkFolder } from './work-folder.js';
 const parts = {
   kernel: wholeKernel,
   edits,
+  leaf: leafSubsystems,
   virtme: besideVirtme,
+  host: onHostFiles,
+  release: besideLastRelease,
   debug: onDebug,
   scale: atScale,
   start: startUp,
   sandbox: sandboxCost,
 };
 
-async function bench(asked: string[], signal: AbortSignal): Promise<void> {
+async function bench(asked: string[], options: BenchOptions, signal: AbortSignal): Promise<void> {
   await using context = openWorkspace({}, signal);
-  const folder = await WorkFolder.open(context);
+  const folder = new WorkFolder(context, options);
   const rows: Measurement[] = [];
   try {
     for (const [name, measure] of Object.entries(parts)) {
@@ -47,6 +53,10 @@ async function bench(asked: string[], signal: AbortSignal): Promise<void> {
 await runProgram(process.argv, (signal) =>
   new Command('npm run bench --')
     .addArgument(new Argument('[part...]', 'what to measure (default: all)').choices(Object.keys(parts)))
+    .addOption(wholeNumber('--rounds <count>', "how often each side is timed (default: the part's own)", 1, 100))
+    .addOption(
+      wholeNumber('--base <seconds>', 'the build time of the full base, for leaf (default: build it)', 1, 86_400),
+    )
     .exitOverride()
-    .action((asked) => bench(asked, signal)),
+    .action((asked, options) => bench(asked, options, signal)),
 );

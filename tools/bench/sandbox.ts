@@ -7,7 +7,7 @@ import { attemptTool, findToolchain } from '../../harness/build/toolchain/toolch
 import { sandboxObstacle } from '../../harness/host/sandbox/set-up.js';
 import { stdoutOf } from '../../harness/host/subprocess.js';
 import { type Measurement, percentAtMost } from './measurement.js';
-import { alternate, type Timed } from './stopwatch.js';
+import type { Timed } from './stopwatch.js';
 import type { WorkFolder } from './work-folder.js';
 
 /** Unpacks the kernel's source, unless an earlier run has done that. */
@@ -51,6 +51,6 @@ export async function sandboxCost(folder: WorkFolder): Promise<Measurement[]> {
     folder.remove(join(out, 'mm'));
     return build();
   };
-  const times = await alternate(5, { ours: afresh(confined), theirs: afresh(() => bare('mm/', archived)) });
+  const times = await folder.alternate(5, { ours: afresh(confined), theirs: afresh(() => bare('mm/', archived)) });
   return [percentAtMost(2, { work: "a kernel's mm/, in the sandbox", against: 'make', ...times })];
 }

@@ -1,11 +1,10 @@
 import { packageFile } from '../../harness/base/package-files.js';
 import { longerByAtMost, type Measurement } from './measurement.js';
-import { alternate } from './stopwatch.js';
 import { kernrig, type WorkFolder } from './work-folder.js';
 
 /** Times the commands that build and boot nothing. */
 export async function startUp(folder: WorkFolder): Promise<Measurement[]> {
-  const { node, lint, help } = await alternate(15, {
+  const { node, lint, help } = await folder.alternate(15, {
     node: () => folder.run([process.execPath, '-e', '0'], /^$/),
     lint: () => folder.run([...kernrig, 'lint', packageFile('suites/fibdrv/classic.yaml')], /^no mistakes/),
     help: () => folder.run([...kernrig, '--help'], /^Usage/),

@@ -24,7 +24,7 @@ async function checkHost(): Promise<void> {
 }
 
 /** Unpacks apt's newest virtme-ng into a scratch folder, without installing it. */
-export async function openVirtme(folder: WorkFolder, image: string, kvm: boolean): Promise<Virtme> {
+export async function openVirtme(folder: WorkFolder, image: string, kvm: boolean, cmdline = ''): Promise<Virtme> {
   await checkHost();
   using apt = await openApt(folder.context);
   const found = newest(await apt.show('virtme-ng'));
@@ -40,7 +40,8 @@ export async function openVirtme(folder: WorkFolder, image: string, kvm: boolean
     PATH: `${root}/usr/bin:${process.env.PATH}`,
   };
   // A kernel without block devices must be told the name of its root.
-  const machine = ['--run', image, '--append', 'root=/dev/root', '--cpus', '2', ...(kvm ? [] : ['--disable-kvm'])];
+  const words = `root=/dev/root ${cmdline}`.trim();
+  const machine = ['--run', image, '--append', words, '--cpus', '2', ...(kvm ? [] : ['--disable-kvm'])];
   const vng = ['vng', ...machine, '--cwd', root, '--exec'];
   return {
     ...scratch,

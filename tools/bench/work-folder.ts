@@ -3,27 +3,43 @@ import { dirname, join } from 'node:path';
 import { packageFile } from '../../harness/base/package-files.js';
 import type { BuildContext } from '../../harness/build/context.js';
 import { debianTarball } from '../../harness/build/sources/debian.js';
-import { type Timed, timed } from './stopwatch.js';
+import { alternate, type Timed, timed } from './stopwatch.js';
 
 export const fibdrv = packageFile('kmod/fibdrv');
+
+export interface BenchOptions {
+  /** Overrides each part's own number of rounds. */
+  rounds?: number;
+  /** The seconds that a build of the full `debug` base is known to take. */
+  base?: number;
+}
 
 /** The benchmark's folder. It has its own cache, so that the benchmark can empty it, and is kept between runs. */
 export class WorkFolder {
   readonly path: string;
   readonly cache: string;
+  #tarball?: Promise<string>;
 
-  private constructor(
+  constructor(
     readonly context: BuildContext,
-    /** The kernel's source. */
-    readonly tarball: string,
+    readonly options: BenchOptions,
   ) {
     this.path = `${context.cache.folder}-bench`;
     this.cache = join(this.path, 'cache');
     mkdirSync(this.path, { recursive: true });
   }
 
-  static async open(context: BuildContext): Promise<WorkFolder> {
-    return new WorkFolder(context, await debianTarball(context));
+  /** The kernel's source. */
+  tarball(): Promise<string> {
+    this.#tarball ??= debianTarball(this.context);
+    return this.#tarball;
+  }
+
+  alternate<Side extends string>(
+    rounds: number,
+    sides: Record<Side, () => Promise<Timed>>,
+  ): Promise<Record<Side, number>> {
+    return alternate(this.options.rounds ?? rounds, sides);
   }
 
   /** Times a command in this folder, without the environment variables that slow Node's start. */
@@ -33,12 +49,18 @@ export class WorkFolder {
   }
 
   /** Times a kernrig command on a kernel that virtme-ng can boot too. */
-  kernrig([command = '', ...args]: string[], expected: RegExp, env?: Record<string, string>): Promise<Timed> {
-    const kernel = ['--config', packageFile('tools/bench/kernrig.yaml'), '--kernel', this.tarball];
+  async kernrig([command = '', ...args]: string[], expected: RegExp, env?: Record<string, string>): Promise<Timed> {
+    const kernel = ['--config', packageFile('tools/bench/kernrig.yaml'), '--kernel', await this.tarball()];
     return this.run([...kernrig, command, ...kernel, '--profile', 'virtme', ...args], expected, env);
   }
 
-  /** Builds that kernel, and returns the path of its image. */
+  /** Times a kernrig command on one of this project's own kernels, in the usual cache. */
+  inProject(profile: string, [command = '', ...args]: string[], expected: RegExp): Promise<Timed> {
+    const project = ['--config', packageFile('kernrig.yaml'), '--profile', profile];
+    return this.run([...kernrig, command, ...project, ...args], expected, { KERNRIG_CACHE: this.context.cache.folder });
+  }
+
+  /** Builds the kernel that virtme-ng can boot too, and returns the path of its image. */
   async image(): Promise<string> {
     return (await this.kernrig(['build'], /Image$/m)).stdout.trim();
   }
