@@ -3,8 +3,23 @@ import t from 'tap';
 import { packageFile } from '../base/package-files.js';
 import { folderWith, kernrig, withResults, writeFiles } from '../testing/cli.js';
 
-// None of these files is in the profile. The series adds a WARN to a driver, breaks a KUnit case, and adds a driver.
-const series = `--- a/drivers/char/ttyprintk.c
+// None of these files is in the profile. The series adds two leaks to one driver and a WARN to another, breaks a KUnit
+// case, and adds a driver.
+const series = `--- a/drivers/char/hangcheck-timer.c
++++ b/drivers/char/hangcheck-timer.c
+@@ -38,2 +38,3 @@
+ #include <linux/timer.h>
++#include <linux/slab.h>
+ #include <linux/hrtimer.h>
+@@ -163,3 +164,7 @@
+ 	hangcheck_tsc_margin *= TIMER_FREQ;
+ 
++	static void *volatile lost;
++
++	lost = kmalloc(64, GFP_KERNEL);
++	lost = kstrdup("lost", GFP_KERNEL);
+ 	hangcheck_tsc = ktime_get_ns();
+--- a/drivers/char/ttyprintk.c
 +++ b/drivers/char/ttyprintk.c
 @@ -181,3 +181,4 @@
  
@@ -48,6 +63,8 @@ t.test('with no suite, the touched modules are built, loaded and unloaded on bot
     [
       'boot base pass',
       'boot patched pass',
+      'hangcheck_timer base pass',
+      'hangcheck_timer patched fail',
       'ttyprintk base pass',
       'ttyprintk patched fail',
       'int_pow_kunit base pass',
@@ -58,8 +75,12 @@ t.test('with no suite, the touched modules are built, loaded and unloaded on bot
   );
   t.strictSame(
     changes.map(({ suite, change }) => `${suite} ${change}`),
-    ['ttyprintk broke', 'int_pow_kunit broke'],
+    ['hangcheck_timer broke', 'ttyprintk broke', 'int_pow_kunit broke'],
   );
-  t.match(changes[0].newFindings, [/WARNING in ttyprintk_init/]);
+  t.strictSame(
+    tests[3].findings.map(({ kind, file, source }) => `${kind} ${file}: ${source}`).sort(),
+    ['kmalloc(64', 'kstrdup("lost"'].map((call) => `leak drivers/char/hangcheck-timer.c: lost = ${call}, GFP_KERNEL);`),
+  );
+  t.match(changes[1].newFindings, [/WARNING in ttyprintk_init/]);
   t.match(validation.builds, { length: 1, 0: { uncompiled: { length: 0 } } });
 });

@@ -42,6 +42,8 @@ export interface ModuleSymbols {
   sourceDir: string;
   /** The copy that Kbuild compiled. Paths in the log and in the debug information start with it. */
   buildDir: string;
+  /** Set for one of the kernel's own modules. Its two folders are the kernel's, where later builds change the files. */
+  readKernelSource?(path: string): string | undefined;
   /** The section addresses of each load, oldest first. An entry is empty if they were not recorded. */
   loads: Record<string, bigint>[];
 }

@@ -21,7 +21,7 @@ export type ModuleParams = Record<string, string | number | bigint | boolean | (
 /** What each machine contains. Each key is the suite key of the same name. Paths are relative to the working folder. */
 export interface BuildOptions extends KernelOptions {
   modules?: (string | { path: string; params?: ModuleParams; load?: boolean; make?: string[]; only?: string[] })[];
-  modprobe?: (string | { module: string; params?: ModuleParams })[];
+  modprobe?: (string | { module: string; params?: ModuleParams; tested?: boolean })[];
   programs?: (string | { name?: string; sources: string[]; cflags?: string[] })[];
   tools?: (string | { name?: string; path: string })[];
   files?: Record<string, string>;

@@ -39,7 +39,13 @@ export const areas: Area[] = [
   { name: 'hosts', prefixes: ['tests/hosts'], packages: ['bubblewrap'], minutes: 360, privileged: true },
   {
     name: 'kernels',
-    prefixes: ['tests/kernels', 'harness/build/kernel/', 'harness/build/sources/', 'harness/target/devices/'],
+    prefixes: [
+      'tests/kernels',
+      'harness/build/kernel/',
+      'harness/build/sources/',
+      'harness/target/devices/',
+      'harness/run/plan/tested-modules',
+    ],
     packages: ['curl', 'e2fsprogs', 'erofs-utils', 'gdb', 'python3', 'strace'],
     minutes: 360,
   },

@@ -8,7 +8,7 @@ import { readIfThere } from '../../host/whole-file.js';
 import { suggest } from '../../spec/yaml/problems.js';
 import type { BuildContext } from '../context.js';
 
-interface InTreeModule {
+export interface InTreeModule {
   /** As the kernel spells it, with underscores. */
   name: string;
   /** Uncompressed, and still signed. */

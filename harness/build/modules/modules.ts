@@ -21,6 +21,7 @@ import { type FolderContent, scanFolder, syncFolder } from './folder-content.js'
 import { diagnoseBuild } from './module-hints.js';
 import { layoutOf } from './module-layout.js';
 import { headersToMake, kernelVariables, type ModuleBuild, makeHeaders, runPreBuild } from './own-steps.js';
+import { parametersOf } from './parameters.js';
 import { buildTheRest, plannedModules } from './partial-build.js';
 
 export interface BuiltModule {
@@ -177,13 +178,11 @@ async function collect(
   const fields = readFileSync(modinfo, 'utf8').split('\0');
   rmSync(modinfo);
   const values = (pattern: RegExp): string[] => fields.flatMap((field) => pattern.exec(field)?.[1] ?? []);
-  // module_param_cb() and the like leave nothing in .modinfo, but every parameter has a symbol.
-  const symbols = [...readFileSync(stripped, 'latin1').matchAll(/__param_str_(\w+)\0/g)];
   return {
     name,
     path: built,
     depends: values(/^depends=(.+)/).flatMap((list) => list.replaceAll('-', '_').split(',')),
-    parameters: [...new Set([...values(/^parm(?:type)?=([^:]+)/), ...symbols.map((match) => match[1] as string)])],
+    parameters: parametersOf(stripped),
   };
 }
 

@@ -14,9 +14,13 @@ export interface CallSite {
   statement: string;
 }
 
+export const isKernelHeader = (path: string): boolean => /^(?:arch\/\w+\/)?include\//.test(path);
+
+/** The text of one of a module's own files. It is empty for any other file. */
 export async function sourceOf(module: ModuleSymbols, file: string): Promise<string> {
   const path = isAbsolute(file) ? relative(module.buildDir, file) : file;
   if (path.split('/').includes('..')) return '';
+  if (module.readKernelSource) return isKernelHeader(path) ? '' : (module.readKernelSource(path) ?? '');
   return readFile(join(module.sourceDir, path), 'utf8').catch(() => '');
 }
 
@@ -28,7 +32,7 @@ export async function callSites(module: ModuleSymbols, callees: RegExp): Promise
     for (const inlined of await resolveAddresses(module.file, addresses, section)) {
       // The innermost frames may be in the kernel's headers.
       for (const { file = '', line = 0, function: name = '' } of inlined) {
-        const text = file && (!isAbsolute(file) || file.startsWith(module.buildDir)) && (await sourceOf(module, file));
+        const text = file && (await sourceOf(module, file));
         if (!text) continue;
         const [statement = ''] = text
           .split('\n')

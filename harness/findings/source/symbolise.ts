@@ -7,7 +7,7 @@ import type { Finding, Frame } from '../../results/finding.js';
 import { isHelper, plainName, unloadedCode } from '../frames.js';
 import type { ModuleSymbols, RawFrame, Report, Symbols } from '../report.js';
 import { resolveAddresses, type SourcePlace } from './binutils.js';
-import { likelyCall } from './call-sites.js';
+import { isKernelHeader, likelyCall } from './call-sites.js';
 import { type Instruction, locate } from './locate.js';
 import { unlessToolFails } from './unplaced.js';
 
@@ -51,19 +51,29 @@ function within(folder: string, path: string): string | undefined {
   return inner === '..' || inner.startsWith('../') ? undefined : inner;
 }
 
+const hasFolder = (module: ModuleSymbols): boolean => !module.readKernelSource;
+
 /** Finds the owner of a path from a log or from debug information. A relative path may be in one of `modules`. */
 function classify(path: string, modules: ModuleSymbols[], symbols: Symbols): SourceFile {
   if (!isAbsolute(path)) {
     const file = normalize(path);
-    const owner = modules.find((it) => [it.sourceDir, it.buildDir].some((dir) => existsSync(join(dir, file))));
+    const owner = modules
+      .filter(hasFolder)
+      .find((it) => [it.sourceDir, it.buildDir].some((dir) => existsSync(join(dir, file))));
     return { file, ...(owner && { owner }) };
   }
-  for (const owner of [...modules, ...symbols.modules]) {
+  for (const owner of [...modules, ...symbols.modules].filter(hasFolder)) {
     const file = within(owner.buildDir, path);
     if (file) return { file, owner };
   }
   const inKernel = symbols.kernelDirs.flatMap((dir) => within(dir, path) ?? []);
   return { file: inKernel.sort((a, b) => a.length - b.length)[0] ?? normalize(path) };
+}
+
+/** The code of one of the kernel's own modules is whatever was compiled into it, apart from the common headers. */
+function classifyIn(module: ModuleSymbols | undefined, path: string, symbols: Symbols): SourceFile {
+  const found = classify(path, module ? [module] : [], symbols);
+  return module && !hasFolder(module) && !isKernelHeader(found.file) ? { ...found, owner: module } : found;
 }
 
 async function placeFrames(frames: readonly RawFrame[], symbols: Symbols, failures: string[]): Promise<PlacedFrame[]> {
@@ -78,7 +88,7 @@ async function placeFrames(frames: readonly RawFrame[], symbols: Symbols, failur
     const inlined = (target && places.get(target)) ?? [];
     for (const place of inlined.length > 0 ? inlined.slice(frame.whole ? -1 : 0) : [{}]) {
       const name = place.function ?? frame.symbol;
-      const source = place.file && classify(place.file, target?.module ? [target.module] : [], symbols);
+      const source = place.file && classifyIn(target?.module, place.file, symbols);
       stack.push({
         function: name ? plainName(name) : `0x${frame.address?.toString(16)}`,
         ...(module && { module }),
@@ -103,9 +113,10 @@ async function readSource({ file = '', owner }: PlacedFrame, symbols: Symbols): 
   // A `#line` in the code under test may name any file of the host.
   if (file.split('/').includes('..')) return [];
   // A later build may have changed the build copy, so only generated files are read from there.
-  const reading = owner
-    ? readFile(join(owner.sourceDir, file), 'utf8').catch(() => readFile(join(owner.buildDir, file), 'utf8'))
-    : symbols.readKernelSource(file);
+  const reading =
+    owner && hasFolder(owner)
+      ? readFile(join(owner.sourceDir, file), 'utf8').catch(() => readFile(join(owner.buildDir, file), 'utf8'))
+      : symbols.readKernelSource(file);
   return (await reading.catch(() => undefined))?.split('\n') ?? [];
 }
 
@@ -142,7 +153,7 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
     title: report.title.replace(unloadedCode, name),
     report: report.text,
     ...(place && (await quote(place, symbols))),
-    ...(place?.owner && { path: displayPath(join(place.owner.sourceDir, place.file ?? '')) }),
+    ...(place?.owner && hasFolder(place.owner) && { path: displayPath(join(place.owner.sourceDir, place.file ?? '')) }),
     ...(unplaced && { unplaced }),
     stack: stack.map(({ owner: _, whole: __, ...frame }) => frame),
   };

@@ -9,11 +9,11 @@ import type { Failure } from '../../results/results.js';
 import type { ModuleParams, ModuleSpec } from '../../spec/suite/payload.js';
 
 /** A built module, with the suite's settings for it. */
-export interface SuiteModule extends BuiltModule {
+export interface SuiteModule extends BuiltModule, Pick<ModuleSymbols, 'readKernelSource'> {
   params: ModuleParams;
   load: boolean;
-  /** The entry of the suite's `modules` that built it. */
-  spec: ModuleSpec;
+  /** The entry of the suite's `modules` that built it. One of the kernel's own modules has none. */
+  spec?: ModuleSpec;
 }
 
 type UnloadFailure = Pick<Failure, 'kind' | 'module' | 'errno'> & { message: string };
@@ -38,7 +38,10 @@ export class GuestModules {
     private readonly agent: Agent,
     readonly all: readonly SuiteModule[],
   ) {
-    this.symbols = all.map(({ name, file, sourceDir, buildDir }) => ({ name, file, sourceDir, buildDir, loads: [] }));
+    this.symbols = all.map(({ name, file, sourceDir, buildDir, readKernelSource }) => ({
+      ...{ name, file, sourceDir, buildDir, readKernelSource },
+      loads: [],
+    }));
   }
 
   /** Loads a module with the suite's parameters and then `extra`, and records the addresses of its sections. */

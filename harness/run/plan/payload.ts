@@ -17,6 +17,7 @@ import { guestPathOf, kernelName, type SuiteModule } from '../engine/guest-modul
 import { copyOf, type GuestFile } from './guest-files.js';
 import type { Payload } from './job.js';
 import { modprobeFiles } from './module-files.js';
+import { testedModules } from './tested-modules.js';
 import { commandsOf, onPath, shellWithoutApplets, toolFiles } from './tools.js';
 import { hostPathsOf, showsHostPath, type Userland, userlandAdditions } from './userland.js';
 import { workdirFiles } from './workdir.js';
@@ -97,7 +98,7 @@ async function moduleFiles(
   modules: SuiteModule[],
   { kernel, devices }: Pick<MachinePlan, 'kernel' | 'devices'>,
   forKmod: boolean,
-): Promise<Pick<Payload, 'inTree' | 'inTreeParams' | 'files'>> {
+): Promise<Pick<Payload, 'modules' | 'inTree' | 'inTreeParams' | 'files'>> {
   // This module provides /proc/config.gz.
   const configs = kernel.tree && kernel.config.get('IKCONFIG') === 'm' ? ['configs'] : [];
   const inTreeParams = new Map<string, ModuleParams>();
@@ -125,7 +126,13 @@ async function moduleFiles(
     ...sent.map((module) => ({ path: guestPathOf(module), source: module.file, mode: 0o644 })),
     ...modprobeFiles(kernel.release, sent, builtIn, forKmod),
   ];
-  return { inTree: inTree.map(({ name }) => name), inTreeParams, files };
+  const tested = testedModules(suite, inTree, inTreeParams, kernel);
+  for (const module of tested) {
+    const unknown = unknownParameter(module.params, [module]);
+    if (unknown) throw new UsageError(`${displayPath(suite.file)}: ${unknown}`);
+  }
+  const others = inTree.map(({ name }) => name).filter((name) => !tested.some((it) => it.name === name));
+  return { modules: [...tested, ...modules], inTree: others, inTreeParams, files };
 }
 
 /** Builds a suite's modules and programs, and lists the files for its guests. */
@@ -139,9 +146,9 @@ export async function buildPayload(
   const tools = await toolFiles(suite, guest, context.signal);
   const modules = await buildSuiteModules(suite, kernel, context);
   const steps = suite.tests.flatMap((test) => test.steps);
-  checkModuleSteps(steps, modules);
   const forKmod = userland !== undefined || commandsOf(suite).some((name) => /^mod(probe|info)$/.test(name));
-  const { files: ofModules, ...inTree } = await moduleFiles(suite, modules, { kernel, devices }, forKmod);
+  const { files: ofModules, ...loaded } = await moduleFiles(suite, modules, { kernel, devices }, forKmod);
+  checkModuleSteps(steps, loaded.modules);
   const files = [
     ...(userland ? userlandAdditions(userland, commandsOf(suite)) : shellWithoutApplets(suite, root)),
     ...ofModules,
@@ -155,7 +162,7 @@ export async function buildPayload(
   const hostPaths = userland?.kind === 'host' ? await hostPathsOf(suite, tools, kernel) : [];
   const forMount = await kernel.inTreeModules(driverModules(userland ? [userland.device] : [], kernel));
   return {
-    ...{ modules, ...inTree, applets: root.applets, workdir },
+    ...{ ...loaded, applets: root.applets, workdir },
     files: [...files, ...tools, ...copiesOf(suite)],
     userland: userland && { ...userland, modules: forMount.map(({ name }) => name), hostPaths },
     shell: { ...(userland?.shell ?? busyboxShell), user, env: { ...userland?.shell.env, ...env } },

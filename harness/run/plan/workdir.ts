@@ -45,7 +45,7 @@ export async function workdirFiles(
   seesHost: boolean,
 ): Promise<GuestFile[]> {
   const placed = modules.map((module) => {
-    const { inWorkdir } = module.spec;
+    const inWorkdir = module.spec?.inWorkdir;
     return {
       module,
       path: inWorkdir === undefined ? join(workdir, basename(module.path)) : join(workdir, inWorkdir, module.path),
@@ -54,13 +54,13 @@ export async function workdirFiles(
   // A Makefile may call Kbuild on the module's own folder, or on any folder above it.
   const homesOf = (path: string): string[] => (path === workdir ? [] : [dirname(path), ...homesOf(dirname(path))]);
   const list = placed.flatMap(({ module, path }) =>
-    module.spec.inWorkdir === undefined
+    module.spec?.inWorkdir === undefined
       ? []
       : homesOf(path).map((home) => [
           home,
           path.slice(home.length + 1),
           guestPathOf(module),
-          ...(module.spec.make ?? []),
+          ...(module.spec?.make ?? []),
         ]),
   );
   return [

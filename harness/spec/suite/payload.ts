@@ -24,6 +24,8 @@ export interface ModuleSpec {
 export interface InTreeModuleSpec {
   name: string;
   params: ModuleParams;
+  /** Whether it is under test like the suite's own modules, and so is tracked and unloaded. */
+  tested?: boolean;
 }
 
 export interface ProgramSpec {
@@ -53,8 +55,8 @@ const inTreeName = z.string().regex(/^[\w-]+$/, "must be the name of one of the 
 const inTreeModule = forms<InTreeModuleSpec>({
   string: inTreeName.transform((name) => ({ name, params: {} })),
   object: z
-    .strictObject({ module: inTreeName, params: moduleParams.default({}) })
-    .transform(({ module, params }) => ({ name: module, params })),
+    .strictObject({ module: inTreeName, params: moduleParams.default({}), tested: boolean.optional() })
+    .transform(({ module, ...rest }) => ({ name: module, ...rest })),
 });
 
 /** The guest has its own /, /dev, /proc and /sys, and a copy cannot take their place. */

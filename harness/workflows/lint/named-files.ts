@@ -43,7 +43,8 @@ export async function checkNamedFiles(project: Project, suites: Suite<Action>[],
   for (const suite of suites) {
     const steps = suite.tests.flatMap((test) => test.steps);
     for (const module of oraclesOf(steps)) await attempt(() => loadOracle(module));
-    if (suite.modules.length === 0) await attempt(() => checkModuleSteps(steps, []));
+    if (suite.modules.length === 0 && !suite.modprobe.some(({ tested }) => tested))
+      await attempt(() => checkModuleSteps(steps, []));
     const { userland = 'busybox', workdir } = suite;
     const guest = userland === 'busybox' && busybox ? { applets } : { shows: () => false };
     await attempt(() => toolFiles(suite, guest, signal));

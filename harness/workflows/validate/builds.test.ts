@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { Cache } from '../../build/cache/cache.js';
@@ -44,6 +45,23 @@ t.test('a warning is new whatever was built before, and an old one never is', as
   const longer = [noisy, quiet, more('b', 'c')];
   t.match(await changes(longer), { warnings, builds: 1 }, 'the base was built in between');
   t.match(await changes([...longer, more('c', 'd')]), { warnings, builds: 2 }, 'make had no reason to compile it');
+});
+
+t.test('an O= folder gives both sides its source and its .config', async (t) => {
+  const { root, start } = tinyProject(t, {
+    'kernrig.yaml': 'kernel: ./build\n',
+    'build/.config': '# Automatically generated file; DO NOT EDIT.\nCONFIG_MINE=y\n',
+    'suites/a.yaml': 'tests: [{ name: t, requires: { kernel: ">2" }, steps: [run: "true"] }]',
+    'a.patch': mainPatch('second', 'ours'),
+  });
+  symlinkSync('../linux', join(root, 'build/source'));
+  const { stderr } = await start(['validate', 'a.patch']);
+  const artifacts = join(root, 'cache/artifacts');
+  const images = readdirSync(artifacts)
+    .filter((name) => name.startsWith('kernel-'))
+    .map((name) => readFileSync(join(artifacts, name, 'bzImage'), 'utf8'));
+  t.match(images.sort(), [/\nours\n.*CONFIG_MINE=y/s, /\nsecond\n.*CONFIG_MINE=y/s], { stderr });
+  t.notMatch(images.join(), /CONFIG_TINY=/);
 });
 
 t.test("a warning in a header's macro belongs to the file that used it, and follows a rename", async (t) => {

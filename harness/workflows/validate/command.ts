@@ -7,7 +7,7 @@ import { finishedBuildAt } from '../../build/kernel/finished-kernel.js';
 import { defaultSource } from '../../build/kernel/kernel-provider.js';
 import { exitCodeOf } from '../../results/exit-code.js';
 import { combine } from '../../spec/project/cell.js';
-import { readProject } from '../../spec/project/project.js';
+import { type Project, readProject } from '../../spec/project/project.js';
 import { commandFor } from '../setup/again.js';
 import { cellsOf } from '../setup/cells.js';
 import { kernelChoice, openEnvironment } from '../setup/environment.js';
@@ -24,10 +24,12 @@ import { storeSeries, Validator } from './validator.js';
 type ValidateOptions = TestOptions & { suite?: string[]; each?: boolean; rounds?: number };
 
 /** An `O=` folder cannot take patches, so its source and its `.config` are used instead. */
-function withSourceOfBuild<Options extends KernelOptions>(options: Options): Options {
-  const { kernel = '', kconfig = join(kernel, '.config') } = options;
-  const isBuild = kernel !== '' && existsSync(join(kernel, 'source')) && finishedBuildAt(kernel);
-  return isBuild ? { ...options, kernel: realpathSync(join(kernel, 'source')), kconfig } : options;
+function withSourceOfBuild<Options extends KernelOptions>(options: Options, project: Project): Options {
+  const { kernel = project.kernel, arch } = kernelChoice(options, project);
+  const build = kernel?.type === 'path' && finishedBuildAt(kernel.path, arch);
+  if (!build || !existsSync(join(build, 'source'))) return options;
+  const { kconfig = join(build, '.config') } = options;
+  return { ...options, kernel: realpathSync(join(build, 'source')), kconfig };
 }
 
 /** Runs the tests with and without a patch series in every cell, and returns the exit code. */
@@ -37,7 +39,7 @@ export async function validateCommand(
   { record, signal }: Caller,
 ): Promise<number> {
   const project = readProject(options.config);
-  const cells = cellsOf<ValidateOptions>(options).map(withSourceOfBuild);
+  const cells = cellsOf<ValidateOptions>(options).map((cell) => withSourceOfBuild(cell, project));
   const asked = cells.map((cell) => kernelChoice(cell, project).kernel);
   const tree = asked.map(treeOf).find(Boolean) ?? treeAround(process.cwd()) ?? treeOf(project.kernel);
   const series = await readSeries(args, tree, signal);

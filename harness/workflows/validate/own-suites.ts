@@ -52,11 +52,10 @@ export class OwnSuites {
     return this.#write('boot', { tests: [{ name: 'the kernel boots', steps: [{ run: 'true' }] }] });
   }
 
-  /** Loading a module also runs its KUnit tests. Leaks are left out, because only the suite's own modules are tracked. */
+  /** Loading a module also runs its KUnit tests. The end of the test unloads it, and looks for what it left behind. */
   module(name: string, profile: string | undefined): SelectedTest[] {
-    const unload = `grep -q '^${name} .*permanent' /proc/modules || rmmod ${name}`;
-    const tests = [{ name: 'loads and unloads', leaks: 'off', steps: [{ run: unload }] }];
-    return this.#write(`module-${name}`, { name, profile, modprobe: [name], tests });
+    const tests = [{ name: 'loads and unloads', steps: [{ run: 'true' }] }];
+    return this.#write(`module-${name}`, { name, profile, modprobe: [{ module: name, tested: true }], tests });
   }
 
   #write(stem: string, suite: object): SelectedTest[] {
