@@ -71,13 +71,15 @@ t.test("it is given what a build reads, and none of the host's system", async (t
   const at = (...names) => names.map((name) => join(root, name));
   const [cwd, out] = at('suite', 'out');
   const reads = programFolders(cwd, ['../src/p.c'], ['-I', '../inc', '-DX=1']);
-  t.strictSame(reads.toSorted(), at('deep', 'far', 'inc', 'src'));
+  const shown = mountsFor({ reads }).map(({ target }) => target);
+  t.strictSame(shown.toSorted(), at('deep', 'far', 'inc', 'src'));
 
   symlinkSync('../kbuild/scripts', join(out, 'scripts'));
   symlinkSync('../src', join(out, 'source'));
   t.strictSame(headerFolders(out).toSorted(), at('common', 'kbuild', 'out', 'src'));
 
-  const mounts = mountsFor({ cwd, reads: [root, '/', '/usr', '/usr/include', '/usr/lib', '/absent'], writes: [out] });
+  const system = ['/', '/usr', '/usr/include', '/usr/lib', '/usr/bin/env'];
+  const mounts = mountsFor({ cwd, reads: [root, ...system, '/absent'], writes: [out] });
   t.strictSame(
     mounts.map(({ target, mode }) => [target, mode]),
     [

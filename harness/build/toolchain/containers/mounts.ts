@@ -1,6 +1,7 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
+import { isUnder } from '../../../host/sandbox/paths.js';
 import type { ToolPaths } from '../tool-runner.js';
 
 /** A bind mount, at the same path as on the host. */
@@ -14,12 +15,12 @@ interface Mount {
 const systemFolder =
   /^(?:\/usr(?:\/local)?)?(?:\/(?:s?bin|etc|share|lib\w*(?:\/\w+-linux-\w+)?|include(?:\/.*)?))?\/?$/;
 
-const isUnder = (path: string, folder: string): boolean => `${path}/`.startsWith(`${folder}/`);
+const isOfSystem = (path: string): boolean => systemFolder.test(statSync(path).isFile() ? dirname(path) : path);
 
 export function mountsFor({ cwd, reads = [], writes = [] }: ToolPaths): Mount[] {
   const written = writes.map((path) => resolve(path));
   const paths = [...new Set([...written, ...[cwd ?? [], reads].flat().map((path) => resolve(path))])];
-  const wanted = paths.filter((path) => existsSync(path) && !systemFolder.test(path));
+  const wanted = paths.filter((path) => existsSync(path) && !isOfSystem(path));
   return wanted
     .filter((path) => written.includes(path) || !wanted.some((other) => other !== path && isUnder(path, other)))
     .map((path) => {
