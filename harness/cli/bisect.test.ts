@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../base/package-files.js';
@@ -10,13 +11,15 @@ function bootableTree(artifact) {
   const lines = (...all) => all.join('\n\t');
   return {
     ...tinyTree,
+    'built/config': readFileSync(join(artifact, 'config')),
+    'built/image': readFileSync(join(artifact, 'bzImage')),
     Makefile: [
-      lines('tinyconfig olddefconfig:', `cp ${artifact}/config $(O)/.config`),
+      lines('tinyconfig olddefconfig:', 'cp built/config $(O)/.config'),
       lines(
         'bzImage:',
         'sh scripts/compile main.c',
         'mkdir -p $(O)/arch/x86/boot $(O)/include/config',
-        `cp ${artifact}/bzImage $(O)/arch/x86/boot`,
+        'cp built/image $(O)/arch/x86/boot/bzImage',
         'echo 1.2.3 | tee $(O)/vmlinux > $(O)/include/config/kernel.release',
       ),
       'modules headers:\n',
