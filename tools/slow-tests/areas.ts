@@ -10,7 +10,7 @@ export interface Area {
   packages: string[];
   /** The job's time limit, which allows for building its kernels and running them without KVM. */
   minutes: number;
-  /** Whether its tests mount file systems or start containers, for which they must run as root. */
+  /** Whether its tests mount file systems or start containers or sandboxes, for which they must run as root. */
   privileged?: boolean;
 }
 
@@ -58,7 +58,7 @@ export const areas: Area[] = [
     minutes: 360,
     privileged: true,
   },
-  { name: 'sandbox', prefixes: ['tests/sandbox'], packages: [], minutes: 60 },
+  { name: 'sandbox', prefixes: ['tests/sandbox'], packages: [], minutes: 60, privileged: true },
   { name: 'steadiness', prefixes: ['tests/steadiness'], packages: [], minutes: 300 },
   { name: 'suites', prefixes: ['tests/planted-bugs', 'tests/timing-suites'], packages: [], minutes: 180 },
   { name: 'validate', prefixes: ['harness/cli/validate'], packages: ['b4', 'clang-19'], minutes: 240 },
