@@ -34,6 +34,7 @@ export const areas: Area[] = [
     minutes: 120,
     privileged: true,
   },
+  { name: 'dkms', prefixes: ['harness/build/modules/'], packages: ['libxtables-dev', 'pkgconf'], minutes: 180 },
   { name: 'docs', prefixes: ['tests/docs'], packages: [], minutes: 120 },
   { name: 'gdb', prefixes: ['harness/workflows/shell/'], packages: ['gdb'], minutes: 60 },
   { name: 'hosts', prefixes: ['tests/hosts'], packages: ['bubblewrap'], minutes: 360, privileged: true },
