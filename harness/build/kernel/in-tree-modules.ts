@@ -6,6 +6,7 @@ import { namesWithin } from '../../host/sandbox/paths.js';
 import { capture } from '../../host/subprocess.js';
 import { readIfThere } from '../../host/whole-file.js';
 import { suggest } from '../../spec/yaml/problems.js';
+import type { Artifact } from '../cache/cache.js';
 import type { BuildContext } from '../context.js';
 
 export interface InTreeModule {
@@ -93,20 +94,38 @@ export function openInTreeModules({ release, folder, list }: ModuleTree, context
     const { paths, builtIn } = known;
     const ordered: InTreeModule[] = [];
     const seen = new Set<string>();
+    const queue = names.map(moduleNameOf);
 
-    async function add(name: string): Promise<void> {
-      if (seen.has(name) || builtIn.has(name)) return;
-      seen.add(name);
+    function open(name: string): Promise<Artifact<Dependencies>> {
       const source = paths.get(name);
       if (!source) throw new UsageError(`Linux ${release} has no module "${name}"${suggest(name, [...paths.keys()])}`);
       const recipe = { kind: 'in-tree', label: `${name} of ${release}`, inputs: [digestFile(source)] };
-      const unpacked = await context.cache.artifact(recipe, (draft) => unpack(source, draft, context));
-      const soft = unpacked.facts.soft.flatMap((it) => modulesFor(it).find((each) => paths.has(each)) ?? []);
-      for (const needed of [...soft, ...unpacked.facts.depends]) await add(needed);
-      ordered.push({ name, file: join(unpacked.folder, 'module.ko'), depends: unpacked.facts.depends });
+      return context.cache.artifact(recipe, (draft) => unpack(source, draft, context));
     }
 
-    for (const name of names) await add(moduleNameOf(name));
+    /** Whether a module uses the symbols of any of `others`, directly or not. */
+    async function needsAny(name: string, others: string[]): Promise<boolean> {
+      const needed = new Set([name]);
+      for (const each of needed) if (paths.has(each)) for (const it of (await open(each)).facts.depends) needed.add(it);
+      return others.some((it) => needed.has(it));
+    }
+
+    /** `waiting` are the modules that will be loaded after this one because they need it. */
+    async function add(name: string, waiting: string[]): Promise<void> {
+      if (seen.has(name) || builtIn.has(name)) return;
+      seen.add(name);
+      const { facts, folder: unpacked } = await open(name);
+      const later = [...waiting, name];
+      for (const soft of facts.soft.flatMap((it) => modulesFor(it).find((each) => paths.has(each)) ?? [])) {
+        // crypto_algapi asks for cryptomgr, which cannot be loaded before it.
+        if (await needsAny(soft, later)) queue.push(soft);
+        else await add(soft, later);
+      }
+      for (const needed of facts.depends) await add(needed, later);
+      ordered.push({ name, file: join(unpacked, 'module.ko'), depends: facts.depends });
+    }
+
+    for (const name of queue) await add(name, []);
     return ordered;
   };
 }

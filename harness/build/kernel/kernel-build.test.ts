@@ -1,9 +1,13 @@
 import { chmodSync, readdirSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
+import { readProject } from '../../spec/project/project.js';
 import { writeFiles } from '../../testing/cli.js';
 import { mainPatch, tinyProject, tinyTree } from '../../testing/tiny-kernel.js';
+import { Cache } from '../cache/cache.js';
+import { artifactsInside } from '../cache/kernel-keys.js';
+import { openKernelProvider } from './kernel-provider.js';
 
 t.test('a change rebuilds what it should, and nothing else does', async (t) => {
   const { root, build } = tinyProject(t, {
@@ -71,6 +75,20 @@ t.test('requests that lead to the same .config share one kernel', async (t) => {
   t.equal(statSync(second.stdout).ino, statSync(first.stdout).ino, 'the image is stored once');
   t.match(await build(['--profile', 'wishful', '--patch', 'a.patch']), { image: /ours/ }, 'but not with other code');
   t.match((await start(['cache', 'prune', '--all'])).stdout, /removed 4 /);
+});
+
+t.test('the kernel for undefined symbols is kept inside the one that CI can name', async (t) => {
+  const { root } = tinyProject(t, { 'linux/Kconfig': 'config LEAF\n\ttristate "Leaf"\n' });
+  const progress = { note() {}, task: () => ({ advance() {}, [Symbol.dispose]() {} }) };
+  const { signal } = new AbortController();
+  using cache = new Cache(join(root, 'cache'), progress, signal);
+  const project = readProject(join(root, 'kernrig.yaml'));
+  const supply = await openKernelProvider({}, project, { cache, progress, signal, jobs: 1 });
+  const folder = dirname((await supply(undefined, [])).image);
+  const { image, config } = await supply(undefined, [], [], { forSymbols: ['LEAF'] });
+  t.equal(dirname(dirname(image)), folder);
+  t.strictSame([config.get('LEAF'), config.get('IKCONFIG')], ['m', 'm']);
+  t.equal(artifactsInside(folder).length, 2, 'and the action sees it');
 });
 
 t.test('a patch applies however it was saved', async (t) => {

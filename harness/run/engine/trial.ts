@@ -99,6 +99,10 @@ async function runPhases(
   if (!usable) return { failures, readToEnd: false };
 
   session.enter('teardown');
+  // The detectors start only after the kernel's own modules are loaded.
+  const neverStarted = failures.some(({ kind, module = '' }) => kind === 'load' && job.payload.inTree.includes(module));
+  if (neverStarted)
+    return { failures, readToEnd: await attempt(otherPhases, () => tearDown(session, { ...job, detectors: [] })) };
   // A fault sweep forgives a step's timeout, so there the teardown gets its full time.
   if (mustEndBy === undefined || failsAny(test.faults)) {
     mustEndBy = undefined;

@@ -70,7 +70,9 @@ async function fitBase(
   const { required = [] } = needs;
   const stated = [...profile.defining, ...options];
   const extras = full
-    ? [...profile.core, ...profile.full].filter(({ name }) => !stated.some((it) => it.name === name))
+    ? [...profile.core, ...profile.full].filter(
+        ({ name, value }) => !stated.some((it) => it.name === name && it.value !== value),
+      )
     : [];
   const base = optionsFor(folder.arch, [...profile.options, ...extras]);
   const configure = await startConfig(folder, profile.base);
