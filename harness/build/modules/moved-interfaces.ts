@@ -73,6 +73,12 @@ export const apiChanges: readonly ApiChange[] = [
   },
   { error: gone('strlcpy'), since: '6.8', what: 'strlcpy() is gone', fix: 'use strscpy()' },
   {
+    error: /'struct uart_state' has no member named 'xmit'|no member named 'xmit' in 'struct uart_state'/,
+    since: '6.10',
+    what: "a UART's transmit buffer is a kfifo",
+    fix: 'use uart_fifo_get() or state->port.xmit_fifo',
+  },
+  {
     error: /'void \(\*\)\(struct platform_device \*\)'/,
     since: '6.11',
     what: "a platform driver's remove() returns nothing",
