@@ -42,3 +42,17 @@ jobs:
           persist-credentials: false
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: npm test
+
+  # The job above has no /dev/kvm. This one runs the action, and fails if it cannot use KVM.
+  kvm:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./
+        with:
+          args: --accel kvm suites/faults suites/kxo suites/mutex
+          kernel: v6.12.122
+          profile: debug

@@ -13,8 +13,11 @@ export interface Registers {
   vector?: { mask: number; offset: number };
   /** This register is 1 while the CPU waits for an interrupt. */
   halted?: string;
-  /** The monitor command that shows a CPU's timer, and the number in its output that each tick reprograms. */
-  timer?: { command: string; setting: RegExp };
+  /**
+   * The monitor command that shows a CPU's timer, and the number in its output that each tick reprograms. In some modes
+   * no such number is shown. `served` matches in those, if no interrupt is waiting.
+   */
+  timer?: { command: string; setting: RegExp; served: RegExp };
 }
 
 /** An architecture's kernel options are in `kernel-configs/NAME.config`. */
@@ -35,6 +38,8 @@ export interface Architecture {
   essentials: string[];
   qemu: {
     program: string;
+    /** The program's other names and places on a host of this architecture. */
+    otherNames: string[];
     /** The distributions' packages, where they are not named after the program. */
     packages: Record<string, string>;
     machine: string;
@@ -44,8 +49,9 @@ export interface Architecture {
     acpiHotplug: boolean;
     /** Whether the kernel finds virtio-mmio devices in the reverse order of QEMU's arguments. */
     reversesMmio: boolean;
-    /** The CPU model when there is no KVM. */
+    /** The CPU model under emulation, and under KVM. */
     cpu: string;
+    kvmCpu: string;
     console: string;
     /** The kernel parameter that selects the reset method. */
     reboot?: string;
@@ -71,9 +77,11 @@ export const architectures = {
     essentials: ['X86_64', 'SERIAL_8250_CONSOLE', 'VIRTIO_MMIO_CMDLINE_DEVICES'],
     qemu: {
       program: 'qemu-system-x86_64',
+      // The RHEL family has only this name, and keeps the program out of PATH.
+      otherNames: ['qemu-kvm', '/usr/libexec/qemu-kvm'],
       packages: {
         apt: 'qemu-system-x86',
-        dnf: 'qemu-system-x86',
+        dnf: 'qemu-kvm',
         pacman: 'qemu-system-x86',
         zypper: 'qemu-x86 qemu-microvm',
       },
@@ -84,6 +92,8 @@ export const architectures = {
       // SMAP and SMEP make the direct use of a user pointer fault. The rest completes x86-64-v2. A named model
       // such as Nehalem would bring features that the emulator lacks and warns of, and slow mitigations.
       cpu: 'qemu64,+smap,+smep,+ssse3,+sse4.1,+sse4.2,+popcnt',
+      // The PMU raises NMIs of its own, and the guest panics on any NMI that it cannot explain.
+      kvmCpu: 'host,pmu=off',
       console: 'ttyS0',
       reboot: 'reboot=t',
       nmi: 'unknown_nmi_panic sysctl.kernel.panic_on_unrecovered_nmi=1',
@@ -92,7 +102,8 @@ export const architectures = {
         status: 'RFL',
         interrupts: { mask: 0x200, off: 0 },
         halted: 'HLT',
-        timer: { command: 'info lapic', setting: /initial_count = (\d+)/ },
+        // Under KVM the timer is in deadline mode, where its count stays 0.
+        timer: { command: 'info lapic', setting: /initial_count = (\d+)/, served: /tsc-deadline.*^IRR\s+\(none\)/ms },
       },
       tsc: true,
     },
@@ -109,6 +120,7 @@ export const architectures = {
     essentials: ['ARM64', 'SERIAL_AMBA_PL011_CONSOLE'],
     qemu: {
       program: 'qemu-system-aarch64',
+      otherNames: [],
       packages: { apt: 'qemu-system-arm', zypper: 'qemu-arm' },
       // Version 2 of the interrupt controller stops at eight CPUs.
       machine: 'virt,gic-version=3',
@@ -117,6 +129,7 @@ export const architectures = {
       // This core has PAN, so dereferencing a user pointer faults. "max" has pointer authentication, which is very slow
       // to emulate. cntfrq makes the counter tick every 1 ns instead of every 16.
       cpu: 'cortex-a76,cntfrq=1000000000',
+      kvmCpu: 'host',
       console: 'ttyAMA0',
       registers: {
         counter: 'PC',

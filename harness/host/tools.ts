@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import which from 'which';
-import { allArchitectures } from '../base/architecture.js';
+import { allArchitectures, isNative } from '../base/architecture.js';
 import { EnvironmentError } from '../base/errors.js';
 import { readIfThere } from './whole-file.js';
 
@@ -42,7 +42,8 @@ const installCommands: Record<keyof Packages, string> = {
 
 /** Searches PATH. The result is absolute, since a child may run in another folder. */
 export function findProgram(name: string): string | undefined {
-  const path = which.sync(name, { nothrow: true });
+  const others = allArchitectures.find((arch) => isNative(arch) && arch.qemu.program === name)?.qemu.otherNames ?? [];
+  const path = which.sync(name, { nothrow: true }) ?? others.map(findProgram).find(Boolean);
   return path ? resolve(path) : undefined;
 }
 

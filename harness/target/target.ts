@@ -1,9 +1,11 @@
 import type { Agent } from '../agent/agent.js';
+import type { Architecture } from '../base/architecture.js';
 import { CodeError } from '../base/errors.js';
 import type { LogLine } from '../base/log-line.js';
 import type { Initramfs } from '../build/guest/initramfs.js';
 import type { Kernel } from '../build/kernel/kernel.js';
 import type { KernelProvider } from '../build/kernel/kernel-provider.js';
+import type { KernelNeeds } from '../build/kernel/needs.js';
 import type { Note } from '../results/notes.js';
 import type { TargetInfo } from '../results/results.js';
 import type { KconfigOption } from '../spec/project/kconfig-option.js';
@@ -75,6 +77,8 @@ export interface CpuSample {
   contexts: CpuContext[];
   /** The setting of the CPU's timer. If it differs between two samples, the CPU has served an interrupt. */
   timer?: string;
+  /** Whether the timer shows, without a setting, that the CPU has served its last tick. */
+  served?: boolean;
 }
 
 /** The socket through which gdb attaches to a machine. */
@@ -177,6 +181,8 @@ export interface Target {
   /** The profile for each kind of suite that names none. Without these, `kernel` decides. */
   defaultProfiles?: Record<SuiteKind, string>;
   userlands: UserlandCarrier;
+  /** What every kernel needs to boot here, if kernrig builds it. */
+  needs?(arch: Architecture): Promise<KernelNeeds>;
   /** Gets a suite's kernel from the provider, with the options that it needs to boot here, or returns the running kernel. */
   kernel(profile: Profile | undefined, options: KconfigOption[], provider: KernelProvider): Promise<Kernel>;
   prepare(plan: MachinePlan): Promise<Launcher>;

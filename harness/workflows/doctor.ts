@@ -8,7 +8,7 @@ import { bubblewrap, sandboxObstacle, setUpSandbox } from '../host/sandbox/set-u
 import { installLine } from '../host/tools.js';
 import { readProject } from '../spec/project/project.js';
 import { type Check, checkRunner } from '../target/metal/checks.js';
-import { kvmObstacle } from '../target/qemu/accelerator.js';
+import { describeKvm } from '../target/qemu/kvm-verdict.js';
 import { readOption } from './setup/options.js';
 import { runnerNamed } from './setup/targets.js';
 import { openWorkspace } from './setup/workspace.js';
@@ -81,13 +81,10 @@ async function checkThisHost(
     })),
     checkCache(),
   ];
-  const obstacle = kvmObstacle();
   const lines = [
     ...checks.map(format),
     format(await checkSandbox()),
-    obstacle
-      ? `- KVM: ${obstacle}. Tests run under emulation until then`
-      : '✓ /dev/kvm opens; the first run tries a boot with it',
+    format(describeKvm(signal)),
     ...(gaps.length > 1 ? ['', `to install all that is missing: ${installLine(gaps.map((gap) => gap.packages))}`] : []),
   ];
   print(lines.join('\n'));

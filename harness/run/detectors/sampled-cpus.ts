@@ -68,7 +68,9 @@ export async function watchCpus(machine: Machine): Promise<WatchedCpu[]> {
     const samples = all.filter((sample) => sample.cpu === cpu);
     const dead =
       samples.length === looks &&
-      samples.every(({ contexts, timer }) => contexts[0]?.interruptsOff && timer === samples[0]?.timer);
+      samples.every(
+        ({ contexts, timer, served }) => contexts[0]?.interruptsOff && !served && timer === samples[0]?.timer,
+      );
     return samples.length >= looks - 1 ? [{ cpu, dead, samples }] : [];
   });
 }

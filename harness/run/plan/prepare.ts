@@ -124,6 +124,7 @@ export class Preparer {
       let needs = await this.#needs.of([selected.suite], () =>
         suiteNeeds(selected.suite, this.#devicesOf(selected.suite), this.context),
       );
+      if (target.needs) needs = mergeNeeds(needs, await target.needs(environment.arch ?? defaultArchitecture));
       if (userland !== 'busybox') needs = mergeNeeds(needs, target.userlands.needs);
       for (;;) {
         kernel = await this.#kernel(selected, target, needs);

@@ -1,4 +1,5 @@
 import type { Architecture } from '../../base/architecture.js';
+import { withinBound } from '../../spec/suite/requirements.js';
 import { qemuValue, virtioDevice } from '../devices/device.js';
 import type { MachinePlan } from '../target.js';
 import { hotplugArguments, type Slots } from './hotplug.js';
@@ -25,9 +26,14 @@ const always = ({ qemu }: Architecture): (string | undefined)[] => [
   qemu.reboot,
   // An NMI from the host then prints every CPU's stack, even one that has interrupts off.
   qemu.nmi,
-  'panic_print=192',
   'nokaslr',
 ];
+
+/** Makes a panic print the stack of every CPU and every blocked task. Linux 6.18 deprecated the older parameter. */
+const stacksOnPanic = (release: string): string =>
+  withinBound(release, { text: '', operator: '>=', version: [6, 18] })
+    ? 'panic_sys_info=all_bt,blocked_tasks'
+    : 'panic_print=192';
 
 /**
  * The settings for counting instructions. An instruction lasts a nanosecond, and so does a tick of the TSC. An idle
@@ -54,14 +60,29 @@ function clockRate(tscKhz: number | undefined, { kernel }: MachinePlan): string 
  */
 const trustedTsc = 'tsc=reliable no_timer_check initcall_blacklist=init_tsc_clocksource';
 
+/**
+ * Under KVM the guest's clock is kvm-clock. QEMU restores it and the TSC at different moments, so the watchdog would find
+ * them apart, and log "Marking TSC unstable" in the middle of a test.
+ */
+const unwatchedTsc = 'tsc=nowatchdog';
+
 /** The kernel's command line; the plan's own words come last, and so win. */
 export function guestCommandLine({ plan, accel, tscKhz }: Invocation): string {
   const counted = plan.clock === 'instructions' ? counting : undefined;
   const { arch } = plan.kernel.toolchain;
-  const timers = accel === 'tcg' && arch.qemu.tsc ? [trustedTsc, clockRate(counted?.tscKhz ?? tscKhz, plan)] : [];
+  const timers = accel === 'kvm' ? [unwatchedTsc] : [trustedTsc, clockRate(counted?.tscKhz ?? tscKhz, plan)];
   // A distribution kernel's log buffer is too small to hold a long report until the agent reads it.
   const log = Number(plan.kernel.config.get('LOG_BUF_SHIFT')) < 20 ? 'log_buf_len=1M' : undefined;
-  return [...always(arch), log, ...timers, counted?.cmdline, plan.cmdline].filter(Boolean).join(' ');
+  return [
+    ...always(arch),
+    stacksOnPanic(plan.kernel.release),
+    log,
+    ...(arch.qemu.tsc ? timers : []),
+    counted?.cmdline,
+    plan.cmdline,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 /**
@@ -69,7 +90,7 @@ export function guestCommandLine({ plan, accel, tscKhz }: Invocation): string {
  */
 export function qemuArguments(invocation: Invocation): string[] {
   const { plan, accel, memoryFile, incoming } = invocation;
-  const { machine, pciMachine = machine, cpu } = plan.kernel.toolchain.arch.qemu;
+  const { machine, pciMachine = machine, cpu, kvmCpu } = plan.kernel.toolchain.arch.qemu;
   const { bus = 'mmio' } = plan.kernel;
   const backend = memoryFile
     ? `memory-backend-file,mem-path=${qemuValue(memoryFile.path)},share=${memoryFile.shared ? 'on' : 'off'}`
@@ -77,7 +98,7 @@ export function qemuArguments(invocation: Invocation): string[] {
   return [
     ['-machine', `${bus === 'pci' ? pciMachine : machine},memory-backend=ram`],
     ['-nodefaults', '-no-user-config', '-no-reboot', '-display', 'none'],
-    ['-accel', accel, '-cpu', accel === 'kvm' ? 'host' : cpu, '-smp', `${plan.cpus}`],
+    ['-accel', accel, '-cpu', accel === 'kvm' ? kvmCpu : cpu, '-smp', `${plan.cpus}`],
     plan.clock === 'instructions' ? counting.arguments : [],
     ['-m', `${plan.memory}M`, '-object', `${backend},id=ram,size=${plan.memory}M`],
     ['-kernel', plan.kernel.image, '-initrd', plan.root.file, '-append', guestCommandLine(invocation)],

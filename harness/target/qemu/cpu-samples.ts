@@ -74,8 +74,9 @@ async function pauseAndSample(qmp: Qmp, cpus: number, names: Registers): Promise
     };
     const idle = value(names.halted) === 1n && !interruptsOff(registers.status, names);
     if (idle || !inKernel(registers.counter)) continue;
-    const timer = names.timer?.setting.exec(await ask(names.timer.command))?.[1];
-    samples.push({ cpu, contexts: await unwind(registers, names, read), timer });
+    const state = names.timer ? await ask(names.timer.command) : '';
+    const [timer, served] = [names.timer?.setting.exec(state)?.[1], names.timer?.served.test(state)];
+    samples.push({ cpu, contexts: await unwind(registers, names, read), timer, served });
   }
   await qmp.execute('cont');
   return samples;

@@ -1,41 +1,57 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { EnvironmentError, hostFaultIn, UsageError } from '../../base/errors.js';
+import type { BuildContext } from '../../build/context.js';
 import { busFor } from '../../build/kernel/finished-kernel.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { scratchFolder } from '../../host/scratch.js';
 import { capture } from '../../host/subprocess.js';
+import { requireProgram } from '../../host/tools.js';
 import { deviceTypesIn, optionsIn } from '../../spec/suite/qemu-arguments.js';
 import type { MachinePlan } from '../target.js';
 import { hasHotplug } from './hotplug.js';
+import { deviceTypes, hasDevice, needsPci } from './installed-qemu.js';
 
 // Asks what a kernel and the QEMU at hand can do with a plan's devices.
 
-/** The types of device that a QEMU has, by their names and aliases. */
-async function deviceTypes(program: string, signal: AbortSignal): Promise<Map<string, string>> {
-  const help = await capture(program, ['-device', 'help'], { signal });
-  const rows = [...help.matchAll(/^name "([^"]+)"(?:.*, alias "([^"]+)")?/gm)];
-  return new Map(rows.flatMap(([, type = '', alias = type]) => [type, alias].map((name) => [name, type] as const)));
+/** The options that a kernel lacks for the machine with PCI. */
+function lackingForPci({ config, toolchain }: Kernel): string {
+  const options = ['PCI', 'VIRTIO_PCI', ...(toolchain.arch.qemu.pciMachine ? ['ACPI'] : [])];
+  return options.flatMap((it) => (config.has(it) ? [] : `CONFIG_${it}`)).join(' and ');
 }
 
-/** A kernel that could do without PCI gets the machine with PCI if its devices need that. */
-export function kernelForDevices({ kernel, devices }: MachinePlan): Kernel {
-  if (kernel.bus === 'pci' || !devices.some(({ onPci }) => onPci)) return kernel;
-  return { ...kernel, bus: busFor(kernel.config, kernel.toolchain.arch, kernel.source, 'pci') };
+/** A kernel that could do without PCI gets the machine with PCI if its devices need that, or if QEMU has no other. */
+export async function kernelForMachine({ kernel, devices }: MachinePlan, context: BuildContext): Promise<Kernel> {
+  if (kernel.bus === 'pci') return kernel;
+  const { arch } = kernel.toolchain;
+  const noOther = await needsPci(arch, context);
+  if (!noOther && !devices.some(({ onPci }) => onPci)) return kernel;
+  const bus = busFor(kernel.config, arch, kernel.source, 'pci');
+  if (noOther && bus !== 'pci') {
+    throw new EnvironmentError(
+      `${requireProgram(arch.qemu.program)} has no microvm machine, and ${kernel.source} lacks ${lackingForPci(kernel)} for q35; build it with them, or give --kernel a source tree`,
+    );
+  }
+  return { ...kernel, bus };
 }
 
 /** The reason to skip the tests of a plan whose devices cannot be had. */
-export async function whyNoDevices({ kernel, devices }: MachinePlan, signal: AbortSignal): Promise<string | undefined> {
-  const { program, pciMachine } = kernel.toolchain.arch.qemu;
+export async function whyNoDevices(
+  { kernel, devices }: MachinePlan,
+  context: BuildContext,
+): Promise<string | undefined> {
+  const { arch } = kernel.toolchain;
+  const { program } = arch.qemu;
   const onPci = devices.find((device) => device.onPci);
-  if (onPci && kernel.bus !== 'pci') {
-    const options = ['PCI', 'VIRTIO_PCI', ...(pciMachine ? ['ACPI'] : [])].filter((it) => !kernel.config.has(it));
-    return `needs ${options.map((it) => `CONFIG_${it}`).join(' and ')} for its ${onPci.name}`;
+  if (onPci && kernel.bus !== 'pci') return `needs ${lackingForPci(kernel)} for its ${onPci.name}`;
+  // If a suite's raw arguments name a device that QEMU lacks, QEMU's own message is shown.
+  for (const { name, plug, qemuArguments } of devices.filter(({ raw }) => !raw)) {
+    for (const type of plug ? [plug.properties.driver] : deviceTypesIn(qemuArguments(kernel.bus ?? 'mmio', arch))) {
+      if (!(await hasDevice(program, type, context)))
+        return `needs the device ${type}${plug ? '' : ` for its ${name}`}, which this ${basename(requireProgram(program))} lacks`;
+    }
   }
-  const wanted = devices.flatMap(({ plug }) => plug?.properties.driver ?? []);
-  const types = wanted.length > 0 ? await deviceTypes(program, signal) : undefined;
-  const lacking = wanted.find((type) => !types?.has(type));
-  return lacking && `needs the device ${lacking}, which this ${program} lacks`;
+  return undefined;
 }
 
 /** The first of some types of device for which QEMU saves no state. QEMU would restore it as after a reset. */

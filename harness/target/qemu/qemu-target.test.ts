@@ -65,7 +65,7 @@ for (const [signal, exitCode, kept] of [
   });
 }
 
-t.test('a snapshot is taken again when it is damaged or QEMU changes', async (t) => {
+t.test('a snapshot is taken again when it is damaged, QEMU changes or it does not restore', async (t) => {
   const env = { KERNRIG_CACHE: await cacheWithKernel(folderWith(t)) };
   const run = (more = {}) => runSuite(t, trivial, { env: { ...env, ...more }, args: ['--accel', 'tcg'] });
   t.match(await run(), {
@@ -87,14 +87,25 @@ t.test('a snapshot is taken again when it is damaged or QEMU changes', async (t)
   t.match(await run(), { exitCode: 0, stderr: /damaged.*booting/s });
 
   const bin = folderWith(t);
-  writeFiles(bin, { 'qemu-system-x86_64': `#!/bin/sh\nexec ${findProgram('qemu-system-x86_64')} "$@"\n` });
+  writeFiles(bin, { 'qemu-system-x86_64': `#!/bin/sh\nexec ${findProgram('qemu-system-x86_64')} "$@" $MORE\n` });
   chmodSync(join(bin, 'qemu-system-x86_64'), 0o755);
-  t.match(await run({ PATH: bin + delimiter + process.env.PATH }), { exitCode: 0, stderr: /booting/ });
+  const PATH = bin + delimiter + process.env.PATH;
+  // The snapshot then holds the state of a device that the later runs lack.
+  t.match(await run({ PATH, MORE: '-device isa-serial,index=1' }), { exitCode: 0, stderr: /booting/ });
+  t.match(await run({ PATH }), { exitCode: 0, stderr: /taking the snapshot again: cannot restore.*booting/s });
+  const later = await run({ PATH });
+  t.equal(later.exitCode, 0);
+  t.notMatch(later.stderr, /snapshot/, 'the next run gets the new snapshot');
 });
 
 t.test('--cold boots, with the command line and the machine that the suite asks for', async (t) => {
-  const suite =
-    'cmdline: one=1\nvm: { cpus: 3 }\ntests: [{ name: t, steps: [{ run: cat /proc/cmdline; nproc, expect: { stdout: { matches: "one=1 two=2.*\\\\n3$" } } }] }]';
+  const suite = `cmdline: one=1
+vm: { cpus: 3 }
+tests:
+  - name: t
+    steps:
+      - { run: cat /proc/cmdline; nproc, expect: { stdout: { matches: 'one=1 two=2.*\\n3$' } } }
+      - { run: dmesg, expect: { stdout: { not: { contains: deprecated } } } }`;
   const run = await runSuite(t, suite, { args: ['--cold', '--cmdline', 'two=2'] });
   assertPassed(t, run);
   t.notMatch(run.stderr, /snapshot/);

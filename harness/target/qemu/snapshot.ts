@@ -6,10 +6,12 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { EnvironmentError } from '../../base/errors.js';
 import type { LogLine } from '../../base/log-line.js';
+import { readJson, writeJson } from '../../build/cache/json-file.js';
 import type { BuildContext } from '../../build/context.js';
 import { socketFolder } from '../../host/scratch.js';
 import { type Invocation, qemuArguments } from './arguments.js';
 import { boot, startOrEnd } from './boot.js';
+import { identifyKvm } from './installed-qemu.js';
 import { incomingFd, QemuProcess } from './process.js';
 import type { Qmp } from './qmp.js';
 
@@ -20,6 +22,11 @@ export interface Snapshot {
   devices: string;
   bootLog: readonly LogLine[];
   nextRecord?: number;
+}
+
+export interface CachedSnapshot extends Snapshot {
+  /** Takes a new snapshot, which later runs get instead of this one. */
+  replace(): Promise<CachedSnapshot>;
 }
 
 const limitMs = 60_000;
@@ -79,20 +86,31 @@ export async function obtainSnapshot(
   whole: Invocation,
   host: string,
   context: BuildContext,
-): Promise<Snapshot | string> {
+): Promise<CachedSnapshot | string> {
   const invocation = { ...whole, plan: { ...whole.plan, devices: whole.plan.devices.filter(({ plug }) => !plug) } };
   const { kernel, root } = invocation.plan;
   // The measured TSC rate differs a little each time, so the processor's name stands for it in the key.
   const byContent = qemuArguments({ ...invocation, tscKhz: 1 }).map((word) =>
     word === kernel.image ? kernel.id : word === root.file ? root.id : word,
   );
-  const recipe = {
-    kind: 'snapshot',
-    label: `the snapshot of ${kernel.release} (${kernel.profile ?? kernel.source})`,
-    inputs: [byContent, host],
-  };
-  const { folder, facts } = await context.cache.artifact(recipe, (draft) => save(invocation, draft, context));
-  return facts.blocker ?? { ...facts, memory: join(folder, 'memory'), devices: join(folder, 'devices') };
+  const label = `the snapshot of ${kernel.release} (${kernel.profile ?? kernel.source})`;
+  const inputs = [byContent, host, invocation.accel === 'kvm' && identifyKvm()];
+  // Another run may be using a snapshot, so its replacement gets a new key, and the old one is left to be pruned.
+  const latest = context.cache.note('snapshot-generation', inputs);
+
+  async function obtain(generation: number): Promise<CachedSnapshot | string> {
+    const recipe = { kind: 'snapshot', label, inputs: [...inputs, generation] };
+    const { folder, facts } = await context.cache.artifact(recipe, (draft) => save(invocation, draft, context));
+    async function replace(): Promise<CachedSnapshot> {
+      const next = await obtain(generation + 1);
+      writeJson(latest, generation + 1);
+      if (typeof next === 'string') throw new EnvironmentError(`QEMU cannot save the machine (${next})`);
+      return next;
+    }
+    return facts.blocker ?? { ...facts, memory: join(folder, 'memory'), devices: join(folder, 'devices'), replace };
+  }
+
+  return obtain(readJson<number>(latest) ?? 0);
 }
 
 /** Starts a machine from a snapshot. Unless its memory is `shared` with the file, any number can run at once. */
