@@ -57,7 +57,7 @@ t.test("the workloads' command lines", async (t) => {
 t.test("a module's KUnit tests, and selftests", async (t) => {
   const sums = await run(t, example('docs/kernel-tests.md', 'yaml', './sums'));
   t.match(sums.named('sums'), { status: 'pass', cases: [{ status: 'pass' }] });
-  const selftests = await run(t, `tests:\n${example('docs/kernel-tests.md', 'yaml', 'kselftest:')}`);
+  const selftests = await run(t, `tests:\n${example('docs/kernel-tests.md', 'yaml', 'signal:')}`);
   assertPassed(t, selftests);
 });
 

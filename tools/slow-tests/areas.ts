@@ -60,6 +60,7 @@ export const areas: Area[] = [
     privileged: true,
   },
   { name: 'sandbox', prefixes: ['tests/sandbox'], packages: [], minutes: 60, privileged: true },
+  { name: 'selftests', prefixes: ['harness/run/plan/selftests'], packages: ['erofs-utils'], minutes: 180 },
   { name: 'steadiness', prefixes: ['tests/steadiness'], packages: [], minutes: 300 },
   { name: 'suites', prefixes: ['tests/planted-bugs', 'tests/timing-suites'], packages: [], minutes: 180 },
   { name: 'validate', prefixes: ['harness/cli/validate'], packages: ['b4', 'clang-19'], minutes: 240 },

@@ -88,6 +88,7 @@ export function openFinishedKernel(folder: string, toolchain: Toolchain, context
       return folder;
     },
     debugFolders: [sourceFolder, realpathSync(folder)],
+    sourceFolder: isKernelTree(sourceFolder) ? sourceFolder : undefined,
     readSource: (path) => readIfThere(join(sourceFolder, path)),
   };
 }

@@ -24,7 +24,7 @@ import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { DroppedOption, effectiveConfig, type OutputFolder, topKconfig } from './kconfig/configure.js';
 import { describeFit, type Fit, fitConfig } from './kconfig/fit.js';
 import { definedOptions } from './kconfig/symbols.js';
-import type { Kernel } from './kernel.js';
+import type { Kernel, KernelTree } from './kernel.js';
 import { packHeaders, unpackedHeaders } from './kernel-headers.js';
 import { type KernelNeeds, needsKey } from './needs.js';
 import { sameKernel } from './same-kernel.js';
@@ -55,6 +55,18 @@ const releaseFile = 'include/config/kernel.release';
 const wholeKernel = (arch: Architecture): string[] => [basename(arch.imagePath), 'modules'];
 
 const treeOf = ({ family }: SourceCode): Recipe => ({ kind: 'linux', label: family, inputs: [family] });
+
+/** A source with its patches, which is unpacked only when it is used. */
+export function kernelTree(patched: PatchedSource, context: BuildContext): KernelTree {
+  const { source, patches } = patched;
+  return {
+    id: digest(source.id, ...patches.map((patch) => patch.content)),
+    async withTree(work) {
+      using tree = await context.cache.tree(treeOf(source));
+      return await work({ ...tree, ...(await patchTree(tree, patched, context.signal)) });
+    },
+  };
+}
 
 /** Identifies everything that decides a kernel's `.config`, apart from its source. */
 function configId({ profile, options, needs = {}, toolchain }: KernelRecipe): string {
@@ -124,7 +136,7 @@ async function openTree(recipe: KernelRecipe, tree: BuildTree, context: BuildCon
 
   async function configure(): Promise<Fit> {
     const affectConfig = Object.entries(patched).filter(([path]) =>
-      /Kconfig|configs\/|Makefile$|^scripts\//.test(path),
+      /Kconfig|configs\/|Makefile$|^scripts\/|\/selftests\//.test(path),
     );
     const stamp = digest(configId(recipe), source.id, affectConfig);
     const stampFile = (full: boolean): string => join(outOf(full), '.kernrig-fit');
@@ -281,7 +293,7 @@ async function obtain(
 /** Builds the kernel unless it is in the cache. */
 export async function buildKernel(asked: KernelRecipe, context: BuildContext): Promise<Kernel> {
   const recipe = withoutMetNeeds(asked);
-  const { source, patches, profile, toolchain } = recipe;
+  const { source, profile, toolchain } = recipe;
   const image = basename(toolchain.arch.imagePath);
   let told = false;
   const tell = (fit?: Fit): void => {
@@ -314,13 +326,7 @@ export async function buildKernel(asked: KernelRecipe, context: BuildContext): P
       return (await buildKernel({ ...recipe, recompile: paths }, context)).diagnostics?.(paths);
     },
     hasSeries: hasSeries(recipe),
-    tree: {
-      id: digest(source.id, ...patches.map((patch) => patch.content)),
-      async withTree(work) {
-        using tree = await context.cache.tree(treeOf(source));
-        return await work({ ...tree, ...(await patchTree(tree, recipe, context.signal)) });
-      },
-    },
+    tree: kernelTree(recipe, context),
     readSource: (path) =>
       readJson<Record<string, string>>(join(folder, 'patched.json'))?.[path] ??
       readPristine(context.cache.treeFolder(treeOf(source)), source.id, path),

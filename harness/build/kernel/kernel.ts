@@ -55,6 +55,8 @@ export interface Kernel {
   hasSeries?: boolean;
   /** Absent for a finished kernel. */
   tree?: KernelTree;
+  /** The user's source folder that a finished kernel was built from. */
+  sourceFolder?: string;
   /** Reads a file of the patched source, if that is still available. */
   readSource(path: string): string | undefined;
 }

@@ -12,13 +12,15 @@ export interface KernelNeeds {
   modules?: string[];
   /** Files of the kernel's source that must be compiled. */
   files?: string[];
+  /** The folders of selftests that will run. The kernel's source tells what they wish for. */
+  selftests?: string[];
   /** Asks for the full base even if no core option is needed. */
   full?: boolean;
 }
 
 /** The needs of several things together, in a fixed order, so that equal needs name the same kernel. */
 export function mergeNeeds(...parts: KernelNeeds[]): KernelNeeds {
-  const names = (key: 'inferred' | 'forSymbols' | 'modules' | 'files'): string[] =>
+  const names = (key: Exclude<keyof KernelNeeds, 'required' | 'full'>): string[] =>
     [...new Set(parts.flatMap((part) => part[key] ?? []))].sort();
   return {
     required: parts.flatMap(({ required = [] }) => required),
@@ -26,13 +28,15 @@ export function mergeNeeds(...parts: KernelNeeds[]): KernelNeeds {
     forSymbols: names('forSymbols'),
     modules: names('modules'),
     files: names('files'),
+    selftests: names('selftests'),
     full: parts.some(({ full }) => full),
   };
 }
 
 /** Identifies some needs. It is undefined if nothing is needed. */
 export function needsKey(needs: KernelNeeds): string | undefined {
-  const { required = [], forSymbols = [], ...rest } = mergeNeeds(needs);
+  const { required = [], forSymbols = [], selftests = [], ...rest } = mergeNeeds(needs);
   const parts = [required.map(({ name, value }) => `${name}=${value}`), ...Object.values(rest), ...forSymbols];
+  if (selftests.length > 0) parts.push(selftests);
   return parts.flat().some(Boolean) ? JSON.stringify(parts) : undefined;
 }

@@ -36,6 +36,14 @@ export interface Repetition {
   made: Reply[];
 }
 
+interface PreparedSelftests {
+  programs: SelftestProgram[];
+  /** The modules to load before the programs run. */
+  preloaded: string[];
+  /** The options that the folder wishes for and the kernel lacks. */
+  lacking: string[];
+}
+
 /** Everything that a step needs in order to run. */
 export interface StepContext {
   session: Session;
@@ -54,8 +62,8 @@ export interface StepContext {
   variant?: string;
   /** Receives the test's samples. */
   measurements?: Measurements;
-  /** The programs that were built for each of `uses.selftests`. */
-  selftests?: Map<SelftestChoice, SelftestProgram[]>;
+  /** What was prepared for each of `uses.selftests`. */
+  selftests?: Map<SelftestChoice, PreparedSelftests>;
   /** Is called with the reply to a system call or a command, whether or not the reply was expected. */
   answered?(reply: Reply, output?: Record<'stdout' | 'stderr', { bytes: Buffer; size: number }>): void;
 }

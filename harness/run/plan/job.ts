@@ -33,7 +33,7 @@ export interface Payload {
   /** The commands of the guest's busybox. */
   applets: string[];
   selftests?: StepContext['selftests'];
-  /** The time that the kernel's own runner would allow for all of the selftests. */
+  /** The time to allow for all of the selftests. */
   selftestsMs?: number;
 }
 

@@ -1,14 +1,17 @@
 import { basename, join } from 'node:path';
+import { abridged } from '../../../base/abridged.js';
 import { readIfThere } from '../../../host/whole-file.js';
 import { type KconfigOption, optionsFor } from '../../../spec/project/kconfig-option.js';
 import type { Profile } from '../../../spec/project/profile.js';
 import type { KernelNeeds } from '../needs.js';
+import { readWishes } from '../selftest-wishes.js';
 import { companionsOf, configAsModule, type Setting } from './companions.js';
 import { type KernelConfig, mergeOptions } from './config.js';
 import { checkConfig, type OutputFolder, startConfig } from './configure.js';
 import { moduleObjects, nearestOptions } from './makefiles.js';
 import { type Changes, isOffered, type Level, Solver } from './solve.js';
 import { type KconfigSymbol, readSymbols } from './symbols.js';
+import { grantWishes } from './wishes.js';
 
 // A core option such as NET makes most of a kernel compile again, and a subsystem such as USB almost nothing. So a
 // profile has two bases, each in its own output folder: the lean one, and the full one with all core options.
@@ -56,8 +59,8 @@ async function wantedOptions(
   ];
 }
 
-/** The Kconfig files, which are read at most once for both bases. */
-type Parsed = { symbols?: Map<string, KconfigSymbol> };
+/** The Kconfig files and the selftests' wishes, which are read at most once for both bases. */
+type Parsed = { symbols?: Map<string, KconfigSymbol>; wished?: string[] };
 
 /** Configures one base. Returns undefined if that is the lean base and the code needs a core option. */
 async function fitBase(
@@ -81,7 +84,9 @@ async function fitBase(
     !full && profile.core.some(({ name }) => has(name) && !start.has(name));
 
   const all = await wantedOptions(folder, request);
-  if (full || all.length > 0) parsed.symbols ??= readSymbols(folder.src, basename(folder.arch.folder));
+  parsed.wished ??= Object.keys(await readWishes(needs.selftests ?? [], { ...folder, signal: request.signal }));
+  const { wished } = parsed;
+  if (full || all.length + wished.length > 0) parsed.symbols ??= readSymbols(folder.src, basename(folder.arch.folder));
   const symbols = parsed.symbols ?? new Map<string, KconfigSymbol>();
   // Only the user may switch a choice, such as the preemption model.
   const isChoice = (name: string): boolean => !!symbols.get(name)?.definitions.some(({ choice }) => choice);
@@ -98,6 +103,7 @@ async function fitBase(
   for (let round = 0; round < maxRounds; round++) {
     const solver = new Solver(symbols, config, keptOff);
     const changes = wanted.flatMap(([name, level]) => (keptOff.has(name) ? [] : [...(solver.want(name, level) ?? [])]));
+    changes.push(...grantWishes(wished, symbols, config, mergeOptions([...base, ...options]), keptOff));
     const fresh = changes.filter(([name, value]) => added.get(name) !== value && added.get(name) !== 'y');
     if (fresh.length === 0 && (round > 0 || required.length === 0)) break;
     for (const [name, value] of fresh) if (added.get(name) !== 'y') added.set(name, value);
@@ -133,9 +139,16 @@ export async function fitConfig(folderOf: (full: boolean) => Promise<OutputFolde
   return lean ?? ((await fitBase(await folderOf(true), request, true, parsed)) as Fit);
 }
 
+/** A folder of selftests may wish for more than a hundred options. */
+const maxShown = 20;
+
 /** The one line that tells the user how a kernel was fitted. It is undefined if nothing was added. */
 export function describeFit({ full, added }: Fit, profile: string): string | undefined {
-  const options = added.map((option) => `CONFIG_${option}`).join(' ');
+  const options = abridged(
+    added.map((option) => `CONFIG_${option}`),
+    maxShown,
+    (count) => `and ${count} more`,
+  ).join(' ');
   if (full) return `the code needs the full ${profile} kernel${options && `, with ${options} added`}`;
   return options ? `the code needs the ${profile} kernel with ${options} added` : undefined;
 }

@@ -70,11 +70,8 @@ function buildCase(name: string, reported: CaseTree['status'], remarks: string[]
   const skip = inner?.skip ?? (inner?.empty && children.length === 0 ? 'no case ran' : undefined);
   const nothingRan = !some('pass') && (some('skip') || skip !== undefined);
   const status = reported === 'fail' || problems.length > 0 || some('fail') ? 'fail' : nothingRan ? 'skip' : reported;
-  const message = [
-    ...problems,
-    ...remarks,
-    ...(status === 'skip' && skip && (inner?.skip || remarks.length === 0) ? [skip] : []),
-  ].join('\n');
+  const addsSkip = status === 'skip' && skip && !remarks.includes(skip) && (inner?.skip || remarks.length === 0);
+  const message = [...problems, ...remarks, ...(addsSkip ? [skip] : [])].join('\n');
   return { name, status, message: (status !== 'pass' && message) || undefined, children };
 }
 

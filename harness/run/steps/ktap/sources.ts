@@ -1,10 +1,12 @@
 import { decodeStatus } from '../../../agent/errno.js';
+import { shellJoin } from '../../../base/shell-line.js';
 import type { SelftestChoice } from '../../../build/guest/selftests.js';
 import { asSelftest } from '../../detectors/crashes.js';
 import type { StepContext } from '../../engine/action.js';
 import type { LogRange } from '../../engine/session.js';
 import { describeEnd, fatalSignal, guestCommand } from '../command.js';
 import { selftestCommand, skipStatus } from './selftests.js';
+import { describeLacking, describePartlySkipped, skipReason } from './skips.js';
 
 /** A source of KTAP lines for a `ktap` step. */
 export interface KtapSource {
@@ -63,20 +65,25 @@ export function logSource(command: string | undefined, context: StepContext): Kt
   };
 }
 
-function resultLine(title: string, { problem, exit }: SourceEnd): string {
+function resultLine(title: string, { problem, exit }: SourceEnd, lines: string[]): string {
   if (problem) return `not ok ${title} # ${problem.replaceAll('\n', '; ')}`;
   if (exit === 0) return `ok ${title}`;
-  return exit === skipStatus ? `ok ${title} # SKIP` : `not ok ${title} # it exited with status ${exit}`;
+  if (exit === skipStatus) return `ok ${title} # SKIP ${skipReason(lines)}`;
+  return `not ok ${title} # it exited with status ${exit}`;
 }
 
 /** Runs the kernel's selftests one after another. Each program is a case, with its own results nested in it. */
 export function selftestSource(choices: SelftestChoice[], context: StepContext): KtapSource {
   const programs = choices.flatMap((choice) =>
-    (context.selftests?.get(choice) ?? []).map((program) => ({
+    (context.selftests?.get(choice)?.programs ?? []).map((program) => ({
       name: `${choice.folder}:${program.name}`,
       source: commandSource(selftestCommand(choice.folder, program), context),
     })),
   );
+  const ofAll = (key: 'preloaded' | 'lacking'): string[] => [
+    ...new Set(choices.flatMap((choice) => context.selftests?.get(choice)?.[key] ?? [])),
+  ];
+  const preloaded = ofAll('preloaded');
   const begun: { name: string; source: KtapSource; result?: string }[] = [];
   return {
     lines: () => [
@@ -87,13 +94,25 @@ export function selftestSource(choices: SelftestChoice[], context: StepContext):
       ]),
     ],
     async finish(): Promise<SourceEnd> {
+      // The kernel also goes on if a built-in driver fails to start, as kvm_intel does on AMD's processors.
+      if (preloaded.length > 0) {
+        const load = `${shellJoin(['modprobe', '-a', ...preloaded])} || true`;
+        const { failed } = await guestCommand(load, context, { keptOnPass: 2 ** 12, user: 'root' }).run();
+        if (failed) return { problem: failed.message, tails: [] };
+      }
+      const passed = new Map<string, string[]>();
       for (const program of programs) {
         if (context.signal.aborted) return { problem: 'given up', tails: [] };
         context.session.record(program.name);
         begun.push(program);
         const ending = await asSelftest(context.session, program.source.finish);
-        Object.assign(program, { result: resultLine(program.name, ending) });
+        const lines = program.source.lines();
+        Object.assign(program, { result: resultLine(program.name, ending, lines) });
+        if (ending.exit === 0) passed.set(program.name, lines);
       }
+      const notes = describePartlySkipped(passed);
+      if (notes.length > 0 || passed.size < programs.length) notes.push(...describeLacking(ofAll('lacking')));
+      context.session.notes.push(...notes);
       return { tails: [] };
     },
   };

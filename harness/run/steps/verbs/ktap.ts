@@ -10,6 +10,7 @@ import { commandSchema, firstLine } from '../command.js';
 import { describeFailedCases, leavesOf, listCases } from '../ktap/cases.js';
 import { type KtapReport, parseKtap } from '../ktap/parse.js';
 import { skipStatus } from '../ktap/selftests.js';
+import { describeSkippedPrograms } from '../ktap/skips.js';
 import { commandSource, type KtapSource, logSource, type SourceEnd, selftestSource } from '../ktap/sources.js';
 import { firstMismatch } from '../match.js';
 
@@ -87,6 +88,9 @@ export const ktap: Verb<Action> = (source) => {
       const tooMany = session.caseCount > maxCases;
       session.ktap[index] = () => (tooMany ? [] : trees);
       if (tooMany) return failure('the test has more cases than the limit of 100,000');
+      // The reason for skipping a test's only selftest is the test's own message.
+      const isAlone = trees.length === 1 && context.selftests?.size === 1;
+      if (options.kselftest && !isAlone) session.notes.push(...describeSkippedPrograms(trees));
       const reasons = failureReasons(report, cases, ending);
       if (reasons.length > 0) return failure(reasons.join('\n'));
       const count = (status: CaseResult['status']): bigint =>
