@@ -50,6 +50,7 @@ export const areas: Area[] = [
     packages: ['curl', 'e2fsprogs', 'erofs-utils', 'gdb', 'python3', 'strace'],
     minutes: 360,
   },
+  { name: 'kvm', prefixes: ['harness/target/qemu/'], packages: ['bubblewrap'], minutes: 180, privileged: true },
   { name: 'package', prefixes: ['tests/package'], packages: [], minutes: 60 },
   { name: 'report', prefixes: ['harness/report/'], packages: ['chromium', 'libxml2-utils'], minutes: 30 },
   {
