@@ -1,17 +1,13 @@
 import t from 'tap';
 import { capture } from '../../host/subprocess.js';
-import { assertPassed, kernrig } from '../../testing/cli.js';
+import { kernrig } from '../../testing/cli.js';
 import { assertHarm, assertSteps, contractSuites } from '../../testing/contract/contract.js';
 import { startNewerStandIn } from '../../testing/stand-in/newer.js';
 import { projectWith, startRun } from '../../testing/stand-in/runs.js';
 import { standInCmdline, standInOptions } from '../../testing/stand-in/stand-in.js';
 
-const kernels = {
-  // Debian's own kernel needs no build, and has the network card's driver and those of a userland as modules.
-  trixie: { args: ['--kernel', 'prebuilt'], userland: 'host' },
-  // This profile starts from nothing, so it has only what kernrig adds for a runner.
-  sid: { args: ['--kernel', 'debian:6.1', '--profile', 'preempt'], kconfig: standInOptions, userland: 'busybox' },
-};
+// Debian's own kernel needs no build, and has the network card's driver and those of a userland as modules.
+const prebuilt = ['--kernel', 'prebuilt'];
 
 const machineSuite = (userland) => `
 userland: ${userland}
@@ -22,12 +18,18 @@ tests:
       - run: cat /sys/devices/system/cpu/online; dmesg | grep -i x2apic
         expect: { stdout: { matches: '^0-1\\n[^]*Enabled IRQ remapping in x2apic mode' } }`;
 
-for (const [suite, { args, kconfig, userland }] of Object.entries(kernels)) {
+function assertRan(t, { exitCode, results, stderr }) {
+  t.match({ exitCode, tests: results?.tests }, { exitCode: 0, tests: [{ status: 'pass' }] }, 'it passes', { stderr });
+}
+
+for (const suite of ['trixie', 'sid']) {
   t.test(`with the OpenSSH of ${suite} on both ends`, async (t) => {
     const { standIn, env } = await startNewerStandIn(t, suite);
-    const lab = standIn.runner({ mode: 'boot', cmdline: `${standInCmdline} preempt=full`, kconfig });
+    const lab = standIn.runner({ mode: 'boot', cmdline: `${standInCmdline} preempt=full` });
     const doctor = () => kernrig(['doctor', '--target', 'lab'], { cwd: projectWith(t, lab), env });
-    const run = (path, files) => startRun(t, lab, { args: [path, '--target', 'lab', ...args], files, env }).ended;
+    const files = { 'host.yaml': machineSuite('host'), 'busybox.yaml': machineSuite('busybox') };
+    const run = (path, kernel = prebuilt, runner = lab) =>
+      startRun(t, runner, { args: [path, '--target', 'lab', ...kernel], files, env }).ended;
     const [client] = /OpenSSH_1\d\.\d+/.exec(await capture('sh', ['-c', 'ssh -V 2>&1'], { env }));
     t.match(await standIn.run('/usr/sbin/sshd -V 2>&1'), client, client);
     t.match(await standIn.run('dmesg'), 'x2apic enabled');
@@ -48,10 +50,13 @@ for (const [suite, { args, kconfig, userland }] of Object.entries(kernels)) {
       t.not(await standIn.boot(), before, 'it is back on its own kernel');
     });
 
-    await t.test(`it keeps x2APIC, and has the userland ${userland}`, async (t) => {
-      const ended = await run('machine.yaml', { 'machine.yaml': machineSuite(userland) });
-      assertPassed(t, ended);
-      t.match(ended.results.tests, [{ status: 'pass' }]);
+    await t.test("it keeps x2APIC, and has the host's files", async (t) => {
+      assertRan(t, await run('host.yaml'));
+    });
+
+    await t.test('a profile that starts from nothing gets what the sshd and x2APIC need', async (t) => {
+      const lean = ['--kernel', 'debian:6.1', '--profile', 'preempt'];
+      assertRan(t, await run('busybox.yaml', lean, { ...lab, kconfig: standInOptions }));
     });
 
     await t.test('it finds the harm of the contract', async (t) => {
