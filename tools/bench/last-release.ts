@@ -2,9 +2,10 @@ import { copyFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { defaultArchitecture } from '../../harness/base/architecture.js';
 import { packageFile } from '../../harness/base/package-files.js';
+import { capture } from '../../harness/host/subprocess.js';
 import { type Measurement, timesAtMost } from './measurement.js';
 import type { Timed } from './stopwatch.js';
-import { kernrig, type WorkFolder } from './work-folder.js';
+import { fibdrv, kernrig, type WorkFolder } from './work-folder.js';
 
 const lastRelease = { name: 'release 0.1.0', commit: 'ac80e87' };
 
@@ -17,7 +18,8 @@ async function buildRelease(folder: WorkFolder): Promise<string[]> {
     mkdirSync(clone);
     await folder.run(['git', '-C', packageFile(), 'archive', '--output', tarball, lastRelease.commit], /^/);
     await folder.run(['tar', '--extract', '--file', tarball, '--directory', clone], /^/);
-    await folder.run(['npm', 'ci', '--no-audit', '--prefix', clone], /added \d+ packages/);
+    // Unlike a timed command, npm keeps the user's NODE_EXTRA_CA_CERTS.
+    await capture('npm', ['ci', '--include=dev', '--no-audit'], { cwd: clone, signal: folder.context.signal });
     folder.remove(tarball);
     folder.write(join(lastRelease.commit, 'built'), '');
   }
@@ -42,7 +44,7 @@ export async function besideLastRelease(folder: WorkFolder): Promise<Measurement
   const side =
     (command: string[], cache: string) =>
     (tests: number): Promise<Timed> => {
-      const [args, expected] = folder.suite(tests);
+      const [args, expected] = folder.suite(tests, fibdrv, `${cache}-out`);
       return folder.run([...command, ...args, ...kernel], expected, { KERNRIG_CACHE: join(folder.path, cache) });
     };
   const [ours, theirs] = [side(kernrig, 'cache'), side(await buildRelease(folder), `${lastRelease.commit}-cache`)];

@@ -83,14 +83,14 @@ export class WorkFolder {
   }
 
   /** Writes a suite whose tests each read a number from fibdrv. Returns its run's arguments and expected output. */
-  suite(tests: number, module = fibdrv): [args: string[], expected: RegExp] {
+  suite(tests: number, module = fibdrv, out = 'out'): [args: string[], expected: RegExp] {
     const steps = [
       { open: { path: '/dev/fibonacci', as: 'dev' } },
       { read: { fd: 'dev', count: 1, offset: 10 }, expect: { ret: 55 } },
     ];
     const suite = { modules: [module], tests: [{ name: 'test $n', for: { n: { from: 1, to: tests } }, steps }] };
     const file = this.write(`${tests}.yaml`, JSON.stringify(suite));
-    return [['run', file, '--out', 'out'], new RegExp(`^${tests} passed, 0 failed$`, 'm')];
+    return [['run', file, '--out', out], new RegExp(`^${tests} passed, 0 failed$`, 'm')];
   }
 }
 
