@@ -51,7 +51,12 @@ export const complaints: readonly Complaint[] = [
     what: 'debugfs name created twice',
     calls: /^debugfs_create_/,
   },
-  { line: /^sysctl table check failed: /, what: 'invalid sysctl table', calls: /^_*register_(?:net_)?sysctl/ },
+  {
+    // The kernel's own test module registers invalid tables on purpose, and its selftest requires these lines.
+    line: /^sysctl table check failed: (?!debug\/test_sysctl\/)/,
+    what: 'invalid sysctl table',
+    calls: /^_*register_(?:net_)?sysctl/,
+  },
   { line: /^VFS: Close: file count is 0/, what: 'close of a file that has no reference' },
   { line: /^VFS: Busy inodes after unmount of /, what: 'busy inodes after unmount' },
   {
