@@ -1,10 +1,12 @@
-// Most of these tests use Debian's kernel, which has every driver without a build.
+// Drivers are tested on the debug kernel. The tests of QEMU's side use Debian's, which needs no build.
 import { chmodSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../../base/package-files.js';
 import { findProgram } from '../../host/tools.js';
 import { assertPassed, folderWith, runPaths, runSuite } from '../../testing/cli.js';
+import { dkmsFolders } from '../../testing/dkms-packages.js';
+import { example } from '../../testing/manual.js';
 
 /** A skip would hide that a device is missing. */
 function assertRan(t, run, count, notes = []) {
@@ -16,10 +18,15 @@ function assertRan(t, run, count, notes = []) {
 }
 
 const args = ['--kernel', 'prebuilt:linux-image-amd64', '--jobs', '1'];
+const onDebug = ['--profile', 'debug', '--jobs', '1'];
 const image = (label) => label.padEnd(2 ** 16, '\0');
 
 t.test('the example drives edu, with an interrupt and DMA', async (t) => {
   assertRan(t, await runPaths(t, [packageFile('examples/edu/edu.yaml')]), 2);
+});
+
+t.test('the example makes, mounts, remounts and reads back a file system', async (t) => {
+  assertRan(t, await runPaths(t, [packageFile('examples/ext4/suite.yaml')]), 2);
 });
 
 const everything = `
@@ -53,7 +60,7 @@ tests:
           while arping -q -D -w 1 -I eth1 10.0.0.1; do :; done
           test $(cat /sys/class/net/eth0/statistics/rx_packets) -gt 0
       - run: mkdir a; mount -t emptyfs /dev/vdb a; mkdir b c; mount -t emptyfs /dev/sda b; mount -t emptyfs /dev/nvme0n1 c`;
-  const run = await runSuite(t, suite, { files, args });
+  const run = await runSuite(t, suite, { files, args: onDebug });
   assertRan(t, run, 1);
   t.equal(readFileSync(join(run.cwd, 'stick.img'), 'utf8'), files['stick.img'], 'the image is not written to');
 });
@@ -67,7 +74,7 @@ tests:
       - { run: "ls /sys/bus/pci/drivers/claimer /sys/bus/usb/drivers/claimer | grep -c '^[0-9]'", expect: { stdout: 2 } }
       - { run: "dmesg | grep -E 'e1000e 0000|ttyUSB'", expect: { exit: 1 } }
       - { run: ls /dev/sda /sys/class/net/eth0 }`;
-  assertRan(t, await runSuite(t, suite, { files, args }), 1);
+  assertRan(t, await runSuite(t, suite, { files, args: onDebug }), 1);
 });
 
 t.test('a machine that is saved after its set-up keeps its plugged devices', async (t) => {
@@ -82,7 +89,7 @@ tests:
           until [ "$(cat eth1/statistics/rx_packets)" -gt 0 ]; do arping -D -w 1 -I eth0 10.0.0.1; done
           echo 0 > /sys/bus/usb/devices/1-1/authorized; echo 1 > /sys/bus/usb/devices/1-1/authorized
           grep 'QEMU USB Keyboard' /proc/bus/input/devices`;
-  assertRan(t, await runSuite(t, suite, { args }), 4);
+  assertRan(t, await runSuite(t, suite, { args: onDebug }), 4);
 });
 
 t.test('a device that QEMU lacks is named in a skip', async (t) => {
@@ -124,12 +131,25 @@ t.test('a raw device whose state QEMU would lose, or refuses to save, gets a boo
 });
 
 t.test('lm75 reads a temperature from a chip that i2c-stub imitates', async (t) => {
+  const suite = example('docs/hardware.md', 'yaml', 'lm75');
+  assertRan(t, await runSuite(t, suite, { args: onDebug }), 1);
+});
+
+t.test('v4l2-compliance runs to its end on v4l2loopback', async (t) => {
+  const { v4l2loopback } = await dkmsFolders(t, ['v4l2loopback']);
+  // The driver does not pass every check, and the largest frames that it allows by default do not fit in the guest.
   const suite = `
-modprobe: [i2c-dev, { module: i2c-stub, params: { chip_addr: 0x48 } }, lm75]
+userland: { packages: [v4l-utils] }
+modules: [{ path: ${v4l2loopback}, params: { max_width: 640, max_height: 480 } }]
 tests:
   - name: t
+    timeout: 10m
     steps:
-      - run: i2cset -y 0 0x48 0 0x8019 w; echo lm75 0x48 > /sys/bus/i2c/devices/i2c-0/new_device
-      - { run: cat /sys/bus/i2c/devices/0-0048/hwmon/hwmon*/temp1_input, expect: { stdout: 25500 } }`;
-  assertRan(t, await runSuite(t, suite, { args }), 1);
+      - { run: v4l2-compliance -d /dev/video0, expect: { exit: { max: 1 } } }`;
+  const run = await runSuite(t, suite, { args: onDebug });
+  assertRan(t, run, 1);
+  const log = readFileSync(join(run.out, run.named('t').log), 'utf8');
+  for (const check of ['VIDIOC_G/S/ENUMINPUT', 'VIDIOC_G/S/TRY_EXT_CTRLS', 'VIDIOC_REQBUFS/CREATE_BUFS/QUERYBUF'])
+    t.match(log, `test ${check}: OK\n`);
+  t.match(log, /Total for v4l2 loopback device .*Succeeded: [3-9]\d/);
 });
