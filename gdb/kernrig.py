@@ -103,6 +103,14 @@ class Report(gdb.Breakpoint):
         self.silent = True
 
 
+class Switch(gdb.Breakpoint):
+    """Stops a thread of an `interleave` that is about to let the other thread run."""
+
+    def __init__(self):
+        super().__init__("kernrig_switch", internal=True)
+        self.silent = True
+
+
 class FrameId:
     def __init__(self, sp, pc):
         self.sp, self.pc = sp, pc
@@ -164,10 +172,14 @@ def module_frames(modules):
 
 
 def show_culprit(event, modules):
-    """At a report, selects the innermost frame of a module's own code, and not of a kernel function inlined there."""
-    if not any(isinstance(it, Report) for it in getattr(event, "breakpoints", ())):
+    """At a report or a switch, selects the innermost frame of a module's own code, and not of a function inlined there."""
+    kinds = {type(it) for it in getattr(event, "breakpoints", ())}
+    if Switch in kinds:
+        say("the schedule switches to the other thread before this line")
+    elif Report in kinds:
+        say("the kernel is making a report")
+    else:
         return
-    say("the kernel is making a report")
     frames = list(module_frames(modules))
     if frames:
         next((frame for frame, own in frames if own), frames[0][0]).select()
@@ -229,6 +241,9 @@ def attach(path):
     except gdb.error as error:
         gdb.write("%s\n" % error, gdb.STDERR)
         gdb.execute("quit 1")
+    if "probe" in settings:
+        files["kernrig_probe"] = settings["probe"]
+        Switch()
     addresses = settings["addresses"]
     if settings["loader"] in addresses:
         ModuleLoads(addresses[settings["loader"]], files)

@@ -21,7 +21,7 @@ const commandsUnder = (command) => [command, ...command.commands.flatMap(command
 
 /** The files that the examples refer to, which must exist for an example to be accepted. */
 const referencedFiles = [
-  ...['tally', 'drivers', 'faults', 'myfs', 'sums'].map((module) => `${module}/Kbuild`),
+  ...['tally', 'drivers', 'faults', 'fibdrv', 'myfs', 'sums'].map((module) => `${module}/Kbuild`),
   ...['Kbuild', 'bench.c', 'mkfs.myfs', 'ci/Dockerfile', 'kernel-configs/patches/mysyscall.patch'],
   ...['net', 'new'].map((name) => `kernel-configs/${name}.config`),
   ...['mysyscall/client', 'mysyscall/player', 'switch/switch-cost', 'switch/ring'].map((name) => `guest/${name}.c`),

@@ -113,6 +113,7 @@ void note_boot_tasks(void);
 void kill_descendants(void);
 
 /* files.c */
+int64_t close_and_return(int fd, int64_t result);
 handler_fn handle_put, handle_get, handle_load, handle_unload;
 
 /* fetch.c */
@@ -123,12 +124,25 @@ handler_fn handle_list;
 
 /* repeat.c */
 handler_fn handle_repeat;
+int64_t now_ms(void);
+
+/* batch.c */
+handler_fn handle_batch;
+
+/* links.c */
+void keep_result(int64_t slot, int64_t result, const struct buffer *data);
+void apply_links(const char *next, const char *end, long *args);
+
+/* compound.c */
+long compound_call(enum compound number, const long *args);
 
 /* command.c */
 handler_fn handle_run;
 
 /* syscall.c */
 handler_fn handle_syscall;
+timer_t start_interrupting(int64_t ms);
+void interrupt_after(timer_t timer, int64_t ms);
 void close_descriptors(void);
 void prepare_buffer(void);
 void release_buffer(void);

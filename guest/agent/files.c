@@ -24,7 +24,7 @@ static void make_parents(char *path)
 	}
 }
 
-static int64_t close_and_return(int fd, int64_t result)
+int64_t close_and_return(int fd, int64_t result)
 {
 	int error = errno;
 
@@ -90,8 +90,8 @@ int64_t handle_get(const struct request *request, struct reply *reply)
 	return buffer_read_file(&reply->data, "%s", request->data);
 }
 
-/* Lists a module's code sections, which the host needs to resolve addresses after an unload. */
-static void list_code_sections(const char *module, struct buffer *list)
+/* Lists a module's code and variables, so that the host can resolve addresses after an unload. */
+static void list_sections(const char *module, struct buffer *list)
 {
 	char path[PATH_MAX];
 	struct dirent *entry;
@@ -102,7 +102,8 @@ static void list_code_sections(const char *module, struct buffer *list)
 	if (!sections)
 		return;
 	while ((entry = readdir(sections))) {
-		if (!strstr(entry->d_name, "text"))
+		if (!strstr(entry->d_name, "text") && strcmp(entry->d_name, ".data") &&
+		    strcmp(entry->d_name, ".bss"))
 			continue;
 		buffer_add(list, entry->d_name, strlen(entry->d_name));
 		buffer_add(list, " ", 1);
@@ -122,7 +123,7 @@ int64_t handle_load(const struct request *request, struct reply *reply)
 		return -1;
 	result = syscall(SYS_finit_module, fd, next_string(request, path), 0);
 	if (result >= 0)
-		list_code_sections(request->data, &reply->data);
+		list_sections(request->data, &reply->data);
 	return close_and_return(fd, result);
 }
 

@@ -15,14 +15,14 @@
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION	3
+#define PROTOCOL_VERSION	4
 #define FRAME_MAGIC		0x6b
 #define MAX_ARGS		6
 #define MAX_INTS		(4 + 3 * MAX_ARGS)
 #define NR_EXTRA		3
 #define MAX_BUFFER		(8 << 20)
 #define MAX_DATA		(MAX_BUFFER + 8192)
-#define NR_SLOTS		256
+#define NR_SLOTS		257	/* the last is not a test's */
 
 #define WORKER_ADMIN		0	/* a thread of the agent; survives OP_RESET */
 #define WORKER_TEST		1	/* the process that holds a test's descriptors */
@@ -59,6 +59,14 @@ enum arg_type {
 	ARG_TIMESPEC,	/* (ms) */
 };
 
+/* OP_SYSCALL takes these in place of the number of a system call. See compound.c. */
+enum compound {
+	CALL_TOUCH = -1,	/* (to, from, size); a fault gives EFAULT */
+	CALL_FORK = -2,		/* the child exits at once */
+	CALL_CONNECT = -3,	/* (type of socket, port on the loopback); returns a descriptor */
+	CALL_NETLINK = -4,	/* (protocol, family or "", message, size, replies, size) */
+};
+
 /* Each comment has the form: (request's integers; data) -> (reply's extra integers; data). */
 enum op {
 	/* For the router. */
@@ -85,6 +93,7 @@ enum op {
 	OP_LIST,	/* (enum listing; paths, "!pattern" to skip) -> (; "mode path" NUL...) */
 	OP_FETCH,	/* (byte limit; paths); the files are sent as OP_OUTPUT, see fetch.c */
 	OP_REPEAT,	/* (rounds, ms; frames) -> (; a reply's frame); see repeat.c */
+	OP_BATCH,	/* (ms a call may block, wants data; frames) -> (; frames of replies) */
 
 	/* Sent by the agent without a request. */
 	OP_LOG = 64,	/* (; /dev/kmsg records, each ending in NUL) */

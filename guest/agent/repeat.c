@@ -15,7 +15,7 @@ struct call {
 	struct request request, accepted;
 };
 
-static int64_t now_ms(void)
+int64_t now_ms(void)
 {
 	struct timespec now;
 

@@ -2,8 +2,9 @@
 /*
  * OP_SYSCALL makes any system call, exactly once and with no retry.
  *
- * The request's integers are those of `struct call`. The reply's data is the content of the
- * ARG_OUT and ARG_INOUT buffers, in the order of the arguments.
+ * The request's integers are those of `struct call`. Its data holds the arguments' bytes, and then
+ * any links (see links.c). The reply's data is the content of the ARG_OUT and ARG_INOUT buffers, in
+ * the order of the arguments.
  */
 #include "agent.h"
 
@@ -32,14 +33,15 @@ struct call {
 	int64_t numbers[2];
 	/* A signal interrupts the call after this long, unless it is 0. */
 	int64_t wait_ms;
-	/* The slot for the descriptor that the call returns, or one of the two values below. */
+	/* The slot for the descriptor that the call returns, or one of the values below. */
 	int64_t result_slot;
 	struct arg {
 		int64_t type, value, length;
 	} args[MAX_ARGS];
 };
 
-enum { NO_SLOT = -1, RETURNS_NO_FD = -2 };
+/* KEEP_RESULT is added to a slot. The slot gets what the call returns, which may be a descriptor. */
+enum { NO_SLOT = -1, RETURNS_NO_FD = -2, KEEP_RESULT = NR_SLOTS };
 
 /*
  * The reply's extra integers. DETAIL is the revents of an ARG_POLLFD, or (major << 32 | minor) of a
@@ -148,18 +150,25 @@ static void do_nothing(int signal)
 }
 
 /* Signals this thread every @ms. A single signal might arrive before the call has started. */
-static timer_t start_interrupting(int64_t ms)
+void interrupt_after(timer_t timer, int64_t ms)
 {
 	struct timespec period = timespec_of(ms);
+
+	if (timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL))
+		die("time a call");
+}
+
+timer_t start_interrupting(int64_t ms)
+{
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM };
 	timer_t timer;
 
 	/* This is sigev_notify_thread_id, which glibc does not define. */
 	event._sigev_un._tid = gettid();
 	if (sigaction(SIGALRM, &(struct sigaction){ .sa_handler = do_nothing }, NULL) ||
-	    timer_create(CLOCK_MONOTONIC, &event, &timer) ||
-	    timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL))
+	    timer_create(CLOCK_MONOTONIC, &event, &timer))
 		die("time a call");
+	interrupt_after(timer, ms);
 	return timer;
 }
 
@@ -224,10 +233,27 @@ static void keep_descriptor(int fd, int64_t index, struct reply *reply)
 		reply->extra[DETAIL] = (int64_t)major(node.st_rdev) << 32 | minor(node.st_rdev);
 }
 
+/* The kernel gives out the lowest free descriptor. */
+static int next_descriptor(void)
+{
+	int fd = dup(shared->workers[WORKER_ADMIN].requests[0]);
+
+	return close_and_return(fd, fd);
+}
+
+static void keep_any_result(int64_t index, int64_t result, int next_fd, struct reply *reply)
+{
+	keep_result(index, result, &reply->data);
+	if (result == next_fd && fcntl(next_fd, F_GETFD) >= 0)
+		keep_descriptor(next_fd, index, reply);
+}
+
 int64_t handle_syscall(const struct request *request, struct reply *reply)
 {
 	const struct call *call = (const struct call *)request->ints;
 	struct arg_memory memory = { .input = request->data };
+	int64_t number = call->numbers[THIS_ARCH];
+	int next_fd = call->result_slot >= KEEP_RESULT ? next_descriptor() : -1;
 	long values[MAX_ARGS], result;
 	timer_t timer;
 	int error;
@@ -235,10 +261,12 @@ int64_t handle_syscall(const struct request *request, struct reply *reply)
 	/* The integers that a request leaves out are 0, which makes an ARG_INT of 0. */
 	for (int i = 0; i < MAX_ARGS; i++)
 		values[i] = prepare_arg(&call->args[i], &memory);
+	apply_links(memory.input, request->data + request->header.size, values);
 
 	timer = call->wait_ms ? start_interrupting(call->wait_ms) : NULL;
-	result = syscall(call->numbers[THIS_ARCH], values[0], values[1], values[2], values[3],
-			 values[4], values[5]);
+	result = number < 0 ? compound_call(number, values) :
+			      syscall(number, values[0], values[1], values[2], values[3], values[4],
+				      values[5]);
 	error = errno;
 	if (call->wait_ms)
 		timer_delete(timer);
@@ -247,7 +275,9 @@ int64_t handle_syscall(const struct request *request, struct reply *reply)
 	for (int i = 0; i < MAX_ARGS; i++)
 		if (call->args[i].type == ARG_OUT || call->args[i].type == ARG_INOUT)
 			return_buffer(&call->args[i], (unsigned char *)values[i], result, reply);
-	if (result >= 0 && call->result_slot != RETURNS_NO_FD)
+	if (call->result_slot >= KEEP_RESULT)
+		keep_any_result(call->result_slot - KEEP_RESULT, result, next_fd, reply);
+	else if (result >= 0 && call->result_slot != RETURNS_NO_FD)
 		keep_descriptor(result, call->result_slot, reply);
 	errno = error;
 	return result;

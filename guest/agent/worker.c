@@ -102,6 +102,7 @@ static handler_fn *const handlers[256] = {
 	[OP_LIST] = handle_list,
 	[OP_FETCH] = handle_fetch,
 	[OP_REPEAT] = handle_repeat,
+	[OP_BATCH] = handle_batch,
 };
 
 static void *serve(void *argument)

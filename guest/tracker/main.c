@@ -82,6 +82,8 @@ static struct probe {
 	{ "kmem_cache_alloc", on_cache_alloc },
 	{ "percpu_alloc_percpu", on_percpu_alloc },
 	{ "notifier_register", on_notifier_register, true },
+	{ "timer_start", on_timer_start },
+	{ "hrtimer_start", on_hrtimer_start },
 };
 
 static void find_probe(struct tracepoint *tracepoint, void *unused)
@@ -130,6 +132,7 @@ static int on_module(struct notifier_block *block, unsigned long state, void *mo
 	} else if (state == MODULE_STATE_GOING) {
 		record_threads_in(mod);
 		untrack_module(mod);
+		log_pending_timers();
 	}
 	return NOTIFY_OK;
 }

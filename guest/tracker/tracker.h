@@ -48,6 +48,12 @@ void drop_freed_objects(void);
 void show_objects(struct seq_file *file);
 void forget_objects(void);
 
+/* timers.c */
+struct hrtimer;
+void on_timer_start(void *data, struct timer_list *timer);
+void on_hrtimer_start(void *data, struct hrtimer *timer);
+void log_pending_timers(void);
+
 /* Set once a table was too small, so that something went unrecorded. */
 extern bool tracker_full;
 

@@ -1,6 +1,6 @@
 // The host's copy of guest/agent/protocol.h, which describes each op.
 
-export const protocolVersion = 3;
+export const protocolVersion = 4;
 
 export const ops = {
   hello: 1,
@@ -22,12 +22,15 @@ export const ops = {
   list: 17,
   fetch: 18,
   repeat: 19,
+  batch: 20,
   log: 64,
   output: 65,
   died: 66,
 } as const;
 
 export const argTypes = { int: 0, fd: 1, closedFd: 2, in: 3, out: 4, inOut: 5, pollFd: 6, timespec: 7 } as const;
+
+export const compounds = { touch: -1, fork: -2, connect: -3, netlink: -4 } as const;
 
 export const listings = { types: 0, modes: 1, written: 2 } as const;
 
@@ -38,6 +41,9 @@ export const maxBuffer = 8 * 2 ** 20;
 
 /** How many descriptors a test can name. */
 export const slotCount = 256;
+
+/** The slot of a descriptor that kernrig opens for itself. */
+export const ownSlot = slotCount;
 
 export interface AgentFrame {
   op: number;

@@ -1,6 +1,6 @@
 import type { architectures } from '../base/architecture.js';
 import type { Request } from './connection.js';
-import { argTypes } from './protocol.js';
+import { argTypes, compounds, ownSlot } from './protocol.js';
 
 // Builds the requests that guest/agent/syscall.c serves.
 
@@ -34,20 +34,34 @@ export const inOut = (size: number, bytes: Buffer = Buffer.alloc(0)): Argument =
   bytes,
 });
 
+/** A value that the agent fills in. See `struct link` in guest/agent/links.c. */
+export type Link = Record<'at' | 'size' | 'slot' | 'from', number>;
+
+/** How much of its buffer a call with `keepIn` leaves for later links. */
+export const keptBytes = 1024;
+
 interface SyscallOptions {
   /** A signal interrupts the call after this many milliseconds. The default, 0, means never. */
   wait?: number;
   /** For a call that returns a descriptor: the slot to store it in, or -1 for none. */
   resultSlot?: number;
+  /** For a call that may return anything: the slot that keeps its result and its buffer, or -1 for none. */
+  keepIn?: number;
+  links?: Link[];
 }
 
-const returnsNoDescriptor = -2;
+const [returnsNoDescriptor, keepResult] = [-2, ownSlot + 1];
 
 /** A system call with up to six arguments. Its numbers are in each architecture's <asm/unistd.h>. */
 export function syscall(
   numbers: Record<keyof typeof architectures, number>,
   args: Argument[],
-  { wait = 0, resultSlot = returnsNoDescriptor }: SyscallOptions = {},
+  {
+    wait = 0,
+    keepIn = -1,
+    resultSlot = keepIn < 0 ? returnsNoDescriptor : keepResult + keepIn,
+    links = [],
+  }: SyscallOptions = {},
 ): Request {
   const ints: (bigint | number)[] = [numbers.x86_64, numbers.arm64, wait, resultSlot];
   const data: Buffer[] = [];
@@ -57,8 +71,14 @@ export function syscall(
       if (arg.bytes) data.push(arg.bytes);
     } else ints.push(argTypes.int, arg, 0);
   }
+  const words = links.flatMap(({ at, size, slot, from }) => [at, size, slot, from].map(BigInt));
+  if (words.length > 0) data.push(Buffer.from(BigInt64Array.from(words).buffer));
   return { op: 'syscall', ints, data };
 }
+
+/** One of the operations of guest/agent/compound.c. */
+export const compoundCall = (name: keyof typeof compounds, args: Argument[], options?: SyscallOptions): Request =>
+  syscall({ x86_64: compounds[name], arm64: compounds[name] }, args, options);
 
 type SyscallDetails = Record<'revents' | 'major' | 'minor' | 'overrun' | 'bufferSize', number>;
 
@@ -101,8 +121,8 @@ export function writeCall(slot: number, bytes: Buffer, { offset, address, wait }
   return syscall(numbers, [descriptor(slot), address ?? input(bytes), bytes.length, offset ?? 0], { wait });
 }
 
-export const ioctlCall = (slot: number, request: number, arg: Argument, wait?: number): Request =>
-  syscall({ x86_64: 16, arm64: 29 }, [descriptor(slot), request, arg], { wait });
+export const ioctlCall = (slot: number, request: number, arg: Argument, options?: SyscallOptions): Request =>
+  syscall({ x86_64: 16, arm64: 29 }, [descriptor(slot), request, arg], options);
 
 /** Uses ppoll(), because arm64 has no poll(). Without `ms` it waits for ever. */
 export const pollCall = (slot: number, events: number, ms?: number): Request =>
@@ -124,7 +144,9 @@ export const chdirCall = (path: string): Request => syscall({ x86_64: 80, arm64:
 
 export const chrootCall = (path: string): Request => syscall({ x86_64: 161, arm64: 51 }, [input(path)]);
 
-export const mountFlags = { readOnly: 1, bind: 4096, move: 8192 } as const;
+export const mountFlags = { readOnly: 1, remount: 32, bind: 4096, move: 8192 } as const;
 
 export const mountCall = (source: string, target: string, type: string, flags: number, options = ''): Request =>
   syscall({ x86_64: 165, arm64: 40 }, [input(source), input(target), input(type), flags, input(options)]);
+
+export const unmountCall = (path: string): Request => syscall({ x86_64: 166, arm64: 39 }, [input(path), 0]);

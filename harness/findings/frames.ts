@@ -44,8 +44,8 @@ export function parseFrames(lines: readonly string[]): RawFrame[] {
   const frames: RawFrame[] = [];
   for (const line of lines) {
     const frame = parseFrame(line);
-    // kernrig's own module runs inside the allocator, and is never the code under test.
-    if (!frame || frame.module === 'kernrig_tracker') continue;
+    // kernrig's own modules run inside the allocator and in hooks, and are never the code under test.
+    if (!frame || /^kernrig_(tracker|probe)$/.test(frame.module ?? '')) continue;
     // A trace may repeat the program counter from the register dump above it.
     const last = frames.at(-1);
     if (last?.exact && last.symbol === frame.symbol && last.offset === frame.offset && last.address === frame.address) {

@@ -25,6 +25,8 @@ export interface Report {
   frames: RawFrame[];
   /** The source line, if the report itself names one. */
   location?: { file: string; line: number; module?: string };
+  /** The call that armed a timer which outlived its module. It takes the place of the stack's line. */
+  armedAt?: RawFrame;
   /** If there is no `location`, a module's only call to one of these kernel functions is used. */
   calls?: RegExp;
   /** The error of a tool that kept kernrig from finding the source line. */

@@ -6,7 +6,8 @@ export interface Task extends Disposable {
 /** Reports what long-running work is doing. */
 export interface Progress {
   note(text: string): void;
-  task(label: string): Task;
+  /** `unit` names what `advance` counts, if it is given no total. */
+  task(label: string, unit?: string): Task;
 }
 
 export function formatDuration(ms: number): string {
@@ -15,8 +16,8 @@ export function formatDuration(ms: number): string {
   return seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
-function status(elapsed: number, done: number, total: number | undefined): string {
-  if (total === undefined || done < total / 50) return `${formatDuration(elapsed)}${done ? `, ${done} files` : ''}`;
+function status(elapsed: number, done: number, total: number | undefined, unit: string): string {
+  if (total === undefined || done < total / 50) return `${formatDuration(elapsed)}${done ? `, ${done} ${unit}` : ''}`;
   const share = Math.min(done / total, 0.99);
   return `${Math.floor(share * 100)}%, about ${formatDuration((elapsed * (1 - share)) / share)} left`;
 }
@@ -30,12 +31,12 @@ export function streamProgress(stream: NodeJS.WriteStream, sanitise = (text: str
   const note = (text: string): void => void stream.write(`${clear}kernrig: ${sanitise(text)}\n`);
   return {
     note,
-    task(label: string): Task {
+    task(label: string, unit = 'files'): Task {
       const started = performance.now();
       let [done, total]: [number, number | undefined] = [0, undefined];
       note(label);
       const draw = (): void => {
-        const text = `  ${status(performance.now() - started, done, total)}`;
+        const text = `  ${status(performance.now() - started, done, total, unit)}`;
         stream.write(stream.isTTY ? `${clear}${text}` : `${text}\n`);
       };
       const timer = setInterval(draw, stream.isTTY ? 1000 : 20_000).unref();

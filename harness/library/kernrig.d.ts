@@ -30,6 +30,7 @@ export interface BuildOptions extends KernelOptions {
   workdir?: string;
   env?: Record<string, string>;
   kconfig?: string[];
+  board?: { platform?: string | string[]; i2c?: string | string[] };
   vm?: {
     cpus?: number;
     memory?: string;

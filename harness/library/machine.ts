@@ -13,7 +13,8 @@ import type { Job } from '../run/plan/job.js';
 import { checkModuleSteps } from '../run/plan/payload.js';
 import { verbs } from '../run/steps/verbs.js';
 import { type Scope, type Step, StepReader } from '../spec/suite/steps.js';
-import { asNode, callSite, checked } from './as-spec.js';
+import { asNode } from '../spec/yaml/as-node.js';
+import { callSite, checked } from './as-spec.js';
 import { openDescriptor } from './descriptor.js';
 import type { CallError, Descriptor, Finding, Machine, ModuleParams } from './kernrig.js';
 

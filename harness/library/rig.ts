@@ -7,15 +7,16 @@ import type { SelectedTest } from '../run/plan/job.js';
 import { verbs } from '../run/steps/verbs.js';
 import { type Project, readProject } from '../spec/project/project.js';
 import { readSuite, type Test } from '../spec/suite/suite.js';
+import { asNode } from '../spec/yaml/as-node.js';
 import { openEnvironment } from '../workflows/setup/environment.js';
 import type { MachineOptions } from '../workflows/setup/options.js';
 import { openWorkspace } from '../workflows/setup/workspace.js';
-import { asNode, checked } from './as-spec.js';
+import { checked } from './as-spec.js';
 import type { BuildOptions, Rig } from './kernrig.js';
 import { startMachine } from './machine.js';
 import { asRunOptions, newInterruption } from './options.js';
 
-const suiteKeys = 'modules modprobe programs tools files kconfig vm userland user workdir env timeout'.split(' ');
+const suiteKeys = 'modules modprobe programs tools files kconfig vm board userland user workdir env timeout'.split(' ');
 
 /** Creates a suite with one test, whose steps each machine replaces with the script's calls. */
 function placeholderTest(keys: object, project: Project): SelectedTest {

@@ -20,6 +20,7 @@ export type CaseResult = NonNullable<TestResult['cases']>[number];
 export type CodedNote = NonNullable<TestResult['codedNotes']>[number];
 export type NoteCode = CodedNote['code'];
 export type FindingResult = TestResult['findings'][number];
+export type ScheduleResult = NonNullable<FindingResult['schedule']>;
 export type Phase = FindingResult['step'];
 
 /** One reason why a test did not pass. */

@@ -15,3 +15,14 @@ export async function runCheck(t, args, options = {}) {
     );
   return { ...run, tests, defects, notes: tests.flatMap(({ notes }) => notes).join('\n') };
 }
+
+/** Asserts that a run reports exactly these defects, each a kind and some text of its line. */
+export function assertDefects(t, { defects }, expected) {
+  const fits = (defect, [kind, source]) => new RegExp(`^(${kind}) `).test(defect) && defect.includes(source);
+  const unexplained = [...defects];
+  for (const row of expected) {
+    const index = unexplained.findIndex((defect) => fits(defect, row));
+    if (t.not(index, -1, row.join(' at '), { defects })) unexplained.splice(index, 1);
+  }
+  t.strictSame(unexplained, [], 'and nothing else');
+}

@@ -9,7 +9,9 @@ import { atScale, besideVirtme, onDebug, onHostFiles } from './guests.js';
 import { besideLastRelease } from './last-release.js';
 import { leafSubsystems } from './leaves.js';
 import type { Measurement } from './measurement.js';
+import { besideKcsan, besideStress } from './races.js';
 import { sandboxCost } from './sandbox.js';
+import { linesReached, smallDriver } from './search.js';
 import { startUp } from './start-up.js';
 import { type BenchOptions, WorkFolder } from './work-folder.js';
 
@@ -27,6 +29,10 @@ const parts = {
   scale: atScale,
   start: startUp,
   sandbox: sandboxCost,
+  check: smallDriver,
+  reach: linesReached,
+  races: besideStress,
+  kcsan: besideKcsan,
 };
 
 async function bench(asked: string[], options: BenchOptions, signal: AbortSignal): Promise<void> {

@@ -8,17 +8,18 @@ export interface Timed extends Output {
   seconds: number;
 }
 
-/** Times a whole process. It must exit 0 and print `expected`, so that a quick failure never counts as speed. */
+/** Times a whole process. It must end with one of `exits` and print `expected`, so that a quick failure never counts as speed. */
 export async function timed(
   [program = '', ...args]: string[],
   expected: RegExp,
   options: SpawnOptions,
+  exits = [0],
 ): Promise<Timed> {
   const started = performance.now();
   const output = await attempt(program, args, options);
   const seconds = (performance.now() - started) / 1000;
   const printed = output.stdout + output.stderr;
-  if (output.exitCode === 0 && expected.test(printed)) return { ...output, seconds };
+  if (exits.includes(output.exitCode ?? -1) && expected.test(printed)) return { ...output, seconds };
   throw new EnvironmentError(
     `${shellJoin([program, ...args])} did not end well with ${expected}:\n${printed.slice(-4000)}`,
   );

@@ -43,9 +43,9 @@ export class WorkFolder {
   }
 
   /** Times a command in this folder, without the environment variables that slow Node's start. */
-  run(command: string[], expected: RegExp, more: Record<string, string> = {}): Promise<Timed> {
+  run(command: string[], expected: RegExp, more: Record<string, string> = {}, exits = [0]): Promise<Timed> {
     const env = { NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined, KERNRIG_CACHE: this.cache, ...more };
-    return timed(command, expected, { cwd: this.path, env, signal: this.context.signal });
+    return timed(command, expected, { cwd: this.path, env, signal: this.context.signal }, exits);
   }
 
   /** Times a kernrig command on a kernel that virtme-ng can boot too. */
@@ -55,9 +55,14 @@ export class WorkFolder {
   }
 
   /** Times a kernrig command on one of this project's own kernels, in the usual cache. */
-  inProject(profile: string, [command = '', ...args]: string[], expected: RegExp): Promise<Timed> {
+  inProject(profile: string, [command = '', ...args]: string[], expected: RegExp, exits?: number[]): Promise<Timed> {
     const project = ['--config', packageFile('kernrig.yaml'), '--profile', profile];
-    return this.run([...kernrig, command, ...project, ...args], expected, { KERNRIG_CACHE: this.context.cache.folder });
+    return this.run(
+      [...kernrig, command, ...project, ...args],
+      expected,
+      { KERNRIG_CACHE: this.context.cache.folder },
+      exits,
+    );
   }
 
   /** Builds the kernel that virtme-ng can boot too, and returns the path of its image. */
@@ -73,6 +78,13 @@ export class WorkFolder {
 
   remove(...paths: string[]): void {
     for (const path of paths) rmSync(path, { recursive: true, force: true });
+  }
+
+  emptied(name: string): string {
+    const path = join(this.path, name);
+    this.remove(path);
+    mkdirSync(path, { recursive: true });
+    return path;
   }
 
   write(name: string, text: string): string {

@@ -20,7 +20,7 @@ export const areas: Area[] = [
   { name: 'action', prefixes: ['harness/action/'], packages: ['shellcheck'], minutes: 30 },
   {
     name: 'arm64',
-    prefixes: ['tests/arm64', 'harness/run/explore/'],
+    prefixes: ['tests/arm64', 'harness/run/explore/sweep'],
     packages: [...podman, 'qemu-system-arm', 'gcc-aarch64-linux-gnu', 'libc6-dev-arm64-cross'],
     minutes: 240,
     privileged: true,
@@ -52,6 +52,7 @@ export const areas: Area[] = [
   },
   { name: 'kvm', prefixes: ['harness/target/qemu/'], packages: ['bubblewrap'], minutes: 180, privileged: true },
   { name: 'package', prefixes: ['tests/package'], packages: [], minutes: 60 },
+  { name: 'races', prefixes: ['harness/run/explore/each-schedule'], packages: ['clang-19', 'gdb'], minutes: 360 },
   { name: 'report', prefixes: ['harness/report/'], packages: ['chromium', 'libxml2-utils'], minutes: 30 },
   {
     name: 'runner',

@@ -1,4 +1,5 @@
 import type { BuildTree } from '../cache/cache.js';
+import type { Instrumentation } from '../modules/instrument/thunks.js';
 import type { PatchedTree } from '../sources/patched-tree.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Diagnostics } from './compiler-warnings.js';
@@ -43,6 +44,8 @@ export interface Kernel {
   inTreeModules: InTreeModules;
   /** Whether modules are built with gcov instrumentation. */
   coverage?: boolean;
+  /** The hooks of guest/probe that modules are built to call. */
+  instrumentation?: Instrumentation;
   /** A digest of the headers. Kernels that differ only in .c files share it. */
   headersId: string;
   /** The folder for `make -C`. */

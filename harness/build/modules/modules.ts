@@ -14,10 +14,11 @@ import { moduleNameOf } from '../kernel/in-tree-modules.js';
 import type { Kernel } from '../kernel/kernel.js';
 import { headerFolders } from '../kernel/kernel-headers.js';
 import { make } from '../toolchain/make.js';
-import { binutil, type Toolchain } from '../toolchain/toolchain.js';
+import { binutil } from '../toolchain/toolchain.js';
 import { type CoverageNotes, copyNotes, withGcov } from './coverage-notes.js';
 import { readDkms } from './dkms.js';
 import { type FolderContent, scanFolder, syncFolder } from './folder-content.js';
+import { instrumentedBuild, linkThunks } from './instrument/instrument.js';
 import { diagnoseBuild } from './module-hints.js';
 import { layoutOf } from './module-layout.js';
 import { headersToMake, kernelVariables, type ModuleBuild, makeHeaders, runPreBuild } from './own-steps.js';
@@ -102,6 +103,12 @@ const gcovArgs = (kernel: Kernel): string[] => (kernel.coverage ? [withGcov] : [
 /** A rule that fails in the sandbox may leave an empty file, which a build without the sandbox must not take as made. */
 const confinementKey = ({ unconfined }: BuildContext): string[] => (unconfined ? ['unconfined'] : []);
 
+/** Tells apart the builds of one folder for one kernel. */
+const variantOf = (kernel: Kernel): string[] => [
+  ...gcovArgs(kernel),
+  ...[instrumentedBuild(kernel) ?? []].flat().map(({ id }) => id),
+];
+
 interface ModuleRecipe {
   folder: string;
   content: FolderContent;
@@ -167,14 +174,16 @@ async function prepareCopy(recipe: ModuleRecipe, build: ModuleBuild, context: Bu
 async function collect(
   built: string,
   draft: string,
-  toolchain: Toolchain,
+  kernel: Kernel,
   { signal }: BuildContext,
 ): Promise<ModuleFacts['modules'][number]> {
   const name = moduleNameOf(built);
   const [stripped, modinfo] = [join(draft, `${name}.stripped.ko`), join(draft, 'modinfo')];
-  copyFileSync(built, join(draft, `${name}.ko`));
-  const args = ['--strip-debug', '--dump-section', `.modinfo=${modinfo}`, built, stripped];
-  await binutil(toolchain, 'objcopy', args, { writes: [draft], signal });
+  const linked = join(draft, `${name}.ko`);
+  if (kernel.instrumentation) await linkThunks({ built, linked, draft }, kernel.instrumentation, kernel, signal);
+  else copyFileSync(built, linked);
+  const args = ['--strip-debug', '--dump-section', `.modinfo=${modinfo}`, linked, stripped];
+  await binutil(kernel.toolchain, 'objcopy', args, { writes: [draft], signal });
   const fields = readFileSync(modinfo, 'utf8').split('\0');
   rmSync(modinfo);
   const values = (pattern: RegExp): string[] => fields.flatMap((field) => pattern.exec(field)?.[1] ?? []);
@@ -198,14 +207,17 @@ async function runKbuild(
   if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
   const nameFile = join(dirname(copy), 'module-name.h');
   if (readIfThere(nameFile) !== fallbackName) writeFileSync(nameFile, fallbackName);
-  const cflags = kernel.config.has('MEM_ALLOC_PROFILING') ? `${flags} -include ${nameFile}` : flags;
+  const instrumented = instrumentedBuild(kernel);
+  const named = kernel.config.has('MEM_ALLOC_PROFILING') ? [`-include ${nameFile}`] : [];
+  const cflags = [flags, ...named, ...(instrumented?.cflags ?? [])].join(' ');
   // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
   const args = ['--keep-going', '-C', headers, `M=${copy}`, ...variables, cflags, withoutBtf, withAllTypes];
-  args.push(...gcovArgs(kernel), `KBUILD_EXTRA_SYMBOLS=${importsFile}`);
-  const reads = [...headerFolders(headers), importsFile, nameFile];
+  args.push(...gcovArgs(kernel), ...(instrumented?.variables ?? []), `KBUILD_EXTRA_SYMBOLS=${importsFile}`);
+  const reads = [...headerFolders(headers), importsFile, nameFile, ...(instrumented?.reads ?? [])];
   async function kbuild(targets: string[]): Promise<void> {
     const warnings = await make({ ...build, args: [...args, ...targets], reads, output: copy }, context);
-    for (const warning of warnings) context.progress.note(warning);
+    // The plain build has shown the module's own warnings.
+    for (const warning of instrumented ? [] : warnings) context.progress.note(warning);
   }
 
   try {
@@ -239,9 +251,11 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   using tree = await context.cache.tree({
     kind: 'module',
     label: folder,
-    inputs: [folder, kernel.headersId, toolchain.id, ...gcovArgs(kernel), ...confinementKey(context)],
+    inputs: [folder, kernel.headersId, toolchain.id, ...variantOf(kernel), ...confinementKey(context)],
   });
-  using _task = context.progress.task(`building ${shown} for ${release}`);
+  using _task = context.progress.task(
+    `${kernel.instrumentation ? 'instrumenting' : 'building'} ${shown} for ${release}`,
+  );
   const copy = join(tree.folder, 'copy');
   await updateCopy(tree.folder, copy, recipe, context);
   const rename = (line: string): string => {
@@ -255,7 +269,7 @@ async function compile(recipe: ModuleRecipe, draft: string, context: BuildContex
   const stray = listed.find((path) => !namesWithin(copy, path) || !existsSync(resolve(copy, path)));
   if (stray) throw new CodeError(`the build of ${shown} lists ${stray}, which is not a file in its folder`);
   const modules: ModuleFacts['modules'] = [];
-  for (const path of new Set(listed)) modules.push(await collect(resolve(copy, path), draft, toolchain, context));
+  for (const path of new Set(listed)) modules.push(await collect(resolve(copy, path), draft, kernel, context));
   const notes = kernel.coverage ? copyNotes(copy, join(draft, 'notes')) : undefined;
   return { modules, buildDir: copy, notes, exports: readIfThere(join(copy, 'Module.symvers')) ?? '' };
 }
@@ -296,7 +310,7 @@ export async function buildModules(
     kernel.toolchain.id,
     flags,
     imports,
-    ...gcovArgs(kernel),
+    ...variantOf(kernel),
     ...confinementKey(context),
   ];
   const label = `${basename(folder)} for ${kernel.release}`;

@@ -1,11 +1,11 @@
-import { stat } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { execa } from 'execa';
 import { binutilFor } from '../../host/elf.js';
 import type { Frame } from '../../results/finding.js';
 import { BinutilError } from './unplaced.js';
 
-/** A function in an ELF file. In a module, `value` counts from the start of its section. */
+/** A function or a variable in an ELF file. In a module, `value` counts from the start of its section. */
 interface CodeSymbol {
   name: string;
   section: string;
@@ -18,6 +18,8 @@ export interface SymbolTable {
   imports: Set<string>;
   /** Static functions of different files may share a name. */
   functions: Map<string, CodeSymbol[]>;
+  /** A module's variables in .data and .bss. */
+  variables: CodeSymbol[];
   /** The sections that hold code. */
   sections: Map<string, { address: bigint; size: bigint }>;
 }
@@ -51,7 +53,7 @@ export async function readSymbolTable(file: string): Promise<SymbolTable> {
 async function loadSymbolTable(file: string): Promise<SymbolTable> {
   const { stdout } = await runTool('readelf', file, ['--wide', '--sections', '--syms', file]);
   const imports = new Set([...stdout.matchAll(/ UND (\S+)$/gm)].map(([, name = '']) => name));
-  const table: SymbolTable = { imports, functions: new Map(), sections: new Map() };
+  const table: SymbolTable = { imports, functions: new Map(), variables: [], sections: new Map() };
   const names = new Map<string, string>();
   const sectionRow = /^ +\[ *(\d+)\] (\S+) +PROGBITS +([0-9a-f]+) [0-9a-f]+ ([0-9a-f]+) [0-9a-f]+ +\w*X/gm;
   for (const [, number = '', name = '', address, size] of stdout.matchAll(sectionRow)) {
@@ -64,6 +66,12 @@ async function loadSymbolTable(file: string): Promise<SymbolTable> {
     if (!section) continue;
     const symbol = { name, section, value: BigInt(`0x${value}`), size: Number(size) };
     table.functions.set(name, [...(table.functions.get(name) ?? []), symbol]);
+  }
+  // Only a module has imports. A kernel's variables are many, and are not needed.
+  for (const [, number, section = ''] of imports.size > 0 ? stdout.matchAll(/^ +\[ *(\d+)\] (\.data|\.bss) /gm) : []) {
+    const row = new RegExp(`^ *\\d+: ([0-9a-f]+) +(\\w+) OBJECT +\\w+ +\\w+ +${number} (\\S+)$`, 'gm');
+    for (const [, value, size, name = ''] of stdout.matchAll(row))
+      table.variables.push({ name, section, value: BigInt(`0x${value}`), size: Number(size) });
   }
   return table;
 }
@@ -90,6 +98,17 @@ export async function resolveAddresses(file: string, addresses: bigint[], sectio
   );
 }
 
+/** The bytes of a module's .rodata sections. */
+export async function readConstants(file: string): Promise<Buffer> {
+  const [{ stdout }, bytes] = await Promise.all([
+    runTool('readelf', file, ['--wide', '--sections', file]),
+    readFile(file),
+  ]);
+  const rows = [...stdout.matchAll(/\] \.rodata\S* +PROGBITS +\w+ (\w+) (\w+)/g)];
+  const places = rows.map((row) => row.slice(1).map((digits) => Number.parseInt(digits, 16)));
+  return Buffer.concat(places.map(([start = 0, size = 0]) => bytes.subarray(start, start + 4 * Math.ceil(size / 4))));
+}
+
 /** A call from a module's code to a function of the kernel or of another module. */
 interface ExternalCall {
   callee: string;
@@ -98,11 +117,12 @@ interface ExternalCall {
   returnsTo: bigint;
 }
 
-export async function findCalls(file: string, callee: string | RegExp): Promise<ExternalCall[]> {
+/** With `own`, calls of the module's own global functions count too. */
+export async function findCalls(file: string, callee: string | RegExp, { own = false } = {}): Promise<ExternalCall[]> {
   const table = await readSymbolTable(file);
   const sections = [...table.sections.keys()];
   const isCallee = (name: string): boolean =>
-    typeof callee === 'string' ? name === callee : callee.test(name) && !table.functions.has(name);
+    typeof callee === 'string' ? name === callee : callee.test(name) && (own || !table.functions.has(name));
   if (sections.length === 0) return [];
   const only = sections.map((name) => `--section=${name}`);
   const { stdout } = await runTool(binutilFor(file, 'objdump'), file, ['--reloc', ...only, file]);

@@ -145,9 +145,11 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
   // If a tool failed, the module's frames may be unresolved, and blaming a kernel line would mislead.
   const unplaced = inModule ? undefined : failures.sort()[0];
   const inKernel = candidates.find((frame) => !isHelper(frame.function) && !helperFile.test(frame.file ?? ''));
-  const place = inModule ?? (unplaced ? undefined : inKernel) ?? named;
+  const found = inModule ?? (unplaced ? undefined : inKernel) ?? named;
+  const arming = await placeFrames(report.armedAt ? [report.armedAt] : [], symbols, failures);
+  const place = arming.find(({ owner }) => owner) ?? found;
   // The log cannot name a function of an unloaded module, so the title gets the name here.
-  const name = place?.owner ? `${place.function}${report.kind === 'leak' ? '' : ', after unload'}` : unloadedCode;
+  const name = found?.owner ? `${found.function}${report.kind === 'leak' ? '' : ', after unload'}` : unloadedCode;
   return {
     kind: report.kind,
     title: report.title.replace(unloadedCode, name),

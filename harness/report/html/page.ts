@@ -11,6 +11,7 @@ import { failed, failingTests, summaryLine } from '../summary.js';
 import { bisectionSection, changesSection, comparisonsSection, seriesSection } from './differences.js';
 import { badge, type Html, html } from './markup.js';
 import { matrixSection } from './matrix.js';
+import { coveredSources } from './sources.js';
 import { style } from './style.js';
 import { type Page, testCard } from './test-card.js';
 
@@ -76,7 +77,8 @@ export function renderHtml(results: Results, read: (path: string) => string | un
     Comparisons: comparisonsSection(results),
     Series: seriesSection(results),
     Matrix: grid && matrixSection(grid, page),
-    Coverage: coverage && html`<pre class="box">${coverageLines(coverage, '').join('\n')}</pre>`,
+    Coverage:
+      coverage && html`<pre class="box">${coverageLines(coverage, '').join('\n')}</pre>${coveredSources(coverage)}`,
     Measurements: measured.length > 0 && cards(measured),
     [rest.length < results.tests.length ? 'Other tests' : 'Tests']: rest.length > 0 && bySuite(rest, page),
   }).filter(([, body]) => body);

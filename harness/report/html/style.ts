@@ -55,6 +55,8 @@ th { color: var(--faint); font-weight: 600; vertical-align: bottom; }
 .steps :is(td, th) { padding: .3rem .5rem; } .steps :is(td, th) + * { border-left: 1px solid var(--rule); }
 .steps .at > :first-child { background: var(--harm); box-shadow: inset 3px 0 var(--fail); }
 .steps td > pre { max-height: 26rem; overflow-y: auto; } mark { background: none; color: var(--fail); }
+.source { white-space: pre; overflow-x: auto; } .source .ran { color: var(--pass); }
+.source .missed { color: var(--fail); background: var(--harm); }
 .plots img { display: block; max-width: 100%; margin: .6rem 0; border-radius: 6px; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1rem; margin: .8rem 0 0; font-size: 14px; align-items: baseline; }
 dt { color: var(--faint); } dd { margin: 0; } dd code { user-select: all; }

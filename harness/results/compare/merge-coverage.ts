@@ -14,5 +14,8 @@ export function mergeCoverage(runs: readonly StoredRun[], into: OwnFiles): Cover
     addLcov(counts, lcov.toString());
     uncounted += results.coverage?.uncounted ?? 0;
   }
-  return { lcov: into.write(lcovName, renderLcov(counts)), files: summariseFiles(counts), uncounted };
+  const modules = runs.flatMap(({ results }) => results.coverage?.modules ?? []);
+  const sources = runs.flatMap(({ results }) => results.coverage?.sources ?? []);
+  const ofCheck = modules.length > 0 && { modules, sources };
+  return { lcov: into.write(lcovName, renderLcov(counts)), files: summariseFiles(counts), uncounted, ...ofCheck };
 }

@@ -23,12 +23,30 @@ export const findingSchema = object({
   stack: listOf({ function: text, module: text.optional(), ...sourcePlace }).default([]),
 });
 
+/** What two threads did in the modules, in the schedule that led to a finding. */
+export const scheduleSchema = object({
+  /** The value of `--order` that replays it. */
+  order: text,
+  threads: texts,
+  /** The accesses that matter, in order. A thread pauses at a `switch`, and cannot go on at a `wait`. */
+  steps: listOf({
+    thread: text,
+    access: openEnum<'read' | 'write' | 'call' | 'switch' | 'wait'>(),
+    ...sourcePlace,
+    function: text.optional(),
+    source: text.optional(),
+    /** The module's static variable, with the offset into it unless that is 0. */
+    variable: text.optional(),
+  }),
+});
+
 export const findingResultSchema = findingSchema.extend({
   step: phase,
   /** Set if the spec expects or allows the finding. Any other finding fails the test. */
   excused: openEnum<'expected' | 'allowed'>().optional(),
   /** In a fault sweep, the first allocation whose failure caused the finding. */
   fault: faultPoint.optional(),
+  schedule: scheduleSchema.optional(),
   /** How many times the kernel reported it. */
   count: number.default(1),
 });

@@ -39,6 +39,8 @@ const bisection = object({
   commits: listOf({ commit: text, subject: text, mark: z.enum(['good', 'bad', 'skip']), reason: text }),
 });
 
+const share = object({ all: number, ran: number });
+
 const coverage = object({
   /** The lcov file, relative to the results folder. */
   lcov: text,
@@ -46,6 +48,15 @@ const coverage = object({
   files: listOf({ file: text, lines: number, hit: number, missed: z.array(z.tuple([number, number])) }).default([]),
   /** How many trials ended before their counters could be read. */
   uncounted: number,
+  /** From `check`: how much of each module ran, and its handlers that never did. */
+  modules: listOf({
+    name: text,
+    functions: share,
+    lines: share,
+    uncalled: listOf({ function: text, file: text, line: number, reason: text.optional() }),
+  }).optional(),
+  /** From `check`: the text of each file, and the numbers of its lines that ran and that did not. */
+  sources: listOf({ file: text, text, ran: z.array(number), missed: z.array(number) }).optional(),
 });
 
 /** Version 1 of results.json. The types of the results are inferred from this schema. */

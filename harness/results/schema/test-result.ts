@@ -8,6 +8,8 @@ type NoteCode =
   | 'detector-off' // A detector switched itself off before the test ended.
   | 'unchecked' // One of kernrig's checks was left out.
   | 'failed-allocation' // The source line of the allocation that a fault sweep made fail.
+  | 'searched' // How many programs `check` generated and ran.
+  | 'scheduled' // How many schedules an `interleave` ran.
   | 'swept'; // A fault sweep ran to its end.
 
 const kernel = object({

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { Reply } from '../../agent/connection.js';
 import type { ModuleSymbols, Report } from '../../findings/report.js';
 import { locationOrError } from '../../findings/source/unplaced.js';
@@ -18,6 +19,27 @@ export async function reportOverrun(session: Session, verb: string, slot: number
   const title = `${verb}${path ? ` of ${path}` : ''} writes past the end of its buffer`;
   const place = await locationOrError(copy.then((site) => site?.location));
   session.report({ kind: 'overrun', title, text, frames: [], ...place, fatal: false });
+}
+
+/** Whether a path is in sysfs, where the kernel does the copying and the seeking for the module. */
+export function isAttribute(path: string): boolean {
+  return /^\/sys\/(?!kernel\/debug\/)/.test(path);
+}
+
+/** Adds the finding for a write to a sysfs attribute that took no byte and gave no error. */
+export async function reportEmptyStore(session: Session, path: string): Promise<void> {
+  if (!isAttribute(path)) return;
+  const { storeFunction } = await import('../../findings/source/attributes.js');
+  const place = await locationOrError(storeFunction(session.modules.symbols, basename(path)));
+  const text = 'a program that writes until all is written, as echo does, never ends; return the count or an error';
+  session.report({
+    kind: 'endless-write',
+    title: `the store of ${path} returns 0`,
+    text,
+    frames: [],
+    ...place,
+    fatal: false,
+  });
 }
 
 const miscMajor = 10;

@@ -1,6 +1,7 @@
 import type { Reply, Request } from '../../agent/connection.js';
 import type { AcceptedReplies } from '../../agent/repeat.js';
 import type { SelftestChoice, SelftestProgram } from '../../build/guest/selftests.js';
+import type { Instrumentation } from '../../build/modules/instrument/thunks.js';
 import type { Failure } from '../../results/results.js';
 import type { Matcher } from '../../spec/suite/matcher.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
@@ -82,6 +83,16 @@ export interface Exploration {
   conclude(failed: Failure[], vars: Variables): Promise<{ failure: Failure; replay: string[] } | undefined>;
 }
 
+/** An `interleave` whose two threads switch at the modules' memory accesses. */
+export interface Race {
+  /** The background, if there is one, comes second. */
+  names: string[];
+  hasBackground: boolean;
+  /** The most schedules to try. */
+  budget: number;
+  failing?: Matcher;
+}
+
 /** What a step does. */
 export interface Action {
   /** Describes the step in messages: "write 49 bytes to dev". */
@@ -103,9 +114,11 @@ export interface Action {
     module?: { name: string; params: ModuleParams };
     selftests?: SelftestChoice[];
     user?: string;
+    instrumentation?: Instrumentation;
   };
   perform(context: StepContext): Promise<StepFailure | undefined>;
   explore?(options: ExploreOptions): Exploration;
+  race?: Race;
 }
 
 /** Turns a reason into a StepFailure. No reason means no failure. */

@@ -1,6 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { errnoName, errnos } from '../../agent/errno.js';
+import { workers } from '../../agent/protocol.js';
 import { SideProcess } from '../../agent/side-process.js';
+import { unmountCall } from '../../agent/syscall.js';
 import { shellJoin } from '../../base/shell-line.js';
 import type { CollectedFiles } from '../../results/store/collected-files.js';
 import type { Detector, Job } from '../plan/job.js';
@@ -47,5 +49,12 @@ async function clearUp({ agent, notes }: Session, { devices, test, collected }: 
   return failed;
 }
 
-/** Collects a test's files and releases its devices, after its last process has ended and before the unload. */
-export const collectAndRelease: Detector = { afterSteps: clearUp };
+/** Collects a test's files and releases its devices and mounts, after its last process has ended and before the unload. */
+export const collectAndRelease: Detector = {
+  async afterSteps(session, job) {
+    const failed = await clearUp(session, job);
+    // A mount that is still busy shows when its module cannot be unloaded.
+    for (const path of session.mounts.toReversed()) await session.agent.call(workers.admin, unmountCall(path));
+    return failed;
+  },
+};

@@ -2,6 +2,7 @@ import type { LogLine } from '../../base/log-line.js';
 import { formatLogLine, parseConsole } from '../../base/log-line.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { parseReports } from '../../findings/parse.js';
+import { withArmingCalls } from '../../findings/pending-timers.js';
 import type { ModuleSymbols, Report, Symbols } from '../../findings/report.js';
 import type { Phase } from '../../results/results.js';
 import type { Session } from './session.js';
@@ -42,7 +43,7 @@ const bootReports = new WeakMap<readonly LogLine[], Report[]>();
 export function reportsOf(session: Session, log: readonly LogLine[]): { report: Report; step: Phase }[] {
   const { bootLog } = session.machine;
   if (!bootReports.has(bootLog)) bootReports.set(bootLog, parseReports(bootLog));
-  const logged = parseReports(log)
+  const logged = withArmingCalls(parseReports(log), log)
     .filter(({ index }) => !session.refuted.has(index))
     .map((report) => ({ report, step: session.phaseOf(report.index) }));
   return [

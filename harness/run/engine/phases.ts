@@ -5,6 +5,7 @@ import { mustSucceed } from '../../agent/side-process.js';
 import { chdirCall } from '../../agent/syscall.js';
 import { UsageError } from '../../base/errors.js';
 import { GuestDevices } from '../../target/devices/guest-devices.js';
+import { addI2cDevices } from '../../target/devices/i2c.js';
 import type { GuestFile } from '../plan/guest-files.js';
 import type { Job } from '../plan/job.js';
 import { addAccounts } from './accounts.js';
@@ -106,7 +107,7 @@ export async function installPayload(session: Session, job: Job): Promise<StepFa
   const rest = payload.inTree.filter((name) => !payload.userland?.modules.includes(name));
   const unloaded = await loadInTree(session, job, rest);
   if (unloaded) return unloaded;
-  const unbound = await devices.bind();
+  const unbound = (await devices.bind()) ?? (await addI2cDevices(agent, payload.i2c));
   if (unbound) return failure(unbound);
   const undetected = await notify(session, job, 'beforeLoad');
   if (undetected) return undetected;

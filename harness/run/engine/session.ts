@@ -25,6 +25,8 @@ export interface OpenFile {
   path: string;
   major?: number;
   minor?: number;
+  /** Whether a step has read or written it, or moved its position. */
+  used?: boolean;
 }
 
 /** A range of log lines, counted from the start of the boot. `to` is undefined while a step is still reading. */
@@ -68,6 +70,8 @@ export class Session {
   readonly ktapRanges: LogRange[] = [];
   /** The files that `open` steps have opened and no `close` step has closed, oldest first. */
   readonly openFiles: OpenFile[] = [];
+  /** The paths that `mount` steps have mounted and no `umount` step has unmounted, oldest first. */
+  readonly mounts: string[] = [];
   /** The plain files in /dev that the suite put there, or that have been reported already. */
   readonly knownFiles = new Set<string>();
   /** The ranges of the log in which a selftest ran. */

@@ -33,7 +33,8 @@ export interface FinishedTest {
 export interface Tester {
   /** Builds and boots what a test needs, once. This uses every CPU, so call it for one test at a time. */
   prepare(selected: SelectedTest): Promise<Prepared>;
-  run(selected: SelectedTest): Promise<FinishedTest>;
+  /** `order` takes the place of the run's own. */
+  run(selected: SelectedTest, order?: string): Promise<FinishedTest>;
 }
 
 function kernelInfo(kernel: Kernel): KernelInfo {
@@ -73,13 +74,13 @@ export function tester(environment: TestEnvironment, options: ExploreOptions, co
     throw error;
   }
 
-  async function run(selected: SelectedTest): Promise<FinishedTest> {
+  async function run(selected: SelectedTest, order = options.order): Promise<FinishedTest> {
     const ready = await prepare(selected);
     const started = performance.now();
     const measurements = new Measurements(ready.job?.clock ?? 'wall', !ready.job?.launcher.can.judgeTimes);
     const collected: CollectedFiles = new Map();
     const verdict = ready.job
-      ? await runJob({ ...ready.job, measurements, collected }, options, context.signal).catch(blameSpec)
+      ? await runJob({ ...ready.job, measurements, collected }, { ...options, order }, context.signal).catch(blameSpec)
       : ready.verdict;
     const kernel = ready.job ? ready.job.kernel : ready.kernel;
     const { status, failures, message, notes = [], detectors = [], findings = [], replay = [], log } = verdict;

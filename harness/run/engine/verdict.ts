@@ -4,8 +4,10 @@ import type { Failure, TestResult } from '../../results/results.js';
 import { builtInDetectors } from '../detectors/built-in.js';
 import { confirmLeaks } from '../detectors/leaks/confirm.js';
 import { eachOrder } from '../explore/each-order.js';
+import { eachPattern } from '../explore/each-pattern.js';
+import { eachSchedule } from '../explore/each-schedule.js';
 import { eachFault } from '../explore/sweep.js';
-import { runVariants } from '../explore/variants.js';
+import { type MergedTrials, runVariants, type Variants } from '../explore/variants.js';
 import type { Job } from '../plan/job.js';
 import { whyAllSkipped } from '../steps/ktap/cases.js';
 import type { ExploreOptions } from './action.js';
@@ -28,19 +30,27 @@ function fewNotes(notes: Note[]): Note[] {
   return notes.filter((note) => typeof note !== 'string' || plain.includes(note));
 }
 
+/** Every variant of a test: each order or schedule, and within an order each pattern and each failed allocation. */
+function variantsOf(job: Job, options: ExploreOptions, merged: MergedTrials, signal: AbortSignal): Variants {
+  const confirm = (order?: string): Promise<void> =>
+    confirmLeaks(merged, job, (scanning) => runVariants((it) => eachFault(scanning, order, it), signal));
+  if (job.test.steps.some(({ action }) => action.race)) return eachSchedule(job, options, merged, confirm);
+  return eachOrder(job, options, merged, async function* (order) {
+    yield* eachPattern(job, merged, (filled) => eachFault(filled, order, merged));
+    await confirm(order);
+  });
+}
+
 /** Runs a test in each of its variants, and turns the evidence into a verdict. */
 export async function runTest(job: Job, options: ExploreOptions, signal: AbortSignal): Promise<Verdict> {
-  const { failedOrder, findings, notes, seen, silenced, cases, ...merged } = await runVariants(
-    (merged) =>
-      eachOrder(job, options, merged, async function* (order) {
-        yield* eachFault(job, order, merged);
-        await confirmLeaks(merged, job, (scanning) => runVariants((it) => eachFault(scanning, order, it), signal));
-      }),
+  const { failedOrder, story, findings, notes, seen, silenced, cases, ...merged } = await runVariants(
+    (merged) => variantsOf(job, options, merged, signal),
     signal,
   );
-  const failures: Failure[] = [...merged.failures, ...failuresOfFindings(findings)].map((it) => ({
+  const failures: Failure[] = [...merged.failures, ...failuresOfFindings(findings)].map((it, index, all) => ({
     ...it,
     variant: failedOrder,
+    ...(story && index === all.length - 1 && { detail: [...(it.detail ?? []), ...story] }),
   }));
   // A trial that failed may have ended before the expected finding could appear.
   const missing = failures.every(({ kind }) => kind === 'orders')
@@ -49,7 +59,10 @@ export async function runTest(job: Job, options: ExploreOptions, signal: AbortSi
   for (const rule of missing)
     failures.push({ kind: 'missing-finding', text: `the expected finding ${describeRule(rule)} did not appear` });
 
-  const own = job.detectors.flatMap(({ name }) => name ?? []).sort();
+  const own = [
+    ...job.detectors.flatMap(({ name }) => name ?? []),
+    ...(job.test.uninitialized ? ['infoleak'] : []),
+  ].sort();
   const detectors = [...builtInDetectors(job.kernel.config, job.cmdline), ...own];
   for (const name of detectors.filter((it) => silenced.has(it)))
     notes.push({ code: 'detector-off', text: `${name} switched itself off, and saw nothing after that` });

@@ -1,9 +1,10 @@
 import { KernelLog } from '../../agent/kernel-log.js';
-import type { FaultPoint } from '../../spec/suite/faults.js';
+import { isWrongAnswer } from '../../results/failures.js';
+import type { Failure } from '../../results/results.js';
 import type { Machine } from '../../target/target.js';
 import type { Session } from '../engine/session.js';
-import type { Job } from '../plan/job.js';
-import { Injector } from './injector.js';
+import type { Trial } from '../engine/trial.js';
+import type { Detector, Job } from '../plan/job.js';
 
 /** Prepares a machine for the next trial, which inherits the log lines that the last session did not read. */
 function carryOn({ agent, journal }: Session): void {
@@ -18,20 +19,34 @@ function withoutModuleFiles(job: Job): Job {
   const files = job.payload.files.filter(
     ({ path }) => !/^\/lib\/modules\/([^/]+\.ko|[^/]+\/modules\.[a-z.]+)$/.test(path),
   );
-  return { ...job, payload: { ...job.payload, files, inTree: [], userland: undefined } };
+  return { ...job, payload: { ...job.payload, files, inTree: [], i2c: [], userland: undefined } };
+}
+
+/** Whether a step gave a wrong answer, or waited for something that did not happen. The kernel is then still sound. */
+export const isFair = (it: Failure): boolean =>
+  isWrongAnswer(it) || (typeof it.phase === 'number' && (it.kind === 'timeout' || it.kind === 'wait'));
+
+/** Drops what a second run on one kernel suffers only because the first left a file or a node behind. */
+export function withoutClashes(trial: Trial): Trial {
+  const takenName = /duplicate filename|already (?:registered|exists|present)|-EEXIST/;
+  return {
+    ...trial,
+    failures: trial.failures.filter((it) => !isFair(it) && it.kind !== 'load'),
+    findings: trial.findings.filter(({ kind, report }) => kind !== 'warning' || !takenName.test(report)),
+  };
 }
 
 /**
- * One machine for many trials of a fault sweep, each with its own set-up and teardown. That is much faster than a
- * fresh kernel, for which the emulator has translated no code yet.
+ * One machine for many trials, each with its own set-up and teardown. That is much faster than a fresh kernel, for
+ * which the emulator has translated no code yet.
  */
-export class ReusedMachine implements AsyncDisposable {
-  #running?: { machine: Machine; injector: Injector };
+export class ReusedMachine<Own extends Detector & { session?: Session }> implements AsyncDisposable {
+  #running?: { machine: Machine; detector: Own };
 
-  /** With `verbose`, the kernel prints the stack of the allocation that fails. */
+  /** Each machine gets a detector of its own, which has to keep the session of the latest trial. */
   constructor(
     private readonly job: Job,
-    private readonly verbose: boolean,
+    private readonly makeDetector: () => Own,
   ) {}
 
   /** Whether the next trial gets a fresh kernel. */
@@ -39,17 +54,16 @@ export class ReusedMachine implements AsyncDisposable {
     return this.#running === undefined;
   }
 
-  /** Returns the job for the next trial, in which the allocation `point` fails, and the injector that fails it. */
-  async next(point?: FaultPoint): Promise<{ job: Job; injector: Injector }> {
+  /** Returns the job for the next trial, and its machine's detector. */
+  async next(): Promise<{ job: Job; detector: Own }> {
     const job = this.fresh ? this.job : withoutModuleFiles(this.job);
-    this.#running ??= { machine: await job.launcher.start(), injector: new Injector(job.kernel, this.verbose) };
-    const { machine, injector } = this.#running;
-    if (injector.session) carryOn(injector.session);
-    injector.point = point;
+    this.#running ??= { machine: await job.launcher.start(), detector: this.makeDetector() };
+    const { machine, detector } = this.#running;
+    if (detector.session) carryOn(detector.session);
     // The session of every trial adds its listeners to the agent.
     machine.agent.setMaxListeners(0);
     const machines = { start: async () => ({ machine, async [Symbol.asyncDispose](): Promise<void> {} }) };
-    return { job: { ...job, machines, detectors: [injector, ...job.detectors] }, injector };
+    return { job: { ...job, machines, detectors: [detector, ...job.detectors] }, detector };
   }
 
   /** Stops the machine. A later trial starts a new one. */

@@ -9,16 +9,12 @@ import { unexplainedTaints } from '../detectors/taint.js';
 import { symbolsOf } from '../engine/evidence.js';
 import type { Trial } from '../engine/trial.js';
 import type { Job } from '../plan/job.js';
-import type { Injector } from './injector.js';
-import { ReusedMachine } from './reused-machine.js';
+import { Injector } from './injector.js';
+import { isFair, ReusedMachine, withoutClashes } from './reused-machine.js';
 import type { MergedTrials, Variant, Variants } from './variants.js';
 
 /** A sweep that has crashed this many kernels has failed already, and each further crash is slow. */
 const mostStops = 20;
-
-/** Once an allocation has failed, a step may give any answer, or wait for something that will not happen. */
-const isFair = (it: Failure): boolean =>
-  isWrongAnswer(it) || (typeof it.phase === 'number' && (it.kind === 'timeout' || it.kind === 'wait'));
 
 /**
  * Some allocators print a stack when they fail, and a program may abort on the error that it gets. Neither is a defect
@@ -44,6 +40,7 @@ function newIn(trial: Trial, merged: MergedTrials, fault?: FaultPoint): Partial<
   const repeatsFinding = findings.length === 0 && defects.some(({ kind, excused }) => kind !== 'leak' && !excused);
   const isKnown = ({ kind, phase, text }: Failure): boolean =>
     merged.failures.some((it) => it.kind === kind && it.phase === phase && it.text === text);
+  // Once an allocation has failed, a step may give any answer, or wait for something that will not happen.
   const failures = trial.failures.filter(
     (it) => !(fault && isFair(it)) && !(repeatsFinding && isHalt(it)) && !isKnown(it),
   );
@@ -62,16 +59,6 @@ function newIn(trial: Trial, merged: MergedTrials, fault?: FaultPoint): Partial<
   };
 }
 
-/** Drops what a second run on one kernel suffers only because the first left a file or a node behind. */
-function withoutClashes(trial: Trial): Trial {
-  const takenName = /duplicate filename|already (?:registered|exists|present)|-EEXIST/;
-  return {
-    ...trial,
-    failures: trial.failures.filter((it) => !isFair(it) && it.kind !== 'load'),
-    findings: trial.findings.filter(({ kind, report }) => kind !== 'warning' || !takenName.test(report)),
-  };
-}
-
 /** Names the line of the allocation that failed, if the kernel printed its stack. */
 async function describeAllocation(injector: Injector, { kernel }: Job): Promise<string | undefined> {
   const report = { kind: 'warning', title: '', text: '', index: 0, fatal: false, frames: injector.stack() } as const;
@@ -86,11 +73,12 @@ async function describeAllocation(injector: Injector, { kernel }: Job): Promise<
 export async function* eachFault(job: Job, order: string | undefined, merged: MergedTrials): Variants {
   const { faults } = job.test;
   if (!failsAny(faults)) return void (yield { job, order });
-  await using machine = new ReusedMachine(job, 'nth' in faults);
+  await using machine = new ReusedMachine(job, () => new Injector(job.kernel, 'nth' in faults));
 
   /** Runs one trial, and replaces the machine unless its kernel is unharmed. */
   async function* round(keep: Variant['keep'], fault?: FaultPoint): Variants<{ trial: Trial; injector: Injector }> {
-    const { job: next, injector } = await machine.next(fault);
+    const { job: next, detector: injector } = await machine.next();
+    injector.point = fault;
     const trial = yield { job: next, order, keep };
     const unharmed =
       trial.failures.every(isWrongAnswer) &&

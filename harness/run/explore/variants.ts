@@ -33,6 +33,8 @@ export class MergedTrials {
   transcript = '';
   /** The order whose failure ended the search. */
   failedOrder?: string;
+  /** The lines that show what the threads did in that order. */
+  story?: string[];
   /** The options that repeat the test's failure. */
   replay?: string[];
 

@@ -8,7 +8,7 @@ export async function checkSteps(tests: readonly SelectedTest[], options: Explor
   const steps = tests.flatMap(({ test }) => test.steps);
   for (const module of oraclesOf(steps)) await loadOracle(module);
   if (options.order === undefined) return;
-  const exploring = allSteps(steps).filter(({ action }) => action.explore);
+  const exploring = allSteps(steps).filter(({ action }) => action.explore ?? action.race);
   if (exploring.length === 0) throw new UsageError('--order needs a test with an "interleave"');
   for (const { action } of exploring) action.explore?.(options);
 }

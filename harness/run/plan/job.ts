@@ -20,6 +20,8 @@ export interface Payload {
   /** The kernel's own modules that the suite needs, in load order. They are among `files`, and stay loaded. */
   inTree: string[];
   inTreeParams?: Map<string, ModuleParams>;
+  /** The names of the board's devices on the stub I2C adapter. */
+  i2c?: string[];
   files: GuestFile[];
   /**
    * The userland that takes the place of busybox, the modules among `inTree` that mounting it needs, and the host's

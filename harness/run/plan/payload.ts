@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { busyboxShell } from '../../agent/guest-shell.js';
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
+import { packageFile } from '../../base/package-files.js';
 import type { BuildContext } from '../../build/context.js';
 import { buildProgram } from '../../build/guest/programs.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
@@ -17,6 +18,7 @@ import { guestPathOf, kernelName, type SuiteModule } from '../engine/guest-modul
 import { copyOf, type GuestFile } from './guest-files.js';
 import type { Payload } from './job.js';
 import { modprobeFiles } from './module-files.js';
+import { withOwnModule } from './own-modules.js';
 import { testedModules } from './tested-modules.js';
 import { commandsOf, onPath, shellWithoutApplets, toolFiles } from './tools.js';
 import { hostPathsOf, showsHostPath, type Userland, userlandAdditions } from './userland.js';
@@ -41,7 +43,11 @@ function unknownParameter(params: ModuleParams, modules: BuiltModule[]): string 
   );
 }
 
-async function buildSuiteModules(suite: Suite<Action>, kernel: Kernel, context: BuildContext): Promise<SuiteModule[]> {
+export async function buildSuiteModules(
+  suite: Suite<Action>,
+  kernel: Kernel,
+  context: BuildContext,
+): Promise<SuiteModule[]> {
   const refuse = (why: string): UsageError => new UsageError(`${displayPath(suite.file)}: ${why}`);
   const all: SuiteModule[] = [];
   let imports = '';
@@ -161,11 +167,13 @@ export async function buildPayload(
   const users = [user, ...allSteps(steps).map(({ action }) => action.uses?.user)];
   const hostPaths = userland?.kind === 'host' ? await hostPathsOf(suite, tools, kernel) : [];
   const forMount = await kernel.inTreeModules(driverModules(userland ? [userland.device] : [], kernel));
-  return {
-    ...{ ...loaded, applets: root.applets, workdir },
+  const payload = {
+    ...{ ...loaded, applets: root.applets, workdir, i2c: suite.board?.i2c },
     files: [...files, ...tools, ...copiesOf(suite)],
     userland: userland && { ...userland, modules: forMount.map(({ name }) => name), hostPaths },
     shell: { ...(userland?.shell ?? busyboxShell), user, env: { ...userland?.shell.env, ...env } },
     users: [...new Set(users.flatMap((name) => (name === undefined || name === 'root' ? [] : name)))],
   };
+  const platform = suite.board?.platform?.join();
+  return platform ? withOwnModule(payload, packageFile('guest/board'), kernel, context, { platform }) : payload;
 }

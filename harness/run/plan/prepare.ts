@@ -37,6 +37,7 @@ import { collectAndRelease } from '../engine/collect.js';
 import { SharedSetUp } from '../engine/shared-set-up.js';
 import type { Verdict } from '../engine/verdict.js';
 import { whyNoFaults } from '../explore/injector.js';
+import { instrumentationOf, withProbe } from '../probe/probe-module.js';
 import { Measurements } from '../steps/measure/measurements.js';
 import { bootFailure } from './boot-failure.js';
 import { type Timing, timingOf } from './clock.js';
@@ -94,6 +95,7 @@ export class Preparer {
   readonly #devices = new Memo<Device[]>();
   readonly #userlands = new Memo<Promise<Userland>>();
   readonly #payloads = new Memo<Promise<Payload>>();
+  readonly #probed = new Memo<Promise<Payload | string>>();
   readonly #launchers = new Memo<Promise<Launcher>>();
   readonly #setUps = new Memo<SharedSetUp>();
   readonly #inventories = new Memo<{ inventory?: Inventory }>();
@@ -230,7 +232,16 @@ export class Preparer {
       canTrack(kernel) &&
       (!timed || leaks !== undefined) &&
       launcher.can.discardKernel;
-    const payload = tracks ? await this.#payloads.of([tested], () => withTracker(tested, kernel, context)) : tested;
+    const instrumentation = instrumentationOf(test);
+    if (test.uninitialized && !kernel.config.has('TRACEPOINTS'))
+      return 'needs CONFIG_TRACEPOINTS=y to look for uninitialized memory, as in the debug profile';
+    const probed = instrumentation
+      ? await this.#probed.of([tested, instrumentation], () =>
+          withProbe(tested, instrumentation, { suite, kernel, can: launcher.can }, context),
+        )
+      : tested;
+    if (typeof probed === 'string') return probed;
+    const payload = tracks ? await this.#payloads.of([probed], () => withTracker(probed, kernel, context)) : probed;
     const underKmemleak = async (again: SelectedTest['test']): Promise<Job | undefined> => {
       const job = await this.#job({ ...selected, test: again }, kernel, target, timing, 'kmemleak');
       if (typeof job === 'string') return undefined;
@@ -264,7 +275,7 @@ export class Preparer {
     leaks?: Detector,
   ): Pick<Job, 'machines' | 'detectors'> {
     const common = this.#setUps.of([payload, launcher], () => new SharedSetUp(launcher));
-    const sweeps = failsAny(test.faults);
+    const sweeps = failsAny(test.faults) || test.steps.some(({ action }) => action.race);
     const alike = launcher.can.isolate && {
       shared: this.#inventories.of([common], () => ({})),
       listTwin: (job: Job): Promise<Inventory> => this.#twins.of([common], () => listTwin({ ...job, payload })),
@@ -277,7 +288,7 @@ export class Preparer {
       strayFileDetector,
       ...(leaks ? [leaks] : []),
     ];
-    if (sweeps || test.leftovers) return { detectors, machines: new SharedSetUp(launcher) };
+    if (sweeps || test.leftovers || test.uninitialized) return { detectors, machines: new SharedSetUp(launcher) };
     if (payload.files.length > 0) common.expect(test.steps.some(({ action }) => action.explore) ? usualOrders : 1);
     return { detectors, machines: common };
   }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Reply, Request } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
-import { maxBuffer } from '../../agent/protocol.js';
+import { maxBuffer, slotCount } from '../../agent/protocol.js';
 import type { AcceptedReplies } from '../../agent/repeat.js';
 import { syscallDetails } from '../../agent/syscall.js';
 import { counted } from '../../base/counted.js';
@@ -12,7 +12,7 @@ import { child } from '../../spec/yaml/document.js';
 import { suggest } from '../../spec/yaml/problems.js';
 import { scalar } from '../../spec/yaml/schema.js';
 import { duration, hexBytes } from '../../spec/yaml/values.js';
-import { reportOverrun } from '../detectors/misuse.js';
+import { reportEmptyStore, reportOverrun } from '../detectors/misuse.js';
 import { type Action, failure, type RepeatableCall, type StepContext } from '../engine/action.js';
 import { firstMismatch } from './match.js';
 
@@ -42,15 +42,26 @@ export const bytesShape = {
   hex: hexBytes.optional(),
 };
 
-/** Returns the slot of the step's `fd`. */
-function findDescriptor({ node, scope, problems }: StepSource<Action>): number | undefined {
-  const name = child(node, 'fd');
+/**
+ * Assigns a slot to the name in `as`. This happens even for an invalid step, so that later steps report no errors.
+ */
+export function declareDescriptor({ node, scope, problems }: StepSource<Action>): number | undefined {
+  const name = child(node, 'as');
+  if (name?.kind !== 'text') return -1;
+  if (!scope.descriptors.includes(name.text)) scope.descriptors.push(name.text);
+  const slot = scope.descriptors.indexOf(name.text);
+  return slot < slotCount ? slot : problems.add(name.at, `a test can name at most ${slotCount} descriptors`);
+}
+
+/** Returns the slot of the step's `fd`, or of its `map`. */
+export function findDescriptor({ node, scope, problems }: StepSource<Action>, key = 'fd'): number | undefined {
+  const name = child(node, key);
   if (name?.kind !== 'text') return undefined;
   const slot = scope.descriptors.indexOf(name.text);
   if (slot >= 0) return slot;
   return problems.add(
     name.at,
-    `no step before this opens "${name.text}"${suggest(name.text, scope.descriptors) || `; add "as: ${name.text}" to an open`}`,
+    `no step before this opens "${name.text}"${suggest(name.text, scope.descriptors) || `; add "as: ${name.text}" to an ${key === 'fd' ? 'open' : 'mmap'}`}`,
   );
 }
 
@@ -62,6 +73,8 @@ interface CallDetails {
   expect: { errno?: number | 'any'; ret?: Matcher; data?: Matcher };
   /** Updates the host's records after the call. */
   track?(reply: Reply, context: StepContext): void;
+  /** Whether the call writes some bytes, at the start of the file or at its position. */
+  writes?: 'start' | 'position';
   /** Checks a reply that met `expect`, and returns the reason if it is wrong. */
   check?(reply: Reply): string | undefined;
 }
@@ -121,6 +134,10 @@ export function callAction(step: CallStep): Action {
         const text = `${summary}: the kernel wrote up to ${counted(overrun, 'byte')} past the end of a buffer of ${counted(bufferSize, 'byte')}`;
         await reportOverrun(session, summary.replace(/ .*/s, ''), slot, text);
       }
+      const file = session.openFiles.findLast((it) => it.slot === slot);
+      const atStart = step.writes === 'start' || (step.writes && !file?.used);
+      if (file && atStart && reply.ret === 0n && !expect.ret) await reportEmptyStore(session, file.path);
+      if (file && !summary.startsWith('open ')) file.used = true;
       const failed =
         failure(wrongErrno(reply, expect.errno)) ??
         (await firstMismatch({ ret: [expect.ret, reply.ret], data: [expect.data, { bytes: reply.data }] }, vars)) ??
@@ -130,25 +147,41 @@ export function callAction(step: CallStep): Action {
   };
 }
 
-/**
- * Defines a verb that makes one system call on the descriptor that its `fd` names. Its `expect` takes `errno`, `ret`
- * and the keys of `moreExpected`. `describe` returns the step, or a message if the step is invalid.
- */
-export function descriptorVerb<Value extends { fd: string }, Shape extends z.ZodRawShape>(
+/** Returns a step, or a message if the step is invalid. */
+type Describe<Value, Shape extends z.ZodRawShape> = (
+  value: Value,
+  slot: number,
+  expect: Partial<z.output<z.ZodObject<Shape>>>,
+) => (Omit<CallDetails, 'expect'> & { request(): Request }) | string;
+
+interface VerbOptions<Shape> {
+  /** Finds the slot that the step works on, or reports why it has none. */
+  slotOf?(source: StepSource<Action>): number | undefined;
+  /** The keys of `expect` beside `errno` and `ret`. */
+  moreExpected?(matchers: StepSource<Action>['matchers']): Shape;
+}
+
+/** Defines a verb that makes one system call. */
+export function callVerb<Value, Shape extends z.ZodRawShape>(
   schema: z.ZodType<Value>,
-  describe: (
-    value: Value,
-    slot: number,
-    expect: Partial<z.output<z.ZodObject<Shape>>>,
-  ) => (Omit<CallDetails, 'expect'> & { request(): Request }) | string,
-  moreExpected?: (matchers: StepSource<Action>['matchers']) => Shape,
+  describe: Describe<Value, Shape>,
+  { slotOf = () => -1, moreExpected }: VerbOptions<Shape> = {},
 ): Verb<Action> {
   return (source) => {
     const { matchers, problems, node } = source;
-    const [value, slot] = [source.value(schema), findDescriptor(source)];
+    const [value, slot] = [source.value(schema), slotOf(source)];
     const expect = source.expect(() => ({ errno, ret: matchers.integer, ...moreExpected?.(matchers) }));
     if (!value || slot === undefined || !expect) return undefined;
     const step = describe(value, slot, expect as Parameters<typeof describe>[2]);
     return typeof step === 'string' ? problems.add(node.at, step) : callAction({ ...step, slot, expect });
   };
+}
+
+/** Defines a verb that makes one system call on the descriptor that its `fd` names. */
+export function descriptorVerb<Value extends { fd: string }, Shape extends z.ZodRawShape>(
+  schema: z.ZodType<Value>,
+  describe: Describe<Value, Shape>,
+  moreExpected?: VerbOptions<Shape>['moreExpected'],
+): Verb<Action> {
+  return callVerb(schema, describe, { slotOf: findDescriptor, moreExpected });
 }

@@ -42,8 +42,8 @@ function readThread(
   return options && steps && { name, steps, cpu: options.cpu, process: options.process };
 }
 
-/** Reads a map of threads by name. */
-export function readThreads(verb: string, source: StepSource<Action>): Thread[] | undefined {
+/** Reads a map of threads by name. The entry called `except` is left to the caller. */
+export function readThreads(verb: string, source: StepSource<Action>, except?: string): Thread[] | undefined {
   const { node, scope, problems } = source;
   if (node.kind !== 'map' || node.entries.size < 2 || node.entries.size > maxThreads) {
     return problems.add(node.at, `"${verb}" must be a map of 2 to ${maxThreads} threads, each a name with its steps`);
@@ -51,7 +51,9 @@ export function readThreads(verb: string, source: StepSource<Action>): Thread[] 
   const outer = scope.inside.find((it) => it !== 'repeat');
   if (outer)
     return problems.add(node.at, `"${verb}" cannot stand inside "${outer}"; add its threads to the outer step`);
-  const threads = [...node.entries].map(([name, entry]) => readThread(name, entry, source));
+  const threads = [...node.entries]
+    .filter(([name]) => name !== except)
+    .map(([name, entry]) => readThread(name, entry, source));
   if (!threads.every((thread) => thread !== undefined)) return undefined;
   return threads.map((thread, index) => ({ ...thread, worker: workers.firstThread + index }));
 }

@@ -7,7 +7,10 @@ import { ktap } from './verbs/ktap.js';
 import { load, unload } from './verbs/load-unload.js';
 import { log } from './verbs/log.js';
 import { lseek } from './verbs/lseek.js';
+import { fork, mmap, munmap, touch } from './verbs/mapping.js';
 import { measure } from './verbs/measure.js';
+import { mount, umount } from './verbs/mount.js';
+import { connect, netlink } from './verbs/network.js';
 import { open } from './verbs/open.js';
 import { parallel } from './verbs/parallel.js';
 import { poll } from './verbs/poll.js';
@@ -25,6 +28,14 @@ export const verbs: Record<string, Verb<Action>> = {
   ioctl,
   poll,
   close,
+  mmap,
+  touch,
+  munmap,
+  fork,
+  mount,
+  umount,
+  connect,
+  netlink,
   load,
   unload,
   log,

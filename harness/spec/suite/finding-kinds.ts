@@ -15,6 +15,8 @@ export const findingKinds = [
   'leak',
   'leftover',
   'overrun',
+  'infoleak',
+  'endless-write',
   'unload-while-open',
   'oom',
   'program-crash',

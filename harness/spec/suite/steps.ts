@@ -3,7 +3,7 @@ import { Budget } from '../yaml/budget.js';
 import { child, type Node } from '../yaml/document.js';
 import { type Position, type Problems, suggest } from '../yaml/problems.js';
 import { readLater, validateNode } from '../yaml/schema.js';
-import { duration, line } from '../yaml/values.js';
+import { choice, duration, integer, line } from '../yaml/values.js';
 import { type CommandSettings, envSchema, userSchema } from './command-settings.js';
 import { type Matcher, matcherSchemas } from './matcher.js';
 
@@ -36,6 +36,8 @@ export interface StepSource<Action> {
   matchers: Record<'text' | 'integer', z.ZodType<Matcher>>;
   /** The `user` and `env` of a `run` step. */
   settings?: CommandSettings;
+  /** The keys beside an `interleave`. */
+  switches?: { at?: 'steps' | 'accesses'; schedules?: number };
   /** Validates the verb's own value. The verb must read the values of the `opaque` keys itself. */
   value<T>(schema: z.ZodType<T>, opaque?: string[]): T | undefined;
   /** Validates the step's `expect`, which may hold the keys of `shape`. `shape` is called once per suite. */
@@ -50,12 +52,17 @@ export type Verb<Action> = (source: StepSource<Action>) => Action | undefined;
 
 const maxRuns = 1_000_000;
 
-const commandKeys = { user: userSchema.optional(), env: envSchema.optional() };
+/** The keys that only one verb takes beside it. */
+const keysByVerb = {
+  run: { user: userSchema.optional(), env: envSchema.optional() },
+  interleave: { at: choice(['steps', 'accesses']).optional(), schedules: integer(1, 100_000).optional() },
+};
 export const commonStepKeys = {
   name: line.optional(),
   timeout: duration.optional(),
   expect: readLater,
-  ...commandKeys,
+  ...keysByVerb.run,
+  ...keysByVerb.interleave,
 };
 const common = z.object(commonStepKeys);
 
@@ -106,8 +113,9 @@ export class StepReader<Action> {
 
     const [verb, { value }] = first;
     for (const [key, { keyAt }] of node.entries)
-      if (verb !== 'run' && Object.hasOwn(commandKeys, key))
-        problems.add(keyAt, `"${verb}" takes no "${key}"; only a "run" step does`);
+      for (const [owner, own] of Object.entries(keysByVerb))
+        if (verb !== owner && Object.hasOwn(own, key))
+          problems.add(keyAt, `"${verb}" takes no "${key}"; only ${owner === 'run' ? 'a' : 'an'} "${owner}" step does`);
     const expectation = child(node, 'expect');
     let expectationRead = false;
     let { times = 1 } = scope;
@@ -117,6 +125,7 @@ export class StepReader<Action> {
       problems,
       budget: this.budget,
       matchers: this.#matchers,
+      switches: { at: beside?.at, schedules: beside?.schedules },
       settings: { user: beside?.user, env: beside?.env },
       value: (schema, opaque) => validateNode(schema, value, `"${verb}"`, problems, opaque),
       expect: <Shape extends z.ZodRawShape>(shape: () => Shape) => {

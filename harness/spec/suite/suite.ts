@@ -8,6 +8,7 @@ import { child, type Node, parseYaml } from '../yaml/document.js';
 import { formatPosition, type Position, type Problems } from '../yaml/problems.js';
 import { readLater, validateNode } from '../yaml/schema.js';
 import { boolean, choice, duration, formatVersion, line } from '../yaml/values.js';
+import { type BoardSpec, boardSchema, modulesOfBoard } from './board.js';
 import { envSchema, userSchema } from './command-settings.js';
 import { type Faults, faultsSchema } from './faults.js';
 import { type FindingRules, findingRulesSchema } from './finding-rules.js';
@@ -32,6 +33,8 @@ export interface Test<Action> {
   leaks: LeakCheck;
   /** If this is undefined, leftovers are checked only on kernels where the check is quick. */
   leftovers?: boolean;
+  /** Whether to look for uninitialized memory that reaches the user. */
+  uninitialized?: boolean;
   faults: Faults;
   /** Guest paths whose files are copied into the results. */
   collect?: string[];
@@ -49,6 +52,7 @@ export interface Suite<Action> {
   kconfig: KconfigOption[];
   cmdline?: string;
   vm: VmSpec;
+  board?: BoardSpec;
   modules: ModuleSpec[];
   /** In-tree modules to load. */
   modprobe: InTreeModuleSpec[];
@@ -75,6 +79,7 @@ const inheritable = {
   timeout: duration.optional(),
   leaks: choice(leakChecks).optional(),
   leftovers: boolean.optional(),
+  uninitialized: boolean.optional(),
   faults: faultsSchema.optional(),
   collect: collectSchema.optional(),
   findings: findingRulesSchema.optional(),
@@ -93,6 +98,7 @@ export function suiteSchema(folder: string, profiles: string[]) {
     kconfig: readLater,
     cmdline: line.optional(),
     vm: vmSchema(folder),
+    board: boardSchema.optional(),
     userland: userlandSchema.optional(),
     user: userSchema.optional(),
     ...payloadShape(folder),
@@ -194,6 +200,7 @@ export function readSuite<Action>(
         timeout: test.timeout ?? suite?.timeout,
         leaks: test.leaks ?? suite?.leaks ?? 'auto',
         leftovers: test.leftovers ?? suite?.leftovers,
+        uninitialized: test.uninitialized ?? suite?.uninitialized,
         faults: test.faults ?? suite?.faults ?? [],
         collect: [...(suite?.collect ?? []), ...(test.collect ?? [])],
         requires: addRequirements(requires, own),
@@ -203,8 +210,9 @@ export function readSuite<Action>(
   }
   if (!suite) return undefined;
   const { name = basename(file, extname(file)), kind, profile, cmdline, vm } = suite;
-  const { modprobe, programs, tools, files, userland, user, workdir, env } = suite;
+  const { board, programs, tools, files, userland, user, workdir, env } = suite;
+  const modprobe = [...suite.modprobe, ...modulesOfBoard(board)];
   const modules = suite.modules.map((module) => placedIn(workdir, module));
   const guest = { modules, modprobe, programs, tools, files, userland, user, workdir, env, setup };
-  return { file, name, kind, profile, kconfig, cmdline, vm, ...guest, tests: [...tests.values()] };
+  return { file, name, kind, profile, kconfig, cmdline, vm, board, ...guest, tests: [...tests.values()] };
 }

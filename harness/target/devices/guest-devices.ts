@@ -1,16 +1,10 @@
-import { readFileSync } from 'node:fs';
 import type { BuiltModule } from '../../build/modules/modules.js';
 import type { Machine } from '../target.js';
+import { drives } from './aliases.js';
 import { type Device, type Plug, slotAddress } from './device.js';
 import { type BusDevice, folderOf, Sysfs, until } from './sysfs.js';
 
 type Module = Pick<BuiltModule, 'name' | 'stripped'>;
-
-/** Whether a module's MODULE_DEVICE_TABLE() has a device. The table is in the module's file as shell patterns. */
-function drives({ stripped }: Module, modalias: string): boolean {
-  const aliases = readFileSync(stripped, 'latin1').match(/(?<=alias=)\w+:(?:[\w*?]|\[[\w-]+\])+(?=\0)/g) ?? [];
-  return aliases.some((alias) => new RegExp(`^${alias.replaceAll('?', '.').replaceAll('*', '.*')}$`).test(modalias));
-}
 
 /**
  * Plugs a suite's `vm.devices` into a machine, and gives each to the kernel's driver unless a module of the suite drives

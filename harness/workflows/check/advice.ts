@@ -1,6 +1,6 @@
 import type { Reply } from '../../agent/connection.js';
 import { errnoName, errnos } from '../../agent/errno.js';
-import { isAttribute } from './nodes.js';
+import { isAttribute } from '../../run/detectors/misuse.js';
 import type { CallResult } from './prober.js';
 
 /** The result of a call, together with its arguments. */
@@ -33,6 +33,7 @@ const rules: ((it: Observation, earlier: Observation[]) => string | false)[] = [
   (it) => it.errno >= 512 && `fails with ${it.errno}, a number that the kernel keeps to itself`,
   (it) =>
     it.verb === 'write' &&
+    !isAttribute(it.path) &&
     it.previous?.verb === 'open' &&
     it.count > 0 &&
     it.ret === 0n &&
@@ -71,7 +72,8 @@ export function adviceOn(answers: readonly CallResult[]): string[] {
     const { verb, value, node: path } = call;
     if (verb === 'unload' && reply.errno === errnos.EBUSY)
       advice.set(verb, `${value} has no exit function, so it can never be unloaded`);
-    if (path === undefined || typeof value === 'string') continue;
+    // Only the fixed calls on nodes say who serves them, and only they follow the sequences that the rules expect.
+    if (path === undefined || typeof value === 'string' || (verb !== 'open' && call.kernelServes !== false)) continue;
     const previous = latest.get(value.fd);
     const seen: Observation = {
       verb,

@@ -43,13 +43,11 @@ export function entryFor(
   return baseline.find((rule) => fits(rule, finding) && !isSpent(rule));
 }
 
+export function ruleAsWritten({ kind, file, source, matches, reason }: FindingRule): object {
+  return { kind, file, source, matches: matches?.source, reason };
+}
+
 export function baselineText(rules: readonly FindingRule[]): string {
-  const allow = rules.map(({ kind, file, source, matches, reason }) => ({
-    kind,
-    file,
-    source,
-    matches: matches?.source,
-    reason,
-  }));
+  const allow = rules.map(ruleAsWritten);
   return `# The findings that "kernrig check --baseline" takes as known.\n${stringify({ version: 1, allow }, { lineWidth: 0 })}`;
 }

@@ -13,7 +13,7 @@ const preempt = ['--profile', 'preempt'];
 
 t.test('each defect is reported once, with its line and its few steps, and as a suite that fails alike', async (t) => {
   const suite = join(folderWith(t), 'suites', 'defects.yaml');
-  const run = await runCheck(t, [notebook, '--save-suite', suite]);
+  const run = await runCheck(t, [notebook, '--effort', 'quick', '--save-suite', suite]);
   t.equal(run.exitCode, 1, 'exit 1', { stderr: run.stderr });
   t.strictSame(run.defects, [
     "kasan notebook.c: book->page[length] = '\\0';",
@@ -130,7 +130,7 @@ static const struct file_operations fops = { .owner = THIS_MODULE, .open = take,
 static struct miscdevice node = { .minor = MISC_DYNAMIC_MINOR, .name = "patient", .fops = &fops };
 module_misc_device(node);`),
   });
-  const run = await runCheck(t, ['user', 'base', ...preempt], { cwd });
+  const run = await runCheck(t, ['user', 'base', ...preempt, '--effort', 'quick'], { cwd });
   t.strictSame([run.exitCode, run.defects], [0, []]);
   t.equal(run.named('read /dev/patient').status, 'pass');
   t.match(readFileSync(join(run.out, run.named('read /dev/patient').log), 'utf8'), /from patient: EINTR/);

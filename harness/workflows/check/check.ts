@@ -1,8 +1,10 @@
 import { basename, join, relative } from 'node:path';
+import { abridged } from '../../base/abridged.js';
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
 import { Scheduler } from '../../host/parallel.js';
+import type { Task } from '../../host/progress.js';
 import type { Results } from '../../results/results.js';
 import type { OwnFiles } from '../../results/store/own-files.js';
 import { tester } from '../../run/engine/tester.js';
@@ -11,7 +13,10 @@ import { deal, type Selection } from '../../run/plan/select.js';
 import type { FindingRule } from '../../spec/suite/finding-rules.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
 import { suggest } from '../../spec/yaml/problems.js';
+import { ModuleCoverage, summariseCoverage } from './coverage.js';
+import type { Effort } from './effort.js';
 import { withDependencies } from './folders.js';
+import { mergeHardware } from './interfaces/hardware.js';
 import { type ModuleToProbe, startProbes } from './plan.js';
 import { ProbeReport, type ReportEntry } from './probe-report.js';
 import { type ProbeEnvironment, Prober } from './prober.js';
@@ -24,6 +29,8 @@ export interface CheckRequest extends Selection {
   profile?: string;
   params: ModuleParams;
   baseline: FindingRule[];
+  effort: Effort;
+  seed?: number;
   /** Where the probes' suites are written. */
   out: OwnFiles;
 }
@@ -33,6 +40,7 @@ export interface CheckResult {
   /** A baseline that covers every defect found. */
   rules: FindingRule[];
   shard: Results['shard'];
+  coverage: Results['coverage'];
 }
 
 /** Prevents an unhandled rejection. The promise is awaited later, unless an earlier error ends the check. */
@@ -54,13 +62,19 @@ export async function checkModules(
   context: BuildContext,
   onEntry: (entry: ReportEntry, index: number) => void,
 ): Promise<CheckResult> {
-  const { profile, params, grep, shard } = request;
+  const { profile, params, grep, shard, effort, seed } = request;
   const probeTester = tester(environment, { seed: 0 }, context);
   await using scheduler = new Scheduler(context);
   // Modules are probed in the order of the report, so that results appear steadily.
   let order: string[] = [];
+  let [probing, finishedRuns]: [Task | undefined, number] = [undefined, 0];
   const shared: ProbeEnvironment = {
-    schedule: (selected, module = '') => scheduler.run(() => probeTester.run(selected), order.indexOf(module)),
+    schedule: (selected, module = '', schedule = undefined) =>
+      scheduler.run(async () => {
+        const finished = await probeTester.run(selected, schedule);
+        probing?.advance(++finishedRuns);
+        return finished;
+      }, order.indexOf(module)),
     profiles: environment.profiles.names,
     folder: request.out.root,
   };
@@ -101,12 +115,11 @@ export async function checkModules(
     }
     const { job, prober } = prepared;
     if (!job) continue;
-    const others = job.payload.modules;
     const leakDetector = environment.leaks === undefined ? job.leaks?.name : undefined;
     // A kmemleak scan takes ten times as long as a probe, so only one probe scans.
     if (leakDetector === 'kmemleak') shared.leaks = 'off';
-    for (const module of others.filter(({ sourceDir }) => sourceDir === folder))
-      candidates.push({ module, others, prober, params, leakDetector });
+    for (const module of job.payload.modules.filter(({ sourceDir }) => sourceDir === folder))
+      candidates.push({ module, job, prober, params, leakDetector, coverage: new ModuleCoverage(module.name) });
   }
   if (!unbuilt) checkParams(params, candidates);
 
@@ -115,6 +128,12 @@ export async function checkModules(
   const { share: ours, shard: dealt } = deal(candidates, ({ module }) => module.name, shard);
   const mine = ours.filter(isNamed);
   order = mine.map(({ module }) => module.name);
+  using task =
+    mine.length > 0
+      ? context.progress.task(`probing ${abridged(order, 4, (more) => `${more} more`).join(', ')}`, 'runs')
+      : undefined;
+  probing = task;
+  const onlyLoad = /(^| › )load and unload$/.test(grep ?? '');
   const started = mine.map((candidate) => {
     const wanted = (name: string): boolean => {
       const fits = `${candidate.module.name} › ${name}`.includes(grep ?? '');
@@ -122,17 +141,22 @@ export async function checkModules(
       return fits;
     };
     wanted('load and unload');
-    const groups = awaitedLater(startProbes(candidate, wanted).then((all) => all.map(awaitedLater)));
+    const groups = awaitedLater(
+      startProbes(candidate, { wanted, onlyLoad, effort, seed, context }).then((all) => all.map(awaitedLater)),
+    );
     return { ...candidate, groups };
   });
   const report = new ProbeReport(request.baseline);
-  for (const { module, prober, groups } of started)
+  for (const { groups } of started)
     for (const group of await groups)
-      for (const result of await group)
-        for (const entry of report.add(result, (probe) => prober.run(module.name, probe, { urgent: true }))) add(entry);
+      for (const result of await group) for (const entry of report.add(result)) add(entry);
   const defects = (await Promise.all(entries)).filter(({ defect }) => defect);
   if (!matched && ours.length > 0) throw new UsageError(`no probe's name contains "${grep}"`);
-  return { defects, rules: [...report.rules], shard: dealt };
+  const coverage = await summariseCoverage(
+    mine.map((it) => it.coverage),
+    request.out,
+  );
+  return { defects, rules: [...report.rules], shard: dealt, coverage };
 }
 
 /** Writes a suite, to be stored in `file`, with one test for each defect. Each test fails until its defect is fixed. */
@@ -143,5 +167,10 @@ export function defectSuite(file: string, defects: readonly ReportEntry[]): stri
     name: `${header.name}, defect ${index + 1}: ${defect?.title}`,
   }));
   const only = Object.assign({}, ...defects.map((it) => it.run.header.only));
-  return probeSuiteText(file, { name: 'defects', profile: defects[0]?.run.header.profile, folders, only }, probes);
+  const hardware = mergeHardware(defects.map((it) => it.run.header));
+  return probeSuiteText(
+    file,
+    { name: 'defects', profile: defects[0]?.run.header.profile, folders, only, ...hardware },
+    probes,
+  );
 }

@@ -18,9 +18,11 @@ import type { Caller } from '../setup/recording.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { baselineText, readBaseline } from './baseline.js';
 import { checkModules, defectSuite } from './check.js';
+import { efforts } from './effort.js';
 import { resolveModuleFolders } from './folders.js';
 
-interface CheckOptions extends Omit<TestOptions, 'seed' | 'order'> {
+interface CheckOptions extends Omit<TestOptions, 'order'> {
+  effort?: keyof typeof efforts;
   param?: string[];
   baseline?: string;
   saveBaseline?: string;
@@ -77,15 +79,17 @@ export async function checkCommand(
     recorder.describe({ cells: [Object.fromEntries(axes.map((axis) => [axis, options[axis]]))] });
     await using context = openWorkspace(options, signal);
     await using environment = openEnvironment(options, project, context);
-    const request = { folders, profile, params, baseline, grep, shard, out: recorder.folder.files };
+    const [effort, { seed }] = [efforts[options.effort ?? 'normal'], options];
+    const request = { folders, profile, params, baseline, grep, shard, effort, seed, out: recorder.folder.files };
     let complete = grep === undefined && shard === undefined;
     const checked = await checkModules(request, environment, context, ({ result, run, defect }, index) => {
       complete &&= result.status === 'pass' || defect !== undefined;
-      const again = shellJoin(['kernrig', 'run', result.file, ...machineArgs(options)]);
+      const order = defect?.schedule ? ['--order', defect.schedule.order] : [];
+      const again = shellJoin(['kernrig', 'run', result.file, ...order, ...machineArgs(options)]);
       recorder.add(index, { result, log: run.finished.log }, again);
     });
     const { defects, rules } = checked;
-    recorder.describe({ shard: checked.shard });
+    recorder.describe({ shard: checked.shard, coverage: checked.coverage });
     // Unless every probe ran, a baseline rule that did not match may still be needed.
     const unseen = baseline.filter((rule) => !rules.includes(rule));
     for (const rule of complete ? unseen : [])

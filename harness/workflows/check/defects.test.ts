@@ -12,11 +12,12 @@ t.test('a warning from within a KASAN report is no defect of its own', async (t)
   const tripped = finding('warning', 29, 'depot_fetch_stack', 'print_report', 'kasan_report', 'fib_read');
   t.same(defects(overflow, tripped), ['kasan on 29']);
   t.same(defects(tripped), ['warning on 29'], 'unless it is all there is');
-  t.same(defects(overflow, finding('warning', 40, 'fib_read')), ['kasan on 29', 'warning on 40']);
+  t.same(defects(overflow, finding('warning', 40, 'fib_read')), ['kasan on 29'], 'nor is what follows it');
+  t.same(defects(finding('warning', 40, 'fib_read'), overflow), ['warning on 40', 'kasan on 29']);
 });
 
 t.test('nor is a repeat that was cut off before its place', async (t) => {
-  const complete = { ...finding('kasan', 29), title: 'KASAN: slab-out-of-bounds read in fib_read' };
+  const complete = { ...finding('kasan', 29), step: 'teardown', title: 'KASAN: slab-out-of-bounds read in fib_read' };
   const cut = (title) => ({ ...finding('kasan'), file: undefined, title });
   t.same(defects(complete, cut('KASAN: slab-out-of-bounds read')), [complete.title]);
   t.same(defects(complete, cut('KASAN: double-free')), [complete.title, 'KASAN: double-free']);

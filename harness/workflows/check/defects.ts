@@ -3,16 +3,22 @@ import { isSampled } from '../../results/finding-identity.js';
 import type { Failure, FindingResult } from '../../results/results.js';
 import type { FindingKind } from '../../spec/suite/finding-kinds.js';
 import type { ProbeRun } from './prober.js';
+import type { ProbeCall } from './probes/calls.js';
 
 /** The function that a finding's title names. */
 export function functionOf({ title }: FindingResult): string | undefined {
   return / in (\w+)(?:, after unload)?$| called from (\w+)$/.exec(title)?.slice(1).find(Boolean);
 }
 
+const isPendingAtUnload = ({ kind, title }: FindingResult): boolean =>
+  kind === 'debug-objects' && title.endsWith('after unload');
+
 /** Groups findings by the fix that they need, and so is coarser than `keyWithinBuild`. */
 export function defectKey(finding: FindingResult): string {
   const { kind, title, file, path = file, line } = finding;
   if (isSampled(finding)) return `stuck ${path} ${functionOf(finding) ?? title}`;
+  // Its line is that of the call which armed the timer, or that of the handler if the call is not known.
+  if (isPendingAtUnload(finding)) return `${kind} ${title}`;
   // One call may make several nodes or threads, and one fix then removes all.
   return file === undefined ? `${kind} ${title}` : `${kind} ${path}:${line}`;
 }
@@ -21,14 +27,20 @@ export function defectKey(finding: FindingResult): string {
 const corrupting: FindingKind[] = ['kasan', 'debug-objects', 'leftover', 'unload-while-open'];
 const aftermath: FindingKind[] = ['oops', 'bug', 'panic', 'hang', 'stall'];
 
+/** Whether a finding shows that memory, a list or a count is corrupt, so that no later report on that kernel can be trusted. */
+const showsCorruption = ({ kind, title }: FindingResult): boolean =>
+  kind === 'kasan' || /^(VM_(WARN|BUG)|refcount_t|list_(add|del))|\b[Bb]ad page\b/.test(title);
+
 /** Whether a finding may be only a consequence of an earlier one. */
 export function mayResultFrom(finding: FindingResult, earlier: FindingResult): boolean {
   if (earlier.kind === 'leftover') return finding.kind !== 'leftover' && finding.kind !== 'leak';
   if (earlier.kind === 'unload-while-open') return true;
+  if (isPendingAtUnload(earlier)) return finding.kind !== 'leak' && !isPendingAtUnload(finding);
   // In a flood of reports, the last is cut off before its stack names a function.
   if (finding.file === undefined && earlier.title.startsWith(`${finding.title} in `)) return true;
   // KASAN keeps its own records beside an object, and trips over them once an overflow has reached them.
   if (earlier.kind === 'kasan' && finding.stack.some((frame) => frame.function === 'kasan_report')) return true;
+  if (showsCorruption(earlier) && typeof earlier.step === 'number') return true;
   return corrupting.includes(earlier.kind) && aftermath.includes(finding.kind);
 }
 
@@ -49,13 +61,40 @@ function syntheticFindings({ finished: { result }, stoppedAt, probe, header }: P
 
 /** Returns one finding for each independent defect of a run. */
 export function defectsOf(run: ProbeRun): FindingResult[] {
-  const found = [...run.finished.result.findings, ...syntheticFindings(run)];
+  const found = [...run.finished.result.findings.filter(({ excused }) => !excused), ...syntheticFindings(run)];
   // During such an unload, the open file's memory is reported as a leak, before the finding that explains it.
   const cause = found.find(({ kind }) => kind === 'unload-while-open');
   const all = found.filter((finding) => finding === cause || finding.step !== cause?.step);
   const explains = (earlier: FindingResult, finding: FindingResult): boolean =>
     defectKey(earlier) === defectKey(finding) || (earlier.fault === finding.fault && mayResultFrom(finding, earlier));
   return all.filter((finding, index) => !all.slice(0, index).some((earlier) => explains(earlier, finding)));
+}
+
+/** The call that corrupted memory, if the kernel reported anything more or stopped after it. */
+export function corruptingCall({ finished: { result }, probe }: ProbeRun): ProbeCall | undefined {
+  const first = result.findings.find((it) => showsCorruption(it) && !it.excused);
+  if (typeof first?.step !== 'number') return undefined;
+  const isLater = (it: FindingResult): boolean => it.step !== first.step && defectKey(it) !== defectKey(first);
+  const wentOn = result.findings.slice(result.findings.indexOf(first)).some(isLater) || result.failures?.some(isHalt);
+  return wentOn ? probe.calls[first.step - 1] : undefined;
+}
+
+/** The ways in which the kernel's checks notice one bad access. */
+const badAccess: FindingKind[] = ['kasan', 'ubsan', 'oops', 'bug', 'warning', 'overrun', 'panic'];
+
+/** A finding together with the `callKey` of the call that caused it. */
+export type CausedFinding = FindingResult & { cause?: string };
+
+/** Whether two detectors saw one defect, as when a pread with no bounds gives an overflow, a BUG and an oops. */
+export function isSameDefect(one: CausedFinding, other: CausedFinding): boolean {
+  // The node that a call left behind makes that call complain when it runs again.
+  if (one.kind === 'leftover' && other.kind === 'warning')
+    return !!one.file && one.path === other.path && one.line === other.line;
+  if (![one, other].every(({ kind, file }) => badAccess.includes(kind) && file) || one.path !== other.path)
+    return false;
+  if (one.line === other.line) return true;
+  const corrupts = [one, other].some(({ kind }) => kind === 'kasan' || kind === 'ubsan');
+  return corrupts && one.cause !== undefined && one.cause === other.cause && functionOf(one) === functionOf(other);
 }
 
 /** Whether a run ended in a call that only SIGKILL could interrupt. */
@@ -72,7 +111,7 @@ export function unexplained(run: ProbeRun): Failure[] {
   return failures.filter((failure) => {
     if (failure.kind === 'finding') return false;
     if (failure.kind === 'wait' && endedInWait(run)) return false;
-    if (isHalt(failure)) return !has(corrupting);
+    if (isHalt(failure)) return !has(corrupting) && !findings.some(showsCorruption);
     return own === undefined || own.step !== failure.phase;
   });
 }

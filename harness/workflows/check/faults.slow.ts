@@ -1,20 +1,9 @@
 import t from 'tap';
 import { packageFile } from '../../base/package-files.js';
-import { runCheck } from '../../testing/check.js';
+import { assertDefects, runCheck } from '../../testing/check.js';
 import { folderWith } from '../../testing/cli.js';
 
 const faults = packageFile('kmod/faults');
-
-/** Asserts that a run reports exactly these defects, each a kind and some text of its line. */
-function assertDefects(t, { defects }, expected) {
-  const fits = (defect, [kind, source]) => new RegExp(`^(${kind}) `).test(defect) && defect.includes(source);
-  const unexplained = [...defects];
-  for (const row of expected) {
-    const index = unexplained.findIndex((defect) => fits(defect, row));
-    if (t.not(index, -1, row.join(' at '), { defects })) unexplained.splice(index, 1);
-  }
-  t.strictSame(unexplained, [], 'and nothing else');
-}
 
 for (const subject of ['fibdrv', 'kxo']) {
   t.test(`${subject} has no defect`, async (t) => {
@@ -93,7 +82,7 @@ t.test('the race, on the kcsan profile', async (t) => {
 
 t.test('the twins are silent', async (t) => assertDefects(t, await runCheck(t, [faults, '--param', 'fixed=1']), []));
 
-/** Probes, from two threads, a device whose write does this. */
+/** Races the calls of a device whose write does this. */
 function raceOn(t, write) {
   const source = `#include <linux/delay.h>
 #include <linux/fs.h>
@@ -112,13 +101,13 @@ MODULE_DESCRIPTION("test");
 MODULE_LICENSE("GPL");
 `;
   const cwd = folderWith(t, { 'bus/bus.c': source });
-  return runCheck(t, ['bus', '--profile', 'preempt', '--grep', 'two threads'], { cwd });
+  return runCheck(t, ['bus', '--profile', 'preempt', '--grep', 'race pairs', '--effort', 'quick'], { cwd });
 }
 
-t.test('slow calls that take turns are no hang, however long they take together', async (t) => {
-  const run = await raceOn(t, 'mutex_lock(&bus); msleep(2500); mutex_unlock(&bus);');
+t.test('slow calls that take turns are no hang', async (t) => {
+  const run = await raceOn(t, 'mutex_lock(&bus); msleep(250); mutex_unlock(&bus);');
   assertDefects(t, run, []);
-  t.equal(run.named('use /dev/bus from two threads').status, 'pass');
+  t.equal(run.named('race pairs of calls').status, 'pass');
 });
 
 t.test('a call that hangs only beside another is one', async (t) => {

@@ -1,5 +1,26 @@
 import { type ProbeCall, withPrerequisites } from './probes/calls.js';
 
+/** Delta debugging: tries to remove each part in turn, and halves the parts when none can be removed. */
+export async function shrink<Item>(
+  all: readonly Item[],
+  stillShows: (some: Item[]) => Promise<boolean>,
+  mayGoOn: () => boolean,
+): Promise<Item[]> {
+  let items = [...all];
+  for (let parts = 2; items.length > 0 && mayGoOn(); ) {
+    const size = Math.ceil(items.length / parts);
+    let shrunk = false;
+    for (let end = items.length; end > 0 && !shrunk && mayGoOn(); end -= size) {
+      const fewer = [...items.slice(0, Math.max(end - size, 0)), ...items.slice(end)];
+      shrunk = await stillShows(fewer);
+      if (shrunk) items = fewer;
+    }
+    if (!shrunk && size === 1) break;
+    parts = shrunk ? Math.max(parts - 1, 2) : parts * 2;
+  }
+  return items;
+}
+
 /**
  * Finds the fewest calls that still show a defect, and returns the result of `attempt` for them. `attempt` returns
  * undefined if the defect does not show. `culprit` is the call during which it showed, if there is one.
@@ -31,14 +52,6 @@ export async function minimise<Shown>(
   for (const guess of guesses) if (await keep(guess)) break;
   if (!best && culprit) await keep(suspects);
 
-  // Delta debugging: try to remove each part in turn, and halve the parts when none can be removed.
-  for (let parts = 2; suspects.length > 0 && tried.size < mostAttempts; ) {
-    const size = Math.ceil(suspects.length / parts);
-    let shrunk = false;
-    for (let end = suspects.length; end > 0 && !shrunk; end -= size)
-      shrunk = await keep([...suspects.slice(0, Math.max(end - size, 0)), ...suspects.slice(end)]);
-    if (!shrunk && size === 1) break;
-    parts = shrunk ? Math.max(parts - 1, 2) : parts * 2;
-  }
+  await shrink(suspects, keep, () => tried.size < mostAttempts);
   return best;
 }

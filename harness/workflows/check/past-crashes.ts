@@ -1,16 +1,10 @@
 import { hasNote } from '../../results/notes.js';
-import { defectKey, defectsOf, endedInWait } from './defects.js';
-import type { ProbeRun } from './prober.js';
+import { corruptingCall, defectKey, defectsOf, endedInWait } from './defects.js';
+import type { ProbeResult, ProbeRun } from './prober.js';
+import type { Probe } from './probes/calls.js';
 import { callKey, dropCalls, type ProbeCall } from './probes/calls.js';
-import type { Probe } from './probes/probe.js';
 
 const mostRuns = 6;
-
-/** The runs of one probe. It is `complete` if none of its calls had to be left out. */
-export interface ProbeResult {
-  runs: ProbeRun[];
-  complete: boolean;
-}
 
 /** Runs a probe. A crash or hang would hide the later calls, so the probe is rerun without the call at fault. */
 export async function runPastCrashes(probe: Probe, runOnce: (probe: Probe) => Promise<ProbeRun>): Promise<ProbeResult> {
@@ -21,10 +15,11 @@ export async function runPastCrashes(probe: Probe, runOnce: (probe: Probe) => Pr
     runs.push(run);
     // A fault sweep crashes in many of its rounds, and continues by itself.
     if (probe.keys?.faults) return { runs, complete: hasNote(run.finished.result, 'swept') };
-    const { stoppedAt } = run;
+    // What a corruption hides or causes is unknown, so the probe is run again without it, as after a crash.
+    const stoppedAt = corruptingCall(run) ?? run.stoppedAt;
     if (!stoppedAt) return { runs, complete: runs.length === 1 };
     const found = defectsOf(run).map(defectKey);
-    if (stoppedAt.node === undefined || (found.length === 0 && !endedInWait(run))) break;
+    if (stoppedAt.node === undefined || stoppedAt.turns || (found.length === 0 && !endedInWait(run))) break;
 
     const isGeneral = stoppedAt.role !== 'harsh' || found.every((id) => seen.has(id));
     const later = calls.slice(calls.indexOf(stoppedAt) + 1);

@@ -1,34 +1,61 @@
+import { join } from 'node:path';
 import { counted } from '../../base/counted.js';
 import { Memo } from '../../base/memo.js';
-import { findCalls } from '../../findings/source/binutils.js';
+import type { BuildContext } from '../../build/context.js';
+import { scanFolder } from '../../build/modules/folder-content.js';
+import { findCalls, readSymbolTable } from '../../findings/source/binutils.js';
+import { readIfThere } from '../../host/whole-file.js';
 import { isSampled } from '../../results/finding-identity.js';
 import type { SuiteModule } from '../../run/engine/guest-modules.js';
+import type { Job } from '../../run/plan/job.js';
+import { CodeMap } from '../../run/probe/code-map.js';
+import { takeEvents } from '../../run/probe/commands.js';
+import { whyNoProbe } from '../../run/probe/probe-module.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
+import type { ModuleCoverage } from './coverage.js';
 import { defectsOf } from './defects.js';
-import { type ModuleNode, representativeNodes, watchNodes } from './nodes.js';
-import { barredCalls, type ProbeResult, runPastCrashes } from './past-crashes.js';
-import type { CallHook, Prober } from './prober.js';
+import { discover } from './discover.js';
+import type { Effort } from './effort.js';
+import type { Interfaces } from './interfaces/interfaces.js';
+import { type ModuleNode, representativeNodes } from './interfaces/nodes.js';
+import { barredCalls, runPastCrashes } from './past-crashes.js';
+import type { ProbeResult, Prober } from './prober.js';
+import type { Probe } from './probes/calls.js';
 import { callKey, dropCalls, type ProbeCall } from './probes/calls.js';
 import { probeKinds } from './probes/kinds.js';
-import { loadProbe } from './probes/module.js';
-import type { Barred, ProbedModule, ProbeKind } from './probes/probe.js';
+import type { Barred, LateProbe, ProbedModule, ProbeKind } from './probes/probe.js';
+import type { Raced } from './races/raced.js';
+import { racePairs } from './races/races.js';
+import { searchModule } from './search/search.js';
+import type { Searched } from './search/searched.js';
 
 /** A module that is built and ready to be probed. */
 export interface ModuleToProbe {
   module: SuiteModule;
-  /** All modules that the prober's suite builds. */
-  others: readonly SuiteModule[];
+  /** A job of the prober's suite. */
+  job: Job;
   prober: Prober;
   params: ModuleParams;
   /** The detector that `leaks: auto` uses on this kernel. Undefined if the command line chose one. */
   leakDetector?: string;
+  coverage: ModuleCoverage;
+}
+
+export interface PlanOptions {
+  wanted(probe: string): boolean;
+  /** Whether only the first probe is wanted. */
+  onlyLoad: boolean;
+  effort: Effort;
+  seed?: number;
+  context: BuildContext;
 }
 
 /** Helpers that allocate for their caller. Allocation profiling misses those leaks, so they need a scan. */
 const allocatingHelpers =
   /^(?!.*(_noprof|chrdev|workqueue|alloc_tag|alloc_profiling|kmalloc_caches|asan|free))\w*(alloc|dup|asprintf)|^(single|seq)_open/;
 
-function loadsOf({ module, others, params }: ModuleToProbe): ProbeCall[] {
+function loadsOf({ module, job, params }: ModuleToProbe): ProbeCall[] {
+  const others = job.payload.modules;
   const needed = new Set([module.name]);
   for (const other of others.toReversed())
     if (needed.has(other.name)) for (const name of other.depends) needed.add(name);
@@ -41,13 +68,15 @@ function loadsOf({ module, others, params }: ModuleToProbe): ProbeCall[] {
     });
 }
 
-function describeNodes(all: ModuleNode[], probed: ModuleNode[]): string {
-  const counts = (['device', 'file', 'parameter'] as const).flatMap((type) => {
-    const { length } = all.filter((node) => node.type === type);
-    return length > 0 ? [counted(length, type)] : [];
-  });
+function describeInterfaces({ nodes: all, ...more }: Interfaces, probed: ModuleNode[]): string {
+  const lists = {
+    ...Object.fromEntries(['device', 'file', 'parameter'].map((type) => [type, all.filter((it) => it.type === type)])),
+    ...{ driver: more.drivers, 'file system': more.fileSystems, 'network device': more.links },
+    ...{ 'netlink interface': more.families, port: more.ports },
+  };
+  const counts = Object.entries(lists).flatMap(([noun, { length }]) => (length > 0 ? counted(length, noun) : []));
   const left = all.length - probed.length;
-  if (all.length === 0) return 'it makes no node in /dev, /proc, /sys or debugfs';
+  if (counts.length === 0) return 'it makes no node in /dev, /proc, /sys or debugfs';
   return `it makes ${counts.join(', ')}${left > 0 ? `; ${left} that differ from others only in a number are only tried briefly` : ''}`;
 }
 
@@ -72,48 +101,74 @@ export function startInStages(
   return kinds.map(start);
 }
 
-/** Starts the `wanted` probes, after the one that finds the module's nodes. The results are in report order. */
+/** Runs a probe once more on the instrumented module, only to count the code that it reaches. */
+async function measure({ run, coverage, canInstrument }: ProbedModule, probe: Probe): Promise<void> {
+  if (!canInstrument) return;
+  await run(
+    { ...probe, keys: { leaks: 'off', leftovers: false } },
+    {
+      instrumentation: 'coverage',
+      drive: async ({ session }) =>
+        coverage.add(await takeEvents(session.agent), await CodeMap.of(session.modules.symbols)),
+    },
+  );
+}
+
+async function sourceText(folder: string, context: BuildContext): Promise<string> {
+  const files = Object.keys(await scanFolder(folder, 'module', context)).filter((path) => /\.[ch]$/.test(path));
+  return files.map((path) => readIfThere(join(folder, path)) ?? '').join('\n');
+}
+
+/** Starts the wanted probes, after those that find the ways into the module. The results are in report order. */
 export async function startProbes(
   candidate: ModuleToProbe,
-  wanted: (probe: string) => boolean,
+  { wanted, onlyLoad, effort, seed, context }: PlanOptions,
 ): Promise<Promise<ProbeResult[]>[]> {
-  const { module, prober, leakDetector } = candidate;
-  const loaded = { name: module.name, loads: loadsOf(candidate) };
-
-  let found: ModuleNode[] | undefined;
-  const discover: CallHook = async (call, { session }) => {
-    if (call !== loaded.loads.at(-1)) return undefined;
-    const added = await watchNodes(session);
-    return async () => {
-      found = await added();
-    };
-  };
-  const first = await runPastCrashes(loadProbe(loaded), (probe) => prober.run(module.name, probe, { hook: discover }));
-  const [run] = first.runs;
-  const defects = run ? defectsOf(run) : [];
-  const notes = run?.finished.result.notes ?? [];
+  const { module: built, job, leakDetector, coverage } = candidate;
+  const { name } = built;
+  const loaded = { name, built, loads: loadsOf(candidate), source: await sourceText(built.sourceDir, context) };
+  const { results, run: first, prober, found } = await discover(loaded, candidate.prober, !onlyLoad);
+  const defects = defectsOf(first);
+  const { notes } = first.finished.result;
   // Every other probe would only wait for the same hang.
   if (!found || defects.some(isSampled)) {
     notes.push('no other probe can run');
-    return [Promise.resolve([first])];
+    return [Promise.resolve(results)];
   }
-  const nodes = representativeNodes(found);
-  notes.push(describeNodes(found, nodes));
+  const nodes = representativeNodes(found.nodes);
+  notes.push(describeInterfaces(found, nodes));
 
-  const probed: ProbedModule = {
-    ...loaded,
-    nodes,
-    siblings: found.filter((node) => !nodes.includes(node)),
-    unloads: run?.answers.at(-1)?.reply.errno === 0 && !defects.some(({ kind }) => kind === 'leftover'),
+  const { functions, imports } = await readSymbolTable(built.file);
+  const [searches, races] = [new Memo<Promise<Searched>>(), new Memo<Promise<Raced>>()];
+  const module: ProbedModule = {
+    ...{ ...loaded, ...found, nodes, coverage, effort, seed, context },
+    symbols: new Set([...functions.keys(), ...imports]),
+    siblings: found.nodes.filter((node) => !nodes.includes(node)),
+    unloads: first.answers.at(-1)?.reply.errno === 0 && !defects.some(({ kind }) => kind === 'leftover'),
     needsScan:
-      leakDetector === 'kmemleak' || (!!leakDetector && (await findCalls(module.file, allocatingHelpers)).length > 0),
+      leakDetector === 'kmemleak' || (!!leakDetector && (await findCalls(built.file, allocatingHelpers)).length > 0),
+    canInstrument: whyNoProbe(job.kernel, job.launcher.can) === undefined,
+    hasKcsan: job.kernel.config.has('KCSAN'),
+    run: (probe, options) => prober.run(name, probe, options),
+    searched: (barred) => searches.of([name], () => searchModule(module, barred)),
+    raced: (barred) => races.of([name], () => racePairs(module, barred)),
+    async dependencyFiles() {
+      const own = job.payload.modules.map((it) => it.name);
+      return (await job.kernel.inTreeModules(built.depends.filter((it) => !own.includes(it)))).map(({ file }) => file);
+    },
   };
-  const runKind = (kind: ProbeKind, barred: Barred): Promise<ProbeResult[]> => {
-    const probes = kind
-      .probes(probed, barred)
-      .filter(({ name }) => wanted(name))
-      .map((probe) => ({ ...probe, calls: dropCalls(probe.calls, (call) => barred.has(callKey(call))) }));
-    return Promise.all(probes.map((probe) => runPastCrashes(probe, (it) => prober.run(module.name, it))));
+  async function runOne(asked: Probe | LateProbe, kind: ProbeKind, barred: Barred): Promise<ProbeResult[]> {
+    const made = 'expand' in asked ? await asked.expand() : asked;
+    if (typeof made === 'string') return [prober.skip(name, asked.name, made)];
+    if (made === undefined || 'runs' in made) return made ? [made] : [];
+    const probe = { ...made, calls: dropCalls(made.calls, (call) => barred.has(callKey(call))) };
+    const result = await runPastCrashes(probe, module.run);
+    if (kind.covers && result.complete) await measure(module, probe);
+    return [result];
+  }
+  const runKind = async (kind: ProbeKind, barred: Barred): Promise<ProbeResult[]> => {
+    const probes = kind.probes(module, barred).filter((probe) => wanted(probe.name));
+    return (await Promise.all(probes.map((probe) => runOne(probe, kind, barred)))).flat();
   };
-  return [Promise.resolve([first]), ...startInStages(probeKinds, runKind)];
+  return [Promise.resolve(results), ...startInStages(probeKinds, runKind)];
 }

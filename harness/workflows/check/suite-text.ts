@@ -1,11 +1,17 @@
 import { dirname, relative } from 'node:path';
 import { Document, isMap, isScalar, visit } from 'yaml';
 import { hostSlowdown } from '../../host/load.js';
-import type { ProbeCall } from './probes/calls.js';
-import type { Probe } from './probes/probe.js';
+import type { BoardSpec } from '../../spec/suite/board.js';
+import type { Probe, ProbeCall } from './probes/calls.js';
+
+/** The keys of a suite that give its guests devices. */
+export interface Hardware {
+  board?: BoardSpec;
+  vm?: { devices?: object[]; disk?: string };
+}
 
 /** The keys of a suite of probes, apart from its tests. */
-export interface SuiteHeader {
+export interface SuiteHeader extends Hardware {
   name: string;
   profile?: string;
   folders: readonly string[];
@@ -19,12 +25,19 @@ const callSeconds = 10;
 const longSeconds = 30;
 
 /** Turns a call into a step of a suite. Any errno is accepted, except from a load or a command. */
-function asStep({ verb, value, race }: ProbeCall, stretch: number, inThread = false): object {
+function asStep({ verb, value, race, turns, long }: ProbeCall, stretch: number, inThread = false): object {
   const within = (seconds: number): string => `${Math.ceil(seconds * stretch)}s`;
+  if (turns) {
+    const threads = Object.entries(turns.threads).map(([name, calls]) => [
+      name,
+      calls === 'background' ? calls : calls.map((call) => asStep(call, stretch, true)),
+    ]);
+    return { [verb]: Object.fromEntries(threads), at: 'accesses', schedules: turns.schedules };
+  }
   if (!race) {
     const expect = ['load', 'run'].includes(verb) ? undefined : { errno: 'any' };
-    const long = inThread || ['load', 'unload', 'run'].includes(verb);
-    return { [verb]: value, expect, timeout: within(long ? longSeconds : callSeconds) };
+    const isLong = long || inThread || ['load', 'unload', 'run'].includes(verb);
+    return { [verb]: value, expect, timeout: within(isLong ? longSeconds : callSeconds) };
   }
   const threads = Object.entries(race.threads).map(([name, calls], cpu) => {
     const steps = calls.map((call) => asStep(call, stretch, true));
@@ -38,7 +51,7 @@ function asStep({ verb, value, race }: ProbeCall, stretch: number, inThread = fa
 /** Writes probes as the YAML of a suite that will be stored in `file`, with one step on each line. */
 export function probeSuiteText(
   file: string,
-  { name, profile, folders, only }: SuiteHeader,
+  { name, profile, folders, only, board, vm }: SuiteHeader,
   probes: readonly Probe[],
 ): string {
   const stretch = hostSlowdown();
@@ -52,7 +65,7 @@ export function probeSuiteText(
     ...it.keys,
     steps: it.calls.map((call) => asStep(call, stretch)),
   }));
-  const document = new Document({ name, profile, modules, tests }, { aliasDuplicateObjects: false });
+  const document = new Document({ name, profile, vm, board, modules, tests }, { aliasDuplicateObjects: false });
   visit(document, (_, node, ancestors) => {
     if (isMap(node) && (node.has('timeout') || node.has('load'))) node.flow = true;
     if (isScalar(node) && ancestors.length > 0 && `${node.value}`.includes('\n')) node.type = 'QUOTE_DOUBLE';

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { packageFile } from '../../base/package-files.js';
 import type { Action } from '../../run/engine/action.js';
 import { threadSchema } from '../../run/steps/threads.js';
+import { backgroundSchema } from '../../run/steps/verbs/interleave.js';
 import { verbs } from '../../run/steps/verbs.js';
 import { Profiles } from '../../spec/project/profile.js';
 import { projectSchema } from '../../spec/project/project.js';
@@ -50,8 +51,11 @@ function schemasOf(verb: Verb<Action>): { value?: z.ZodType; expect?: z.ZodType 
 /** Every verb is a property, so that editors can complete it. The verb in use selects the schema of `expect`. */
 function stepSchema(translation: Translation): JsonSchema {
   const thread = { anyOf: [reference('steps'), toJsonSchema(threadSchema, translation)] };
-  const threads = { type: 'object', minProperties: 2, additionalProperties: thread };
-  const byHand: Record<string, JsonSchema> = { parallel: threads, interleave: threads };
+  const mapOf = (entry: JsonSchema): JsonSchema => ({ type: 'object', minProperties: 2, additionalProperties: entry });
+  const byHand: Record<string, JsonSchema> = {
+    parallel: mapOf(thread),
+    interleave: mapOf({ anyOf: [...thread.anyOf, toJsonSchema(backgroundSchema, translation)] }),
+  };
   const all = Object.entries(verbs).map(([name, verb]) => {
     const { value, expect } = schemasOf(verb);
     return {

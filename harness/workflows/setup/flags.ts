@@ -140,6 +140,13 @@ export function sharedCommands(reporters: object) {
       repeatable('--param <name=value>', 'for each module that has this parameter'),
       single('--grep <text>', 'after the load, run only the probes whose "MODULE › NAME" contains this'),
       new Option('--shard <i/n>', 'check the I-th of N parts of the modules').argParser(parseShard),
+      new Option('--effort <level>', 'how far to search (default: normal)').choices(['quick', 'normal', 'deep']),
+      wholeNumber(
+        '--seed <n>',
+        'search from nothing with this seed, and not from the programs of the last check',
+        0,
+        2 ** 32 - 1,
+      ),
       single('--baseline <file>', 'known findings, which do not fail the run'),
       single('--save-baseline <file>', 'write all findings as a baseline'),
       single('--save-suite <file>', 'write a suite with a test for each defect'),

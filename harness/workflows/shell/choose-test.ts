@@ -71,7 +71,7 @@ function onlyTest(matching: SelectedTest[], grep: string, order: string | undefi
       [`a shell follows one test, and "${grep}" is in the names of ${matching.length}:`, ...names].join('\n'),
     );
   }
-  if (order === undefined && selected.test.steps.some(({ action }) => action.explore))
+  if (order === undefined && selected.test.steps.some(({ action }) => action.explore ?? action.race))
     throw new UsageError(`"${selected.test.name}" runs once for each order of its steps; choose one with --order`);
   return selected;
 }

@@ -36,8 +36,8 @@ export class DebugHook implements Detector {
       void (await this.#open(session, signal, passed));
     const last = { at: test.at, action: { summary: this.summary, interactive: true, perform } };
     const steps = [...test.steps.map((step) => this.#stopOnFailure(step)), last];
-    // Fault injection would run the test, and so open the session, many times.
-    return { ...rest, test: { ...test, steps, faults: [] } };
+    // These would run the test, and so open the session, many times.
+    return { ...rest, test: { ...test, steps, faults: [], uninitialized: false } };
   }
 
   async started(session: Session, job: Job): Promise<undefined> {

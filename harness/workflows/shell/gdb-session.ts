@@ -10,6 +10,7 @@ import type { BuildContext } from '../../build/context.js';
 import { spawnForeground, suspendInterruptHandlers } from '../../host/foreground.js';
 import { attempt } from '../../host/subprocess.js';
 import { findProgram, requireProgram } from '../../host/tools.js';
+import { guestPathOf } from '../../run/engine/guest-modules.js';
 import type { Session } from '../../run/engine/session.js';
 import type { Job } from '../../run/plan/job.js';
 import type { DebugPort } from '../../target/target.js';
@@ -61,7 +62,7 @@ export class GdbSession implements InteractiveSession {
     private readonly context: BuildContext,
   ) {}
 
-  async attach(session: Session, { kernel, launcher }: Job): Promise<void> {
+  async attach(session: Session, { kernel, launcher, payload }: Job): Promise<void> {
     const { signal, progress } = this.context;
     const { machine, agent, modules } = session;
     if (!machine.can.debug) throw new UsageError(`--gdb needs QEMU, and the target is ${launcher.info.name}`);
@@ -73,9 +74,10 @@ export class GdbSession implements InteractiveSession {
     const port = await machine.can.debug();
     const settings = join(this.scratch, 'settings.json');
     const files = modules.all.map(({ name, file, buildDir, sourceDir }) => ({ name, file, buildDir, sourceDir }));
+    const probe = payload.files.find(({ path }) => path === guestPathOf({ name: 'kernrig_probe' }))?.source;
     writeFileSync(
       settings,
-      JSON.stringify({ socket: port.path, modules: files, loader, reporters, addresses, scripts }),
+      JSON.stringify({ socket: port.path, modules: files, probe, loader, reporters, addresses, scripts }),
     );
 
     const args = ['--quiet', '-iex', 'set auto-load off', vmlinux, '-x', packageFile('gdb', 'kernrig.py')];

@@ -147,11 +147,14 @@ export class Leftovers implements Detector {
           unlisted.stack,
         );
       if (!path) continue;
-      const leftover = { what: path, name: basename(path), makers: sort.makers.slice(0, 2) };
+      const made = madeBy(sort.makers, nodes);
+      // A module's only call of a maker is not the culprit if the tracker saw another function make the node.
+      const makers = sort.makers.slice(0, 2).filter((callees) => !made || callees.test(made.callee));
+      const leftover = { what: path, name: basename(path), makers };
       await report(
         session,
         leftover,
-        madeBy(sort.makers, nodes),
+        made,
         all.map((it) => `left: ${it}`),
       );
     }

@@ -5,14 +5,13 @@ import { Memo } from '../../../base/memo.js';
 import { packageFile } from '../../../base/package-files.js';
 import type { BuildContext } from '../../../build/context.js';
 import type { Kernel } from '../../../build/kernel/kernel.js';
-import { buildModules } from '../../../build/modules/modules.js';
 import { parseFrames, plainName } from '../../../findings/frames.js';
 import type { RawFrame, Symbols } from '../../../findings/report.js';
 import { findCalls } from '../../../findings/source/binutils.js';
 import { locate } from '../../../findings/source/locate.js';
 import { withinBound } from '../../../spec/suite/requirements.js';
-import { guestPathOf } from '../../engine/guest-modules.js';
 import type { Payload } from '../../plan/job.js';
+import { withOwnModule } from '../../plan/own-modules.js';
 
 // The host's side of guest/tracker, the kernel module that lists what unloaded modules left behind.
 
@@ -80,23 +79,12 @@ export function untracked(kernel: Kernel): string[] {
 }
 
 /** Adds the tracker to a payload. It is loaded after the kernel's own modules, and so just before the suite's. */
-export async function withTracker(payload: Payload, kernel: Kernel, context: BuildContext): Promise<Payload> {
-  const { modules } = await buildModules(
-    packageFile('guest/tracker'),
-    { ...kernel, coverage: false },
-    '',
-    context,
-  ).catch((error) => {
+export function withTracker(payload: Payload, kernel: Kernel, context: BuildContext): Promise<Payload> {
+  return withOwnModule(payload, packageFile('guest/tracker'), kernel, context).catch((error) => {
     if (!(error instanceof CodeError)) throw error;
     const advice = 'to go on without it, write "leaks: off" and "leftovers: false"';
     throw new EnvironmentError(`kernrig's tracker module does not fit this kernel; ${advice}\n${error.message}`);
   });
-  const files = modules.map((module) => ({ path: guestPathOf(module), source: module.stripped, mode: 0o644 }));
-  return {
-    ...payload,
-    files: [...payload.files, ...files],
-    inTree: [...payload.inTree, ...modules.map(({ name }) => name)],
-  };
 }
 
 /** Whether a stack has a function that matches. */

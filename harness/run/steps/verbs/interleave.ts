@@ -1,8 +1,12 @@
+import * as z from 'zod';
 import { UsageError } from '../../../base/errors.js';
 import { printable } from '../../../base/printable.js';
 import { failureLines } from '../../../results/failures.js';
 import type { Matcher } from '../../../spec/suite/matcher.js';
-import type { Step, Verb } from '../../../spec/suite/steps.js';
+import type { Step, StepSource, Verb } from '../../../spec/suite/steps.js';
+import { child, type MapEntry } from '../../../spec/yaml/document.js';
+import { forms, validateNode } from '../../../spec/yaml/schema.js';
+import { choice, duration } from '../../../spec/yaml/values.js';
 import {
   type Action,
   allSteps,
@@ -16,6 +20,7 @@ import { labelled, runStep } from '../../engine/sequence.js';
 import { chooseOrders, countOrders } from '../../explore/orders.js';
 import { untilEndedOrBlocked } from '../blocking.js';
 import { mismatch } from '../match.js';
+import { takeTurns } from '../take-turns.js';
 import { contextOf, readThreads, type Thread, withThreads } from '../threads.js';
 
 const mostOrders = 120;
@@ -117,10 +122,53 @@ function explore(threads: Thread[], failing: Matcher, { seed, order }: ExploreOp
   };
 }
 
-/** `interleave: { NAME: STEPS, ... }`: every order of the threads' steps, each on a fresh kernel. */
+const [defaultSchedules, defaultBackgroundMs] = [300, 1000];
+
+/** A thread that stands for the modules' own callbacks. It may say how long they are awaited. */
+export const backgroundSchema = forms<number>({
+  string: choice(['background']).transform(() => defaultBackgroundMs),
+  object: z.strictObject({ background: duration }).transform(({ background }) => Math.ceil(background)),
+});
+
+function findBackground({ node }: StepSource<Action>): [string, MapEntry] | undefined {
+  const entries = node.kind === 'map' ? [...node.entries] : [];
+  return entries.findLast(
+    ([, { value }]) => (value.kind === 'text' && value.text === 'background') || child(value, 'background'),
+  );
+}
+
+/** The parts of the action for `at: accesses`, or undefined after a mistake. */
+function raceOf(
+  source: StepSource<Action>,
+  given: Thread[],
+  failing?: Matcher,
+): Pick<Action, 'race' | 'perform'> | undefined {
+  const { node, scope, problems, switches } = source;
+  const [name, entry] = findBackground(source) ?? [];
+  const names = [...given.map((thread) => thread.name), ...(name ? [name] : [])];
+  if (names.length !== 2) return problems.add(node.at, '"at: accesses" takes two threads');
+  if (scope.cpus < 2 || given.some(({ cpu }) => cpu !== undefined))
+    return problems.add(node.at, '"at: accesses" needs two CPUs, and gives each thread one itself');
+  const load = allSteps(given.flatMap(({ steps }) => steps)).find(({ action }) => action.summary.startsWith('load '));
+  if (load) return problems.add(load.at, 'a module has no switch points until it is loaded; load it before this step');
+  const backgroundMs = entry && validateNode(backgroundSchema, entry.value, `"${name}"`, problems);
+  const threads = given.map((thread, cpu) => ({ ...thread, cpu }));
+  return {
+    race: { names, hasBackground: name !== undefined, budget: switches?.schedules ?? defaultSchedules, failing },
+    perform: (context) => takeTurns(threads, { names, backgroundMs }, context),
+  };
+}
+
+/** `interleave: { NAME: STEPS, ... }`: every order of the threads' steps, or every schedule of their accesses. */
 export const interleave: Verb<Action> = (source) => {
-  const { scope, problems, node } = source;
-  const threads = readThreads('interleave', source);
+  const { scope, problems, node, switches } = source;
+  const [background] = findBackground(source) ?? [];
+  const threads = readThreads('interleave', source, background);
+  if (switches?.at !== 'accesses' && (background ?? switches?.schedules) !== undefined)
+    return problems.add(
+      node.at,
+      `"${background ? 'background' : 'schedules'}" needs "at: accesses" beside "interleave"`,
+    );
   const expect = source.expect(() => ({ failing: source.matchers.integer }));
   if (scope.inside.includes('repeat') || scope.earlier.includes('interleave')) {
     return problems.add(
@@ -136,10 +184,16 @@ export const interleave: Verb<Action> = (source) => {
       waitsOnHost.at,
       'this step makes no system call, so it has no turn in an "interleave"; put it after',
     );
+  const summary = `interleave ${[...threads.map(({ name }) => name), ...(background ? [background] : [])].join(', ')}`;
+  const matchers = [expect.failing];
+  if (switches?.at === 'accesses') {
+    const race = raceOf(source, threads, expect.failing);
+    return race && { summary, children, uses: { matchers, instrumentation: 'accesses' }, ...race };
+  }
   return {
-    summary: `interleave ${threads.map(({ name }) => name).join(', ')}`,
+    summary,
     children,
-    uses: { matchers: [expect.failing] },
+    uses: { matchers },
     explore: (options) => explore(threads, expect.failing ?? { equals: 0n }, options),
     perform(context) {
       const order = (context.variant ?? '')

@@ -1,12 +1,10 @@
 import * as z from 'zod';
-import { slotCount } from '../../../agent/protocol.js';
 import { openCall, syscallDetails } from '../../../agent/syscall.js';
-import type { StepSource, Verb } from '../../../spec/suite/steps.js';
-import { child } from '../../../spec/yaml/document.js';
+import type { Verb } from '../../../spec/suite/steps.js';
 import { oneOrMore } from '../../../spec/yaml/schema.js';
 import { choice, cString, line } from '../../../spec/yaml/values.js';
 import type { Action } from '../../engine/action.js';
-import { callAction, errno, wait } from '../call.js';
+import { callAction, declareDescriptor, errno, wait } from '../call.js';
 
 /** These values are the same on x86-64 and arm64. */
 const openFlags = {
@@ -35,17 +33,6 @@ const schema = z.strictObject({
   as: line.optional(),
   wait,
 });
-
-/**
- * Assigns a slot to the name in `as`. This happens even for an invalid `open`, so that later steps report no errors.
- */
-function declareDescriptor({ node, scope, problems }: StepSource<Action>): number | undefined {
-  const name = child(node, 'as');
-  if (name?.kind !== 'text') return -1;
-  if (!scope.descriptors.includes(name.text)) scope.descriptors.push(name.text);
-  const slot = scope.descriptors.indexOf(name.text);
-  return slot < slotCount ? slot : problems.add(name.at, `a test can name at most ${slotCount} descriptors`);
-}
 
 /** A descriptor opened without `as` stays open until the test ends. */
 export const open: Verb<Action> = (source) => {

@@ -37,6 +37,7 @@ export const write = descriptorVerb(writeSchema, (value, slot) => {
   const bytes = value.data ?? value.hex ?? Buffer.of(0);
   return {
     summary: `write ${counted(count ?? bytes.length, 'byte')} to ${fd}${describePlace(value)}`,
+    writes: (count ?? bytes.length) === 0 || value.offset ? undefined : value.offset === 0n ? 'start' : 'position',
     // The buffer is allocated only when the step runs, because a suite may have thousands of these steps.
     request: () => writeCall(slot, count === undefined ? bytes : Buffer.alloc(count, bytes), value),
   };

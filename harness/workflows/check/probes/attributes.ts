@@ -1,4 +1,4 @@
-import type { ModuleNode } from '../nodes.js';
+import type { ModuleNode } from '../interfaces/nodes.js';
 import { type ProbeCall, ProbeFile } from './calls.js';
 import { groupProbes, ofType, type ProbeKind } from './probe.js';
 import { accessMode } from './sequences.js';

@@ -1,6 +1,6 @@
 import { callKey, ProbeFile, pause } from './calls.js';
 import { ofType, type ProbeKind, probe } from './probe.js';
-import { openTwice, reads, threads, unloadUnder, writes } from './sequences.js';
+import { edgesOfDisk, openTwice, reads, unloadUnder, writes } from './sequences.js';
 
 /** Reads and writes each device. */
 export const transferProbes: ProbeKind = {
@@ -10,19 +10,17 @@ export const transferProbes: ProbeKind = {
     ofType(module, 'device').flatMap((node) => [
       probe(`read ${node.path}`, module, [node], reads(node)),
       probe(`write ${node.path}`, module, [node], writes(node), { leftovers: true }),
+      ...(node.block ? [probe(`use the edges of ${node.path}`, module, [node], edgesOfDisk(node))] : []),
     ]),
 };
 
-/** Shares each device between descriptors and between threads, and unloads the module while the device is open. */
+/** Shares each device between descriptors, and unloads the module while the device is open. */
 export const sharingProbes: ProbeKind = {
   stage: 1,
   probes: (module, barred) =>
-    ofType(module, 'device').flatMap((node) => {
-      if (barred.has(callKey(new ProbeFile(node).open()))) return [];
-      const held = [...openTwice(node, { ...pause }), ...unloadUnder([node], module)];
-      return [
-        probe(`hold ${node.path} open, open it twice and unload`, module, [node], held),
-        probe(`use ${node.path} from two threads`, module, [node], threads(node, barred)),
-      ];
+    ofType(module, 'device').map((node) => {
+      const name = `hold ${node.path} open, open it twice and unload`;
+      if (barred.has(callKey(new ProbeFile(node).open()))) return { name, expand: async () => 'the open goes wrong' };
+      return probe(name, module, [node], [...openTwice(node, { ...pause }), ...unloadUnder([node], module)]);
     }),
 };

@@ -1,13 +1,15 @@
-import { isAttribute, type ModuleNode } from '../nodes.js';
+import { isAttribute } from '../../../run/detectors/misuse.js';
+import type { ModuleNode } from '../interfaces/nodes.js';
 import { attributeCalls } from './attributes.js';
+import type { Probe } from './calls.js';
 import { type ProbeCall, pause } from './calls.js';
-import { groupProbes, ofType, type Probe, type ProbeKind } from './probe.js';
-import { openTwice, reads, threads, unloadUnder, writes } from './sequences.js';
+import { groupProbes, ofType, type ProbeKind } from './probe.js';
+import { openTwice, reads, unloadUnder, writes } from './sequences.js';
 
 const fileCalls = (node: ModuleNode): ProbeCall[] =>
   isAttribute(node.path)
-    ? [...attributeCalls(node), ...(node.writable ? threads(node) : [])]
-    : [...reads(node), ...openTwice(node), ...threads(node), ...(node.writable ? writes(node) : [])];
+    ? attributeCalls(node)
+    : [...reads(node), ...openTwice(node), ...(node.writable ? writes(node) : [])];
 
 /** Uses files in /proc, sysfs and debugfs. A write may affect other files, so a writable one gets its own kernel. */
 export const fileProbes: ProbeKind = {

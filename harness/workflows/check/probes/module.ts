@@ -1,6 +1,7 @@
-import type { ModuleNode } from '../nodes.js';
+import type { ModuleNode } from '../interfaces/nodes.js';
+import type { Probe } from './calls.js';
 import { type ProbeCall, ProbeFile, pause } from './calls.js';
-import { groupProbes, type Probe, type ProbedModule, type ProbeKind, probe } from './probe.js';
+import { groupProbes, type ProbedModule, type ProbeKind, probe } from './probe.js';
 import { accessMode, plainUse } from './sequences.js';
 
 // The probes that treat a module as a whole, whatever its interfaces.
@@ -16,7 +17,8 @@ export const reloadProbes: ProbeKind = {
   probes(module) {
     const unload: ProbeCall = { verb: 'unload', value: module.name };
     const load = { ...(module.loads.at(-1) as ProbeCall), role: undefined };
-    return module.unloads ? [probe('load again', module, [], [unload, load, { ...unload }, { ...pause }])] : [];
+    if (!module.unloads) return [{ name: 'load again', expand: async () => 'the module does not unload cleanly' }];
+    return [probe('load again', module, [], [unload, load, { ...unload }, { ...pause }])];
   },
 };
 

@@ -1,26 +1,48 @@
-import type { ModuleNode } from '../nodes.js';
-import type { ProbeCall } from './calls.js';
+import type { BuildContext } from '../../../build/context.js';
+import type { SuiteModule } from '../../../run/engine/guest-modules.js';
+import type { ModuleCoverage } from '../coverage.js';
+import type { Effort } from '../effort.js';
+import type { Interfaces } from '../interfaces/interfaces.js';
+import type { ModuleNode } from '../interfaces/nodes.js';
+import type { ProbeResult, ProbeRun, RunOptions } from '../prober.js';
+import type { Raced } from '../races/raced.js';
+import type { Searched } from '../search/searched.js';
+import type { Probe, ProbeCall } from './calls.js';
 
-/** A test that needs no knowledge of its module. */
-export interface Probe {
+/** A probe that depends on what a search finds. It gives a result, a reason to be skipped, or nothing if it has no work. */
+export interface LateProbe {
   name: string;
-  calls: ProbeCall[];
-  /** Further keys for the generated test. */
-  keys?: { leftovers?: boolean; faults?: string[] | Record<string, number>; leaks?: string };
+  expand(): Promise<Probe | ProbeResult | string | undefined>;
 }
 
 /** The module under test, as the first probe found it. */
-export interface ProbedModule {
+export interface ProbedModule extends Interfaces {
   name: string;
+  built: SuiteModule;
+  /** The text of all C files in its folder. */
+  source: string;
+  /** The functions that it defines or uses. */
+  symbols: ReadonlySet<string>;
   /** The calls that load its dependencies and then the module itself. */
   loads: ProbeCall[];
-  nodes: ModuleNode[];
   /** Further nodes, whose paths differ from one in `nodes` only in a number. */
   siblings: ModuleNode[];
   /** Whether it unloaded and left nothing behind. */
   unloads: boolean;
   /** Whether it may have leaks that only kmemleak can find. */
   needsScan: boolean;
+  canInstrument: boolean;
+  hasKcsan: boolean;
+  effort: Effort;
+  seed?: number;
+  coverage: ModuleCoverage;
+  context: BuildContext;
+  run(probe: Probe, options?: RunOptions): Promise<ProbeRun>;
+  /** The two searches run once, for the first probe that asks. */
+  searched(barred: Barred): Promise<Searched>;
+  raced(barred: Barred): Promise<Raced>;
+  /** The files of the kernel's modules that it depends on. */
+  dependencyFiles(): Promise<string[]>;
 }
 
 /** The `callKey` of each call that is known to go wrong. Such a call would hide other defects. */
@@ -34,8 +56,10 @@ export interface ProbeKind {
   bars?: true;
   /** Slow probes start first in their stage, and run again if more calls are barred afterwards. */
   slow?: true;
+  /** Whether the probes reach code that the search does not, and so run again to be counted in the coverage. */
+  covers?: true;
   /** Barred calls are removed from the probes afterwards, except within a `parallel` step. */
-  probes(module: ProbedModule, barred: Barred): Probe[];
+  probes(module: ProbedModule, barred: Barred): (Probe | LateProbe)[];
 }
 
 export const ofType = ({ nodes }: ProbedModule, type: ModuleNode['type']): ModuleNode[] =>

@@ -1,4 +1,5 @@
-import { isAttribute, type ModuleNode } from '../nodes.js';
+import { isAttribute } from '../../../run/detectors/misuse.js';
+import type { ModuleNode } from '../interfaces/nodes.js';
 import { callKey, type ProbeCall, ProbeFile } from './calls.js';
 import type { Barred, ProbedModule } from './probe.js';
 
@@ -51,12 +52,27 @@ export function writes(node: ModuleNode): ProbeCall[] {
     // A buffer that is one byte short shows only at its exact size.
     ...[0, 1, 8, 16, 32, 100, 128, 256, 512, 1024].map(letters).flatMap(alone),
     ...[64, 4096, 4097, 65536].flatMap((count) => thenRead(letters(count))),
+    // A read that returns all that was written overruns a shorter buffer.
+    ...[8, 64, 4096].flatMap((count) => [...alone(letters(count)), ...file.with(['rdonly'], file.read({ count: 3 }))]),
     ...thenRead(...[1000, 1000, 1000, 1000, 1000].map(letters)),
     ...['0\n', '-1\n', '99999999999999999999\n', '%s%s%n\n'].flatMap((data) => thenRead(file.write({ data }))),
     ...['00', 'ff'].flatMap((hex) => alone(file.write({ hex, count: 8 }))),
     ...eager.with(['wronly', 'nonblock'], eager.poll('0ms', ['out']), eager.write({ data: '1\n' })),
     ...thenRead(...badPointers.map((address) => file.write({ count: 8, address }))),
     ...thenRead(...[1n, ...farOffsets].map((offset) => file.write({ data: '1\n', offset }))),
+  ];
+}
+
+/** Reads and writes across the first sectors and the end of a block device. Each write goes to the driver at once. */
+export function edgesOfDisk(node: ModuleNode): ProbeCall[] {
+  const file = new ProbeFile(node, '', '1s');
+  const both = (count: number, seek: () => ProbeCall): ProbeCall[] =>
+    file.with(['rdwr', 'sync'], seek(), file.read({ count }), seek(), file.write({ data: 'A', count }));
+  return [
+    ...[0n, 511n, 4095n].flatMap((offset) => both(2, () => file.lseek(offset))),
+    ...[1, 512, 4096, 65536].flatMap((count) => both(2 * count, () => file.lseek(BigInt(-count), 'end'))),
+    ...both(1, () => file.lseek(0n, 'end')),
+    ...both(2 ** 20, () => file.lseek(0n)),
   ];
 }
 

@@ -1,34 +1,36 @@
-import { constants } from 'node:fs';
-import { shellJoin } from '../../base/shell-line.js';
+import { constants, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { shellJoin } from '../../../base/shell-line.js';
 import {
   type CharacterDriver,
   characterDrivers,
   everywhere,
+  type Listing,
   list,
   newDrivers,
   outermostNew,
-} from '../../run/detectors/listings.js';
-import type { Session } from '../../run/engine/session.js';
+} from '../../../run/detectors/listings.js';
+import type { SuiteModule } from '../../../run/engine/guest-modules.js';
+import type { Session } from '../../../run/engine/session.js';
 
 /** A file or device that a module created. */
 export interface ModuleNode {
   path: string;
-  type: 'device' | 'file' | 'parameter';
+  type: 'device' | 'file' | 'parameter' | 'port';
   readable: boolean;
   writable: boolean;
+  block?: boolean;
+  port?: { protocol: string; port: number };
+  /** Whether the module's own code answers the system calls, and not a subsystem or a helper of the kernel. */
+  own?: boolean;
   /** The shell command that creates the node, if the driver does not create it. */
   mknod?: string;
-}
-
-/** Whether a path is in sysfs, where the kernel does the copying and the seeking for the module. */
-export function isAttribute(path: string): boolean {
-  return /^\/sys\/(?!kernel\/debug\/)/.test(path);
 }
 
 /** The files that the kernel creates for any device or module, and serves with its own code. */
 const genericFiles = new RegExp(
   [
-    '^/sys/(?!kernel/debug/).*/(uevent|dev|bind|unbind|driver_override|modalias|drivers_probe|drivers_autoprobe)$',
+    '^/sys/(?!kernel/debug/).*/(uevent|dev|bind|unbind|driver_override|modalias|drivers_probe|drivers_autoprobe|new_id|remove_id)$',
     '^/sys/devices/.*/(power|queues?|mq|integrity|trace|statistics)/',
     '^/sys/devices/virtual/(bdi|workqueue)/',
     '^/sys/kernel/debug/(bdi|block|printk)/',
@@ -40,7 +42,8 @@ const device = (path: string): ModuleNode => ({ path, type: 'device', readable: 
 
 function classify(path: string, mode: number): ModuleNode[] {
   const format = mode & constants.S_IFMT;
-  if (format === constants.S_IFCHR || format === constants.S_IFBLK) return [device(path)];
+  if (format === constants.S_IFCHR || format === constants.S_IFBLK)
+    return [{ ...device(path), block: format === constants.S_IFBLK }];
   if (format !== constants.S_IFREG || genericFiles.test(path)) return [];
   const type = path.startsWith('/sys/module/') ? 'parameter' : 'file';
   return [{ path, type, readable: (mode & 0o444) !== 0, writable: (mode & 0o222) !== 0 }];
@@ -52,8 +55,23 @@ function withoutNode({ name }: CharacterDriver): ModuleNode {
   return { ...device(path), mknod: `test -e ${path} || mknod ${path} c $(${major}) 0` };
 }
 
-/** Records the machine's nodes, and returns a function that lists the nodes added since. */
-export async function watchNodes(session: Session): Promise<() => Promise<ModuleNode[]>> {
+/** `binary` is the module's file, which holds the names of its attributes and of the functions that it calls. */
+function isOwn({ path, type, block }: ModuleNode, binary: string): boolean {
+  const has = (name: string): boolean => binary.includes(`${name}\0`);
+  if (type === 'device') return !block && ['misc_register', 'cdev_init', 'cdev_alloc', '__register_chrdev'].some(has);
+  if (type === 'parameter' || path.startsWith('/proc/sys/')) return false;
+  if (path.startsWith('/sys/kernel/debug/')) return binary.includes('debugfs_create_file');
+  return path.startsWith('/proc/') || has(basename(path));
+}
+
+/** The kernel gives every disk and network device dozens of attributes, none of which calls the driver by itself. */
+const isStandard = ({ path, own }: ModuleNode): boolean => !own && /^\/sys\/devices\/.*\/(net|block)\//.test(path);
+
+/** Records the machine's files, and returns a function that lists those added since and the nodes among them. */
+export async function watchNodes(
+  session: Session,
+  module: SuiteModule,
+): Promise<() => Promise<{ nodes: ModuleNode[]; added: Listing }>> {
   const { agent, modules } = session;
   const untouched = modules.symbols.every(({ loads }) => loads.length === 0) ? session.inventory : undefined;
   const paths = untouched?.paths ?? (await list(agent, everywhere(session)));
@@ -62,12 +80,17 @@ export async function watchNodes(session: Session): Promise<() => Promise<Module
     const added = await list(agent, outermostNew(paths, await list(agent, everywhere(session))), { exact: true });
     const hasNode = ({ major }: CharacterDriver): boolean =>
       [...added.keys()].some((path) => path.startsWith(`/sys/dev/char/${major}:`));
-    return [
+    const binary = readFileSync(module.stripped, 'latin1');
+    const nodes = [
       ...[...added].flatMap(([path, mode]) => classify(path, mode)),
       ...newDrivers(drivers, await characterDrivers(agent))
         .filter((driver) => !hasNode(driver))
         .map(withoutNode),
-    ].sort((a, b) => a.path.localeCompare(b.path, 'en', { numeric: true }));
+    ]
+      .map((node) => ({ ...node, own: isOwn(node, binary) }))
+      .filter((node) => !isStandard(node))
+      .sort((a, b) => a.path.localeCompare(b.path, 'en', { numeric: true }));
+    return { nodes, added };
   };
 }
 

@@ -1,0 +1,75 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { packageFile } from '../../base/package-files.js';
+import { assertDefects, runCheck } from '../../testing/check.js';
+import { folderWith, runPaths } from '../../testing/cli.js';
+
+/** The defects of some folders of kmod, each a kind and some text of its line. */
+const folders = {
+  'faults/interfaces': [
+    ['kasan', "[request.size] = '\\0'"],
+    ['leak', 'kzalloc(BLOB_SIZE'],
+    ['infoleak', 'copy_to_user(arg, &answer'],
+    ['kasan', 'atomic_dec_and_test'],
+    ['oops', '9000 / (4000'],
+    ['endless-write', 'count : 0'],
+    ['kasan', 'READ_ONCE(*counter)'],
+    ['leak', 'label = kzalloc'],
+    ['debug-objects', 'mod_timer(&watchdog'],
+  ],
+  'network-faults': [
+    ['ubsan|kasan|oops', 'uses[nla_get_u32'],
+    ['kasan', '+= packet->len'],
+    ['kasan', 'line[size]'],
+  ],
+  'faults/races': [
+    ['kasan', 'value = *note'],
+    ['kasan', 'kfree(draft)'],
+    ['kasan', 'own'],
+    ['kasan|warning|bug|oops', 'list_'],
+    ['oops', 'seen->text'],
+    ['kasan', 'value = *seen'],
+    ['kasan', '[size - 1]'],
+    ['kasan|debug-objects|oops', 'tick'],
+    ['kasan', 'commits++'],
+  ],
+};
+
+for (const [name, expected] of Object.entries(folders)) {
+  const folder = packageFile('kmod', name);
+  t.test(`the defects of ${name}, and their suite`, async (t) => {
+    const suite = join(folderWith(t), 'defects.yaml');
+    const run = await runCheck(t, [folder, '--seed', '1', '--save-suite', suite]);
+    assertDefects(t, run, expected);
+    t.match(readFileSync(join(run.out, 'report.html'), 'utf8'), /<span class="ran">/);
+    const { results } = await runPaths(t, [suite]);
+    t.strictSame(new Set(results.tests.map(({ status }) => status)), new Set(['fail']));
+  });
+
+  t.test(`the twins of ${name} are silent`, async (t) =>
+    assertDefects(t, await runCheck(t, [folder, '--param', 'fixed=1']), []),
+  );
+}
+
+t.test('a seed repeats a search', async (t) => {
+  const args = [
+    packageFile('kmod/faults/interfaces'),
+    '--param',
+    'fixed=1',
+    '--grep',
+    'way_ioctl › search',
+    '--seed',
+    '7',
+  ];
+  const programs = async () => {
+    const { out } = await runCheck(t, [...args, '--effort', 'quick']);
+    return readFileSync(join(out, 'way_ioctl/search-for-inputs.2.yaml'), 'utf8').replace(
+      /timeout: \w+|path: \.\S+/g,
+      '',
+    );
+  };
+  const first = await programs();
+  t.match(first, 'request: 1074815490');
+  t.equal(await programs(), first);
+});
