@@ -3,15 +3,17 @@
  * The hooks of a module that was built with -fsanitize=thread. Each is a point at which the
  * schedule may switch. That build cannot have KASAN's checks as well, so the hooks make them.
  */
+#include <linux/kasan.h>
 #include <linux/kasan-checks.h>
 #include <linux/mm.h>
 #include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
 
 #include "probe.h"
 
 /* The size of what a kernel function touches through a pointer is not known. */
 #define WORD		sizeof(long)
-#define FREED_OBJECT	PAGE_SIZE
+#define MAX_OBJECT	PAGE_SIZE
 
 static __always_inline void check(const void *address, size_t size, bool write)
 {
@@ -43,6 +45,22 @@ struct span {
 	unsigned long address, size;
 };
 
+/* KASAN's shadow shows where an object ends, without touching an object that may be gone. */
+static struct span object_at(unsigned long address)
+{
+	struct span object = { address, MAX_OBJECT };
+#ifdef CONFIG_KASAN_GENERIC
+	s8 shadow;
+
+	for (object.size = WORD; shared(address) && object.size < MAX_OBJECT; object.size += WORD)
+		if (copy_from_kernel_nofault(&shadow,
+					     kasan_mem_to_shadow((void *)address + object.size), 1) ||
+		    shadow < 0)
+			break;
+#endif
+	return object;
+}
+
 /* The memory that a call writes, or may write. */
 static struct span written_by(const unsigned long *args, enum role role)
 {
@@ -54,9 +72,9 @@ static struct span written_by(const unsigned long *args, enum role role)
 	case ROLE_WRITE_BUFFER:
 		return (struct span){ args[0], args[1] };
 	case ROLE_FREE:
-		return (struct span){ args[0], FREED_OBJECT };
+		return object_at(args[0]);
 	case ROLE_CACHE_FREE:
-		return (struct span){ args[1], FREED_OBJECT };
+		return object_at(args[1]);
 	case ROLE_QUEUE:
 	case ROLE_QUEUE_DELAYED:
 		return (struct span){ args[2], WORD };
@@ -95,13 +113,15 @@ static struct span read_by(const unsigned long *args, enum role role)
 /* Runs before each call into the kernel. It never leaves the call out. */
 bool kernrig_call(const struct call *call, enum role role)
 {
-	struct span written = written_by(call->args, role), read = read_by(call->args, role);
-	struct event event = { call->return_address, EVENT_WRITE, .detail = role,
-			       shared(written.address), written.size };
+	if (scheduling) {
+		struct span written = written_by(call->args, role), read = read_by(call->args, role);
+		struct event event = { call->return_address, EVENT_WRITE, .detail = role,
+				       shared(written.address), written.size };
 
-	if (scheduling && reach_point(&event) && shared(read.address))
-		record((struct event){ event.site, EVENT_ALSO_READ, event.actor, role, read.address,
-				       read.size });
+		if (reach_point(&event) && shared(read.address))
+			record((struct event){ event.site, EVENT_ALSO_READ, event.actor, role,
+					       read.address, read.size });
+	}
 	if (role == ROLE_ARM || role == ROLE_RAISE)
 		note_arming();
 	return false;

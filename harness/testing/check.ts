@@ -16,9 +16,10 @@ export async function runCheck(t, args, options = {}) {
   return { ...run, tests, defects, notes: tests.flatMap(({ notes }) => notes).join('\n') };
 }
 
-/** Asserts that a run reports exactly these defects, each a kind and some text of its line. */
+/** Asserts that a run reports exactly these defects, each a kind and some text of its line, or of one of some lines. */
 export function assertDefects(t, { defects }, expected) {
-  const fits = (defect, [kind, source]) => new RegExp(`^(${kind}) `).test(defect) && defect.includes(source);
+  const fits = (defect, [kind, ...sources]) =>
+    new RegExp(`^(${kind}) `).test(defect) && sources.some((it) => defect.includes(it));
   const unexplained = [...defects];
   for (const row of expected) {
     const index = unexplained.findIndex((defect) => fits(defect, row));

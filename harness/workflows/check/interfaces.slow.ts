@@ -25,9 +25,10 @@ const folders = {
   ],
   'faults/races': [
     ['kasan', 'value = *note'],
-    ['kasan', 'kfree(draft)'],
+    // A race may do harm in several ways, of which the search reports the first.
+    ['kasan|leak', 'kfree(draft)', 'kzalloc(8'],
     ['kasan', 'own'],
-    ['kasan|warning|bug|oops', 'list_'],
+    ['kasan|warning|bug|oops|leak', 'list_'],
     ['oops', 'seen->text'],
     ['kasan', 'value = *seen'],
     ['kasan', '[size - 1]'],

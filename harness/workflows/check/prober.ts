@@ -60,10 +60,16 @@ export function asPassed(run: ProbeRun): ProbeRun {
   return { ...run, stoppedAt: undefined, finished: { ...run.finished, result } };
 }
 
-export function unrepeated({ finished: { result } }: ProbeRun): Note {
-  const [finding] = result.findings;
-  const what = finding ? describeFinding(finding) : (result.failures?.[0]?.text ?? 'a leak or a failed reload');
-  return { code: 'unchecked', text: `the search met this, but a fresh kernel did not repeat it: ${what}` };
+/**
+ * Says what a search met that no replay showed. That is nothing for a leak, because allocation profiling also logs memory
+ * that is freed soon after the unload.
+ */
+export function unrepeated({ finished: { result } }: ProbeRun): Note[] {
+  const [finding] = result.findings.filter(({ excused }) => !excused);
+  const what = finding ? describeFinding(finding) : result.failures?.[0]?.text;
+  return what
+    ? [{ code: 'unchecked', text: `the search met this, but a fresh kernel did not repeat it: ${what}` }]
+    : [];
 }
 
 /** Runs before a call, and may return a function to run after the call has succeeded. */

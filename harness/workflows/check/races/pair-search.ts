@@ -176,6 +176,7 @@ export class PairSearch {
       if (this.#isTracingLeak) await this.#stopAtLeak(racer);
     }
     this.isPartial ||= this.#untried.length + this.#open.length > 0;
+    if (this.#isTracingLeak) return;
     this.quick.schedules += this.schedules - before;
     this.quick.ms += performance.now() - started;
   }

@@ -105,7 +105,11 @@ export function contestsOf(calls: TracedCall[]): Contest[] {
       const warmUps = calls.filter(
         (it) => changesState(it) && [one, other].some((own) => rivals.get(own)?.includes(it)),
       );
-      return meet || isNear ? { meet, contest: contestOf(one, other, warmUps.slice(0, mostWarmUps)) } : [];
+      const isFar = ({ program }: TracedCall): number => Number(lastOf(program).node !== lastOf(one.program).node);
+      const nearestFirst = (a: TracedCall, b: TracedCall): number => isFar(a) - isFar(b);
+      return meet || isNear
+        ? { meet, contest: contestOf(one, other, warmUps.sort(nearestFirst).slice(0, mostWarmUps)) }
+        : [];
     }),
   );
   return all.sort((a, b) => Number(b.meet) - Number(a.meet)).map(({ contest }) => contest);

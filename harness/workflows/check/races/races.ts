@@ -66,9 +66,10 @@ export async function racePairs(module: ProbedModule, barred: Barred): Promise<R
     if (run.finished.result.status === 'skip') return { result: run.finished.result.message, calls: [] };
     const { current } = search;
     const replay = stopped && current ? await confirm(module, current) : undefined;
+    const doubts = stopped && !replay ? unrepeated(run) : [];
     if (replay) confirmed.push(replay);
-    else if (stopped) notes.push(unrepeated(run));
-    for (const key of stopped ? (current?.contest.keys ?? []) : []) search.barred.add(key);
+    notes.push(...doubts);
+    for (const key of replay || doubts.length > 0 ? (current?.contest.keys ?? []) : []) search.barred.add(key);
     if (stopped && current && restarts < mostRestarts) continue;
 
     const { schedules, pairs, quick, isPartial } = search;

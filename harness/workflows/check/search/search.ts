@@ -162,7 +162,8 @@ export async function searchModule(module: ProbedModule, known: Barred): Promise
       result.confirmed.push(replay);
       for (const call of culpritsOf(replay)) corpus.bar(callKey(call));
       corpus.retry(search.last);
-    } else if (!run.finished.result.findings.some(({ title }) => shown.has(title))) result.notes.push(unrepeated(run));
+    } else if (!run.finished.result.findings.some(({ title }) => shown.has(title)))
+      result.notes.push(...unrepeated(run));
     result.complete = restarts < mostRestarts;
     if (search.isDone || !result.complete) break;
   }
