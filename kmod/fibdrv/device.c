@@ -67,7 +67,7 @@ static loff_t fib_llseek(struct file *file, loff_t offset, int whence)
 		k = offset;
 		break;
 	case SEEK_CUR:
-		k = file->f_pos + offset;
+		k = READ_ONCE(file->f_pos) + offset;
 		break;
 	case SEEK_END:
 		k = limit - offset;
@@ -84,7 +84,8 @@ static loff_t fib_llseek(struct file *file, loff_t offset, int whence)
 	if (k > limit)
 		return -ERANGE;
 
-	file->f_pos = k;
+	/* Nothing locks a character device's position against the threads that share it. */
+	WRITE_ONCE(file->f_pos, k);
 	return k;
 }
 

@@ -31,6 +31,8 @@ function asHandler(name: string, source: string): { reason?: string } | undefine
 
 /** The basic blocks of one module that ran, in its build for coverage. */
 export class ModuleCoverage {
+  /** Whether the search had to avoid some calls. */
+  hasBarredCalls = false;
   #module?: ModuleSymbols;
   /** Each is a section and the offset that the block's hook returns to. */
   readonly #blocks = new Set<string>();
@@ -97,6 +99,7 @@ export class ModuleCoverage {
     const uncalled = [...functions.values()].flatMap((lines) => {
       const [{ function: name, file }] = lines as [SourceLine & { ran: boolean }];
       const handler = !lines.some(({ ran }) => ran) && asHandler(name, source);
+      if (handler && this.hasBarredCalls) handler.reason ??= 'the search leaves out the calls that meet a defect';
       return handler ? { function: name, file, line: Math.min(...lines.map(({ line }) => line)), ...handler } : [];
     });
     return {

@@ -173,6 +173,7 @@ export async function searchModule(module: ProbedModule, known: Barred): Promise
     calls: corpus.calls,
     allocating: [...corpus.allocating.values()],
   });
+  module.coverage.hasBarredCalls = known.size + result.confirmed.length > 0;
   if (seed === undefined) writeJson(file, result.programs);
   const left = module.nodes.length + module.ports.length - mostNodes;
   const rate = Math.round((corpus.executed * 1000) / search.elapsedMs) || 0;
