@@ -61,7 +61,7 @@ export const fileSystemProbes: ProbeKind = {
           return `every mount ${why}; a suite can make a file system on a disk and mount that`;
         }
         const again = (more: object): ProbeCall => mountCall(type, { ...(mount.value as object), ...more });
-        const use = (line: string): ProbeCall => commandCall(`cd ${mountPoint} && { ${line}; }`, type);
+        const use = (line: string): ProbeCall => commandCall(`(cd ${mountPoint}; ${line})`, type);
         const remounts = [again({ remount: true, readonly: true }), again({ remount: true })];
         const steps = [{ ...mount, role: 'set-up' as const }, ...operations.map(use), ...remounts, unmount(type)];
         return probe(`use files on ${type}`, module, [], [...steps, again({}), use(operations[0] as string)]);
