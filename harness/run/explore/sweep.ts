@@ -23,6 +23,8 @@ const mostStops = 20;
 function followsFromFault({ kind, title, stack }: FindingResult): boolean {
   return (
     kind === 'program-crash' ||
+    // The kernel does not check that it made an interrupt's files in /proc, and warns when it removes them.
+    stack.some((frame) => frame.function === 'unregister_irq_proc') ||
     /^(vmalloc error|page allocation failure)/.test(title) ||
     (title.startsWith('stack dump') && /^_*(pcpu_alloc|kmem_cache_create)/.test(stack[0]?.function ?? ''))
   );

@@ -99,7 +99,7 @@ export class ModuleCoverage {
     const uncalled = [...functions.values()].flatMap((lines) => {
       const [{ function: name, file }] = lines as [SourceLine & { ran: boolean }];
       const handler = !lines.some(({ ran }) => ran) && asHandler(name, source);
-      if (handler && this.hasBarredCalls) handler.reason ??= 'the search leaves out the calls that meet a defect';
+      if (handler && this.hasBarredCalls) handler.reason ??= 'it may need a call that was left out after a defect';
       return handler ? { function: name, file, line: Math.min(...lines.map(({ line }) => line)), ...handler } : [];
     });
     return {

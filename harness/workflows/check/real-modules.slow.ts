@@ -29,6 +29,7 @@ const correct = [
   ['drivers/char/hangcheck-timer.c'],
   ['drivers/char/ttyprintk.c'],
   ['drivers/misc/dummy-irq.c', '--param', 'irq=5'],
+  ['drivers/net/dummy.c'],
   ['drivers/uio/uio.c'],
 ];
 for (const [path, ...flags] of correct) {
@@ -37,6 +38,12 @@ for (const [path, ...flags] of correct) {
     t.strictSame([exitCode, defects], [0, []]);
   });
 }
+
+t.test('the example of a PCI driver gets its device, and has no defect', async (t) => {
+  const { exitCode, defects, notes } = await runCheck(t, [packageFile('examples/edu')]);
+  t.strictSame([exitCode, defects], [0, []]);
+  t.match(notes, /it makes \d files, 1 driver/);
+});
 
 t.test('samples/kmemleak leaks, as it is meant to', async (t) => {
   const { defects } = await runCheck(t, [copyOf(t, 'samples/kmemleak'), '--grep', 'load and unload']);

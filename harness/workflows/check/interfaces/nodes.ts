@@ -64,8 +64,19 @@ function isOwn({ path, type, block }: ModuleNode, binary: string): boolean {
   return path.startsWith('/proc/') || has(basename(path));
 }
 
-/** The kernel gives every disk and network device dozens of attributes, none of which calls the driver by itself. */
-const isStandard = ({ path, own }: ModuleNode): boolean => !own && /^\/sys\/devices\/.*\/(net|block)\//.test(path);
+/** The kernel gives every disk, network device and PCI device dozens of attributes, none of which calls the driver by itself. */
+const isStandard = ({ path, own }: ModuleNode): boolean =>
+  !own && /^\/sys\/(devices\/.*\/(net|block)|bus\/pci\/devices(?!.*\/hwmon\/))\//.test(path);
+
+/** The files of the PCI devices behind root ports, which is where kernrig plugs them in. The usual listing leaves PCI out. */
+async function pciFiles({ agent }: Session): Promise<Listing> {
+  const devices = [...(await list(agent, ['/sys/bus/pci/devices'])).keys()].filter((path) =>
+    /\/0000:(?!00:)/.test(path),
+  );
+  const folders = devices.map((path) => `${path}/.`);
+  const files = devices.length > 0 ? await list(agent, folders, { exact: true }) : [];
+  return new Map([...files].map(([path, mode]) => [path.replace('/./', '/'), mode]));
+}
 
 /** Records the machine's files, and returns a function that lists those added since and the nodes among them. */
 export async function watchNodes(
@@ -76,13 +87,15 @@ export async function watchNodes(
   const untouched = modules.symbols.every(({ loads }) => loads.length === 0) ? session.inventory : undefined;
   const paths = untouched?.paths ?? (await list(agent, everywhere(session)));
   const drivers = untouched?.drivers ?? (await characterDrivers(agent));
+  const ofPci = await pciFiles(session);
   return async () => {
+    const addedToPci = [...(await pciFiles(session))].filter(([path]) => !ofPci.has(path));
     const added = await list(agent, outermostNew(paths, await list(agent, everywhere(session))), { exact: true });
     const hasNode = ({ major }: CharacterDriver): boolean =>
       [...added.keys()].some((path) => path.startsWith(`/sys/dev/char/${major}:`));
     const binary = readFileSync(module.stripped, 'latin1');
     const nodes = [
-      ...[...added].flatMap(([path, mode]) => classify(path, mode)),
+      ...[...added, ...addedToPci].flatMap(([path, mode]) => classify(path, mode)),
       ...newDrivers(drivers, await characterDrivers(agent))
         .filter((driver) => !hasNode(driver))
         .map(withoutNode),
