@@ -58,8 +58,10 @@ const measureRaces =
     const searched = await run(folder, 'debug', racesSuite());
     const ours = [...searched.values()].flatMap(({ failed, seconds }) => (failed ? seconds : []));
     const theirs = await stress(folder, profile, new Map([...searched].map(([name, { seconds }]) => [name, seconds])));
-    const describe = (times: number[]): string =>
-      `${times.length} of ${length}, in ${(times.reduce((sum, it) => sum + it, 0) / Math.max(times.length, 1)).toFixed(1)} s each`;
+    const describe = (times: number[]): string => {
+      const mean = times.reduce((sum, it) => sum + it, 0) / times.length;
+      return `${times.length} of ${length}${times.length > 0 ? `, in ${mean.toFixed(1)} s each` : ''}`;
+    };
     const baseline = `\`parallel\` on \`${profile}\`: ${describe(theirs)}`;
     return [
       {
