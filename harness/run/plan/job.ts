@@ -20,6 +20,8 @@ export interface Payload {
   /** The kernel's own modules that the suite needs, in load order. They are among `files`, and stay loaded. */
   inTree: string[];
   inTreeParams?: Map<string, ModuleParams>;
+  /** For each of kernrig's own modules among `inTree`, its file with debug information. */
+  ownModules?: Record<string, string>;
   /** The names of the board's devices on the stub I2C adapter. */
   i2c?: string[];
   files: GuestFile[];

@@ -19,6 +19,7 @@ export async function withOwnModule(
     ...payload,
     files: [...payload.files, ...files],
     inTree: [...payload.inTree, ...modules.map(({ name }) => name)],
+    ownModules: { ...payload.ownModules, ...Object.fromEntries(modules.map(({ name, file }) => [name, file])) },
     inTreeParams: new Map([...(payload.inTreeParams ?? []), ...modules.map(({ name }) => [name, params] as const)]),
   };
 }

@@ -10,7 +10,6 @@ import type { BuildContext } from '../../build/context.js';
 import { spawnForeground, suspendInterruptHandlers } from '../../host/foreground.js';
 import { attempt } from '../../host/subprocess.js';
 import { findProgram, requireProgram } from '../../host/tools.js';
-import { guestPathOf } from '../../run/engine/guest-modules.js';
 import type { Session } from '../../run/engine/session.js';
 import type { Job } from '../../run/plan/job.js';
 import type { DebugPort } from '../../target/target.js';
@@ -74,7 +73,7 @@ export class GdbSession implements InteractiveSession {
     const port = await machine.can.debug();
     const settings = join(this.scratch, 'settings.json');
     const files = modules.all.map(({ name, file, buildDir, sourceDir }) => ({ name, file, buildDir, sourceDir }));
-    const probe = payload.files.find(({ path }) => path === guestPathOf({ name: 'kernrig_probe' }))?.source;
+    const probe = payload.ownModules?.kernrig_probe;
     writeFileSync(
       settings,
       JSON.stringify({ socket: port.path, modules: files, probe, loader, reporters, addresses, scripts }),

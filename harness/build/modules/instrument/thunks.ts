@@ -39,13 +39,15 @@ function accessHook(name: string): string | undefined {
 /** The order of `struct call`. All are saved, because get_user() and its kin have conventions of their own. */
 const saved = ['rdi', 'rsi', 'rdx', 'rcx', 'r8', 'r9', 'rax', 'r10', 'r11'];
 
-/** Calls `hook`, and then goes on to `target` unless the hook returns true. */
-const callThunk = (hook: string, role: Role, target: string): string => `
+/** Calls `hook`, and then goes on to `target` unless the hook returns true. The CFI lets gdb unwind from the hook. */
+const callThunk = (hook: string, role: Role, target: string): string => `.cfi_startproc
 ${saved.map((_, index) => `push %${saved.at(-1 - index)}`).join('; ')}
+.cfi_adjust_cfa_offset ${8 * saved.length}
 mov %rsp, %rdi; mov $${number(role)}, %esi; call ${hook}; test %al, %al
 ${saved.map((register) => `pop %${register}`).join('; ')}
 jnz 1f; jmp ${target}
-1: xor %eax, %eax; ret; int3`;
+1: xor %eax, %eax; ret; int3
+.cfi_endproc`;
 
 const learnedFrom: Role[] = [
   ...(['copyIn', 'copyOut', 'dupUser', 'getUser', 'putUser', 'readBuffer'] as const),
@@ -71,8 +73,7 @@ export function thunksFor(called: string[], instrumentation: Instrumentation): {
     const label = hook ? name : `__wrap_${name}`;
     return body ? `.globl ${label}\n${label}: ${body}\n` : [];
   });
-  const source = `.section .note.GNU-stack, "", @progbits\n.section ${thunkSection}, "ax"\n${thunks.join('')}`;
+  const source = `.cfi_sections .debug_frame
+.section .note.GNU-stack, "", @progbits\n.section .kernrig.thunks, "ax"\n${thunks.join('')}`;
   return { source, wrapped };
 }
-
-export const thunkSection = '.kernrig.thunks';
