@@ -50,7 +50,11 @@ static long fork_and_wait(void)
 
 static long connect_to(int type, int port)
 {
-	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_port = htons(port),
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+	};
 	int fd = socket(AF_INET, type | SOCK_CLOEXEC, 0);
 
 	if (fd < 0 || !connect(fd, (struct sockaddr *)&address, sizeof(address)))
@@ -85,9 +89,11 @@ static int find_family(int fd, const char *name)
 		struct nlattr attribute;
 		char name[GENL_NAMSIZ];
 	} query = {
-		{ sizeof(query), GENL_ID_CTRL, NLM_F_REQUEST },
-		{ CTRL_CMD_GETFAMILY, 1 },
-		{ NLA_HDRLEN + GENL_NAMSIZ, CTRL_ATTR_FAMILY_NAME },
+		.header.nlmsg_len = sizeof(query),
+		.header.nlmsg_type = GENL_ID_CTRL,
+		.header.nlmsg_flags = NLM_F_REQUEST,
+		.generic = { .cmd = CTRL_CMD_GETFAMILY, .version = 1 },
+		.attribute = { NLA_HDRLEN + GENL_NAMSIZ, CTRL_ATTR_FAMILY_NAME },
 	};
 	_Alignas(struct nlmsghdr) char reply[8192];
 	long size, at = NLMSG_HDRLEN + GENL_HDRLEN;

@@ -27,7 +27,7 @@ void keep_result(int64_t slot, int64_t result, const struct buffer *data)
 {
 	struct kept *entry = &kept[slot % NR_SLOTS];
 
-	*entry = (struct kept){ result };
+	*entry = (struct kept){ .result = result };
 	if (data->end)
 		memcpy(entry->bytes, data->bytes, MIN(data->end, KEPT_BYTES));
 }
