@@ -141,8 +141,19 @@ int finish_schedule(void);
 void abandon_schedule(void);
 bool reach_point(struct event *event);
 void note_arming(void);
+bool in_background(void);
+void end_callback(void);
+void kernrig_switch(void);
+
+static inline bool task_is_active(struct task_struct *task)
+{
+	return task_is_running(task) || READ_ONCE(task->on_cpu);
+}
+
+/* callbacks.c */
+void forget_callbacks(void);
+bool callback_is_active(void);
 void kernrig_enter(void);
 void kernrig_leave(void);
-void kernrig_switch(void);
 
 #endif

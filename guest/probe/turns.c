@@ -21,7 +21,6 @@
 #define SITE_BITS	11
 /* A site in a loop is recorded this often. It can still be switched at later. */
 #define PER_SITE	16
-#define MAX_CONTEXTS	16
 /* A callback's turn includes the tasklets and work that it queues, up to this many. */
 #define MAX_FOLLOW_UPS	4
 #define MAX_CALLBACKS	32
@@ -47,13 +46,6 @@ static struct actor {
 	unsigned int busy_loads;
 	struct { u32 site, count; } sites[1 << SITE_BITS];
 } actors[2];
-
-/* A callback or thread of the background that is inside the module. */
-static struct context {
-	struct task_struct *task;
-	unsigned int level;
-	int depth;
-} contexts[MAX_CONTEXTS];
 
 bool scheduling;
 static struct plan plan;
@@ -121,23 +113,14 @@ static bool can_wait(struct actor *actor)
 	       !cpumask_test_cpu(raw_smp_processor_id(), actors[0].worker->cpus_ptr);
 }
 
-static bool task_is_active(struct task_struct *task)
-{
-	return task_is_running(task) || READ_ONCE(task->on_cpu);
-}
-
 static bool is_active(struct actor *actor)
 {
 	struct task_struct *task;
-	bool active = false;
-	int i;
+	bool active;
 
 	rcu_read_lock();
 	if (is_background(actor)) {
-		for (i = 0; i < MAX_CONTEXTS; i++) {
-			task = READ_ONCE(contexts[i].task);
-			active |= task && (contexts[i].level || task_is_active(task));
-		}
+		active = callback_is_active();
 	} else {
 		active = task_is_active(actor->worker);
 		if (actor->patient)
@@ -310,7 +293,7 @@ void note_arming(void)
 }
 
 /* The other actor goes on after a callback, or when a thread of the background sleeps. */
-static void end_callback(void)
+void end_callback(void)
 {
 	if (turn != 1)
 		return;
@@ -383,46 +366,10 @@ bool reach_point(struct event *event)
 	return recorded;
 }
 
-static struct context *current_context(bool create)
+bool in_background(void)
 {
-	unsigned int level = interrupt_context_level();
-	struct context *context;
-
-	if (!scheduling || !plan.background_ms || current_actor() != &actors[1])
-		return NULL;
-	for (context = contexts; context < contexts + MAX_CONTEXTS; context++)
-		if (context->task == current && context->level == level && context->depth)
-			return context;
-	for (context = contexts; create && context < contexts + MAX_CONTEXTS; context++) {
-		if (cmpxchg(&context->task, NULL, current))
-			continue;
-		context->level = level;
-		return context;
-	}
-	return NULL;
+	return scheduling && plan.background_ms && current_actor() == &actors[1];
 }
-
-void kernrig_enter(void)
-{
-	struct context *context = current_context(true);
-
-	if (context && !context->depth++)
-		reach_point(&(struct event){ _RET_IP_, EVENT_READ, .detail = ROLE_ENTRY });
-}
-EXPORT_SYMBOL(kernrig_enter);
-
-void kernrig_leave(void)
-{
-	struct context *context = current_context(false);
-
-	if (!context || --context->depth)
-		return;
-	/* A thread of the module only returns from a function here, and goes on. */
-	if (!in_task() || current->flags & PF_WQ_WORKER)
-		end_callback();
-	WRITE_ONCE(context->task, NULL);
-}
-EXPORT_SYMBOL(kernrig_leave);
 
 int plan_schedule(const struct plan *wanted)
 {
@@ -441,7 +388,7 @@ int plan_schedule(const struct plan *wanted)
 		actor->busy_loads = 0;
 		memset(actor->sites, 0, sizeof(actor->sites));
 	}
-	memset(contexts, 0, sizeof(contexts));
+	forget_callbacks();
 	plan = *wanted;
 	plan.switches[plan.nr_switches].actor = U32_MAX;
 	next_switch = 0;

@@ -6,14 +6,18 @@
  * heading and a stack, innermost frame first:
  *
  *   memory OBJECTS BYTES DANGLING	allocated below a module that is now unloaded
+ *   pages OBJECTS BYTES DANGLING	the same from the page allocator, on a kernel without KASAN
  *   notifier CALLBACK UNDONE		registered by such a module
  *   thread NAME			was in a module when its exit function had run
+ *   mapping USE OFFSET			a page that a driver must not map, and its mmap handler
  *   full				a table was too small, so the list may lack some
  *
  * Writing "wait" waits for what is freed after a grace period, and "forget" empties the list.
+ * "mappings" checks the writer's mappings, and fails with ERANGE if one is bad.
  * harness/run/detectors/leaks/tracker.ts is the other side.
  */
 #include <linux/debugfs.h>
+#include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/tracepoint.h>
 #include <linux/uaccess.h>
@@ -44,6 +48,22 @@ static void on_free(void *data, unsigned long caller, const void *address)
 {
 	object_gone(OBJECT_SLAB, address);
 }
+
+/* A kernel with KASAN has other means to find leaks. */
+#ifndef CONFIG_KASAN
+static void on_page_alloc(void *data, struct page *page, unsigned int order)
+{
+	if (page)
+		object_made(OBJECT_PAGES, page_address(page), PAGE_SIZE << order);
+}
+
+static void on_page_free(void *data, struct page *page)
+{
+	object_gone(OBJECT_PAGES, page_address(page));
+	/* This may be a large kmalloc() that is freed in bulk. */
+	object_gone(OBJECT_SLAB, page_address(page));
+}
+#endif
 
 static void on_percpu_alloc(void *data, unsigned long caller, bool reserved, bool atomic,
 			    size_t size, size_t align, void *base, int offset)
@@ -78,6 +98,10 @@ static struct probe {
 	{ "kmem_cache_free", on_free },
 	{ "percpu_free_percpu", on_percpu_free },
 	{ "notifier_unregister", on_notifier_unregister, true },
+#ifndef CONFIG_KASAN
+	{ "mm_page_free", on_page_free },
+	{ "mm_page_alloc", on_page_alloc },
+#endif
 	{ "kmalloc", on_kmalloc },
 	{ "kmem_cache_alloc", on_cache_alloc },
 	{ "percpu_alloc_percpu", on_percpu_alloc },
@@ -143,6 +167,7 @@ static int show(struct seq_file *file, void *unused)
 {
 	if (tracker_full)
 		seq_puts(file, "full\n\n");
+	show_mapping(file);
 	show_threads(file);
 	show_objects(file);
 	return 0;
@@ -169,6 +194,8 @@ static ssize_t tracker_write(struct file *file, const char __user *text, size_t 
 
 	if (!size || get_user(command, text))
 		return -EFAULT;
+	if (command == 'm')
+		return check_mappings() ?: size;
 	if (command == 'w') {
 		wait_for_frees();
 	} else {

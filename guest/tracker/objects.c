@@ -5,6 +5,8 @@
 #include <linux/kernfs.h>
 #include <linux/kmemleak.h>
 #include <linux/mm.h>
+#include <linux/poison.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
@@ -105,13 +107,44 @@ void notifier_gone(const void *callback)
 }
 
 /* Bulk frees, as by kfree_rcu(), hit no tracepoint, but KASAN's shadow memory shows them. */
+#ifdef CONFIG_KASAN_GENERIC
+static bool is_free_slab_object(const u8 *address, size_t size)
+{
+	return *(s8 *)kasan_mem_to_shadow(address) < 0;
+}
+#else
+/* So does the red zone of slub_debug=Z. KFENCE makes a freed object unreadable. */
+static bool is_free_slab_object(const u8 *address, size_t size)
+{
+	u8 byte;
+
+	if (size > KMALLOC_MAX_CACHE_SIZE && PAGE_ALIGNED(address))
+		return false;
+	if (!PageSlab(virt_to_head_page(address)) || copy_from_kernel_nofault(&byte, address, 1))
+		return true;
+	return !copy_from_kernel_nofault(&byte, address - 1, 1) && byte == SLUB_RED_INACTIVE;
+}
+#endif
+
 static bool is_freed(const struct object *object)
 {
-#ifdef CONFIG_KASAN_GENERIC
-	if (object->type == OBJECT_SLAB)
-		return *(s8 *)kasan_mem_to_shadow((void *)object->address) < 0;
-#endif
-	return false;
+	return object->type == OBJECT_SLAB &&
+	       is_free_slab_object((void *)object->address, object->size);
+}
+
+/* Whether a page of a slab belongs to one tracked object, and so to no other. */
+bool object_owns_page(const void *page)
+{
+	struct object *object;
+	unsigned long flags;
+	bool owns = false;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	for_each_object(object)
+		owns |= object->type == OBJECT_SLAB && object->size > PAGE_SIZE / 2 &&
+			(unsigned long)page - object->address < object->size;
+	raw_spin_unlock_irqrestore(&lock, flags);
+	return owns;
 }
 
 /*
@@ -220,7 +253,8 @@ void show_objects(struct seq_file *file)
 		site = object->site;
 		if (!site->objects)
 			continue;
-		seq_printf(file, "memory %lu %lu %d\n", site->objects, site->bytes, site->dangling);
+		seq_printf(file, "%s %lu %lu %d\n", object->type == OBJECT_PAGES ? "pages" : "memory",
+			   site->objects, site->bytes, site->dangling);
 		show_site(file, site);
 		site->objects = 0;
 		site->bytes = 0;

@@ -7,7 +7,7 @@
 
 #define MAX_FRAMES	40
 
-enum object_type { OBJECT_SLAB, OBJECT_PERCPU, OBJECT_NOTIFIER };
+enum object_type { OBJECT_SLAB, OBJECT_PERCPU, OBJECT_PAGES, OBJECT_NOTIFIER };
 
 /* A call path from a tracked module into the kernel. */
 struct site {
@@ -44,9 +44,14 @@ void objects_exit(void);
 void object_made(enum object_type type, const void *address, size_t size);
 void object_gone(enum object_type type, const void *address);
 void notifier_gone(const void *callback);
+bool object_owns_page(const void *page);
 void drop_freed_objects(void);
 void show_objects(struct seq_file *file);
 void forget_objects(void);
+
+/* mappings.c */
+int check_mappings(void);
+void show_mapping(struct seq_file *file);
 
 /* timers.c */
 struct hrtimer;

@@ -9,4 +9,6 @@ export interface BuildContext {
   jobs: number;
   /** Set by `--unconfined`: tools on the host run without the sandbox. */
   unconfined?: boolean;
+  /** Is awaited before a kernel is compiled from nothing. */
+  beforeFirstBuild?(): Promise<void>;
 }

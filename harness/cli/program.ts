@@ -110,9 +110,10 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
       (await import('../workflows/lint/command.js')).lintCommand(paths, options, signal).then(print),
   );
 
-  add('build', 'build a kernel and print the path of its image', kernelFlags()).action(async (options) =>
-    (await import('../workflows/build.js')).buildCommand(options, printData, signal),
-  );
+  add('build', 'build a kernel and print the path of its image', [
+    ...kernelFlags(),
+    single('--save <file>', 'also write the kernel to one file, which --kernel takes on any host'),
+  ]).action(async (options) => (await import('../workflows/build.js')).buildCommand(options, printData, signal));
 
   add('matrix', "print kernrig.yaml's matrix as a workflow takes it, with its kernels pinned", shared.matrix).action(
     async (options) =>

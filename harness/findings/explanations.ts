@@ -10,7 +10,7 @@ export const maxExplanationLines = 40;
 
 const known = new RegExp(
   [
-    '^={16,}$|^usercopy: |^list_(?:add|del) |^ ?slab |detected buffer overflow|^skbuff: |^ODEBUG: object ',
+    '^={16,}$|^usercopy: |^list_(?:add|del) |^ ?slab |detected buffer overflow|^skbuff: |^ODEBUG: object |^\\[.* overwritten\\] ',
     '^kernel tried to execute |^unable to execute userspace |^FAULT_INJECTION: |^name \\S+, interval ',
     '^CFI failure at |^ref_tracker: |^Filesystem \\S+ get_tree\\(\\) |^Thread overran stack',
     // dump_page() prints these lines under CONFIG_DEBUG_VM.

@@ -107,6 +107,7 @@ const helperFunction = new RegExp(
     'mem(?:cpy|set|move|cmp)\\w*|str(?:n?len|n?cmp|[ls]?cpy)|pi_(?:mem|str)\\w+|(?:inline_|arch_)?copy_(?:to|from)_user\\w*',
     '(?:do_)?(?:kv?|v)[mzc]alloc\\w*|krealloc\\w*|(?:kv?|v)free\\w*|k(?:str|mem)dup\\w*|kmem_cache_\\w+|slab_\\w+',
     'alloc_(?:frozen_)?pages\\w*|out_of_memory|oom_kill_process|dump_header|create_object',
+    'set_track\\w*|(?:alloc|free)_debug_processing|free_to_partial_list|object_err|check_(?:object|bytes_and_report)',
   ].join('|')})$`,
 );
 

@@ -13,9 +13,11 @@ import {
   readLeak,
   readLeakyWork,
   readOops,
+  readPagePoison,
   readPanic,
   readPositiveInit,
   readRace,
+  readSlabBug,
   readStall,
   readWarning,
   showsInjectedFault,
@@ -40,6 +42,9 @@ export interface Pattern {
   read: (match: string[], lines: string[]) => Reading | undefined;
 }
 
+/** Matches the title of the kernel's complaint that it could not allocate some memory. */
+export const refusedAllocation = /^(vmalloc error|page allocation failure)/;
+
 /** The first line of both a WARN and a BUG. */
 export const cutHere = /^-+\[ cut here \]-+$/;
 const endTrace = /^---\[ end trace /;
@@ -55,9 +60,12 @@ export const panicStart = /^Kernel panic - not syncing: (.*)/;
 export const consequentPanic =
   /^(?:(?:.*: )?Fatal exception|Oops|Aiee|.*panic_on_(?:warn|oom|taint)|kasan\.fault|softlockup:|hung_task:|Hard LOCKUP|RCU Stall|System is deadlocked on memory)/;
 
+const slabBug = /^BUG \S+ \(.*?\): ([^:.]*)/;
+
 /** Pairs of reports that describe one defect. Each pair matches a line of the first and a line of the second. */
 export const doubleReports: readonly [RegExp, RegExp][] = [
   [/^\w+: detected buffer overflow: /, /^kernel BUG at lib\/string_helpers\.c/],
+  [slabBug, /^WARNING: .*\bmm\/slub\.c:/],
   [/^dev_attr_show: .* bad count/, /^fill_read_buffer: |^OOB write or bad count /],
 ];
 
@@ -198,7 +206,8 @@ export const patterns: readonly Pattern[] = [
   simple(/^BUG: (using \S+ in preemptible) /, 'bug', 'BUG: $1 code'),
   simple(/^BUG: (Bad page \w+|Bad rss-counter state)/, 'bug', 'BUG: $1'),
   { start: /^BUG: workqueue leaked/, read: readLeakyWork },
-  simple(/^BUG \S+ \(.*?\): ([^:.]*)/, 'bug', 'slab corruption: $1'),
+  { start: slabBug, read: readSlabBug },
+  { start: /^pagealloc: (?:memory corruption|single bit error)/, read: readPagePoison },
   simple(/^irq \d+: (nobody cared)/, 'warning', 'interrupt for which $1'),
   {
     start: /^unchecked MSR access error: (\w+) .* at rIP: /,

@@ -11,6 +11,7 @@ import {
   parseFrames,
   plainName,
   sectionsOf,
+  unloadedCode,
 } from './frames.js';
 import type { RawFrame, Report } from './report.js';
 
@@ -142,6 +143,32 @@ export function readKasan([, type = '', address = '']: string[], lines: string[]
   const frames = traced.length === 0 && own ? [own] : traced;
   return { kind: 'kasan', what: `KASAN: ${type}${access ? ` ${access}` : ''}`, frames };
 }
+
+/** The stack that the slab allocator recorded for an object's last allocation or free. */
+function recordedStack(lines: string[], event: 'Allocated' | 'Freed'): RawFrame[] {
+  const [heading = '', ...rest] = lines.slice(linesBefore(lines, new RegExp(`^${event} in `)).length);
+  const stack = linesBefore(rest, /^\S/);
+  // The heading names the allocator's caller, which the stack may have skipped.
+  const caller = heading.replace(/^\w+ in| age=.*/g, '');
+  return parseFrames(stack.includes(caller) ? stack : [caller, ...stack]);
+}
+
+/**
+ * Damage to an object is noticed later, by whoever next allocates, frees or validates it. So an overflow is placed on the
+ * object's allocation, and a write after free on its free.
+ */
+export function readSlabBug([, reason = '']: string[], lines: string[]): Reading {
+  const damage = find(lines, /^\[(.* overwritten)\] /)?.[1] ?? normaliseMessage(reason);
+  const recorded = damage.endsWith(' overwritten')
+    ? recordedStack(lines, damage.startsWith('Poison') ? 'Freed' : 'Allocated')
+    : [];
+  const frames = recorded.length > 0 ? recorded : faultingFrames(lines);
+  const isUnloaded = !inModule(frames) && frames.some(({ symbol }) => symbol === undefined);
+  return { kind: 'bug', what: `slab corruption: ${damage}`, frames, ...(isUnloaded && { where: unloadedCode }) };
+}
+
+/** The stack is that of the page's next allocation, and says nothing about the write. */
+export const readPagePoison = (): Reading => ({ kind: 'bug', what: 'write to a freed page', frames: [] });
 
 /** Either side of a race may detect it, so the sides are ranked in a way that does not depend on their order. */
 export function readRace([, type, functions = '']: string[], lines: string[]): Reading {

@@ -181,6 +181,8 @@ export interface Target {
   /** The profile for each kind of suite that names none. Without these, `kernel` decides. */
   defaultProfiles?: Record<SuiteKind, string>;
   userlands: UserlandCarrier;
+  /** Whether every kernel is booted for its tests alone, so that it may be slowed down with checks. */
+  discardsKernels?: boolean;
   /** What every kernel needs to boot here, if kernrig builds it. */
   needs?(arch: Architecture): Promise<KernelNeeds>;
   /** Gets a suite's kernel from the provider, with the options that it needs to boot here, or returns the running kernel. */

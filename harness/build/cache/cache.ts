@@ -1,4 +1,4 @@
-import { existsSync, futimesSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, futimesSync, mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../../base/digest.js';
@@ -65,6 +65,11 @@ export class Cache implements Disposable {
     await this.#use(key.replace(/\/.*/, ''));
     const manifest = verifiedManifest<T>(folder);
     return manifest && { ...manifest, key, folder };
+  }
+
+  /** Whether the cache has any artifact of a kind. */
+  holds(kind: string): boolean {
+    return readdirSync(join(this.folder, 'artifacts')).some((name) => new RegExp(`^${kind}-\\w+$`).test(name));
   }
 
   /** The path of a build tree, for reading without its lock. */

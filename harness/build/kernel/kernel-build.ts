@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Architecture } from '../../base/architecture.js';
 import { counted } from '../../base/counted.js';
@@ -18,17 +18,16 @@ import { make } from '../toolchain/make.js';
 import { blameNewerCompiler } from '../toolchain/newer-compiler.js';
 import type { Toolchain } from '../toolchain/toolchain.js';
 import { type Diagnostics, trackWarnings } from './compiler-warnings.js';
-import { copyModules, installedModules, openInTreeModules } from './in-tree-modules.js';
 import { openAnswers, type Remember } from './kconfig/answers.js';
 import { mergeOptions, parseConfig } from './kconfig/config.js';
 import { DroppedOption, effectiveConfig, type OutputFolder, topKconfig } from './kconfig/configure.js';
 import { describeFit, type Fit, fitConfig } from './kconfig/fit.js';
 import { definedOptions } from './kconfig/symbols.js';
 import type { Kernel, KernelTree } from './kernel.js';
-import { packHeaders, unpackedHeaders } from './kernel-headers.js';
 import { type KernelNeeds, needsKey } from './needs.js';
 import { sameKernel } from './same-kernel.js';
 import { removeOrphans } from './stale-objects.js';
+import { openStoredKernel, storeProducts } from './stored-kernel.js';
 
 interface KernelRecipe extends PatchedSource {
   profile: Profile;
@@ -158,8 +157,7 @@ async function openTree(recipe: KernelRecipe, tree: BuildTree, context: BuildCon
     const out = await output(basename(outOf(full)));
     removeOrphans(src, out);
     const config = parseConfig(readFileSync(join(out, '.config'), 'utf8'));
-    const isFirst = ![join(out, 'vmlinux'), lastBuildFile(out)].some((file) => existsSync(file));
-    const expected = isFirst ? config.size * filesPerOption : undefined;
+    const expected = isUnbuilt(out) ? config.size * filesPerOption : undefined;
     // Line tables are enough to locate a finding, and cost far less than full debug information.
     const lineTables = config.has('DEBUG_INFO') ? [] : ['KCFLAGS=-g1'];
     const diagnose = trackWarnings(src, out, touched, recipe.recompile);
@@ -175,6 +173,9 @@ const hasSeries = ({ patches, trusted }: KernelRecipe): boolean => patches.lengt
 
 /** Says what an output folder last built: the `baseId` of a kernel, or 'series'. */
 const lastBuildFile = (out: string): string => join(out, '.kernrig-built');
+
+const isUnbuilt = (out: string): boolean =>
+  ![join(out, 'vmlinux'), lastBuildFile(out)].some((file) => existsSync(file));
 
 /** Identifies a kernel without its series, and without the few options that the series' files need. */
 function baseId(recipe: KernelRecipe): string {
@@ -217,11 +218,9 @@ async function compile(
 ): Promise<KernelFacts> {
   const { source, profile, toolchain } = recipe;
   const { arch } = toolchain;
-  const image = basename(arch.imagePath);
   await toolchain.check('kernel');
   using tree = await context.cache.tree(treeOf(source));
   let opened = await openTree(recipe, tree, context);
-  const started = performance.now();
   let fit = await opened.configure();
   onFit(fit);
   const same = sameKernel<KernelFacts>(context.cache, [
@@ -232,6 +231,8 @@ async function compile(
   ]);
   const shared = await same.linkInto(draft);
   if (shared) return { ...shared, fit };
+  if (isUnbuilt(opened.outOf(fit.full))) await context.beforeFirstBuild?.();
+  const started = performance.now();
   const name = `the ${fit.full ? 'full ' : ''}${profile.name} kernel from ${source.description}`;
   let compiled = 0;
   const lastBuild = readJson<string>(lastBuildFile(opened.outOf(fit.full)));
@@ -250,12 +251,9 @@ async function compile(
 
   const lost = [arch.imagePath, 'vmlinux', '.config', releaseFile].find((path) => !existsSync(join(out, path)));
   if (lost) throw new CodeError(`the kernel does not build:\nmake left no ${lost} in ${out}`);
-  const products = { [image]: arch.imagePath, vmlinux: 'vmlinux', config: '.config' };
-  for (const [name, path] of Object.entries(products)) copyFileSync(join(out, path), join(draft, name));
-  copyModules(out, join(draft, 'modules'));
+  await storeProducts({ src, out }, arch, draft, context);
   writeJson(join(draft, 'patched.json'), patched);
   writeJson(join(draft, 'options.json'), await remember(['options'], () => definedOptions(src, context.signal)));
-  await packHeaders(src, out, arch, join(draft, 'headers.tar'), context);
   const release = readFileSync(join(out, releaseFile), 'utf8').trim();
   context.progress.note(
     `built ${release} in ${formatDuration(performance.now() - started)}, ${counted(compiled, 'file')} compiled`,
@@ -294,19 +292,18 @@ async function obtain(
 export async function buildKernel(asked: KernelRecipe, context: BuildContext): Promise<Kernel> {
   const recipe = withoutMetNeeds(asked);
   const { source, profile, toolchain } = recipe;
-  const image = basename(toolchain.arch.imagePath);
   let told = false;
   const tell = (fit?: Fit): void => {
     const line = fit && describeFit(fit, profile.name);
     if (line && !told) context.progress.note(line);
     told = true;
   };
-  const { key, folder, facts, files } = await obtain(recipe, tell, context);
+  const artifact = await obtain(recipe, tell, context);
+  const { key, folder, facts } = artifact;
   tell(facts.fit);
-  const headersId = files['headers.tar']?.digest ?? folder;
   return {
     ...facts,
-    id: files[image]?.digest ?? folder,
+    ...openStoredKernel(artifact, toolchain.arch, context),
     cacheKey: key,
     source: source.description,
     commit: source.commit,
@@ -314,13 +311,6 @@ export async function buildKernel(asked: KernelRecipe, context: BuildContext): P
     bus: facts.fit?.pci ? 'pci' : undefined,
     toolchain,
     builtWith: toolchain.description,
-    image: join(folder, image),
-    vmlinux: join(folder, 'vmlinux'),
-    config: parseConfig(readFileSync(join(folder, 'config'), 'utf8')),
-    optionNames: () => ({ names: readJson<string[]>(join(folder, 'options.json')) as string[], complete: true }),
-    inTreeModules: openInTreeModules({ ...facts, folder: join(folder, 'modules'), list: installedModules }, context),
-    headersId,
-    headers: () => unpackedHeaders(join(folder, 'headers.tar'), headersId, facts.release, context),
     async diagnostics(paths: string[]): Promise<Diagnostics | undefined> {
       if (recipe.recompile || paths.every((path) => facts.diagnostics?.fresh.includes(path))) return facts.diagnostics;
       return (await buildKernel({ ...recipe, recompile: paths }, context)).diagnostics?.(paths);

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { allArchitectures } from '../../base/architecture.js';
+import { type Architecture, allArchitectures } from '../../base/architecture.js';
 import { UsageError } from '../../base/errors.js';
 import { packageManager } from '../../host/tools.js';
 import { type KconfigOption, optionsFor } from '../../spec/project/kconfig-option.js';
@@ -19,9 +19,9 @@ import { checkFinishedKernel, finishedBuildAt, openFinishedKernel } from './fini
 import { mergeOptions } from './kconfig/config.js';
 import type { Kernel } from './kernel.js';
 import { buildKernel } from './kernel-build.js';
-import type { KernelNeeds } from './needs.js';
-import { mergeNeeds } from './needs.js';
-import { openDistributionKernel } from './prebuilt/distribution-kernel.js';
+import { isKernelFile, openKernelFile } from './kernel-file.js';
+import { type KernelNeeds, mergeNeeds } from './needs.js';
+import { openDistributionKernel, withMatchingCompiler } from './prebuilt/distribution-kernel.js';
 import { onOwnConfig, readUserConfig } from './user-config.js';
 
 /** The command-line options that choose the kernel. */
@@ -45,9 +45,14 @@ export function defaultSource(project: Project): KernelSource {
 
 /** Whether the chosen kernel is already built, so that no profile applies. */
 export function namesFinishedKernel({ kernel, arch }: KernelChoice, project: Project): boolean {
-  const source = kernel ?? defaultSource(project);
-  if (source.type === 'path') return finishedBuildAt(source.path, arch) !== undefined;
-  return source.type === 'prebuilt' || source.type === 'host';
+  return finishedName(kernel ?? defaultSource(project), arch) !== undefined;
+}
+
+/** What messages call a kernel that is already built. It is undefined for a source. */
+export function finishedName(source: KernelSource, arch?: Architecture): string | undefined {
+  if (source.type === 'prebuilt' || source.type === 'host') return source.text;
+  if (source.type !== 'path') return undefined;
+  return isKernelFile(source.path) ? source.path : finishedBuildAt(source.path, arch);
 }
 
 /** The git sources that each run has resolved, so that all its cells get the same commit. */
@@ -85,7 +90,7 @@ export async function openKernelProvider(
 ): Promise<KernelProvider> {
   const source = choice.kernel ?? defaultSource(project);
   const distributed = source.type === 'prebuilt' || source.type === 'host';
-  const finished = distributed ? source.text : source.type === 'path' && finishedBuildAt(source.path, choice.arch);
+  const finished = finishedName(source, choice.arch);
   if (finished && choice.patch?.length)
     throw new UsageError(`${finished} is a finished kernel and cannot take --patch; give --kernel a source tree`);
   const own = readUserConfig(choice.kconfig);
@@ -97,9 +102,18 @@ export async function openKernelProvider(
   const toolchain = await openToolchain(choice, project, context);
 
   if (distributed || finished) {
-    const kernel = distributed
-      ? await openDistributionKernel(source, toolchain, choice.toolchain !== undefined, context)
-      : openFinishedKernel(finished as string, toolchain, context);
+    const askedFor = choice.toolchain !== undefined;
+    let kernel: Kernel;
+    if (distributed) kernel = await openDistributionKernel(source, toolchain, askedFor, context);
+    else if (isKernelFile(finished as string))
+      kernel = await withMatchingCompiler(
+        await openKernelFile(finished as string, toolchain, context),
+        askedFor,
+        context,
+      );
+    else kernel = openFinishedKernel(finished as string, toolchain, context);
+    // A saved kernel may have a profile of someone else's project.
+    const known = project.profiles.names.includes(kernel.profile ?? '');
     if (project.patches.length > 0)
       context.progress.note(`${finished} is a finished kernel, so the project's patches are left out`);
     return async (profile, options, series = []) => {
@@ -107,7 +121,7 @@ export async function openKernelProvider(
         throw new UsageError(`${finished} is a finished kernel and cannot take patches; give --kernel a source tree`);
       const fromProfile = profile ? optionsFor(toolchain.arch, project.profiles.get(profile).defining) : [];
       checkFinishedKernel(kernel, mergeOptions([...fromProfile, ...own.options, ...options]));
-      return { ...kernel, profile };
+      return { ...kernel, profile: profile ?? (known ? kernel.profile : undefined) };
     };
   }
   const code = await resolveSource(source, project, context);

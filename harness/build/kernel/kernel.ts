@@ -42,6 +42,8 @@ export interface Kernel {
   /** How the kernel was fitted to the code. A finished kernel has none. */
   fit?: Fit;
   inTreeModules: InTreeModules;
+  /** Whether a distribution built it, and kernrig boots it. */
+  distributed?: boolean;
   /** Whether modules are built with gcov instrumentation. */
   coverage?: boolean;
   /** The hooks of guest/probe that modules are built to call. */

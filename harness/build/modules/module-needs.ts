@@ -1,8 +1,6 @@
-import { join } from 'node:path';
-import { readIfThere } from '../../host/whole-file.js';
 import type { BuildContext } from '../context.js';
 import { readDkms } from './dkms.js';
-import { scanFolder } from './folder-content.js';
+import { bareCode, readSources } from './source-text.js';
 
 // Guesses from a module's source which subsystems it uses. Undefined symbols cannot tell all: without PCI or I2C, many
 // functions are undeclared or are stubs, so a driver may build, load and never reach its device.
@@ -82,7 +80,6 @@ const subsystems = [
   subsystem('KUNIT', 'kunit/', 'kunit_test_'),
 ];
 
-const commentOrString = /\/\*[\s\S]*?\*\/|\/\/.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+'/g;
 /** The lines from `#if 0` to the next conditional directive. */
 const disabled = /^[ \t]*#[ \t]*if[ \t]+0\b.*(?:\r?\n(?![ \t]*#[ \t]*(?:if|el|endif)).*)*/gm;
 const userSpace = /^\s*#\s*include\s*<(stdio|stdlib|unistd|sys\/\w+)\.h>/m;
@@ -90,7 +87,7 @@ const userSpace = /^\s*#\s*include\s*<(stdio|stdlib|unistd|sys\/\w+)\.h>/m;
 /** The options of the subsystems that some C files use. Files of user programs are left out. */
 export function optionsUsedBy(texts: string[]): string[] {
   const code = texts
-    .map((text) => text.replace(commentOrString, ' ').replace(disabled, ''))
+    .map((text) => bareCode(text).replace(disabled, ''))
     .filter((text) => !userSpace.test(text) || /\b__KERNEL__\b|<linux\/module\.h>/.test(text))
     .join('\n');
   const headers = code.match(/(?<=^[ \t]*#[ \t]*include[ \t]*<)[^>]+/gm) ?? [];
@@ -105,6 +102,5 @@ export function optionsUsedBy(texts: string[]): string[] {
 
 /** The options that a folder's modules need, as far as their source and dkms.conf tell. */
 export async function moduleOptions(folder: string, context: BuildContext): Promise<string[]> {
-  const files = Object.keys(await scanFolder(folder, 'module', context)).filter((path) => /\.[ch]$/.test(path));
-  return [...optionsUsedBy(files.map((path) => readIfThere(join(folder, path)) ?? '')), ...readDkms(folder).options];
+  return [...optionsUsedBy(await readSources(folder, context)), ...readDkms(folder).options];
 }

@@ -23,14 +23,19 @@ export async function unpack(tarball: string, folder: string, records: string, c
   renameSync(top, folder);
 }
 
-export function tarballSource(path: string, context: BuildContext): SourceCode {
+/** The digest of a large file, which is read again only after it has changed. */
+export function digestOnce(path: string, context: BuildContext): string {
   const { ino, size, ctimeMs } = statSync(path);
   const memo = context.cache.note('tarball', path, ino, size, ctimeMs);
   const id = readJson<string>(memo) ?? digestFile(path);
   if (ctimeMs < Date.now() - racyWindowMs) writeJson(memo, id);
+  return id;
+}
+
+export function tarballSource(path: string, context: BuildContext): SourceCode {
   return {
     family: path,
-    id,
+    id: digestOnce(path, context),
     description: path,
     incremental: false,
     checkOut: (folder, records) => unpack(path, folder, records, context),

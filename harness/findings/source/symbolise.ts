@@ -149,7 +149,8 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
   const arming = await placeFrames(report.armedAt ? [report.armedAt] : [], symbols, failures);
   const place = arming.find(({ owner }) => owner) ?? found;
   // The log cannot name a function of an unloaded module, so the title gets the name here.
-  const name = found?.owner ? `${found.function}${report.kind === 'leak' ? '' : ', after unload'}` : unloadedCode;
+  const isRecorded = report.kind === 'leak' || report.title.startsWith('slab corruption');
+  const name = found?.owner ? `${found.function}${isRecorded ? '' : ', after unload'}` : unloadedCode;
   return {
     kind: report.kind,
     title: report.title.replace(unloadedCode, name),

@@ -1,5 +1,6 @@
 import type { KernelConfig } from '../../build/kernel/kconfig/config.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
+import { bootChecks } from './boot-checks.js';
 import { chooseLeakDetector } from './leaks/leak-detectors.js';
 import { untracked } from './leaks/tracker.js';
 
@@ -32,10 +33,10 @@ export function builtInDetectors(config: KernelConfig, cmdline: string): string[
     .map(([name]) => name);
 }
 
-/** The detectors that a kernel was built without. */
-export function lackingDetectors(kernel: Kernel): string[] {
+/** The detectors that a kernel was built without. `takesChecks` tells whether its target switches the boot checks on. */
+export function lackingDetectors(kernel: Kernel, takesChecks: boolean): string[] {
   const { config } = kernel;
   const built = builtInDetectors(config, '');
-  const leaks = chooseLeakDetector('auto', config) ? [] : ['leak'];
+  const leaks = chooseLeakDetector('auto', kernel, takesChecks ? bootChecks(kernel) : []) ? [] : ['leak'];
   return [...Object.keys(options).filter((name) => !built.includes(name)), ...leaks, ...untracked(kernel)];
 }

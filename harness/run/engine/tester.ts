@@ -37,7 +37,7 @@ export interface Tester {
   run(selected: SelectedTest, order?: string): Promise<FinishedTest>;
 }
 
-function kernelInfo(kernel: Kernel): KernelInfo {
+function kernelInfo(kernel: Kernel, { target }: TestEnvironment): KernelInfo {
   const { release, source, commit, profile, toolchain, builtWith } = kernel;
   return {
     release,
@@ -46,7 +46,7 @@ function kernelInfo(kernel: Kernel): KernelInfo {
     profile,
     arch: toolchain.arch.name,
     toolchain: builtWith,
-    lacks: lackingDetectors(kernel),
+    lacks: lackingDetectors(kernel, !!target.discardsKernels),
   };
 }
 
@@ -97,7 +97,7 @@ export function tester(environment: TestEnvironment, options: ExploreOptions, co
       message,
       ...noteFields([...(ready.job?.launcher.notes ?? []), ...notes]),
       durationMs: Math.round(performance.now() - started),
-      kernel: kernel && kernelInfo(kernel),
+      kernel: kernel && kernelInfo(kernel, environment),
       target: ready.job?.launcher.info,
       detectors,
       findings,

@@ -1,3 +1,4 @@
+import { refusedAllocation } from '../../findings/patterns.js';
 import { symbolise } from '../../findings/source/symbolise.js';
 import { isHalt, isWrongAnswer } from '../../results/failures.js';
 import { keyWithinBuild } from '../../results/finding-identity.js';
@@ -25,7 +26,7 @@ function followsFromFault({ kind, title, stack }: FindingResult): boolean {
     kind === 'program-crash' ||
     // The kernel does not check that it made an interrupt's files in /proc, and warns when it removes them.
     stack.some((frame) => frame.function === 'unregister_irq_proc') ||
-    /^(vmalloc error|page allocation failure)/.test(title) ||
+    refusedAllocation.test(title) ||
     (title.startsWith('stack dump') && /^_*(pcpu_alloc|kmem_cache_create)/.test(stack[0]?.function ?? ''))
   );
 }

@@ -27,6 +27,7 @@ import {
   type RootFileSystem,
   type Target,
 } from '../../target/target.js';
+import { bootChecks } from '../detectors/boot-checks.js';
 import { crashDetector } from '../detectors/crashes.js';
 import { chooseLeakDetector } from '../detectors/leaks/leak-detectors.js';
 import { leftoverDetectors, listTwin } from '../detectors/leaks/leftover-detectors.js';
@@ -194,7 +195,10 @@ export class Preparer {
     const devices = [...this.#devicesOf(suite), ...(userland ? [userland.device] : [])];
     const unmet = unmetBy(kernel, selected, devices);
     if (unmet) return unmet;
-    const leaks = chooseLeakDetector(check ?? test.leaks, kernel.config);
+    const ownWords = [suite.cmdline, environment.cmdline].filter(Boolean).join(' ');
+    // These checks would distort a time, and the tracker must not stay behind on a runner.
+    const checks = timing.timed || !target.discardsKernels ? [] : bootChecks(kernel, ownWords);
+    const leaks = chooseLeakDetector(check ?? test.leaks, kernel, checks);
     if (typeof leaks === 'string') return leaks;
 
     const root = await this.#roots.of([kernel.toolchain.id], () => buildInitramfs(kernel.toolchain, context));
@@ -210,7 +214,7 @@ export class Preparer {
     const slowdown = profile.slowdown * timing.slowdown;
     const plan = {
       ...{ kernel, root, devices, cpus, clock, memory },
-      cmdline: [profile.cmdline, leaks?.cmdline, suite.cmdline, environment.cmdline].filter(Boolean).join(' '),
+      cmdline: [profile.cmdline, ...checks.map((it) => it.cmdline), leaks?.cmdline, ownWords].filter(Boolean).join(' '),
       slowdown: slowdown * (leaks?.slowdown ?? 1),
     };
     const modules = tested.modules.map(({ name }) => name);
@@ -255,7 +259,7 @@ export class Preparer {
       underKmemleak,
       lostByStack: this.#lostByStack.of([ofSuite], () => new Map()),
       ...{ kernel, payload, devices, launcher, clock, leaks, cmdline: plan.cmdline },
-      ...this.#setUp(selected, payload, launcher, tracks, leaks),
+      ...this.#setUp(selected, payload, launcher, tracks, [...checks, ...(leaks ? [leaks] : [])]),
       defaultTimeout: Math.min(allowedMs * slowdown * launcher.slowdown, longestTimeoutMs),
     };
   }
@@ -272,7 +276,7 @@ export class Preparer {
     payload: Payload,
     launcher: Launcher,
     tracked: boolean,
-    leaks?: Detector,
+    last: Detector[],
   ): Pick<Job, 'machines' | 'detectors'> {
     const common = this.#setUps.of([payload, launcher], () => new SharedSetUp(launcher));
     const sweeps = failsAny(test.faults) || test.steps.some(({ action }) => action.race);
@@ -286,7 +290,7 @@ export class Preparer {
       crashDetector,
       ...leftoverDetectors(test.leftovers, tracked, { shared: {}, repeated: sweeps, ...alike }),
       strayFileDetector,
-      ...(leaks ? [leaks] : []),
+      ...last,
     ];
     if (sweeps || test.leftovers || test.uninitialized) return { detectors, machines: new SharedSetUp(launcher) };
     if (payload.files.length > 0) common.expect(test.steps.some(({ action }) => action.explore) ? usualOrders : 1);

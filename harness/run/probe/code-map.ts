@@ -12,6 +12,20 @@ interface NamedRange {
   size: number;
 }
 
+type LoadedRange = NamedRange & { start: number };
+
+/** A binary search in ranges that are sorted by their starts. */
+function rangeAt(ranges: LoadedRange[], address: number): LoadedRange | undefined {
+  let [from, to] = [0, ranges.length];
+  while (from < to) {
+    const middle = (from + to) >> 1;
+    if ((ranges[middle] as LoadedRange).start <= address) from = middle + 1;
+    else to = middle;
+  }
+  const range = ranges[from - 1];
+  return range && address - range.start < range.size ? range : undefined;
+}
+
 /** A line of a module's own source. */
 export interface SourceLine {
   /** Relative to the module's folder. */
@@ -45,8 +59,7 @@ export async function ownLines(module: ModuleSymbols, section: string, offsets: 
  */
 export class CodeMap {
   readonly #byName = new Map<string, NamedRange>();
-  readonly #names = new Map<number, string | undefined>();
-  #loads = 0;
+  #index?: { loads: number; lists: LoadedRange[][] };
 
   private constructor(private readonly modules: readonly ModuleSymbols[]) {}
 
@@ -68,19 +81,30 @@ export class CodeMap {
     return base === undefined ? undefined : low(base) + offset;
   }
 
+  /** The loaded ranges by their addresses. The memory of an init section is freed and may hold a later module, so those come second. */
+  #indexes(): LoadedRange[][] {
+    const loads = this.modules.reduce((sum, module) => sum + module.loads.length, 0);
+    if (loads === this.#index?.loads) return this.#index.lists;
+    const lists = [false, true].map((inInit) => {
+      const byStart = new Map<number, LoadedRange>();
+      for (const range of this.#byName.values()) {
+        const start = this.#startOf(range);
+        if (start !== undefined && !byStart.has(start) && range.section.startsWith('.init') === inInit)
+          byStart.set(start, { ...range, start });
+      }
+      return [...byStart.values()].sort((a, b) => a.start - b.start);
+    });
+    this.#index = { loads, lists };
+    return lists;
+  }
+
   /** Names the function or variable at the low half of an address. */
   nameOf(address: number): string | undefined {
-    const loads = this.modules.reduce((sum, module) => sum + module.loads.length, 0);
-    if (loads !== this.#loads) this.#names.clear();
-    this.#loads = loads;
-    if (!this.#names.has(address)) {
-      const offsetIn = (range: NamedRange): number => address - (this.#startOf(range) ?? Number.NaN);
-      const all = [...this.#byName.values()].filter((it) => offsetIn(it) >= 0 && offsetIn(it) < it.size);
-      // The memory of an init section is freed, and may hold a later module.
-      const range = all.find(({ section }) => !section.startsWith('.init')) ?? all[0];
-      this.#names.set(address, range && `${range.name}+0x${offsetIn(range).toString(16)}`);
+    for (const list of this.#indexes()) {
+      const range = rangeAt(list, address);
+      if (range) return `${range.name}+0x${(address - range.start).toString(16)}`;
     }
-    return this.#names.get(address);
+    return undefined;
   }
 
   /** The place in a module's file that a name stands for. */

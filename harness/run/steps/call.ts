@@ -73,6 +73,8 @@ interface CallDetails {
   expect: { errno?: number | 'any'; ret?: Matcher; data?: Matcher };
   /** Updates the host's records after the call. */
   track?(reply: Reply, context: StepContext): void;
+  /** Looks for a defect that a successful call reveals. */
+  detect?(context: StepContext): Promise<void>;
   /** Whether the call writes some bytes, at the start of the file or at its position. */
   writes?: 'start' | 'position';
   /** Checks a reply that met `expect`, and returns the reason if it is wrong. */
@@ -134,6 +136,7 @@ export function callAction(step: CallStep): Action {
         const text = `${summary}: the kernel wrote up to ${counted(overrun, 'byte')} past the end of a buffer of ${counted(bufferSize, 'byte')}`;
         await reportOverrun(session, summary.replace(/ .*/s, ''), slot, text);
       }
+      if (reply.errno === 0) await step.detect?.(context);
       const file = session.openFiles.findLast((it) => it.slot === slot);
       const atStart = step.writes === 'start' || (step.writes && !file?.used);
       if (file && atStart && reply.ret === 0n && !expect.ret) await reportEmptyStore(session, file.path);

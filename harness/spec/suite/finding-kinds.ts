@@ -15,6 +15,7 @@ export const findingKinds = [
   'leak',
   'leftover',
   'overrun',
+  'bad-mapping',
   'infoleak',
   'endless-write',
   'unload-while-open',

@@ -63,6 +63,7 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
 
   return {
     userlands: qemuUserlands,
+    discardsKernels: true,
     needs: async (arch) => ({ full: await needsPci(arch, context) }),
     async kernel(profile, options, provider): Promise<Kernel> {
       const forPort = profile ? optionsLacking(profile, 'qemu-port.config') : [];

@@ -3,6 +3,7 @@ import { abridged } from '../../base/abridged.js';
 import { displayPath } from '../../base/display-path.js';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
+import { readSources } from '../../build/modules/source-text.js';
 import { Scheduler } from '../../host/parallel.js';
 import type { Task } from '../../host/progress.js';
 import type { Results } from '../../results/results.js';
@@ -31,6 +32,8 @@ export interface CheckRequest extends Selection {
   baseline: FindingRule[];
   effort: Effort;
   seed?: number;
+  /** Leaves out the searches and the slow probes. */
+  onlyFixed?: boolean;
   /** Where the probes' suites are written. */
   out: OwnFiles;
 }
@@ -62,7 +65,7 @@ export async function checkModules(
   context: BuildContext,
   onEntry: (entry: ReportEntry, index: number) => void,
 ): Promise<CheckResult> {
-  const { profile, params, grep, shard, effort, seed } = request;
+  const { profile, params, grep, shard, effort, seed, onlyFixed } = request;
   const probeTester = tester(environment, { seed: 0 }, context);
   await using scheduler = new Scheduler(context);
   // Modules are probed in the order of the report, so that results appear steadily.
@@ -118,8 +121,9 @@ export async function checkModules(
     const leakDetector = environment.leaks === undefined ? job.leaks?.name : undefined;
     // A kmemleak scan takes ten times as long as a probe, so only one probe scans.
     if (leakDetector === 'kmemleak') shared.leaks = 'off';
+    const source = (await readSources(folder, context)).join('\n');
     for (const module of job.payload.modules.filter(({ sourceDir }) => sourceDir === folder))
-      candidates.push({ module, job, prober, params, leakDetector, coverage: new ModuleCoverage(module.name) });
+      candidates.push({ module, job, prober, params, source, leakDetector, coverage: new ModuleCoverage(module.name) });
   }
   if (!unbuilt) checkParams(params, candidates);
 
@@ -142,7 +146,9 @@ export async function checkModules(
     };
     wanted('load and unload');
     const groups = awaitedLater(
-      startProbes(candidate, { wanted, onlyLoad, effort, seed, context }).then((all) => all.map(awaitedLater)),
+      startProbes(candidate, { wanted, onlyLoad, onlyFixed, effort, seed, context }).then((all) =>
+        all.map(awaitedLater),
+      ),
     );
     return { ...candidate, groups };
   });

@@ -19,6 +19,7 @@ import { openWorkspace } from '../setup/workspace.js';
 import { baselineText, readBaseline } from './baseline.js';
 import { checkModules, defectSuite } from './check.js';
 import { efforts } from './effort.js';
+import { firstLook, wantsFirstLook } from './first-look.js';
 import { resolveModuleFolders } from './folders.js';
 
 interface CheckOptions extends Omit<TestOptions, 'order'> {
@@ -77,12 +78,22 @@ export async function checkCommand(
 
   const results = await record(async (recorder) => {
     recorder.describe({ cells: [Object.fromEntries(axes.map((axis) => [axis, options[axis]]))] });
-    await using context = openWorkspace(options, signal);
-    await using environment = openEnvironment(options, project, context);
+    await using workspace = openWorkspace(options, signal);
     const [effort, { seed }] = [efforts[options.effort ?? 'normal'], options];
     const request = { folders, profile, params, baseline, grep, shard, effort, seed, out: recorder.folder.files };
+    let mayLook = wantsFirstLook(options, project);
+    async function beforeFirstBuild(): Promise<void> {
+      if (!mayLook) return;
+      mayLook = false;
+      await firstLook(request, options, project, workspace);
+    }
+    const context = { ...workspace, beforeFirstBuild };
+    await using environment = openEnvironment(options, project, context);
+    // Fetching, unpacking and configuring the source would take most of a minute.
+    if (!workspace.cache.holds('kernel')) await beforeFirstBuild();
     let complete = grep === undefined && shard === undefined;
     const checked = await checkModules(request, environment, context, ({ result, run, defect }, index) => {
+      mayLook = false;
       complete &&= result.status === 'pass' || defect !== undefined;
       const order = defect?.schedule ? ['--order', defect.schedule.order] : [];
       const again = shellJoin(['kernrig', 'run', result.file, ...order, ...machineArgs(options)]);

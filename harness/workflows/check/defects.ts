@@ -29,7 +29,9 @@ const aftermath: FindingKind[] = ['oops', 'bug', 'panic', 'hang', 'stall'];
 
 /** Whether a finding shows that memory, a list or a count is corrupt, so that no later report on that kernel can be trusted. */
 const showsCorruption = ({ kind, title }: FindingResult): boolean =>
-  kind === 'kasan' || /^(VM_(WARN|BUG)|refcount_t|list_(add|del))|\b[Bb]ad page\b/.test(title);
+  kind === 'kasan' ||
+  kind === 'bad-mapping' ||
+  /^(VM_(WARN|BUG)|refcount_t|list_(add|del)|slab corruption)|\b[Bb]ad page\b/.test(title);
 
 /** Whether a finding may be only a consequence of an earlier one. */
 export function mayResultFrom(finding: FindingResult, earlier: FindingResult): boolean {

@@ -1,9 +1,7 @@
 import { realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { UsageError } from '../../base/errors.js';
 import type { BuildContext } from '../../build/context.js';
-import { scanFolder } from '../../build/modules/folder-content.js';
-import { readIfThere } from '../../host/whole-file.js';
+import { bareCode, readSources } from '../../build/modules/source-text.js';
 import { mayHoldModules } from '../../spec/suite/module-folder.js';
 
 /** Checks the folders from the command line, and returns their real paths without duplicates. */
@@ -19,11 +17,7 @@ export function resolveModuleFolders(paths: readonly string[]): string[] {
 }
 
 async function symbolsIn(folder: string, context: BuildContext): Promise<Record<'exports' | 'words', Set<string>>> {
-  const text = Object.keys(await scanFolder(folder, 'module', context))
-    .filter((path) => /\.[ch]$/.test(path))
-    .map((path) => readIfThere(join(folder, path)) ?? '')
-    .join('\n')
-    .replace(/\/\*.*?\*\/|\/\/[^\n]*|"(?:\\.|[^"\n])*"/gs, ' ');
+  const text = (await readSources(folder, context)).map(bareCode).join('\n');
   const exports = [...text.matchAll(/\bEXPORT_\w*SYMBOL\w*\s*\(\s*(\w+)/g)].map(([, name = '']) => name);
   return { exports: new Set(exports), words: new Set(text.match(/\w+/g)) };
 }

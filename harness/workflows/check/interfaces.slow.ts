@@ -12,6 +12,7 @@ const folders = {
     ['leak', 'kzalloc(BLOB_SIZE'],
     ['infoleak', 'copy_to_user(arg, &answer'],
     ['kasan', 'atomic_dec_and_test'],
+    ['bad-mapping', 'remap_pfn_range('],
     ['oops', '9000 / (4000'],
     ['endless-write', 'count : 0'],
     ['kasan', 'READ_ONCE(*counter)'],

@@ -1,10 +1,7 @@
-import { join } from 'node:path';
 import { counted } from '../../base/counted.js';
 import { Memo } from '../../base/memo.js';
 import type { BuildContext } from '../../build/context.js';
-import { scanFolder } from '../../build/modules/folder-content.js';
 import { findCalls, readSymbolTable } from '../../findings/source/binutils.js';
-import { readIfThere } from '../../host/whole-file.js';
 import { isSampled } from '../../results/finding-identity.js';
 import type { SuiteModule } from '../../run/engine/guest-modules.js';
 import type { Job } from '../../run/plan/job.js';
@@ -36,6 +33,8 @@ export interface ModuleToProbe {
   job: Job;
   prober: Prober;
   params: ModuleParams;
+  /** The text of all C files in its folder. */
+  source: string;
   /** The detector that `leaks: auto` uses on this kernel. Undefined if the command line chose one. */
   leakDetector?: string;
   coverage: ModuleCoverage;
@@ -45,6 +44,8 @@ export interface PlanOptions {
   wanted(probe: string): boolean;
   /** Whether only the first probe is wanted. */
   onlyLoad: boolean;
+  /** Leaves out the searches and the slow probes. */
+  onlyFixed?: boolean;
   effort: Effort;
   seed?: number;
   context: BuildContext;
@@ -114,19 +115,14 @@ async function measure({ run, coverage, canInstrument }: ProbedModule, probe: Pr
   );
 }
 
-async function sourceText(folder: string, context: BuildContext): Promise<string> {
-  const files = Object.keys(await scanFolder(folder, 'module', context)).filter((path) => /\.[ch]$/.test(path));
-  return files.map((path) => readIfThere(join(folder, path)) ?? '').join('\n');
-}
-
 /** Starts the wanted probes, after those that find the ways into the module. The results are in report order. */
 export async function startProbes(
   candidate: ModuleToProbe,
-  { wanted, onlyLoad, effort, seed, context }: PlanOptions,
+  { wanted, onlyLoad, onlyFixed, effort, seed, context }: PlanOptions,
 ): Promise<Promise<ProbeResult[]>[]> {
-  const { module: built, job, leakDetector, coverage } = candidate;
+  const { module: built, job, leakDetector, coverage, source } = candidate;
   const { name } = built;
-  const loaded = { name, built, loads: loadsOf(candidate), source: await sourceText(built.sourceDir, context) };
+  const loaded = { name, built, loads: loadsOf(candidate), source };
   const { results, run: first, prober, found } = await discover(loaded, candidate.prober, !onlyLoad);
   const defects = defectsOf(first);
   const { notes } = first.finished.result;
@@ -146,8 +142,9 @@ export async function startProbes(
     siblings: found.nodes.filter((node) => !nodes.includes(node)),
     unloads: first.answers.at(-1)?.reply.errno === 0 && !defects.some(({ kind }) => kind === 'leftover'),
     needsScan:
-      leakDetector === 'kmemleak' || (!!leakDetector && (await findCalls(built.file, allocatingHelpers)).length > 0),
-    canInstrument: whyNoProbe(job.kernel, job.launcher.can) === undefined,
+      leakDetector === 'kmemleak' ||
+      (leakDetector === 'alloc-profiling' && (await findCalls(built.file, allocatingHelpers)).length > 0),
+    canInstrument: !onlyFixed && whyNoProbe(job.kernel, job.launcher.can) === undefined,
     hasKcsan: job.kernel.config.has('KCSAN'),
     run: (probe, options) => prober.run(name, probe, options),
     searched: (barred) => searches.of([name], () => searchModule(module, barred)),
@@ -170,5 +167,6 @@ export async function startProbes(
     const probes = kind.probes(module, barred).filter((probe) => wanted(probe.name));
     return (await Promise.all(probes.map((probe) => runOne(probe, kind, barred)))).flat();
   };
-  return [Promise.resolve(results), ...startInStages(probeKinds, runKind)];
+  const kinds = probeKinds.filter(({ stage, slow }) => !onlyFixed || (stage < 2 && !slow));
+  return [Promise.resolve(results), ...startInStages(kinds, runKind)];
 }

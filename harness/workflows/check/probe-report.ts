@@ -86,7 +86,9 @@ async function reportDefect(found: ProbeRun, finding: FindingResult): Promise<Re
   const run = allowingOthers(fewest, defect);
   const { result } = run.finished;
   // Findings from kernrig's own detectors have no stack, so the details come from their report text.
-  const said = ['overrun', 'unload-while-open', 'leftover', 'infoleak', 'endless-write'].includes(defect.kind)
+  const said = ['overrun', 'bad-mapping', 'unload-while-open', 'leftover', 'infoleak', 'endless-write'].includes(
+    defect.kind,
+  )
     ? defect.report.split('\n')
     : [];
   const more = said.filter((line) => line !== defect.title).slice(0, 6);

@@ -77,5 +77,6 @@ export async function openDistributionKernel(
       `${source.text} is a kernel for this host; for ${toolchain.arch.name}, give --kernel a source`,
     );
   const installed = source.type === 'host' ? hostInstallation() : await prebuiltInstallation(source, context);
-  return withMatchingCompiler(openInstalledKernel(installed, toolchain, context), askedFor, context);
+  const kernel = { ...openInstalledKernel(installed, toolchain, context), distributed: true };
+  return withMatchingCompiler(kernel, askedFor, context);
 }

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoName } from '../../../agent/errno.js';
-import type { KernelConfig } from '../../../build/kernel/kconfig/config.js';
+import type { Kernel } from '../../../build/kernel/kernel.js';
 import { parseKmemleak } from '../../../findings/kmemleak.js';
 import type { LeakCheck } from '../../../spec/suite/leak-check.js';
 import type { Session } from '../../engine/session.js';
 import type { Detector } from '../../plan/job.js';
+import { slabDebug } from '../boot-checks.js';
+import { canTrack } from './tracker.js';
 
 /** The kernel itself logs the memory that a module holds at unload, so this only checks that profiling was on. */
 const allocationProfiling: Detector = {
@@ -15,6 +17,9 @@ const allocationProfiling: Detector = {
     return 'allocation profiling is switched off, so leaks were not looked for; switch it on, or say "leaks: off"';
   },
 };
+
+/** The tracker reports these leaks. It needs the red zones of `slabDebug`, and cannot be loaded on a runner's own kernel. */
+export const allocationTracking: Detector = { name: 'alloc-tracking' };
 
 const kmemleakFile = '/sys/kernel/debug/kmemleak';
 /** kmemleak ignores an object that is younger than 5 s when a scan starts. */
@@ -51,12 +56,18 @@ const kmemleakForModules: Detector = {
   afterUnload: async (session) => (session.modules.all.length > 0 ? scanTwice(session) : undefined),
 };
 
-/** The leak detector for a kernel, if it has one. A string says why the requested detector is unavailable. */
-export function chooseLeakDetector(check: LeakCheck, config: KernelConfig): Detector | string | undefined {
+/** The leak detector for a kernel that boots with some checks. A string says why the requested one is unavailable. */
+export function chooseLeakDetector(
+  check: LeakCheck,
+  kernel: Kernel,
+  checks: Detector[],
+): Detector | string | undefined {
+  const { config } = kernel;
   const hasKmemleak = config.has('DEBUG_KMEMLEAK') && config.has('DEBUG_FS');
   if (check === 'off') return undefined;
   if (check === 'kmemleak')
     return hasKmemleak ? kmemleak : 'leaks: kmemleak needs CONFIG_DEBUG_KMEMLEAK=y, as in the debug profile';
   if (config.has('MEM_ALLOC_PROFILING_ENABLED_BY_DEFAULT')) return allocationProfiling;
+  if (checks.includes(slabDebug) && canTrack(kernel)) return allocationTracking;
   return hasKmemleak ? kmemleakForModules : undefined;
 }

@@ -7,7 +7,7 @@ import { callSites } from '../../../findings/source/call-sites.js';
 import { symbolise } from '../../../findings/source/symbolise.js';
 import type { Note } from '../../../results/notes.js';
 import { makesNodes } from './makers.js';
-import type { ModuleCall, Notifier, UnfreedMemory } from './tracker.js';
+import { type ModuleCall, type Notifier, pageAllocators, type UnfreedMemory } from './tracker.js';
 
 // Turns the tracker's lists of memory and notifiers into reports.
 
@@ -17,6 +17,14 @@ import type { ModuleCall, Notifier, UnfreedMemory } from './tracker.js';
  */
 const allocatingHelpers =
   /^_*(?:k(?:str|v?mem)n?dup(?:_const|_nul|_array|_quotable\w*|_and_replace)?|v?memdup_user(?:_nul)?|strndup_user|kv?asprintf(?:_const)?|cdev_alloc|kfifo_alloc\w*|pcpu_alloc_noprof|alloc_percpu(?:_gfp)?|bitmap_z?alloc(?:_node)?|argv_split|match_strdup|kmem_cache_create\w*)$/;
+
+/** The allocators themselves, under the names that they have had since Linux 6.1. */
+const allocators =
+  /^_*(?:k[vm]+alloc\w*|krealloc\w*|kmem_cache_alloc(?:_lru|_node)?|v[mz]alloc\w*|alloc_workqueue)(?:_noprof)?$/;
+
+/** Whether allocation profiling counts some memory as the module's. */
+const isProfiled = ({ callee }: UnfreedMemory): boolean =>
+  allocators.test(callee) || pageAllocators.test(callee) || callee.endsWith('_noprof');
 
 /** The calls by which a module registers a callback. */
 const registering = /register|request|_add|_create|_setup|_install/;
@@ -62,6 +70,12 @@ export function helperLeaks(unfreed: UnfreedMemory[], { scanned }: { scanned: bo
   return reportsByCall(leaked, asLeak);
 }
 
+/** The memory that a module took from an allocator itself, for a kernel without allocation profiling. */
+export function directLeaks(unfreed: UnfreedMemory[]): Unplaced[] {
+  const leaked = unfreed.filter((it) => isProfiled(it) && !allocatingHelpers.test(it.callee));
+  return reportsByCall(leaked, asLeak);
+}
+
 /**
  * The memory that may be leaked or may belong to the kernel, which only a scan can decide. Allocation profiling covers
  * the rest.
@@ -69,7 +83,7 @@ export function helperLeaks(unfreed: UnfreedMemory[], { scanned }: { scanned: bo
 export function suspectMemory(unfreed: UnfreedMemory[]): Unplaced[] {
   const explained = unfreed.filter((it) => makesNodes(it) || isRegistration(it)).map(callerOf);
   const suspects = unfreed.filter(
-    (it) => !allocatingHelpers.test(it.callee) && !it.callee.endsWith('_noprof') && !explained.includes(callerOf(it)),
+    (it) => !allocatingHelpers.test(it.callee) && !isProfiled(it) && !explained.includes(callerOf(it)),
   );
   return reportsByCall(suspects, asLeak);
 }

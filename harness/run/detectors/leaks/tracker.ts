@@ -12,10 +12,9 @@ import { locate } from '../../../findings/source/locate.js';
 import { withinBound } from '../../../spec/suite/requirements.js';
 import type { Payload } from '../../plan/job.js';
 import { withOwnModule } from '../../plan/own-modules.js';
+import { trackerFile } from './tracker-file.js';
 
 // The host's side of guest/tracker, the kernel module that lists what unloaded modules left behind.
-
-const trackerFile = '/sys/kernel/debug/kernrig_tracker';
 
 /** One record of the tracker. */
 interface Tracked {
@@ -117,6 +116,9 @@ function belongsToKernel(memory: UnfreedMemory): boolean {
   );
 }
 
+/** The pages that other functions take are slabs, page tables or a file's cache, or have a slab object that is listed. */
+export const pageAllocators = /^_*(?:alloc_pages(?:_exact)?|get_free_pages|get_zeroed_page|folio_alloc)(?:_noprof)?$/;
+
 /** A thread that is exiting, or that the unload waits for, never returns into unloaded code. */
 const harmless =
   /^(?:do_exit|kthread_(?:complete_and_)?exit|kthread_do_exit|__module_put_and_kthread_exit|async_run_entry_fn)$/;
@@ -131,7 +133,8 @@ function parseTracker(text: string): TrackerLists {
     const call = { stack, frames, callee: plainName(frames.at(-2)?.symbol ?? '') };
     const [first = 0, second = 0, third] = words.map(Number);
     const memory = { ...call, objects: first, bytes: second, dangling: third === 1 };
-    if (type === 'memory' && !belongsToKernel(memory)) lists.unfreed.push(memory);
+    const isOwn = type === 'pages' ? pageAllocators.test(call.callee) : type === 'memory';
+    if (isOwn && !belongsToKernel(memory)) lists.unfreed.push(memory);
     if (type === 'notifier') lists.notifiers.push({ ...call, callback: words[0] ?? '', undone: second });
     if (type === 'thread' && !passesThrough(call, harmless))
       lists.threads.push({ stack, frames, name: words.join(' ') });

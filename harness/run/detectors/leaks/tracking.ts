@@ -4,9 +4,10 @@ import { symbolsOf } from '../../engine/evidence.js';
 import type { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
 import { dropUndecidedWorkqueues, refuteLateFrees } from './late-frees.js';
+import { allocationTracking } from './leak-detectors.js';
 import type { Leftovers } from './leftovers.js';
 import { readTracker, resetTracker } from './tracker.js';
-import { helperLeaks, notifiersLeft, registrationsLeft, suspectMemory } from './tracker-reports.js';
+import { directLeaks, helperLeaks, notifiersLeft, registrationsLeft, suspectMemory } from './tracker-reports.js';
 
 const mostLogged = 20;
 
@@ -47,8 +48,9 @@ export class Tracking implements Detector {
       return void session.notes.push({ code: 'unchecked', text });
     }
     if (this.leftovers) for (const report of registrationsLeft(unfreed)) session.report(report);
-    // Without KASAN the tracker cannot see that an object was freed in bulk.
-    if (job.leaks && job.kernel.config.has('KASAN_GENERIC')) {
+    if (job.leaks === allocationTracking) for (const report of directLeaks(unfreed)) session.report(report);
+    // Without KASAN or red zones, the tracker cannot see that an object was freed in bulk.
+    if (job.leaks === allocationTracking || (job.leaks && job.kernel.config.has('KASAN_GENERIC'))) {
       const scanned = job.leaks.name === 'kmemleak';
       for (const report of helperLeaks(unfreed, { scanned })) session.report(report);
       session.suspects.push(...suspectMemory(unfreed));

@@ -5,6 +5,7 @@ import { counted } from '../../../base/counted.js';
 import type { Verb } from '../../../spec/suite/steps.js';
 import { oneOrMore } from '../../../spec/yaml/schema.js';
 import { boolean, choice, int64, integer, line } from '../../../spec/yaml/values.js';
+import { checkMappings } from '../../detectors/mappings.js';
 import type { Action } from '../../engine/action.js';
 import { bytesShape, callVerb, declareDescriptor, descriptorVerb, findDescriptor, wait } from '../call.js';
 
@@ -34,6 +35,7 @@ export const mmap: Verb<Action> = (source) => {
     const flags = fixed | (rest.private ? copyOnWrite : shared);
     return {
       summary: `mmap ${counted(length, 'byte')} of ${fd}${offset ? ` at ${offset}` : ''}`,
+      detect: checkMappings,
       request: () =>
         syscall({ x86_64: 9, arm64: 222 }, [addressOf(place ?? 0), length, bits, flags, descriptor(slot), offset], {
           wait,
@@ -55,6 +57,7 @@ export const touch = callVerb(
     const [bytes, address] = [data ?? hex, addressOf(slot) + offset];
     return {
       summary: `touch ${map} at ${offset}, to ${bytes ? 'write' : 'read'} ${counted(bytes?.length ?? count, 'byte')}`,
+      detect: checkMappings,
       request: () =>
         compoundCall('touch', bytes ? [address, input(bytes), bytes.length] : [output(count), address, count], {
           wait,

@@ -28,11 +28,8 @@ function mappingCalls(node: ModuleNode): ProbeCall[] {
     ]);
   // A driver may take only the exact size of its buffer, and the larger sizes reach past the end of most.
   const sizes = [1, 2, 4, 5, 16, 17, 256, 1025].flatMap((pages) => [map(pages), ...touches(pages), unmap()]);
-  const variants = [{ offset: page }, { offset: 2 ** 32 }, { private: true }].flatMap((more) => [
-    map(1, more),
-    ...touches(1),
-    unmap(),
-  ]);
+  const offsets = [1, 5, 17, 257, 1025, 2 ** 20].map((pages) => ({ offset: pages * page }));
+  const variants = [...offsets, { private: true }].flatMap((more) => [map(1, more), ...touches(1), unmap()]);
   const lives = [1, 4].flatMap((pages) => [
     ...[{ ...open }, map(pages), ...touches(1), on('fork', {}), file.close(), ...touches(pages)],
     ...[unmap({ offset: page, length: page }), unmap({ length: page }), ...touches(pages), unmap()],

@@ -1,4 +1,4 @@
-import { findCalls } from '../../../findings/source/binutils.js';
+import { type Role, roleOf } from '../../../build/modules/instrument/roles.js';
 import type { ProbeResult } from '../prober.js';
 import { lastOf, type TracedCall } from '../races/pairs.js';
 import { pairsName } from '../races/races.js';
@@ -9,11 +9,11 @@ import { binding, boundDrivers } from './drivers.js';
 import { type LateProbe, type ProbedModule, type ProbeKind, probe } from './probe.js';
 import { plainUse, threads } from './sequences.js';
 
-const startsCallbacks =
-  /^(mod_timer|add_timer|hrtimer_start|__tasklet(_hi)?_schedule|(queue|mod)_(delayed_)?work_on|kthread_create)/;
+const arming: (Role | undefined)[] = ['arm', 'raise', 'queue', 'queueDelayed'];
 
-const arms = ({ trace }: TracedCall): boolean =>
-  trace.accesses.some(({ role }) => ['arm', 'raise', 'queue', 'queueDelayed'].includes(role));
+const startsCallbacks = (name: string): boolean => arming.includes(roleOf(name)) || name.startsWith('kthread_create');
+
+const arms = ({ trace }: TracedCall): boolean => trace.accesses.some(({ role }) => arming.includes(role));
 
 /** Runs a race with the callbacks. It is left out of the report if none of them ran. */
 async function raceCallbacks(
@@ -31,23 +31,21 @@ async function raceCallbacks(
 /** Races the module's timers, work and threads against its unload, against its calls, and against a call's own close. */
 function callbackProbes(module: ProbedModule, calls: () => Promise<TracedCall[]>): LateProbe[] {
   const unload: ProbeCall[] = module.unloads ? [{ verb: 'unload', value: module.name }] : [];
+  const hasCallbacks = [...module.symbols].some(startsCallbacks);
   const late = (name: string, steps: () => Promise<Parameters<typeof raceCallbacks>[2]>): LateProbe => ({
     name,
-    expand: async () =>
-      (await findCalls(module.built.file, startsCallbacks)).length > 0
-        ? raceCallbacks(name, module, await steps())
-        : undefined,
+    expand: async () => (hasCallbacks ? raceCallbacks(name, module, await steps()) : undefined),
   });
   const afterArming = async (index: number): ReturnType<Parameters<typeof late>[1]> => {
     const all = await calls();
-    const arming = [...new Map(all.filter(arms).map((it) => [callKey(lastOf(it.program)), it])).values()][index];
-    if (!arming) return { thread: [] };
-    const others = all.filter((it) => it !== arming).map(({ program }) => lastOf(program));
+    const starter = [...new Map(all.filter(arms).map((it) => [callKey(lastOf(it.program)), it])).values()][index];
+    if (!starter) return { thread: [] };
+    const others = all.filter((it) => it !== starter).map(({ program }) => lastOf(program));
     const using = others
-      .filter(({ node, verb }) => node === lastOf(arming.program).node && verb !== 'close')
+      .filter(({ node, verb }) => node === lastOf(starter.program).node && verb !== 'close')
       .slice(0, 2);
-    const whole = normalized([...arming.program, ...using]);
-    const start = arming.program.length - 1;
+    const whole = normalized([...starter.program, ...using]);
+    const start = starter.program.length - 1;
     return {
       before: whole.slice(0, start).map(readable),
       thread: [...whole.slice(start).map(readable), ...leftOpen(whole), ...unload],

@@ -1,3 +1,4 @@
+import { refusedAllocation } from '../../../findings/patterns.js';
 import { defectsOf, endedInWait } from '../defects.js';
 import { shrink } from '../minimise.js';
 import type { ProbeRun } from '../prober.js';
@@ -19,7 +20,7 @@ export const generatedCallRules = {
     { kind: 'overrun', matches: '^ioctl' },
     { kind: 'oom' },
     { kind: 'program-crash' },
-    { matches: '^(vmalloc error|page allocation failure)' },
+    { matches: refusedAllocation.source },
   ],
 };
 
@@ -60,8 +61,12 @@ export async function confirm(
   let suspects = whole ? last : [...earlier, ...last];
   if (!whole && !(await replayQuickly(suspects))) return undefined;
   if (whole && typeof step === 'number') {
-    const firstStep = whole.probe.calls.length - callsOf(last).length + 1;
-    suspects = last.filter((_, index) => firstStep + callsOf(last.slice(0, index)).length <= step);
+    let nextStep = whole.probe.calls.length - callsOf(last).length + 1;
+    suspects = last.filter((program) => {
+      const hasStarted = nextStep <= step;
+      nextStep += callsOf([program]).length;
+      return hasStarted;
+    });
     const alone = await replay(suspects.slice(-1));
     if (alone) return alone;
   }

@@ -1,6 +1,7 @@
 import { runBatch } from '../../../agent/batch.js';
 import { type Reply, type Request, requestFrame } from '../../../agent/connection.js';
 import { parseReports } from '../../../findings/parse.js';
+import { refusedAllocation } from '../../../findings/patterns.js';
 import type { Report } from '../../../findings/report.js';
 import { hostSlowdown } from '../../../host/load.js';
 import type { Action, StepContext } from '../../../run/engine/action.js';
@@ -20,7 +21,7 @@ export const frameOf = (request: Request): Buffer => requestFrame(0, 0, request)
 
 /** Generated calls ask for any amount of memory, and the kernel is right to refuse. */
 export const followsFromSize = ({ kind, title }: Pick<Report, 'kind' | 'title'>): boolean =>
-  kind === 'oom' || /^(vmalloc error|page allocation failure)/.test(title);
+  kind === 'oom' || refusedAllocation.test(title);
 
 /** Makes generated calls in batches, on a machine that has a module loaded. The verbs of a suite encode them. */
 export class GuestCalls {
