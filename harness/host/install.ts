@@ -1,4 +1,3 @@
-import { execa } from 'execa';
 import { EnvironmentError } from '../base/errors.js';
 import { describeUnmet, type Need } from './checks.js';
 import { findProgram, installLine, packageManager } from './tools.js';
@@ -10,6 +9,8 @@ export async function installPackages(gaps: Need[], signal: AbortSignal): Promis
   if (packageManager() !== 'apt' || (!asRoot && !findProgram('sudo'))) throw new EnvironmentError(describeUnmet(gaps));
   const packages = [...new Set(wanted.map(({ apt }) => apt))];
   process.stderr.write(`kernrig: installing with apt${asRoot ? '' : ', through sudo'}: ${packages.join(' ')}\n`);
+  // Every run imports this file, and execa is slow to load.
+  const { execa } = await import('execa');
   const apt = async (...args: string[]): Promise<boolean> => {
     const settings = ['-qq', '-o', 'DPkg::Lock::Timeout=300', '-o', 'Dpkg::Use-Pty=0'];
     const command = ['DEBIAN_FRONTEND=noninteractive', 'apt-get', ...settings, ...args];

@@ -1,5 +1,5 @@
+import { spawn } from 'node:child_process';
 import type { Duplex, Readable } from 'node:stream';
-import { execa, type Options } from 'execa';
 import { EnvironmentError, hostFaultIn } from '../base/errors.js';
 import { requireProgram } from './tools.js';
 
@@ -37,15 +37,16 @@ const tether = '(read _ <&3; kill -KILL 0) >/dev/null 2>&1 4>&- 5>&- 6>&- 7>&- &
 
 /** Starts a program that cannot outlive this process, and whose descendants cannot outlive it. */
 export function spawnTethered(program: string, args: string[], options: SpawnOptions = {}): ProcessGroup {
-  const { signal, input, descriptors = [], ...rest } = options;
+  const { signal, input, descriptors = [], cwd, env, extendEnv = true } = options;
   signal?.throwIfAborted();
-  const child = execa('/bin/sh', ['-c', tether, program, requireProgram(program), ...args], {
-    ...rest,
-    stdio: [input ?? 'ignore', 'pipe', 'pipe', 'pipe', ...descriptors] as Options['stdio'],
+  const child = spawn('/bin/sh', ['-c', tether, program, requireProgram(program), ...args], {
+    cwd,
+    env: extendEnv ? { ...process.env, ...env } : env,
+    stdio: [input ? 'pipe' : 'ignore', 'pipe', 'pipe', 'pipe', ...descriptors],
     detached: true,
-    buffer: false,
-    reject: false,
   });
+  for (const stream of child.stdio) stream?.on('error', () => {});
+  child.stdin?.end(input);
   const [stdout, stderr, lifeline, ...sockets] = child.stdio.slice(1) as [Duplex, Duplex, Duplex, ...Duplex[]];
   let running = child.pid !== undefined;
   const kill = (): void => {
@@ -57,9 +58,9 @@ export function spawnTethered(program: string, args: string[], options: SpawnOpt
     signal?.removeEventListener('abort', kill);
     lifeline.end();
   });
-  const exited = child.then((result): Exit => {
-    if (child.pid === undefined) throw new EnvironmentError(`cannot start ${program}: ${result.originalMessage}`);
-    return { exitCode: result.exitCode, signal: result.signal };
+  const exited = new Promise<Exit>((resolve, reject) => {
+    child.once('error', ({ message }) => reject(new EnvironmentError(`cannot start ${program}: ${message}`)));
+    child.once('close', (exitCode, by) => resolve({ exitCode: exitCode ?? undefined, signal: by ?? undefined }));
   });
   return { pid: child.pid, stdout, stderr, sockets, exited, kill };
 }

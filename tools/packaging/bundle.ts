@@ -1,6 +1,7 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { build } from 'esbuild';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build, type Plugin } from 'esbuild';
+import { digest } from '../../harness/base/digest.js';
 import { packageFile } from '../../harness/base/package-files.js';
 import { writeWhole } from '../../harness/host/whole-file.js';
 
@@ -19,33 +20,46 @@ function notices(files: string[]): string {
   return texts.join(`\n\n${'-'.repeat(72)}\n\n`);
 }
 
-/** Joins the command's modules into a few files in `bundle/`: Node takes a second to load them one by one. */
+/** `import-module.js` is loaded from dist/, as a module. */
+const outsideBundle: Plugin = {
+  name: 'outside the bundle',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\/import-module\.js$/ }, () => ({
+      path: '../dist/harness/base/import-module.js',
+      external: true,
+    })),
+};
+
+/**
+ * Joins the command's modules into the one script that `bin/load-bundle.js` takes, since Node needs a second to load them one
+ * by one. A module that is imported late is still evaluated late.
+ */
 export async function bundleCommand(): Promise<void> {
-  const outdir = packageFile('bundle');
   const { outputFiles, metafile } = await build({
     absWorkingDir: packageFile(),
     entryPoints: ['dist/harness/cli/main.js'],
-    outdir,
     bundle: true,
-    splitting: true,
-    format: 'esm',
+    format: 'cjs',
     platform: 'node',
     target: 'node20',
+    supported: { 'dynamic-import': false },
     // Minified code parses faster. Identifiers are kept, so that stack traces stay readable.
     minifyWhitespace: true,
     minifySyntax: true,
+    legalComments: 'none',
     lineLimit: 200,
-    // write-file-atomic uses `__filename`, which an ES bundle lacks.
+    // write-file-atomic uses `__filename`, which the script lacks.
     external: [...leftOut, 'write-file-atomic'],
-    // Some packages are CommonJS, and require Node's own modules.
-    banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
+    plugins: [outsideBundle],
+    define: { 'import.meta.url': 'bundleFile' },
     metafile: true,
     write: false,
   });
-  const files = new Map(outputFiles.map(({ path, text }) => [basename(path), text]));
-  files.set('LICENSES.txt', notices(Object.keys(metafile.inputs)));
-  // A running kernrig may still load a chunk, so write the new files before removing the old ones.
-  mkdirSync(outdir, { recursive: true });
-  for (const [name, text] of files) writeWhole(join(outdir, name), text);
-  for (const name of readdirSync(outdir)) if (!files.has(name)) rmSync(join(outdir, name));
+  const text = outputFiles[0]?.text ?? '';
+  // ASCII is read faster than UTF-8, and esbuild escapes all but the text of regular expressions.
+  const ascii = text.replace(/[\x80-\uffff]/g, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  const script = `// ${digest(text)}\n(function (module, require, bundleFile) {${ascii}\n})`;
+  mkdirSync(packageFile('bundle'), { recursive: true });
+  writeWhole(packageFile('bundle/kernrig.js'), script);
+  writeWhole(packageFile('bundle/LICENSES.txt'), notices(Object.keys(metafile.inputs)));
 }

@@ -1,6 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { execa } from 'execa';
 import { binutilFor } from '../../host/elf.js';
 import type { Frame } from '../../results/finding.js';
 import { BinutilError } from './unplaced.js';
@@ -32,6 +31,8 @@ const cachedTables = 16;
 
 /** Runs a tool on a file. Throws a `BinutilError` if the tool fails, as do all the functions in this file. */
 async function runTool(tool: string, file: string, args: string[]): Promise<{ stdout: string; stderr: string }> {
+  // Most runs have no finding, and execa is slow to load.
+  const { execa } = await import('execa');
   const { failed, stdout = '', stderr = '', code, signal, exitCode } = await execa(tool, args, options);
   if (!failed) return { stdout, stderr };
   const how = code === 'ENOENT' ? 'it is not installed' : (code ?? signal ?? `exit ${exitCode}`);

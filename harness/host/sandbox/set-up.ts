@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { EnvironmentError } from '../../base/errors.js';
 import type { Need } from '../checks.js';
 import { installPackages } from '../install.js';
@@ -72,5 +71,6 @@ export async function setUpSandbox(signal: AbortSignal, root = '/'): Promise<voi
   process.stderr.write(`kernrig: letting bubblewrap create user namespaces, with the AppArmor profile ${file}\n`);
   const script = ['-c', 'printf %s "$2" >"$1" && apparmor_parser --replace "$1"', 'sh', file, profile];
   const options = { stdio: ['ignore', 'ignore', 'inherit'], reject: false, cancelSignal: signal } as const;
+  const { execa } = await import('execa');
   await (process.getuid?.() === 0 ? execa('sh', script, options) : execa('sudo', ['sh', ...script], options));
 }

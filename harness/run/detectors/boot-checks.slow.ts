@@ -29,11 +29,7 @@ t.test("a distribution's kernel finds misuse of the heap, on a line of the modul
   const run = await runSuite(t, suiteFor([...Object.keys(defects), 'correct']), { args });
   for (const [way, [title, source]] of Object.entries(defects)) {
     const { status, findings, message } = run.named(way);
-    t.match(
-      { status, ...findings[0] },
-      { status: 'fail', file: 'heap.c', title, source },
-      message,
-    );
+    t.match({ status, ...findings[0] }, { status: 'fail', file: 'heap.c', title, source }, message);
   }
   const { status, notes, detectors, kernel } = run.named('correct');
   t.strictSame([status, notes], ['pass', []]);

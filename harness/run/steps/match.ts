@@ -16,10 +16,11 @@ type Oracle = (value: string | bigint, context: { bytes: Buffer; vars: Variables
 
 /** Imports a `verify` module. */
 export async function loadOracle(module: string): Promise<Oracle> {
-  const imported = await import(pathToFileURL(module).href).catch((error: unknown) => {
+  const { importModule } = await import('../../base/import-module.js');
+  const imported = await importModule(pathToFileURL(module).href).catch((error: unknown) => {
     throw new UsageError(`${displayPath(module)} cannot be imported: ${errorText(error)}`);
   });
-  if (typeof imported.default === 'function') return imported.default;
+  if (typeof imported.default === 'function') return imported.default as Oracle;
   throw new UsageError(`${displayPath(module)} must have a function as its default export`);
 }
 

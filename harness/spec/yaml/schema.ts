@@ -49,6 +49,9 @@ const messages: z.core.$ZodErrorMap = (issue) => {
   return Object.keys((issue.inst as z.ZodObject).shape).join(' ');
 };
 
+/** Most schemas are used a few times, which does not repay compiling them. */
+const parsing = { error: messages, jitless: true };
+
 /**
  * Checks a node against a schema, and reports each mistake at its position. `label` names the node in messages. The
  * caller must read the values of the `opaque` keys itself.
@@ -60,7 +63,7 @@ export function validateNode<T>(
   problems: Problems,
   opaque?: readonly string[],
 ): T | undefined {
-  const result = schema.safeParse(plain(node, opaque), { error: messages });
+  const result = schema.safeParse(plain(node, opaque), parsing);
   for (const issue of result.error?.issues ?? []) {
     const found = descend(node, issue.path);
     if (issue.code === 'unrecognized_keys' && found.kind === 'map') {
@@ -103,7 +106,7 @@ export function forms<T>(schemas: Partial<Record<'string' | 'array' | 'object', 
       context.addIssue(wrongShape(input, Object.keys(schemas)));
       return z.NEVER;
     }
-    const result = schema.safeParse(input, { error: messages });
+    const result = schema.safeParse(input, parsing);
     for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
     return result.data as T;
   });
