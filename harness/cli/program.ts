@@ -40,14 +40,16 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
   const recorded = async (options: OutputOptions, command: (caller: Caller) => Promise<number>): Promise<void> =>
     exitWith(await (await import('./output.js')).withOutput(options, signal, command));
 
-  add('run', 'run suites, each test on a fresh kernel', shared.run).action(async (paths, options) => {
+  const standby = new Option('--standby').hideHelp();
+  add('run', 'run suites, each test on a fresh kernel', [...shared.run, standby]).action(async (paths, options) => {
     if (options.watch) {
       const args = process.argv.slice(2).filter((word) => word !== '--watch');
       return (await import('../workflows/watch/command.js')).watchCommand(paths, options, args, signal);
     }
-    await recorded(options, async (caller) =>
-      (await import('../workflows/run/command.js')).runCommand(paths, options, caller),
-    );
+    const { runCommand } = await import('../workflows/run/command.js');
+    await import('./output.js');
+    if (options.standby && !(await (await import('../workflows/watch/standby.js')).awaitStart(signal))) return;
+    await recorded(options, (caller) => runCommand(paths, options, caller));
   });
 
   add('shell', "open a shell in a guest that has a suite's modules and files", [

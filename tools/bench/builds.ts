@@ -1,5 +1,6 @@
 import { appendFileSync, copyFileSync, cpSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { longerByAtMost, type Measurement, timesAtMost } from './measurement.js';
 import type { Timed } from './stopwatch.js';
 import { fibdrv, type WorkFolder } from './work-folder.js';
@@ -35,20 +36,33 @@ export async function wholeKernel(folder: WorkFolder): Promise<Measurement[]> {
     ours: () => folder.kernrig(['build'], /files? compiled/),
     theirs: () => bareBuild(folder),
   });
-  return [timesAtMost(1.1, { work: 'a kernel, from its tarball and an empty cache', against: 'make', ...times })];
+  return [timesAtMost(1.05, { work: 'a kernel, from its tarball and an empty cache', against: 'make', ...times })];
 }
 
 /** Times a rebuild after a one-line change to a module, and after one to the kernel. */
 export async function edits(folder: WorkFolder): Promise<Measurement[]> {
   if (!existsSync(join(bareTree(folder), 'Module.symvers'))) await bareBuild(folder);
-  const [ourCopy, theirCopy] = [join(folder.path, 'ours'), join(folder.path, 'theirs')];
-  for (const copy of [ourCopy, theirCopy]) cpSync(fibdrv, copy, { recursive: true });
+  const copyOfModule = (name: string): string => {
+    cpSync(fibdrv, join(folder.path, name), { recursive: true });
+    return join(folder.path, name);
+  };
+  const [ourCopy, watchedCopy, theirCopy] = [copyOfModule('ours'), copyOfModule('watched'), copyOfModule('theirs')];
+  const [args, passed] = folder.suite(1, watchedCopy, 'watched-out');
+  await using watch = folder.follow(await folder.command([...args, '--watch']));
+  /** The pause lets the watch get ready for its next run, as it does while a user types. */
+  async function verdict(): Promise<Timed> {
+    const timed = await watch.until(passed);
+    await sleep(1000);
+    return timed;
+  }
+  await verdict();
   const edited = (file: string, build: () => Promise<Timed>) => (): Promise<Timed> => {
     appendFileSync(file, `${newLine()}\n`);
     return build();
   };
   const sides = {
     ours: edited(join(ourCopy, 'device.c'), () => folder.kernrig(...folder.suite(1, ourCopy))),
+    watched: edited(join(watchedCopy, 'device.c'), verdict),
     theirs: edited(join(theirCopy, 'device.c'), () => make(folder, /fibdrv\.ko/, `M=${theirCopy}`, 'modules')),
   };
   for (const warmUp of Object.values(sides)) await warmUp();
@@ -65,7 +79,8 @@ export async function edits(folder: WorkFolder): Promise<Measurement[]> {
     theirs: edited(join(bareTree(folder), file), () => makeKernel(folder)),
   });
   return [
-    longerByAtMost(1.5, { work: 'a line of a module edited, to the verdict', against: 'Kbuild', ...module }),
+    longerByAtMost(0.5, { work: 'a line of a module edited, to the verdict', against: 'Kbuild', ...module }),
+    longerByAtMost(0.25, { work: 'the same under --watch', against: 'Kbuild', ...module, ours: module.watched }),
     timesAtMost(1.5, { work: 'a one-file patch, to a built kernel', against: 'make', ...kernel }),
   ];
 }

@@ -30,9 +30,9 @@ export async function besideVirtme(folder: WorkFolder): Promise<Measurement[]> {
   });
   const against = virtme.name;
   return [
-    fasterBy(30, { work: 'one command in a fresh guest', ours: later, against, theirs: boot }),
+    fasterBy(50, { work: 'one command in a fresh guest', ours: later, against, theirs: boot }),
     fasterBy(8, { work: 'the same with no snapshot yet', ours: first, against, theirs: boot }),
-    fasterBy(100, { work: 'each of 100 tests that load a module', ours: hundred / 100, against, theirs: boot }),
+    fasterBy(200, { work: 'each of 100 tests that load a module', ours: hundred / 100, against, theirs: boot }),
   ];
 }
 
@@ -66,7 +66,7 @@ export async function onDebug(folder: WorkFolder): Promise<Measurement[]> {
   };
   await run(1);
   const times = await folder.alternate(1, { ours: () => run(20), theirs: () => run(20, '--cold') });
-  return [fasterBy(15, { work: '20 tests on debug, with the leak check', against: '--cold', ...times })];
+  return [fasterBy(20, { work: '20 tests on debug, with the leak check', against: '--cold', ...times })];
 }
 
 /** Measures how time and memory grow with the number of tests. */
@@ -85,7 +85,7 @@ export async function atScale(folder: WorkFolder): Promise<Measurement[]> {
   const times = await folder.alternate(1, { theirs: () => run(100), ours: () => run(1000) });
   const work = "kernrig's own memory in that run";
   return [
-    timesAtMost(10.5, { work: '1,000 tests', against: '100 tests', ...times }),
+    timesAtMost(10.2, { work: '1,000 tests', against: '100 tests', ...times }),
     { work, ours: `${megabytes} MB`, baseline: '', result: '', target: '300 MB', met: megabytes < 300 },
   ];
 }

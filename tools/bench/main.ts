@@ -5,6 +5,7 @@ import { runProgram } from '../../harness/workflows/setup/entry-point.js';
 import { wholeNumber } from '../../harness/workflows/setup/flags.js';
 import { openWorkspace } from '../../harness/workflows/setup/workspace.js';
 import { edits, wholeKernel } from './builds.js';
+import { dayAfter, firstFinding } from './first-day.js';
 import { atScale, besideVirtme, onDebug, onHostFiles } from './guests.js';
 import { besideLastRelease } from './last-release.js';
 import { leafSubsystems } from './leaves.js';
@@ -21,6 +22,8 @@ import { type BenchOptions, WorkFolder } from './work-folder.js';
 const parts = {
   kernel: wholeKernel,
   edits,
+  first: firstFinding,
+  day: dayAfter,
   leaf: leafSubsystems,
   virtme: besideVirtme,
   host: onHostFiles,
@@ -50,7 +53,13 @@ async function bench(asked: string[], options: BenchOptions, signal: AbortSignal
     const table = [
       ['Work', 'kernrig', 'Baseline', 'Result', 'Target'],
       Array(5).fill('---'),
-      ...rows.map((it) => [it.work, it.ours, it.baseline, it.result, `${it.target}, ${it.met ? 'met' : 'missed'}`]),
+      ...rows.map((it) => [
+        it.work,
+        it.ours,
+        it.baseline,
+        it.result,
+        it.target ? `${it.target}, ${it.met ? 'met' : 'missed'}` : '',
+      ]),
     ];
     for (const line of textTable(table, { separator: ' | ' })) process.stdout.write(`| ${line} |\n`);
   }

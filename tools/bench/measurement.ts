@@ -4,8 +4,9 @@ export interface Measurement {
   ours: string;
   baseline: string;
   result: string;
-  target: string;
-  met: boolean;
+  /** Absent for a figure that is only recorded. */
+  target?: string;
+  met?: boolean;
 }
 
 /** The median times in seconds that kernrig and the baseline `against` took for the same work. */
@@ -20,6 +21,10 @@ const figure = (value: number): string => value.toFixed(value < 10 ? 2 : value <
 
 function row({ work, ours, against, theirs }: Pair, result: string, target: string, met: boolean): Measurement {
   return { work, ours: `${figure(ours)} s`, baseline: `${against}: ${figure(theirs)} s`, result, target, met };
+}
+
+export function atMost(most: number, { work, ours }: Pick<Pair, 'work' | 'ours'>): Measurement {
+  return { work, ours: `${figure(ours)} s`, baseline: '', result: '', target: `${most} s`, met: ours <= most };
 }
 
 export function fasterBy(least: number, pair: Pair): Measurement {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { packageFile } from '../../harness/base/package-files.js';
 import type { Results } from '../../harness/results/results.js';
 import { fetchDkms } from '../../harness/testing/dkms-sources.js';
-import type { Measurement } from './measurement.js';
+import { atMost, type Measurement } from './measurement.js';
 import { fibdrv, type WorkFolder } from './work-folder.js';
 
 // How fast `check` searches, and how much of a module it reaches.
@@ -32,11 +32,10 @@ export async function smallDriver(folder: WorkFolder): Promise<Measurement[]> {
   const notes = tests.flatMap((test) => test.notes);
   const rateOf = (noun: string): number =>
     Number(notes.map((note) => new RegExp(`^ran \\d+ ${noun}.*?, (\\d+) a second`).exec(note)?.[1]).find(Boolean));
-  const seconds = Math.round(durationMs / 1000);
   return [
     atLeast(500, ' a second', 'generated programs on a small driver', rateOf('programs')),
     atLeast(100, ' a second', 'schedules of its pairs of calls', rateOf('schedules')),
-    { work: 'its whole `check`', ours: `${seconds} s`, baseline: '', result: '', target: '90 s', met: seconds <= 90 },
+    atMost(90, { work: 'its whole `check`', ours: durationMs / 1000 }),
   ];
 }
 

@@ -11,7 +11,7 @@ export async function startUp(folder: WorkFolder): Promise<Measurement[]> {
   });
   const baseline = { against: 'node -e 0', theirs: node };
   return [
-    longerByAtMost(0.3, { work: 'lint of one suite', ours: lint, ...baseline }),
+    longerByAtMost(0.15, { work: 'lint of one suite', ours: lint, ...baseline }),
     longerByAtMost(0.3, { work: '--help', ours: help, ...baseline }),
   ];
 }

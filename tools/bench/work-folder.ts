@@ -3,6 +3,8 @@ import { dirname, join } from 'node:path';
 import { packageFile } from '../../harness/base/package-files.js';
 import type { BuildContext } from '../../harness/build/context.js';
 import { debianTarball } from '../../harness/build/sources/debian.js';
+import type { SpawnOptions } from '../../harness/host/subprocess.js';
+import { type Followed, follow } from './followed.js';
 import { alternate, type Timed, timed } from './stopwatch.js';
 
 export const fibdrv = packageFile('kmod/fibdrv');
@@ -44,14 +46,28 @@ export class WorkFolder {
 
   /** Times a command in this folder, without the environment variables that slow Node's start. */
   run(command: string[], expected: RegExp, more: Record<string, string> = {}, exits = [0]): Promise<Timed> {
-    const env = { NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined, KERNRIG_CACHE: this.cache, ...more };
-    return timed(command, expected, { cwd: this.path, env, signal: this.context.signal }, exits);
+    return timed(command, expected, this.#spawning(more), exits);
   }
 
-  /** Times a kernrig command on a kernel that virtme-ng can boot too. */
-  async kernrig([command = '', ...args]: string[], expected: RegExp, env?: Record<string, string>): Promise<Timed> {
+  /** Starts a command in the same way, and lets it run. */
+  follow(command: string[], more: Record<string, string> = {}): Followed {
+    return follow(command, this.#spawning(more));
+  }
+
+  #spawning(more: Record<string, string>): SpawnOptions {
+    const env = { NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined, KERNRIG_CACHE: this.cache, ...more };
+    return { cwd: this.path, env, signal: this.context.signal };
+  }
+
+  /** A kernrig command on a kernel that virtme-ng can boot too. */
+  async command([name = '', ...args]: string[]): Promise<string[]> {
     const kernel = ['--config', packageFile('tools/bench/kernrig.yaml'), '--kernel', await this.tarball()];
-    return this.run([...kernrig, command, ...kernel, '--profile', 'virtme', ...args], expected, env);
+    return [...kernrig, name, ...kernel, '--profile', 'virtme', ...args];
+  }
+
+  /** Times such a command. */
+  async kernrig(args: string[], expected: RegExp, env?: Record<string, string>): Promise<Timed> {
+    return this.run(await this.command(args), expected, env);
   }
 
   /** Times a kernrig command on one of this project's own kernels, in the usual cache. */
@@ -101,7 +117,7 @@ export class WorkFolder {
       { read: { fd: 'dev', count: 1, offset: 10 }, expect: { ret: 55 } },
     ];
     const suite = { modules: [module], tests: [{ name: 'test $n', for: { n: { from: 1, to: tests } }, steps }] };
-    const file = this.write(`${tests}.yaml`, JSON.stringify(suite));
+    const file = this.write(`${tests}-${out}.yaml`, JSON.stringify(suite));
     return [['run', file, '--out', out], new RegExp(`^${tests} passed, 0 failed$`, 'm')];
   }
 }

@@ -54,6 +54,11 @@ for (const [name, expected] of Object.entries(folders)) {
   );
 }
 
+t.test('a search that runs only for another probe still reports its defect', async (t) => {
+  const args = [packageFile('kmod/faults/interfaces'), '--grep', 'way_ioctl › race pairs', '--seed', '1'];
+  t.match((await runCheck(t, args)).defects.join('\n'), "[request.size] = '\\0'");
+});
+
 t.test('a seed repeats a search', async (t) => {
   const args = [
     packageFile('kmod/faults/interfaces'),

@@ -22,8 +22,8 @@ import { callKey, dropCalls, type ProbeCall } from './probes/calls.js';
 import { probeKinds } from './probes/kinds.js';
 import type { Barred, LateProbe, ProbedModule, ProbeKind } from './probes/probe.js';
 import type { Raced } from './races/raced.js';
-import { racePairs } from './races/races.js';
-import { searchModule } from './search/search.js';
+import { pairsName, racePairs } from './races/races.js';
+import { searchModule, searchName } from './search/search.js';
 import type { Searched } from './search/searched.js';
 
 /** A module that is built and ready to be probed. */
@@ -135,7 +135,8 @@ export async function startProbes(
   notes.push(describeInterfaces(found, nodes));
 
   const { functions, imports } = await readSymbolTable(built.file);
-  const [searches, races] = [new Memo<Promise<Searched>>(), new Memo<Promise<Raced>>()];
+  let search: Promise<Searched> | undefined;
+  let race: Promise<Raced> | undefined;
   const module: ProbedModule = {
     ...{ ...loaded, ...found, nodes, coverage, effort, seed, context },
     symbols: new Set([...functions.keys(), ...imports]),
@@ -147,8 +148,8 @@ export async function startProbes(
     canInstrument: !onlyFixed && whyNoProbe(job.kernel, job.launcher.can) === undefined,
     hasKcsan: job.kernel.config.has('KCSAN'),
     run: (probe, options) => prober.run(name, probe, options),
-    searched: (barred) => searches.of([name], () => searchModule(module, barred)),
-    raced: (barred) => races.of([name], () => racePairs(module, barred)),
+    searched: (barred) => (search ??= searchModule(module, barred)),
+    raced: (barred) => (race ??= racePairs(module, barred)),
     async dependencyFiles() {
       const own = job.payload.modules.map((it) => it.name);
       return (await job.kernel.inTreeModules(built.depends.filter((it) => !own.includes(it)))).map(({ file }) => file);
@@ -168,5 +169,16 @@ export async function startProbes(
     return (await Promise.all(probes.map((probe) => runOne(probe, kind, barred)))).flat();
   };
   const kinds = probeKinds.filter(({ stage, slow }) => !onlyFixed || (stage < 2 && !slow));
-  return [Promise.resolve(results), ...startInStages(kinds, runKind)];
+  const started = startInStages(kinds, runKind);
+  /** A search may run only because a wanted probe needs it. What it finds is still a defect. */
+  async function foundOnTheWay(): Promise<ProbeResult[]> {
+    await Promise.all(started);
+    const raced = wanted(pairsName) ? undefined : (await race)?.result;
+    const runs = [
+      ...((wanted(searchName) ? undefined : (await search)?.confirmed) ?? []),
+      ...(typeof raced === 'object' ? raced.runs : []),
+    ];
+    return runs.filter((run) => defectsOf(run).length > 0).map((run) => ({ runs: [run], complete: true }));
+  }
+  return [Promise.resolve(results), ...started, foundOnTheWay()];
 }

@@ -18,7 +18,7 @@ import { FileWatcher, type Watched } from './file-watcher.js';
 import { inputsOfKernels, inputsOfSuite } from './inputs.js';
 
 /** Saving a file or switching branches makes several changes, so a run starts only after this long without one. */
-const quietMs = 200;
+const quietMs = 30;
 
 /** Returns the paths to search for suites, and rejects mistakes in the options, which no saved file could fix. */
 function suiteRoots(paths: string[], options: RunOptions): string[] {
@@ -45,7 +45,13 @@ export async function watchCommand(
   const changes = new EventEmitter<{ change: [path: string] }>();
   let inputs: Watched[] = [];
 
-  for (;;) {
+  function standBy(): ReturnType<typeof spawnForeground> & { outdated: AbortController } {
+    const outdated = new AbortController();
+    const command = [packageFile('bin/kernrig.js'), ...args.toSpliced(1, 0, '--standby')];
+    return { ...spawnForeground(process.execPath, command, AbortSignal.any([signal, outdated.signal])), outdated };
+  }
+
+  for (let next = standBy(); ; ) {
     try {
       const project = readProject(options.config);
       inputs = [...inputs, ...inputsOfKernels(project, options)];
@@ -65,10 +71,13 @@ export async function watchCommand(
     });
     for (const input of [...roots.map((path) => ({ path })), ...inputs]) watcher.add(input);
 
-    const outdated = new AbortController();
-    const ending = AbortSignal.any([signal, outdated.signal]);
-    const { exited } = spawnForeground(process.execPath, [packageFile('bin/kernrig.js'), ...args], ending);
-    const ended = exited.then(() => ending.aborted || note('waiting for a change; Ctrl-C ends'));
+    const { channel, exited, outdated } = next;
+    channel.end('start');
+    const ended = exited.then(() => {
+      if (signal.aborted) return;
+      next = standBy();
+      if (!outdated.signal.aborted) note('waiting for a change; Ctrl-C ends');
+    });
     const [path] = await once(changes, 'change', { signal }).finally(async () => {
       outdated.abort();
       await ended;
