@@ -12,7 +12,6 @@ const loading = [
   'digimend',
   'dpdk-kmods',
   'evdi',
-  'iptables-netflow',
   'langford',
   'mstflint',
   'rtpengine-kernel',
@@ -31,6 +30,7 @@ const failing = {
   // dm_io() has gained an argument.
   'dm-writeboost': /too few arguments to function 'dm_io'/,
   rapiddisk: /too few arguments to function 'dm_io'/,
+  'iptables-netflow': /sockaddr_unsized.*\n.*--kernel debian:6\.12/,
   // The kernel's <crypto/streebog.h> hides the package's header of that name.
   'gost-crypto': /streebog_generic\.c:\d+:\d+: error/,
   // It dumps memory as it loads, and has no default for where to.

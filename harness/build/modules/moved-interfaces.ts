@@ -119,6 +119,12 @@ export const apiChanges: readonly ApiChange[] = [
     fix: 'write timer_container_of()',
   },
   {
+    error: /'struct sockaddr_unsized \*'/,
+    since: '6.19',
+    what: 'bind() and connect() take a struct sockaddr_unsized',
+    fix: 'cast the address to that type',
+  },
+  {
     error: gone('strncpy'),
     since: '7.2',
     what: 'strncpy() is gone',
