@@ -7,7 +7,7 @@ import { packageFile } from '../harness/base/package-files.js';
 import { shellJoin } from '../harness/base/shell-line.js';
 import { needsFor, openssl } from '../harness/host/checks.js';
 import { cloneOfCheckout } from '../harness/testing/checkout.js';
-import { assertPassed, folderWith, greeter, kernrig, withResults } from '../harness/testing/cli.js';
+import { assertPassed, folderWith, kernrig, withResults } from '../harness/testing/cli.js';
 import { debianRoot } from '../harness/testing/debian-root.js';
 import { sourceFiles, sourceTarball } from '../harness/testing/debian-source.js';
 import { testGit } from '../harness/testing/git.js';
@@ -32,9 +32,12 @@ function resultsOf(t, start) {
   return withResults(start(['--out', out]), out);
 }
 
+const assertQuiet = (t, stderr) =>
+  t.notMatch(stderr, /^(?!npm ).*(warning:|deprecat)/im, 'no compiler, QEMU or Node warns');
+
 function assertClean(t, run) {
   assertPassed(t, run);
-  t.notMatch(run.stderr, /^(?!npm ).*(warning:|deprecat)/im, 'no compiler, QEMU or Node warns');
+  assertQuiet(t, run.stderr);
 }
 
 /** A folder for PATH with a suite's QEMU and busybox. The compiler stays this host's, so its kernels are reused. */
@@ -57,8 +60,10 @@ for (const [suite, { versions }] of Object.entries(suites)) {
 
   t.test(`${suite}: check passes a sound module on the distribution's kernel`, async (t) => {
     const [host, cwd] = [await hostOf(t, suite), folderWith(t)];
-    const run = await resultsOf(t, (out) => kernrigOn(host, ['check', greeter, '--kernel=prebuilt', ...out], { cwd }));
+    const args = ['check', packageFile('kmod/fibdrv'), '--kernel=prebuilt', '--effort=quick'];
+    const run = await resultsOf(t, (out) => kernrigOn(host, [...args, ...out], { cwd }));
     assertClean(t, run);
+    t.match(run.results.tests[0].detectors.join(), /alloc-tracking.*kfence.*slab-debug/);
     t.match(run.results.tests[0].kernel.source, /^prebuilt:linux-image-amd64 /);
   });
 
@@ -92,7 +97,17 @@ async function withoutStandard(t) {
 }
 
 t.test("trixie: npm start in a fresh clone, on the distribution's kernel", async (t) => {
-  assertClean(t, await npmStart(t, 'trixie', ['--kernel=prebuilt']));
+  const { results, stderr } = await npmStart(t, 'trixie', ['--kernel=prebuilt']);
+  // Debian's kernel has neither full preemption nor HZ=100.
+  const suitesWith = (...statuses) => [
+    ...new Set(results.tests.filter(({ status }) => statuses.includes(status)).map(({ suite }) => suite)),
+  ];
+  t.strictSame([results.complete, suitesWith('fail', 'error')], [true, ['preemption']]);
+  t.ok(
+    suitesWith('pass').includes('mutex, schedules'),
+    'instrumented modules load, although the kernel has MODVERSIONS',
+  );
+  assertQuiet(t, stderr);
 });
 
 t.test('sid: npm start in a fresh clone, on a kernel from before GCC defaulted to C23', async (t) => {

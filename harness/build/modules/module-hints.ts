@@ -32,21 +32,21 @@ function kernelBefore(versions: string[], { source }: Kernel): string | undefine
   return packaged ? `debian:${packaged}` : tagged && `v${tagged}`;
 }
 
-/** A hint for a call with the wrong number of arguments to a function of the kernel's headers. */
-function changedSignature(log: string, kernel: Kernel): string[] {
+/** Code that was released has built once, so an error of these kinds comes from a change in the kernel. */
+const wrongTypes = /error: .*(?:incomplete type|no member named|incompatible (?:function )?pointer type)/;
+
+/** A hint for a change that the table lacks, such as another number of arguments to a function of the kernel's headers. */
+function unknownChange(log: string, kernel: Kernel, isReleased: boolean): string[] {
   const call =
     /error: too (?:few|many) arguments to function '(\w+)'(?:\n(?!.*error:).*)*?\n\S*\binclude\/\S+ note: declared here/;
   const name = call.exec(log)?.[1];
-  const older = name && kernelBefore([/^\d+\.\d+/.exec(kernel.release)?.[0] ?? '0'], kernel);
-  return older
-    ? [
-        `${name}() takes other arguments in ${kernel.release}; if the code is for an older kernel, try --kernel ${older}`,
-      ]
-    : [];
+  const what = name ? `${name}() takes other arguments` : isReleased && wrongTypes.test(log) && 'some types differ';
+  const older = what && kernelBefore([/^\d+\.\d+/.exec(kernel.release)?.[0] ?? '0'], kernel);
+  return older ? [`${what} in ${kernel.release}; if the code is for an older kernel, try --kernel ${older}`] : [];
 }
 
 /** Returns a hint for each known change of a kernel API that a build's log points to, and names a kernel before them. */
-export function movedInterfaces(log: string, kernel: Kernel): string[] {
+export function movedInterfaces(log: string, kernel: Kernel, isReleased = false): string[] {
   const past = apiChanges.filter(({ since, error }) => isAtLeast(kernel, since) && error.test(log));
   const future = apiChanges.filter(({ since, newer }) => !isAtLeast(kernel, since) && newer?.test(log));
   const older =
@@ -56,7 +56,7 @@ export function movedInterfaces(log: string, kernel: Kernel): string[] {
       past.map(({ since }) => since),
       kernel,
     );
-  if (past.length + future.length === 0) return changedSignature(log, kernel);
+  if (past.length + future.length === 0) return unknownChange(log, kernel, isReleased);
   return [
     ...past.map(({ since, what, fix }) => `since Linux ${since}, ${what}; ${fix}`),
     ...(older ? [`to test the code as it is, use a kernel from before that: --kernel ${older}`] : []),
@@ -208,7 +208,7 @@ export async function diagnoseBuild(
   const wanted = [...symbols].filter((symbol) => !exported.has(symbol) && symbol !== '__this_module');
   const missing = await findMissing(wanted.slice(0, maxSymbols), kernel, context);
   const hints = [
-    ...movedInterfaces([log, ...flags].join('\n'), kernel),
+    ...movedInterfaces([log, ...flags].join('\n'), kernel, existsSync(join(copy, 'dkms.conf'))),
     ...unmetByDkms(copy, kernel),
     ...others.filter(([error]) => error.test(log)).map(([, hint]) => hint),
     ...describeMissing(log, wanted, missing, kernel),

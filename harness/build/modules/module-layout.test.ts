@@ -76,6 +76,9 @@ t.test('an interface that moved is named only on a kernel where it has', async (
     `a.c:3:9: error: too few arguments to function 'dm_io'\n    3 | x\n${header}:8:5: note: declared here`;
   t.match(movedInterfaces(call('/k/include/linux/dm-io.h'), kernel), [/dm_io\(\) takes other.*--kernel v6\.18$/]);
   t.strictSame(movedInterfaces(call('own.h'), kernel), []);
+  const removed = "a.c:1:1: error: variable 'driver' has initializer but incomplete type";
+  t.match(movedInterfaces(removed, kernel, true), [/some types differ.*--kernel v6\.18$/]);
+  t.strictSame(movedInterfaces(removed, kernel), [], 'in code that was never released, that is more likely a mistake');
   t.strictSame(movedInterfaces(gcc, { release: '6.12.30' }), []);
   const newer = 'a.c:3:9: error: macro "class_create" requires 2 arguments, but only 1 given';
   t.match(movedInterfaces(newer, { release: '6.1.0' }), [/for Linux 6\.4 or later/]);

@@ -18,7 +18,7 @@ import { binutil } from '../toolchain/toolchain.js';
 import { type CoverageNotes, copyNotes, withGcov } from './coverage-notes.js';
 import { readDkms } from './dkms.js';
 import { type FolderContent, scanFolder, syncFolder } from './folder-content.js';
-import { instrumentedBuild, linkThunks } from './instrument/instrument.js';
+import { hookReferences, instrumentedBuild, linkThunks } from './instrument/instrument.js';
 import { diagnoseBuild } from './module-hints.js';
 import { layoutOf } from './module-layout.js';
 import { headersToMake, kernelVariables, type ModuleBuild, makeHeaders, runPreBuild } from './own-steps.js';
@@ -190,7 +190,9 @@ async function collect(
   return {
     name,
     path: built,
-    depends: values(/^depends=(.+)/).flatMap((list) => list.replaceAll('-', '_').split(',')),
+    depends: values(/^depends=(.+)/)
+      .flatMap((list) => list.replaceAll('-', '_').split(','))
+      .filter((it) => it !== 'kernrig_probe'),
     parameters: parametersOf(stripped),
   };
 }
@@ -205,15 +207,16 @@ async function runKbuild(
   const { copy, headers } = build;
   const importsFile = join(dirname(copy), 'imports.symvers');
   if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
-  const nameFile = join(dirname(copy), 'module-name.h');
-  if (readIfThere(nameFile) !== fallbackName) writeFileSync(nameFile, fallbackName);
+  const preambleFile = join(dirname(copy), 'preamble.h');
+  const preamble = (kernel.config.has('MEM_ALLOC_PROFILING') ? fallbackName : '') + hookReferences(imports);
+  if (readIfThere(preambleFile) !== preamble) writeFileSync(preambleFile, preamble);
   const instrumented = instrumentedBuild(kernel);
-  const named = kernel.config.has('MEM_ALLOC_PROFILING') ? [`-include ${nameFile}`] : [];
-  const cflags = [flags, ...named, ...(instrumented?.cflags ?? [])].join(' ');
+  const included = preamble ? [`-include ${preambleFile}`] : [];
+  const cflags = [flags, ...included, ...(instrumented?.cflags ?? [])].join(' ');
   // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
   const args = ['--keep-going', '-C', headers, `M=${copy}`, ...variables, cflags, withoutBtf, withAllTypes];
   args.push(...gcovArgs(kernel), ...(instrumented?.variables ?? []), `KBUILD_EXTRA_SYMBOLS=${importsFile}`);
-  const reads = [...headerFolders(headers), importsFile, nameFile, ...(instrumented?.reads ?? [])];
+  const reads = [...headerFolders(headers), importsFile, preambleFile, ...(instrumented?.reads ?? [])];
   async function kbuild(targets: string[]): Promise<void> {
     const warnings = await make({ ...build, args: [...args, ...targets], reads, output: copy }, context);
     // The plain build has shown the module's own warnings.

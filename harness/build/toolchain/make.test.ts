@@ -21,6 +21,7 @@ t.test('another compiler than the kernel had is named, and the same under anothe
       '  The kernel was built by: gcc-12 (Debian 12.2.0-14) 12.2.0',
       `  You are using:           ${ours}`,
       'a.c:1:1: warning: unused',
+      'warning: pahole version differs from the one used to build the kernel',
     ]);
   t.same(warnings('gcc (Debian 12.2.0-14) 12.2.0'), ['a.c:1:1: warning: unused']);
   t.match(warnings('gcc (Debian 14.2.0-19) 14.2.0'), [/differs .*: gcc .*14\.2\.0, and not gcc-12 /, /unused/]);

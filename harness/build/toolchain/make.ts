@@ -61,6 +61,8 @@ export function firstError(lines: string[]): string {
 /** Extracts the warnings, but not Kbuild's "compiler differs" when only the name differs, as in gcc and gcc-12. */
 export function warningsIn(lines: string[]): string[] {
   return lines.flatMap((line, at) => {
+    // Modules are built without BTF, and so without pahole.
+    if (line.startsWith('warning: pahole version differs')) return [];
     if (!line.startsWith('warning: the compiler differs')) return /\bwarning:/i.test(line) ? line : [];
     const [theirs, ours] = lines.slice(at + 1, at + 3).map((text) => text.replace(/^[^:]*: +/, ''));
     const unnamed = (banner = ''): string => banner.replace(/^\S+ (?=\()/, '');

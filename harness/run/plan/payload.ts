@@ -47,10 +47,12 @@ export async function buildSuiteModules(
   suite: Suite<Action>,
   kernel: Kernel,
   context: BuildContext,
+  /** The Module.symvers of modules that are loaded before these. */
+  earlierExports = '',
 ): Promise<SuiteModule[]> {
   const refuse = (why: string): UsageError => new UsageError(`${displayPath(suite.file)}: ${why}`);
   const all: SuiteModule[] = [];
-  let imports = '';
+  let imports = earlierExports;
   for (const spec of suite.modules) {
     const { path, params, load, make, only } = spec;
     const { modules, exports } = await buildModules(path, kernel, imports, context, make, only);

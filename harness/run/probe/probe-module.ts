@@ -3,6 +3,7 @@ import { packageFile } from '../../base/package-files.js';
 import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import type { Instrumentation } from '../../build/modules/instrument/thunks.js';
+import { buildModules } from '../../build/modules/modules.js';
 import { failsAny } from '../../spec/suite/faults.js';
 import { withinBound } from '../../spec/suite/requirements.js';
 import type { Suite, Test } from '../../spec/suite/suite.js';
@@ -45,13 +46,15 @@ export async function withProbe(
   const why = suite.modules.length === 0 ? 'needs "modules"' : whyNoProbe(kernel, can);
   if (why) return `${why}, to instrument the modules`;
   try {
-    const built = await buildSuiteModules(suite, { ...kernel, coverage: false, instrumentation }, context);
-    const modules = payload.modules.map((plain) => built.find(({ name }) => name === plain.name) ?? plain);
+    const [folder, plain] = [packageFile('guest/probe'), { ...kernel, coverage: false }];
+    const hooks = kernel.config.has('MODVERSIONS') ? (await buildModules(folder, plain, '', context)).exports : '';
+    const built = await buildSuiteModules(suite, { ...plain, instrumentation }, context, hooks);
+    const modules = payload.modules.map((module) => built.find(({ name }) => name === module.name) ?? module);
     const files = payload.files.map((file) => {
       const module = built.find((it) => guestPathOf(it) === file.path);
       return module ? { ...file, source: module.stripped } : file;
     });
-    return await withOwnModule({ ...payload, modules, files }, packageFile('guest/probe'), kernel, context);
+    return await withOwnModule({ ...payload, modules, files }, folder, kernel, context);
   } catch (error) {
     if (!(error instanceof CodeError)) throw error;
     return `the modules cannot be instrumented: ${error.message}`;

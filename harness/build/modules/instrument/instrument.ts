@@ -52,13 +52,22 @@ export function instrumentedBuild(kernel: Kernel): InstrumentedBuild | undefined
     // The compiler refuses two sanitizers at once.
     ...(instrumentation === 'accesses' ? ['KASAN_SANITIZE=n', 'KCSAN_SANITIZE=n'] : []),
   ];
-  const sample = thunksFor(['__fentry__', '__tsan_read4', 'kfree', '_printk'], instrumentation);
+  const sample = thunksFor(['__fentry__', '__tsan_read4', 'kfree', '_printk', 'kernrig_call'], instrumentation);
   return {
     cflags,
     variables,
     reads: [atomicsHeader],
     id: digest(cflags, variables, digestFile(atomicsHeader), sample),
   };
+}
+
+/**
+ * C that refers to each of the probe module's exports in a Module.symvers. The thunks are linked after modpost, which would
+ * otherwise record no version for the hooks, and a kernel with CONFIG_MODVERSIONS would refuse the module.
+ */
+export function hookReferences(symvers: string): string {
+  const hooks = symvers.match(/(?<=^\w+\t)\w+(?=\t\S*\bkernrig_probe\t)/gm) ?? [];
+  return hooks.map((name) => `__asm__(".globl ${name}");\n`).join('');
 }
 
 /** The undefined symbols that a module only calls. A thunk must not stand in for a function's address. */

@@ -55,7 +55,7 @@ const matchers = roles.flatMap((role) => (patterns[role] ? { role, names: new Re
 const unhooked = new RegExp(
   `^(${[
     '__(x86|SCT_|asan|kasan|kcsan|ubsan|gcov|sanitizer|stack_chk|fortify|sw|might|list|this_cpu)_.*|__sw_hweight.*',
-    '__fentry__|BUG_func|preempt_(schedule|count).*|__check_object_size|validate_usercopy_range|__warn_printk',
+    '__fentry__|kernrig_.*|BUG_func|preempt_(schedule|count).*|__check_object_size|validate_usercopy_range|__warn_printk',
     'lock_(acquire|release|is_held_type)|(debug_)?lockdep_.*|rcu_(is_watching|read_lock_\\w*held)|trace_hardirqs_.*',
     'debug_smp_processor_id|warn_bogus_irq_restore|__rcu_read_(un)?lock|__(cond_resched|copy_overflow)',
   ].join('|')})$`,
