@@ -29,7 +29,7 @@ t.test('a damaged file is refused', async (t) => {
   const newer = Buffer.from(bytes.toString('latin1').replace('"version":1', '"version":2'), 'latin1');
   for (const [content, why] of [
     [flipped, /is damaged: its checksum does not match/],
-    [bytes.subarray(0, bytes.length >> 1), /is damaged: tar: Unexpected EOF/],
+    [bytes.subarray(0, bytes.length >> 1), /is damaged: .*Unexpected EOF/],
     [newer, /was saved by a newer kernrig/],
   ]) {
     const copy = join(folderWith(t), 'copy');

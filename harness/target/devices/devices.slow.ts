@@ -131,7 +131,7 @@ t.test('a raw device whose state QEMU would lose, or refuses to save, gets a boo
 });
 
 t.test('lm75 reads a temperature from a chip that i2c-stub imitates', async (t) => {
-  const suite = example('docs/hardware.md', 'yaml', 'lm75');
+  const suite = example('docs/hardware.md', 'yaml', 'chip_addr');
   assertRan(t, await runSuite(t, suite, { args: onDebug }), 1);
 });
 
