@@ -43,7 +43,8 @@ function mounts(root, shared) {
   const own = [homedir(), tmpdir(), '/tmp', '/var/tmp', packageFile(), realpathSync(packageFile('node_modules'))];
   const settings = ['/etc/hosts', '/etc/resolv.conf', '/etc/passwd', '/etc/group', '/etc/apt/apt.conf.d'];
   // A package's script makes the list of certificates, which npm needs.
-  if (existsSync(join(root, 'etc/ssl/certs'))) settings.push('/etc/ssl/certs');
+  const hasCertificates = existsSync(join(root, 'etc/ssl/certs'));
+  if (hasCertificates) settings.push('/etc/ssl/certs');
   return [
     ...['/usr', '/etc', '/var/lib'].map((path) => ['--ro-bind', join(root, path), path]),
     ...['bin', 'sbin', 'lib', 'lib64'].map((name) => ['--symlink', `usr/${name}`, `/${name}`]),
@@ -53,6 +54,7 @@ function mounts(root, shared) {
     ...[...own, ...shared].map((path) => ['--bind', path, path]),
     ['--setenv', 'PATH', '/usr/sbin:/usr/bin'],
     ['--unsetenv', 'NODE_OPTIONS'],
+    hasCertificates ? [] : ['--unsetenv', 'NODE_EXTRA_CA_CERTS'],
   ].flat();
 }
 

@@ -49,7 +49,7 @@ export function namesFinishedKernel({ kernel, arch }: KernelChoice, project: Pro
 }
 
 /** What messages call a kernel that is already built. It is undefined for a source. */
-export function finishedName(source: KernelSource, arch?: Architecture): string | undefined {
+function finishedName(source: KernelSource, arch?: Architecture): string | undefined {
   if (source.type === 'prebuilt' || source.type === 'host') return source.text;
   if (source.type !== 'path') return undefined;
   return isKernelFile(source.path) ? source.path : finishedBuildAt(source.path, arch);

@@ -3,6 +3,7 @@ import { counted } from '../../../base/counted.js';
 import { symbolsOf } from '../../engine/evidence.js';
 import type { Session } from '../../engine/session.js';
 import type { Detector, Job } from '../../plan/job.js';
+import { slabDebug } from '../boot-checks.js';
 import { dropUndecidedWorkqueues, refuteLateFrees } from './late-frees.js';
 import { allocationTracking } from './leak-detectors.js';
 import type { Leftovers } from './leftovers.js';
@@ -50,7 +51,7 @@ export class Tracking implements Detector {
     if (this.leftovers) for (const report of registrationsLeft(unfreed)) session.report(report);
     if (job.leaks === allocationTracking) for (const report of directLeaks(unfreed)) session.report(report);
     // Without KASAN or red zones, the tracker cannot see that an object was freed in bulk.
-    if (job.leaks === allocationTracking || (job.leaks && job.kernel.config.has('KASAN_GENERIC'))) {
+    if (job.leaks && (job.kernel.config.has('KASAN_GENERIC') || job.detectors.includes(slabDebug))) {
       const scanned = job.leaks.name === 'kmemleak';
       for (const report of helperLeaks(unfreed, { scanned })) session.report(report);
       session.suspects.push(...suspectMemory(unfreed));
