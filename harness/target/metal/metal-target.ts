@@ -110,6 +110,7 @@ export function metalTarget(
   const target: Target & AsyncDisposable = {
     userlands: runnerUserlands,
     defaultProfiles: spec.mode === 'boot' && !namesFinishedKernel(choice, project) ? runnerProfiles : undefined,
+    needs: async () => ({ required: spec.kconfig }),
     async kernel(profile, options, provider): Promise<Kernel> {
       // Find out that a runner is unusable now, rather than after minutes of building.
       await runner.facts();
