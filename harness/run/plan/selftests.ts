@@ -25,7 +25,7 @@ const lookedUp = new WeakMap<
 >();
 
 /** A script starts thousands of processes, which detectors and emulation slow down far more than other work. */
-const leastScriptMs = 180_000;
+const leastScriptMs = 600_000;
 
 /** Returns the timeout for each program from a folder's `settings`. A 0 there means no limit, and becomes an hour. */
 function allowedMs(folder: string): number {
