@@ -24,8 +24,11 @@ import { alternativeLinks } from './package-links.js';
 
 // Packages are only unpacked. Their scripts would need root, and could not run for another architecture.
 
-/** mawk and usr-is-merged settle two choices among the essential packages' dependencies, where an archive has them. */
-const preferred = ['mawk', 'usr-is-merged'];
+/**
+ * Every root gets these, where an archive has them. mawk and usr-is-merged settle two choices among the essential packages'
+ * dependencies. netbase has /etc/protocols and /etc/services, which programs such as ip read without depending on it.
+ */
+const preferred = ['mawk', 'usr-is-merged', 'netbase'];
 
 const statOf = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
 
@@ -110,7 +113,7 @@ export async function buildPackageRoot(
   context: BuildContext,
 ): Promise<{ id: string; file: string }> {
   const names = [...new Set(wanted)].sort();
-  const query = new CachedAptQuery<AptPackage[]>(context.cache.note('userland-packages', names, arch.name));
+  const query = new CachedAptQuery<AptPackage[]>(context.cache.note('userland-packages', preferred, names, arch.name));
   let packages = query.read();
   if (!packages) {
     packages = await resolvePackages(names, arch, context);

@@ -20,6 +20,12 @@ const loading = [
   'vpoll',
   'xpadneo',
   'ddcci',
+  'eoip',
+  'leds-alix',
+  'openrazer-driver',
+  'reform2-lpc',
+  'xtrx',
+  'yt6801',
 ];
 
 /** These build, and find none of their hardware. */
