@@ -48,6 +48,6 @@ export async function openVirtme(folder: WorkFolder, image: string, kvm: boolean
     name: `virtme-ng ${found.version.replace(/-.*/, '')}`,
     // virtme-ng reopens its standard streams by name, which a socket does not allow.
     run: (line, expected) =>
-      folder.run(['sh', '-c', `: | timeout 600 ${shellJoin([...vng, line])} 2>&1 | cat`], expected, env),
+      folder.run(['sh', '-c', `: | timeout --foreground 600 ${shellJoin([...vng, line])} 2>&1 | cat`], expected, env),
   };
 }
