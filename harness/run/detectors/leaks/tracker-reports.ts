@@ -23,8 +23,11 @@ const allocators =
   /^_*(?:k[vm]+alloc\w*|krealloc\w*|kmem_cache_alloc(?:_lru|_node)?|v[mz]alloc\w*|alloc_workqueue)(?:_noprof)?$/;
 
 /** Whether allocation profiling counts some memory as the module's. */
-const isProfiled = ({ callee }: UnfreedMemory): boolean =>
-  allocators.test(callee) || pageAllocators.test(callee) || callee.endsWith('_noprof');
+const isProfiled = ({ callee }: UnfreedMemory): boolean => callee.endsWith('_noprof');
+
+/** Whether the module took some memory from an allocator itself. */
+const isDirect = (memory: UnfreedMemory): boolean =>
+  allocators.test(memory.callee) || pageAllocators.test(memory.callee) || isProfiled(memory);
 
 /** The calls by which a module registers a callback. */
 const registering = /register|request|_add|_create|_setup|_install/;
@@ -72,18 +75,19 @@ export function helperLeaks(unfreed: UnfreedMemory[], { scanned }: { scanned: bo
 
 /** The memory that a module took from an allocator itself, for a kernel without allocation profiling. */
 export function directLeaks(unfreed: UnfreedMemory[]): Unplaced[] {
-  const leaked = unfreed.filter((it) => isProfiled(it) && !allocatingHelpers.test(it.callee));
+  const leaked = unfreed.filter((it) => isDirect(it) && !allocatingHelpers.test(it.callee));
   return reportsByCall(leaked, asLeak);
 }
 
 /**
  * The memory that may be leaked or may belong to the kernel, which only a scan can decide. Allocation profiling covers
- * the rest.
+ * the rest, or else `directLeaks` has reported it.
  */
-export function suspectMemory(unfreed: UnfreedMemory[]): Unplaced[] {
+export function suspectMemory(unfreed: UnfreedMemory[], { directReported = false } = {}): Unplaced[] {
+  const isCovered = directReported ? isDirect : isProfiled;
   const explained = unfreed.filter((it) => makesNodes(it) || isRegistration(it)).map(callerOf);
   const suspects = unfreed.filter(
-    (it) => !allocatingHelpers.test(it.callee) && !isProfiled(it) && !explained.includes(callerOf(it)),
+    (it) => !allocatingHelpers.test(it.callee) && !isCovered(it) && !explained.includes(callerOf(it)),
   );
   return reportsByCall(suspects, asLeak);
 }

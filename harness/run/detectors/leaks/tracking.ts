@@ -49,12 +49,13 @@ export class Tracking implements Detector {
       return void session.notes.push({ code: 'unchecked', text });
     }
     if (this.leftovers) for (const report of registrationsLeft(unfreed)) session.report(report);
-    if (job.leaks === allocationTracking) for (const report of directLeaks(unfreed)) session.report(report);
+    const directReported = job.leaks === allocationTracking;
+    if (directReported) for (const report of directLeaks(unfreed)) session.report(report);
     // Without KASAN or red zones, the tracker cannot see that an object was freed in bulk.
     if (job.leaks && (job.kernel.config.has('KASAN_GENERIC') || job.detectors.includes(slabDebug))) {
       const scanned = job.leaks.name === 'kmemleak';
       for (const report of helperLeaks(unfreed, { scanned })) session.report(report);
-      session.suspects.push(...suspectMemory(unfreed));
+      session.suspects.push(...suspectMemory(unfreed, { directReported }));
     }
     await refuteLateFrees(session, lists, symbols);
     session.lateFreesKnown = true;
