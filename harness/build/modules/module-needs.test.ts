@@ -11,6 +11,7 @@ t.test('a subsystem is needed if the code includes its header and uses it', asyn
     ['#include <linux/pci.h>\nint f(void) { return pci_enable_device(d); }', ['PCI']],
     ['MODULE_DEVICE_TABLE( usb, ids);', ['USB']],
     ['#include <linux/i2c.h>\r\nmodule_i2c_driver(mine);\r\n', ['I2C']],
+    ['#include <linux/regmap.h>\ndevm_regmap_init_i2c(client, &c);', ['REGMAP', 'REGMAP_I2C']],
     ['#include <net/sock.h>\nint f(void) { return sock_create_kern(); }', ['INET']],
     ['#include <linux/pci.h>\n#include <net/sock.h>\nint f(void);', []],
     ['#include <linux/pci.h>\n/* pci_enable_device() */ char *s = "pci_"; // pci_x', []],

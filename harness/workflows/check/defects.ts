@@ -72,6 +72,15 @@ export function defectsOf(run: ProbeRun): FindingResult[] {
   return all.filter((finding, index) => !all.slice(0, index).some((earlier) => explains(earlier, finding)));
 }
 
+/**
+ * The findings of a run that only loads and unloads, which every later run will have too. A corruption by the load is left
+ * out, because it must go on explaining what follows it.
+ */
+export function standingFindings({ finished: { result }, probe }: ProbeRun): FindingResult[] {
+  const atLoad = ({ step }: FindingResult): boolean => typeof step === 'number' && step < probe.calls.length;
+  return result.findings.filter((it) => !it.excused && !(showsCorruption(it) && atLoad(it)));
+}
+
 /** The call that corrupted memory, if the kernel reported anything more or stopped after it. */
 export function corruptingCall({ finished: { result }, probe }: ProbeRun): ProbeCall | undefined {
   const first = result.findings.find((it) => showsCorruption(it) && !it.excused);

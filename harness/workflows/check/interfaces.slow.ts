@@ -80,3 +80,21 @@ t.test('a seed repeats a search', async (t) => {
   t.match(first, 'request: 1074815490');
   t.equal(await programs(), first);
 });
+
+t.test('a defect of every unload does not stop the search, or stand in for what it finds', async (t) => {
+  const source = readFileSync(packageFile('kmod/faults/interfaces/way_ioctl.c'), 'utf8');
+  const noisy = source.replace(
+    /module_misc_device\((\w+)\);/,
+    `static int start(void) { return misc_register(&$1); }
+static void stop(void)
+{
+misc_deregister(&$1);
+WARN_ON(1);
+}
+module_init(start);
+module_exit(stop);`,
+  );
+  const run = await runCheck(t, [folderWith(t, { 'way_ioctl.c': noisy }), '--grep', 'search', '--seed', '1']);
+  t.match(run.defects.join('\n'), /WARN_ON\(1\).*\[request\.size\] = /s);
+  t.match(run.stdout + run.notes, /ran \d{4} programs/);
+});

@@ -10,7 +10,7 @@ import { takeEvents } from '../../run/probe/commands.js';
 import { whyNoProbe } from '../../run/probe/probe-module.js';
 import type { ModuleParams } from '../../spec/suite/payload.js';
 import type { ModuleCoverage } from './coverage.js';
-import { defectsOf } from './defects.js';
+import { defectsOf, standingFindings } from './defects.js';
 import { discover } from './discover.js';
 import type { Effort } from './effort.js';
 import type { Interfaces } from './interfaces/interfaces.js';
@@ -73,7 +73,7 @@ function describeInterfaces({ nodes: all, ...more }: Interfaces, probed: ModuleN
   const lists = {
     ...Object.fromEntries(['device', 'file', 'parameter'].map((type) => [type, all.filter((it) => it.type === type)])),
     ...{ driver: more.drivers, 'file system': more.fileSystems, 'network device': more.links },
-    ...{ 'netlink interface': more.families, port: more.ports },
+    ...{ 'netlink interface': more.families, port: more.ports, watchdog: more.watchdogs },
   };
   const counts = Object.entries(lists).flatMap(([noun, { length }]) => (length > 0 ? counted(length, noun) : []));
   const left = all.length - probed.length;
@@ -135,13 +135,16 @@ export async function startProbes(
   notes.push(describeInterfaces(found, nodes));
 
   const { functions, imports } = await readSymbolTable(built.file);
+  const unloads = first.answers.at(-1)?.reply.errno === 0 && !defects.some(({ kind }) => kind === 'leftover');
   let search: Promise<Searched> | undefined;
   let race: Promise<Raced> | undefined;
   const module: ProbedModule = {
     ...{ ...loaded, ...found, nodes, coverage, effort, seed, context },
     symbols: new Set([...functions.keys(), ...imports]),
     siblings: found.nodes.filter((node) => !nodes.includes(node)),
-    unloads: first.answers.at(-1)?.reply.errno === 0 && !defects.some(({ kind }) => kind === 'leftover'),
+    unloads,
+    reloads: unloads && defects.every(({ kind }) => kind === 'leak'),
+    standing: standingFindings(first),
     needsScan:
       leakDetector === 'kmemleak' ||
       (leakDetector === 'alloc-profiling' && (await findCalls(built.file, allocatingHelpers)).length > 0),

@@ -31,6 +31,7 @@ const correct = [
   ['drivers/misc/dummy-irq.c', '--param', 'irq=5'],
   ['drivers/net/dummy.c'],
   ['drivers/uio/uio.c'],
+  ['drivers/watchdog/softdog.c'],
 ];
 for (const [path, ...flags] of correct) {
   t.test(`${path} has no defect`, async (t) => {

@@ -16,6 +16,8 @@ export interface Driver {
 /** The ways into a module, as its load added them to the machine. */
 export interface Interfaces {
   nodes: ModuleNode[];
+  /** The devices that the kernel's watchdog core serves. They are not among the `nodes`. */
+  watchdogs: string[];
   drivers: Driver[];
   /** `source` is what to mount: the guest's disk, if the type needs one. */
   fileSystems: { type: string; source: string }[];
@@ -31,6 +33,8 @@ async function fileSystems(agent: Agent): Promise<Interfaces['fileSystems']> {
   const rows = ((await agent.readText('/proc/filesystems')) ?? '').matchAll(/^(nodev)?\t(.+)$/gm);
   return [...rows].map(([, nodev, type = '']) => ({ type, source: nodev ? 'none' : scratchDisk }));
 }
+
+const isWatchdog = ({ path, own }: ModuleNode): boolean => !own && /^\/dev\/watchdog\d*$/.test(path);
 
 function driversIn(added: Listing): Driver[] {
   const isLink = (mode: number): boolean => (mode & 0o170000) === 0o120000;
@@ -54,7 +58,9 @@ export async function watchInterfaces(session: Session, module: SuiteModule): Pr
     const names = [...added.keys()].flatMap((path) => /^\/sys\/class\/net\/([^/]+)$/.exec(path)?.[1] ?? []);
     const kinds = aliasesOf(module).flatMap((alias) => /^rtnl-link-(\w+)$/.exec(alias)?.[1] ?? []);
     return {
-      nodes,
+      nodes: nodes.filter((node) => !isWatchdog(node)),
+      // /dev/watchdog is another name for the first.
+      watchdogs: nodes.filter(isWatchdog).flatMap(({ path }) => (/\d$/.test(path) ? path : [])),
       drivers: driversIn(added),
       fileSystems: (await fileSystems(agent)).filter(({ type }) => !types.some((it) => it.type === type)),
       links: [...names.slice(0, 2).map((name) => ({ name })), ...kinds.map((kind) => ({ name: 'kernrig0', kind }))],

@@ -9,6 +9,7 @@ import { linkProbes, netlinkProbes, portProbes } from './network.js';
 import type { ProbeKind } from './probe.js';
 import { programProbes, searchProbes } from './programs.js';
 import { raceProbes } from './races.js';
+import { watchdogProbes } from './watchdogs.js';
 
 /** Every kind of probe that follows the first load, in the order of the report. */
 export const probeKinds: ProbeKind[] = [
@@ -19,6 +20,7 @@ export const probeKinds: ProbeKind[] = [
   parameterProbes,
   siblingProbes,
   mappingProbes,
+  watchdogProbes,
   bindProbes,
   mountProbes,
   linkProbes,

@@ -1,4 +1,5 @@
 import type { BuildContext } from '../../../build/context.js';
+import type { FindingResult } from '../../../results/results.js';
 import type { SuiteModule } from '../../../run/engine/guest-modules.js';
 import type { ModuleCoverage } from '../coverage.js';
 import type { Effort } from '../effort.js';
@@ -29,6 +30,10 @@ export interface ProbedModule extends Interfaces {
   siblings: ModuleNode[];
   /** Whether it unloaded and left nothing behind. */
   unloads: boolean;
+  /** Whether a search may go on after unloading it and loading it again. */
+  reloads: boolean;
+  /** What its load and unload alone cause. The searches allow these, so as to find something else. */
+  standing: FindingResult[];
   /** Whether it may have leaks that only kmemleak can find. */
   needsScan: boolean;
   canInstrument: boolean;

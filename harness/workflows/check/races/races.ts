@@ -49,7 +49,7 @@ export async function racePairs(module: ProbedModule, barred: Barred): Promise<R
   const { skipped, programs, calls, reported } = await module.searched(barred);
   const chosen = candidates([...calls, ...programs]);
   if (skipped || chosen.length === 0) return { result: skipped && 'there was no search for inputs', calls: [] };
-  const search = new PairSearch(chosen, module.effort, new Set(reported), module.unloads);
+  const search = new PairSearch(chosen, module.effort, new Set(reported), module.reloads);
   using _task = module.context.progress.task(`searching for races in ${module.name}`);
   const [confirmed, notes]: [ProbeRun[], Note[]] = [[], []];
   let map: CodeMap | undefined;

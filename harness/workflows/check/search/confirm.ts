@@ -1,4 +1,5 @@
 import { refusedAllocation } from '../../../findings/patterns.js';
+import { ruleAsWritten, ruleFor } from '../baseline.js';
 import { defectsOf, endedInWait } from '../defects.js';
 import { shrink } from '../minimise.js';
 import type { ProbeRun } from '../prober.js';
@@ -15,17 +16,16 @@ const mostAttempts = 24;
  * An ioctl's size is only a guess, and so a copy past its end shows nothing. Nor does a refusal to allocate, or the
  * crash of a caller whose number happened to be the address of its own memory.
  */
-export const generatedCallRules = {
-  allow: [
-    { kind: 'overrun', matches: '^ioctl' },
-    { kind: 'oom' },
-    { kind: 'program-crash' },
-    { matches: refusedAllocation.source },
-  ],
-};
+const generatedCallRules = [
+  { kind: 'overrun', matches: '^ioctl' },
+  { kind: 'oom' },
+  { kind: 'program-crash' },
+  { matches: refusedAllocation.source },
+];
 
 export function programProbe(name: string, module: ProbedModule, calls: ProbeCall[], keys?: Probe['keys']): Probe {
-  return probe(name, module, module.nodes, calls, { findings: generatedCallRules, ...keys });
+  const allow = [...generatedCallRules, ...module.standing.map((it) => ruleAsWritten(ruleFor(it)))];
+  return probe(name, module, module.nodes, calls, { findings: { allow }, ...keys });
 }
 
 /** `last` are the programs during which the kernel reported something, and `earlier` ran since the module was loaded. */

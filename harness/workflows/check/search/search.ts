@@ -29,7 +29,7 @@ class Search {
   /** The programs since the module was loaded, and those of the batch that is running. */
   earlier: Program[] = [];
   last: Program[] = [];
-  readonly reported = new Set<string>();
+  readonly reported: Set<string>;
   /** The time spent in batches. */
   elapsedMs = 0;
   readonly #edges = new Set<string>();
@@ -38,7 +38,9 @@ class Search {
     private readonly module: ProbedModule,
     readonly corpus: Corpus,
     private readonly onProgress: (runs: number) => void,
-  ) {}
+  ) {
+    this.reported = new Set(module.standing.map(({ title }) => title));
+  }
 
   /** The search also ends once it has long found nothing new, which is soon for a small module. */
   get isDone(): boolean {
@@ -94,11 +96,11 @@ class Search {
     guest.newReports();
     for (;;) {
       [this.earlier, this.last] = [[], []];
-      while (!this.isDone && (this.earlier.length < programsPerLoad || !this.module.unloads)) {
+      while (!this.isDone && (this.earlier.length < programsPerLoad || !this.module.reloads)) {
         if (!(await this.#runBatch(guest, map))) return true;
         this.earlier = this.earlier.slice(-programsPerLoad);
       }
-      if (!this.module.unloads) return false;
+      if (!this.module.reloads) return false;
       [this.earlier, this.last] = [[...this.earlier, ...this.last], []];
       const unloaded = await guest.unload();
       this.module.coverage.add(await takeEvents(agent), map);
@@ -135,8 +137,8 @@ export async function searchModule(module: ProbedModule, known: Barred): Promise
     new Set(known),
   );
 
-  using task = context.progress.task(`searching for inputs of ${module.name}`);
-  const search = new Search(module, corpus, (runs) => task.advance(runs, effort.runs));
+  using task = context.progress.task(`searching for inputs of ${module.name}`, 'programs');
+  const search = new Search(module, corpus, (runs) => task.advance(Math.floor(runs), effort.runs));
   const result: Searched = {
     programs: [],
     calls: [],
