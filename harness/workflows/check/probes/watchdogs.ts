@@ -1,0 +1,37 @@
+import { type ProbeCall, ProbeFile, defaultWait as wait } from './calls.js';
+import { type ProbeKind, probe } from './probe.js';
+
+// A watchdog that is closed without the character V goes on running, holds on to its module, and reboots the machine.
+// So it gets none of the probes for other devices.
+
+/** The requests of <linux/watchdog.h>. */
+const [getSupport, getStatus, setOptions, keepAlive] = [0x80285700, 0x80045701, 0x80045704, 0x80045705];
+const [setTimeoutTo, setPretimeout, getTimeLeft] = [0xc0045706, 0xc0045708, 0x8004570a];
+const [disable, enable] = [1, 2];
+const timeouts = [255, 256, 65_535, 65_536, 2 ** 31 - 1, 60];
+
+function watchdogCalls(path: string): ProbeCall[] {
+  const file = new ProbeFile({ path, own: false });
+  const ioctl = (request: number, argument = 0): ProbeCall => {
+    const hex = Buffer.from(Uint32Array.of(argument).buffer).toString('hex');
+    return { ...file.close(), verb: 'ioctl', value: { fd: file.fd, request, hex, size: 40, wait }, role: 'harsh' };
+  };
+  return file.with(
+    ['wronly'],
+    ...[getSupport, getStatus].map((request) => ioctl(request)),
+    ...timeouts.flatMap((seconds) => [ioctl(setTimeoutTo, seconds), ioctl(keepAlive), ioctl(getTimeLeft)]),
+    ...[ioctl(setPretimeout, 10), ioctl(setOptions, disable), ioctl(setOptions, enable)],
+    file.write({ data: 'V' }),
+  );
+}
+
+export const watchdogProbes: ProbeKind = {
+  stage: 1,
+  covers: true,
+  probes: (module) =>
+    module.watchdogs.map((path) => {
+      const name = `feed and stop ${path}`;
+      if (!/\.stop\s*=/.test(module.source)) return { name, expand: async () => 'the driver cannot stop it' };
+      return probe(name, module, [], watchdogCalls(path));
+    }),
+};
