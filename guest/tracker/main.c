@@ -17,6 +17,7 @@
  * harness/run/detectors/leaks/tracker.ts is the other side.
  */
 #include <linux/debugfs.h>
+#include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/tracepoint.h>
@@ -178,12 +179,24 @@ static int tracker_open(struct inode *inode, struct file *file)
 	return single_open(file, show, NULL);
 }
 
+static void drop_dentries(struct super_block *block, void *unused)
+{
+	shrink_dcache_sb(block);
+}
+
 /*
+ * A cached dentry keeps a removed entry of /proc alive. drop_caches does not help, because the
+ * shrinker of /proc takes only half of its objects, and so never the last.
+ *
  * kfree_rcu() frees in batches, up to seconds later. Modules cannot call kvfree_rcu_barrier(),
  * but since Linux 6.12 kmem_cache_destroy() does.
  */
 static void wait_for_frees(void)
 {
+	struct file_system_type *proc = get_fs_type("proc");
+
+	if (proc)
+		iterate_supers_type(proc, drop_dentries, NULL);
 	kmem_cache_destroy(kmem_cache_create("kernrig_barrier", sizeof(long), 0, 0, NULL));
 	rcu_barrier();
 }

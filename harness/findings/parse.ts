@@ -233,10 +233,10 @@ function finish({ pattern, match, lines, first, panicked }: Draft): Report[] {
   const texts = [...groupBy(lines, (line) => line.caller).values()].flat().map((line) => line.text);
   const reading = pattern.read(match, texts);
   if (!reading) return [];
-  const { kind, what, location, calls, frames = faultingFrames(texts), where = culprit(frames) } = reading;
+  const { kind, what, location, calls, freedBy, frames = faultingFrames(texts), where = culprit(frames) } = reading;
   const title = where ? `${what} in ${where}` : what;
   const fatal = panicked || pattern.fatal === true;
-  const places = { ...(location && { location }), ...(calls && { calls }) };
+  const places = { ...(location && { location }), ...(calls && { calls }), ...(freedBy?.length && { freedBy }) };
   return [{ kind, title, text: texts.join('\n'), index: first.index, frames, ...places, fatal }];
 }
 

@@ -16,7 +16,9 @@ import {
 import type { RawFrame, Report } from './report.js';
 
 /** What a pattern makes of a report's lines. By default `frames` is the stack of the context that printed them. */
-export interface Reading extends Pick<Report, 'kind' | 'location' | 'calls'>, Partial<Pick<Report, 'frames'>> {
+export interface Reading
+  extends Pick<Report, 'kind' | 'location' | 'calls' | 'freedBy'>,
+    Partial<Pick<Report, 'frames'>> {
   /** The title, without " in FUNCTION". */
   what: string;
   /** The function for the title, or `false` for none. By default it is taken from the stack. */
@@ -135,13 +137,15 @@ export function readWarning(lines: string[], location?: Report['location'], addr
   return { kind: 'warning', what: 'WARNING', where, frames: withNamedCallback(frames, lines), location };
 }
 
-/** Uses only the stack of the access. The stacks of the allocation and the free come after it. */
+/** The stack of the access comes first, and those of the allocation and the free after it. */
 export function readKasan([, type = '', address = '']: string[], lines: string[]): Reading {
   const access = find(lines, /^(Read|Write) (?:of size \d+ )?at addr /)?.[1]?.toLowerCase();
   const traced = faultingFrames(linesBefore(lines, /^(?:Allocated|Freed) by |^The buggy address /));
   const own = parseAddress(address);
   const frames = traced.length === 0 && own ? [own] : traced;
-  return { kind: 'kasan', what: `KASAN: ${type}${access ? ` ${access}` : ''}`, frames };
+  const [freeing = []] = type.includes('use-after-free') ? sectionsOf(lines, /^Freed by /) : [];
+  const freedBy = parseFrames(linesBefore(freeing, /^$|^The buggy address |work creation:$/));
+  return { kind: 'kasan', what: `KASAN: ${type}${access ? ` ${access}` : ''}`, frames, freedBy };
 }
 
 /** The stack that the slab allocator recorded for an object's last allocation or free. */

@@ -27,6 +27,8 @@ export interface Report {
   location?: { file: string; line: number; module?: string };
   /** The call that armed a timer which outlived its module. It takes the place of the stack's line. */
   armedAt?: RawFrame;
+  /** The stack that freed an object. Its line is used if only the kernel's own code touched the object afterwards. */
+  freedBy?: RawFrame[];
   /** If there is no `location`, a module's only call to one of these kernel functions is used. */
   calls?: RegExp;
   /** The error of a tool that kept kernrig from finding the source line. */

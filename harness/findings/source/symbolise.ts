@@ -53,6 +53,8 @@ function within(folder: string, path: string): string | undefined {
 
 const hasFolder = (module: ModuleSymbols): boolean => !module.readKernelSource;
 
+const isUsers = ({ owner }: PlacedFrame): boolean => owner !== undefined && hasFolder(owner);
+
 /** Finds the owner of a path from a log or from debug information. A relative path may be in one of `modules`. */
 function classify(path: string, modules: ModuleSymbols[], symbols: Symbols): SourceFile {
   if (!isAbsolute(path)) {
@@ -147,7 +149,8 @@ export async function symbolise(report: Report, symbols: Symbols): Promise<Findi
   const inKernel = candidates.find((frame) => !isHelper(frame.function) && !helperFile.test(frame.file ?? ''));
   const found = inModule ?? (unplaced ? undefined : inKernel) ?? named;
   const arming = await placeFrames(report.armedAt ? [report.armedAt] : [], symbols, failures);
-  const place = arming.find(({ owner }) => owner) ?? found;
+  const freeing = await placeFrames(candidates.some(isUsers) ? [] : (report.freedBy ?? []), symbols, failures);
+  const place = arming.find(({ owner }) => owner) ?? freeing.find(isUsers) ?? found;
   // The log cannot name a function of an unloaded module, so the title gets the name here.
   const isRecorded = report.kind === 'leak' || report.title.startsWith('slab corruption');
   const name = found?.owner ? `${found.function}${isRecorded ? '' : ', after unload'}` : unloadedCode;

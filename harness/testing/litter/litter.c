@@ -126,6 +126,16 @@ static void make_file(void)
 		filp_close(file, NULL);
 }
 
+/* Only the kernel's own code reads the number afterwards. */
+static void show_freed(void)
+{
+	u32 *value = kzalloc(sizeof(*value), GFP_KERNEL);
+
+	folder = debugfs_create_dir("litter", NULL);
+	debugfs_create_u32("freed", 0444, folder, value);
+	kfree(value);
+}
+
 static int make(const char *word, const struct kernel_param *param)
 {
 	if (sysfs_streq(word, "memory")) {
@@ -149,6 +159,8 @@ static int make(const char *word, const struct kernel_param *param)
 		kobject_del(hidden);
 	} else if (sysfs_streq(word, "file")) {
 		make_file();
+	} else if (sysfs_streq(word, "freed")) {
+		show_freed();
 	} else {
 		return -EINVAL;
 	}

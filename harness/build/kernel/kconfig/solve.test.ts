@@ -31,6 +31,7 @@ config FIRMWARE
 	bool "Firmware"
 config LIBRARY
 	tristate
+	default USER
 config HAVE_TRICK
 	bool
 config USER

@@ -52,8 +52,12 @@ export class Solver {
     if (!symbol || this.#has(name, level)) return symbol && new Map();
     if (forbidden.test(name)) return undefined;
     if (this.hasPrompt(name)) return this.#set(name, symbol, level);
-    const selectable = symbol.type && (symbol.selectedBy.length > 0 || isOffered(symbol));
-    return this.#byDefault(symbol, level) ?? (selectable ? this.#set(name, symbol, level) : undefined);
+    // A library may also default to on with one of its users, but that would bring in a driver for nothing.
+    if (symbol.type && symbol.selectedBy.length > 0)
+      return this.#set(name, symbol, level) ?? this.#byDefault(symbol, level);
+    return (
+      this.#byDefault(symbol, level) ?? (symbol.type && isOffered(symbol) ? this.#set(name, symbol, level) : undefined)
+    );
   }
 
   #has(name: string, level: Level): boolean {
