@@ -70,14 +70,11 @@ export async function checkModules(
   await using scheduler = new Scheduler(context);
   // Modules are probed in the order of the report, so that results appear steadily.
   let order: string[] = [];
-  let [probing, finishedRuns]: [Task | undefined, number] = [undefined, 0];
+  let [probing, rounds]: [Task | undefined, number] = [undefined, 0];
   const shared: ProbeEnvironment = {
     schedule: (selected, module = '', schedule = undefined) =>
-      scheduler.run(async () => {
-        const finished = await probeTester.run(selected, schedule);
-        probing?.advance(++finishedRuns);
-        return finished;
-      }, order.indexOf(module)),
+      scheduler.run(() => probeTester.run(selected, schedule), order.indexOf(module)),
+    onRound: () => probing?.advance(++rounds),
     profiles: environment.profiles.names,
     folder: request.out.root,
   };

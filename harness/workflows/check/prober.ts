@@ -79,6 +79,8 @@ export type CallHook = (call: ProbeCall, context: StepContext) => Promise<(() =>
 export interface ProbeEnvironment {
   /** Queues a test of a module. A test with no module goes before all others. */
   schedule(selected: SelectedTest, module?: string, order?: string): Promise<FinishedTest>;
+  /** Is called whenever a probe starts its steps, which a sweep does many times. */
+  onRound(): void;
   profiles: string[];
   /** The folder for the probes' suites. */
   folder: string;
@@ -135,7 +137,8 @@ export class Prober {
     asked: Probe,
     { hook, urgent, order, drive, instrumentation }: RunOptions = {},
   ): Promise<ProbeRun> {
-    const { leaks } = this.shared;
+    const { shared } = this;
+    const { leaks } = shared;
     const probe = leaks ? { ...asked, keys: { leaks, ...asked.keys } } : asked;
     const { selected, header, suite } = this.select(module, probe);
     const { steps } = selected.test;
@@ -147,6 +150,7 @@ export class Prober {
       step.action = {
         ...action,
         async perform(context) {
+          if (index === 0) shared.onRound();
           stoppedAt = call;
           const after = await hook?.(call, context);
           const failed = await action.perform({ ...context, ...(!action.children && { answered }) });

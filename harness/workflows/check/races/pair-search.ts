@@ -24,7 +24,7 @@ export interface DataRace {
 /** Ends the work on a kernel that has reported something. */
 class Reported extends Error {}
 
-const [perBatch, soloBatch] = [8, 16];
+const [perBatch, soloBatch, largestBatch] = [8, 16, 48];
 const alone: Schedule = { first: 0, switches: [] };
 const lockRoles = ['lock', 'spin', 'readSpin', 'unlock', 'other'];
 
@@ -171,7 +171,9 @@ export class PairSearch {
     }
     while (this.#open.length > 0 && this.schedules < budget) {
       const state = this.#open.shift() as PairState;
-      if (!(await this.#advance(racer, state, perBatch))) continue;
+      // A batch has a fixed cost, so it is as large as leaves every pair several turns.
+      const share = Math.floor((budget - this.schedules) / (3 * (this.#open.length + 1)));
+      if (!(await this.#advance(racer, state, Math.min(Math.max(share, perBatch), largestBatch)))) continue;
       this.#open.push(state);
       if (this.#isTracingLeak) await this.#stopAtLeak(racer);
     }
