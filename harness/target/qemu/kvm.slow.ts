@@ -4,6 +4,7 @@ import { packageFile } from '../../base/package-files.js';
 import { assertPassed, folderWith } from '../../testing/cli.js';
 import { assertHarm, assertSteps, contractSuites } from '../../testing/contract/contract.js';
 import { underNestedKvm } from '../../testing/nested-kvm.js';
+import { knownRaces, racesSuite } from '../../testing/races.js';
 
 const faults = (name) => packageFile('suites/faults', `${name}.yaml`);
 
@@ -83,4 +84,24 @@ tests:
         expect: { stdout: BASH }`;
   const [ran] = await underNestedKvm(t, [run(join(folderWith(t, { 'edu.yaml': suite }), 'edu.yaml'))]);
   assertPassedUnderKvm(t, ran, 1);
+});
+
+t.test('schedules find races under KVM, and pass their twins', async (t) => {
+  const names = ['check then use', 'a timer against the unload'];
+  const folder = folderWith(t, {
+    'races.yaml': racesSuite({ names }),
+    'twins.yaml': racesSuite({ names, fixed: true }),
+  });
+  const { races, twins } = await named(t, {
+    races: run(join(folder, 'races.yaml')),
+    twins: { ...run(join(folder, 'twins.yaml')), rehearsal: false },
+  });
+  t.match(
+    races.results.tests,
+    names.map((name) => ({
+      ...{ name, status: 'fail', target: { accel: 'kvm' } },
+      findings: [{ kind: knownRaces[name].kind, schedule: { order: String } }],
+    })),
+  );
+  assertPassedUnderKvm(t, twins, names.length);
 });

@@ -86,6 +86,17 @@ t.test('a baseline excuses its findings and nothing else', async (t) => {
   );
 });
 
+t.test('what the kernel makes of a leftover is no further defect', async (t) => {
+  const cwd = folderWith(t, {
+    'left/left.c': module(`#include <linux/kobject.h>
+static ssize_t serial_show(struct kobject *k, struct kobj_attribute *a, char *text) { return sysfs_emit(text, "1\\n"); }
+static struct kobj_attribute serial = __ATTR_RO(serial);
+${life('\nreturn sysfs_create_file(kernel_kobj, &serial.attr);\n')}`),
+  });
+  const run = await runCheck(t, ['left', '--grep', 'hold'], { cwd });
+  t.strictSame(run.defects, ['leftover left.c: return sysfs_create_file(kernel_kobj, &serial.attr);']);
+});
+
 t.test('a node is tried although it differs from others only in a number', async (t) => {
   const cwd = folderWith(t, {
     'many/many.c': module(`#include <linux/proc_fs.h>

@@ -137,7 +137,7 @@ export class ProbeReport {
         const caused = { ...finding, cause: culprit && callKey(culprit) };
         // A baseline's entry excuses only its own finding, so a known defect takes in no other.
         const twin = [...this.#defects.values()].find((it) => !it.known && isSameDefect(it.finding, caused));
-        const earlier = this.#defects.get(id) ?? twin ?? this.#leftoverBehind(finding, first.header.name);
+        const earlier = this.#defects.get(id) ?? twin ?? this.#leftoverBehind(finding, run);
         const isFirst = !earlier || (earlier === twin && !this.#defects.has(id));
         const entry = entryFor(this.baseline, finding, isFirst ? this.rules : undefined);
         const defect = earlier ?? { finding: caused, module: first.header.name, known: entry !== undefined };
@@ -167,10 +167,13 @@ export class ProbeReport {
   }
 
   /** Finds an earlier leftover that explains a finding. A leftover may crash the kernel after any later unload. */
-  #leftoverBehind(finding: FindingResult, module: string): Defect | undefined {
-    if (!finding.title.endsWith('after unload')) return undefined;
+  #leftoverBehind(finding: FindingResult, { header, probe }: ProbeRun): Defect | undefined {
+    const { title, path, step } = finding;
+    const before = typeof step === 'number' ? probe.calls.slice(0, step - 1) : [];
+    const isInKernel = path === undefined && before.some(({ verb }) => verb === 'unload');
+    if (!title.endsWith('after unload') && !isInKernel) return undefined;
     return [...this.#defects.values()].find(
-      (it) => it.module === module && it.finding.kind === 'leftover' && mayResultFrom(finding, it.finding),
+      (it) => it.module === header.name && it.finding.kind === 'leftover' && mayResultFrom(finding, it.finding),
     );
   }
 
