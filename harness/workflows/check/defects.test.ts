@@ -1,5 +1,5 @@
 import t from 'tap';
-import { defectsOf } from './defects.js';
+import { defectsOf, isSameDefect } from './defects.js';
 
 const finding = (kind, line, ...functions) => ({
   ...{ kind, title: `${kind} on ${line}`, file: 'fib.c', line, step: 3 },
@@ -14,6 +14,15 @@ t.test('a warning from within a KASAN report is no defect of its own', async (t)
   t.same(defects(tripped), ['warning on 29'], 'unless it is all there is');
   t.same(defects(overflow, finding('warning', 40, 'fib_read')), ['kasan on 29'], 'nor is what follows it');
   t.same(defects(finding('warning', 40, 'fib_read'), overflow), ['warning on 40', 'kasan on 29']);
+});
+
+t.test('nor is what follows a corrupt list, or a second report of one line after one failed allocation', async (t) => {
+  const corrupt = (line) => ({ ...finding('warning', line), title: `WARNING: list_del corruption in drop${line}` });
+  t.same(defects(corrupt(7), corrupt(8)), [corrupt(7).title]);
+  const after = (nth, kind, line) => ({ ...finding(kind, line), fault: { series: 'direct', nth } });
+  t.ok(isSameDefect(after(2, 'warning', 7), after(2, 'lockdep', 7)));
+  t.notOk(isSameDefect(after(2, 'warning', 7), after(3, 'lockdep', 7)));
+  t.notOk(isSameDefect(after(2, 'warning', 7), after(2, 'lockdep', 8)));
 });
 
 t.test('nor is a repeat that was cut off before its place', async (t) => {

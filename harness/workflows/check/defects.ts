@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { isHalt, isWrongAnswer } from '../../results/failures.js';
 import { isSampled } from '../../results/finding-identity.js';
 import type { Failure, FindingResult } from '../../results/results.js';
@@ -31,7 +32,7 @@ const aftermath: FindingKind[] = ['oops', 'bug', 'panic', 'hang', 'stall'];
 const showsCorruption = ({ kind, title }: FindingResult): boolean =>
   kind === 'kasan' ||
   kind === 'bad-mapping' ||
-  /^(VM_(WARN|BUG)|refcount_t|list_(add|del)|slab corruption)|\b[Bb]ad page\b/.test(title);
+  /^(WARNING: |BUG: )?(VM_(WARN|BUG)|refcount_t|list_(add|del)|slab corruption)|\b[Bb]ad page\b/.test(title);
 
 /** Whether a finding may be only a consequence of an earlier one. */
 export function mayResultFrom(finding: FindingResult, earlier: FindingResult): boolean {
@@ -53,13 +54,17 @@ export function mayResultFrom(finding: FindingResult, earlier: FindingResult): b
 function syntheticFindings({ finished: { result }, stoppedAt, probe, header }: ProbeRun): FindingResult[] {
   const { failures = [], message = '' } = result;
   const base = { report: message, stack: [], count: 1 };
-  const pinned = failures.find(({ kind, errno }) => kind === 'unload' && errno === 'EAGAIN')?.module;
-  if (pinned) return [{ ...base, kind: 'leak', title: `a reference to ${pinned} is never dropped`, step: 'teardown' }];
+  const { module, fault } = failures.find(({ kind, errno }) => kind === 'unload' && errno === 'EAGAIN') ?? {};
+  if (module)
+    return [{ ...base, kind: 'leak', title: `a reference to ${module} is never dropped`, step: 'teardown', fault }];
   const errno = failures.find(isWrongAnswer)?.errno;
   if (!errno || stoppedAt?.verb !== 'load' || stoppedAt.role === 'set-up') return [];
   const title = `a second load of ${header.name} fails with ${errno}`;
   return [{ ...base, kind: 'leftover', title, step: probe.calls.indexOf(stoppedAt) + 1 }];
 }
+
+export const isPinning = ({ kind, title }: FindingResult): boolean =>
+  kind === 'leak' && title.startsWith('a reference to ');
 
 /** Returns one finding for each independent defect of a run. */
 export function defectsOf(run: ProbeRun): FindingResult[] {
@@ -98,9 +103,10 @@ export type CausedFinding = FindingResult & { cause?: string };
 
 /** Whether two detectors saw one defect, as when a pread with no bounds gives an overflow, a BUG and an oops. */
 export function isSameDefect(one: CausedFinding, other: CausedFinding): boolean {
+  const isOnOneLine = !!one.file && one.path === other.path && one.line === other.line;
   // The node that a call left behind makes that call complain when it runs again.
-  if (one.kind === 'leftover' && other.kind === 'warning')
-    return !!one.file && one.path === other.path && one.line === other.line;
+  if (one.kind === 'leftover' && other.kind === 'warning') return isOnOneLine;
+  if (isOnOneLine && one.fault && isDeepStrictEqual(one.fault, other.fault)) return true;
   if (![one, other].every(({ kind, file }) => badAccess.includes(kind) && file) || one.path !== other.path)
     return false;
   if (one.line === other.line) return true;

@@ -98,3 +98,27 @@ module_exit(stop);`,
   t.match(run.defects.join('\n'), /WARN_ON\(1\).*\[request\.size\] = /s);
   t.match(run.stdout + run.notes, /ran \d{4} programs/);
 });
+
+t.test('a module may hold on to itself for what a command has made, but not after an error', async (t) => {
+  const holding = (result) => `#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+static atomic_t made;
+static long command(struct file *file, unsigned int request, unsigned long arg)
+{
+	if (request == 0x7701 && !atomic_xchg(&made, 1)) {
+		__module_get(THIS_MODULE);
+		return ${result};
+	}
+	return -ENOTTY;
+}
+static const struct file_operations fops = { .owner = THIS_MODULE, .unlocked_ioctl = command };
+static struct miscdevice node = { .minor = MISC_DYNAMIC_MINOR, .name = "held", .fops = &fops };
+module_misc_device(node);
+MODULE_DESCRIPTION("test");
+MODULE_LICENSE("GPL");`;
+  const check = (result) =>
+    runCheck(t, [folderWith(t, { 'held.c': holding(result) }), '--grep', 'search', '--effort', 'quick']);
+  t.match(await check('0'), { exitCode: 0, notes: /advice: ioctl of \/dev\/held can keep the module/ });
+  t.match(await check('-EIO'), { exitCode: 1, stdout: /a reference to held is never dropped/ });
+});

@@ -4,7 +4,7 @@ import type { FindingResult } from '../../../results/results.js';
 import type { StepContext } from '../../../run/engine/action.js';
 import { CodeMap } from '../../../run/probe/code-map.js';
 import { betweenMarks, command, openProbe, takeEvents } from '../../../run/probe/commands.js';
-import { defectsOf, endedInWait } from '../defects.js';
+import { defectsOf, endedInWait, isPinning } from '../defects.js';
 import { type ProbeRun, unrepeated } from '../prober.js';
 import { callKey, type ProbeCall } from '../probes/calls.js';
 import type { Barred, ProbedModule } from '../probes/probe.js';
@@ -12,6 +12,7 @@ import { confirm, programProbe } from './confirm.js';
 import { Corpus } from './corpus.js';
 import { requestsIn, wordsIn } from './dictionary.js';
 import { frameOf, GuestCalls } from './guest-calls.js';
+import { examinePinning } from './pinning.js';
 import { completed, type Program } from './program.js';
 import { Random } from './random.js';
 import type { Searched } from './searched.js';
@@ -115,7 +116,7 @@ class Search {
 function culpritsOf(run: ProbeRun): ProbeCall[] {
   const lastStep = ({ step }: FindingResult): number | undefined => (typeof step === 'number' ? step : undefined);
   // A leak disturbs nothing, and the search passes over one that it knows.
-  const harmful = defectsOf(run).filter(({ kind, title }) => kind !== 'leak' || title.startsWith('a reference'));
+  const harmful = defectsOf(run).filter((it) => it.kind !== 'leak' || isPinning(it));
   if (run.stoppedAt && endedInWait(run)) return [run.stoppedAt];
   return harmful.flatMap((defect) => {
     const calls = run.probe.calls.slice(0, lastStep(defect));
@@ -130,11 +131,12 @@ export async function searchModule(module: ProbedModule, known: Barred): Promise
   const seeds = seedsOf(module, requests);
   const file = context.cache.note('programs', built.sourceDir, built.name, seeds);
   const cached = (seed === undefined && readJson<Program[]>(file)) || [];
+  const barred = new Set(known);
   const corpus = new Corpus(
     [...cached, ...seeds],
     await wordsIn(built.file),
     new Random(seed ?? cached.length),
-    new Set(known),
+    barred,
   );
 
   using task = context.progress.task(`searching for inputs of ${module.name}`, 'programs');
@@ -161,8 +163,10 @@ export async function searchModule(module: ProbedModule, known: Barred): Promise
     const shown = new Set(result.confirmed.flatMap(defectsOf).map(({ title }) => title));
     const replay = await confirm(searchName, module, search, shown);
     if (replay) {
-      result.confirmed.push(replay);
-      for (const call of culpritsOf(replay)) corpus.bar(callKey(call));
+      const { run: fewest, advice } = await examinePinning(replay);
+      if (advice) result.notes.push(advice);
+      else result.confirmed.push(fewest);
+      for (const call of culpritsOf(fewest)) corpus.bar(callKey(call));
       corpus.retry(search.last);
     } else if (!run.finished.result.findings.some(({ title }) => shown.has(title)))
       result.notes.push(...unrepeated(run));
@@ -175,7 +179,7 @@ export async function searchModule(module: ProbedModule, known: Barred): Promise
     calls: corpus.calls,
     allocating: [...corpus.allocating.values()],
   });
-  module.coverage.hasBarredCalls = known.size + result.confirmed.length > 0;
+  module.coverage.hasBarredCalls = barred.size > 0;
   if (seed === undefined) writeJson(file, result.programs);
   const left = module.nodes.length + module.ports.length - mostNodes;
   const rate = Math.round((corpus.executed * 1000) / search.elapsedMs) || 0;
