@@ -110,14 +110,10 @@ export class Session {
   ) {
     this.agent = machine.agent;
     this.modules = new GuestModules(this.agent, modules);
-    const end = (halt: Halt): void => {
-      if (this.#end?.type !== 'stopped') this.#end = halt;
-      this.halt(halt);
-    };
     const endUnlessStopped = async (why: string): Promise<void> => {
-      if ((await within(graceMs, machine.stopped)) === timedOut) end({ type: 'lost', why });
+      if ((await within(graceMs, machine.stopped)) === timedOut) this.abandon(why);
     };
-    void machine.stopped.then((stop) => end({ type: 'stopped', ...stop }));
+    void machine.stopped.then((stop) => this.#endWith({ type: 'stopped', ...stop }));
     this.agent.on('lost', endUnlessStopped);
     this.agent.log.on('line', (line) => {
       if (startsFatalReport(line)) void endUnlessStopped('the kernel reported a fatal error');
@@ -174,6 +170,16 @@ export class Session {
 
   halt(halt: Halt): void {
     this.#halted.abort(halt);
+  }
+
+  #endWith(halt: Halt): void {
+    if (this.#end?.type !== 'stopped') this.#end = halt;
+    this.halt(halt);
+  }
+
+  /** Gives up a machine that is still running. */
+  abandon(why: string): void {
+    this.#endWith({ type: 'lost', why });
   }
 
   /** Halts the phase after `ms`, unless the returned object is disposed of first. */

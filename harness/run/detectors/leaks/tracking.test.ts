@@ -14,6 +14,7 @@ t.test('with no key, what outlives a module fails its test on a line of the modu
     ['tidy', 'memory nodes callbacks attribute thread running pending kobject', { tidy: 1, afterwards: looks }],
     ['cached', 'nodes', { tidy: 1, afterwards: 'echo 0 >/proc/sys/vm/vfs_cache_pressure; cat /proc/litter' }],
     ['freed', 'freed', { tidy: 1, afterwards: 'cat /sys/kernel/debug/litter/freed' }],
+    ['flood', 'freed', { afterwards: 'while :; do read number </sys/kernel/debug/litter/freed; done' }],
     ['not wanted', 'memory callbacks', { leaks: 'off', leftovers: false }],
   ]);
   const leaks = ['alloc_percpu', 'cdev_alloc', 'kasprintf', 'kfifo_alloc', 'kmem_cache_create', 'kstrdup'];
@@ -43,6 +44,7 @@ t.test('with no key, what outlives a module fails its test on a line of the modu
   t.match(tidy, { status: 'pass', notes: { length: 0 } }, 'a module that tidies up passes', { why: tidy.message });
   t.ok(tidy.detectors.includes('leftover'));
   t.notMatch(readFileSync(join(run.out, tidy.log), 'utf8'), 'under kmemleak', 'and needs no scan');
+  t.match(run.named('flood'), { status: 'fail', message: 'ended the test after 50 KASAN reports' });
   t.equal(run.named('cached').status, 'pass', 'a dentry that drop_caches spares is no leftover');
   t.equal(run.named('not wanted').status, 'pass');
   t.notOk(run.named('not wanted').detectors.includes('leftover'));

@@ -75,7 +75,11 @@ export async function racePairs(module: ProbedModule, barred: Barred): Promise<R
     const { schedules, pairs, quick, isPartial } = search;
     const rate = Math.round((quick.schedules * 1000) / quick.ms) || 0;
     const text = `ran ${counted(schedules, 'schedule')} of ${counted(pairs, 'pair')}, ${rate} a second, which is ${isPartial || stopped ? 'not all' : 'all with up to two switches'}`;
-    notes.push({ code: 'scheduled', text }, ...(map ? await adviceOn(search, map) : []));
+    const isIdle = pairs === 0 && !isPartial && !stopped;
+    notes.push(
+      { code: 'scheduled', text: isIdle ? 'no two calls were seen to conflict' : text },
+      ...(map ? await adviceOn(search, map) : []),
+    );
     return { result: { runs: [asPassed(run), ...confirmed], complete: !stopped, notes }, calls: search.calls ?? [] };
   }
 }

@@ -186,7 +186,10 @@ export async function searchModule(module: ProbedModule, known: Barred): Promise
   result.notes.push(
     {
       code: 'searched',
-      text: `ran ${counted(corpus.executed, 'program')}, ${rate} a second, and kept ${result.programs.length}`,
+      text:
+        corpus.executed === 0
+          ? 'the module has no node, file system, netlink family or port to search'
+          : `ran ${counted(corpus.executed, 'program')}, ${rate} a second, and kept ${result.programs.length}`,
     },
     ...(left > 0 ? [`${counted(left, 'node')} after the first ${mostNodes} got only the fixed probes`] : []),
   );
