@@ -1,5 +1,5 @@
 import { type Role, roleOf } from '../../../build/modules/instrument/roles.js';
-import type { ProbeResult } from '../prober.js';
+import type { ProbeResult, ProbeRun } from '../prober.js';
 import { lastOf, type TracedCall } from '../races/pairs.js';
 import { pairsName } from '../races/races.js';
 import { programProbe } from '../search/confirm.js';
@@ -15,6 +15,10 @@ const startsCallbacks = (name: string): boolean => arming.includes(roleOf(name))
 
 const arms = ({ trace }: TracedCall): boolean => trace.accesses.some(({ role }) => arming.includes(role));
 
+/** Whether a race failed only because one of its threads never entered the module. */
+const wasIdle = ({ finished: { result } }: ProbeRun): boolean =>
+  result.failures?.every(({ kind, phase }) => kind === 'unchecked' && phase === undefined) ?? false;
+
 /** Runs a race with the callbacks. It is left out of the report if none of them ran. */
 async function raceCallbacks(
   name: string,
@@ -24,8 +28,7 @@ async function raceCallbacks(
   if (thread.length === 0) return undefined;
   const race = interleaved({ a: thread, b: 'background' }, module.effort.trials);
   const run = await module.run(programProbe(name, module, [...before, race]));
-  const wasIdle = run.finished.result.failures?.every(({ kind, phase }) => kind === 'unchecked' && phase === undefined);
-  return wasIdle ? undefined : { runs: [run], complete: true };
+  return wasIdle(run) ? undefined : { runs: [run], complete: true };
 }
 
 /** Races the module's timers, work and threads against its unload, against its calls, and against a call's own close. */
@@ -67,16 +70,21 @@ export const raceProbes: ProbeKind = {
   stage: 2,
   probes(module, barred) {
     const nodes = module.nodes.filter(({ type }) => type !== 'parameter').slice(0, 32);
-    const unbinds = boundDrivers(module).flatMap((driver) => {
+    const unbinds = boundDrivers(module).flatMap((driver): LateProbe[] => {
       const [open, write] = binding(driver, 'unbind') as [ProbeCall, ProbeCall];
       const use = nodes
         .slice(0, 4)
         .flatMap(plainUse)
         .filter((call) => !barred.has(callKey(call)));
       const race = interleaved({ a: [write], b: use }, module.effort.trials);
-      return use.length > 0
-        ? probe(`race the unbind of ${driver.name} against calls`, module, nodes, [open, race])
-        : [];
+      const name = `race the unbind of ${driver.name} against calls`;
+      async function expand(): Promise<ProbeResult | string> {
+        const run = await module.run(probe(name, module, nodes, [open, race]));
+        return wasIdle(run)
+          ? 'the unbind or the calls run no code of the module'
+          : { runs: [run], complete: !run.stoppedAt };
+      }
+      return use.length > 0 ? [{ name, expand }] : [];
     });
     // KCSAN sees a race only if the two threads really overlap.
     const overlapping = nodes.map((node) =>
