@@ -46,6 +46,8 @@ export const findingResultSchema = findingSchema.extend({
   excused: openEnum<'expected' | 'allowed'>().optional(),
   /** In a fault sweep, the first allocation whose failure caused the finding. */
   fault: faultPoint.optional(),
+  /** Set if the kernel reported it inside the module's call in which the allocation failed, where that call is known. */
+  inFailedCall: z.boolean().optional(),
   schedule: scheduleSchema.optional(),
   /** How many times the kernel reported it. */
   count: number.default(1),

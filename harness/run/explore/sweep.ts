@@ -62,10 +62,24 @@ function newIn(trial: Trial, merged: MergedTrials, fault?: FaultPoint): Partial<
   };
 }
 
-/** Names the line of the allocation that failed, if the kernel printed its stack. */
-async function describeAllocation(injector: Injector, { kernel }: Job): Promise<string | undefined> {
+/** Names the innermost call from a module into the kernel. Undefined if the stack ends in a module, or has none. */
+function callIntoKernel({ stack }: Pick<FindingResult, 'stack'>): string | undefined {
+  const index = stack.findIndex(({ module }) => module !== undefined);
+  const [callee, caller] = [stack[index - 1], stack[index]];
+  return callee && caller?.line !== undefined ? `${caller.file}:${caller.line} ${callee.function}` : undefined;
+}
+
+/** Names the line of the allocation that failed, if the kernel printed its stack, and marks the findings inside its call. */
+async function explainAllocation(
+  injector: Injector,
+  { kernel }: Job,
+  findings: FindingResult[],
+): Promise<string | undefined> {
   const report = { kind: 'warning', title: '', text: '', index: 0, fatal: false, frames: injector.stack() } as const;
-  const { file, line, source = '' } = await symbolise(report, symbolsOf(kernel, injector.session?.modules.symbols));
+  const allocation = await symbolise(report, symbolsOf(kernel, injector.session?.modules.symbols));
+  const { file, line, source = '' } = allocation;
+  const call = callIntoKernel(allocation);
+  for (const finding of findings) if (call && callIntoKernel(finding) === call) finding.inFailedCall = true;
   return file && `the allocation that failed is at ${file}:${line}   ${source}`;
 }
 
@@ -107,9 +121,10 @@ export async function* eachFault(job: Job, order: string | undefined, merged: Me
     if (afresh) await machine[Symbol.asyncDispose]();
     // The first run on a kernel fills caches, and so would count its allocations differently.
     if (repeatable && machine.fresh) yield* round((it) => newIn(it, merged));
-    const known = merged.findings.length + merged.failures.length;
+    const [findings, failures] = [merged.findings.length, merged.failures.length];
     const { trial, injector } = yield* round((it) => newIn(it, merged, fault), fault);
-    const text = merged.findings.length + merged.failures.length > known && (await describeAllocation(injector, job));
+    const isNews = merged.findings.length > findings || merged.failures.length > failures;
+    const text = isNews && (await explainAllocation(injector, job, merged.findings.slice(findings)));
     if (text) merged.notes.push({ code: 'failed-allocation', text });
     const unprovoked = injector.reached === false ? trial.failures.filter(isFair) : [];
     // An earlier trial that ended halfway may have left something in this one's way.

@@ -66,9 +66,15 @@ function syntheticFindings({ finished: { result }, stoppedAt, probe, header }: P
 export const isPinning = ({ kind, title }: FindingResult): boolean =>
   kind === 'leak' && title.startsWith('a reference to ');
 
+/** A warning on the error path of a kernel function is the kernel's defect, since its caller has not got the error yet. */
+export const isKernelsOwn = ({ kind, inFailedCall }: FindingResult): boolean => kind === 'warning' && !!inFailedCall;
+
 /** Returns one finding for each independent defect of a run. */
 export function defectsOf(run: ProbeRun): FindingResult[] {
-  const found = [...run.finished.result.findings.filter(({ excused }) => !excused), ...syntheticFindings(run)];
+  const found = [
+    ...run.finished.result.findings.filter((it) => !it.excused && !isKernelsOwn(it)),
+    ...syntheticFindings(run),
+  ];
   // During such an unload, the open file's memory is reported as a leak, before the finding that explains it.
   const cause = found.find(({ kind }) => kind === 'unload-while-open');
   const all = found.filter((finding) => finding === cause || finding.step !== cause?.step);

@@ -114,3 +114,23 @@ t.test('a call that hangs only beside another is one', async (t) => {
   const run = await raceOn(t, 'if (mutex_trylock(&bus)) { msleep(500); mutex_unlock(&bus); }\nelse ssleep(3600);');
   assertDefects(t, run, [['hang', 'ssleep(3600)']]);
 });
+
+t.test("a warning on a kernel function's own error path is advice, and one of the module is a defect", async (t) => {
+  const check = (call) => {
+    const source = `#include <linux/device.h>
+#include <linux/module.h>
+static const struct bus_type line = { .name = "line" };
+static int start(void) { return ${call}; }
+static void stop(void) { bus_unregister(&line); }
+module_init(start);
+module_exit(stop);
+MODULE_DESCRIPTION("test");
+MODULE_LICENSE("GPL");`;
+    return runCheck(t, [folderWith(t, { 'line.c': source }), '--grep', 'fail each allocation']);
+  };
+  t.match(await check('bus_register(&line)'), {
+    exitCode: 0,
+    notes: /advice: the kernel's own .*lockdep_unregister_key/,
+  });
+  assertDefects(t, await check('WARN_ON(bus_register(&line)) ? -ENOMEM : 0'), [['warning', 'WARN_ON']]);
+});

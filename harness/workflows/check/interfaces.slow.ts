@@ -99,8 +99,8 @@ module_exit(stop);`,
   t.match(run.stdout + run.notes, /ran \d{4} programs/);
 });
 
-t.test('a module may hold on to itself for what a command has made, but not after an error', async (t) => {
-  const holding = (result) => `#include <linux/fs.h>
+t.test('a module may hold on to itself for what a command has made, if another can undo that', async (t) => {
+  const holding = (result, undo) => `#include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 static atomic_t made;
@@ -110,15 +110,48 @@ static long command(struct file *file, unsigned int request, unsigned long arg)
 		__module_get(THIS_MODULE);
 		return ${result};
 	}
+	if (${undo} && request == 0x7702 && atomic_xchg(&made, 0))
+		module_put(THIS_MODULE);
 	return -ENOTTY;
 }
-static const struct file_operations fops = { .owner = THIS_MODULE, .unlocked_ioctl = command };
+static int enter(struct inode *inode, struct file *file)
+{
+	return try_module_get(THIS_MODULE) ? 0 : -ENODEV;
+}
+static int leave(struct inode *inode, struct file *file)
+{
+	module_put(THIS_MODULE);
+	return 0;
+}
+static const struct file_operations fops = {
+	.owner = THIS_MODULE, .unlocked_ioctl = command, .open = enter, .release = leave,
+};
 static struct miscdevice node = { .minor = MISC_DYNAMIC_MINOR, .name = "held", .fops = &fops };
 module_misc_device(node);
 MODULE_DESCRIPTION("test");
 MODULE_LICENSE("GPL");`;
-  const check = (result) =>
-    runCheck(t, [folderWith(t, { 'held.c': holding(result) }), '--grep', 'search', '--effort', 'quick']);
-  t.match(await check('0'), { exitCode: 0, notes: /advice: ioctl of \/dev\/held can keep the module/ });
-  t.match(await check('-EIO'), { exitCode: 1, stdout: /a reference to held is never dropped/ });
+  const check = (result, undo) =>
+    runCheck(t, [folderWith(t, { 'held.c': holding(result, undo) }), '--grep', 'search', '--effort', 'quick']);
+  t.match(await check('0', true), { exitCode: 0, notes: /advice: ioctl of \/dev\/held can keep the module/ });
+  const leaked = { exitCode: 1, stdout: /a reference to held is never dropped/ };
+  t.match(await check('-EIO', true), leaked, 'after an error');
+  t.match(await check('0', false), leaked, 'with no command that drops the reference');
+});
+
+t.test('a race with an unbind that runs no code of the module is skipped', async (t) => {
+  const source = `#include <linux/module.h>
+#include <linux/platform_device.h>
+static ssize_t level_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "1\\n");
+}
+static DEVICE_ATTR_RO(level);
+static struct attribute *plain_attrs[] = { &dev_attr_level.attr, NULL };
+ATTRIBUTE_GROUPS(plain);
+static struct platform_driver plain = { .driver = { .name = "plain", .dev_groups = plain_groups } };
+module_platform_driver(plain);
+MODULE_DESCRIPTION("test");
+MODULE_LICENSE("GPL");`;
+  const run = await runCheck(t, [folderWith(t, { 'plain.c': source }), '--grep', 'race the unbind']);
+  t.match(run, { exitCode: 0, stdout: /the unbind or the calls run no code of the module/ });
 });

@@ -6,6 +6,20 @@ import { callKey, dropCalls, type ProbeCall } from './probes/calls.js';
 
 const mostRuns = 6;
 
+/** Marks the warnings of a sweep that came inside the failed call. Only a run that fails one allocation knows that call. */
+async function markFailedCalls(sweep: ProbeRun): Promise<void> {
+  const { probe } = sweep;
+  for (const finding of defectsOf(sweep)) {
+    const { kind, fault, stack } = finding;
+    if (kind !== 'warning' || !fault || stack[0]?.module) continue;
+    const { finished } = await sweep.again({
+      ...probe,
+      keys: { ...probe.keys, faults: { [fault.series]: fault.nth } },
+    });
+    finding.inFailedCall = finished.result.findings.find((it) => defectKey(it) === defectKey(finding))?.inFailedCall;
+  }
+}
+
 /** Runs a probe. A crash or hang would hide the later calls, so the probe is rerun without the call at fault. */
 export async function runPastCrashes(probe: Probe, runOnce: (probe: Probe) => Promise<ProbeRun>): Promise<ProbeResult> {
   const runs: ProbeRun[] = [];
@@ -14,7 +28,10 @@ export async function runPastCrashes(probe: Probe, runOnce: (probe: Probe) => Pr
     const run = await runOnce({ ...probe, calls });
     runs.push(run);
     // A fault sweep crashes in many of its rounds, and continues by itself.
-    if (probe.keys?.faults) return { runs, complete: hasNote(run.finished.result, 'swept') };
+    if (probe.keys?.faults) {
+      await markFailedCalls(run);
+      return { runs, complete: hasNote(run.finished.result, 'swept') };
+    }
     // What a corruption hides or causes is unknown, so the probe is run again without it, as after a crash.
     const stoppedAt = corruptingCall(run) ?? run.stoppedAt;
     if (!stoppedAt) return { runs, complete: runs.length === 1 };

@@ -13,6 +13,7 @@ import {
   defectKey,
   defectsOf,
   endedInWait,
+  isKernelsOwn,
   isSameDefect,
   mayResultFrom,
   unexplained,
@@ -187,7 +188,10 @@ export class ProbeReport {
           ? [`${run.stoppedAt?.verb} of ${run.stoppedAt?.node} waits, and only a fatal signal ends that`]
           : []),
       ]);
-    return all
+    const inKernel = runs
+      .flatMap(({ finished }) => finished.result.findings.filter(isKernelsOwn))
+      .map(({ title }) => `the kernel's own error path has a defect, which is not the module's: ${title}`);
+    return [...all, ...inKernel]
       .filter((text) => !this.#advice.has(text) && this.#advice.add(text))
       .map((text) => ({ code: 'advice', text: adviceLabel + text }));
   }

@@ -40,6 +40,12 @@ for (const [path, ...flags] of correct) {
   });
 }
 
+t.test('a watchdog that may not be stopped has no defect', async (t) => {
+  const folder = copyOf(t, 'drivers/watchdog/softdog.c');
+  const run = await runCheck(t, [folder, '--param', 'nowayout=1', '--grep', 'feed and stop']);
+  t.match(run, { exitCode: 0, stdout: /nowayout is set/ });
+});
+
 t.test('the example of a PCI driver gets its device, and has no defect', async (t) => {
   const { exitCode, defects, notes } = await runCheck(t, [packageFile('examples/edu')]);
   t.strictSame([exitCode, defects], [0, []]);

@@ -1,5 +1,5 @@
-import { type ProbeCall, ProbeFile, defaultWait as wait } from './calls.js';
-import { type ProbeKind, probe } from './probe.js';
+import { type Probe, type ProbeCall, ProbeFile, defaultWait as wait } from './calls.js';
+import { type ProbedModule, type ProbeKind, probe } from './probe.js';
 
 // A watchdog that is closed without the character V goes on running, holds on to its module, and reboots the machine.
 // So it gets none of the probes for other devices.
@@ -25,13 +25,23 @@ function watchdogCalls(path: string): ProbeCall[] {
   );
 }
 
+/** Returns the probe of a watchdog, or the reason why it would rightly keep its module loaded. */
+async function feedAndStop(name: string, module: ProbedModule, path: string): Promise<Probe | string> {
+  if (!/\.stop\s*=/.test(module.source)) return 'the driver cannot stop it';
+  const file = new ProbeFile({ path, own: false });
+  const stop = file.with(['wronly'], file.write({ data: 'V' }));
+  const { finished } = await module.run(probe(`stop ${path}`, module, [], stop, { leaks: 'off', leftovers: false }));
+  if (finished.log?.includes('nowayout prevents watchdog being stopped'))
+    return 'nowayout is set, so it cannot be stopped; try --param nowayout=0';
+  return probe(name, module, [], watchdogCalls(path));
+}
+
 export const watchdogProbes: ProbeKind = {
   stage: 1,
   covers: true,
   probes: (module) =>
     module.watchdogs.map((path) => {
       const name = `feed and stop ${path}`;
-      if (!/\.stop\s*=/.test(module.source)) return { name, expand: async () => 'the driver cannot stop it' };
-      return probe(name, module, [], watchdogCalls(path));
+      return { name, expand: () => feedAndStop(name, module, path) };
     }),
 };

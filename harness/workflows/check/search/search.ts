@@ -163,7 +163,7 @@ export async function searchModule(module: ProbedModule, known: Barred): Promise
     const shown = new Set(result.confirmed.flatMap(defectsOf).map(({ title }) => title));
     const replay = await confirm(searchName, module, search, shown);
     if (replay) {
-      const { run: fewest, advice } = await examinePinning(replay);
+      const { run: fewest, advice } = await examinePinning(replay, module);
       if (advice) result.notes.push(advice);
       else result.confirmed.push(fewest);
       for (const call of culpritsOf(fewest)) corpus.bar(callKey(call));
