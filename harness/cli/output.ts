@@ -3,7 +3,6 @@ import picocolors from 'picocolors';
 import { printableInCi } from '../base/printable.js';
 import { streamProgress } from '../host/progress.js';
 import { reporters } from '../report/reporters.js';
-import { resultFiles } from '../report/result-files.js';
 import { explanation } from '../results/explanation.js';
 import type { Reporter } from '../results/reporter.js';
 import { type Caller, type Destination, withRecording } from '../workflows/setup/recording.js';
@@ -36,5 +35,6 @@ export async function withOutput<T>(
   const write = (text: string): void => void process.stdout.write(text);
   const colour = picocolors.isColorSupported && (process.stdout.isTTY || process.env.FORCE_COLOR !== undefined);
   const reporter = (folder: string): Reporter => create({ write, folder, colour });
-  return withRecording({ ...options, renderers: resultFiles, reporter }, signal, command);
+  const renderers: Destination['renderers'] = async () => (await import('../report/result-files.js')).resultFiles;
+  return withRecording({ ...options, renderers, reporter }, signal, command);
 }

@@ -39,7 +39,7 @@ export async function runSuites(t: TapTest, paths: string[], options: SuiteOptio
       { cells: true },
     );
     const { signal } = newInterruption();
-    const destination = { out: parsed.out, renderers: resultFiles, reporter };
+    const destination = { out: parsed.out, renderers: async () => resultFiles, reporter };
     await withRecording(destination, signal, (caller) => runCommand(paths, parsed, caller));
   } finally {
     await Promise.all(subtests);

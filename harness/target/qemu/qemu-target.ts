@@ -1,4 +1,6 @@
+import type { Architecture } from '../../base/architecture.js';
 import { EnvironmentError } from '../../base/errors.js';
+import { Memo } from '../../base/memo.js';
 import type { BuildContext } from '../../build/context.js';
 import { withBootModules } from '../../build/guest/boot-modules.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
@@ -41,12 +43,11 @@ function unable(reason: string): Launcher {
 /** Runs kernels in QEMU on this host. */
 export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, context: BuildContext): Target {
   const { signal } = context;
-  let identity: Promise<string> | undefined;
+  const identities = new Memo<Promise<string>>();
   const chooser = new AcceleratorChooser(choice, (plan) => firstBoot(invocationOf(plan, 'tcg')), context);
 
-  function hostOf({ toolchain }: Kernel): Promise<string> {
-    identity ??= identifyHost(toolchain.arch.qemu.program);
-    return identity;
+  function hostOf({ qemu }: Architecture): Promise<string> {
+    return identities.of([qemu.program], () => identifyHost(qemu.program));
   }
 
   /** Boots once, so that a kernel which does not boot is not tried again by every test. */
@@ -57,21 +58,22 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       await (await boot(invocation, signal))[Symbol.asyncDispose]();
       return { whyCold };
     }
-    const snapshot = await obtainSnapshot(invocation, await hostOf(invocation.plan.kernel), context);
+    const snapshot = await obtainSnapshot(invocation, await hostOf(invocation.plan.kernel.toolchain.arch), context);
     return typeof snapshot === 'string' ? { whyCold: `QEMU cannot save the machine (${snapshot})` } : { snapshot };
   }
 
   return {
     userlands: qemuUserlands,
     discardsKernels: true,
-    needs: async (arch) => ({ full: await needsPci(arch, context) }),
-    async kernel(profile, options, provider): Promise<Kernel> {
-      const forPort = profile ? optionsLacking(profile, 'qemu-port.config') : [];
-      const kernel = await provider(profile?.name, [...forPort, ...options]);
+    async needs(arch) {
       // QEMU is slow to print its version, so it is asked early. `prepare` awaits the same promise and reports a
       // failure.
-      hostOf(kernel).catch(() => {});
-      return kernel;
+      hostOf(arch).catch(() => {});
+      return { full: await needsPci(arch, context) };
+    },
+    kernel(profile, options, provider): Promise<Kernel> {
+      const forPort = profile ? optionsLacking(profile, 'qemu-port.config') : [];
+      return provider(profile?.name, [...forPort, ...options]);
     },
     async prepare(asked: MachinePlan): Promise<Launcher> {
       const kernel = await kernelForMachine(asked, context);

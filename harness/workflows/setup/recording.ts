@@ -12,7 +12,8 @@ export interface Destination extends Pick<Results, 'shard' | 'failOn'> {
   out?: string;
   /** The stored results that the command reads, which may be inside `out`. */
   inputs?: string[];
-  renderers: Renderers;
+  /** They are slow to load, and a `shell` that passes stores nothing. */
+  renderers(): Promise<Renderers>;
   /** `folder` is the results folder, as the user would type it. */
   reporter(folder: string): Reporter;
 }
@@ -36,10 +37,10 @@ export async function withRecording<T>(
   const { note } = streamProgress(process.stderr, printableInCi);
   const reasonOf = (error: unknown): string =>
     signal.aborted ? errorText(signal.reason) : classifyError(error).message;
-  using named = out === undefined ? undefined : await ResultsFolder.open(out, renderers, note, inputs);
+  using named = out === undefined ? undefined : await ResultsFolder.open(out, await renderers(), note, inputs);
 
   const record: Caller['record'] = async (work) => {
-    using created = named ? undefined : await ResultsFolder.open(undefined, renderers, note);
+    using created = named ? undefined : await ResultsFolder.open(undefined, await renderers(), note);
     const folder = named ?? (created as ResultsFolder);
     const recorder = new Recorder(folder, reporter(displayPath(folder.path)));
     recorder.describe({ shard, failOn });

@@ -10,7 +10,6 @@ import type { Caller } from '../setup/recording.js';
 import { openWorkspace } from '../setup/workspace.js';
 import { chooseTest } from './choose-test.js';
 import { DebugHook } from './debug-hook.js';
-import { findGdb, GdbSession } from './gdb-session.js';
 import { shellSession } from './shell-session.js';
 
 interface ShellOptions extends Omit<TestOptions, 'shard' | 'seed'> {
@@ -39,9 +38,10 @@ export async function shellCommand(
   await using context = openWorkspace(options, signal);
   await using environment = openEnvironment(options, project, context);
   await using scratch = await scratchFolder();
-  const gdb = options.gdb && (await findGdb(environment.arch ?? defaultArchitecture, signal));
+  const gdb = options.gdb && (await import('./gdb-session.js'));
+  const arch = environment.arch ?? defaultArchitecture;
   const interactive = gdb
-    ? new GdbSession(gdb, line, selected.test.steps.length > 0, scratch.path, context)
+    ? new gdb.GdbSession(await gdb.findGdb(arch, signal), line, selected.test.steps.length > 0, scratch.path, context)
     : shellSession(line, context.progress);
   const hook = new DebugHook(interactive, line ?? (gdb ? 'the session in gdb' : 'the shell'));
   const timingTarget = environment.timingTarget ?? environment.target;
