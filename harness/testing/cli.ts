@@ -25,7 +25,8 @@ export function folderWith(t, files = {}) {
 
 /** Starts the real command, with no terminal and no stdin, and without the loader that tap puts into every child. */
 export function kernrig(args, options = {}) {
-  const env = { FORCE_COLOR: undefined, ...options.env };
+  // Node reads extra certificates at every start, and no test speaks TLS.
+  const env = { FORCE_COLOR: undefined, NODE_EXTRA_CA_CERTS: undefined, ...options.env };
   return execa('/usr/bin/env', ['-u', 'NODE_OPTIONS', process.execPath, packageFile('bin/kernrig.js'), ...args], {
     stdin: 'ignore',
     reject: false,

@@ -1,8 +1,16 @@
-import { cpSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import t from 'tap';
 import { runCheck } from '../../testing/check.js';
-import { assertFailures, assertPassed, folderWith, greeter, runPaths, runSuite } from '../../testing/cli.js';
+import {
+  assertFailures,
+  assertPassed,
+  folderWith,
+  greeter,
+  runPaths,
+  runSuite,
+  writeFiles,
+} from '../../testing/cli.js';
 
 const module = (body) => `#include <linux/module.h>\n${body}\nMODULE_LICENSE("GPL");\nMODULE_DESCRIPTION("test");\n`;
 
@@ -31,6 +39,30 @@ t.test('modules and programs follow their content, from a folder with spaces in 
   const broken = await run();
   assertFailures(t, broken, { t: /does not build:\n.*error: .*\nthe whole log: /s });
   t.equal(broken.exitCode, 1);
+});
+
+t.test("a rebuild remembers the kernel's probes of the compiler, and repeats those of the module", async (t) => {
+  const root = folderWith(t, {
+    'mine/Kbuild': 'obj-m := mine.o\nccflags-y += $(call try-run,grep -q yes $(src)/answer,-DSAID=1,-DSAID=0)\n',
+    'mine/mine.c': module('#error said\n'),
+    'mine/answer': 'no',
+    'suite.yaml': 'modules: [./mine]\ntests: [{ name: t, steps: [{ run: dmesg, expect: { stdout: never } }] }]',
+  });
+  const start = 'static int start(void) { pr_info("said %d\\n", SAID); return 0; }\nmodule_init(start);';
+  const run = (files) => {
+    writeFiles(join(root, 'mine'), files);
+    return runPaths(t, [join(root, 'suite.yaml')]);
+  };
+  const saidIn = ({ out, results }) => /said (\d)/.exec(readFileSync(join(out, results.tests[0].log), 'utf8'))[1];
+  const copy = dirname(/the whole log: (\S+)/.exec((await run({})).results.tests[0].message)[1]);
+  const [record, commands] = ['.kernrig-probes', '.mine.o.cmd'].map((name) => join(copy, name));
+  t.notOk(existsSync(record), 'a failed build keeps no answer');
+  t.equal(saidIn(await run({ 'mine.c': module(`/* ${root} */\n${start}`) })), '0');
+  t.match(readFileSync(commands, 'utf8'), ' -fno-stack-clash-protection ');
+
+  writeFileSync(record, readFileSync(record, 'utf8').replace(/(-fno-stack-clash-protection -c .*>)y/, '$1n'));
+  t.equal(saidIn(await run({ answer: 'yes' })), '1', "the module's probe ran again");
+  t.notMatch(readFileSync(commands, 'utf8'), ' -fno-stack-clash-protection ', "the kernel's probe did not");
 });
 
 t.test("a module may use an earlier folder's exports", async (t) => {

@@ -15,6 +15,7 @@ import type { Kernel } from '../kernel/kernel.js';
 import { headerFolders } from '../kernel/kernel-headers.js';
 import { make } from '../toolchain/make.js';
 import { binutil } from '../toolchain/toolchain.js';
+import { keepProbes, rememberedProbes } from './compiler-probes.js';
 import { type CoverageNotes, copyNotes, withGcov } from './coverage-notes.js';
 import { readDkms } from './dkms.js';
 import { type FolderContent, scanFolder, syncFolder } from './folder-content.js';
@@ -216,6 +217,7 @@ async function runKbuild(
   // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
   const args = ['--keep-going', '-C', headers, `M=${copy}`, ...variables, cflags, withoutBtf, withAllTypes];
   args.push(...gcovArgs(kernel), ...(instrumented?.variables ?? []), `KBUILD_EXTRA_SYMBOLS=${importsFile}`);
+  args.push(...rememberedProbes(headers, copy));
   const reads = [...headerFolders(headers), importsFile, preambleFile, ...(instrumented?.reads ?? [])];
   async function kbuild(targets: string[]): Promise<void> {
     const warnings = await make({ ...build, args: [...args, ...targets], reads, output: copy }, context);
@@ -225,6 +227,7 @@ async function runKbuild(
 
   try {
     await kbuild(['modules']);
+    keepProbes(copy);
     return (readIfThere(join(copy, 'modules.order'))?.match(/.+/g) ?? []).map((path) => path.replace(/\.k?o$/, '.ko'));
   } catch (error) {
     if (!(error instanceof CodeError)) throw error;
