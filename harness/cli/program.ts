@@ -47,7 +47,7 @@ export function createProgram(signal: AbortSignal, exitWith: (code: number) => v
       return (await import('../workflows/watch/command.js')).watchCommand(paths, options, args, signal);
     }
     const { runCommand } = await import('../workflows/run/command.js');
-    await import('./output.js');
+    await Promise.all([import('./output.js'), import('../report/result-files.js')]);
     if (options.standby && !(await (await import('../workflows/watch/standby.js')).awaitStart(signal))) return;
     await recorded(options, (caller) => runCommand(paths, options, caller));
   });

@@ -82,7 +82,8 @@ export async function watchCommand(
       outdated.abort();
       await ended;
     });
-    while (performance.now() < changedAt + quietMs) await sleep(quietMs, undefined, { signal });
+    const stillToWait = (): number => changedAt + quietMs - performance.now();
+    while (stillToWait() > 0) await sleep(stillToWait(), undefined, { signal });
     note(`${displayPath(path)} changed`);
   }
 }
