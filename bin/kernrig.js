@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import './node-version.js';
-
-// An old Node would fail on a static import of the loader, or on a top-level await, before its version was checked.
-import('./load-bundle.js').then(({ loadBundle }) => loadBundle(process.argv[2]).main(process.argv));
+// This folder is CommonJS, because Node starts 10 ms sooner without its loader of ES modules.
+require('./node-version.js');
+require('./load-bundle.js').loadBundle(process.argv[2]).main(process.argv);

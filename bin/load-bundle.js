@@ -1,12 +1,11 @@
 // Loads the command with V8's code cache, which saves most of its start-up. Node offers that by itself only since 22.1.
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { Script } from 'node:vm';
+const { readFileSync, renameSync, rmSync, writeFileSync } = require('node:fs');
+const { createRequire } = require('node:module');
+const { homedir } = require('node:os');
+const { join } = require('node:path');
+const { Script } = require('node:vm');
 
-const bundle = fileURLToPath(new URL('../bundle/kernrig.js', import.meta.url));
+const bundle = join(__dirname, '../bundle/kernrig.js');
 
 function readCode(file, stamp) {
   try {
@@ -29,7 +28,7 @@ function writeCode(file, stamp, script) {
 }
 
 /** Returns the bundle's exports. Each command has its own file, with the functions that it ran the first time. */
-export function loadBundle(command = '') {
+exports.loadBundle = (command = '') => {
   const { KERNRIG_CACHE, XDG_CACHE_HOME } = process.env;
   const cache = KERNRIG_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'kernrig');
   const file = join(cache, 'notes', `code-${/^[a-z]{1,10}$/.exec(command) ?? 'other'}`);
@@ -41,4 +40,4 @@ export function loadBundle(command = '') {
   const module = {};
   script.runInThisContext()(module, createRequire(bundle), bundle);
   return module.exports;
-}
+};

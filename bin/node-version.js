@@ -1,7 +1,6 @@
 // Ends the process if Node is too old for kernrig. It runs before anything else, so its syntax must suit Node 12.
-import { readFileSync } from 'node:fs';
+const { engines } = require('../package.json');
 
-const { engines } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
 const wanted = engines.node.replace('>=', '');
 const rank = (version) => version.split('.', 2).reduce((major, minor) => major * 1000 + Number(minor));
 

@@ -48,8 +48,7 @@ export async function bundleCommand(): Promise<void> {
     minifySyntax: true,
     legalComments: 'none',
     lineLimit: 200,
-    // write-file-atomic uses `__filename`, which the script lacks.
-    external: [...leftOut, 'write-file-atomic'],
+    external: leftOut,
     plugins: [outsideBundle],
     define: { 'import.meta.url': 'bundleFile' },
     metafile: true,
