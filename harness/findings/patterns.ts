@@ -1,6 +1,6 @@
 import type { FindingKind } from '../spec/suite/finding-kinds.js';
 import { complaints } from './complaints.js';
-import { faultingFrames, namedFunctions, parseFrames } from './frames.js';
+import { faultingFrames, namedFunctions } from './frames.js';
 import {
   allocationLeft,
   locationOf,
@@ -10,6 +10,7 @@ import {
   readComplaint,
   readHeldLock,
   readKasan,
+  readKfence,
   readLeak,
   readLeakyWork,
   readOops,
@@ -130,7 +131,7 @@ export const patterns: readonly Pattern[] = [
   {
     start: /^BUG: ((?:KFENCE|KMSAN): .+?) in /,
     end: separator,
-    read: ([, what = ''], lines) => ({ kind: 'bug', what, frames: parseFrames(lines) }),
+    read: readKfence,
   },
   {
     start: /^UBSAN: (.+?) in (.+):(\d+):\d+$/,

@@ -174,6 +174,14 @@ export function readSlabBug([, reason = '']: string[], lines: string[]): Reading
 /** The stack is that of the page's next allocation, and says nothing about the write. */
 export const readPagePoison = (): Reading => ({ kind: 'bug', what: 'write to a freed page', frames: [] });
 
+/** KFENCE prints the registers after its stacks. Only they show that the first frame is the access, and no return address. */
+export function readKfence([, what = '']: string[], lines: string[]): Reading {
+  const frames = parseFrames(lines);
+  const counter = frames.find(({ exact }) => exact);
+  const isAccess = counter && counter.symbol === frames[0]?.symbol && counter.offset === frames[0]?.offset;
+  return { kind: 'bug', what, frames: isAccess ? frames.with(0, counter) : frames };
+}
+
 /** Either side of a race may detect it, so the sides are ranked in a way that does not depend on their order. */
 export function readRace([, type, functions = '']: string[], lines: string[]): Reading {
   const sides = sectionsOf(lines, / to 0x[0-9a-f]+ of \d+ bytes by /).map((side) => {

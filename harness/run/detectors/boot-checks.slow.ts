@@ -38,6 +38,18 @@ t.test("a distribution's kernel finds misuse of the heap, on a line of the modul
   t.notOk(kernel.lacks.includes('leak'));
 });
 
+t.test('page poisoning finds a write to a freed page', async (t) => {
+  const run = await runSuite(t, suiteFor('g'), { args });
+  t.match(run.named('g'), { status: 'fail', findings: [{ kind: 'bug', title: 'write to a freed page' }] });
+});
+
+// Debian 12's usual kernel is built without KFENCE.
+t.test('KFENCE finds a read of a freed object, on the line of that read', async (t) => {
+  const run = await runSuite(t, suiteFor('k'), { args: ['--kernel', 'prebuilt:linux-image-6.12-cloud-amd64'] });
+  const title = 'KFENCE: use-after-free read in heap_write';
+  t.match(run.named('k'), { status: 'fail', findings: [{ title, source: 'READ_ONCE(object[0])' }] });
+});
+
 t.test("the user's own slub_debug is left alone", async (t) => {
   const run = await runSuite(t, `cmdline: slub_debug=-${suiteFor('correct')}`, { args });
   t.equal(run.named('correct').status, 'pass');

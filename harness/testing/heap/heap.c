@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A write to /dev/heap misuses the heap in the way that its first letter selects. */
+#include <linux/delay.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -28,6 +29,31 @@ static void free_late(size_t size)
 		kfree_rcu(parcel, rcu);
 }
 
+/* The poison is checked when the page is allocated again, and a CPU first hands out the page that it freed last. */
+static void write_to_freed_page(void)
+{
+	char *page;
+
+	migrate_disable();
+	page = hide((void *)__get_free_page(GFP_KERNEL | __GFP_NOFAIL));
+	free_page((unsigned long)page);
+	WRITE_ONCE(page[100], 1);
+	free_page(__get_free_page(GFP_KERNEL));
+	migrate_enable();
+}
+
+/* KFENCE takes one allocation in each interval, so this goes on for many intervals. */
+static void read_freed_objects(void)
+{
+	for (int i = 0; i < 100; i++) {
+		char *object = hide(kmalloc(32, GFP_KERNEL | __GFP_NOFAIL));
+
+		kfree(object);
+		READ_ONCE(object[0]);
+		msleep(20);
+	}
+}
+
 static ssize_t heap_write(struct file *file, const char __user *buf, size_t count, loff_t *pos)
 {
 	char *small, *large, way;
@@ -47,6 +73,12 @@ static ssize_t heap_write(struct file *file, const char __user *buf, size_t coun
 		break;
 	case 'd':
 		kfree(hide(small));
+		break;
+	case 'g':
+		write_to_freed_page();
+		break;
+	case 'k':
+		read_freed_objects();
 		break;
 	case 'l':
 		kept = kzalloc(100, GFP_KERNEL);
