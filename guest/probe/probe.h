@@ -132,13 +132,15 @@ bool kernrig_call(const struct call *call, enum role role);
 void *kernrig_memmove(void *to, const void *from, size_t size);
 void *kernrig_memset(void *to, int byte, size_t size);
 
-/* turns.c */
+/* schedule.c */
 extern bool scheduling;
 int plan_schedule(const struct plan *plan);
 int join_schedule(unsigned int actor, bool patient);
 int end_actor(unsigned int actor);
 int finish_schedule(void);
 void abandon_schedule(void);
+
+/* points.c */
 bool reach_point(struct event *event);
 void note_arming(void);
 bool in_background(void);

@@ -1,30 +1,23 @@
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { basename, dirname, join, relative, resolve } from 'node:path';
-import { digest } from '../../base/digest.js';
+import { copyFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { basename, join, relative, resolve } from 'node:path';
 import { displayPath } from '../../base/display-path.js';
 import { CodeError, UsageError } from '../../base/errors.js';
 import { namesWithin } from '../../host/sandbox/paths.js';
 import { readIfThere } from '../../host/whole-file.js';
-import { makefiles } from '../../spec/suite/module-folder.js';
 import { suggest } from '../../spec/yaml/problems.js';
 import { readJson, writeJson } from '../cache/json-file.js';
 import type { BuildContext } from '../context.js';
 import { moduleNameOf } from '../kernel/in-tree-modules.js';
 import type { Kernel } from '../kernel/kernel.js';
-import { headerFolders } from '../kernel/kernel-headers.js';
-import { make } from '../toolchain/make.js';
 import { binutil } from '../toolchain/toolchain.js';
-import { keepProbes, rememberedProbes } from './compiler-probes.js';
-import { type CoverageNotes, copyNotes, withGcov } from './coverage-notes.js';
-import { readDkms } from './dkms.js';
-import { type FolderContent, scanFolder, syncFolder } from './folder-content.js';
-import { hookReferences, instrumentedBuild, linkThunks } from './instrument/instrument.js';
-import { diagnoseBuild } from './module-hints.js';
+import { MissingOptions } from './build-error.js';
+import { type CoverageNotes, copyNotes } from './coverage-notes.js';
+import { scanFolder } from './folder-content.js';
+import { instrumentedBuild, linkThunks } from './instrument/instrument.js';
+import { flags, gcovArgs, runKbuild } from './kbuild.js';
+import { type ModuleRecipe, prepareCopy, updateCopy } from './module-copy.js';
 import { layoutOf } from './module-layout.js';
-import { headersToMake, kernelVariables, type ModuleBuild, makeHeaders, runPreBuild } from './own-steps.js';
 import { parametersOf } from './parameters.js';
-import { buildTheRest, plannedModules } from './partial-build.js';
 
 export interface BuiltModule {
   /** As the kernel spells it, with underscores. */
@@ -50,56 +43,12 @@ interface ModuleFolder {
   exports: string;
 }
 
-/** The modules of a folder that did build, although another one did not. */
-export interface PartialBuild {
-  folder: string;
-  built: string[];
-}
-
-/** A module does not build. */
-export class ModuleBuildError extends CodeError {
-  constructor(
-    message: string,
-    readonly partial?: PartialBuild,
-  ) {
-    super(message);
-  }
-}
-
-/** A module does not build, and uses symbols that the kernel would export if it had some further options. */
-export class MissingOptions extends ModuleBuildError {
-  constructor(
-    message: string,
-    readonly options: string[],
-    partial?: PartialBuild,
-  ) {
-    super(message, partial);
-  }
-}
-
 interface ModuleFacts {
   modules: Pick<BuiltModule, 'name' | 'path' | 'depends' | 'parameters'>[];
   buildDir: string;
   exports: string;
   notes?: Omit<CoverageNotes, 'folder'>;
 }
-
-// A tail call, such as a final kfree(), would leave the module out of a finding's stack trace.
-const flags = 'KCFLAGS=-g -fno-optimize-sibling-calls';
-
-/** BTF would need pahole and vmlinux, and a module loads without it. This affects only make, not the C code. */
-export const withoutBtf = 'CONFIG_DEBUG_INFO_BTF_MODULES=';
-
-/** Gives a module's debug information all types and variables, even if the kernel's has few. This too affects only make. */
-export const withAllTypes = 'CONFIG_DEBUG_INFO_REDUCED=';
-
-/**
- * With allocation profiling, a call of kmalloc() compiles only if KBUILD_MODNAME is defined. A module's feature tests
- * often call the compiler without it, and would then take the allocator's functions for absent.
- */
-const fallbackName = '#ifndef KBUILD_MODNAME\n#define KBUILD_MODNAME "unnamed"\n#endif\n';
-
-const gcovArgs = (kernel: Kernel): string[] => (kernel.coverage ? [withGcov] : []);
 
 /** A rule that fails in the sandbox may leave an empty file, which a build without the sandbox must not take as made. */
 const confinementKey = ({ unconfined }: BuildContext): string[] => (unconfined ? ['unconfined'] : []);
@@ -109,68 +58,6 @@ const variantOf = (kernel: Kernel): string[] => [
   ...gcovArgs(kernel),
   ...[instrumentedBuild(kernel) ?? []].flat().map(({ id }) => id),
 ];
-
-interface ModuleRecipe {
-  folder: string;
-  content: FolderContent;
-  kernel: Kernel;
-  imports: string;
-  variables: string[];
-  only?: string[];
-}
-
-/** The state of a copy after its last update. */
-interface CopyRecord {
-  content: FolderContent;
-  /** A digest of what decides which files are built. */
-  shape: string;
-}
-
-/** Updates the copy. It starts afresh after a change that would leave products behind, such as a removed file. */
-async function updateCopy(
-  tree: string,
-  copy: string,
-  { folder, content, variables }: ModuleRecipe,
-  context: BuildContext,
-): Promise<void> {
-  const record = join(tree, 'content.json');
-  const isRecipe = (path: string): boolean => [...makefiles, 'dkms.conf'].includes(basename(path));
-  const shape = digest(
-    variables,
-    Object.entries(content).map(([path, entry]) => (isRecipe(path) ? [path, entry] : path)),
-  );
-  const found = readJson<CopyRecord>(record);
-  let before = found?.shape === shape ? found.content : undefined;
-  rmSync(record, { force: true });
-  if (!before) await rm(copy, { recursive: true, force: true });
-  mkdirSync(copy, { recursive: true });
-  if (before && readDkms(folder).preBuild) {
-    // That step expects the files as the user has them, so whatever it wrote last time is undone.
-    const present = Object.entries(await scanFolder(copy, 'module', context));
-    before = Object.fromEntries(present.filter(([path]) => !path.startsWith('.kernrig-')));
-  }
-  await syncFolder(folder, copy, content, before ?? {}, context.signal);
-  writeJson(record, { content, shape });
-}
-
-/** Runs the module's own steps in the copy, and gives the copy a Kbuild file. Returns the variables for Kbuild. */
-async function prepareCopy(recipe: ModuleRecipe, build: ModuleBuild, context: BuildContext): Promise<string[]> {
-  const { copy } = build;
-  const dkms = readDkms(recipe.folder, build);
-  if (dkms.preBuild) await runPreBuild(dkms.preBuild, build, context);
-  const [folder, content] = dkms.preBuild
-    ? [copy, await scanFolder(copy, 'module', context)]
-    : [recipe.folder, recipe.content];
-  const layout = layoutOf(folder, content, recipe.kernel.config, dkms);
-  const variables = [...layout.variables, ...kernelVariables(build), ...recipe.variables];
-  for (const home of new Set(['.', layout.home])) {
-    const targets = headersToMake(folder, content, home);
-    if (targets.length > 0) await makeHeaders(targets, home, variables, build, context);
-  }
-  if (layout.kbuild) writeFileSync(join(copy, 'Kbuild'), layout.kbuild);
-  else if (!('Kbuild' in content)) rmSync(join(copy, 'Kbuild'), { force: true });
-  return [`PWD=${join(copy, layout.home)}`, ...variables];
-}
 
 async function collect(
   built: string,
@@ -196,57 +83,6 @@ async function collect(
       .filter((it) => it !== 'kernrig_probe'),
     parameters: parametersOf(stripped),
   };
-}
-
-/** Runs Kbuild, and returns the paths of the modules. A module may fail only if `recipe.only` does not name it. */
-async function runKbuild(
-  { folder, kernel, imports, only }: ModuleRecipe,
-  build: ModuleBuild,
-  variables: string[],
-  context: BuildContext,
-): Promise<string[]> {
-  const { copy, headers } = build;
-  const importsFile = join(dirname(copy), 'imports.symvers');
-  if (readIfThere(importsFile) !== imports) writeFileSync(importsFile, imports);
-  const preambleFile = join(dirname(copy), 'preamble.h');
-  const preamble = (kernel.config.has('MEM_ALLOC_PROFILING') ? fallbackName : '') + hookReferences(imports);
-  if (readIfThere(preambleFile) !== preamble) writeFileSync(preambleFile, preamble);
-  const instrumented = instrumentedBuild(kernel);
-  const included = preamble ? [`-include ${preambleFile}`] : [];
-  const cflags = [flags, ...included, ...(instrumented?.cflags ?? [])].join(' ');
-  // Kbuild is called on the copy, never the folder's own targets, which may install hooks or run insmod.
-  const args = ['--keep-going', '-C', headers, `M=${copy}`, ...variables, cflags, withoutBtf, withAllTypes];
-  args.push(...gcovArgs(kernel), ...(instrumented?.variables ?? []), `KBUILD_EXTRA_SYMBOLS=${importsFile}`);
-  args.push(...rememberedProbes(headers, copy));
-  const reads = [...headerFolders(headers), importsFile, preambleFile, ...(instrumented?.reads ?? [])];
-  async function kbuild(targets: string[]): Promise<void> {
-    const warnings = await make({ ...build, args: [...args, ...targets], reads, output: copy }, context);
-    // The plain build has shown the module's own warnings.
-    for (const warning of instrumented ? [] : warnings) context.progress.note(warning);
-  }
-
-  try {
-    await kbuild(['modules']);
-    keepProbes(copy);
-    return (readIfThere(join(copy, 'modules.order'))?.match(/.+/g) ?? []).map((path) => path.replace(/\.k?o$/, '.ko'));
-  } catch (error) {
-    if (!(error instanceof CodeError)) throw error;
-    const rest = await buildTheRest(copy, kbuild);
-    const built = rest.map(moduleNameOf);
-    if (only?.every((name) => built.includes(name))) return rest;
-    const { hints, options } = await diagnoseBuild(build, kernel, imports, context);
-    const partial = built.length > 0 ? { folder, built } : undefined;
-    if (partial) {
-      const failed = plannedModules(copy)
-        .filter((path) => !rest.includes(path))
-        .map(moduleNameOf);
-      hints.push(
-        `hint: ${failed.join(', ')} failed; a suite can use the folder's other modules with "only: [${built.join(', ')}]"`,
-      );
-    }
-    const message = [error.message, ...hints].join('\n');
-    throw options.length > 0 ? new MissingOptions(message, options, partial) : new ModuleBuildError(message, partial);
-  }
 }
 
 async function compile(recipe: ModuleRecipe, draft: string, context: BuildContext): Promise<ModuleFacts> {

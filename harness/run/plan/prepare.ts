@@ -7,7 +7,7 @@ import { DroppedOption } from '../../build/kernel/kconfig/configure.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import type { KernelProvider } from '../../build/kernel/kernel-provider.js';
 import { type KernelNeeds, mergeNeeds, needsKey } from '../../build/kernel/needs.js';
-import { MissingOptions, ModuleBuildError, type PartialBuild } from '../../build/modules/modules.js';
+import { MissingOptions, ModuleBuildError, type PartialBuild } from '../../build/modules/build-error.js';
 import { checkHost } from '../../host/checks.js';
 import { failureFields, firstErrorPlace, splitExplanation } from '../../results/failures.js';
 import type { Cell } from '../../spec/project/cell.js';

@@ -8,7 +8,7 @@ import { CodeMap } from '../probe/code-map.js';
 import { command, joinCommand, openProbe, type Plan, planCommand } from '../probe/commands.js';
 import { contextOf, type Thread, withThreads } from './threads.js';
 
-// Runs the threads of an `interleave` with `at: accesses` in one schedule. guest/probe/turns.c makes the switches.
+// Runs the threads of an `interleave` with `at: accesses` in one schedule. guest/probe/points.c makes the switches.
 
 /** No more steps than this are sent before the first is answered. */
 const mostSentAhead = 64;

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
@@ -44,6 +44,18 @@ t.test('a watchdog that may not be stopped has no defect', async (t) => {
   const folder = copyOf(t, 'drivers/watchdog/softdog.c');
   const run = await runCheck(t, [folder, '--param', 'nowayout=1', '--grep', 'feed and stop']);
   t.match(run, { exitCode: 0, stdout: /nowayout is set/ });
+});
+
+t.test('a defect in a watchdog that may not be stopped is reported', async (t) => {
+  const folder = copyOf(t, 'drivers/watchdog/softdog.c');
+  const file = join(folder, 'softdog.c');
+  writeFileSync(
+    file,
+    readFileSync(file, 'utf8').replace(/^static int softdog_ping\(.*\n\{\n/m, '$&\tWARN_ON_ONCE(1);\n'),
+  );
+  const { exitCode, defects, stdout } = await runCheck(t, [folder, '--param', 'nowayout=1', '--grep', 'feed and stop']);
+  t.match({ exitCode, defects }, { exitCode: 1, defects: [/WARN_ON_ONCE\(1\)/] });
+  t.match(stdout, /, 1 failed/);
 });
 
 t.test('the example of a PCI driver gets its device, and has no defect', async (t) => {

@@ -6,7 +6,7 @@ import { packageFile } from '../../base/package-files.js';
 import type { BuildContext } from '../../build/context.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
 import { headerFolders } from '../../build/kernel/kernel-headers.js';
-import { withAllTypes } from '../../build/modules/modules.js';
+import { withAllTypes } from '../../build/modules/kbuild.js';
 import { firstError } from '../../build/toolchain/make.js';
 import { attemptTool, kbuildVariables } from '../../build/toolchain/toolchain.js';
 

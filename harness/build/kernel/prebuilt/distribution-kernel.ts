@@ -4,7 +4,7 @@ import { isNative } from '../../../base/architecture.js';
 import { EnvironmentError, UsageError } from '../../../base/errors.js';
 import type { KernelSource } from '../../../spec/project/kernel-source.js';
 import type { BuildContext } from '../../context.js';
-import { withoutBtf } from '../../modules/modules.js';
+import { withoutBtf } from '../../modules/kbuild.js';
 import { firstError } from '../../toolchain/make.js';
 import { attemptTool, findToolchain, kbuildVariables, type Toolchain } from '../../toolchain/toolchain.js';
 import type { Kernel } from '../kernel.js';

@@ -1,3 +1,6 @@
+import { failureFields } from '../../../results/failures.js';
+import { defectsOf } from '../defects.js';
+import type { ProbeResult } from '../prober.js';
 import { type Probe, type ProbeCall, ProbeFile, defaultWait as wait } from './calls.js';
 import { type ProbedModule, type ProbeKind, probe } from './probe.js';
 
@@ -25,15 +28,24 @@ function watchdogCalls(path: string): ProbeCall[] {
   );
 }
 
-/** Returns the probe of a watchdog, or the reason why it would rightly keep its module loaded. */
-async function feedAndStop(name: string, module: ProbedModule, path: string): Promise<Probe | string> {
+/**
+ * Returns the probe of a watchdog, or the reason why it would rightly keep its module loaded. A defect in
+ * the first attempt to stop it is reported in either case.
+ */
+async function feedAndStop(name: string, module: ProbedModule, path: string): Promise<Probe | ProbeResult | string> {
   if (!/\.stop\s*=/.test(module.source)) return 'the driver cannot stop it';
   const file = new ProbeFile({ path, own: false });
   const stop = file.with(['wronly'], file.write({ data: 'V' }));
-  const { finished } = await module.run(probe(`stop ${path}`, module, [], stop, { leaks: 'off', leftovers: false }));
-  if (finished.log?.includes('nowayout prevents watchdog being stopped'))
-    return 'nowayout is set, so it cannot be stopped; try --param nowayout=0';
-  return probe(name, module, [], watchdogCalls(path));
+  const run = await module.run(probe(name, module, [], stop, { leaks: 'off', leftovers: false }));
+  const { finished } = run;
+  if (!finished.log?.includes('nowayout prevents watchdog being stopped'))
+    return probe(name, module, [], watchdogCalls(path));
+  if (defectsOf(run).length === 0) return 'nowayout is set, so it cannot be stopped; try --param nowayout=0';
+  const failures = failureFields(finished.result.failures?.filter(({ kind }) => kind !== 'unload') ?? []);
+  return {
+    runs: [{ ...run, finished: { ...finished, result: { ...finished.result, ...failures } } }],
+    complete: false,
+  };
 }
 
 export const watchdogProbes: ProbeKind = {
