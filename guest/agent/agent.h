@@ -109,7 +109,7 @@ void worker_start_test(void);
 
 /* tasks.c */
 handler_fn handle_tasks;
-void note_boot_tasks(void);
+void note_spared_tasks(bool at_boot);
 void kill_descendants(void);
 
 /* files.c */

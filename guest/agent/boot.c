@@ -121,7 +121,7 @@ int boot_guest(void)
 	log_crashes();
 	start_loopback();
 	load_boot_modules();
-	note_boot_tasks();
+	note_spared_tasks(true);
 	return open_port();
 }
 

@@ -5,8 +5,19 @@
  */
 #include "agent.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
+
+/* Growing and shrinking the heap for each request would cost page faults and TLB flushes. */
+static void keep_free_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+	mallopt(M_TRIM_THRESHOLD, 4 << 20);
+	mallopt(M_TOP_PAD, 1 << 20);
+	mallopt(M_MMAP_THRESHOLD, 2 << 20);
+#endif
+}
 
 int main(int argc, char **argv)
 {
@@ -16,6 +27,7 @@ int main(int argc, char **argv)
 		run_as(argv + 2);
 
 	signal(SIGPIPE, SIG_IGN);
+	keep_free_memory();
 
 	/* Init ignores its arguments, which are the kernel's unknown boot parameters. */
 	if (getpid() == 1) {

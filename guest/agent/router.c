@@ -41,6 +41,8 @@ static int64_t handle_hello(const struct request *request, struct reply *reply)
 
 static int64_t handle_idle(const struct request *request, struct reply *reply)
 {
+	if (getpid() == 1)
+		note_spared_tasks(false);
 	forward_log();
 	streaming = false;
 	return 0;

@@ -11,8 +11,8 @@
 /* When PIDs wrap around, the kernel starts again from this one. */
 #define RESERVED_PIDS	300
 
-/* When the agent is init, every process of a test has a PID above this one. */
-static pid_t last_boot_pid;
+/* The tasks that init need not look at again, by their PIDs, which are never reused. */
+static bool spared[RESERVED_PIDS];
 
 /* Returns the next numeric entry of /proc or /proc/PID/task, or 0. */
 static pid_t next_id(DIR *folder)
@@ -138,17 +138,25 @@ int64_t handle_tasks(const struct request *request, struct reply *reply)
 	return runnable;
 }
 
-/* Init calls this before any test. The walk also warms the kernel's cache of /proc. */
-void note_boot_tasks(void)
+/* Reading a stat file is slow, so that comes last. */
+static bool is_kernel_thread(pid_t pid)
+{
+	return started_by_kernel(pid, getsid(pid)) && stat_field(pid, STAT_FLAGS) & PF_KTHREAD;
+}
+
+/*
+ * Notes the tasks that init never kills: all that exist at boot, and the kernel's later threads.
+ * The walk also warms the kernel's cache of /proc.
+ */
+void note_spared_tasks(bool at_boot)
 {
 	DIR *processes = opendir("/proc");
 	pid_t pid;
 
-	if (!processes)
-		die("/proc");
 	while ((pid = next_id(processes)) && pid < RESERVED_PIDS)
-		last_boot_pid = pid;
-	closedir(processes);
+		spared[pid] = spared[pid] || at_boot || is_kernel_thread(pid);
+	if (processes)
+		closedir(processes);
 }
 
 /*
@@ -160,10 +168,7 @@ static bool is_to_be_killed(pid_t pid)
 {
 	if (getpid() != 1)
 		return parent_of(pid) == getpid();
-	if (pid <= last_boot_pid)
-		return false;
-	/* Reading a stat file is slow, so that comes last. */
-	return !started_by_kernel(pid, getsid(pid)) || !(stat_field(pid, STAT_FLAGS) & PF_KTHREAD);
+	return !(pid < RESERVED_PIDS && spared[pid]) && !is_kernel_thread(pid);
 }
 
 void kill_descendants(void)

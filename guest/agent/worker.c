@@ -27,14 +27,20 @@ static _Noreturn void serve_as_process(struct worker *worker)
 	_exit(0);
 }
 
-/* Forks twice, so that the router becomes the worker's parent and sees it die. */
+/* The router must be the worker's parent to see it die, so any other process forks twice. */
 static int start_process(struct worker *worker)
 {
+	bool in_router = getpid() == shared->workers[WORKER_ADMIN].pid;
 	pid_t pid = fork();
 	int status;
 
 	if (pid < 0)
 		return -1;
+	if (in_router) {
+		if (!pid)
+			serve_as_process(worker);
+		return 0;
+	}
 	if (!pid) {
 		pid = fork();
 		if (!pid)

@@ -1,7 +1,7 @@
 import { EnvironmentError } from '../base/errors.js';
 import type { Agent } from './agent.js';
 import type { Reply, Request } from './connection.js';
-import { errnoName, errnos } from './errno.js';
+import { errnoName } from './errno.js';
 import { type GuestShell, runRequest } from './guest-shell.js';
 import { workers } from './protocol.js';
 
@@ -25,13 +25,11 @@ export class SideProcess {
 
   static async start(agent: Agent, threads = 0): Promise<SideProcess> {
     const side = new SideProcess(agent);
-    const spawned = agent.call(workers.admin, { op: 'spawn', ints: [sideWorker, true] });
-    // The admin worker is a thread of the router, which may reap the double fork's intermediate child first.
-    if ((await spawned).errno !== errnos.ECHILD) await mustSucceed('start a process', spawned);
-    for (let worker = sideWorker - 1; side.threads.length < threads; worker--) {
-      await side.#call('start a thread', { op: 'spawn', ints: [worker, false] });
-      side.threads.push(worker);
-    }
+    await mustSucceed('start a process', agent.call(workers.admin, { op: 'spawn', ints: [sideWorker, true] }));
+    while (side.threads.length < threads) side.threads.push(sideWorker - 1 - side.threads.length);
+    await Promise.all(
+      side.threads.map((worker) => side.#call('start a thread', { op: 'spawn', ints: [worker, false] })),
+    );
     return side;
   }
 

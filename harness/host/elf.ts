@@ -17,6 +17,8 @@ function headers(file: string): Buffer | undefined {
   return page.toString('latin1', 0, 5) === '\x7fELF\x02' ? page : undefined;
 }
 
+export const isElf = (file: string): boolean => headers(file) !== undefined;
+
 const architectureIn = (page?: Buffer): Architecture | undefined =>
   allArchitectures.find(({ elfMachine }) => elfMachine === page?.readUInt16LE(18));
 

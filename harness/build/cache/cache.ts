@@ -81,16 +81,20 @@ export class Cache implements Disposable {
   async tree(recipe: Recipe): Promise<BuildTree> {
     await this.#use(this.nameOf(recipe));
     const held = await this.#write(this.nameOf(recipe), recipe.label);
-    const folder = this.treeFolder(recipe);
     try {
       sweepAfterKill(held);
-      mkdirSync(folder, { recursive: true });
-      writeFileSync(join(folder, 'label'), recipe.label);
+      return { ...held, folder: this.#labelled(recipe) };
     } catch (error) {
       held[Symbol.dispose]();
       throw error;
     }
-    return { ...held, folder };
+  }
+
+  /** A folder for short-lived files, which all runs share. Pruning removes what a killed run has left in it. */
+  async scratchFolder(): Promise<string> {
+    const recipe = { kind: 'scratch', label: 'short-lived files', inputs: [] };
+    await this.#use(this.nameOf(recipe));
+    return this.#labelled(recipe);
   }
 
   /** The path of a small memoised result, which may be deleted at any time. */
@@ -104,6 +108,13 @@ export class Cache implements Disposable {
 
   protected nameOf({ kind, inputs }: Recipe): string {
     return `${kind}-${digest(format, ...inputs)}`;
+  }
+
+  #labelled(recipe: Recipe): string {
+    const folder = this.treeFolder(recipe);
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, 'label'), recipe.label);
+    return folder;
   }
 
   #use(name: string): Promise<void> {

@@ -12,7 +12,7 @@ import { isPackaged, programFiles, toolchainFiles } from './tool-files.js';
 import { fixedEnvironment, type ToolPaths, type ToolRunner } from './tool-runner.js';
 
 /** Whether the user wants no sandbox, and where to say that the host has none. */
-export type Confinement = Pick<BuildContext, 'progress' | 'unconfined'>;
+type Confinement = Pick<BuildContext, 'progress' | 'unconfined'>;
 
 let sandboxWorks: Promise<boolean> | undefined;
 

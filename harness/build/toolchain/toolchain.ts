@@ -4,8 +4,10 @@ import { digest, digestFile } from '../../base/digest.js';
 import { needsFor, requireNeeds, staticLibrary } from '../../host/checks.js';
 import { attempt, capture, type Output, outputOf, stdoutOf } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
+import { rememberVersions } from '../cache/program-versions.js';
+import type { BuildContext } from '../context.js';
 import { type CompilerFacts, compilerCommand, identifyCompiler, kbuildCompiler } from './compiler.js';
-import { type Confinement, hostTools } from './host-tools.js';
+import { hostTools } from './host-tools.js';
 import { startTool, type ToolOptions, type ToolRunner } from './tool-runner.js';
 
 /** A compiler and binutils for one architecture, on the host or in a container. */
@@ -20,28 +22,35 @@ export interface Toolchain extends CompilerFacts, ToolRunner {
   check(work: 'kernel' | 'programs'): Promise<void>;
 }
 
+type Tools = [compiler: string, linker: string, assembler: string];
+
+async function identifyTools(tools: Tools): Promise<{ banner: string; machine: string; id: string }> {
+  const [versions, machine] = await Promise.all([
+    Promise.all(tools.map((tool) => capture(tool, ['--version']))),
+    attempt(tools[0], ['-dumpmachine']),
+  ]);
+  return { banner: versions[0] ?? '', machine: machine.stdout, id: digest(versions, tools.map(digestFile)) };
+}
+
 export async function findToolchain(
   name = 'gcc',
   arch = defaultArchitecture,
-  confinement?: Confinement,
+  context?: BuildContext,
 ): Promise<Toolchain> {
   const prefix = toolPrefix(arch);
   const called = compilerCommand(name, arch);
   const compiler = requireProgram(called);
-  const tools = [compiler, requireProgram(`${prefix}ld`), requireProgram(`${prefix}as`)];
-  const [versions, machine] = await Promise.all([
-    Promise.all(tools.map((tool) => capture(tool, ['--version']))),
-    attempt(compiler, ['-dumpmachine']),
-  ]);
-  const { description, flags } = identifyCompiler(called, arch, versions[0] ?? '', machine.stdout);
+  const tools: Tools = [compiler, requireProgram(`${prefix}ld`), requireProgram(`${prefix}as`)];
+  const { banner, machine, id } = await rememberVersions(tools, () => identifyTools(tools), context?.cache);
+  const { description, flags } = identifyCompiler(called, arch, banner, machine);
   return {
     arch,
     compiler,
     flags,
     prefix,
     description,
-    id: digest(versions, tools.map(digestFile)),
-    ...hostTools(compiler, prefix, confinement),
+    id,
+    ...hostTools(compiler, prefix, context),
     check(work): Promise<void> {
       const { sources, kernel } = needsFor(arch);
       return requireNeeds(work === 'kernel' ? [...kernel, ...sources] : [staticLibrary(arch, [compiler, ...flags])]);

@@ -5,6 +5,7 @@ import { parseReports } from '../../findings/parse.js';
 import { withArmingCalls } from '../../findings/pending-timers.js';
 import type { ModuleSymbols, Report, Symbols } from '../../findings/report.js';
 import type { Phase } from '../../results/results.js';
+import type { Machine } from '../../target/target.js';
 import type { Session } from './session.js';
 
 /** The files that are needed to turn the addresses of a kernel and its modules into source lines. */
@@ -39,15 +40,20 @@ export function wholeLog(session: Session, readToEnd: boolean): LogLine[] {
 
 const bootReports = new WeakMap<readonly LogLine[], Report[]>();
 
+/** The reports in a machine's boot log, which all machines of one snapshot share. */
+export function bootReportsOf({ bootLog }: Machine): Report[] {
+  const reports = bootReports.get(bootLog) ?? parseReports(bootLog);
+  bootReports.set(bootLog, reports);
+  return reports;
+}
+
 /** Every report of a session since its boot, with the phase that caused it. */
 export function reportsOf(session: Session, log: readonly LogLine[]): { report: Report; step: Phase }[] {
-  const { bootLog } = session.machine;
-  if (!bootReports.has(bootLog)) bootReports.set(bootLog, parseReports(bootLog));
   const logged = withArmingCalls(parseReports(log), log)
     .filter(({ index }) => !session.refuted.has(index))
     .map((report) => ({ report, step: session.phaseOf(report.index) }));
   return [
-    ...(bootReports.get(bootLog) ?? []).map((report) => ({ report, step: 'setup' as const })),
+    ...bootReportsOf(session.machine).map((report) => ({ report, step: 'setup' as const })),
     // The sort is stable, so a report that kernrig made stays before the log line with the same index.
     ...[...session.reports, ...logged].sort((a, b) => a.report.index - b.report.index),
   ];
@@ -65,6 +71,6 @@ export function transcript({ journal, machine }: Session, log: readonly LogLine[
     return lines;
   };
   const entries = journal.flatMap(({ index, text }) => [...kernelUpTo(index), text.trimEnd().replace(/^/gm, '# ')]);
-  const boot = bootReports.get(machine.bootLog)?.length ? machine.bootLog.map(formatLogLine) : [];
+  const boot = bootReportsOf(machine).length > 0 ? machine.bootLog.map(formatLogLine) : [];
   return `${[...boot, ...entries, ...kernelUpTo(log.length)].join('\n')}\n`;
 }

@@ -169,12 +169,19 @@ async function readTaint(session: Session): Promise<StepFailure | undefined> {
   return undefined;
 }
 
+/** An unload waits for grace periods. They are expedited only now, so the steps ran on the kernel as it was configured. */
+function expediteUnload({ agent, modules }: Session, { launcher, cmdline }: Job): void {
+  if (modules.all.length > 0 && launcher.can.isolate && !cmdline.includes('rcu_expedited'))
+    void agent.writeSetting('/sys/kernel/rcu_expedited', '1');
+}
+
 /** Ends the test's processes, unloads the modules, looks for leaks, and reads the log to its end. */
 export async function tearDown(session: Session, job: Job): Promise<StepFailure | undefined> {
   doing(session, "end the test's processes and close its descriptors");
   await session.agent.reset();
   const undetected = await notify(session, job, 'afterSteps');
   doing(session, 'unload the modules');
+  expediteUnload(session, job);
   const stuck = await session.modules.unloadAll(session.notes);
   doing(session, 'look for leaks');
   const blind = stuck ? undefined : await notify(session, job, 'afterUnload');

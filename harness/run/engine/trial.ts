@@ -13,7 +13,7 @@ import type { Job } from '../plan/job.js';
 import { listCases } from '../steps/ktap/cases.js';
 import { failUnreadCases } from '../steps/ktap/kernel-cases.js';
 import { allSteps, type StepFailure } from './action.js';
-import { reportsOf, symbolsOf, transcript, wholeLog } from './evidence.js';
+import { bootReportsOf, reportsOf, symbolsOf, transcript, wholeLog } from './evidence.js';
 import { watchForFlood } from './flood.js';
 import { type JudgedFindings, judge } from './judge.js';
 import { runSteps, setUp, tearDown } from './phases.js';
@@ -133,6 +133,8 @@ export async function runTrial(job: Job, variant: string | undefined, signal: Ab
   const session = new Session(machine, modules, { ...shell, env: { ...shell.env, ...job.test.env } });
   for (const detector of job.detectors) await detector.started?.(session, job);
   await using _flood = watchForFlood(session, job);
+  // The boot log is parsed while the guest serves its first request.
+  setImmediate(bootReportsOf, machine);
   const { failures, readToEnd } = await runPhases(session, job, variant, () => setUp(session, job, start));
   for (const detector of job.detectors) await detector.ended?.(session, job);
   signal.throwIfAborted();

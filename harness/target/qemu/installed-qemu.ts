@@ -3,6 +3,7 @@ import { cpus, release, version } from 'node:os';
 import type { Architecture } from '../../base/architecture.js';
 import { digest } from '../../base/digest.js';
 import { readJson, writeJson } from '../../build/cache/json-file.js';
+import { rememberVersions } from '../../build/cache/program-versions.js';
 import type { BuildContext } from '../../build/context.js';
 import { capture } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
@@ -16,8 +17,9 @@ export function stampOf(program: string): string {
 }
 
 /** Identifies this QEMU and this processor. A snapshot is valid only for the same pair. */
-export async function identifyHost(program: string): Promise<string> {
-  return digest(await capture(program, ['--version']), stampOf(program), cpus()[0]?.model);
+export async function identifyHost(program: string, { cache }: BuildContext): Promise<string> {
+  const banner = await rememberVersions([requireProgram(program)], () => capture(program, ['--version']), cache);
+  return digest(banner, stampOf(program), cpus()[0]?.model);
 }
 
 /**

@@ -1,6 +1,4 @@
-import type { Architecture } from '../../base/architecture.js';
 import { EnvironmentError } from '../../base/errors.js';
-import { Memo } from '../../base/memo.js';
 import type { BuildContext } from '../../build/context.js';
 import { withBootModules } from '../../build/guest/boot-modules.js';
 import type { Kernel } from '../../build/kernel/kernel.js';
@@ -43,12 +41,7 @@ function unable(reason: string): Launcher {
 /** Runs kernels in QEMU on this host. */
 export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, context: BuildContext): Target {
   const { signal } = context;
-  const identities = new Memo<Promise<string>>();
   const chooser = new AcceleratorChooser(choice, (plan) => firstBoot(invocationOf(plan, 'tcg')), context);
-
-  function hostOf({ qemu }: Architecture): Promise<string> {
-    return identities.of([qemu.program], () => identifyHost(qemu.program));
-  }
 
   /** Boots once, so that a kernel which does not boot is not tried again by every test. */
   async function firstBoot(invocation: Invocation): Promise<{ snapshot?: CachedSnapshot; whyCold?: string }> {
@@ -58,19 +51,15 @@ export function qemuTarget({ accel: choice = 'auto', cold }: QemuOptions, contex
       await (await boot(invocation, signal))[Symbol.asyncDispose]();
       return { whyCold };
     }
-    const snapshot = await obtainSnapshot(invocation, await hostOf(invocation.plan.kernel.toolchain.arch), context);
+    const host = await identifyHost(invocation.plan.kernel.toolchain.arch.qemu.program, context);
+    const snapshot = await obtainSnapshot(invocation, host, context);
     return typeof snapshot === 'string' ? { whyCold: `QEMU cannot save the machine (${snapshot})` } : { snapshot };
   }
 
   return {
     userlands: qemuUserlands,
     discardsKernels: true,
-    async needs(arch) {
-      // QEMU is slow to print its version, so it is asked early. `prepare` awaits the same promise and reports a
-      // failure.
-      hostOf(arch).catch(() => {});
-      return { full: await needsPci(arch, context) };
-    },
+    needs: async (arch) => ({ full: await needsPci(arch, context) }),
     kernel(profile, options, provider): Promise<Kernel> {
       const forPort = profile ? optionsLacking(profile, 'qemu-port.config') : [];
       return provider(profile?.name, [...forPort, ...options]);

@@ -1,34 +1,32 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, openSync, unlinkSync, writeFileSync } from 'node:fs';
+import { close, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import type { BuildContext } from '../../build/context.js';
 import { capture } from '../../host/subprocess.js';
 import type { Machine, SavedMachine } from '../target.js';
 import type { Invocation } from './arguments.js';
 import type { QemuProcess } from './process.js';
 import { restore, type Snapshot, stopAndTakeState } from './snapshot.js';
+import { settle } from './warm-up.js';
 
-/** A file without a name, so that nothing is left of it however kernrig ends. */
-interface UnnamedFile extends Disposable {
+/** A file without a name, which goes when it is closed or kernrig ends. */
+interface UnnamedFile extends AsyncDisposable {
   path: string;
 }
 
-function unnamedFile({ cache }: BuildContext): UnnamedFile {
-  const name = join(cache.folder, 'notes', randomUUID());
-  const fd = openSync(name, 'wx+', 0o600);
-  unlinkSync(name);
-  return { path: `/proc/${process.pid}/fd/${fd}`, [Symbol.dispose]: () => closeSync(fd) };
-}
-
-/** Most of a guest's memory file is holes, which cp keeps and Node would fill. */
-async function copyOf(memory: string, context: BuildContext): Promise<UnnamedFile> {
-  const copy = unnamedFile(context);
+/**
+ * Most of a guest's memory file is holes, which cp keeps and Node would fill. cp must create the copy itself, because
+ * ext4 writes a file that was truncated to the disk as soon as it is closed.
+ */
+async function copyOf(memory: string, { cache, signal }: BuildContext): Promise<UnnamedFile> {
+  const name = join(await cache.scratchFolder(), randomUUID());
   try {
-    await capture('cp', ['--', memory, copy.path], { signal: context.signal });
-    return copy;
-  } catch (error) {
-    copy[Symbol.dispose]();
-    throw error;
+    await capture('cp', ['--', memory, name], { signal });
+    const fd = openSync(name, 'r');
+    return { path: `/proc/${process.pid}/fd/${fd}`, [Symbol.asyncDispose]: () => promisify(close)(fd) };
+  } finally {
+    rmSync(name, { force: true });
   }
 }
 
@@ -43,23 +41,23 @@ async function save(
   invocation: Invocation,
   context: BuildContext,
 ): Promise<SavedMachine> {
+  await settle();
   await qemu.agent.pause();
-  const state = await stopAndTakeState(qemu);
-  const [memory, devices] = [await copyOf(live, context), unnamedFile(context)];
+  const devices = await stopAndTakeState(qemu);
+  const memory = await copyOf(live, context);
   const snapshot = {
     memory: memory.path,
-    devices: devices.path,
+    devices,
     bootLog: qemu.bootLog,
     nextRecord: qemu.agent.log.next,
   };
   let starts: Promise<unknown> = Promise.resolve();
   const free = (): void => {
     savedMachines.delete(free);
-    void starts.then(() => [memory, devices].map((file) => file[Symbol.dispose]()));
+    void starts.then(() => memory[Symbol.asyncDispose]());
   };
   savedMachines.add(free);
   for (const stale of [...savedMachines].slice(0, -context.jobs - 1)) stale();
-  writeFileSync(devices.path, state);
   const { lines, whyIncomplete: hole } = qemu.agent.log;
   const log = [...lines];
   const plugged = invocation.plan.devices.flatMap(({ plug }) => (plug && qemu.can.plug?.has(plug) ? plug : []));
@@ -90,11 +88,11 @@ export async function restoreToSave(
   const memory = await copyOf(snapshot.memory, context);
   try {
     const qemu = await restore(invocation, { ...snapshot, memory: memory.path }, context.signal, { shared: true });
-    void qemu.stopped.then(() => memory[Symbol.dispose]());
+    void qemu.stopped.then(() => memory[Symbol.asyncDispose]());
     qemu.can.save = () => save(qemu, memory.path, invocation, context);
     return qemu;
   } catch (error) {
-    memory[Symbol.dispose]();
+    await memory[Symbol.asyncDispose]();
     throw error;
   }
 }

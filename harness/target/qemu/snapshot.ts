@@ -1,6 +1,5 @@
 import { on, once } from 'node:events';
-import { rmSync, writeFileSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -14,12 +13,14 @@ import { boot, startOrEnd } from './boot.js';
 import { identifyKvm } from './installed-qemu.js';
 import { incomingFd, QemuProcess } from './process.js';
 import type { Qmp } from './qmp.js';
+import { warmUp } from './warm-up.js';
 
 /** A saved machine with an idle agent. */
 export interface Snapshot {
-  /** The files that hold its memory and its device state. */
+  /** The file that holds its memory. */
   memory: string;
-  devices: string;
+  /** The state of its CPUs and devices. */
+  devices: Buffer;
   bootLog: readonly LogLine[];
   nextRecord?: number;
 }
@@ -74,6 +75,7 @@ async function save(
     rmSync(memoryFile.path);
     return { bootLog: [], blocker };
   }
+  await qemu.during('save', limitMs, warmUp(qemu.agent));
   writeFileSync(join(folder, 'devices'), await stopAndTakeState(qemu));
   return { bootLog: [...qemu.bootLog], nextRecord: qemu.agent.log.next };
 }
@@ -107,7 +109,8 @@ export async function obtainSnapshot(
       if (typeof next === 'string') throw new EnvironmentError(`QEMU cannot save the machine (${next})`);
       return next;
     }
-    return facts.blocker ?? { ...facts, memory: join(folder, 'memory'), devices: join(folder, 'devices'), replace };
+    if (facts.blocker) return facts.blocker;
+    return { ...facts, memory: join(folder, 'memory'), devices: readFileSync(join(folder, 'devices')), replace };
   }
 
   return obtain(readJson<number>(latest) ?? 0);
@@ -120,9 +123,8 @@ export async function restore(
   signal: AbortSignal,
   { shared = false } = {},
 ): Promise<QemuProcess> {
-  const devices = await readFile(snapshot.devices);
   const memoryFile = { path: snapshot.memory, shared };
-  const qemu = new QemuProcess({ ...invocation, memoryFile, incoming: devices }, signal, snapshot.nextRecord);
+  const qemu = new QemuProcess({ ...invocation, memoryFile, incoming: snapshot.devices }, signal, snapshot.nextRecord);
   qemu.bootLog = snapshot.bootLog;
   return await startOrEnd(qemu, async () => {
     await qemu.during(
