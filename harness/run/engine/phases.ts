@@ -169,10 +169,17 @@ async function readTaint(session: Session): Promise<StepFailure | undefined> {
   return undefined;
 }
 
-/** An unload waits for grace periods. They are expedited only now, so the steps ran on the kernel as it was configured. */
-function expediteUnload({ agent, modules }: Session, { launcher, cmdline }: Job): void {
-  if (modules.all.length > 0 && launcher.can.isolate && !cmdline.includes('rcu_expedited'))
-    void agent.writeSetting('/sys/kernel/rcu_expedited', '1');
+/** An unload waits for grace periods. They are expedited only for that time, so that steps get the kernel as configured. */
+async function unloadModules(session: Session, { launcher, cmdline }: Job): Promise<StepFailure | undefined> {
+  const { agent, modules, notes } = session;
+  if (modules.all.length === 0 || !launcher.can.isolate || cmdline.includes('rcu_expedited'))
+    return modules.unloadAll(notes);
+  // The admin worker serves its requests in order. A kernel without this file only unloads more slowly.
+  const expedite = (value: string): void => void agent.writeSetting('/sys/kernel/rcu_expedited', value);
+  expedite('1');
+  const stuck = await modules.unloadAll(notes);
+  expedite('0');
+  return stuck;
 }
 
 /** Ends the test's processes, unloads the modules, looks for leaks, and reads the log to its end. */
@@ -181,8 +188,7 @@ export async function tearDown(session: Session, job: Job): Promise<StepFailure 
   await session.agent.reset();
   const undetected = await notify(session, job, 'afterSteps');
   doing(session, 'unload the modules');
-  expediteUnload(session, job);
-  const stuck = await session.modules.unloadAll(session.notes);
+  const stuck = await unloadModules(session, job);
   doing(session, 'look for leaks');
   const blind = stuck ? undefined : await notify(session, job, 'afterUnload');
   doing(session, 'read the kernel log to its end');
