@@ -1,4 +1,17 @@
-import { type Alias, isAlias, isMap, isScalar, isSeq, LineCounter, Parser, parseDocument, type YAMLMap } from 'yaml';
+import {
+  type Alias,
+  Composer,
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  Parser,
+  type YAMLMap,
+  YAMLParseError,
+} from 'yaml';
 import { UsageError } from '../../base/errors.js';
 import { Budget } from './budget.js';
 import { findPitfall } from './pitfalls.js';
@@ -36,9 +49,9 @@ const pasted: [RegExp, string][] = [
 ];
 
 /** Finds an offset at which a text nests too deeply. It reads the tokens, since the YAML composer would recurse. */
-function findTooDeep(text: string): number | undefined {
+function findTooDeep(tokens: CST.Token[]): number | undefined {
   type Token = { offset: number; value?: Token; key?: Token | null; items?: Token[] };
-  const open = [...new Parser().parse(text)].map((token): [Token, number] => [token as Token, 0]);
+  const open = tokens.map((token): [Token, number] => [token as Token, 0]);
   for (let next = open.pop(); next; next = open.pop()) {
     const [token, depth] = next;
     if (depth > maxDepth) return token.offset;
@@ -46,6 +59,15 @@ function findTooDeep(text: string): number | undefined {
     for (const item of token.items ?? []) open.push([{ ...item, offset: token.offset }, depth + 1]);
   }
   return undefined;
+}
+
+/** Makes the first document of a text's tokens. A second document is an error of the first. */
+function compose(tokens: CST.Token[], length: number): Document.Parsed {
+  const [first, second] = new Composer({ schema: 'failsafe', uniqueKeys: false }).compose(tokens, true, length);
+  const document = first as Document.Parsed;
+  const message = 'a file holds one YAML document; split it at "---"';
+  if (second) document.errors.push(new YAMLParseError([second.range[0], second.range[1]], 'MULTIPLE_DOCS', message));
+  return document;
 }
 
 /** Parses one YAML document. Returns undefined after a syntax error. */
@@ -59,12 +81,13 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
   };
   const tabs = [...text.matchAll(/^[ -]*\t(?=.*\S)/gm)].map(({ index, 0: lead }) => place(index + lead.length - 1));
   const nameTab = (at: Position): undefined => problems.add(at, 'a tab; indent with spaces');
-  const deep = findTooDeep(text);
+  const tokens = [...new Parser().parse(text)];
+  const deep = findTooDeep(tokens);
   // The parser takes each tab-indented line for one level deeper.
   if (deep !== undefined && tabs[0]) return nameTab(tabs[0]);
   if (deep !== undefined) throw tooDeep(place(deep));
 
-  const document = parseDocument(text, { schema: 'failsafe', prettyErrors: false, uniqueKeys: false });
+  const document = compose(tokens, text.length);
   const mistakes = [...document.errors, ...document.warnings];
   if (mistakes.length > 0) {
     for (const [sign, cause] of pasted) for (const { index } of text.matchAll(sign)) problems.add(place(index), cause);
@@ -73,8 +96,7 @@ export function parseYaml(text: string, file: string, problems: Problems, budget
     const tripping = tabs.filter(({ line }) => faulty.has(line));
     for (const at of tripping) nameTab(at);
     for (const { code, message, pos } of tripping.length > 0 ? [] : mistakes) {
-      const said = code === 'MULTIPLE_DOCS' ? 'a file holds one YAML document; split it at "---"' : message;
-      problems.add(place(pos[0]), advice[code] ? `${said}; ${advice[code]}` : said);
+      problems.add(place(pos[0]), advice[code] ? `${message}; ${advice[code]}` : message);
     }
     return undefined;
   }

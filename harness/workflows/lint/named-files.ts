@@ -38,7 +38,7 @@ export async function checkNamedFiles(project: Project, suites: Suite<Action>[],
   for (const file of project.patches) await attempt(() => readProjectPatch(file));
   for (const folder of new Set(suites.flatMap(({ modules }) => modules.map(({ path }) => path))))
     await attempt(() => checkModuleFolder(folder, signal));
-  const busybox = findBusybox();
+  const busybox = suites.some(({ tools }) => tools?.length) ? findBusybox() : undefined;
   const applets = busybox ? await listApplets(busybox, defaultArchitecture) : [];
   for (const suite of suites) {
     const steps = suite.tests.flatMap((test) => test.steps);
