@@ -40,12 +40,10 @@ async function feedAndStop(name: string, module: ProbedModule, path: string): Pr
   const { finished } = run;
   if (!finished.log?.includes('nowayout prevents watchdog being stopped'))
     return probe(name, module, [], watchdogCalls(path));
-  if (defectsOf(run).length === 0) return 'nowayout is set, so it cannot be stopped; try --param nowayout=0';
   const failures = failureFields(finished.result.failures?.filter(({ kind }) => kind !== 'unload') ?? []);
-  return {
-    runs: [{ ...run, finished: { ...finished, result: { ...finished.result, ...failures } } }],
-    complete: false,
-  };
+  const rest = { ...run, finished: { ...finished, result: { ...finished.result, ...failures } } };
+  if (defectsOf(rest).length > 0) return { runs: [rest], complete: false };
+  return 'nowayout is set, so it cannot be stopped; try --param nowayout=0';
 }
 
 export const watchdogProbes: ProbeKind = {
