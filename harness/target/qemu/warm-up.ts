@@ -4,6 +4,8 @@ import type { Agent } from '../../agent/agent.js';
 import { listings, workers } from '../../agent/protocol.js';
 import { closeCall, openCall, readCall } from '../../agent/syscall.js';
 
+const teardownFiles = ['/sys/kernel/rcu_expedited', '/proc/sys/vm/mem_profiling', '/proc/sys/kernel/tainted'];
+
 /**
  * Makes the requests of a plain test that change nothing. The agent takes their page faults and the kernel fills its
  * caches now, and not in every machine that is restored later, where the emulator would have to translate that code.
@@ -12,7 +14,7 @@ export async function warmUp(agent: Agent): Promise<void> {
   for (const request of [openCall(0, '/dev/zero', constants.O_RDONLY), readCall(0, 1), closeCall(0)])
     await agent.call(workers.test, request);
   await agent.call(workers.admin, { op: 'list', ints: [listings.written], data: ['/dev'] });
-  for (const setting of ['kernel/tainted', 'vm/mem_profiling']) await agent.readText(`/proc/sys/${setting}`);
+  for (const file of teardownFiles) await agent.readText(file);
   await settle();
 }
 

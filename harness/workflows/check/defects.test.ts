@@ -1,5 +1,5 @@
 import t from 'tap';
-import { defectsOf, isSameDefect } from './defects.js';
+import { defectKey, defectsOf, isSameDefect } from './defects.js';
 
 const finding = (kind, line, ...functions) => ({
   ...{ kind, title: `${kind} on ${line}`, file: 'fib.c', line, step: 3 },
@@ -30,4 +30,11 @@ t.test('nor is a repeat that was cut off before its place', async (t) => {
   const cut = (title) => ({ ...finding('kasan'), file: undefined, title });
   t.same(defects(complete, cut('KASAN: slab-out-of-bounds read')), [complete.title]);
   t.same(defects(complete, cut('KASAN: double-free')), [complete.title, 'KASAN: double-free']);
+});
+
+t.test('a timer that fires after the unload is one defect, whichever line armed it last', async (t) => {
+  const keyAt = (file, line) =>
+    defectKey({ kind: 'oops', title: 'oops: instruction fetch in beat, after unload', file, line });
+  t.equal(keyAt('a.c', 27), keyAt('a.c', 36));
+  t.not(keyAt('a.c', 27), keyAt('b.c', 27));
 });

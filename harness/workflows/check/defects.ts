@@ -20,6 +20,8 @@ export function defectKey(finding: FindingResult): string {
   if (isSampled(finding)) return `stuck ${path} ${functionOf(finding) ?? title}`;
   // Its line is that of the call which armed the timer, or that of the handler if the call is not known.
   if (isPendingAtUnload(finding)) return `${kind} ${title}`;
+  // A timer that fires after the unload has the line that armed it last, which may be its handler's own.
+  if (/^oops: instruction fetch in .*, after unload$/.test(title)) return `${kind} ${path} ${title}`;
   // One call may make several nodes or threads, and one fix then removes all.
   return file === undefined ? `${kind} ${title}` : `${kind} ${path}:${line}`;
 }
