@@ -63,7 +63,7 @@ const chosen = [
   ['fault_life', 'init-hang', ['hang', 'before the first use']],
   ['fault_life', 'exit-warning', ['warning', 'exit-warning']],
   ['fault_life', 'exit-hang', ['hang', 'after the last use']],
-  ['fault_life', 'timer', ['leak', 'heartbeat = kmalloc'], ['oops', 'beat']],
+  ['fault_life', 'timer', ['leak', 'heartbeat = kmalloc'], ['oops', 'mod_timer(']],
   ['fault_cleanup', 'node', ['leftover', 'proc_mkdir']],
   ['fault_cleanup', 'thread', ['leftover', 'kthread_run']],
   ['fault_cleanup', 'ownerless', ['unload-while-open', 'ownerless_fops']],
