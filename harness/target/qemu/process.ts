@@ -18,9 +18,6 @@ export const incomingFd = 7;
 
 const consoleKept = 2 ** 20;
 
-/** Has glibc take QEMU's heap in huge pages, which spares a short-lived QEMU a quarter of its page faults. */
-const fewerPageFaults = 'glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304';
-
 /** Without ACPI a guest cannot switch itself off. It prints one of these lines, and spins. */
 const halted = /^<0>\[[^\n]*\] reboot: (System halted|Power down|Power off not available)/m;
 
@@ -44,7 +41,6 @@ export class QemuProcess implements Machine {
     this.#signal = signal;
     this.#group = spawnTethered(invocation.plan.kernel.toolchain.arch.qemu.program, qemuArguments(invocation), {
       signal,
-      env: { GLIBC_TUNABLES: [fewerPageFaults, process.env.GLIBC_TUNABLES].filter(Boolean).join(':') },
       cwd: invocation.plan.devices.find(({ raw }) => raw)?.raw?.folder,
       descriptors: ['pipe', 'pipe', 'pipe', ...(invocation.incoming ? ['pipe' as const] : [])],
     });
