@@ -1,9 +1,10 @@
 import { execa } from 'execa';
 import t from 'tap';
 import { packageFile } from '../../harness/base/package-files.js';
-import { areas, isInArea, slowTestFiles } from './areas.js';
+import { testFiles } from '../test-files.js';
+import { areas, isInArea } from './areas.js';
 
-const files = slowTestFiles();
+const files = testFiles('slow');
 const main = (...args) =>
   execa(process.execPath, [packageFile('dist/tools/slow-tests/main.js'), ...args], {
     env: { NODE_OPTIONS: '' },

@@ -1,6 +1,3 @@
-import { readdirSync } from 'node:fs';
-import { packageFile } from '../../harness/base/package-files.js';
-
 /** A part of the slow tests that can be run by name. Each area is one job of .github/workflows/slow.yml. */
 export interface Area {
   name: string;
@@ -67,13 +64,5 @@ export const areas: Area[] = [
   { name: 'suites', prefixes: ['tests/planted-bugs', 'tests/timing-suites'], packages: [], minutes: 180 },
   { name: 'validate', prefixes: ['harness/cli/validate'], packages: ['b4', 'clang-19'], minutes: 240 },
 ];
-
-/** Lists every *.slow.ts by its path from the top of the repository. */
-export function slowTestFiles(): string[] {
-  return ['harness', 'tests', 'tools']
-    .flatMap((top) => readdirSync(packageFile(top), { recursive: true }).map((path) => `${top}/${path}`))
-    .filter((path) => path.endsWith('.slow.ts'))
-    .sort();
-}
 
 export const isInArea = (file: string, area: Area): boolean => area.prefixes.some((prefix) => file.startsWith(prefix));

@@ -1,7 +1,8 @@
 import { Argument, program } from 'commander';
 import { execa } from 'execa';
 import { packageFile } from '../../harness/base/package-files.js';
-import { areas, isInArea, slowTestFiles } from './areas.js';
+import { compiled, testFiles } from '../test-files.js';
+import { areas, isInArea } from './areas.js';
 
 const names = areas.map(({ name }) => name);
 program
@@ -14,9 +15,9 @@ const chosen = areas.filter(({ name }) => program.args.length === 0 || program.a
 if (program.opts().matrix) {
   console.log(JSON.stringify({ include: chosen }));
 } else {
-  const files = slowTestFiles()
+  const files = testFiles('slow')
     .filter((file) => chosen.some((area) => isInArea(file, area)))
-    .map((file) => `dist/${file.replace(/\.ts$/, '.js')}`);
+    .map(compiled);
   const seconds = 60 * Math.max(...chosen.map(({ minutes }) => minutes));
   const { exitCode } = await execa('tap', ['--jobs=1', `--timeout=${seconds}`, ...files], {
     cwd: packageFile(),
