@@ -35,6 +35,14 @@ export function kernrig(args, options = {}) {
   });
 }
 
+/** Ends a process when the test ends. It is waited for, because it may still write to a folder that is removed next. */
+export function endWithTest(t, child, signal = 'SIGTERM') {
+  t.teardown(async () => {
+    child.kill(signal);
+    await child;
+  });
+}
+
 /** Waits for a kernrig process and reads its results.json. `named` looks up a test by name. */
 export async function withResults(started, out) {
   const ended = await started;

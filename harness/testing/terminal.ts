@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { packageFile } from '../base/package-files.js';
 import { shellJoin } from '../base/shell-line.js';
-import { folderWith, until } from './cli.js';
+import { endWithTest, folderWith, until } from './cli.js';
 
 /** Follows a child's output. `expect` waits for the next match, and throws if the child ends first. */
 export function follow(child) {
@@ -34,7 +34,7 @@ export async function onTerminal(t, [command, ...args], files = {}) {
     env: { SHELL: '/bin/sh', TERM: 'dumb' },
     reject: false,
   });
-  t.teardown(() => child.kill('SIGKILL'));
+  endWithTest(t, child, 'SIGKILL');
   const { expect, printed } = follow(child);
   const [, device, settings] = await expect(/^(\/dev\/pts\/\d+)\n(\S+)\n/);
   return {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { packageFile } from '../../base/package-files.js';
 import { readProject } from '../../spec/project/project.js';
-import { folderWith, kernrig, until, withResults } from '../cli.js';
+import { endWithTest, folderWith, kernrig, until, withResults } from '../cli.js';
 
 // A `verify` module runs inside kernrig in the middle of a test, so it can pause the run at a known point.
 const pausing = `import { existsSync, writeFileSync } from 'node:fs';
@@ -35,7 +35,7 @@ export function startRun(t, lab, { command = 'run', suite, args = [], files = {}
   const cwd = projectWith(t, lab, { ...files, ...(suite && { 'suites/suite.yaml': suite }) });
   const out = join(cwd, 'out');
   const child = kernrig([command, '--out', out, ...args], { cwd, env });
-  t.teardown(() => child.kill('SIGKILL'));
+  endWithTest(t, child, 'SIGKILL');
   let [stderr, over] = ['', false];
   child.stderr.on('data', (text) => {
     stderr += text;

@@ -2,7 +2,7 @@ import { renameSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import t from 'tap';
 import { packageFile } from '../../base/package-files.js';
-import { folderWith, kernrig, until, writeFiles } from '../../testing/cli.js';
+import { endWithTest, folderWith, kernrig, until, writeFiles } from '../../testing/cli.js';
 import { follow } from '../../testing/terminal.js';
 import { tinyProject } from '../../testing/tiny-kernel.js';
 import { FileWatcher } from './file-watcher.js';
@@ -14,7 +14,7 @@ t.test('a run follows every save, a broken suite and an edited oracle included',
   const checked = suite('{ run: cat /in, expect: { stdout: { verify: ../oracle.mjs } } }');
   const cwd = folderWith(t, { 'suites/a.yaml': checked, 'in.txt': 'one', 'oracle.mjs': oracle('one') });
   const child = kernrig(['run', '--watch', '--config', packageFile('kernrig.yaml'), '--out', 'suites/out'], { cwd });
-  t.teardown(() => child.kill());
+  endWithTest(t, child);
   const { expect, printed } = follow(child);
   const after = async (files, pattern) => {
     writeFiles(cwd, files);
@@ -48,7 +48,7 @@ t.test('a kernel that only the matrix names is watched', async (t) => {
     'suites/a.yaml': 'tests: [{ name: t, requires: { kernel: ">2" }, steps: [run: "true"] }]',
   });
   const child = start(['run', '--watch', '--matrix']);
-  t.teardown(() => child.kill());
+  endWithTest(t, child);
   const { expect } = follow(child);
   await expect(/waiting for a change/);
   writeFiles(root, { 'linux/other.c': 'edited\n', 'suites/b.txt': '' });
