@@ -1,20 +1,14 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { cpus, release, version } from 'node:os';
 import type { Architecture } from '../../base/architecture.js';
 import { digest } from '../../base/digest.js';
 import { readJson, writeJson } from '../../build/cache/json-file.js';
-import { rememberVersions } from '../../build/cache/program-versions.js';
+import { rememberVersions, stampOf } from '../../build/cache/program-versions.js';
 import type { BuildContext } from '../../build/context.js';
 import { capture } from '../../host/subprocess.js';
 import { requireProgram } from '../../host/tools.js';
 
 // Asks which QEMU this host has, and what that QEMU was built with.
-
-/** Changes when QEMU's program is replaced. */
-export function stampOf(program: string): string {
-  const { size, ctimeMs } = statSync(requireProgram(program));
-  return digest(size, ctimeMs);
-}
 
 /** Identifies this QEMU and this processor. A snapshot is valid only for the same pair. */
 export async function identifyHost(program: string, { cache }: BuildContext): Promise<string> {

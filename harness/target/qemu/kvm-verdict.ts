@@ -5,8 +5,8 @@ import { errorCode } from '../../base/errors.js';
 import { Cache } from '../../build/cache/cache.js';
 import { readJson, writeJson } from '../../build/cache/json-file.js';
 import { cacheFolder } from '../../build/cache/location.js';
+import { stampOf } from '../../build/cache/program-versions.js';
 import { streamProgress } from '../../host/progress.js';
-import { stampOf } from './installed-qemu.js';
 
 /** Why /dev/kvm cannot be opened, with the fix. */
 export function kvmObstacle(): string | undefined {
