@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Defects that the processor or the kernel's own hardening stops. */
 #include <linux/mm.h>
+#include <linux/mutex.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
@@ -20,6 +21,9 @@ static ssize_t user_write(struct file *file, const char __user *buf,
 	return first ? count : -EINVAL;
 }
 
+/* Two caches may not have one name. */
+static DEFINE_MUTEX(cache_lock);
+
 static ssize_t usercopy_write(struct file *file, const char __user *buf,
 			      size_t count, loff_t *pos)
 {
@@ -27,10 +31,11 @@ static ssize_t usercopy_write(struct file *file, const char __user *buf,
 	ssize_t ret = -ENOMEM;
 	char *name;
 
+	mutex_lock(&cache_lock);
 	/* Only the first 8 bytes of an object are meant for user space. */
 	cache = kmem_cache_create_usercopy("fault_names", 64, 0, 0, 0, 8, NULL);
 	if (!cache)
-		return ret;
+		goto unlock;
 	name = kmem_cache_alloc(cache, GFP_KERNEL);
 	if (name) {
 		char *to = name + (fixed ? 0 : 16);
@@ -39,6 +44,8 @@ static ssize_t usercopy_write(struct file *file, const char __user *buf,
 		kmem_cache_free(cache, name);
 	}
 	kmem_cache_destroy(cache);
+unlock:
+	mutex_unlock(&cache_lock);
 	return ret;
 }
 

@@ -4,12 +4,15 @@
 #include <linux/device.h>
 #include <linux/interrupt.h>
 #include <linux/ioport.h>
+#include <linux/mutex.h>
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 #include <linux/timer.h>
 
 #include "fault.h"
 
+/* Writers share the completion and the name of the debugfs folder. */
+static DEFINE_MUTEX(writing);
 static DECLARE_COMPLETION(handled);
 
 static void tasklet_handler(struct tasklet_struct *unused)
@@ -25,8 +28,10 @@ static DECLARE_TASKLET(tasklet, tasklet_handler);
 static ssize_t tasklet_write(struct file *file, const char __user *buf,
 			     size_t count, loff_t *pos)
 {
+	mutex_lock(&writing);
 	tasklet_schedule(&tasklet);
 	wait_for_completion(&handled);
+	mutex_unlock(&writing);
 	return count;
 }
 
@@ -43,8 +48,10 @@ static DEFINE_TIMER(timer, timer_handler);
 static ssize_t unbalanced_write(struct file *file, const char __user *buf,
 				size_t count, loff_t *pos)
 {
+	mutex_lock(&writing);
 	mod_timer(&timer, jiffies + 1);
 	wait_for_completion(&handled);
+	mutex_unlock(&writing);
 	return count;
 }
 
@@ -63,6 +70,7 @@ static ssize_t twice_write(struct file *file, const char __user *buf,
 	struct dentry *folder = NULL;
 	int i;
 
+	mutex_lock(&writing);
 	for (i = 0; i < (fixed ? 1 : 2); i++) {
 		struct dentry *made = debugfs_create_dir("fault-twice", NULL);
 
@@ -70,6 +78,7 @@ static ssize_t twice_write(struct file *file, const char __user *buf,
 			folder = made;
 	}
 	debugfs_remove(folder);
+	mutex_unlock(&writing);
 	return count;
 }
 
