@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import t from 'tap';
 import { packageFile } from '../../base/package-files.js';
 import { cacheFolder } from '../../build/cache/location.js';
-import { runCheck } from '../../testing/check.js';
+import { assertDefects, runCheck } from '../../testing/check.js';
 import { folderWith, kernrig } from '../../testing/cli.js';
 
 // Code that others wrote, from the default kernel's source and from Debian.
@@ -70,13 +70,19 @@ t.test('samples/kmemleak leaks, as it is meant to', async (t) => {
   for (const defect of defects) t.match(defect, /^leak kmemleak-test\.c: .*alloc/);
 });
 
-for (const name of ['v4l2loopback', 'acpi-call']) {
+/** The defect in Debian 12's version of each module. */
+const packaged = {
+  // QBUF moves a buffer that a REQBUFS beside it has just taken off the list.
+  v4l2loopback: ['bug', 'list_move_tail(&buf->list_head'],
+  // After a malformed argument, both the parser and its caller free the arguments.
+  'acpi-call': ['bug', 'kfree(args)'],
+};
+for (const [name, defect] of Object.entries(packaged)) {
   t.test(`${name}, on Debian's kernel`, async (t) => {
     const cwd = folderWith(t);
     await execa('apt-get', ['download', `${name}-dkms`], { cwd });
     await execa('dpkg', ['-x', readdirSync(cwd)[0], '.'], { cwd });
     const folder = join(cwd, 'usr/src', readdirSync(join(cwd, 'usr/src'))[0]);
-    const { exitCode, defects } = await runCheck(t, [folder, '--kernel', 'prebuilt:linux-image-amd64']);
-    t.strictSame([exitCode, defects], [0, []]);
+    assertDefects(t, await runCheck(t, [folder, '--kernel', 'prebuilt:linux-image-amd64', '--seed', '1']), [defect]);
   });
 }
