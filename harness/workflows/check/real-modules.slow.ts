@@ -83,6 +83,8 @@ for (const [name, defect] of Object.entries(packaged)) {
     await execa('apt-get', ['download', `${name}-dkms`], { cwd });
     await execa('dpkg', ['-x', readdirSync(cwd)[0], '.'], { cwd });
     const folder = join(cwd, 'usr/src', readdirSync(join(cwd, 'usr/src'))[0]);
-    assertDefects(t, await runCheck(t, [folder, '--kernel', 'prebuilt:linux-image-amd64', '--seed', '1']), [defect]);
+    const run = await runCheck(t, [folder, '--kernel', 'prebuilt:linux-image-amd64', '--seed', '1']);
+    t.equal(run.exitCode, 1);
+    assertDefects(t, run, [defect]);
   });
 }
